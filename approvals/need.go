@@ -1,0 +1,65 @@
+package approvals
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// Covers reports whether holding n satisfies other.
+func (n Need) Covers(other Need) bool {
+	switch other.Kind {
+	case EachTime:
+		return false
+	case ReadDir:
+		return (n.Kind == ReadDir || n.Kind == WriteDir) && Within(n.Subject, other.Subject)
+	case WriteDir:
+		return n.Kind == WriteDir && Within(n.Subject, other.Subject)
+	default:
+		return n.Kind == other.Kind && n.Subject == other.Subject && n.Version == other.Version
+	}
+}
+
+// Within reports whether path is dir or lies under it. Both are clean and absolute.
+func Within(dir, path string) bool {
+	const separator = string(filepath.Separator)
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || strings.HasPrefix(rest, separator) || strings.HasSuffix(dir, separator))
+}
+
+// Lasts reports whether an approval with this scope leaves a grant for the need.
+func (n Need) Lasts(scope Scope) bool {
+	switch n.Kind {
+	case EachTime:
+		return false
+	case Admission:
+		return true
+	default:
+		return scope != Once
+	}
+}
+
+// String says in words what a grant of the need covers.
+func (n Need) String() string {
+	switch n.Kind {
+	case Admission:
+		return "let this session in"
+	case Category:
+		return categoryWords[n.Subject]
+	case Program:
+		return "run `" + n.Subject + "` with any further arguments"
+	case ReadDir:
+		return "read " + n.Subject + " and all under it"
+	case WriteDir:
+		return "read and change " + n.Subject + " and all under it"
+	case Tool:
+		return "call " + n.Subject + " with any arguments, until its definition changes"
+	default:
+		return n.Subject
+	}
+}
+
+var categoryWords = map[string]string{
+	Write:   "run listed write commands in permitted directories",
+	System:  "run listed system commands, without the network",
+	Network: "run listed commands that use the network",
+}

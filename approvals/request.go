@@ -1,0 +1,91 @@
+// Package approvals holds requests until a person decides, and remembers what
+// was granted. It knows nothing of MCP, shells or screens.
+//
+// Start with [Desk]: a caller states its [Need]s, [Desk.Missing] says which are
+// not yet granted, and [Desk.Ask] waits for a [Decision] on those.
+package approvals
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Kind is the sort of right that a call needs.
+type Kind string
+
+// The kinds of right. No kind implies another, except that a directory which
+// may be written may also be read.
+const (
+	Admission Kind = "admission"       // the session's first call
+	Category  Kind = "category"        // Subject is Write, System or Network
+	Program   Kind = "program"         // Subject is an unlisted program with its subcommand: "go test"
+	ReadDir   Kind = "read-directory"  // Subject is a resolved path, and covers what is under it
+	WriteDir  Kind = "write-directory" // likewise
+	Tool      Kind = "tool"            // Subject is the exposed name, Version the digest of its definition
+	EachTime  Kind = "each-time"       // never granted beyond one call; Subject says what it is about
+)
+
+// The subjects of a Category need.
+const (
+	Write   = "write"
+	System  = "system"
+	Network = "network"
+)
+
+// A Need is one right that a call requires.
+type Need struct {
+	Kind    Kind   `json:"kind"`
+	Subject string `json:"subject,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Why tells the operator what in the call causes the need. It plays no part in matching.
+	Why string `json:"why,omitempty"`
+}
+
+// Scope is how long an approval lasts.
+type Scope string
+
+// The scopes, shortest first.
+const (
+	Once    Scope = "once"
+	Session Scope = "session"
+	Always  Scope = "always"
+)
+
+// A Request is one prompt. Its text comes from clients and servers, and is not yet safe to draw.
+type Request struct {
+	ID      string `json:"id"`
+	Session string `json:"session"`
+	Client  string `json:"client"` // the name that the client gave itself
+	Server  string `json:"server"`
+	Tool    string `json:"tool"`
+	// Command is the call as a command line, for the shell and PowerShell.
+	Command   string          `json:"command,omitempty"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Needs     []Need          `json:"needs"`
+	Alerts    []string        `json:"alerts,omitempty"`
+	// OffersUnconfined lets the operator allow one run without kernel confinement.
+	OffersUnconfined bool `json:"offers_unconfined,omitempty"`
+	// OffersPreview lets the operator ask for a dry run, which runs the tool's own code.
+	OffersPreview bool      `json:"offers_preview,omitempty"`
+	Created       time.Time `json:"created"`
+	Expires       time.Time `json:"expires"`
+	// Held is true while a caller waits. Otherwise an approval lets the repeat run.
+	Held bool `json:"held"`
+}
+
+// A Decision answers a Request.
+type Decision struct {
+	Allow      bool   `json:"allow"`
+	Scope      Scope  `json:"scope,omitempty"`
+	Unconfined bool   `json:"unconfined,omitempty"` // only with Once
+	Reason     string `json:"reason,omitempty"`
+	By         string `json:"by"` // "console", "script", "client", or what ended the request, such as "expiry"
+}
+
+// A Grant is a right that a session holds or, with no session, a saved rule.
+type Grant struct {
+	ID      string    `json:"id"`
+	Session string    `json:"session,omitempty"`
+	Need    Need      `json:"need"`
+	Granted time.Time `json:"granted"`
+}

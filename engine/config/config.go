@@ -1,0 +1,188 @@
+// Package config reads the configuration, from TOML, from the two JSON formats
+// and from the environment, into one checked [Config]. Start with Load.
+package config
+
+import "time"
+
+// Config is a whole configuration with every default filled in. Paths are
+// absolute, and `~` and variables are expanded.
+type Config struct {
+	// Path is the file that was read, or would be if it existed.
+	Path string
+	// Files are all the files that took part, for reloading and protection.
+	Files []string
+	// Identity is what a JSON configuration tells clients that the server is called.
+	Identity  Identity
+	Servers   []Server // in the file's order
+	Security  Security
+	Commands  Commands
+	Approvals Approvals
+	Threats   Threats
+	HTTP      HTTP
+	Audit     Audit
+	Notify    Notify
+	// OnlyServer names the one server that a PoshMCP or cmd-line-mcp file describes.
+	OnlyServer string
+	// Secrets are configured values to mask wherever text is shown or stored.
+	Secrets []string
+	// Notices say what was skipped.
+	Notices []string
+}
+
+// ShellServer is the name of the built-in server.
+const ShellServer = "shell"
+
+// Identity is a server's account of itself.
+type Identity struct {
+	Name, Version, Description string
+}
+
+// Approval says which of a server's tools ask.
+type Approval string
+
+// The values of a server's `approval`.
+const (
+	AskForWrites Approval = "writes"
+	AskAlways    Approval = "always"
+	AskNever     Approval = "never"
+)
+
+// ToolRule overrides Approval for one tool.
+type ToolRule string
+
+// The values in a server's `tools`.
+const (
+	Allow ToolRule = "allow"
+	Ask   ToolRule = "ask"
+	Deny  ToolRule = "deny"
+)
+
+// Server is one [mcp.NAME] or [powershell.NAME] table. Unless it has a Fault,
+// exactly one of Command, URL and PowerShell is set.
+type Server struct {
+	Name string
+
+	Command string
+	Args    []string
+	Env     map[string]string // added to a minimal environment
+	Cwd     string
+
+	URL     string
+	Headers map[string]string
+	OAuth   OAuth
+
+	PowerShell *PowerShell
+
+	Approval Approval
+	Timeout  time.Duration
+	Shared   bool
+	Roots    bool
+	Tools    map[string]ToolRule
+
+	// Fault says why this entry cannot start, and how to fix it. The others still do.
+	Fault string
+}
+
+// OAuth identifies this program to an authorisation server that does not register clients by itself.
+type OAuth struct {
+	ClientID, ClientSecret string
+	Scopes                 []string
+}
+
+// PowerShell lists the cmdlets that one worker exposes.
+type PowerShell struct {
+	Program  string // "pwsh" unless the table names another
+	Identity Identity
+	Modules  []CmdletSource
+	Scripts  []CmdletSource
+}
+
+// CmdletSource is a module, by Path or else by Name, or a script.
+type CmdletSource struct {
+	Name, Path string
+	Cmdlets    []string
+}
+
+// DirectoryMode says what happens outside the whitelist.
+type DirectoryMode string
+
+// The values of `directory_mode`.
+const (
+	DirectoriesStrict DirectoryMode = "strict"
+	DirectoriesAsk    DirectoryMode = "ask"
+	DirectoriesAuto   DirectoryMode = "auto"
+)
+
+// Security is the shell's policy.
+type Security struct {
+	// WhitelistedDirectories may hold `*`. The default is already applied.
+	WhitelistedDirectories []string
+	DirectoryMode          DirectoryMode
+	DenyUnlisted           bool
+	AllowSeparators        bool
+	Confine                bool
+	RequireSessionID       bool
+	SessionTimeout         time.Duration
+	CommandTimeout         time.Duration
+	MaxOutput              int // bytes of each stream
+}
+
+// Commands adds to the shell's built-in lists.
+type Commands struct {
+	Read, Write, System CommandList
+	Blocked             []string
+	// DangerousPatterns are Python regular expressions; see CompilePattern.
+	DangerousPatterns []string
+}
+
+// CommandList names the programs of one category.
+type CommandList struct {
+	Programs []string
+	// Replaces is true when a JSON file gave the list, which then stands in for the built-in one.
+	Replaces bool
+}
+
+// Approvals is the gate's policy.
+type Approvals struct {
+	AskToAdmit  bool
+	AutoApprove []string // "write", "system"
+	Hold        time.Duration
+	Expire      time.Duration
+	Scripted    bool
+	Elicit      bool
+}
+
+// Threats is the scanner's policy.
+type Threats struct {
+	Hold     bool
+	Patterns []ThreatPattern
+	// Mute lists, for a server's name, the patterns or kinds that raise no alert.
+	Mute map[string][]string
+}
+
+// ThreatPattern is one [[threats.patterns]] table.
+type ThreatPattern struct {
+	Name      string
+	Regexp    string // Go syntax, known to compile
+	Severity  string // "low", "medium" or "high"
+	Arguments bool
+	Results   bool
+}
+
+// HTTP is where clients may connect, besides the socket.
+type HTTP struct {
+	Listen string // a loopback address; empty is off
+}
+
+// Audit bounds the record.
+type Audit struct {
+	MaxAge  time.Duration
+	MaxSize int64
+}
+
+// Notify says how a waiting prompt gets noticed.
+type Notify struct {
+	Bell     bool
+	Terminal bool
+	Command  []string // receives the request as JSON on stdin
+}

@@ -1,0 +1,127 @@
+package operator
+
+import (
+	"encoding/json"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/record"
+)
+
+// State is one moment of a host.
+type State struct {
+	Host     HostInfo
+	Servers  []Server // the shell, then the configuration's order
+	Sessions []Session
+	Pending  []approvals.Request // oldest first
+	Rules    []approvals.Grant   // granted "always"
+	Alerts   []Alert             // oldest first, by their latest repeat
+	Muted    map[string][]string // patterns, by server
+	// Reload is a saved configuration that waits for the operator.
+	Reload *Reload
+	// Faults need attention now, such as a broken configuration or a full disk.
+	Faults []string
+	// Notices are remarks, such as a skipped table.
+	Notices []string
+}
+
+// HostInfo describes the hosting process.
+type HostInfo struct {
+	Version    string
+	PID        int
+	Started    time.Time
+	ConfigFile string
+	Directory  string // where the shell starts
+	// Connect is the command line that a client should launch.
+	Connect []string
+	HTTP    string // the URL for clients; empty when off
+	// Confined is true when the kernel confines the shell; Confinement says how, or why not.
+	Confined    bool
+	Confinement string
+	// Bell and Notify say how the console announces a prompt.
+	Bell, Notify bool
+}
+
+// ServerState is where a server stands.
+type ServerState string
+
+// The states.
+const (
+	Starting   ServerState = "starting"
+	Ready      ServerState = "ready"
+	Restarting ServerState = "restarting" // it ended, and will be started again shortly
+	Failed     ServerState = "failed"     // it stays down until the operator acts
+	Stopped    ServerState = "stopped"
+)
+
+// Server is a row of the servers pane.
+type Server struct {
+	Name  string      `json:"name"`
+	Kind  string      `json:"kind"` // "stdio", "remote", "shell" or "powershell"
+	State ServerState `json:"state"`
+	Since time.Time   `json:"since"`
+	// Reason says why it is not ready, with the exit code if it exited.
+	Reason     string   `json:"reason,omitempty"`
+	LastStderr []string `json:"last_stderr,omitempty"` // when it exited
+	// Problems are diagnoses in words, also of a server that serves.
+	Problems []string `json:"problems,omitempty"`
+	PID      int      `json:"pid,omitempty"`
+	Revision string   `json:"revision,omitempty"`
+	Restarts int      `json:"restarts"`
+	Tools    int      `json:"tools"`
+	Calls    int64    `json:"calls"`
+	Errors   int64    `json:"errors"`
+	InFlight int      `json:"in_flight"`
+}
+
+// ServerDetail is a server's page.
+type ServerDetail struct {
+	Server
+	Identity string // the name and version that it reports
+	Target   string // its command line or URL
+	Memory   int64  // resident bytes of its processes; 0 when unknown
+	P50, P99 time.Duration
+	Recent   []time.Duration // of the latest calls, oldest first
+	// The lists hold what the server offers, withheld entries included.
+	ToolList, Resources, Prompts []Entry
+}
+
+// Entry is a tool, a resource, a resource template or a prompt.
+type Entry struct {
+	Name       string
+	Exposed    string // what clients call it
+	Definition json.RawMessage
+	// Gate is "allow", "ask" or "deny", for a tool.
+	Gate string
+	// Withheld says why clients do not see it.
+	Withheld string
+	// Change is the diff from the pinned definition, until that is accepted.
+	Change string
+}
+
+// Session is a row of the sessions pane.
+type Session struct {
+	record.Session
+	Server   string            `json:"server,omitempty"` // when it sees only one
+	Active   time.Time         `json:"active"`
+	Paused   bool              `json:"paused"`
+	Calls    int64             `json:"calls"`
+	InFlight int               `json:"in_flight"`
+	Grants   []approvals.Grant `json:"grants,omitempty"`
+}
+
+// Alert is the latest of Count alerts with the same server, tool, place and pattern.
+type Alert struct {
+	record.Alert
+	Count int
+}
+
+// KindToolChanged is the Kind of an alert that AcceptTool answers.
+const KindToolChanged = "tool changed"
+
+// Reload is a configuration change that starts a program or widens a permission.
+type Reload struct {
+	ID string
+	// Diff has lines that begin with "+ ", "- " or "  ".
+	Diff []string
+}

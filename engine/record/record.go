@@ -1,0 +1,147 @@
+// Package record defines what the engine remembers. The console shows these
+// values live, and the audit stores them. Their text is not yet safe to draw.
+package record
+
+import (
+	"time"
+
+	"mcpconsole/approvals"
+)
+
+// ID names a call or an alert across runs and hosts. Later ones are greater.
+type ID int64
+
+// Outcome is where a call stands.
+type Outcome string
+
+// The outcomes. The first two are of calls in flight.
+const (
+	Waiting   Outcome = "waiting" // for the operator
+	Running   Outcome = "running"
+	OK        Outcome = "ok"
+	Error     Outcome = "error"     // a tool error, a protocol error, a crash or a time limit
+	Denied    Outcome = "denied"    // by the operator, or by expiry
+	Refused   Outcome = "refused"   // by policy, with no prompt
+	Deferred  Outcome = "deferred"  // answered "still waiting"
+	Cancelled Outcome = "cancelled" // by the client or the operator
+)
+
+// A Call is a request with its reply, or a notification.
+type Call struct {
+	ID       ID            `json:"id,string"`
+	Time     time.Time     `json:"time"`
+	Session  string        `json:"session,omitempty"` // empty for the host's own frames
+	Client   string        `json:"client,omitempty"`
+	Server   string        `json:"server,omitempty"`
+	Method   string        `json:"method"`
+	Tool     string        `json:"tool,omitempty"`    // the server's own name for it
+	Verdict  string        `json:"verdict,omitempty"` // read, write, system, unlisted, refused
+	Outcome  Outcome       `json:"outcome"`
+	Duration time.Duration `json:"duration_ns"`
+	// The sizes are those of the whole frames.
+	RequestSize int `json:"request_size"`
+	ReplySize   int `json:"reply_size"`
+	// Arguments and Result are masked JSON text, cut to a bound.
+	Arguments string `json:"arguments,omitempty"`
+	Result    string `json:"result,omitempty"`
+}
+
+// A Decision is how the gate answered for a call.
+type Decision struct {
+	Time    time.Time        `json:"time"`
+	Call    ID               `json:"call,string"`
+	Request string           `json:"request,omitempty"` // the prompt's id; empty when a grant decided
+	Session string           `json:"session"`
+	Needs   []approvals.Need `json:"needs"`
+	approvals.Decision
+}
+
+// Severity ranks alerts.
+type Severity string
+
+// The severities, lowest first.
+const (
+	Low    Severity = "low"
+	Medium Severity = "medium"
+	High   Severity = "high"
+)
+
+// An Alert is something in a call or a tool's definition that a person should see.
+type Alert struct {
+	ID       ID        `json:"id,string"`
+	Time     time.Time `json:"time"`
+	Call     ID        `json:"call,string,omitempty"`
+	Session  string    `json:"session,omitempty"`
+	Server   string    `json:"server"`
+	Tool     string    `json:"tool,omitempty"`
+	Place    string    `json:"place"` // "arguments", "result" or "definition"
+	Kind     string    `json:"kind"`  // such as "file access", "keys" or "tool changed"
+	Pattern  string    `json:"pattern"`
+	Severity Severity  `json:"severity"`
+	// Context is the match with the text around it, masked. For a changed tool it is a diff.
+	Context string `json:"context"`
+}
+
+// An Event is a change in a server's life.
+type Event struct {
+	Time    time.Time `json:"time"`
+	Server  string    `json:"server"`
+	Kind    string    `json:"kind"` // the state entered
+	Message string    `json:"message,omitempty"`
+}
+
+// A Session is one client's connection.
+type Session struct {
+	ID        string    `json:"id"`
+	Client    string    `json:"client"`
+	Transport string    `json:"transport"` // "connect", "http", "stdio", "call" or "console"
+	Revision  string    `json:"revision,omitempty"`
+	Started   time.Time `json:"started"`
+	Ended     time.Time `json:"ended,omitzero"`
+}
+
+// Detail is a call with all that belongs to it.
+type Detail struct {
+	Call
+	// Request and Reply are the masked frames, while they are still in memory.
+	Request   string     `json:"request,omitempty"`
+	Reply     string     `json:"reply,omitempty"`
+	Decisions []Decision `json:"decisions,omitempty"`
+	Alerts    []Alert    `json:"alerts,omitempty"`
+	Stderr    []Line     `json:"stderr,omitempty"`
+}
+
+// A Line is one masked line of a server's log.
+type Line struct {
+	Seq    int64     `json:"seq"` // rises across all servers
+	Time   time.Time `json:"time"`
+	Server string    `json:"server"`
+	Stream Stream    `json:"stream"`
+	Text   string    `json:"text"`
+}
+
+// Stream says where a Line came from.
+type Stream string
+
+// The streams.
+const (
+	Stderr Stream = "stderr"
+	Stdout Stream = "stdout" // noise that was set aside
+	Log    Stream = "log"    // an MCP log message
+	Host   Stream = "host"   // the host's own remark, such as a start or an exit
+	Gap    Stream = "gap"    // stands for lines that were dropped from memory
+)
+
+// A Filter chooses calls or alerts. Empty fields choose everything.
+type Filter struct {
+	Since, Until time.Time
+	Session      string
+	Server       string
+	Tool         string
+	Method       string
+	Verdict      string
+	Outcome      Outcome
+	Slower       time.Duration
+	// Words must all occur, in any case, in the names, the arguments or the result.
+	Words []string
+}

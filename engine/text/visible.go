@@ -1,0 +1,45 @@
+// Package text turns files into text, and anyone's text into something that is safe to draw.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Visible spells out every control, bidirectional and invisible character, and
+// every byte that is not UTF-8. All text from clients and servers passes through
+// it before it is drawn or printed. The result is one line: to keep line breaks,
+// split first.
+func Visible(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return Hidden(r) || r == utf8.RuneError }) {
+		return s
+	}
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case r == utf8.RuneError && size == 1:
+			fmt.Fprintf(&out, "‹%02X›", s[0])
+		case r < ' ':
+			out.WriteRune('␀' + r)
+		case Hidden(r):
+			fmt.Fprintf(&out, "‹U+%04X›", r)
+		default:
+			out.WriteRune(r)
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
+
+// Hidden reports whether r draws nothing, passes for a space, or changes how its neighbours are drawn.
+func Hidden(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == unicode.MaxASCII
+	}
+	const brailleBlank = '\u2800'
+	return !unicode.IsPrint(r) || r == brailleBlank ||
+		unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}

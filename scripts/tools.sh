@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Source this file from the project's root. It installs the outside programs that
+# the tests and benchmarks use into .tools/, once, and puts them on PATH.
+
+tools=$PWD/.tools
+conda_packages=(nodejs=26 powershell=7.6 ripgrep jq golangci-lint=2.12)
+npm_packages=(
+	@modelcontextprotocol/server-everything@2026.8.31
+	@modelcontextprotocol/server-filesystem@2026.8.31
+	@modelcontextprotocol/inspector@2.19.0
+	@modelcontextprotocol/conformance@0.2.0-alpha.12
+	mcp-proxy@6.11.8
+)
+
+export PATH=$tools/npm/node_modules/.bin:$tools/bin:$PATH
+export POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off DOTNET_CLI_TELEMETRY_OPTOUT=1
+
+install_tools() {
+	local installer program
+	installer=$(command -v micromamba || command -v mamba || command -v conda) || {
+		echo "The tests need micromamba, mamba or conda to install: ${conda_packages[*]}" >&2
+		return 1
+	}
+	rm -rf "$tools" && mkdir -p "$tools/bin" || return
+	"$installer" create --quiet --yes --prefix "$tools/conda" --override-channels --channel conda-forge "${conda_packages[@]}" >&2 || return
+	# Only these go on PATH: the environment also holds its own copies of system programs.
+	for program in node npm npx pwsh rg jq golangci-lint; do
+		ln -s "../conda/bin/$program" "$tools/bin/$program" || return
+	done
+	hash -r
+	npm install --prefix "$tools/npm" --no-audit --no-fund --ignore-scripts --loglevel=error "${npm_packages[@]}" >&2
+}
+
+wanted="${conda_packages[*]} ${npm_packages[*]}"
+if [ "$(cat "$tools/installed" 2>/dev/null)" != "$wanted" ]; then
+	install_tools && echo "$wanted" >"$tools/installed"
+fi
