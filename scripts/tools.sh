@@ -24,8 +24,8 @@ install_tools() {
 	rm -rf "$tools" && mkdir -p "$tools/bin" || return
 	"$installer" create --quiet --yes --prefix "$tools/conda" --override-channels --channel conda-forge "${conda_packages[@]}" >&2 || return
 	# Only these go on PATH: the environment also holds its own copies of system programs.
-	for program in node npm npx pwsh rg jq golangci-lint; do
-		ln -s "../conda/bin/$program" "$tools/bin/$program" || return
+	for program in bin/node bin/npm bin/npx bin/rg bin/jq bin/golangci-lint powershell/pwsh; do
+		ln -s "../conda/$program" "$tools/bin/" || return
 	done
 	hash -r
 	npm install --prefix "$tools/npm" --no-audit --no-fund --ignore-scripts --loglevel=error "${npm_packages[@]}" >&2
