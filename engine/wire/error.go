@@ -1,0 +1,54 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+)
+
+// The error codes of JSON-RPC and of MCP.
+const (
+	CodeParse               = -32700
+	CodeInvalidRequest      = -32600
+	CodeMethodNotFound      = -32601
+	CodeInvalidParams       = -32602
+	CodeInternal            = -32603
+	CodeLegacyNotFound      = -32002
+	CodeHeaderMismatch      = -32020
+	CodeMissingCapability   = -32021
+	CodeUnsupportedRevision = -32022
+)
+
+// An Error is a JSON-RPC error.
+type Error struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+	Data    any    `json:"data,omitempty"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf makes an Error.
+func Errorf(code int, format string, args ...any) error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// DecodeError reads the code and the message of a raw error.
+func DecodeError(raw []byte) *Error {
+	return &Error{Code: int(gjson.GetBytes(raw, "code").Int()), Message: gjson.GetBytes(raw, "message").String()}
+}
+
+// Failure is the reply that reports err, as an internal error unless it is an *Error.
+func Failure(id []byte, err error) Frame {
+	known, ok := errors.AsType[*Error](err)
+	if !ok {
+		known = &Error{Code: CodeInternal, Message: err.Error()}
+	}
+	return Frame{ID: id, Error: Encode(known)}
+}
+
+// ToolError is the result that tells a model why its call did not work.
+func ToolError(message string) Object {
+	return Fields{"isError": true, "content": []Fields{{"type": "text", "text": message}}}.Object()
+}

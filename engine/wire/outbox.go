@@ -1,0 +1,103 @@
+package wire
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"syscall"
+)
+
+const (
+	// crowded is the backlog at which a peer counts as not reading.
+	crowded = 8 << 20
+	// overflowing leaves room for two of the largest messages.
+	overflowing = 2*MaxSize + crowded
+)
+
+// ErrNotReading reports that a peer has let too much pile up.
+var ErrNotReading = errors.New("it has stopped reading its input")
+
+// An Outbox writes lines in order, and never blocks its callers. While the peer
+// keeps up, a line is written by the caller itself, which saves waking a
+// goroutine; otherwise it queues. It is safe for concurrent use.
+type Outbox struct {
+	sink  io.Writer
+	quick *quickWriter // nil when the sink could block
+
+	mu      sync.Mutex
+	drained sync.Cond
+	queue   [][]byte
+	backlog int // bytes queued or being written
+	err     error
+}
+
+// NewOutbox writes to sink.
+func NewOutbox(sink io.Writer) *Outbox {
+	o := &Outbox{sink: sink}
+	o.drained.L = &o.mu
+	if conn, ok := sink.(syscall.Conn); ok {
+		o.quick = newQuickWriter(conn)
+	}
+	return o
+}
+
+// Send takes over a line. An error means that it will not be written.
+func (o *Outbox) Send(line []byte) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.err != nil {
+		return o.err
+	}
+	if o.backlog+len(line) > overflowing {
+		return ErrNotReading
+	}
+	if o.backlog == 0 {
+		if o.quick != nil {
+			line = line[o.quick.write(line):]
+		}
+		if len(line) == 0 {
+			return nil
+		}
+		go o.drain()
+	}
+	o.queue = append(o.queue, line)
+	o.backlog += len(line)
+	return nil
+}
+
+func (o *Outbox) drain() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.backlog > 0 {
+		line := o.queue[0]
+		o.queue[0], o.queue = nil, o.queue[1:]
+		o.mu.Unlock()
+		_, err := o.sink.Write(line)
+		o.mu.Lock()
+		if o.backlog -= len(line); err != nil {
+			o.err, o.queue, o.backlog = err, nil, 0
+		}
+		o.drained.Broadcast()
+	}
+}
+
+// Crowded reports whether the peer is far behind.
+func (o *Outbox) Crowded() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.backlog > crowded
+}
+
+// WaitForRoom blocks while the outbox is crowded.
+func (o *Outbox) WaitForRoom() { o.waitUntil(crowded) }
+
+// Flush blocks until all is written, or the sink fails.
+func (o *Outbox) Flush() { o.waitUntil(0) }
+
+func (o *Outbox) waitUntil(backlog int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.backlog > backlog {
+		o.drained.Wait()
+	}
+}
