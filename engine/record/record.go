@@ -24,6 +24,8 @@ const (
 	Refused   Outcome = "refused"   // by policy, with no prompt
 	Deferred  Outcome = "deferred"  // answered "still waiting"
 	Cancelled Outcome = "cancelled" // by the client or the operator
+	// Interrupted is how the audit reads a call whose host died before it ended.
+	Interrupted Outcome = "interrupted"
 )
 
 // A Call is a request with its reply, or a notification.
