@@ -1,0 +1,190 @@
+package protect
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcpconsole/approvals"
+)
+
+const (
+	longestPath = 4096
+	mostNeeds   = 16 // enough to make the call ask, and few enough to read
+)
+
+// Named returns an EachTime need for each protected path in a call's JSON
+// arguments: a credential store, one of the console's files or, if the call
+// writes, a file that later runs ungated. Relative paths start at cwd.
+//
+// A string counts as a path if it looks like one or its key says so. Within
+// longer text, such as a command line, words that start at / or ~ count.
+func (s *Set) Named(arguments []byte, cwd string, writes bool) []approvals.Need {
+	search := search{set: s, cwd: cwd, writes: writes}
+	var key []byte
+	for rest := arguments; len(search.needs) < mostNeeds; {
+		var literal []byte
+		if literal, rest = nextString(rest); literal == nil {
+			break
+		}
+		raw := literal[1 : len(literal)-1]
+		isKey := bytes.HasPrefix(bytes.TrimLeft(rest, " \t\r\n"), []byte(":"))
+		if isKey {
+			key = raw
+		}
+		if looksLikePath(raw) || !isKey && (namesPath(key) || search.bareName(raw)) {
+			search.literal(literal)
+		}
+	}
+	return search.needs
+}
+
+// nextString cuts the next string, with its quotes, out of valid JSON.
+func nextString(data []byte) (literal, rest []byte) {
+	start := bytes.IndexByte(data, '"')
+	for end := start + 1; start >= 0; {
+		length := bytes.IndexByte(data[end:], '"')
+		if length < 0 {
+			break
+		}
+		escapes := length - len(bytes.TrimRight(data[end:end+length], `\`))
+		end += length + 1
+		if escapes%2 == 0 {
+			return data[start:end], data[end:]
+		}
+	}
+	return nil, nil
+}
+
+func looksLikePath(raw []byte) bool {
+	return len(raw) > 0 && (raw[0] == '.' || raw[0] == '~' || bytes.IndexByte(raw, '/') >= 0 || bytes.IndexByte(raw, '\\') >= 0)
+}
+
+func namesPath(key []byte) bool {
+	var buffer [32]byte
+	lower := buffer[:copy(buffer[:], key[max(0, len(key)-len(buffer)):])]
+	for i := range lower {
+		lower[i] |= 'a' - 'A'
+	}
+	for _, word := range [...]string{"path", "file", "dir", "folder", "source", "src", "dest", "target", `|u`} { // the last is a \u escape
+		if bytes.Contains(lower, []byte(word)) {
+			return true
+		}
+	}
+	return false
+}
+
+type search struct {
+	set    *Set
+	cwd    string
+	writes bool
+	needs  []approvals.Need
+}
+
+// bareName reports whether a word such as "config.toml" may name a file in cwd.
+func (s *search) bareName(raw []byte) bool {
+	dot := bytes.LastIndexByte(raw, '.')
+	return dot > 0 && dot < len(raw)-1 && len(raw) < 256 && bytes.IndexByte(raw, ' ') < 0 && raw[dot+1] > '9'
+}
+
+func (s *search) literal(literal []byte) {
+	text := string(literal[1 : len(literal)-1])
+	if strings.IndexByte(text, '\\') >= 0 && json.Unmarshal(literal, &text) != nil {
+		return
+	}
+	if len(text) <= longestPath && !strings.Contains(text, "\n") {
+		if path, ok := s.absolute(strings.TrimSpace(text)); ok {
+			// Servers differ in whether they clean a path before they follow its links.
+			clean := filepath.Clean(path)
+			_ = s.check(clean, s.writes) || s.check(Resolve(path), s.writes) || clean != path && s.check(Resolve(clean), s.writes)
+		}
+	}
+	s.words(text)
+}
+
+// words checks the paths inside text by their spelling alone. Text that merely
+// mentions a start-up file, as documents do, writes nothing there.
+func (s *search) words(text string) {
+	const delimiters = " \t\r\n\"'`=,;|&<>()[]@"
+	for len(s.needs) < mostNeeds {
+		slash := strings.IndexByte(text, filepath.Separator)
+		if slash < 0 {
+			return
+		}
+		start, end := strings.LastIndexAny(text[:slash], delimiters)+1, len(text)
+		if length := strings.IndexAny(text[slash:], delimiters); length >= 0 {
+			end = slash + length
+		}
+		if word := text[start:end]; len(word) > 2 && len(word) <= longestPath && (start == slash || strings.IndexByte("~$.f", word[0]) >= 0) {
+			if path, ok := s.absolute(word); ok {
+				s.check(filepath.Clean(path), false)
+			}
+		}
+		text = text[end:]
+	}
+}
+
+func (s *search) absolute(path string) (string, bool) {
+	if len(path) > len("file:") && strings.EqualFold(path[:len("file:")], "file:") {
+		if address, err := url.Parse(path); err == nil && address.Path != "" {
+			if path = address.Path; filepath.VolumeName(path[1:]) != "" {
+				path = path[1:]
+			}
+		}
+	} else if strings.Contains(path, "://") {
+		return "", false
+	}
+	for _, home := range [...]string{"~", "$HOME", "${HOME}", "$env:HOME", "$env:USERPROFILE", "%USERPROFILE%"} {
+		if rest, ok := strings.CutPrefix(path, home); ok && (rest == "" || rest[0] == '/' || rest[0] == '\\') {
+			return s.set.home + strings.ReplaceAll(rest, `\`, separator), s.set.home != ""
+		}
+	}
+	if filepath.IsAbs(path) {
+		return path, true
+	}
+	return s.cwd + separator + path, s.cwd != "" && path != ""
+}
+
+// check records a need if path is protected, or is a pattern that matches such a path.
+func (s *search) check(path string, writes bool) bool {
+	place, found := s.set.Find(path)
+	if !found && strings.ContainsAny(path, "*?[") {
+		place, found = s.set.matching(path)
+	}
+	switch {
+	case found && place.Console:
+		s.ask("reach the console's own "+place.Path, path)
+	case found:
+		s.ask("reach the credentials in "+place.Path, path)
+	case writes:
+		var what string
+		if what, found = s.set.RunsUngated(path); found {
+			s.ask("change "+path+", which is "+what, path)
+		}
+	}
+	return found
+}
+
+func (s *search) ask(subject, path string) {
+	if !slices.ContainsFunc(s.needs, func(n approvals.Need) bool { return n.Subject == subject }) {
+		s.needs = append(s.needs, approvals.Need{Kind: approvals.EachTime, Subject: subject, Why: "the arguments name " + path})
+	}
+}
+
+// matching finds a place that a wildcard spells, as in ~/.ss*/id_rsa. A lone * singles nothing out.
+func (s *Set) matching(pattern string) (Place, bool) {
+	parts := strings.Split(pattern, separator)
+	for _, place := range s.places {
+		depth := strings.Count(place.Path, separator) + 1
+		if depth > len(parts) || depth == len(parts) && strings.HasPrefix(parts[depth-1], "*") || parts[depth-1] == "**" {
+			continue
+		}
+		if ok, _ := filepath.Match(strings.Join(parts[:depth], separator), place.Path); ok {
+			return place, true
+		}
+	}
+	return Place{}, false
+}

@@ -1,0 +1,120 @@
+package protect
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	shellStartup = "a shell start-up file"
+	gitSettings  = "git's hooks or configuration"
+	clientConfig = "an MCP client's configuration"
+	autostart    = "started by the system"
+)
+
+type startupPath struct{ path, what string }
+
+func (s *Set) addStartup(paths []string, what string) {
+	for _, path := range paths {
+		for _, name := range spellings(path) {
+			s.startup = append(s.startup, startupPath{name, what})
+		}
+	}
+}
+
+// RunsUngated says what a clean absolute path is, if something outside the gate
+// will later run what is written there.
+func (s *Set) RunsUngated(path string) (what string, ok bool) {
+	for _, known := range s.startup {
+		if within(known.path, path) {
+			return known.what, true
+		}
+	}
+	return UngatedName(path)
+}
+
+// UngatedUnder lists the fixed paths strictly below dir for which [Set.RunsUngated] holds.
+func (s *Set) UngatedUnder(dir string) []string {
+	var found []string
+	for _, known := range s.startup {
+		if len(known.path) > len(dir) && within(dir, known.path) {
+			found = append(found, known.path)
+		}
+	}
+	return found
+}
+
+// UngatedName is the part of [Set.RunsUngated] that holds in any directory.
+func UngatedName(path string) (what string, ok bool) {
+	if !strings.Contains(path, separator+".") && !strings.HasSuffix(path, ".json") && !strings.Contains(path, ".git") {
+		return "", false
+	}
+	parts := strings.Split(strings.ToLower(path), separator)
+	name := parts[len(parts)-1]
+	for i, part := range parts {
+		below := parts[i+1:]
+		switch {
+		case part == ".git" && len(below) == 0, part == ".husky", part == ".githooks":
+			return gitSettings, true
+		case strings.HasSuffix(part, ".git") && len(below) > 0 && gitControl(below):
+			return gitSettings, true
+		case len(below) == 1 && slices.Contains(projectClientFiles, part+"/"+name),
+			part == ".claude" && len(below) > 0 && below[0] == "hooks":
+			return clientConfig, true
+		}
+	}
+	switch name {
+	case ".mcp.json", "claude_desktop_config.json", "mcp_config.json", "cline_mcp_settings.json":
+		return clientConfig, true
+	case ".envrc":
+		return shellStartup, true
+	}
+	return "", false
+}
+
+// gitControl reports whether a path inside a git directory decides what git runs.
+func gitControl(below []string) bool {
+	if below[0] == "modules" || below[0] == "worktrees" {
+		return slices.Contains(below, "hooks") || slices.Contains(gitControlFiles, below[len(below)-1])
+	}
+	return below[0] == "hooks" || slices.Contains(gitControlFiles, below[0])
+}
+
+var gitControlFiles = []string{"config", "config.worktree", "commondir"}
+
+var projectClientFiles = []string{
+	".vscode/mcp.json", ".vscode/tasks.json", ".vscode/settings.json", ".cursor/mcp.json", ".cursor/hooks.json",
+	".claude/settings.json", ".claude/settings.local.json", ".gemini/settings.json", ".codex/config.toml",
+	".zed/settings.json", ".roo/mcp.json",
+}
+
+var homeStartup = []struct {
+	what  string
+	paths []string
+}{
+	{shellStartup, []string{
+		".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".bashrc.d",
+		".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", ".oh-my-zsh", ".kshrc", ".cshrc", ".tcshrc", ".login",
+		".xprofile", ".xinitrc", ".xsessionrc", ".pam_environment", ".tmux.conf", ".vimrc",
+		".config/fish", ".config/nushell", ".config/powershell", ".config/nvim", ".config/environment.d",
+		"Documents/PowerShell", "Documents/WindowsPowerShell",
+	}},
+	{gitSettings, []string{".gitconfig", ".config/git"}},
+	{clientConfig, []string{
+		".claude.json", ".config/Claude", ".config/Code/User", ".config/zed", ".codeium/windsurf",
+		"Library/Application Support/Claude", "Library/Application Support/Code/User",
+		"AppData/Roaming/Claude", "AppData/Roaming/Code/User",
+	}},
+	{autostart, []string{
+		".config/autostart", ".config/systemd", "Library/LaunchAgents",
+		"AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
+	}},
+	{"a directory of programs on PATH", []string{"bin", ".local/bin"}},
+}
+
+// HoldsUngatedNames reports whether a directory's name alone shows that such files belong in it.
+func HoldsUngatedNames(dir string) bool {
+	prefix := strings.ToLower(filepath.Base(dir)) + "/"
+	return slices.ContainsFunc(projectClientFiles, func(file string) bool { return strings.HasPrefix(file, prefix) })
+}
