@@ -1,0 +1,107 @@
+package proc
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Fields of /proc/PID/stat, counted from the one after the name.
+const (
+	statState    = 0
+	statParent   = 1
+	statSession  = 3
+	statThreads  = 17
+	statStarted  = 19
+	statResident = 21
+)
+
+type stat []string
+
+func readStat(pid int) (stat, bool) {
+	line, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	// The name may itself hold spaces and brackets.
+	fields := strings.Fields(string(line[bytes.LastIndexByte(line, ')')+1:]))
+	return fields, err == nil && len(fields) > statResident
+}
+
+func (s stat) number(field int) int {
+	n, _ := strconv.Atoi(s[field])
+	return n
+}
+
+func inspect(pid int) (process, bool) {
+	s, ok := readStat(pid)
+	if !ok {
+		return process{}, false
+	}
+	p := process{
+		pid:     pid,
+		parent:  s.number(statParent),
+		session: s.number(statSession),
+		started: uint64(s.number(statStarted)),
+		// The first thread shows as a zombie while the others still run.
+		dead: strings.ContainsAny(s[statState], "ZX") && s.number(statThreads) <= 1,
+	}
+	// This process wears each mark for a moment, and a plain os/exec may copy it
+	// then. Nothing that Start caused can be in this session.
+	if own, _ := unix.Getsid(0); p.session != own {
+		p.mark = markOf(pid)
+	}
+	return p, true
+}
+
+func processes() []process {
+	var table []process
+	for _, pid := range numbersIn("/proc") {
+		if p, ok := inspect(pid); ok {
+			table = append(table, p)
+		}
+	}
+	return table
+}
+
+// Memory is the resident bytes of pid and its descendants, or 0 when unknown.
+func Memory(pid int) int64 {
+	s, ok := readStat(pid)
+	if !ok {
+		return 0
+	}
+	total := int64(s.number(statResident)) * int64(os.Getpagesize())
+	for _, thread := range numbersIn(fmt.Sprintf("/proc/%d/task", pid)) {
+		children, _ := childrenOfThread(pid, thread)
+		for _, child := range children {
+			total += Memory(child)
+		}
+	}
+	return total
+}
+
+func childrenOfThread(pid, thread int) ([]int, error) {
+	list, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/children", pid, thread))
+	return numbers(strings.Fields(string(list))), err
+}
+
+func numbersIn(directory string) []int {
+	dir, err := os.Open(directory)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	return numbers(names)
+}
+
+func numbers(words []string) []int {
+	var found []int
+	for _, word := range words {
+		if n, err := strconv.Atoi(word); err == nil {
+			found = append(found, n)
+		}
+	}
+	return found
+}

@@ -1,0 +1,125 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A mark is kept as the soft limit on file locks, which Linux has not enforced
+// since 2.4. Unlike a session, a variable or a descriptor, it survives setsid,
+// `env -i` and daemonising, and it can still be read from a zombie.
+const markLimit = unix.RLIMIT_LOCKS
+
+var (
+	// hostMark is the upper half of all this process's marks. The lower half counts.
+	hostMark = sync.OnceValue(func() mark { return mark(1<<30|rand.Uint32()>>2) << 32 })
+	starts   atomic.Uint32
+	adopting atomic.Bool
+)
+
+func (m mark) ours() bool { return m>>32 == hostMark()>>32 }
+
+func markOf(pid int) mark {
+	var limit unix.Rlimit
+	if unix.Prlimit(pid, markLimit, nil, &limit) != nil {
+		return 0
+	}
+	return mark(limit.Cur)
+}
+
+// startTied starts a marked child whose process group dies with this process,
+// or when cutLine is called.
+func startTied(cmd *exec.Cmd) (m mark, cutLine func(), err error) {
+	var line [2]int
+	if err := unix.Pipe2(line[:], unix.O_CLOEXEC); err != nil {
+		return 0, nil, fmt.Errorf("cannot start %s: %w", cmd.Path, err)
+	}
+	cutLine = func() {
+		unix.Close(line[0])
+		unix.Close(line[1])
+	}
+	if m, err = startMarked(cmd); err != nil {
+		cutLine()
+		return 0, nil, err
+	}
+	// When one end of a pipe closes, the kernel signals the owner of the other. This
+	// process holds both, so the child has nothing to close, and their order is no matter.
+	for _, end := range line {
+		_, owner := unix.FcntlInt(uintptr(end), unix.F_SETOWN, -cmd.Process.Pid)
+		_, kill := unix.FcntlInt(uintptr(end), unix.F_SETSIG, int(unix.SIGKILL))
+		if errors.Join(owner, kill) == nil { // Sandboxes may lack these; Stop does not need them.
+			_, _ = unix.FcntlInt(uintptr(end), unix.F_SETFL, unix.O_ASYNC)
+		}
+	}
+	return m, cutLine, nil
+}
+
+// startMarked wears the mark for the length of the fork. Marking the child
+// afterwards would miss whatever it had started by then.
+func startMarked(cmd *exec.Cmd) (mark, error) {
+	m := hostMark() | mark(starts.Add(1))
+	var own unix.Rlimit
+	if unix.Getrlimit(markLimit, &own) != nil || unix.Setrlimit(markLimit, &unix.Rlimit{Cur: uint64(m), Max: own.Max}) != nil {
+		return 0, cmd.Start()
+	}
+	defer func() { _ = unix.Setrlimit(markLimit, &own) }()
+	return m, cmd.Start()
+}
+
+// Adopt makes this process the parent of its orphaned descendants, so that none
+// slips out of sight, and reaps those that Start caused. Children of plain
+// os/exec are left to their owners.
+func Adopt() {
+	if unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != nil || adopting.Swap(true) {
+		return
+	}
+	exits := make(chan os.Signal, 1)
+	signal.Notify(exits, unix.SIGCHLD)
+	go func() {
+		for range exits {
+			time.Sleep(100 * time.Millisecond) // One look serves a burst of exits.
+			reapOrphans()
+		}
+	}()
+}
+
+// adopted lists the children of the main thread, which is where orphans go.
+func adopted() []int {
+	self := os.Getpid()
+	pids, err := childrenOfThread(self, self)
+	if err != nil {
+		for _, p := range processes() {
+			if p.parent == self {
+				pids = append(pids, p.pid)
+			}
+		}
+	}
+	return pids
+}
+
+func mayHaveOrphans(m mark) bool {
+	return adopting.Load() && slices.ContainsFunc(adopted(), func(pid int) bool { return markOf(pid) == m })
+}
+
+func reapOrphans() {
+	if !adopting.Load() {
+		return
+	}
+	pids, children := adopted(), registered()
+	for _, pid := range pids {
+		awaited := slices.ContainsFunc(children, func(c *Child) bool { return c.pid == pid && !c.exited() })
+		if p, ok := inspect(pid); ok && !awaited && p.dead && p.mark.ours() {
+			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
+		}
+	}
+}
