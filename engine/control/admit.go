@@ -1,0 +1,117 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/proc"
+	"mcpconsole/engine/socket"
+)
+
+// Role is what a peer connects as. The host decides what each may do.
+type Role string
+
+// The roles.
+const (
+	// Console may do everything, and must be on a terminal.
+	Console Role = "console"
+	// Script may read and deny. It may allow only with approvals.scripted.
+	Script Role = "script"
+	// roleGuest may do nothing: it is the host that calls.
+	roleGuest Role = "guest"
+)
+
+// Serve admits peers until ctx ends or the listener is closed, and then disconnects them.
+func (h *Hub) Serve(ctx context.Context, listener net.Listener) error {
+	var peers sync.WaitGroup
+	defer peers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { listener.Close() })
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			peers.Go(func() { h.admit(newCodec(ctx, conn)) })
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, net.ErrClosed):
+			return err
+		default:
+			time.Sleep(100 * time.Millisecond) // a shortage of descriptors passes
+		}
+	}
+}
+
+func (h *Hub) admit(codec *codec) {
+	defer codec.close()
+	var peer hello
+	if codec.receiveGreeting(&peer) != nil {
+		return
+	}
+	pid, _ := socket.PeerPID(codec.conn)
+	if err := h.refusal(peer, pid); err != nil {
+		if codec.send(codec.ctx, welcome{Refusal: err.Error()}) == nil {
+			_ = codec.receiveGreeting(&peer) // wait for it to read that and hang up
+		}
+		return
+	}
+	if codec.send(codec.ctx, welcome{}) != nil {
+		return
+	}
+	if peer.Role == roleGuest {
+		h.entertain(codec, pid, peer.Shape == shape())
+	} else {
+		answer(codec, restricted{h, peer.Role})
+	}
+}
+
+func (h *Hub) refusal(peer hello, pid int) error {
+	switch {
+	case peer.Role == roleGuest:
+		return nil
+	case peer.Shape != shape():
+		state, _ := h.own.State() // only to name it
+		return fmt.Errorf("the running host (version %s, pid %d) is another version of mcpconsole; restart it with this binary, or use the one that it runs",
+			state.Host.Version, state.Host.PID)
+	case peer.Role != Console && peer.Role != Script:
+		return fmt.Errorf("unknown role %.40q", peer.Role)
+	}
+	return h.vet(pid, peer.Role)
+}
+
+// vet judges a peer by what the system says of its process.
+func vet(pid int, role Role) error {
+	switch {
+	case pid == 0:
+		return errors.New("the host cannot tell which process is connecting; run this in the same container or system as the host")
+	case proc.StartedByUs(pid):
+		return errors.New("a process that the host started cannot use the operator's socket; run this from a terminal of your own")
+	case role == Console && !hasTerminal(pid):
+		return errors.New("a console must run on a terminal (over SSH, use `ssh -t`); scripts can use `mcpconsole pending`, `approve` and `deny`")
+	}
+	return nil
+}
+
+// restricted is the hub as one role may use it.
+type restricted struct {
+	*Hub
+	role Role
+}
+
+func (r restricted) Do(ctx context.Context, command operator.Command) (string, error) {
+	switch {
+	case r.role == Console:
+	case command.Action != operator.Decide:
+		return "", fmt.Errorf("a script may only read, approve and deny; use the console for %.40q", command.Action)
+	case command.Decision.Allow && (r.options.Scripted == nil || !r.options.Scripted()):
+		return "", errors.New("a script may not approve; answer in the console, or set approvals.scripted = true if no agent has a shell of its own here")
+	}
+	command.Decision.By = string(r.role)
+	return r.route(ctx, command)
+}

@@ -1,0 +1,99 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"mcpconsole/engine/operator"
+)
+
+// maxUnderWay bounds what a peer that does not read its replies can pile up.
+const maxUnderWay = 256
+
+// answer serves host until the connection ends, which cancels all that is under way.
+func answer(codec *codec, host operator.Host) {
+	defer codec.close()
+	var mu sync.Mutex
+	underWay := map[int64]context.CancelFunc{}
+	for {
+		var r request
+		if codec.receive(&r, peerLimit) != nil {
+			return
+		}
+		mu.Lock()
+		cancel, count := underWay[r.ID], len(underWay)
+		mu.Unlock()
+		switch {
+		case cancel != nil && r.Method != methodCancel:
+			return // a peer that repeats an ID is broken
+		case cancel != nil:
+			cancel()
+		case r.Method == methodCancel:
+		case count >= maxUnderWay:
+			sendReply(codec, r.ID, reply{}, fmt.Errorf("%d requests are already under way, which is the limit", count))
+		default:
+			ctx, cancel := context.WithCancel(codec.ctx)
+			mu.Lock()
+			underWay[r.ID] = cancel
+			mu.Unlock()
+			go func() {
+				defer cancel()
+				result, err := perform(ctx, codec, host, &r)
+				sendReply(codec, r.ID, result, err)
+				mu.Lock()
+				defer mu.Unlock()
+				delete(underWay, r.ID)
+			}()
+		}
+	}
+}
+
+func sendReply(codec *codec, id int64, result reply, err error) {
+	if result.ID = id; err != nil {
+		result.Error = err.Error()
+	}
+	if err := codec.send(codec.ctx, result); err != nil {
+		_ = codec.send(codec.ctx, reply{ID: id, Error: "cannot encode the reply: " + err.Error()}) // or the peer has gone
+	}
+}
+
+func perform(ctx context.Context, codec *codec, host operator.Host, r *request) (result reply, err error) {
+	switch r.Method {
+	case methodWatch:
+		changes := host.Watch(ctx)
+		for open := true; open && err == nil; _, open = <-changes {
+			err = codec.send(ctx, reply{ID: r.ID, Signal: true})
+		}
+	case methodState:
+		result.State, err = host.State()
+		result.splitPayloads(r.Held)
+	case methodServer:
+		result.Server, err = host.Server(r.Server)
+	case methodLogs:
+		result.Lines, err = host.Logs(r.Logs)
+	case methodCalls:
+		result.Calls, err = host.Calls(r.Calls)
+	case methodCall:
+		result.Detail, err = host.Call(r.Call)
+	case methodDo:
+		result.Text, err = host.Do(ctx, r.Command)
+	default:
+		err = fmt.Errorf("unknown method %.40q", r.Method)
+	}
+	return result, err
+}
+
+// splitPayloads takes the payloads out of the state, and sends those that the caller lacks.
+func (r *reply) splitPayloads(held []string) {
+	slices.Sort(held)
+	r.State.Pending, r.Payloads = slices.Clone(r.State.Pending), map[string]payload{}
+	for i := range r.State.Pending {
+		prompt := &r.State.Pending[i]
+		if _, has := slices.BinarySearch(held, prompt.ID); !has {
+			r.Payloads[prompt.ID] = payload{[]byte(prompt.Command), prompt.Arguments}
+		}
+		prompt.Command, prompt.Arguments = "", nil
+	}
+}

@@ -1,0 +1,211 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/socket"
+)
+
+// A Client is a host in another process.
+type Client struct {
+	codec *codec
+
+	mu       sync.Mutex
+	lastID   int64
+	waiting  map[int64]waiter
+	payloads map[string]payload // of the latest state's prompts; replaced, never changed
+}
+
+var _ operator.Host = (*Client)(nil)
+
+type waiter struct {
+	reply  chan *reply
+	signal chan struct{}
+}
+
+// Dial connects to the running host. With none, the error is [socket.ErrNoHost].
+func Dial(home config.Home, role Role) (*Client, error) {
+	codec, err := greet(context.Background(), home, role)
+	if err != nil {
+		return nil, err
+	}
+	return newClient(codec, noLimit), nil
+}
+
+func greet(ctx context.Context, home config.Home, role Role) (*codec, error) {
+	conn, err := socket.DialOperator(home)
+	if err != nil {
+		return nil, err
+	}
+	codec := newCodec(ctx, conn)
+	var answer welcome
+	if codec.send(ctx, hello{role, shape()}) != nil || codec.receiveGreeting(&answer) != nil {
+		answer.Refusal = "the host does not answer; it may be suspended or shutting down"
+	}
+	if answer.Refusal != "" {
+		codec.close()
+		return nil, errors.New(answer.Refusal)
+	}
+	return codec, nil
+}
+
+func newClient(codec *codec, limit int64) *Client {
+	c := &Client{codec: codec, waiting: map[int64]waiter{}}
+	go c.read(limit)
+	return c
+}
+
+func (c *Client) read(limit int64) {
+	defer c.codec.close()
+	for {
+		got := new(reply)
+		if c.codec.receive(got, limit) != nil {
+			return
+		}
+		c.mu.Lock()
+		if waiter, known := c.waiting[got.ID]; known && got.Signal {
+			poke(waiter.signal)
+		} else if known {
+			delete(c.waiting, got.ID)
+			waiter.reply <- got
+		}
+		c.mu.Unlock()
+	}
+}
+
+func poke(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+// call always returns a reply, if only an empty one. Once it returns, signal is not used again.
+func (c *Client) call(ctx context.Context, r request, signal chan struct{}) (*reply, error) {
+	answer := make(chan *reply, 1)
+	c.mu.Lock()
+	c.lastID++
+	r.ID = c.lastID
+	c.waiting[r.ID] = waiter{answer, signal}
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.waiting, r.ID)
+	}()
+
+	if ctx.Err() != nil {
+		return &reply{}, context.Cause(ctx)
+	}
+	if err := c.codec.send(ctx, r); err != nil {
+		return &reply{}, err
+	}
+	var got *reply
+	select {
+	case got = <-answer:
+	case <-c.codec.ctx.Done():
+		if len(answer) == 0 {
+			return &reply{}, ErrGone
+		}
+		got = <-answer
+	case <-ctx.Done():
+		go func() { _ = c.codec.send(c.codec.ctx, request{ID: r.ID, Method: methodCancel}) }() // closing cancels too
+		return &reply{}, context.Cause(ctx)
+	}
+	if got.Error != "" {
+		return got, errors.New(got.Error)
+	}
+	return got, nil
+}
+
+// ask is a call that a working host answers at once.
+func (c *Client) ask(r request) (*reply, error) {
+	const limit = 30 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	got, err := c.call(ctx, r, nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the host has not answered for %s; it may be suspended", limit)
+	}
+	return got, err
+}
+
+// Watch signals once as soon as the host watches, so no change before that is missed.
+func (c *Client) Watch(ctx context.Context) <-chan struct{} {
+	signal := make(chan struct{}, 1)
+	go func() {
+		defer close(signal)
+		_, _ = c.call(ctx, request{Method: methodWatch}, signal) // however it ends, the channel closes
+	}()
+	return signal
+}
+
+// State implements [operator.Host].
+func (c *Client) State() (operator.State, error) {
+	c.mu.Lock()
+	held := c.payloads
+	c.mu.Unlock()
+	got, err := c.ask(request{Method: methodState, Held: slices.Collect(maps.Keys(held))})
+	if err != nil {
+		return operator.State{}, err
+	}
+	payloads := make(map[string]payload, len(got.State.Pending))
+	for i := range got.State.Pending {
+		prompt := &got.State.Pending[i]
+		found, sent := got.Payloads[prompt.ID]
+		if !sent {
+			found = held[prompt.ID]
+		}
+		payloads[prompt.ID] = found
+		prompt.Command, prompt.Arguments = string(found.Command), found.Arguments
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.payloads = payloads
+	return got.State, nil
+}
+
+// Server implements [operator.Host].
+func (c *Client) Server(name string) (operator.ServerDetail, error) {
+	got, err := c.ask(request{Method: methodServer, Server: name})
+	return got.Server, err
+}
+
+// Logs implements [operator.Host].
+func (c *Client) Logs(query operator.LogQuery) ([]record.Line, error) {
+	got, err := c.ask(request{Method: methodLogs, Logs: query})
+	return got.Lines, err
+}
+
+// Calls implements [operator.Host].
+func (c *Client) Calls(query operator.CallQuery) ([]record.Call, error) {
+	got, err := c.ask(request{Method: methodCalls, Calls: query})
+	return got.Calls, err
+}
+
+// Call implements [operator.Host].
+func (c *Client) Call(id record.ID) (record.Detail, error) {
+	got, err := c.ask(request{Method: methodCall, Call: id})
+	return got.Detail, err
+}
+
+// Do implements [operator.Host]. Ending ctx cancels the action in the host too.
+func (c *Client) Do(ctx context.Context, command operator.Command) (string, error) {
+	got, err := c.call(ctx, request{Method: methodDo, Command: command}, nil)
+	return got.Text, err
+}
+
+// Close detaches, which cancels whatever this client has under way.
+func (c *Client) Close() error {
+	c.codec.close()
+	return nil
+}

@@ -1,0 +1,177 @@
+// Package control carries [operator.Host] over the operator's socket, in both
+// directions. The host runs a [Hub]. A console or a script reaches it with
+// [Dial], and an engine in another process shows its prompts there with [Join].
+//
+// A connection opens with a hello and a welcome. From then on one side sends
+// requests and the other replies, in any order, as lines of JSON. Each
+// connection has goroutines of its own, so a peer can delay only itself.
+package control
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"reflect"
+	"sync"
+	"time"
+
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/wire"
+)
+
+// ErrGone reports that the other process has ended or disconnected.
+var ErrGone = errors.New("the host has gone away")
+
+// The hello and the welcome are what differing versions still understand of each other.
+type (
+	hello struct {
+		Role  Role
+		Shape string
+	}
+	welcome struct{ Refusal string }
+)
+
+type method string
+
+const (
+	methodCancel method = "cancel" // of the request with the same ID
+	methodWatch  method = "watch"
+	methodState  method = "state"
+	methodServer method = "server"
+	methodLogs   method = "logs"
+	methodCalls  method = "calls"
+	methodCall   method = "call"
+	methodDo     method = "do"
+)
+
+type request struct {
+	ID      int64
+	Method  method
+	Held    []string           `json:",omitzero"` // the prompts whose payloads the caller has
+	Server  string             `json:",omitzero"`
+	Logs    operator.LogQuery  `json:",omitzero"`
+	Calls   operator.CallQuery `json:",omitzero"`
+	Call    record.ID          `json:",omitzero"`
+	Command operator.Command   `json:",omitzero"`
+}
+
+type reply struct {
+	ID       int64
+	Signal   bool                  `json:",omitzero"` // from a watch, which goes on
+	Error    string                `json:",omitzero"`
+	State    operator.State        `json:",omitzero"`
+	Payloads map[string]payload    `json:",omitzero"`
+	Server   operator.ServerDetail `json:",omitzero"`
+	Lines    []record.Line         `json:",omitzero"`
+	Calls    []record.Call         `json:",omitzero"`
+	Detail   record.Detail         `json:",omitzero"`
+	Text     string                `json:",omitzero"`
+}
+
+// A payload is the part of a prompt that can be megabytes and never changes.
+// It crosses once, and as bytes, so that the operator judges exactly what was sent.
+type payload struct{ Command, Arguments []byte }
+
+// shape is a digest of every field that crosses. JSON would drop an unknown
+// one silently, and a prompt must not lose a part on its way to the operator.
+var shape = sync.OnceValue(func() string {
+	digest := sha256.New()
+	seen := map[reflect.Type]bool{reflect.TypeFor[time.Time](): true}
+	var describe func(reflect.Type)
+	describe = func(t reflect.Type) {
+		if fmt.Fprint(digest, t.Kind()); seen[t] {
+			return
+		}
+		switch seen[t] = true; t.Kind() {
+		case reflect.Pointer, reflect.Slice, reflect.Map:
+			describe(t.Elem())
+		case reflect.Struct:
+			for field := range t.Fields() {
+				fmt.Fprint(digest, "{", field.Name, field.Tag)
+				describe(field.Type)
+				fmt.Fprint(digest, "}")
+			}
+		}
+	}
+	describe(reflect.TypeFor[request]())
+	describe(reflect.TypeFor[reply]())
+	return fmt.Sprintf("%.8x", digest.Sum(nil))
+})
+
+// How much the host reads as one message, and how much others read from it.
+const (
+	helloLimit = 4 << 10
+	peerLimit  = 4 * wire.MaxSize // a call's two frames, escaped
+	noLimit    = math.MaxInt64
+)
+
+// greetingLimit is how long either side waits for the other's first line.
+const greetingLimit = 10 * time.Second
+
+// A codec is one end of a connection. Any goroutine may send; one receives.
+type codec struct {
+	ctx     context.Context // ends with the connection
+	close   context.CancelFunc
+	conn    net.Conn
+	lines   chan []byte
+	source  io.LimitedReader
+	decoder *json.Decoder
+}
+
+func newCodec(ctx context.Context, conn net.Conn) *codec {
+	c := &codec{conn: conn, lines: make(chan []byte), source: io.LimitedReader{R: conn}}
+	c.decoder = json.NewDecoder(&c.source)
+	ctx, cancel := context.WithCancel(ctx)
+	c.ctx, c.close = ctx, func() { cancel(); conn.Close() }
+	context.AfterFunc(ctx, c.close)
+	go c.write()
+	return c
+}
+
+func (c *codec) write() {
+	for {
+		select {
+		case <-c.ctx.Done():
+			return
+		case line := <-c.lines:
+			if _, err := c.conn.Write(line); err != nil {
+				c.close()
+			}
+		}
+	}
+}
+
+// send waits for its turn, which comes only while the peer reads.
+func (c *codec) send(ctx context.Context, message any) error {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(message); err != nil {
+		return err
+	}
+	select {
+	case c.lines <- line.Bytes():
+		return nil
+	case <-c.ctx.Done():
+		return ErrGone
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (c *codec) receive(message any, limit int64) error {
+	c.source.N = limit
+	return c.decoder.Decode(message)
+}
+
+func (c *codec) receiveGreeting(message any) error {
+	defer time.AfterFunc(greetingLimit, c.close).Stop()
+	return c.receive(message, helloLimit)
+}

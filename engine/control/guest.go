@@ -1,0 +1,155 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/operator"
+)
+
+const (
+	// rejoinPause is how often an engine with no console looks for one.
+	rejoinPause = time.Second
+	// guestPatience is how long the operator waits for a guest's answer.
+	guestPatience = 5 * time.Second
+	// refreshPause holds even a guest that floods signals to the usual rate.
+	refreshPause = 30 * time.Millisecond
+)
+
+// Join shows own in whichever host runs, now or later, until ctx ends. The
+// host watches own for exactly as long as the two are connected.
+func Join(ctx context.Context, home config.Home, own operator.Host) {
+	for {
+		if codec, err := greet(ctx, home, roleGuest); err == nil {
+			answer(codec, own)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rejoinPause):
+		}
+	}
+}
+
+// A guest is an engine in another process. Anyone may be one, so nothing that it says is trusted.
+type guest struct {
+	client     *Client
+	label      string
+	refreshing sync.Mutex
+
+	// Guarded by the hub's lock; replaced, never changed.
+	state operator.State
+	keys  map[string]bool
+}
+
+// A guest's servers go by names of their own, or accepting or muting one's
+// alert would act on the host's server of the same name.
+func (g *guest) qualify(server string) string   { return server + g.label }
+func (g *guest) unqualify(server string) string { return strings.TrimSuffix(server, g.label) }
+
+// entertain shows a guest until it leaves.
+func (h *Hub) entertain(codec *codec, pid int, sameVersion bool) {
+	g := &guest{client: newClient(codec, peerLimit), label: fmt.Sprintf(" (stdio %d)", pid)}
+	if !sameVersion {
+		g.state.Notices = []string{fmt.Sprintf(
+			"`mcpconsole stdio` (pid %d) is another version, so its prompts cannot appear here; restart whichever is older.", pid)}
+	}
+	h.change(func() { h.guests = append(h.guests, g) })
+	defer h.forget(g)
+	if !sameVersion {
+		<-codec.ctx.Done()
+		return
+	}
+	for range g.client.Watch(codec.ctx) {
+		h.refresh(g)
+		time.Sleep(refreshPause)
+	}
+}
+
+func (h *Hub) forget(g *guest) {
+	h.change(func() { h.guests = slices.DeleteFunc(h.guests, func(other *guest) bool { return other == g }) })
+}
+
+// refresh copies what the hub shows of a guest. An ID stays with the guest that had it first.
+func (h *Hub) refresh(g *guest) {
+	g.refreshing.Lock()
+	defer g.refreshing.Unlock()
+	theirs, err := g.client.State()
+	if err != nil {
+		g.client.Close() // a stale copy would mislead; it joins again when it can
+		h.forget(g)
+		return
+	}
+	state := operator.State{Pending: theirs.Pending, Sessions: theirs.Sessions, Alerts: theirs.Alerts, Muted: map[string][]string{}}
+	for i := range state.Sessions {
+		state.Sessions[i].Transport = "stdio"
+	}
+	for i := range state.Alerts {
+		state.Alerts[i].Server = g.qualify(state.Alerts[i].Server)
+	}
+	for server, patterns := range theirs.Muted {
+		state.Muted[g.qualify(server)] = patterns
+	}
+	h.change(func() {
+		g.state = without(state, func(key string) bool {
+			return slices.ContainsFunc(h.guests, func(other *guest) bool { return other != g && other.keys[key] })
+		})
+		g.keys = keysOf(g.state)
+	})
+}
+
+// promptly drops a guest that does not answer, so that its prompts stop standing in the way of others.
+func promptly[T any](g *guest, call func() (T, error)) (T, error) {
+	defer time.AfterFunc(guestPatience, g.client.codec.close).Stop()
+	result, err := call()
+	if errors.Is(err, ErrGone) {
+		err = fmt.Errorf("that engine%s has ended or does not answer; what it still needs will appear again when it does", g.label)
+	}
+	return result, err
+}
+
+// keysOf gathers all by which a command can name something in a state.
+func keysOf(state operator.State) map[string]bool {
+	keys := map[string]bool{}
+	for _, prompt := range state.Pending {
+		keys[prompt.ID] = true
+	}
+	for _, session := range state.Sessions {
+		keys[session.ID] = true
+		for _, grant := range session.Grants {
+			keys[grant.ID] = true
+		}
+	}
+	for _, rule := range state.Rules {
+		keys[rule.ID] = true
+	}
+	for _, server := range state.Servers {
+		keys[server.Name] = true
+	}
+	for _, alert := range state.Alerts {
+		keys[alert.Server] = true
+	}
+	for server := range state.Muted {
+		keys[server] = true
+	}
+	delete(keys, "")
+	return keys
+}
+
+// without leaves out the prompts and sessions that a command could not reach, since another has their key.
+func without(state operator.State, taken func(key string) bool) operator.State {
+	state.Pending = slices.DeleteFunc(slices.Clone(state.Pending), func(prompt approvals.Request) bool {
+		return prompt.ID == "" || taken(prompt.ID)
+	})
+	state.Sessions = slices.DeleteFunc(slices.Clone(state.Sessions), func(session operator.Session) bool {
+		return taken(session.ID) || slices.ContainsFunc(session.Grants, func(grant approvals.Grant) bool { return taken(grant.ID) })
+	})
+	return state
+}

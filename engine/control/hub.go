@@ -1,0 +1,188 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+)
+
+// Options are a Hub's policy.
+type Options struct {
+	// Scripted reports whether a script may approve, and is asked each time. Nil means never.
+	Scripted func() bool
+}
+
+// A Hub is this process's host together with its guests. Where a guest uses an
+// ID or a name of the host's, the guest's entry is neither shown nor acted on.
+type Hub struct {
+	own     operator.Host
+	options Options
+	vet     func(pid int, role Role) error
+
+	mu       sync.Mutex
+	guests   []*guest // in order of arrival
+	watchers map[chan struct{}]bool
+}
+
+var _ operator.Host = (*Hub)(nil)
+
+// NewHub has no peers until [Hub.Serve].
+func NewHub(own operator.Host, options Options) *Hub {
+	return &Hub{own: own, options: options, vet: vet, watchers: map[chan struct{}]bool{}}
+}
+
+// Watch implements [operator.Host].
+func (h *Hub) Watch(ctx context.Context) <-chan struct{} {
+	signal := make(chan struct{}, 1)
+	changes := h.own.Watch(ctx)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.watchers[signal] = true
+	go func() {
+		for range changes {
+			poke(signal)
+		}
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(h.watchers, signal)
+		close(signal)
+	}()
+	return signal
+}
+
+// change alters the guests, and tells the watchers.
+func (h *Hub) change(alter func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	alter()
+	for signal := range h.watchers {
+		poke(signal)
+	}
+}
+
+// State adds the guests' latest prompts, alerts and sessions to the host's own. It waits for no guest.
+func (h *Hub) State() (operator.State, error) {
+	state, err := h.own.State()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err != nil || len(h.guests) == 0 {
+		return state, err
+	}
+	taken := keysOf(state)
+	muted := map[string][]string{}
+	for _, g := range h.guests {
+		theirs := without(g.state, func(key string) bool { return taken[key] })
+		state.Pending = slices.Concat(state.Pending, theirs.Pending)
+		state.Alerts = slices.Concat(state.Alerts, theirs.Alerts)
+		state.Sessions = slices.Concat(state.Sessions, theirs.Sessions)
+		state.Notices = slices.Concat(state.Notices, theirs.Notices)
+		maps.Copy(muted, theirs.Muted)
+	}
+	maps.Copy(muted, state.Muted)
+	state.Muted = muted
+	slices.SortStableFunc(state.Pending, func(a, b approvals.Request) int { return a.Created.Compare(b.Created) })
+	slices.SortStableFunc(state.Alerts, func(a, b operator.Alert) int { return a.Time.Compare(b.Time) })
+	return state, nil
+}
+
+// owner finds the guest that a request's, a session's or a grant's ID, or a server's name, belongs to.
+func (h *Hub) owner(key string) *guest {
+	g := h.findGuest(func(g *guest) bool { return g.keys[key] })
+	if g == nil {
+		return nil
+	}
+	if state, err := h.own.State(); err != nil || keysOf(state)[key] {
+		return nil
+	}
+	return g
+}
+
+func (h *Hub) findGuest(wanted func(*guest) bool) *guest {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if at := slices.IndexFunc(h.guests, wanted); at >= 0 {
+		return h.guests[at]
+	}
+	return nil
+}
+
+// findCall returns what the host knows of a call, and the guest that made it, if any.
+func (h *Hub) findCall(id record.ID) (record.Detail, *guest, error) {
+	detail, err := h.own.Call(id)
+	switch {
+	case err != nil:
+		return detail, h.findGuest(func(g *guest) bool {
+			return slices.ContainsFunc(g.state.Alerts, func(alert operator.Alert) bool { return alert.Call == id })
+		}), err
+	case detail.Request == "": // it came from the audit, which guests may share
+		return detail, h.owner(detail.Session), nil
+	}
+	return detail, nil, nil
+}
+
+// Call implements [operator.Host].
+func (h *Hub) Call(id record.ID) (record.Detail, error) {
+	detail, g, err := h.findCall(id)
+	if g == nil {
+		return detail, err
+	}
+	theirs, theirErr := promptly(g, func() (record.Detail, error) { return g.client.Call(id) })
+	if theirErr != nil && err == nil {
+		return detail, nil
+	}
+	theirs.Server = g.qualify(theirs.Server)
+	return theirs, theirErr
+}
+
+// Server implements [operator.Host], also for a server that a guest's alert names.
+func (h *Hub) Server(name string) (operator.ServerDetail, error) {
+	g := h.owner(name)
+	if g == nil {
+		return h.own.Server(name)
+	}
+	detail, err := promptly(g, func() (operator.ServerDetail, error) { return g.client.Server(g.unqualify(name)) })
+	detail.Name = name
+	return detail, err
+}
+
+// Logs implements [operator.Host], for the host's own servers.
+func (h *Hub) Logs(query operator.LogQuery) ([]record.Line, error) { return h.own.Logs(query) }
+
+// Calls implements [operator.Host], for the host's own memory and audit.
+func (h *Hub) Calls(query operator.CallQuery) ([]record.Call, error) { return h.own.Calls(query) }
+
+// Do acts for the console in this process.
+func (h *Hub) Do(ctx context.Context, command operator.Command) (string, error) {
+	command.Decision.By = cmp.Or(command.Decision.By, string(Console))
+	return h.route(ctx, command)
+}
+
+func (h *Hub) route(ctx context.Context, command operator.Command) (string, error) {
+	var g *guest
+	switch command.Action {
+	case operator.Decide, operator.Preview, operator.Revoke, operator.PauseSession, operator.ResumeSession, operator.EndSession:
+		g = h.owner(command.ID)
+	case operator.AcceptTool, operator.Mute, operator.Unmute, operator.RestartServer, operator.StopServer, operator.CallTool:
+		g = h.owner(command.Server)
+	case operator.CancelCall, operator.Replay:
+		_, g, _ = h.findCall(command.Call) // the owner says so if it is unknown
+	}
+	if g == nil {
+		return h.own.Do(ctx, command)
+	}
+	command.Server = g.unqualify(command.Server)
+	do := func() (string, error) {
+		defer h.refresh(g) // so that the next State shows the effect
+		return g.client.Do(ctx, command)
+	}
+	if slow := []operator.Action{operator.Preview, operator.Replay, operator.CallTool, operator.RestartServer, operator.StopServer}; slices.Contains(slow, command.Action) {
+		return do()
+	}
+	return promptly(g, do)
+}
