@@ -35,3 +35,6 @@ func FirstID(t time.Time) ID {
 
 // Time is when the ID was made.
 func (id ID) Time() time.Time { return time.UnixMicro(int64(id >> laneBits)) }
+
+// Lane is that of the process that made the ID.
+func (id ID) Lane() int { return int(id & (Lanes - 1)) }

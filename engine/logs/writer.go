@@ -1,0 +1,183 @@
+package logs
+
+import (
+	"bytes"
+	"io"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"mcpconsole/engine/record"
+)
+
+const (
+	// A longer line is recorded in pieces of this size.
+	pieceSize = 8 << 10
+	// lookahead is what must be known beyond a piece to see a secret that its end would cut.
+	lookahead = 4 << 10
+	// patience is how long an unfinished line waits for its end.
+	patience = 300 * time.Millisecond
+)
+
+// A writer turns a stream of bytes into masked lines.
+type writer struct {
+	book   *Book
+	log    *serverLog
+	stream record.Stream
+	guard  *keyGuard
+
+	mu      sync.Mutex
+	pending []byte // of the unfinished line, and not yet recorded
+	// shown is the end of what has been recorded of the unfinished line. The
+	// rest is masked together with it.
+	shown   string
+	afterCR bool
+	timer   *time.Timer
+	due     bool
+	lines   []string // ready to be recorded
+}
+
+// Writer returns a sink for one stream of one process. LF, CRLF and CR each end
+// a line. Closing it records an unfinished line at once.
+func (b *Book) Writer(server string, stream record.Stream) io.WriteCloser {
+	return &writer{book: b, log: b.server(server), stream: stream, guard: new(keyGuard)}
+}
+
+func (w *writer) Write(data []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.split(data)
+	if len(w.pending) > 0 && !w.due {
+		w.due = true
+		w.timer = time.AfterFunc(patience, w.showUnfinished)
+	}
+	return len(data), nil
+}
+
+func (w *writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.cancelTimer()
+	w.showRest()
+	return nil
+}
+
+func (w *writer) cancelTimer() {
+	if w.due {
+		w.due = false
+		w.timer.Stop()
+	}
+}
+
+func (w *writer) showUnfinished() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.due = false
+	w.showRest()
+}
+
+func (w *writer) showRest() {
+	if n := wholeRunes(w.pending); n > 0 {
+		w.show(n, w.book.options.MaskUnfinished)
+		w.record()
+	}
+}
+
+func (w *writer) split(data []byte) {
+	// Recording now and then bounds both the memory and the time that the Book is locked.
+	const batch = 256
+	for len(data) > 0 {
+		if w.afterCR && data[0] == '\n' {
+			data = data[1:]
+		}
+		window := data[:min(len(data), pieceSize+lookahead-len(w.pending))]
+		end := lineEnd(window)
+		w.pending = append(w.pending, window[:end]...)
+		if w.afterCR = end < len(window) && window[end] == '\r'; end < len(window) {
+			w.endLine(w.afterCR && (end+1 == len(data) || data[end+1] != '\n'))
+			end++
+		} else if len(w.pending) == pieceSize+lookahead {
+			w.show(wholeRunes(w.pending[:pieceSize]), w.book.options.Mask)
+		}
+		if data = data[end:]; len(w.lines) >= batch {
+			w.record()
+		}
+	}
+	w.record()
+	if len(w.pending) == 0 && cap(w.pending) > 1<<10 {
+		w.pending = nil
+	}
+}
+
+func lineEnd(data []byte) int {
+	// Short steps keep a text with only one of the two line ends linear.
+	const step = 256
+	for at := 0; at < len(data); at += step {
+		part := data[at:min(len(data), at+step)]
+		end := bytes.IndexByte(part, '\n')
+		if end >= 0 {
+			part = part[:end]
+		}
+		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
+			return at + cr
+		} else if end >= 0 {
+			return at + end
+		}
+	}
+	return len(data)
+}
+
+// endLine records the pending text. A lone CR only goes back over the line, so it makes no blank one.
+func (w *writer) endLine(loneCR bool) {
+	w.cancelTimer()
+	if len(w.pending) > 0 || w.shown == "" && !loneCR {
+		w.show(len(w.pending), w.book.options.Mask)
+	}
+	w.shown = ""
+}
+
+// show makes a line of the first n pending bytes, masked in view of all that is known around them.
+func (w *writer) show(n int, mask func(string) string) {
+	known := w.shown + string(w.pending)
+	upTo := known[:len(w.shown)+n]
+	text := mask(known)
+	if n < len(w.pending) {
+		text = text[:sharedPrefix(text, mask(upTo))]
+	}
+	if w.shown != "" {
+		text = string([]byte(text[sharedPrefix(text, w.book.options.Mask(w.shown)):]))
+	}
+	w.lines = append(w.lines, w.guard.mask(text))
+	w.shown = upTo[max(0, len(upTo)-pieceSize):]
+	w.pending = w.pending[:copy(w.pending, w.pending[n:])]
+}
+
+func (w *writer) record() {
+	w.book.record(w.log, w.stream, w.lines)
+	clear(w.lines)
+	w.lines = w.lines[:0]
+}
+
+func sharedPrefix(a, b string) int {
+	n := min(len(a), len(b))
+	if a[:n] == b[:n] {
+		return n
+	}
+	for n = 0; a[n] == b[n]; {
+		n++
+	}
+	return n
+}
+
+// wholeRunes returns the length of data without a last character that is incomplete.
+func wholeRunes(data []byte) int {
+	for i := len(data) - 1; i >= max(0, len(data)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(data[i]) {
+			if !utf8.FullRune(data[i:]) {
+				return i
+			}
+			break
+		}
+	}
+	return len(data)
+}

@@ -1,0 +1,74 @@
+package threat
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/record"
+)
+
+// A customPattern is a user's regular expression.
+type customPattern struct {
+	name     string
+	severity record.Severity
+	where    place
+	regexp   *regexp.Regexp
+}
+
+func compileCustom(patterns []config.ThreatPattern) []customPattern {
+	var compiled []customPattern
+	for _, pattern := range patterns {
+		custom := customPattern{
+			name:     cmp.Or(pattern.Name, pattern.Regexp),
+			severity: cmp.Or(record.Severity(pattern.Severity), record.Medium),
+			regexp:   regexp.MustCompile(pattern.Regexp), // loading the configuration has checked it
+		}
+		if pattern.Arguments {
+			custom.where |= inArguments
+		}
+		if pattern.Results {
+			custom.where |= inResults
+		}
+		compiled = append(compiled, custom)
+	}
+	return compiled
+}
+
+var decodeBuffers = sync.Pool{New: func() any { return new([2][]byte) }}
+
+// findCustom matches the decoded text, and then the JSON that it holds, decoded in turn.
+func (s *Scanner) findCustom(findings []Finding, where place, text string) []Finding {
+	if !slices.ContainsFunc(s.custom, func(custom customPattern) bool { return custom.where&where != 0 }) {
+		return findings
+	}
+	buffers := decodeBuffers.Get().(*[2][]byte)
+	defer decodeBuffers.Put(buffers)
+	for depth := range buffers {
+		buffers[depth] = unescape(buffers[depth][:0], text)
+		text = view(buffers[depth])
+		for _, custom := range s.custom {
+			found := func(f Finding) bool { return f.Kind == Custom && f.Pattern == custom.name }
+			if custom.where&where == 0 || slices.ContainsFunc(findings, found) {
+				continue
+			}
+			if match := custom.regexp.FindStringIndex(text); match != nil {
+				findings = append(findings, Finding{Custom, custom.name, custom.severity, s.context(text, span{match[0], match[1]})})
+			}
+		}
+		if !strings.Contains(text, `\`) {
+			break
+		}
+	}
+	return findings
+}
+
+// context is for a match that no pass found.
+func (s *Scanner) context(text string, match span) string {
+	pass := s.results().search(text, 0, false)
+	defer pass.release()
+	return pass.context(match)
+}

@@ -1,0 +1,87 @@
+// Package threat finds what a person should know about in a call, and masks
+// secrets. Start with [New].
+//
+// Payloads are searched as they lie, with no copy. A sieve (sieve.go) finds the
+// few places where a rule (rules.go, secrets.go) might apply, and the rule reads
+// the text there through its JSON escapes (chars.go).
+package threat
+
+import (
+	"slices"
+	"sync"
+	"unsafe"
+
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/record"
+)
+
+// The kinds of Finding.
+const (
+	FileAccess    = "file access"
+	Secrets       = "secrets"
+	Network       = "network"
+	CodeExecution = "code execution"
+	Destructive   = "destructive"
+
+	Keys  = "keys"
+	Terms = "terms"
+
+	HiddenCharacters = "hidden characters"
+	Instructions     = "instructions"
+
+	Custom = "custom"
+)
+
+// A Finding is the first of the most severe matches of one pattern.
+type Finding struct {
+	Kind, Pattern string
+	Severity      record.Severity
+	// Context is the match with the text around it, masked and on one line.
+	Context string
+}
+
+// A Scanner is safe for concurrent use.
+type Scanner struct {
+	// The sieve for results holds every rule that masks, so masking uses it too.
+	arguments, results func() *sieve
+	custom             []customPattern
+}
+
+// New returns a Scanner for the built-in patterns, those of the policy, and the
+// given secret values. Muting and holding are left to the caller.
+func New(policy config.Threats, secrets []string) *Scanner {
+	secrets = slices.Clone(secrets)
+	hiding := sync.OnceValue(func() []*rule { return append(secretRules(), configuredRules(secrets)...) })
+	return &Scanner{
+		arguments: sync.OnceValue(func() *sieve { return newSieve(append(argumentRules(), hiding()...)) }),
+		results:   sync.OnceValue(func() *sieve { return newSieve(hiding()) }),
+		custom:    compileCustom(policy.Patterns),
+	}
+}
+
+// Arguments scans the arguments of a call.
+func (s *Scanner) Arguments(rawJSON []byte) []Finding {
+	return s.find(s.arguments(), inArguments, view(rawJSON))
+}
+
+// Result scans a result or an error.
+func (s *Scanner) Result(rawJSON []byte) []Finding {
+	return s.find(s.results(), inResults, view(rawJSON))
+}
+
+func (s *Scanner) find(sieve *sieve, where place, text string) []Finding {
+	pass := sieve.search(text, where, false)
+	defer pass.release()
+	var findings []Finding
+	for _, hit := range pass.hits {
+		findings = append(findings, Finding{hit.rule.kindIn(where), hit.rule.pattern, hit.severity, pass.context(hit.span)})
+	}
+	if len(s.custom) > 0 {
+		findings = s.findCustom(findings, where, text)
+	}
+	return findings
+}
+
+// view reads bytes as a string, to spare a copy of megabytes. No part of it may
+// outlive the call that was given the bytes.
+func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
