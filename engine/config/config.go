@@ -27,6 +27,9 @@ type Config struct {
 	Secrets []string
 	// Notices say what was skipped.
 	Notices []string
+
+	// substituted are the Secrets that came from variables, and not from the file itself.
+	substituted []string
 }
 
 // ShellServer is the name of the built-in server.

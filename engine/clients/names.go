@@ -1,0 +1,6 @@
+package clients
+
+// Names lists the clients that Install knows.
+func Names() []string {
+	return []string{"claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini"}
+}

@@ -1,0 +1,67 @@
+package document
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"sync"
+)
+
+func (s *Source) lineAt(offset int) int {
+	return 1 + bytes.Count(s.Data[:offset], []byte("\n"))
+}
+
+func (s *Source) errorAt(offset int, message string) error {
+	return s.errorOn(s.lineAt(offset), message)
+}
+
+func (s *Source) errorOn(line int, message string) error {
+	if s.File == "" {
+		return fmt.Errorf("in the environment: %s", message)
+	}
+	return fmt.Errorf("%s, line %d: %s", s.File, line, message)
+}
+
+// syntaxError adds to a parser's complaint the fix that the line itself suggests, or else advice.
+func (s *Source) syntaxError(line int, cause, advice string) error {
+	var content []byte
+	if lines := bytes.SplitN(s.Data, []byte("\n"), line+1); line <= len(lines) {
+		content = bytes.TrimSpace(lines[line-1])
+	}
+	switch {
+	case strayBackslash().Match(content):
+		return s.errorOn(line, s.backslashAdvice())
+	case bytes.ContainsAny(content, "“”‘’"):
+		advice = `replace the curly quotation marks with straight ones (")`
+	case bytes.ContainsAny(content, "\u00a0\u200b\ufeff"):
+		advice = "the line holds an invisible or non-breaking space, so type it again"
+	case s.Format == TOML && bytes.HasPrefix(content, []byte("//")):
+		advice = "begin a comment with #"
+	case s.Format == JSON && bytes.HasPrefix(content, []byte("#")):
+		advice = "begin a comment with //"
+	}
+	return s.errorOn(line, cause+"; "+advice)
+}
+
+func (s *Source) backslashAdvice() string {
+	const cause = "a backslash between double quotes begins an escape; "
+	if s.Format == TOML {
+		return cause + `put a Windows path or a pattern in single quotes ('C:\Users\me'), or double each backslash`
+	}
+	return cause + `double each backslash ("C:\\Users\\me"), or use forward slashes in a path`
+}
+
+// strayBackslash matches a line with a double-quoted string whose escape is invalid, or swallows the closing quote.
+var strayBackslash = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[^"'#]|'[^']*'|"(?:[^"\\]|\\.)*")*"(?:[^"\\]|\\.)*\\(?:[^"\\/bfnrtu]|u[[:xdigit:]]{0,3}[^[:xdigit:]]|"[^"]*$)`)
+})
+
+// windowsPath matches a string, as written, that holds a path with single backslashes.
+// "C:\temp\new" is valid TOML and JSON, but it means a tab and a line break.
+var windowsPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^"(?:(?:[^"]*[ =;])?[A-Za-z]:|\.\.?|~)\\[a-zU]`)
+})
+
+func losesBackslash(written []byte) bool {
+	return bytes.IndexByte(written, '\\') >= 0 && windowsPath().Match(written)
+}

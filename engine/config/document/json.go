@@ -1,0 +1,85 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"mcpconsole/engine/text"
+)
+
+// syntax parses with a line break added, which a comment on the last line needs.
+func syntax(data []byte) (hujson.Value, error) {
+	return hujson.Parse(slices.Concat(data, []byte("\n")))
+}
+
+func parseJSON(source *Source) (*Node, error) {
+	value, err := syntax(source.Data)
+	if err != nil {
+		return nil, source.jsonError(err)
+	}
+	root := &Node{Source: source}
+	if err := root.fillJSON(value); err != nil {
+		return nil, err
+	}
+	if root.Kind != Table {
+		return nil, source.errorAt(value.StartOffset, fmt.Sprintf("the file holds %s; it must hold one object, in { }", root.Kind))
+	}
+	return root, nil
+}
+
+func (s *Source) jsonError(err error) error {
+	line := 1
+	_, _ = fmt.Sscanf(err.Error(), "hujson: line %d", &line)
+	line = min(line, s.lineAt(len(bytes.TrimRight(s.Data, " \t\r\n"))))
+	cause := errors.Unwrap(err).Error()
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return s.syntaxError(line, "the JSON ends too soon", "close every quotation mark, bracket and comment")
+	case strings.HasPrefix(cause, "invalid literal"):
+		cause = "this is not a JSON value" // the library's message quotes it
+	}
+	return s.syntaxError(line, text.Visible(cause), `put keys and text in "double quotes" on one line, with commas between items`)
+}
+
+func (n *Node) fillJSON(value hujson.Value) error {
+	switch value := value.Value.(type) {
+	case *hujson.Object:
+		n.Kind = Table
+		for _, member := range value.Members {
+			name := member.Name.Value.(hujson.Literal).String()
+			first := n.Get(name)
+			child := n.add(name, Null, member.Name.StartOffset)
+			if first != nil && !child.IsComment() {
+				return child.Errorf("%s is already given on line %d; merge the two, or remove one", child.Path(), n.lineAt(first.offset))
+			}
+			if err := child.fillJSON(member.Value); err != nil {
+				return err
+			}
+		}
+	case *hujson.Array:
+		n.Kind = List
+		for _, item := range value.Elements {
+			if err := n.add("", Null, item.StartOffset).fillJSON(item); err != nil {
+				return err
+			}
+		}
+	case hujson.Literal:
+		switch value.Kind() {
+		case '"':
+			n.Kind, n.Text, n.lostBackslash = String, value.String(), losesBackslash(value)
+		case '0':
+			n.Kind, n.Text = Number, string(value)
+		case 't', 'f':
+			n.Kind, n.Text = Bool, string(value)
+		default:
+			n.Kind = Null
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"mcpconsole/engine/config/document"
+)
+
+// Source is all that a configuration depends on.
+type Source struct {
+	Home Home
+	// File is --config, which stands in for Home.ConfigFile and must exist.
+	File string
+	// EnvFile is --env.
+	EnvFile string
+	Environ []string
+	// Directory is the working directory. It is the default whitelist; no file is read from it.
+	Directory string
+	UserHome  string
+}
+
+// loader lays files and variables over the defaults.
+type loader struct {
+	*Config
+	userHome string
+	// variables are those of the --env file and of the environment, lowest first.
+	variables []*document.Node
+}
+
+// Load reads, lowest first: the home's file (unless File is given), the file
+// that CMD_LINE_MCP_CONFIG names, File, and the CMD_LINE_MCP_* variables of
+// EnvFile and of Environ. It returns no Config beside an error.
+func Load(source Source) (*Config, error) {
+	l := &loader{Config: defaults(source), userHome: source.UserHome}
+	if err := l.load(source); err != nil {
+		return nil, err
+	}
+	slices.Sort(l.Secrets)
+	l.Secrets = slices.Compact(l.Secrets)
+	return l.Config, nil
+}
+
+func defaults(source Source) *Config {
+	c := &Config{
+		Security: Security{
+			DirectoryMode: DirectoriesAsk, AllowSeparators: true, Confine: true,
+			SessionTimeout: time.Hour, CommandTimeout: 2 * time.Minute, MaxOutput: 100 << 10,
+		},
+		Approvals: Approvals{Hold: 50 * time.Second, Expire: 10 * time.Minute},
+		Audit:     Audit{MaxAge: 90 * 24 * time.Hour, MaxSize: 1 << 30},
+		Notify:    Notify{Bell: true, Terminal: true},
+	}
+	if dir := filepath.Clean(source.Directory); filepath.Dir(dir) != dir && !sameFile(dir, source.UserHome) {
+		c.Security.WhitelistedDirectories = []string{dir}
+	}
+	return c
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return a == filepath.Clean(b) || errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+func (l *loader) load(source Source) error {
+	if source.EnvFile != "" {
+		file, err := document.ReadEnv(l.track(source.EnvFile))
+		if err != nil {
+			return err
+		}
+		for _, variable := range file.Children {
+			l.noteVariable(variable.Name, variable.Text)
+		}
+		l.variables = append(l.variables, file)
+	}
+	l.variables = append(l.variables, document.Environment(source.Environ))
+
+	var files []string
+	if path := cmp.Or(source.File, source.Home.ConfigFile); path != "" {
+		l.Path = l.track(path)
+		// A link that leads nowhere is a fault, not an absent file.
+		if _, err := os.Lstat(l.Path); source.File == "" && !errors.Is(err, fs.ErrNotExist) {
+			files = append(files, l.Path)
+		}
+	}
+	if named := l.variable(configVariable).String(); named != "" && !sameFile(l.track(named), l.Path) {
+		files = append(files, l.track(named))
+	}
+	if source.File != "" {
+		files = append(files, l.Path)
+	}
+	for _, path := range files {
+		if err := l.readFile(path); err != nil {
+			return err
+		}
+	}
+	for _, layer := range l.variables {
+		if err := l.readVariables(layer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// track makes absolute the path of a file that takes part, and lists it.
+func (l *loader) track(path string) string {
+	path = l.expandHome(path)
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if !slices.Contains(l.Files, path) {
+		l.Files = append(l.Files, path)
+	}
+	return path
+}
+
+func (l *loader) readFile(path string) error {
+	root, err := document.Read(path)
+	if err != nil {
+		return err
+	}
+	switch {
+	case root.Format == document.TOML:
+		l.OnlyServer = ""
+		return l.readTables(root, l.tables())
+	case IsPoshMCP(root):
+		return l.readPoshMCPAlone(root)
+	default:
+		return l.readCmdLineMCP(root)
+	}
+}

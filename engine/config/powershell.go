@@ -1,0 +1,118 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mcpconsole/engine/config/document"
+)
+
+// IsPoshMCP reports whether a JSON file is PoshMCP's, by its keys.
+func IsPoshMCP(root *document.Node) bool {
+	return slices.ContainsFunc(root.Children, func(entry *document.Node) bool {
+		_, near := nearest(entry.Name, []string{"serverInfo", "modules", "scripts"})
+		return near && !strings.HasPrefix("servers", entry.Name)
+	})
+}
+
+func (l *loader) readPowerShell(table *document.Node) error {
+	server := newServer(table.Name, table.File)
+	worker := &PowerShell{Program: "pwsh"}
+	server.PowerShell = worker
+	var file string
+	err := l.readServer(table, &server, keys{
+		"config":  into(&file, l.path),
+		"pwsh":    into(&worker.Program, l.program),
+		"modules": adding(&worker.Modules, l.cmdletSource),
+		"scripts": adding(&worker.Scripts, l.cmdletSource),
+	})
+	if err != nil {
+		return err
+	}
+	if file != "" {
+		root, err := document.Read(l.track(file))
+		if err == nil {
+			err = l.readPoshMCP(root, worker)
+		}
+		server.fail(err)
+	}
+	if len(worker.Modules)+len(worker.Scripts) == 0 {
+		server.fail(table.Errorf("%s lists no cmdlets; give it modules, scripts, or a config file that has them", table.Path()))
+	}
+	l.addServer(server)
+	return nil
+}
+
+// readPoshMCPAlone reads a PoshMCP file that is the whole configuration.
+func (l *loader) readPoshMCPAlone(root *document.Node) error {
+	worker := &PowerShell{Program: "pwsh"}
+	if err := l.readPoshMCP(root, worker); err != nil {
+		return err
+	}
+	server := newServer(SafeName(cmp.Or(worker.Identity.Name, "powershell")), root.File)
+	server.PowerShell = worker
+	l.addServer(server)
+	l.Identity, l.OnlyServer = worker.Identity, server.Name
+	return nil
+}
+
+func (l *loader) readPoshMCP(root *document.Node, worker *PowerShell) error {
+	return keys{
+		"serverInfo": keys{
+			"name":        into(&worker.Identity.Name, plain),
+			"version":     into(&worker.Identity.Version, plain),
+			"description": into(&worker.Identity.Description, plain),
+		}.readLoosely,
+		"modules": adding(&worker.Modules, l.cmdletSource),
+		"scripts": adding(&worker.Scripts, l.cmdletSource),
+	}.readLoosely(root)
+}
+
+// readLoosely reads JSON as PowerShell does: keys match in any case, and extra
+// ones are passed over. A near miss is still an error.
+func (k keys) readLoosely(table *document.Node) error {
+	if table.Format != document.JSON {
+		return k.read(table)
+	}
+	return entries(func(entry *document.Node) error {
+		name, near := nearest(entry.Name, k.names())
+		switch {
+		case strings.EqualFold(name, entry.Name):
+			return k[name](entry)
+		case near:
+			return entry.Errorf("unknown key %s; did you mean %s?", entry.Path(), name)
+		}
+		return nil
+	})(table)
+}
+
+func (l *loader) cmdletSource(n *document.Node) (CmdletSource, error) {
+	var source CmdletSource
+	if n.Kind != document.Table {
+		return source, n.Errorf("each of %s must be a table with a path and its cmdlets", n.Path())
+	}
+	err := keys{
+		"name":    into(&source.Name, plain),
+		"path":    into(&source.Path, l.powerShellPath),
+		"cmdlets": adding(&source.Cmdlets, word),
+	}.readLoosely(n)
+	switch isScript := strings.HasSuffix(strings.ToLower(n.Path()), "scripts"); {
+	case err != nil || source.Path != "":
+	case isScript:
+		err = n.Errorf("each of %s needs a path", n.Path())
+	case source.Name == "":
+		err = n.Errorf("each of %s needs a path or a name", n.Path())
+	}
+	return source, err
+}
+
+// powerShellPath takes either slash on every system, as PowerShell does.
+func (l *loader) powerShellPath(n *document.Node) (string, error) {
+	if n.Kind == document.String && n.Text == "" {
+		return "", nil
+	}
+	slashed := *n
+	slashed.Text = strings.ReplaceAll(n.Text, `\`, "/")
+	return l.path(&slashed)
+}

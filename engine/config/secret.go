@@ -1,0 +1,136 @@
+package config
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// Masking a shorter value would blot out ordinary text, and give the value away in doing so.
+const shortestSecret = 6
+
+var (
+	secretName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i:token|secret|passw|passphrase|credential|cookie|authoriz|webhook|signature|bearer|key$|(^|[^a-z])(keys?|auth|pass|pwd|pat|dsn|sig|jwt)($|[^a-z]))|[a-z](Auth|Pass)$`)
+	})
+	// settingName matches names such as TOKEN_FILE and AUTH_MODE, which are about a secret without holding it.
+	settingName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(file|path|dir|mode|type|method|name|header|provider|endpoint|limit|tokens|env_vars?)$`)
+	})
+	ordinaryValue = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|[\d.:]+|[a-z]{2}-[a-z]+-\d|[a-z]+/[a-z+-]+|(?:[a-z\d-]+\.)+[a-z]+(?::\d+)?)$`)
+	})
+	// namedPart matches name=value and "Name: value", in an argument, a query or a connection string.
+	namedPart = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`([\w.-]+)(?:=|"?: ?"|: |:(?:Bearer|Basic) )["']?((?:(?i:bearer|basic|token) )?[^\s&;"',]+)`)
+	})
+	urlUser   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://([^\s/:@]*)(?::(\S*))?@`) })
+	randomRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w-]{20,}`) })
+)
+
+// SecretsIn returns the parts of a named value that are worth masking.
+func SecretsIn(name, value string) []string {
+	if len(value) < shortestSecret {
+		return nil
+	}
+	var found []string
+	if isSecretName(name) && !isPath(value) {
+		found = append(found, value)
+	}
+	if scheme, token, ok := strings.Cut(value, " "); ok && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
+		// The scheme may stay readable.
+		found = []string{strings.TrimSpace(token)}
+	}
+	for _, match := range urlUser().FindAllStringSubmatch(value, -1) {
+		found = append(found, match[2], unescaped(match[2]))
+	}
+	for _, match := range namedPart().FindAllStringSubmatch(value, -1) {
+		for _, secret := range SecretsIn(match[1], match[2]) {
+			found = append(found, secret, unescaped(secret))
+		}
+	}
+	if !isPath(value) {
+		found = append(found, slices.DeleteFunc(randomRun().FindAllString(value, -1), func(run string) bool { return !looksRandom(run) })...)
+	}
+	return slices.DeleteFunc(found, func(secret string) bool {
+		return len(secret) < shortestSecret || strings.HasPrefix(secret, "${") || slices.Contains(
+			[]string{"production", "development", "default", "enabled", "disabled", "required", "optional"}, strings.ToLower(secret))
+	})
+}
+
+// SecretArguments returns the parts of a program's arguments that are worth masking.
+func SecretArguments(args []string) []string {
+	var found []string
+	for i, arg := range args {
+		name := ""
+		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "--") {
+			name = args[i-1]
+		}
+		if flag, value, ok := strings.Cut(arg, "="); ok && !isSecretName(name) && !strings.ContainsAny(flag, " :/") {
+			found = append(found, SecretsIn(flag, value)...)
+		}
+		found = append(found, SecretsIn(name, arg)...)
+	}
+	return found
+}
+
+func (s Server) secrets() []string {
+	found := slices.Concat(SecretArguments(s.Args), SecretsIn("", s.URL), SecretsIn("secret", s.OAuth.ClientSecret))
+	for _, values := range []map[string]string{s.Env, s.Headers} {
+		for name, value := range values {
+			found = append(found, SecretsIn(name, value)...)
+		}
+	}
+	return found
+}
+
+// noteVariable takes a variable's value for a secret unless it is plainly something else.
+func (l *loader) noteVariable(name, value string) {
+	if strings.HasPrefix(name, VariablePrefix) {
+		return
+	}
+	found := SecretsIn(name, value)
+	if len(value) >= 8 && !isPath(value) && !strings.Contains(value, "://") && !ordinaryValue().MatchString(value) {
+		found = append(found, value)
+	}
+	l.Secrets = append(l.Secrets, found...)
+	l.substituted = append(l.substituted, found...)
+}
+
+func isSecretName(name string) bool {
+	return secretName().MatchString(name) && !settingName().MatchString(name)
+}
+
+// isPath tells a path from a base64 secret that happens to begin with a slash.
+func isPath(value string) bool {
+	if !strings.HasPrefix(value, "/") {
+		return filepath.IsAbs(value) || strings.HasPrefix(value, "~/") || strings.HasPrefix(value, "./") || strings.HasPrefix(value, "../")
+	}
+	top, _, _ := strings.Cut(value[1:], "/")
+	_, err := os.Stat("/" + top)
+	return err == nil && top != "" || strings.Contains(value, ".") || !strings.ContainsFunc(value, unicode.IsUpper)
+}
+
+// looksRandom tells a key from a long name, by how often letters and digits take turns.
+func looksRandom(run string) bool {
+	turns := 0
+	for i := 1; i < len(run); i++ {
+		a, b := rune(run[i-1]), rune(run[i])
+		if unicode.IsDigit(a) && unicode.IsLetter(b) || unicode.IsLetter(a) && unicode.IsDigit(b) {
+			turns++
+		}
+	}
+	return turns >= 5
+}
+
+func unescaped(s string) string {
+	if plain, err := url.PathUnescape(s); err == nil {
+		return plain
+	}
+	return s
+}
