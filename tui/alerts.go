@@ -1,0 +1,93 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+)
+
+// An alertList shows the latest alert first.
+type alertList struct {
+	list[operator.Alert]
+	m *model
+}
+
+func severity(s record.Severity) string {
+	switch s {
+	case record.High:
+		return (bold + red).on("▲ high")
+	case record.Medium:
+		return yellow.on("▲ medium")
+	}
+	return faint.on("△ " + label(string(s)))
+}
+
+func matchInContext(alert *record.Alert) string {
+	if alert.Kind == operator.KindToolChanged {
+		return faint.on("its definition is not the one that was accepted")
+	}
+	context := head(alert.Context, 1000)
+	if before, after, found := strings.Cut(context, alert.Pattern); found && alert.Pattern != "" {
+		return safe(before) + (bold + yellow).on(safe(alert.Pattern)) + safe(after)
+	}
+	return safe(context)
+}
+
+func (m *model) muted(alert *record.Alert) bool {
+	return slices.Contains(m.state.Muted[alert.Server], alert.Pattern)
+}
+
+func (l *alertList) draw(a area) []string {
+	alerts := slices.Clone(l.m.state.Alerts)
+	slices.Reverse(alerts)
+	l.set(alerts, func(x operator.Alert) []string {
+		return []string{x.Server + " " + x.Tool + " " + x.Place + " " + x.Pattern, x.Kind, string(x.Severity), x.Context}
+	})
+	columns := []column{
+		{title: "TIME", most: 8, from: 60}, {title: "SEVERITY", most: 8}, {title: "KIND", most: 20}, {title: "SERVER", most: 12, from: 60},
+		{title: "TOOL", most: 22, from: 100}, {title: "IN", most: 10, from: 120}, {title: "SEEN", most: 7, right: true}, {title: "CONTEXT"},
+	}
+	rows := l.table(l.m, a, columns, func(x operator.Alert) []string {
+		return []string{faint.on(clock(x.Time)), pick(l.m.muted(&x.Alert), faint.on("muted"), severity(x.Severity)), label(x.Kind), accent.on(label(x.Server)),
+			label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert)}
+	})
+	return l.frame(a, box{title: paneTitle(alertsPane)}, rows, "No alerts.")
+}
+
+func (l *alertList) keys() (handlers []handler) {
+	if alert, ok := l.selected(); ok {
+		handlers = append([]handler{on(keyOpen, func() { l.m.open(newAlertPage(l.m, alert)) })}, l.m.alertKeys(alert.Alert)...)
+	}
+	return append(handlers, l.list.keys(l.m)...)
+}
+
+func (m *model) alertKeys(alert record.Alert) []handler {
+	if alert.Kind == operator.KindToolChanged {
+		return []handler{m.acceptKey(alert.Server, alert.Tool)}
+	}
+	muted := m.muted(&alert)
+	command := operator.Command{Action: pick(muted, operator.Unmute, operator.Mute), Server: alert.Server, Pattern: alert.Pattern}
+	return append(when(alert.Call != 0, on(keyJump, func() { m.open(newCallPage(m, record.Call{ID: alert.Call})) })),
+		on(keyMute, func() { m.do(command, pick(muted, "Unmuted ", "Muted ")+alert.Pattern+" on "+alert.Server) }).saying(only(muted, "unmute")))
+}
+
+func newAlertPage(m *model, alert operator.Alert) *page {
+	p := &page{m: m, box: box{title: "Alert: " + label(alert.Kind), status: severity(alert.Severity)}, source: asJSON(alert.Alert), file: "alert.json"}
+	p.more = func() []handler { return m.alertKeys(alert.Alert) }
+	p.build = func(width int) []row {
+		context := append(heading("Context", "secrets are masked"), hang(faint.on("│ "), faint.on("↪ "), matchInContext(&alert.Alert), width)...)
+		if alert.Kind == operator.KindToolChanged {
+			context = append(heading("Change", "the tool asks until you accept it"), diffLines(splitLines(alert.Context), width)...)
+		}
+		return plainRows(slices.Concat(
+			fact("Pattern", label(alert.Pattern), width),
+			fact("Found in", dotted(label(alert.Server), label(alert.Tool), label(alert.Place)), width),
+			fact("Session", label(alert.Session), width),
+			fact("Seen", count(alert.Count, "time")+", last at "+clock(alert.Time), width),
+			context)...)
+	}
+	return p
+}

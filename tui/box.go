@@ -1,0 +1,113 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+)
+
+// A box is a frame with words in its edges.
+type box struct {
+	title, status string
+	// foot sits at the right of the bottom edge.
+	foot string
+	// alarm, if set, makes the frame heavy and gives it that ink.
+	alarm ink
+	// scroll places the thumb on the right edge.
+	scroll struct{ top, total int }
+}
+
+// inside is the width for text, with a cell of margin on each side.
+func (a area) inside() int { return a.width - 4 }
+
+func (a area) rows() int { return max(a.height-2, 0) }
+
+// draw frames rows, which bring their own left margin.
+func (b box) draw(a area, rows []string) []string {
+	edge, parts := pick(a.focused, accent, faint), strings.Split("╭╮╰╯─│", "")
+	title := pick(a.focused, bold+accent, bold).on(b.title)
+	if b.alarm != plain {
+		edge, parts, title = b.alarm, strings.Split("┏┓┗┛━┃", ""), (bold + b.alarm).on(b.title)
+	}
+	lines := append(make([]string, 0, a.height), rule(edge, parts[0], parts[4], parts[1], title, b.status, a.width))
+	side, height := edge.on(parts[5]), a.rows()
+	thumb, length := 0, 0
+	if total := b.scroll.total; total > height {
+		length = max(height*height/total, 1)
+		thumb = (height - length) * b.scroll.top / (total - height)
+	}
+	for i := range height {
+		row := ""
+		if i < len(rows) {
+			row = rows[i]
+		}
+		lines = append(lines, side+fit(row, a.width-2)+pick(i >= thumb && i < thumb+length, edge.on("▐"), side))
+	}
+	return append(lines, rule(edge, parts[2], parts[4], parts[3], "", b.foot, a.width))[:a.height]
+}
+
+// rule is a horizontal edge with words at its left and right.
+func rule(edge ink, first, line, last, left, right string, width int) string {
+	pad := func(s string, room int) string { return only(s != "" && room > 3, " "+clip(s, room-2)+reset+" ") }
+	room := width - 4
+	right = pad(right, max(room-cells(left)-3, room/2))
+	left = pad(left, room-cells(right))
+	return edge.on(first+line) + left + edge.on(strings.Repeat(line, max(room-cells(left)-cells(right), 0))) + right + edge.on(line+last)
+}
+
+// margin gives plain lines the left margin that rows have.
+func margin(lines []string) []string { return indent(" ", slices.Clone(lines)) }
+
+func indent(by string, lines []string) []string {
+	for i := range lines {
+		lines[i] = by + lines[i]
+	}
+	return lines
+}
+
+// placeholder is what an empty pane says.
+func placeholder(words string, a area) []string { return margin(prose(words, faint, a.inside())) }
+
+func beside(left, right []string) []string {
+	for i := range left {
+		left[i] += right[i]
+	}
+	return left
+}
+
+// A column of a table is as wide as its widest cell, up to most.
+type column struct {
+	title string
+	most  int
+	// from is the least width of a table that has room for it.
+	from  int
+	right bool
+}
+
+// table lays out a heading and then the rows. The last column takes what is left.
+func table(columns []column, rows [][]string, width int) []string {
+	lines := make([]string, 1+len(rows))
+	for c, col := range columns {
+		if width < col.from {
+			continue
+		}
+		wide := len(col.title)
+		for _, row := range rows {
+			wide = max(wide, min(cells(row[c]), col.most))
+		}
+		for r := range lines {
+			cell := faint.on(col.title)
+			if r > 0 {
+				cell = rows[r-1][c]
+			}
+			switch {
+			case c == len(columns)-1:
+				lines[r] = clip(lines[r]+cell, width)
+			case col.right:
+				lines[r] += spaces(wide-cells(cell)) + clip(cell, wide) + spaces(pick(width < 110, 1, 2))
+			default:
+				lines[r] += fit(cell, wide) + spaces(pick(width < 110, 1, 2))
+			}
+		}
+	}
+	return lines
+}

@@ -1,0 +1,177 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// A binding is one meaning of some keys. Dispatch, the footer, the help page and docs/keys.md all come from these.
+type binding struct {
+	keys string // Bubble Tea's names, with spaces between
+	hint string // for the footer; empty leaves it to the help page
+	help string
+}
+
+var (
+	keyNextPane     = &binding{"tab", "pane", "Go to the next pane"}
+	keyPreviousPane = &binding{"shift+tab", "", "Go to the previous pane"}
+	keyPane         = &binding{"1 2 3 4 5 6", "", "Go to that pane"}
+	keyZoom         = &binding{"z", "zoom", "Give the pane the whole screen, or undo that"}
+	keyOpen         = &binding{"enter", "open", "Open the selected row"}
+	keyBack         = &binding{"esc", "back", "Go back one level"}
+	keyFilter       = &binding{"/", "filter", "Filter the pane"}
+	keyClear        = &binding{"esc", "clear", "Clear the pane's filter"}
+	keyCopy         = &binding{"c", "copy", "Copy what is selected or shown (OSC 52)"}
+	keySave         = &binding{"S", "save", "Save the call, the page or the log to a file"}
+	keyRequests     = &binding{"v", "view requests", "Bring back the requests that were put off"}
+	keyImport       = &binding{"i", "import", "Import the servers of your clients"}
+	keyInstall      = &binding{"I", "install", "Point a client at the console"}
+	keyHelp         = &binding{"?", "", "Show the keys and the host's details"}
+	keyQuit         = &binding{"q", "", "Quit or detach; asks first while sessions are live"}
+	keyInterrupt    = &binding{"ctrl+c", "", "The same, also from a text field"}
+
+	keyUp       = &binding{"up k", "", "Up; in Calls and Stderr this pauses following"}
+	keyDown     = &binding{"down j", "", "Down"}
+	keyPageUp   = &binding{"pgup ctrl+b", "", "Up a page"}
+	keyPageDown = &binding{"pgdown ctrl+f space", "", "Down a page"}
+	keyFirst    = &binding{"g home", "", "To the start"}
+	keyLast     = &binding{"G end", "", "To the end, and follow again"}
+
+	keyOnce       = &binding{"y", "once", "Allow this call only"}
+	keySession    = &binding{"s", "session", "Allow, and grant what the prompt lists to this session"}
+	keyAlways     = &binding{"A", "always", "Allow, and save what the prompt lists as a rule"}
+	keyUnconfined = &binding{"u", "unconfined", "Allow one run without kernel confinement, where that is offered"}
+	keyWhatIf     = &binding{"W", "WhatIf", "Show a cmdlet's -WhatIf output; this runs the cmdlet's code"}
+	keyDeny       = &binding{"n", "deny", "Deny"}
+	keyReason     = &binding{"r", "say why", "Deny with a reason, which the model is told"}
+	keyOther      = &binding{"[ ]", "other requests", "Show the previous or the next request"}
+	keyLater      = &binding{"l", "later", "Put the requests off, to look around first"}
+	keyApply      = &binding{"y", "apply", "Apply a changed configuration"}
+	keyReject     = &binding{"n", "reject", "Keep the running configuration"}
+
+	keyRestart = &binding{"r", "restart", "Restart the server, or start it"}
+	keyStop    = &binding{"x", "stop", "Stop the server"}
+	keyLog     = &binding{"l", "its log", "Show only this server in Stderr"}
+	keyTraffic = &binding{"t", "its calls", "Show only the calls of this server or session"}
+	keyList    = &binding{"left right", "list", "On a server's page: tools, resources or prompts"}
+	keyCall    = &binding{"C", "call", "Call the tool from a form"}
+	keyEdit    = &binding{"e", "call as JSON", "Call the tool with JSON written in $EDITOR"}
+	keyAccept  = &binding{"a", "accept change", "Accept the tool's changed definition"}
+
+	keyPause  = &binding{"p", "pause", "Pause the session, or resume it"}
+	keyEnd    = &binding{"x", "end", "End the session"}
+	keyRevoke = &binding{"x", "revoke", "In Grants: revoke the grant or the saved rule, or end the muting"}
+
+	keyCancel     = &binding{"x", "cancel", "Cancel a call in flight"}
+	keyFrames     = &binding{"f", "frames", "List every frame, or tool calls only"}
+	keyHistory    = &binding{"h", "history", "Browse the audit, past runs included, or go back to this run"}
+	keyReplay     = &binding{"R", "replay", "Replay the call and compare the results"}
+	keyEditReplay = &binding{"e", "edit+replay", "Edit the arguments in $EDITOR, then replay"}
+	keyFold       = &binding{"enter", "fold", "Fold or unfold the JSON under the cursor"}
+	keyFoldAll    = &binding{"- +", "", "Fold or unfold all of it"}
+	keyRaw        = &binding{"b", "raw", "Show the raw bytes, or JSON again"}
+
+	keyServer = &binding{"left right", "server", "Choose one server, or all"}
+	keyWrap   = &binding{"w", "wrap", "Wrap long lines"}
+
+	keyJump = &binding{"t", "its call", "Open the call that raised the alert"}
+	keyMute = &binding{"m", "mute", "Mute the pattern for this server, or unmute it"}
+
+	keySubmit    = &binding{"enter", "done", "Keep the filter, send the reason, call the tool, or take the selected answer"}
+	keyAbandon   = &binding{"esc", "cancel", "Leave the field or the question"}
+	keyNextField = &binding{"tab down", "next", "Go to the next field or answer"}
+	keyLastField = &binding{"shift+tab up", "", "Go to the previous one"}
+	keyChoice    = &binding{"left right", "choose", "Choose among fixed values or answers"}
+	keyAsJSON    = &binding{"ctrl+o", "edit as JSON", "Go on with a form as JSON in $EDITOR"}
+	keyYes       = &binding{"y", "yes", "Confirm"}
+	keyNo        = &binding{"n", "no", "Do not"}
+)
+
+type keyGroup struct {
+	title    string
+	bindings []*binding
+}
+
+func keyGroups() []keyGroup {
+	return []keyGroup{
+		{"The prompt", []*binding{keyOnce, keySession, keyAlways, keyUnconfined, keyWhatIf, keyDeny, keyReason, keyOther, keyLater, keyApply, keyReject}},
+		{"Everywhere", []*binding{keyNextPane, keyPreviousPane, keyPane, keyZoom, keyOpen, keyBack, keyFilter, keyClear, keyCopy, keySave, keyRequests, keyImport, keyInstall, keyHelp, keyQuit, keyInterrupt}},
+		{"Moving", []*binding{keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast}},
+		{"Servers", []*binding{keyRestart, keyStop, keyLog, keyTraffic, keyList, keyCall, keyEdit, keyAccept}},
+		{"Sessions and grants", []*binding{keyPause, keyEnd, keyRevoke}},
+		{"Calls", []*binding{keyCancel, keyFrames, keyHistory, keyReplay, keyEditReplay, keyFold, keyFoldAll, keyRaw}},
+		{"Stderr", []*binding{keyServer, keyWrap}},
+		{"Alerts", []*binding{keyJump, keyMute, keyAccept}},
+		{"Fields and questions", []*binding{keySubmit, keyAbandon, keyNextField, keyLastField, keyChoice, keyAsJSON, keyYes, keyNo}},
+	}
+}
+
+// names spells the keys as they are printed on a keyboard.
+func (b *binding) names() []string {
+	return strings.Fields(strings.NewReplacer("pgup", "PgUp", "pgdown", "PgDn", "up", "↑", "down", "↓", "left", "←", "right", "→",
+		"enter", "Enter", "esc", "Esc", "tab", "Tab", "space", "Space", "home", "Home", "end", "End", "ctrl", "Ctrl", "shift", "Shift").Replace(b.keys))
+}
+
+// short is the spelling for a hint: both keys of a pair, or else the first.
+func (b *binding) short() string {
+	names := b.names()
+	if len(names) == 2 && cells(names[0]) == 1 {
+		return names[0] + names[1]
+	}
+	return names[0]
+}
+
+// A handler is a binding that applies now.
+type handler struct {
+	*binding
+	// act is told which of the binding's keys was pressed.
+	act func(nth int)
+	// words replace the binding's hint, and quiet keeps it out of the footer.
+	words string
+	quiet bool
+}
+
+func on(b *binding, act func()) handler { return handler{binding: b, act: func(int) { act() }} }
+
+// either handles a pair of keys as a step of -1 or 1.
+func either(b *binding, act func(by int)) handler {
+	return handler{binding: b, act: func(nth int) { act(2*nth - 1) }}
+}
+
+func (h handler) saying(words string) handler { h.words = words; return h }
+
+func quietly(handlers ...handler) []handler {
+	for i := range handlers {
+		handlers[i].quiet = true
+	}
+	return handlers
+}
+
+func when(applies bool, handlers ...handler) []handler {
+	if !applies {
+		return nil
+	}
+	return handlers
+}
+
+// far is a move that reaches either end.
+const far = 1 << 30
+
+// moving handles the keys that every list and page has.
+func moving(page int, move func(by int)) []handler {
+	by := func(rows int) func() { return func() { move(rows) } }
+	page = max(page, 1)
+	return []handler{on(keyUp, by(-1)), on(keyDown, by(1)), on(keyPageUp, by(-page)), on(keyPageDown, by(page)), on(keyFirst, by(-far)), on(keyLast, by(far))}
+}
+
+func dispatch(handlers []handler, key tea.KeyPressMsg) bool {
+	for _, h := range handlers {
+		if nth := slices.Index(strings.Fields(h.keys), key.String()); nth >= 0 {
+			h.act(nth)
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,309 @@
+package tui
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/operator"
+)
+
+// armDelay is how long input must be quiet after a question was drawn. It includes the renderer's wait for its next frame.
+const armDelay = 400*time.Millisecond + time.Second/framesPerSecond
+
+// A question waits for the operator: a request, or a changed configuration.
+type question struct {
+	id      string
+	request *approvals.Request
+	reload  *operator.Reload
+}
+
+// A mark is what has become of a question that the host still lists.
+type mark int
+
+const (
+	announced mark = iota + 1
+	putOff
+	answered
+)
+
+// The prompt shows one question at a time, and decides when its allow keys work.
+type prompt struct {
+	m       *model
+	waiting []question
+	marks   map[string]mark
+	rang    time.Time
+
+	shown bool
+	reading
+}
+
+// A reading is the operator's progress through one question.
+type reading struct {
+	question
+	body               []string
+	width, height, top int
+	// Of the body's first required lines, the first seen have been on screen.
+	required, seen int
+	preview        string
+	// quiet is when the wait for arming began; zero until the next frame.
+	quiet time.Time
+	armed bool
+}
+
+// sync takes the questions from the model's state.
+func (p *prompt) sync() {
+	state := &p.m.state
+	p.waiting = nil
+	for i := range state.Pending {
+		p.waiting = append(p.waiting, question{id: state.Pending[i].ID, request: &state.Pending[i]})
+	}
+	if state.Reload != nil {
+		p.waiting = append(p.waiting, question{id: "reload " + state.Reload.ID, reload: state.Reload})
+	}
+	marks, fresh := make(map[string]mark, len(p.waiting)), false
+	for _, q := range p.waiting {
+		fresh = fresh || p.marks[q.id] == 0
+		marks[q.id] = max(p.marks[q.id], announced)
+	}
+	p.marks = marks
+	p.waiting = slices.DeleteFunc(p.waiting, func(q question) bool { return marks[q.id] == answered })
+	if fresh {
+		p.announce()
+	}
+}
+
+// announce sends no outside text: a notification shows on a locked screen.
+func (p *prompt) announce() {
+	if p.m.now.Sub(p.rang) < time.Second {
+		return
+	}
+	p.rang = p.m.now
+	notice := ansi.Notify("mcpconsole: " + count(len(p.waiting), "request") + " waiting")
+	if os.Getenv("TMUX") != "" {
+		notice = ansi.TmuxPassthrough(notice)
+	}
+	p.m.start(tea.Raw(only(p.m.state.Host.Bell, "\a") + only(p.m.state.Host.Notify, notice)))
+}
+
+func (p *prompt) disarm() { p.armed, p.quiet = false, time.Time{} }
+
+func (p *prompt) hide() { p.shown = false; p.disarm() }
+
+func (p *prompt) index() int {
+	return slices.IndexFunc(p.waiting, func(q question) bool { return q.id == p.id })
+}
+
+// choose keeps the question that is being read, or else takes the oldest.
+func (p *prompt) choose() bool {
+	m := p.m
+	if m.away || m.dialog != nil {
+		return false
+	}
+	at := p.index()
+	if m.typing() {
+		return at >= 0 && m.line != nil && m.line.about == p.id
+	}
+	if at < 0 || p.marks[p.id] == putOff {
+		p.reading = reading{}
+		if at = slices.IndexFunc(p.waiting, func(q question) bool { return p.marks[q.id] != putOff }); at < 0 {
+			return false
+		}
+	}
+	p.question = p.waiting[at]
+	return true
+}
+
+// remark changes one mark into another on every question.
+func (p *prompt) remark(from, to mark) {
+	for id, was := range maps.All(p.marks) {
+		p.marks[id] = pick(was == from, to, was)
+	}
+}
+
+func (p *prompt) recall() { p.remark(putOff, announced) }
+
+func (p *prompt) draw(a area) []string {
+	if !p.choose() {
+		p.hide()
+		return nil
+	}
+	p.shown = true
+	if p.width != a.inside() {
+		p.layOut(a.inside())
+	}
+	keys := p.keyLines(a.inside())
+	p.height = min(len(p.body), a.rows()-len(keys)-1)
+	p.top = clamp(p.top, 0, len(p.body)-p.height)
+	if p.top <= p.seen {
+		p.seen = max(p.seen, p.top+p.height)
+	}
+	p.arm()
+
+	a.height = p.height + len(keys) + 3
+	b := box{title: "Apply the changed configuration?", alarm: yellow}
+	if r := p.request; r != nil {
+		p.m.tickEverySecond()
+		b = box{title: "Allow this call?", alarm: pick(len(r.Alerts) > 0, red, yellow), status: "expires in " + age(r.Expires.Sub(p.m.now))}
+		b.foot = only(!r.Held, faint.on("the caller stopped waiting; allowing lets its repeat run"))
+	}
+	b.status = dotted(only(len(p.waiting) > 1, fmt.Sprintf("%d of %d", p.index()+1, len(p.waiting))), b.status)
+	lines := b.draw(a, margin(slices.Concat(p.body[p.top:p.top+p.height], []string{""}, p.keyLines(a.inside()))))
+	where := only(p.height < len(p.body), faint.on(fmt.Sprintf("%d–%d of %d", p.top+1, p.top+p.height, len(p.body))))
+	lines[p.height+1] = rule(b.alarm, "┠", "─", "┨", p.readiness(), where, a.width)
+	return lines
+}
+
+// layOut starts the reading afresh, unless all of it was seen: lines have moved.
+func (p *prompt) layOut(width int) {
+	complete := p.body != nil && p.seen >= p.required
+	if p.request != nil {
+		p.body = requestLines(p.request, width)
+	} else {
+		p.body = reloadLines(p.reload, p.m.state.Host.ConfigFile, width)
+	}
+	p.width, p.required, p.top = width, len(p.body), 0
+	p.seen = pick(complete, p.required, 0)
+	if p.preview != "" {
+		p.body = append(p.body, titled("Preview", quoted(p.preview, plain, width-termWidth)...)...)
+		p.top = p.required
+	}
+}
+
+func (p *prompt) arm() {
+	if p.seen < p.required || p.m.typing() {
+		p.disarm()
+		return
+	}
+	if p.quiet.IsZero() {
+		p.quiet = time.Now() // not the start of this update: laying out a large request takes time
+	}
+	due := p.quiet.Add(armDelay)
+	if p.armed = !p.m.now.Before(due); !p.armed {
+		p.m.redrawAt(due)
+	}
+}
+
+func (p *prompt) readiness() string {
+	switch {
+	case p.seen < p.required:
+		return bold.on("↓ " + count(p.required-p.seen, "line") + " unread: Space shows more")
+	case p.armed:
+		return green.on("● ready")
+	}
+	return faint.on("○ wait…")
+}
+
+// answers are the keys that decide. Those that let something run do nothing until armed.
+func (p *prompt) answers() (allowing, refusing []handler) {
+	if p.reload != nil {
+		command := func(action operator.Action) operator.Command {
+			return operator.Command{Action: action, ID: p.reload.ID}
+		}
+		return []handler{on(keyApply, func() { p.answer(p.id, command(operator.AcceptReload), "Applied the new configuration") })},
+			[]handler{on(keyReject, func() { p.answer(p.id, command(operator.RejectReload), "Kept the running configuration") })}
+	}
+	r := p.request
+	allow := func(b *binding, decision approvals.Decision, done string) handler {
+		decision.Allow = true
+		return on(b, func() { p.decide(r, decision, done) })
+	}
+	return slices.Concat([]handler{
+			allow(keyOnce, approvals.Decision{Scope: approvals.Once}, "Allowed once"),
+			allow(keySession, approvals.Decision{Scope: approvals.Session}, "Allowed for the session"),
+			allow(keyAlways, approvals.Decision{Scope: approvals.Always}, "Allowed always"),
+		},
+			when(r.OffersUnconfined, allow(keyUnconfined, approvals.Decision{Scope: approvals.Once, Unconfined: true}, "Allowed once, unconfined")),
+			when(r.OffersPreview, on(keyWhatIf, p.askPreview))),
+		[]handler{on(keyDeny, func() { p.decide(r, approvals.Decision{}, "Denied") }), on(keyReason, p.askReason)}
+}
+
+func (p *prompt) keyLines(width int) []string {
+	allowing, refusing := p.answers()
+	lines := []string{""}
+	for i, h := range slices.Concat(allowing, refusing) {
+		words := pick(h.words != "", h.words, h.hint)
+		button := faint.on(" " + h.short() + "  " + words)
+		if allows := i < len(allowing); p.armed || !allows {
+			button = (bold + inverse + pick(allows, green, red)).on(" "+h.short()+" ") + " " + words
+		}
+		if cells(lines[len(lines)-1]+button) > width {
+			lines = append(lines, "")
+		}
+		lines[len(lines)-1] += button + "  "
+	}
+	for i := range lines {
+		lines[i] = strings.TrimRight(lines[i], " ")
+	}
+	return lines
+}
+
+func (p *prompt) keys() []handler {
+	allowing, refusing := p.answers()
+	scroll := func(by int) {
+		// Paging goes on from the first unread line, and so never skips one.
+		if p.top += by; by == p.height && p.seen < p.required {
+			p.top = min(p.top, p.seen)
+		}
+	}
+	return slices.Concat(
+		quietly(slices.Concat(when(p.armed, allowing...), refusing)...),
+		when(len(p.waiting) > 1, either(keyOther, func(by int) {
+			p.recall()
+			p.reading = reading{question: p.waiting[(p.index()+by+len(p.waiting))%len(p.waiting)]}
+		})),
+		[]handler{on(keyLater, func() { p.remark(announced, putOff) })},
+		moving(p.height, scroll),
+	)
+}
+
+func (p *prompt) decide(r *approvals.Request, decision approvals.Decision, done string) {
+	decision.By = "console"
+	p.answer(r.ID, operator.Command{Action: operator.Decide, ID: r.ID, Decision: decision}, done)
+}
+
+// answer takes the question off the screen at once. It comes back if the host refuses the answer.
+func (p *prompt) answer(id string, command operator.Command, done string) {
+	p.marks[id] = answered
+	p.sync()
+	p.m.send(command, func(_ string, err error) {
+		if err == nil {
+			p.m.say(done)
+		} else if p.marks[id] == answered {
+			p.marks[id] = announced
+			p.sync()
+		}
+	})
+}
+
+func (p *prompt) askReason() {
+	r := p.request
+	line := &lineInput{field: newField(""), m: p.m, title: "Reason:", example: "the model is told this", about: p.id}
+	line.done = func(accepted bool) {
+		if accepted {
+			p.decide(r, approvals.Decision{Reason: strings.TrimSpace(line.value())}, "Denied")
+		}
+	}
+	p.m.line = line
+}
+
+func (p *prompt) askPreview() {
+	id := p.id
+	p.preview, p.width = "running…", 0
+	p.m.send(operator.Command{Action: operator.Preview, ID: id}, func(output string, err error) {
+		if err != nil {
+			output = "failed: " + err.Error()
+		}
+		if output = strings.TrimSpace(output); p.id == id {
+			p.preview, p.width = pick(output == "", "(no output)", output), 0
+			p.disarm()
+		}
+	})
+}

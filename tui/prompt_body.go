@@ -1,0 +1,109 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/operator"
+)
+
+// requestLines is all that a prompt says about a request. Only the console's
+// own words ever stand in the column of titles.
+func requestLines(r *approvals.Request, width int) []string {
+	room := width - termWidth
+	lines := slices.Concat(
+		fact("Who", dotted(bold.on(clip(clientName(r.Client), 40)), faint.on("session ")+label(r.Session)), width),
+		fact("Tool", dotted(bold.on(safe(r.Tool)), only(r.Server != "", faint.on("server ")+safe(r.Server))), width),
+	)
+	if r.Command != "" {
+		lines = append(lines, titled("Command", quoted(r.Command, bold, room)...)...)
+	}
+	lines = append(lines, titled("Arguments", argumentLines(r, room)...)...)
+
+	var reasons, alerts []string
+	for _, need := range r.Needs {
+		reasons = append(reasons, needLines(need, room)...)
+	}
+	for _, alert := range r.Alerts {
+		alerts = append(alerts, hang(red.on("▲ "), "  ", red.on(safe(alert)), room)...)
+	}
+	return slices.Concat(lines, titled("Why", reasons...), titled("Alerts", alerts...), scopeLines(r, width))
+}
+
+func clientName(name string) string { return pick(name == "", "(unnamed)", label(name)) }
+
+// argumentLines leaves out only what the command line already shows.
+func argumentLines(r *approvals.Request, width int) []string {
+	if len(r.Arguments) == 0 || r.Command != "" && r.Server != config.ShellServer {
+		return nil
+	}
+	arguments := parseJSON(string(r.Arguments))
+	if arguments == nil {
+		return quoted(string(r.Arguments), plain, width)
+	}
+	if r.Command != "" && arguments.kind == objectNode {
+		arguments.children = slices.DeleteFunc(arguments.children, func(n *node) bool { return n.key == "command" && n.text == r.Command })
+		if len(arguments.children) == 0 {
+			return nil
+		}
+	}
+	return arguments.outline(nil, 0, width)
+}
+
+func needLines(need approvals.Need, width int) []string {
+	title := strings.ReplaceAll(string(need.Kind), "-", " ")
+	if need.Kind == approvals.Category {
+		title = need.Subject
+	}
+	first, rest, _ := strings.Cut(strings.TrimRight(need.Why, "\n"), "\n")
+	if need.Kind == approvals.EachTime {
+		title, first = "asks every time", need.Subject+only(first != "", ": "+first)
+	} else if first == "" && need.Kind != approvals.Category {
+		first = need.Subject
+	}
+	lines := hang("• ", "  ", yellow.on(safe(title))+only(first != "", ": "+safe(first)), width)
+	if rest != "" {
+		for line := range strings.SplitSeq(rest, "\n") {
+			style := plain
+			if strings.HasPrefix(line, "+ ") || strings.HasPrefix(line, "- ") {
+				style = pick(line[0] == '+', green, red)
+			}
+			lines = append(lines, indent("  ", quoted(line, style, width-2))...)
+		}
+	}
+	return lines
+}
+
+// scopeLines say what each allow key would cover, with the exact rule that "always" saves.
+func scopeLines(r *approvals.Request, width int) []string {
+	var grants []string
+	admits, saves := false, false
+	for _, need := range r.Needs {
+		if need.Lasts(approvals.Session) {
+			grants = append(grants, hang("• ", "  ", accent.on(safe(need.String())), width-termWidth)...)
+			admits, saves = admits || need.Kind == approvals.Admission, saves || need.Kind != approvals.Admission
+		}
+	}
+	lines := fact("Once", "this call only"+only(admits, ", and the session is let in"), width)
+	if grants == nil {
+		lines = append(lines, fact("Session", "the same, as is always: nothing here can be granted", width)...)
+	} else {
+		always := "saves the same as a rule for every client, until revoked" + only(admits, ", except for letting in")
+		lines = slices.Concat(lines,
+			titled("Session", append(wrap("until this session ends, with no further prompt:", width-termWidth), grants...)...),
+			fact("Always", pick(saves, always, "the same: letting a session in is never saved"), width))
+	}
+	return slices.Concat(lines,
+		fact("Unconfined", only(r.OffersUnconfined, yellow.on("one run that can reach all your files and the network")), width),
+		fact("WhatIf", only(r.OffersPreview, "a dry run first. "+yellow.on("It runs the cmdlet's code,")+" which may ignore -WhatIf"), width))
+}
+
+func reloadLines(reload *operator.Reload, file string, width int) []string {
+	return slices.Concat(
+		fact("File", safe(file), width),
+		fact("Why", "it starts a program or widens a permission", width),
+		titled("Change", diffLines(reload.Diff, width-termWidth)...),
+	)
+}

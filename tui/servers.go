@@ -1,0 +1,98 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+
+	"mcpconsole/engine/operator"
+)
+
+type serverList struct {
+	list[operator.Server]
+	m *model
+}
+
+func stateInk(state operator.ServerState) (sign string, style ink) {
+	switch state {
+	case operator.Ready:
+		return "●", green
+	case operator.Failed:
+		return "✗", red
+	case operator.Stopped:
+		return "○", faint
+	}
+	return "◐", yellow
+}
+
+func serverLines(server operator.Server, width int) []string {
+	sign, style := stateInk(server.State)
+	right := style.on(fit(label(string(server.State)), pick(width >= 60, 10, 0)+pick(width >= 60, 0, len(server.State))))
+	if width >= 60 {
+		right += faint.on(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), count(server.Tools, "tool"), count(server.Calls, "call"))) +
+			pick(server.Errors > 0, red, faint).on(fmt.Sprintf("%10s", count(server.Errors, "error")))
+	} else if server.State == operator.Ready {
+		right = faint.on(count(server.Tools, "tool")) + " " + right
+	}
+	lines := []string{spread(style.on(sign)+" "+label(server.Name), right, width)}
+	note := func(words string, style ink, most int) {
+		wrapped := indent("  ", wrap(style.on(label(words)), width-2))
+		if len(wrapped) > most {
+			wrapped[most-1] = clip(wrapped[most-1]+faint.on("…"), width)
+		}
+		lines = append(lines, wrapped[:min(len(wrapped), most)]...)
+	}
+	if server.State != operator.Ready && server.Reason != "" {
+		note(server.Reason, style, 2)
+		if n := len(server.LastStderr); n > 0 {
+			lines = append(lines, clip("  "+faint.on("│ ")+logText(head(server.LastStderr[n-1], 512)), width))
+		}
+	} else if len(server.Problems) > 0 {
+		note("! "+server.Problems[0], yellow, 1)
+	}
+	return lines
+}
+
+// serversHeight is what the pane needs to show every server, up to a screenful.
+func (m *model) serversHeight(width int) int {
+	height := 2
+	for _, server := range m.state.Servers[:min(len(m.state.Servers), m.height)] {
+		height += len(serverLines(server, width-4))
+	}
+	return max(height, leastBox)
+}
+
+func (l *serverList) draw(a area) []string {
+	l.set(l.m.state.Servers, func(s operator.Server) []string { return []string{s.Name, s.Kind, string(s.State)} })
+	rows := l.rows(l.m, a, func(s operator.Server) []string { return serverLines(s, a.inside()) })
+	return l.frame(a, box{title: paneTitle(serversPane)}, rows, "No servers.")
+}
+
+func (l *serverList) keys() (handlers []handler) {
+	if server, ok := l.selected(); ok {
+		handlers = append([]handler{on(keyOpen, func() { l.m.open(newServerPage(l.m, server)) })}, l.m.serverKeys(server)...)
+	}
+	return append(handlers, l.list.keys(l.m)...)
+}
+
+func (m *model) serverKeys(server operator.Server) []handler {
+	name := server.Name
+	restart := func() { m.do(operator.Command{Action: operator.RestartServer, Server: name}, "Restarting "+name) }
+	stop := func() { m.do(operator.Command{Action: operator.StopServer, Server: name}, "Stopped "+name) }
+	careful := func(verb string, act func()) func() {
+		if server.InFlight == 0 {
+			return act
+		}
+		return func() {
+			m.confirm(verb, name+" has "+count(server.InFlight, "call")+" in flight, which will fail.", act)
+		}
+	}
+	down := server.State == operator.Stopped || server.State == operator.Failed
+	return slices.Concat(
+		when(server.Kind != "shell", on(keyRestart, careful("Restart", restart)).saying(only(down, "start"))),
+		when(server.Kind != "shell" && !down, on(keyStop, careful("Stop", stop))),
+		[]handler{
+			on(keyLog, func() { m.logs.choose(name); m.show(logsPane) }),
+			on(keyTraffic, func() { m.showCalls("server", name) }),
+		},
+	)
+}
