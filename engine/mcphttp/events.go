@@ -11,6 +11,9 @@ import (
 	"mcpconsole/engine/wire"
 )
 
+// fieldRoom is for a field's name, and for the short fields beside the data.
+const fieldRoom = 1 << 10
+
 // An Event is a server-sent event. The caller owns its Data.
 type Event struct {
 	Type string // "message" unless the server names another
@@ -27,6 +30,7 @@ type EventReader struct {
 	limit   int
 	started bool
 	afterCR bool
+	tail    []byte // the end of the last line that was cut, where some SDKs put the id
 }
 
 // NewEventReader reads from source.
@@ -38,7 +42,6 @@ func NewEventReader(source io.Reader) *EventReader {
 // *wire.TooLargeError, after which reading may go on. An event that the stream
 // does not finish is dropped.
 func (r *EventReader) Next() (Event, error) {
-	const fieldRoom = 1 << 10 // for a field's name, and for the short fields beside the data
 	var event Event
 	var tooLarge *wire.TooLargeError
 	for id := r.LastID; ; {
@@ -67,7 +70,11 @@ func (r *EventReader) Next() (Event, error) {
 				value = append(append(event.Data, '\n'), value...)
 			}
 			if event.Data = value; cut || len(value) > r.limit {
-				tooLarge, event.Data = &wire.TooLargeError{ID: wire.SalvageID(value[:min(len(value), fieldRoom)], nil)}, nil
+				if !cut {
+					r.tail = value[max(0, len(value)-fieldRoom):]
+				}
+				id := wire.SalvageID(value[:min(len(value), fieldRoom)], r.tail)
+				tooLarge, event.Data, r.tail = &wire.TooLargeError{ID: bytes.Clone(id)}, nil, nil
 			}
 		case "event":
 			event.Type = string(value)
@@ -98,7 +105,13 @@ func (r *EventReader) line(room int) (line []byte, cut bool, err error) {
 		text, _, ended := bytes.Cut(chunk, []byte("\n"))
 		text, _, r.afterCR = bytes.Cut(text, []byte("\r"))
 		kept := text[:min(len(text), room-len(line))]
-		if cut = cut || len(kept) < len(text); len(kept) > cap(line)-len(line) {
+		if len(kept) < len(text) {
+			if !cut {
+				cut, r.tail = true, bytes.Clone(line[max(0, len(line)-fieldRoom):])
+			}
+			r.tail = append(slices.Delete(r.tail, 0, max(0, len(r.tail)-fieldRoom)), text...)
+		}
+		if len(kept) > cap(line)-len(line) {
 			line = slices.Grow(line, min(2*len(line)+len(kept), room-len(line))) // append alone grows too slowly
 		}
 		line = append(line, kept...)

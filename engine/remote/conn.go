@@ -1,0 +1,141 @@
+// Package remote carries raw frames to and from a server at a URL, over
+// Streamable HTTP in either era or the older HTTP+SSE transport, with its
+// headers and its OAuth login. MCP itself is the caller's business.
+//
+// Start with [New] and [Conn.Send]. [Login] obtains the tokens that a Conn uses.
+package remote
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/mcphttp"
+	"mcpconsole/engine/wire"
+)
+
+// Options describe a connection. The functions are called from many goroutines at once.
+type Options struct {
+	Server config.Server
+	Home   config.Home
+	// Receive takes over a frame. Cause is the ID of the request whose response carried it, or 0.
+	Receive func(frame []byte, cause int64)
+	// Lost reports, at most once, that the session has ended and a new Conn is needed.
+	Lost func(err error)
+}
+
+// A Message is one frame, with the parts of it that HTTP needs.
+type Message struct {
+	Frame    []byte
+	ID       int64  // if it is a request, else 0
+	Method   string // empty in a reply
+	Params   []byte // needed only in the modern era
+	Revision string // empty on initialize
+	Bindings mcphttp.Params
+}
+
+// A Conn is one session with a server. It is safe for concurrent use.
+type Conn struct {
+	options Options
+	site    *site
+	ctx     context.Context // ends with the session, and says why
+	end     context.CancelCauseFunc
+	ending  sync.Once
+	listens sync.Once
+
+	mu       sync.Mutex
+	session  string
+	revision string   // as negotiated, for the requests that a Conn makes by itself
+	endpoint *url.URL // where frames go, in the HTTP+SSE transport
+}
+
+var errClosed = errors.New("the connection is closed")
+
+// New makes no request yet.
+func New(options Options) *Conn {
+	c := &Conn{options: options, site: newSite(options.Server, options.Home)}
+	c.ctx, c.end = context.WithCancelCause(context.Background())
+	return c
+}
+
+// Send posts a message, and passes all that comes back to Receive until the
+// response or ctx ends. An error means that no reply will come. With the
+// HTTP+SSE transport it returns once the server has accepted the message.
+//
+// A request is repeated only if the server refused it unread: for a stale
+// token, with a redirect, or as an initialize meant for the other transport.
+func (c *Conn) Send(ctx context.Context, m Message) error {
+	if c.ctx.Err() != nil {
+		return context.Cause(c.ctx)
+	}
+	inner, abort := context.WithCancel(ctx)
+	defer abort()
+	defer context.AfterFunc(c.ctx, abort)()
+	switch err := (&exchange{Conn: c, Message: m, abort: abort}).run(inner); {
+	case err == nil:
+		return nil
+	case c.ctx.Err() != nil:
+		return context.Cause(c.ctx)
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	default:
+		return c.site.scrub(err)
+	}
+}
+
+// header starts the headers of a request in this session.
+func (c *Conn) header(accept string) http.Header {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	header := http.Header{"Accept": {accept}}
+	if c.session != "" {
+		header[mcphttp.HeaderSession] = []string{c.session}
+	}
+	if c.revision != "" {
+		header[mcphttp.HeaderRevision] = []string{c.revision}
+	}
+	return header
+}
+
+func (c *Conn) postHeader(m *Message) http.Header {
+	header := c.header(mediaJSON + ", " + mediaEvents)
+	header["Content-Type"] = []string{mediaJSON}
+	if m.Revision != "" {
+		header[mcphttp.HeaderRevision] = []string{m.Revision}
+	}
+	if m.Revision >= wire.Modern && m.Method != "" {
+		mcphttp.SetHeaders(header, m.Method, m.Params, m.Bindings)
+	}
+	return header
+}
+
+func (c *Conn) lose(err error) {
+	first := false
+	c.ending.Do(func() { first = true; c.end(c.site.scrub(err)) })
+	if first {
+		c.site.client.CloseIdleConnections()
+		c.options.Lost(context.Cause(c.ctx))
+	}
+}
+
+// Close ends every Send, and tells the server that the session is over. It does not cause Lost.
+func (c *Conn) Close() {
+	const limit = time.Second
+	c.ending.Do(func() {
+		c.end(errClosed)
+		defer c.site.client.CloseIdleConnections()
+		header := c.header(mediaJSON)
+		if len(header[mcphttp.HeaderSession]) == 0 {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		defer cancel()
+		if response, err := c.site.do(ctx, http.MethodDelete, nil, header, nil); err == nil {
+			response.Body.Close()
+		}
+	})
+}

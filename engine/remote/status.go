@@ -1,0 +1,91 @@
+package remote
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcpconsole/engine/mcphttp"
+	"mcpconsole/engine/wire"
+)
+
+const (
+	mediaJSON   = "application/json"
+	mediaEvents = "text/event-stream"
+)
+
+func mediaOf(response *http.Response) string {
+	media, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
+	return strings.ToLower(strings.TrimSpace(media))
+}
+
+// A StatusError is an HTTP status that is not a success.
+type StatusError struct {
+	Code int
+
+	inSession bool
+	frame     []byte // the body, if it is a JSON-RPC error
+	rpcCode   int
+	remark    string // the server's own words, if they are short
+}
+
+func (e *StatusError) Error() string {
+	message := strings.TrimSpace(fmt.Sprintf("it answered HTTP %d %s", e.Code, http.StatusText(e.Code)))
+	if e.remark != "" && !strings.EqualFold(e.remark, http.StatusText(e.Code)) {
+		message += ": " + e.remark
+	}
+	if !e.inSession && (e.Code == http.StatusNotFound || e.Code == http.StatusMethodNotAllowed) {
+		message += "; check that the url is its MCP endpoint, which often ends in /mcp or /sse"
+	}
+	return message
+}
+
+func readRefusal(response *http.Response) *StatusError {
+	const longestRemark = 300
+	refusal := &StatusError{Code: response.StatusCode, inSession: response.Request.Header.Get(mcphttp.HeaderSession) != ""}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, wire.MaxSize)) // the status is what counts
+	body = trim(body)
+	var remark string
+	switch members := wire.Members(body); {
+	case members.Text("jsonrpc") == "2.0" && wire.IsObject(members.Get("error")):
+		failure := wire.DecodeError(members.Get("error"))
+		refusal.frame, refusal.rpcCode, remark = body, failure.Code, failure.Message
+	case members != nil:
+		remark = cmp.Or(members.Text("error_description"), members.Text("message"), members.Text("detail"),
+			members.Text("error"), gjson.GetBytes(body, "error.message").Str)
+	case mediaOf(response) == "text/plain":
+		remark = string(body)
+	}
+	// Cutting a long one could leave a part of a secret that is no longer recognised.
+	if len(remark) <= longestRemark {
+		refusal.remark = remark
+	}
+	return refusal
+}
+
+// endsSession also knows the 400 with which many servers meet a session that they have forgotten.
+func (e *StatusError) endsSession(oldTransport bool) bool {
+	if !e.inSession && !oldTransport || e.rpcCode == wire.CodeMethodNotFound || e.rpcCode == wire.CodeInvalidParams {
+		return false
+	}
+	remark := strings.ToLower(e.remark)
+	return e.Code == http.StatusNotFound ||
+		e.Code == http.StatusBadRequest && (strings.Contains(remark, "session") || strings.Contains(remark, "not initialized"))
+}
+
+func (e *StatusError) suggestsOldTransport() bool {
+	modern := []int{wire.CodeMethodNotFound, wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnsupportedRevision}
+	return slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, e.Code) &&
+		!slices.Contains(modern, e.rpcCode)
+}
+
+// passes reports whether the same request may work later.
+func (e *StatusError) passes() bool {
+	return e.Code >= http.StatusInternalServerError && e.Code != http.StatusNotImplemented ||
+		slices.Contains([]int{http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}, e.Code)
+}
