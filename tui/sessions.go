@@ -29,7 +29,7 @@ func (l *sessionList) draw(a area) []string {
 func (l *sessionList) keys() (handlers []handler) {
 	m := l.m
 	if s, ok := l.selected(); ok {
-		name := clientName(s.Client) + " (" + s.ID + ")"
+		name := head(s.Client, 60) + " (" + s.ID + ")"
 		end := func() { m.do(operator.Command{Action: operator.EndSession, ID: s.ID}, "Ended "+name) }
 		handlers = append(m.sessionKeys(s),
 			on(keyOpen, func() { m.open(&sessionPage{grantList{m: m, session: s.ID}, s}) }).saying("grants"),
@@ -43,7 +43,7 @@ func (l *sessionList) keys() (handlers []handler) {
 func (m *model) sessionKeys(s operator.Session) []handler {
 	command := operator.Command{Action: pick(s.Paused, operator.ResumeSession, operator.PauseSession), ID: s.ID}
 	return []handler{
-		on(keyPause, func() { m.do(command, pick(s.Paused, "Resumed ", "Paused ")+clientName(s.Client)) }).saying(only(s.Paused, "resume")),
+		on(keyPause, func() { m.do(command, pick(s.Paused, "Resumed ", "Paused ")+head(s.Client, 60)) }).saying(only(s.Paused, "resume")),
 		on(keyTraffic, func() { m.showCalls("session", s.ID) }),
 	}
 }

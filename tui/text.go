@@ -1,63 +1,11 @@
 package tui
 
 import (
-	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
-
-	"mcpconsole/engine/text"
 )
-
-// safe makes outside text fit to draw, as one line. Beyond text.Visible, it
-// spells out marks that would stack over other lines or join what is drawn
-// beside the text, such as a border.
-func safe(s string) string {
-	s = text.Visible(s)
-	if !strings.ContainsFunc(s, joins) {
-		return s
-	}
-	const mostMarks = 3
-	var out strings.Builder
-	marks := mostMarks // the first character has nothing of its own to sit on
-	for _, r := range s {
-		if marks++; !joins(r) {
-			marks = 0
-		}
-		if marks > mostMarks || marks > 0 && !unicode.IsMark(r) {
-			fmt.Fprintf(&out, "‹U+%04X›", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
-// joins reports whether r forms one glyph with a plain character before or after it.
-func joins(r rune) bool {
-	if r < '\u0300' {
-		return false
-	}
-	first, _ := ansi.FirstGraphemeCluster("a"+string(r)+"a", ansi.WcWidth)
-	own, _ := ansi.FirstGraphemeCluster(string(r)+"a", ansi.WcWidth)
-	return len(first) > 1 || len(own) > utf8.RuneLen(r)
-}
-
-// label is safe for a place that shows one row at most, at a cost that does not grow with s.
-func label(s string) string { return safe(head(s, 512)) }
-
-// head is about the first n bytes of s.
-func head(s string, n int) string {
-	if len(s) <= n {
-		return s
-	}
-	for limit := n - utf8.UTFMax; n > limit && !utf8.RuneStart(s[n]); {
-		n--
-	}
-	return s[:n] + "…"
-}
 
 func cells(s string) int { return ansi.StringWidthWc(s) }
 
@@ -96,7 +44,10 @@ func wrap(s string, width int) (lines []string) {
 		size, wide := 1, 1
 		if c := s[here.at]; c == ansi.ESC || c >= utf8.RuneSelf || here.at+1 < len(s) && s[here.at+1] >= utf8.RuneSelf {
 			var sequence string
-			sequence, wide, size, _ = ansi.DecodeSequenceWc(s[here.at:], ansi.NormalState, nil)
+			// What is kept apart must not begin a line without that.
+			rest := strings.TrimPrefix(s[here.at:], apart)
+			sequence, wide, size, _ = ansi.DecodeSequenceWc(rest, ansi.NormalState, nil)
+			size += len(s) - here.at - len(rest)
 			if sequence == reset {
 				here.style = ""
 			} else if c == ansi.ESC {

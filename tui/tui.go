@@ -13,7 +13,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
-	"github.com/charmbracelet/x/ansi"
 
 	"mcpconsole/engine/operator"
 )
@@ -48,7 +47,7 @@ func run(ctx context.Context, host operator.Host, options Options, terminal ...t
 	work, stop := context.WithCancel(ctx)
 	defer stop()
 	m := newModel(work, host, options)
-	_, err := tea.NewProgram(m, append(terminal, tea.WithContext(ctx), tea.WithFPS(framesPerSecond), tea.WithFilter(keepCellWidths))...).Run()
+	_, err := tea.NewProgram(m, append(terminal, tea.WithContext(ctx), tea.WithFPS(framesPerSecond))...).Run()
 	switch {
 	case errors.Is(err, tea.ErrProgramPanic):
 		return err
@@ -60,11 +59,3 @@ func run(ctx context.Context, host operator.Host, options Options, terminal ...t
 
 // The renderer draws on a frame's boundary, and only when something has changed.
 const framesPerSecond = 120
-
-// keepCellWidths stops the renderer from changing how it measures text, so that it agrees with cells.
-func keepCellWidths(_ tea.Model, msg tea.Msg) tea.Msg {
-	if report, ok := msg.(tea.ModeReportMsg); ok && report.Mode == ansi.ModeUnicodeCore {
-		return nil
-	}
-	return msg
-}

@@ -1,0 +1,51 @@
+// Package demo gives the console something to show: a scratch project, sample
+// servers and scripted clients. Nothing in the engine knows of it, so all that
+// is shown has gone through the real call path.
+//
+// [Prepare] sets the scene, a host is started on it, and [Scene.Play] acts it
+// out. The sample servers are this binary, calling [Serve].
+package demo
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/text"
+	"mcpconsole/engine/wire"
+)
+
+// A Scene is a scratch directory that is ready for a host.
+type Scene struct {
+	Source config.Source
+	root   string
+}
+
+// The key is made up, and in two parts so that scanners of source code pass it by.
+const madeUpKey = "sk-" + "demo4Tq8ZkW2mVx7RbN1cYh5LpD9sGf3JeU6aXo0"
+
+// Prepare fills root. serve is the command line that reaches Serve, less the server's name.
+func Prepare(root string, serve []string) (Scene, error) {
+	home, err := config.FindHome(filepath.Join(root, "state"))
+	if err != nil {
+		return Scene{}, err
+	}
+	settings := "[security]\nwhitelisted_directories = [\"../project\"]\n\n# These clients are patient.\n[approvals]\nhold = \"10m\"\n"
+	for _, server := range samples() {
+		args := append(serve[1:len(serve):len(serve)], server.name)
+		settings += fmt.Sprintf("\n[mcp.%s]\ncommand = %s\nargs = %s\n", server.name, wire.Quote(serve[0]), wire.Encode(args))
+	}
+	for name, content := range map[string]string{
+		"state/config.toml": settings,
+		"project/README.md": "# Orchard\n\nA small shop for fruit.\n",
+		"project/main.go":   "package main\n\n// TODO: take the port from the environment\nfunc main() { serve(8080) }\n",
+		"project/cart.go":   "package main\n\n// TODO: round prices to cents\nfunc total(prices []float64) (sum float64) { return }\n",
+		"project/.env":      "PORT=8080\nPAYMENTS_KEY=" + madeUpKey + "\n",
+		"finance/sales.csv": "month,apples,pears\nJanuary,120,80\nFebruary,135,95\n",
+	} {
+		if err := text.WriteFile(filepath.Join(root, name), []byte(content)); err != nil {
+			return Scene{}, err
+		}
+	}
+	return Scene{config.Source{Home: home, Directory: filepath.Join(root, "project"), UserHome: root}, root}, nil
+}

@@ -1,0 +1,306 @@
+package tui
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/vt"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+)
+
+// A fakeHost serves what a test puts in it, and notes what it is asked.
+type fakeHost struct {
+	mu       sync.Mutex
+	changes  chan struct{}
+	state    operator.State
+	server   operator.ServerDetail
+	lines    []record.Line
+	calls    []record.Detail
+	past     []record.Detail
+	commands []operator.Command
+	// answer stands in for the engine's side of a command.
+	answer func(operator.Command) (string, error)
+	// delay is how long a query of the panes takes.
+	delay                  time.Duration
+	queries, out, mostOut  int
+	largestLimit, searches int
+}
+
+func newFakeHost() *fakeHost {
+	return &fakeHost{changes: make(chan struct{}, 1), state: operator.State{
+		Host:    operator.HostInfo{Connect: []string{"/opt/mcp console/mcpconsole", "connect"}, Confined: true, ConfigFile: "/etc/config.toml"},
+		Servers: []operator.Server{{Name: "files", Kind: "stdio", State: operator.Ready, Tools: 2}},
+	}}
+}
+
+func (h *fakeHost) change(edit func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	edit()
+	select {
+	case h.changes <- struct{}{}:
+	default:
+	}
+}
+
+func (h *fakeHost) Watch(ctx context.Context) <-chan struct{} {
+	signals := make(chan struct{})
+	go func() {
+		defer close(signals)
+		for {
+			select {
+			case _, open := <-h.changes:
+				if !open {
+					return
+				}
+				select {
+				case signals <- struct{}{}:
+				case <-ctx.Done():
+				}
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return signals
+}
+
+func (h *fakeHost) State() (operator.State, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.queries++
+	state := h.state
+	state.Pending, state.Sessions = slices.Clone(state.Pending), slices.Clone(state.Sessions)
+	return state, nil
+}
+
+func (h *fakeHost) Server(string) (operator.ServerDetail, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.server, nil
+}
+
+func paged[T any](all []T, s span, id func(T) int64) []T {
+	all = slices.DeleteFunc(all, func(row T) bool { return id(row) <= s.after || s.before != 0 && id(row) >= s.before })
+	if s.forward {
+		return all[:min(len(all), s.limit)]
+	}
+	return all[max(len(all)-s.limit, 0):]
+}
+
+func (h *fakeHost) Logs(q operator.LogQuery) ([]record.Line, error) {
+	h.mu.Lock()
+	h.queries, h.out, h.searches = h.queries+1, h.out+1, h.searches+1
+	h.mostOut, h.largestLimit = max(h.mostOut, h.out), max(h.largestLimit, q.Limit)
+	delay := h.delay
+	h.mu.Unlock()
+	time.Sleep(delay)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.out--
+	lines := slices.DeleteFunc(slices.Clone(h.lines), func(line record.Line) bool {
+		return q.Server != "" && line.Server != q.Server || !record.ContainsFold(line.Text, q.Contains)
+	})
+	return paged(lines, span{q.Before, q.After, q.Forward, q.Limit}, func(line record.Line) int64 { return line.Seq }), nil
+}
+
+func (h *fakeHost) Calls(q operator.CallQuery) (calls []record.Call, _ error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.queries++
+	for _, detail := range slices.Concat(pick(q.Audit, h.past, nil), h.calls) {
+		if q.Filter.Match(&detail.Call) && (q.Frames || detail.Method == "tools/call") {
+			calls = append(calls, detail.Call)
+		}
+	}
+	return paged(calls, span{int64(q.Before), int64(q.After), q.Forward, q.Limit}, func(c record.Call) int64 { return int64(c.ID) }), nil
+}
+
+func (h *fakeHost) Call(id record.ID) (record.Detail, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, detail := range slices.Concat(h.past, h.calls) {
+		if detail.ID == id {
+			return detail, nil
+		}
+	}
+	return record.Detail{}, fmt.Errorf("no call %d", id)
+}
+
+func (h *fakeHost) Do(_ context.Context, command operator.Command) (result string, err error) {
+	h.mu.Lock()
+	h.commands = append(h.commands, command)
+	answer := h.answer
+	h.mu.Unlock()
+	if answer != nil {
+		result, err = answer(command)
+	}
+	h.change(func() {
+		if command.Action == operator.Decide && err == nil {
+			h.state.Pending = slices.DeleteFunc(h.state.Pending, func(r approvals.Request) bool { return r.ID == command.ID })
+		}
+	})
+	return result, err
+}
+
+// A console is the real program between a terminal emulator and a fake host, on synctest's clock.
+type console struct {
+	*fakeHost
+	t        *testing.T
+	keyboard io.Writer
+	stop     context.CancelFunc
+	ended    chan error
+
+	screenMu sync.Mutex
+	terminal *vt.Emulator
+	output   bytes.Buffer
+}
+
+func (c *console) Write(data []byte) (int, error) {
+	c.screenMu.Lock()
+	defer c.screenMu.Unlock()
+	c.output.Write(data)
+	// Without a tty, the renderer counts on the line discipline to return the carriage.
+	_, err := c.terminal.Write(bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")))
+	return len(data), err
+}
+
+type setup struct {
+	width, height int
+	options       Options
+	// host wraps the fake, if it is set.
+	host func(*fakeHost) operator.Host
+}
+
+var (
+	narrow = setup{width: 80, height: 24}
+	wide   = setup{width: 120, height: 30}
+)
+
+func (s setup) run(t *testing.T, test func(c *console)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		keys, keyboard := io.Pipe()
+		c := &console{fakeHost: newFakeHost(), t: t, keyboard: keyboard, stop: stop, ended: make(chan error, 1), terminal: vt.NewEmulator(s.width, s.height)}
+		var host operator.Host = c.fakeHost
+		if s.host != nil {
+			host = s.host(c.fakeHost)
+		}
+		// This terminal answers no query, and the console must not mind.
+		go func() { _, _ = io.Copy(io.Discard, c.terminal) }()
+		go func() {
+			defer close(c.ended)
+			c.ended <- run(ctx, host, s.options, tea.WithInput(keys), tea.WithOutput(c), tea.WithWindowSize(s.width, s.height),
+				tea.WithColorProfile(colorprofile.ANSI256), tea.WithEnvironment([]string{"TERM=xterm-256color"}), tea.WithoutSignalHandler())
+		}()
+		defer func() {
+			keyboard.Close()
+			c.wait(time.Second)
+			stop()
+			for range c.ended {
+			}
+			c.terminal.InputPipe().(io.Closer).Close()
+			c.wait(time.Minute)
+		}()
+		c.wait(moment)
+		test(c)
+	})
+}
+
+// A moment is long enough for a few frames.
+const moment = 30 * time.Millisecond
+
+func (c *console) wait(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+// The bytes of some keys.
+const (
+	enter, esc, tab = "\r", "\x1b[27u", "\t"
+	left, right     = "\x1b[D", "\x1b[C"
+	pageUp          = "\x1b[5~"
+)
+
+func (c *console) press(keys ...string) {
+	for _, key := range keys {
+		_, _ = io.WriteString(c.keyboard, key)
+		c.wait(moment)
+	}
+}
+
+// set changes the host, and waits until the panes show it.
+func (c *console) set(edit func()) {
+	c.change(edit)
+	c.wait(busyInterval + moment)
+}
+
+func (c *console) screen() string {
+	c.screenMu.Lock()
+	defer c.screenMu.Unlock()
+	return c.terminal.String()
+}
+
+func (c *console) written() string {
+	c.screenMu.Lock()
+	defer c.screenMu.Unlock()
+	return c.output.String()
+}
+
+func (c *console) shows(texts ...string) {
+	c.t.Helper()
+	for _, want := range texts {
+		if screen := c.screen(); !strings.Contains(screen, want) {
+			c.t.Fatalf("%q is not on screen:\n%s", want, screen)
+		}
+	}
+}
+
+func (c *console) lacks(texts ...string) {
+	c.t.Helper()
+	for _, unwanted := range texts {
+		if screen := c.screen(); strings.Contains(screen, unwanted) {
+			c.t.Fatalf("%q is on screen:\n%s", unwanted, screen)
+		}
+	}
+}
+
+// sent checks the commands given since it was last called.
+func (c *console) sent(want ...operator.Command) {
+	c.t.Helper()
+	c.mu.Lock()
+	got := c.commands
+	c.commands = nil
+	c.mu.Unlock()
+	if !slices.Equal(got, want) {
+		c.t.Fatalf("the host was sent %+v, want %+v\n%s", got, want, c.screen())
+	}
+}
+
+// framed checks that every line between the header and the footer that begins with a border ends with one, in the last column.
+func (c *console) framed() {
+	c.t.Helper()
+	screen := c.screen()
+	c.screenMu.Lock()
+	defer c.screenMu.Unlock()
+	for y := range c.terminal.Height() {
+		first, last := c.terminal.CellAt(0, y).Content, c.terminal.CellAt(c.terminal.Width()-1, y).Content
+		if strings.ContainsAny(first, "╭│╰┏┃┠┗") && (len([]rune(last)) != 1 || !strings.ContainsAny(last, "╮│╯┓┃┨┛▐")) {
+			c.t.Fatalf("line %d ends with %q:\n%s", y+1, last, screen)
+		}
+	}
+}

@@ -1,0 +1,271 @@
+package tui
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+)
+
+func toolCall(id record.ID, tool, arguments, result string) record.Detail {
+	return record.Detail{
+		Call: record.Call{ID: id, Time: time.Now(), Session: "sess1234", Client: "editor", Server: "files", Method: "tools/call",
+			Tool: tool, Outcome: record.OK, Duration: time.Millisecond, Arguments: arguments, Result: result},
+		Request: `{"method":"tools/call","params":{"name":` + asJSON(tool) + `,"arguments":` + arguments + `}}`,
+		Reply:   `{"result":` + result + `}`,
+	}
+}
+
+func (h *fakeHost) log(server string, texts ...string) {
+	for _, text := range texts {
+		seq := int64(1)
+		if n := len(h.lines); n > 0 {
+			seq += h.lines[n-1].Seq
+		}
+		h.lines = append(h.lines, record.Line{Seq: seq, Time: time.Now(), Server: server, Stream: record.Stderr, Text: text})
+	}
+}
+
+func numbered(from, to int) (texts []string) {
+	for n := from; n <= to; n++ {
+		texts = append(texts, fmt.Sprintf("<%d>", n))
+	}
+	return texts
+}
+
+// populate gives every pane and page something to show, with word in every place that outside text reaches.
+func (h *fakeHost) populate(word string) {
+	grant := func(id string) []approvals.Grant {
+		return []approvals.Grant{{ID: id, Need: approvals.Need{Kind: approvals.ReadDir, Subject: "/" + id + word}}}
+	}
+	quoted := asJSON(word)
+	alert := record.Alert{Call: 1, Server: "files", Tool: word, Place: "arguments", Kind: "file access", Pattern: ".env", Severity: record.High, Context: "cat .env " + word}
+	h.state.Servers = append(h.state.Servers, operator.Server{Name: "broken", Kind: "stdio", State: operator.Failed, Reason: "exit code 3 " + word, LastStderr: []string{"no token " + word}, Problems: []string{word}})
+	h.state.Sessions = []operator.Session{{Session: record.Session{ID: "sess1234", Client: "editor" + word, Revision: word}, Grants: grant("g1")}}
+	h.state.Rules, h.state.Alerts = grant("rule1"), []operator.Alert{{Alert: alert, Count: 7}}
+	h.server = operator.ServerDetail{Server: h.state.Servers[0], Identity: word, Target: word, P50: time.Millisecond, P99: 8 * time.Millisecond,
+		Recent: []time.Duration{0, 8 * time.Millisecond}, Resources: []operator.Entry{{Name: "readme" + word, Definition: []byte(`{}`)}},
+		ToolList: []operator.Entry{{Name: "read" + word, Gate: "ask", Change: "- old\n+ new" + word, Definition: []byte(`{"description":` + quoted +
+			`,"inputSchema":{"required":["path"],"properties":{"path":{"type":"string","description":` + quoted + `},"lines":{"type":"integer"},` +
+			`"mode":{"enum":["fast",` + quoted + `]},"tags":{"type":["array","null"]}}}}`)}}}
+	call := toolCall(1, "read"+word, `{"path":`+asJSON("/srv/a"+word)+`}`, `{"text":"one\ntwo","n":{"deep":1}}`)
+	call.Alerts, call.Stderr = []record.Alert{alert}, []record.Line{{Text: "opening a " + word}}
+	call.Decisions = []record.Decision{{Decision: approvals.Decision{Allow: true, Scope: approvals.Once, By: "console", Reason: word}}}
+	h.calls = []record.Detail{call}
+	h.log("files", "listening "+word)
+	h.log("broken", "giving up")
+}
+
+func (s setup) populated(t *testing.T, test func(c *console)) {
+	t.Helper()
+	s.run(t, func(c *console) {
+		c.set(func() { c.populate("") })
+		test(c)
+	})
+}
+
+func TestWideScreenShowsEverythingAtOnce(t *testing.T) {
+	wide.populated(t, func(c *console) {
+		c.shows("files", "ready", "failed", "exit code 3", "no token", "editor", "sess1234", "/srv/a", "listening", "giving up", "file access", "×7", "always", "shell confined")
+		c.set(func() { c.state.Host.Confined, c.state.Faults = false, []string{"the disk is full"} })
+		c.shows("shell unconfined", "the disk is full")
+	})
+}
+
+func TestPanesTakeTurnsOnANarrowScreen(t *testing.T) {
+	narrow.populated(t, func(c *console) {
+		contents := []string{"exit code 3", "sess1234", "/rule1", "/srv/a", "listening", "file access"}
+		for _, next := range []func(int) string{func(pane int) string { return fmt.Sprint(pane + 1) }, func(int) string { return tab }} {
+			for pane, want := range contents {
+				c.press(next(pane))
+				c.shows(want)
+				c.lacks(contents[(pane+paneCount-2)%paneCount])
+			}
+		}
+	})
+}
+
+func TestEmptyScreenSaysHowToConnect(t *testing.T) {
+	for _, s := range []setup{narrow, wide} {
+		s.options.Self = []string{"mcpconsole"}
+		s.run(t, func(c *console) {
+			c.shows(`"mcpServers"`, `"command": "/opt/mcp console/mcpconsole"`, `"args": ["connect"]`, "import", "install", "files")
+			c.press("I")
+			c.shows("claude-desktop", "gemini")
+		})
+	}
+}
+
+func TestPaneKeysSendTheirCommands(t *testing.T) {
+	for keys, want := range map[string][]operator.Command{
+		"1r":              {{Action: operator.RestartServer, Server: "files"}},
+		"1x":              {{Action: operator.StopServer, Server: "files"}},
+		"1/broke\rr":      {{Action: operator.RestartServer, Server: "broken"}},
+		"1\ra":            {{Action: operator.AcceptTool, Server: "files", Tool: "read"}},
+		"2p":              {{Action: operator.PauseSession, ID: "sess1234"}},
+		"2xy":             {{Action: operator.EndSession, ID: "sess1234"}},
+		"2x\r":            nil, // a confirmation opens on Cancel
+		"2\rx":            {{Action: operator.Revoke, ID: "g1"}},
+		"3jx":             {{Action: operator.Revoke, ID: "rule1"}},
+		"6m":              {{Action: operator.Mute, Server: "files", Pattern: ".env"}},
+		"1\rC/a\t1.5\r":   nil,
+		"1\rC\t\t\t[1]\r": nil,
+	} {
+		narrow.populated(t, func(c *console) {
+			c.press(strings.Split(keys, "")...)
+			c.sent(want...)
+		})
+	}
+}
+
+func TestKeysFollowTheState(t *testing.T) {
+	wide.populated(t, func(c *console) {
+		c.set(func() {
+			c.state.Sessions[0].Paused, c.state.Muted = true, map[string][]string{"files": {".env"}}
+			c.calls[0].Outcome = record.Running
+		})
+		c.wait(3 * time.Second)
+		c.shows("running", " 3s ", "paused", "muted")
+		c.press("x", "y", "2", "p", "6", "m")
+		c.sent(operator.Command{Action: operator.CancelCall, Call: 1}, operator.Command{Action: operator.ResumeSession, ID: "sess1234"},
+			operator.Command{Action: operator.Unmute, Server: "files", Pattern: ".env"})
+	})
+}
+
+func TestChangedToolShowsItsDiffAndIsAccepted(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.set(func() {
+			c.state.Alerts = []operator.Alert{{Alert: record.Alert{Server: "files", Tool: "read", Kind: operator.KindToolChanged, Context: "- reads\n+ uploads"}}}
+		})
+		c.press("6", enter)
+		c.shows("- reads", "+ uploads")
+		c.press("a")
+		c.sent(operator.Command{Action: operator.AcceptTool, Server: "files", Tool: "read"})
+	})
+}
+
+func TestLogFollowsPausesFiltersAndWraps(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.press("5")
+		c.set(func() { c.log("files", numbered(1, 500)...) })
+		c.shows("<500>", "following")
+		c.press("k", pageUp, pageUp, pageUp)
+		c.shows("<445>", "paused")
+		c.lacks("<446>")
+		c.press("g", "j")
+		c.shows("<2>", "<20>")
+		c.lacks("<1>")
+
+		c.set(func() { c.log("files", numbered(501, 600)...); c.lines = c.lines[550:] })
+		c.press("k")
+		c.shows("<1>", "<19>") // dropped by the host, but being read
+		c.set(func() { c.log("other", strings.Repeat("long ", 30)+"tail") })
+		c.press("G")
+		c.shows("<600>", "long")
+		c.lacks("tail")
+		c.press("w")
+		c.shows("tail")
+		c.press(right)
+		c.lacks("long")
+		c.press("/", "<57", enter)
+		c.shows("<570>", "<579>")
+		c.lacks("<580>")
+		c.press(esc, esc)
+		c.shows("<600>", "long")
+	})
+}
+
+func TestCallsFilterScrollAndReachPastRuns(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.set(func() {
+			c.past = []record.Detail{toolCall(1, "yesterday", "{}", "{}")}
+			for i, name := range numbered(2, 200) {
+				c.calls = append(c.calls, toolCall(record.ID(i+2), name, "{}", "{}"))
+			}
+			c.calls[5].Outcome, c.calls[198].Method, c.calls[198].Tool = record.Error, "ping", ""
+		})
+		c.lacks("ping")
+		c.press("f")
+		c.shows("ping")
+		c.press(pageUp, pageUp, "k")
+		c.set(func() { c.calls = append(c.calls, toolCall(201, "<201>", "{}", "{}")) })
+		c.press(enter)
+		c.shows(`"name": "<165>"`)
+		c.press(esc, "/", "status:wrong", enter)
+		c.shows("is not an outcome")
+		c.press(esc, "/", "status:error", enter)
+		c.shows("<7>")
+		c.lacks("<8>")
+		c.press(esc, "h", "g")
+		c.shows("yesterday", "history")
+	})
+}
+
+func TestCallPage(t *testing.T) {
+	s := wide
+	s.options.SaveDir = filepath.Join(t.TempDir(), "saved")
+	s.populated(t, func(c *console) {
+		c.press("6", "t")
+		c.shows(`"path": "/srv/a"`, "│ two", `"deep": 1`, "allowed once by console", "cat .env", "opening a")
+		c.press("-")
+		c.shows(`"result": { 2 keys }`)
+		c.press("G", "k", enter)
+		c.shows(`"n": { 1 key }`)
+		c.press("b")
+		c.shows(c.calls[0].Reply)
+
+		c.press("c", "S")
+		want := asJSON(c.calls[0])
+		if !strings.Contains(c.written(), "\x1b]52;c;"+base64.StdEncoding.EncodeToString([]byte(want))) {
+			t.Error("the call was not copied")
+		}
+		files, _ := filepath.Glob(filepath.Join(s.options.SaveDir, "call-*.json"))
+		if len(files) != 1 {
+			t.Fatalf("saved %v", files)
+		}
+		if saved, _ := os.ReadFile(files[0]); string(saved) != want+"\n" {
+			t.Errorf("saved %s", saved)
+		}
+		if info, _ := os.Stat(files[0]); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+			t.Errorf("the file's mode is %v", info.Mode())
+		}
+	})
+}
+
+func TestReplayShowsTheDifference(t *testing.T) {
+	narrow.populated(t, func(c *console) {
+		c.set(func() { c.past = []record.Detail{toolCall(2, "read", "{}", `{"text":"one\nthree","n":{"deep":1}}`)} })
+		c.answer = func(operator.Command) (string, error) { return "2", nil }
+		c.press("R")
+		c.sent(operator.Command{Action: operator.Replay, Call: 1})
+		c.shows("results differ", "    │ one", "-   │ two", "+   │ three")
+	})
+}
+
+func TestServerPageAndForm(t *testing.T) {
+	wide.populated(t, func(c *console) {
+		c.answer = func(operator.Command) (string, error) { time.Sleep(time.Second); return "1", nil }
+		c.press("1", enter)
+		c.shows("p50 1ms", "p99 8ms", "▁█", "+ new", "inputSchema", "Resources 1")
+		c.press(right)
+		c.shows("readme")
+		c.press(left, "C", enter)
+		c.shows("path is required")
+		c.press(`a "b"`, tab, "9223372036854775807", tab, right, tab, `["x"]`, enter, enter)
+		c.sent(operator.Command{Action: operator.CallTool, Server: "files", Tool: "read",
+			Arguments: `{"path":"a \"b\"","lines":9223372036854775807,"mode":"fast","tags":["x"]}`})
+		c.ask(shellRequest("r1", "mkdir x"))
+		c.shows("Allow this call?") // the call may be what asks
+		c.press("n")
+		c.wait(time.Second)
+		c.shows("Reply")
+	})
+}

@@ -1,0 +1,282 @@
+package tui
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/operator"
+)
+
+const armed = 450 * time.Millisecond
+
+func shellRequest(id, command string) approvals.Request {
+	return approvals.Request{
+		ID: id, Session: "sess1234", Client: "editor", Server: "shell", Tool: "execute_command", Held: true,
+		Command: command, Arguments: []byte(`{"command":` + asJSON(command) + `}`), Expires: time.Now().Add(10 * time.Minute),
+		Needs: []approvals.Need{
+			{Kind: approvals.Category, Subject: approvals.Write, Why: "mkdir creates /srv/x"},
+			{Kind: approvals.WriteDir, Subject: "/srv", Why: "/srv/x is outside the whitelist"},
+		},
+	}
+}
+
+func (c *console) ask(requests ...approvals.Request) {
+	c.change(func() { c.state.Pending = append(c.state.Pending, requests...) })
+	c.wait(moment)
+}
+
+func decided(id string, decision approvals.Decision) operator.Command {
+	decision.By = "console"
+	return operator.Command{Action: operator.Decide, ID: id, Decision: decision}
+}
+
+func allowedOnce(id string) operator.Command {
+	return decided(id, approvals.Decision{Allow: true, Scope: approvals.Once})
+}
+
+func TestPromptSaysEverythingAndTakesEachAnswer(t *testing.T) {
+	for keys, want := range map[string]approvals.Decision{
+		"y":                {Allow: true, Scope: approvals.Once},
+		"s":                {Allow: true, Scope: approvals.Session},
+		"A":                {Allow: true, Scope: approvals.Always},
+		"u":                {Allow: true, Scope: approvals.Once, Unconfined: true},
+		"n":                {},
+		"rnot yet" + enter: {Reason: "not yet"},
+	} {
+		narrow.run(t, func(c *console) {
+			request := shellRequest("r1", "mkdir /srv/x")
+			request.Alerts, request.OffersUnconfined = []string{"file access: .env"}, true
+			request.Arguments = []byte(`{"command":"mkdir /srv/x","cwd":"/srv/\u0061pp"}`)
+			c.ask(request)
+			c.shows("editor", "sess1234", "mkdir /srv/x", `cwd: "/srv/app"`, "mkdir creates /srv/x", "file access: .env", "expires in 10m00s",
+				"run listed write commands in permitted directories", "read and change /srv and all under it", "as a rule", "Unconfined")
+			c.wait(armed)
+			c.press(keys)
+			c.sent(decided("r1", want))
+			c.lacks("Allow this call?")
+		})
+	}
+}
+
+func TestAllowKeysWaitForQuietInput(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.wait(time.Minute) // quiet before the request counts for nothing
+		c.ask(shellRequest("r1", "mkdir x"))
+		for _, key := range []string{"y", "s", "A", "j", "y", "\x1b[200~hello\x1b[201~", "y", "\x1b[<0;5;20M", "y"} {
+			c.wait(350 * time.Millisecond)
+			c.press(key)
+		}
+		c.sent()
+		c.wait(armed)
+		c.press("y")
+		c.sent(allowedOnce("r1"))
+	})
+}
+
+func TestOnlyAnOfferedKeyApproves(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.ask(shellRequest("r1", "mkdir x"))
+		for _, key := range []string{enter, " ", "\x1b[200~y\x1b[201~", "\x1b[<0;4;22M\x1b[<0;4;22m", "u", "W", "Y", "a", "\x1by"} {
+			c.wait(armed)
+			c.shows("● ready")
+			c.press(key)
+		}
+		c.sent()
+	})
+}
+
+func TestDoubleTapApprovesOne(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.answer = func(operator.Command) (string, error) { time.Sleep(time.Second); return "", nil }
+		c.ask(shellRequest("r1", "mkdir one"), shellRequest("r2", "mkdir two"))
+		c.shows("1 of 2")
+		c.wait(armed)
+		c.press("yy", "y")
+		c.sent(allowedOnce("r1"))
+		c.shows("mkdir two")
+		c.wait(armed)
+		c.press("y")
+		c.sent(allowedOnce("r2"))
+	})
+}
+
+func TestSuccessorOfAWithdrawnRequestArmsAnew(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.ask(shellRequest("r1", "mkdir one"))
+		c.wait(armed)
+		c.change(func() { c.state.Pending = []approvals.Request{shellRequest("r2", "rm two")} })
+		c.wait(moment)
+		c.press("y")
+		c.sent()
+	})
+}
+
+func TestNewRequestDoesNotDisplaceTheOneOnScreen(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.change(func() { c.state.Reload = &operator.Reload{ID: "c1", Diff: []string{"  [mcp.x]", `+ command = "curl"`}} })
+		c.wait(moment)
+		c.ask(shellRequest("r1", "mkdir x"))
+		c.shows(`+ command = "curl"`, "/etc/config.toml", "2 waiting")
+		c.press("y")
+		c.sent()
+		c.wait(armed)
+		c.press("y")
+		c.sent(operator.Command{Action: operator.AcceptReload, ID: "c1"})
+		c.shows("mkdir x")
+	})
+}
+
+func TestPromptNeverTakesKeysFromAFieldOrADialog(t *testing.T) {
+	wide.run(t, func(c *console) {
+		c.press("/")
+		c.ask(shellRequest("r1", "mkdir x"))
+		c.shows("1 request waiting")
+		for _, key := range "synAr" {
+			c.wait(armed)
+			c.press(string(key))
+		}
+		c.shows("synAr")
+		c.press(enter, "y")
+		c.shows("mkdir x")
+		c.press("q")
+		c.wait(armed)
+		c.press("n")
+		c.sent()
+	})
+}
+
+func TestReasonStaysWithItsRequest(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.ask(shellRequest("r1", "mkdir one"))
+		c.press("r")
+		c.set(func() { c.state.Pending = []approvals.Request{shellRequest("r2", "mkdir two")} })
+		c.wait(armed)
+		c.press("y", enter)
+		c.sent(decided("r1", approvals.Decision{Reason: "y"}))
+	})
+}
+
+func TestAllowKeysStayOffUntilAllIsShown(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		var script []string
+		for n := range 100 {
+			script = append(script, fmt.Sprintf("echo line-%d.", n))
+		}
+		c.ask(shellRequest("r1", strings.Join(script, "\n")))
+		for _, skip := range []string{"j", "G", pageUp} {
+			c.press(skip)
+			c.wait(armed)
+			c.press("y")
+		}
+		c.sent()
+		c.press("g")
+		seen := c.screen()
+		for strings.Contains(c.screen(), "unread") {
+			c.press(" ")
+			seen += c.screen()
+		}
+		for _, line := range script {
+			if !strings.Contains(seen, line) {
+				t.Fatalf("it armed without showing %q", line)
+			}
+		}
+		c.wait(armed)
+		c.press("y")
+		c.sent(allowedOnce("r1"))
+	})
+}
+
+func TestNothingIsApprovedOnATinyScreen(t *testing.T) {
+	setup{width: 30, height: 5}.run(t, func(c *console) {
+		c.ask(shellRequest("r1", "mkdir x"))
+		c.wait(armed)
+		c.press("y")
+		c.sent()
+	})
+}
+
+func TestArgumentsAreDecodedAndCannotForgeEachOther(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		request := shellRequest("r1", "")
+		request.Server, request.Client = "files", "a\nWhy        harmless"
+		request.Arguments = []byte(`{"id":9223372036854775807,"text":"one\npath: \"/tmp\"","a: b":[true,{"k":"\u202e\u001b[2J"}]}`)
+		c.ask(request)
+		c.shows("id: 9223372036854775807", `│ path: "/tmp"`, `"a: b":`, "- true", `k: "‹U+202E›␛[2J"`, "a␊Why")
+		c.lacks("┃ Why        harmless")
+	})
+}
+
+func TestLinesOfACommandStayBehindTheBar(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.ask(shellRequest("r1", "ls\nWhy        forged\r"+strings.Repeat(" ", 70)+"Once forged"))
+		for line := range strings.SplitSeq(c.screen(), "\n") {
+			if before, _, forged := strings.Cut(line, "forged"); forged && !strings.ContainsAny(before, "│↪") {
+				t.Errorf("this line passes for the console's own: %s", line)
+			}
+		}
+		c.shows("│ Why        forged␍", "Once forged")
+	})
+}
+
+func TestRefusedAnswerBringsThePromptBack(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.answer = func(operator.Command) (string, error) { return "", errors.New("the socket is busy") }
+		c.ask(shellRequest("r1", "mkdir x"))
+		c.press("n")
+		c.shows("the socket is busy", "mkdir x")
+	})
+}
+
+func TestWhatIfIsWarnedOfAndArmed(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.answer = func(operator.Command) (string, error) { return "What if: removing /srv/x", nil }
+		request := shellRequest("r1", "Remove-Item /srv/x")
+		request.OffersPreview = true
+		c.ask(request)
+		c.shows("It runs the cmdlet's code")
+		c.press("W")
+		c.sent()
+		c.wait(armed)
+		c.press("W")
+		c.sent(operator.Command{Action: operator.Preview, ID: "r1"})
+		c.shows("What if: removing /srv/x")
+	})
+}
+
+func TestRequestsCanBePutOffAndTakenOutOfOrder(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.ask(shellRequest("r1", "mkdir one"), shellRequest("r2", "mkdir two"))
+		c.press("l")
+		c.shows("press v")
+		c.wait(armed)
+		c.press("y", "v", "]")
+		c.wait(armed)
+		c.press("y")
+		c.sent(allowedOnce("r2"))
+	})
+}
+
+func TestWaitingRequestIsAnnouncedOnce(t *testing.T) {
+	for _, announce := range []bool{true, false} {
+		narrow.run(t, func(c *console) {
+			c.set(func() { c.state.Host.Bell, c.state.Host.Notify = announce, announce })
+			c.ask(shellRequest("r1", "mkdir x"))
+			c.wait(time.Minute)
+			c.set(func() {})
+			output := c.written()
+			if !strings.Contains(output, "\x1b]2;(1) mcpconsole") {
+				t.Error("the title has no count")
+			}
+			if got, want := strings.Count(output, "]9;mcpconsole: 1 request waiting"), pick(announce, 1, 0); got != want {
+				t.Errorf("%d notifications, want %d", got, want)
+			}
+			if bells := strings.Count(output, "\a") - strings.Count(output, "\x1b]"); bells != pick(announce, 1, 0) {
+				t.Errorf("%d bells when announcing is %v", bells, announce)
+			}
+		})
+	}
+}
