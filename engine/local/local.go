@@ -47,6 +47,9 @@ type Plan struct {
 	Verdict string
 	// Command is the call as a command line, for the prompt.
 	Command string
+	// Paths, if set, is a JSON array of what else the arguments may name, given how
+	// this server reads a path. The engine looks in it for protected paths too.
+	Paths json.RawMessage
 	// Needs are the rights required beyond what the configuration permits.
 	// The engine leaves out those already granted, and asks for the rest at once.
 	Needs            []approvals.Need

@@ -1,0 +1,206 @@
+package powershell
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"mcpconsole/engine/text"
+)
+
+// An invocation is a command with its checked arguments, in declared order.
+// The worker's request and the prompt's command line both come from it.
+type invocation struct {
+	tool      *tool
+	arguments []argument
+	session   string
+	location  string // where the session had moved to when the call was judged
+}
+
+type argument struct {
+	name     string
+	value    any
+	isSwitch bool
+}
+
+// bind checks a call's arguments, and names each one that is wrong.
+func (t *tool) bind(raw json.RawMessage) (invocation, error) {
+	var values map[string]any
+	if err := decodeExactly(raw, &values); err != nil {
+		return invocation{}, fmt.Errorf("the arguments are not a JSON object: %w", err)
+	}
+	call := invocation{tool: t}
+	var given []*parameter
+	var faults []error
+	for _, p := range t.parameters {
+		value, ok := values[p.key]
+		if !ok {
+			continue
+		}
+		delete(values, p.key)
+		if p.withheld != "" {
+			faults = append(faults, fmt.Errorf("argument %q cannot be given: %s", p.key, p.withheld))
+		} else if bound, err := p.shape.bind(value); err != nil {
+			faults = append(faults, fmt.Errorf("argument %q %w", p.key, err))
+		} else if isSwitch := p.shape.kind == switchKind; !isSwitch || bound != false || p.needsExplicitFalse() {
+			given, call.arguments = append(given, p), append(call.arguments, argument{p.name, bound, isSwitch})
+		}
+	}
+	if len(values) > 0 {
+		faults = append(faults, t.unknown(slices.Sorted(maps.Keys(values))))
+	}
+	if len(faults) == 0 {
+		faults = append(faults, t.checkSets(given))
+	}
+	if t.shouldProcess {
+		// The gate does the confirming; nobody could answer PowerShell's own question.
+		call.arguments = append(call.arguments, argument{"Confirm", false, true})
+	}
+	return call, errors.Join(faults...)
+}
+
+// needsExplicitFalse reports whether a switch that is false must be bound. Otherwise
+// it is left out: -All:$false would still select the parameter set that -All belongs to.
+func (p *parameter) needsExplicitFalse() bool {
+	mandatory, inEverySet := p.mandatoryIn[strings.ToLower(everySet)]
+	return inEverySet && (mandatory || p.hasDefault) || string(p.fallback) == "true"
+}
+
+func (t *tool) unknown(names []string) error {
+	const mostNamed = 10
+	offered := slices.DeleteFunc(slices.Clone(t.parameters), func(p *parameter) bool { return p.withheld != "" })
+	takes := "no arguments"
+	if len(offered) > 0 {
+		takes = strings.Join(keys(offered), ", ")
+	}
+	var quoted []string
+	for _, name := range names[:min(len(names), mostNamed)] {
+		quoted = append(quoted, fmt.Sprintf("%.80q", name))
+	}
+	return fmt.Errorf("unknown argument %s: %s takes %s", strings.Join(quoted, ", "), t.name, takes)
+}
+
+func (t *tool) checkSets(given []*parameter) error {
+	fitting := slices.Clone(t.sets)
+	for i, p := range given {
+		fitting = slices.DeleteFunc(fitting, func(set parameterSet) bool { return !slices.Contains(set.members, p) })
+		if len(fitting) == 0 {
+			rivals := slices.DeleteFunc(slices.Clone(given[:i]), func(other *parameter) bool {
+				return !slices.ContainsFunc(t.sets, func(set parameterSet) bool {
+					return slices.Contains(set.members, p) && !slices.Contains(set.members, other)
+				})
+			})
+			return fmt.Errorf("argument %q cannot be used together with %s", p.key, strings.Join(keys(rivals), " and "))
+		}
+	}
+	if choices, satisfied := unmet(fitting, given); !satisfied {
+		return fmt.Errorf("missing argument: give %s", strings.Join(choices, "; or "))
+	}
+	return nil
+}
+
+func (call invocation) whatIf() invocation {
+	call.arguments = append(slices.Clip(call.arguments), argument{"WhatIf", true, true})
+	return call
+}
+
+func (call invocation) request() request {
+	r := request{Do: "call", Command: call.tool.listed, Arguments: map[string]any{}, Budget: resultBudget}
+	for _, a := range call.arguments {
+		r.Arguments[a.name] = a.value
+	}
+	return r
+}
+
+// String is a command line that would bind the same values. It is shown, never run.
+func (call invocation) String() string {
+	var line strings.Builder
+	line.WriteString(call.tool.command)
+	for _, a := range call.arguments {
+		line.WriteString(" -" + a.name)
+		switch number, isNumber := a.value.(json.Number); {
+		case a.isSwitch && a.value == true:
+		case a.isSwitch:
+			line.WriteByte(':')
+			writeLiteral(&line, a.value)
+		case isNumber && number[0] == '-': // Bare, it would be taken for a string.
+			line.WriteString(" (")
+			writeLiteral(&line, number)
+			line.WriteByte(')')
+		default:
+			line.WriteByte(' ')
+			writeLiteral(&line, a.value)
+		}
+	}
+	return line.String()
+}
+
+func writeLiteral(line *strings.Builder, value any) {
+	switch value := value.(type) {
+	case nil:
+		line.WriteString("$null")
+	case bool:
+		fmt.Fprint(line, "$", value)
+	case string:
+		writeQuoted(line, value)
+	case json.Number:
+		line.WriteString(string(value))
+		if _, err := value.Int64(); err != nil && !strings.ContainsAny(string(value), ".e") {
+			line.WriteByte('n') // a BigInteger
+		}
+	case []any:
+		line.WriteString("@(")
+		for i, item := range value {
+			if _, nested := item.([]any); i > 0 || nested && len(value) == 1 {
+				line.WriteString(", ") // Alone, an inner array would be unrolled.
+			}
+			writeLiteral(line, item)
+		}
+		line.WriteByte(')')
+	case map[string]any:
+		line.WriteString("@{")
+		for i, key := range slices.Sorted(maps.Keys(value)) {
+			if i > 0 {
+				line.WriteString("; ")
+			}
+			writeQuoted(line, key)
+			line.WriteString(" = ")
+			writeLiteral(line, value[key])
+		}
+		line.WriteByte('}')
+	}
+}
+
+// writeQuoted uses single quotes unless s holds something that must be spelt out.
+// PowerShell takes typographic quotes for plain ones, so they are escaped too.
+func writeQuoted(line *strings.Builder, s string) {
+	if !strings.ContainsFunc(s, unprintable) {
+		line.WriteByte('\'')
+		for _, r := range s {
+			if strings.ContainsRune("'‘’‚‛", r) {
+				line.WriteRune(r)
+			}
+			line.WriteRune(r)
+		}
+		line.WriteByte('\'')
+		return
+	}
+	line.WriteByte('"')
+	for _, r := range s {
+		if i := strings.IndexRune("\n\r\t", r); i >= 0 {
+			line.WriteString("`" + "nrt"[i:i+1])
+		} else if unprintable(r) {
+			fmt.Fprintf(line, "`u{%X}", r)
+		} else if strings.ContainsRune("`$\"“”„", r) {
+			line.WriteString("`" + string(r))
+		} else {
+			line.WriteRune(r)
+		}
+	}
+	line.WriteByte('"')
+}
+
+func unprintable(r rune) bool { return r < ' ' || r >= 0x7f && text.Hidden(r) }

@@ -1,0 +1,121 @@
+package powershell
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+
+	"mcpconsole/engine/config"
+)
+
+// coreModule is built into pwsh, and cannot be imported.
+const coreModule = "Microsoft.PowerShell.Core"
+
+// commandName leaves out wildcards, paths and whatever would need quoting.
+var commandName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`) })
+
+// A listing is one allowed command, and the module or script that it is listed under.
+type listing struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+}
+
+// load has the worker read the modules and scripts, and describe the listed
+// commands. What cannot be used becomes a problem, and the rest still works.
+func (w *worker) load(ctx context.Context, server *config.PowerShell) error {
+	var listed []listing
+	for i, source := range append(server.Modules[:len(server.Modules):len(server.Modules)], server.Scripts...) {
+		do := "import"
+		if i >= len(server.Modules) {
+			do = "source"
+		}
+		usable, err := w.loadSource(ctx, do, source)
+		if err != nil {
+			return err
+		}
+		for _, name := range source.Cmdlets {
+			if !commandName().MatchString(name) {
+				w.report("%s: %q is not the name of a cmdlet. List each one in full, without wildcards.", place(source), name)
+			} else if usable {
+				listed = append(listed, listing{name, place(source)})
+			}
+		}
+	}
+	w.send(ctx, request{Do: "describe", Listed: listed})
+	manuals := manuals{}
+	for _, entry := range listed {
+		r, err := w.receive(ctx, nil)
+		if err != nil {
+			return err
+		}
+		w.add(entry, r, manuals)
+	}
+	return nil
+}
+
+func place(source config.CmdletSource) string { return cmp.Or(source.Path, source.Name) }
+
+// loadSource reports whether the source's cmdlets may be looked for. Those of a
+// file that failed may not: a built-in of the same name would stand in for them.
+func (w *worker) loadSource(ctx context.Context, do string, source config.CmdletSource) (usable bool, err error) {
+	if source.Path == "" && (source.Name == "" || strings.EqualFold(source.Name, coreModule)) {
+		return true, nil
+	}
+	var r reply
+	if _, err := os.Stat(source.Path); source.Path != "" && err != nil {
+		r = reply{Failed: true, Errors: []fault{{Message: "the file does not exist, or cannot be read"}}}
+	} else {
+		w.send(ctx, request{Do: do, Source: place(source)})
+		if r, err = w.receive(ctx, nil); err != nil {
+			return false, fmt.Errorf("while loading %s: %w", place(source), err)
+		}
+	}
+	usable = !r.Failed || source.Path == ""
+	for i, fault := range r.Errors {
+		problem := fault.String()
+		if fault.File != place(source) {
+			problem = place(source) + ": " + problem
+		}
+		if !usable && i == 0 {
+			problem += " (left out: " + strings.Join(source.Cmdlets, ", ") + ")"
+		}
+		w.report("%s", problem)
+	}
+	return usable, nil
+}
+
+func (w *worker) add(entry listing, r reply, manuals manuals) {
+	if len(r.Errors) > 0 {
+		w.report("%s: %s is left out: %s", entry.Source, entry.Name, r.Errors[0].Message)
+		return
+	}
+	if r.Command == nil {
+		w.report("%s: there is no cmdlet or function named %s. Check its spelling, and that it is exported.", entry.Source, entry.Name)
+		return
+	}
+	t, err := newTool(entry.Name, r.Command, manuals)
+	if err != nil {
+		w.report("%s: %s is left out: %v", entry.Source, entry.Name, err)
+	} else if first := w.tool(t.name); first == nil {
+		w.tools = append(w.tools, t)
+	} else if !strings.EqualFold(first.listed, t.listed) {
+		w.report("%s: %s is left out: %s already has the tool name %s", entry.Source, entry.Name, first.listed, t.name)
+	}
+}
+
+func (w *worker) tool(name string) *tool {
+	for _, t := range w.tools {
+		if t.name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+func (w *worker) report(format string, args ...any) {
+	w.problems = append(w.problems, fmt.Sprintf(format, args...))
+}

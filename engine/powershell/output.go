@@ -1,0 +1,104 @@
+package powershell
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"io"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	longestLogLine = 16 << 10
+	tailLines      = 5
+)
+
+// output carries what a worker prints to the log. -WhatIf writes to no
+// PowerShell stream, so a preview is picked out here, between two markers.
+type output struct {
+	marker   string
+	previews chan string
+	ended    chan struct{}
+
+	mu   sync.Mutex
+	tail []string
+}
+
+func follow(pipe io.Reader, log io.Writer) *output {
+	o := &output{marker: rand.Text(), previews: make(chan string, 1), ended: make(chan struct{})}
+	go o.copy(bufio.NewReaderSize(pipe, longestLogLine), log)
+	return o
+}
+
+func (o *output) copy(pipe *bufio.Reader, log io.Writer) {
+	defer close(o.ended)
+	var preview *strings.Builder
+	for {
+		line, _, err := pipe.ReadLine()
+		if err != nil {
+			return
+		}
+		line, marked := bytes.CutSuffix(line, []byte(o.marker))
+		if len(line) > 0 || !marked {
+			o.remember(string(line))
+			whole := string(line) + "\n"
+			_, _ = io.WriteString(log, whole)
+			if preview != nil && preview.Len() < resultBudget {
+				preview.WriteString(whole)
+			}
+		}
+		switch {
+		case marked && preview == nil:
+			preview = &strings.Builder{}
+		case marked:
+			select {
+			case o.previews <- preview.String():
+			default:
+			}
+			preview = nil
+		}
+	}
+}
+
+// expectPreview returns the marker, and drops what an abandoned preview left.
+func (o *output) expectPreview() string {
+	select {
+	case <-o.previews:
+	default:
+	}
+	return o.marker
+}
+
+// preview returns what was printed between the markers.
+func (o *output) preview(ctx context.Context) string {
+	select {
+	case printed := <-o.previews:
+		return printed
+	case <-o.ended:
+	case <-ctx.Done():
+	}
+	return ""
+}
+
+func (o *output) remember(line string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.tail = append(o.tail[max(0, len(o.tail)-tailLines+1):], line)
+}
+
+func (o *output) lastLines() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return strings.Join(o.tail, "\n")
+}
+
+// finish waits for a stopped worker's last lines.
+func (o *output) finish() {
+	select {
+	case <-o.ended:
+	case <-time.After(stopGrace):
+	}
+}

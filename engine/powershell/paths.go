@@ -1,0 +1,65 @@
+package powershell
+
+import (
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcpconsole/engine/wire"
+)
+
+const longestPath = 4096
+
+// paths lists what the call's strings would mean to PowerShell as paths, where
+// that is not what they say: it takes either slash, provider prefixes, backtick
+// escapes and wildcards in any case, and starts from the session's location.
+func (call invocation) paths() json.RawMessage {
+	var paths []string
+	if call.location != "" {
+		paths = append(paths, call.location)
+	}
+	var visit func(value any)
+	visit = func(value any) {
+		switch value := value.(type) {
+		case []any:
+			for _, item := range value {
+				visit(item)
+			}
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(value)) {
+				visit(value[key])
+			}
+		case string:
+			if value != "" && len(value) <= longestPath {
+				paths = append(paths, readings(value, call.location)...)
+			}
+		}
+	}
+	for _, a := range call.arguments {
+		visit(a.value)
+	}
+	if paths == nil {
+		return nil
+	}
+	return wire.Encode(paths)
+}
+
+func readings(written, location string) []string {
+	path := strings.ReplaceAll(strings.ReplaceAll(written, `\`, "/"), "`", "")
+	if _, rest, qualified := strings.Cut(path, "::"); qualified {
+		path = rest
+	}
+	spellings := []string{path}
+	if wild := strings.IndexAny(path, "*?["); wild >= 0 {
+		part := strings.LastIndexByte(path[:wild], '/') + 1
+		spellings = append(spellings, path[:part]+strings.ToLower(path[part:]))
+	}
+	if location != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") {
+		for i := range spellings {
+			spellings[i] = location + "/" + spellings[i]
+		}
+	}
+	return slices.DeleteFunc(slices.Compact(spellings), func(spelling string) bool { return spelling == written })
+}

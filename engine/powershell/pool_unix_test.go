@@ -1,0 +1,144 @@
+//go:build unix
+
+package powershell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func alive(pid string) bool {
+	number, err := strconv.Atoi(pid)
+	return err != nil || syscall.Kill(number, 0) == nil
+}
+
+// begin starts a script, and returns once it has printed "begun " and the test's name.
+func (f *fixture) begin(ctx context.Context, t *testing.T, session, script string) <-chan string {
+	result := make(chan string, 1)
+	go func() {
+		result <- f.call(ctx, session, "invokeCode", code(strings.Replace(script, "BEGUN", "Write-Host 'begun "+t.Name()+"'", 1)))
+	}()
+	f.awaitLog(t, "begun "+t.Name())
+	return result
+}
+
+// limited is a context whose deadline passes when the test says so.
+type limited struct{ context.Context }
+
+func (l limited) Err() error {
+	if l.Context.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+func TestNativeProgramsCannotReachTheChannel(t *testing.T) {
+	got := common.eval("main", `sh -c 'cat; echo grumble >&2; (echo {} >&4) 2>/dev/null || echo closed'`)
+	expect(t, "result", got, `"closed"`)
+	common.awaitLog(t, "grumble\n")
+}
+
+func TestSessionsAreApart(t *testing.T) {
+	defer common.EndSession("a")
+	defer common.EndSession("b")
+	const look = `"$global:v|$env:V|$([AppDomain]::CurrentDomain.GetData('v'))|$($PWD.Path -eq '/')"`
+	common.eval("a", `$global:v = $env:V = 'a'; [AppDomain]::CurrentDomain.SetData('v', 'a'); Set-Location /`)
+	release := filepath.Join(t.TempDir(), "release")
+	slow := common.begin(t.Context(), t, "a", `BEGUN; while (-not (Test-Path '`+release+`')) { Start-Sleep -Milliseconds 10 }; `+look)
+	expect(t, "another session, meanwhile", common.eval("b", look), `"|||False"`)
+	write(t, release, "")
+	expect(t, "the same session", <-slow, `"a|a|a|True"`)
+}
+
+func TestCancellingKeepsTheWorker(t *testing.T) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	result := common.begin(ctx, t, "main", `try { BEGUN; Start-Sleep 600 } finally { $global:tidied = $true }`)
+	cancel(errors.New("the client left"))
+	// A loaded machine may miss the grace, and then the worker is rightly replaced.
+	if got := <-result; !strings.Contains(got, "restarted") {
+		expect(t, "result", got, "failed: the client left")
+		expect(t, "afterwards", common.eval("main", `$global:tidied`), "true")
+	}
+}
+
+func TestStuckOrDeadWorkersAreReplaced(t *testing.T) {
+	defer common.EndSession("unlucky")
+	for name, c := range map[string]struct{ script, want string }{
+		"sleeping": {`Start-Sleep 600`, "failed: out of time. PowerShell is restarted…"},
+		"blocked":  {`[Threading.Thread]::Sleep(-1)`, "failed: out of time. PowerShell is restarted…"},
+		"exiting":  {`[Environment]::Exit(7)`, "failed: PowerShell ended with exit code 7. PowerShell is restarted…"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			worker, helper := common.eval("unlucky", `$PID`), common.eval("unlucky", `(Start-Process sleep 600 -PassThru).Id`)
+			ctx, expire := context.WithCancelCause(t.Context())
+			defer expire(nil)
+			result := common.begin(limited{ctx}, t, "unlucky", "BEGUN; "+c.script)
+			if name != "exiting" {
+				expire(errors.New("out of time"))
+			}
+			expect(t, "result", <-result, c.want)
+			if alive(worker) {
+				t.Errorf("worker %s is still there", worker)
+			}
+			eventually(t, "the end of what it started", func() bool { return !alive(helper) })
+		})
+	}
+	worker := common.eval("unlucky", `$PID`)
+	pid, err := strconv.Atoi(worker)
+	if err != nil {
+		t.Fatal(worker)
+	}
+	_ = syscall.Kill(pid, syscall.SIGKILL)
+	<-common.pool.sessions["unlucky"].slot.worker.child.Done()
+	expect(t, "after a death between calls", common.eval("unlucky", `1`), "failed: this session's PowerShell has been replaced…")
+	expect(t, "the repeat", common.eval("unlucky", `1`), "1")
+}
+
+func TestWorkersEndWithTheirSessionAndTheServer(t *testing.T) {
+	f := start(t, toolsServer(t.TempDir()))
+	first, second := f.eval("a", `$PID`), f.eval("b", `$PID`)
+	f.EndSession("a")
+	eventually(t, "the end of the first worker", func() bool { return !alive(first) })
+	running := f.begin(t.Context(), t, "b", `BEGUN; [Threading.Thread]::Sleep(-1)`)
+	if f.Close(); alive(second) {
+		t.Error("a worker outlived Close")
+	}
+	expect(t, "the running call", <-running, "failed: …")
+	expect(t, "a later call", f.eval("c", `1`), "failed: the PowerShell server has stopped")
+}
+
+func TestThePoolIsBounded(t *testing.T) {
+	// Any quiet program will do for a worker that is never spoken to.
+	server := scriptServer()
+	server.PowerShell.Program = write(t, filepath.Join(t.TempDir(), "idle"), "#!/bin/sh\ncat >/dev/null; exec sleep 600")
+	_ = syscall.Chmod(server.PowerShell.Program, 0o700)
+	p := newPool(func(context.Context) (*worker, error) { return startWorker(server, &fixture{}) })
+	defer p.close()
+	use := func(id string, do func()) error {
+		return p.use(t.Context(), id, func(*worker) bool { do(); return false })
+	}
+	// Each session's call is still running while the next is made.
+	var nest func(depth int) error
+	nest = func(depth int) (inner error) {
+		outer := use(fmt.Sprint(depth), func() { inner = nest(depth + 1) })
+		return errors.Join(outer, inner)
+	}
+	if err := nest(0); !errors.Is(err, errCrowded) || len(p.sessions) != mostSessions+1 {
+		t.Errorf("with %d sessions, all busy: %v", len(p.sessions), err)
+	}
+	longestIdle := fmt.Sprint(mostSessions - 1)
+	for i, c := range []struct {
+		id   string
+		want error
+	}{{"newcomer", nil}, {"0", nil}, {longestIdle, errReset}, {longestIdle, nil}} {
+		if err := use(c.id, func() {}); !errors.Is(err, c.want) {
+			t.Errorf("step %d: got %v, want %v", i, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package powershell
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/wire"
+)
+
+func TestResults(t *testing.T) {
+	for script, want := range map[string]string{
+		``:                                     `null`,
+		`1; 'a'; $null; $true`:                 `[1,"a",null,true]`,
+		`, @(1)`:                               `[1]`,
+		`@{ one = @(1) }`:                      `{"one":[1]}`,
+		`@{ 1 = @() }`:                         `{"1":[]}`,
+		`[ordered]@{ 5 = 'x'; Keys = 'y' }`:    `{"5":"x","Keys":"y"}`,
+		`[pscustomobject]@{ C = [Colour]2 }`:   `{"C":"Blue"}`,
+		`[Point]@{ X = 1; Next = @{ X = 2 } }`: `{"X":1,"Next":{"X":2,"Next":null}}`,
+		`[double]::NaN; [byte]7; [char]'c'`:    `["NaN",7,"c"]`,
+		`[xml]'<a b="c"/>'`:                    `"<a b=\"c\" />"`,
+		`$t = @{}; $t.t = $t; $t`:              `{"t":"(cycle)"}`,
+		`$o = [pscustomobject]@{ o = 1 }; $o.o = $o; $o`:                                                      `{"o":"(cycle)"}`,
+		`[pscustomobject]@{ a = [pscustomobject]@{ b = [pscustomobject]@{ c = 1 } } }`:                        `{"a":{"b":{"c":1}}}`,
+		`[pscustomobject]@{} | Add-Member ScriptProperty P { throw 'no' } -PassThru`:                          `{"P":null}`,
+		`Update-TypeData -TypeName T -DefaultDisplayPropertySet B; [pscustomobject]@{PSTypeName='T';A=1;B=2}`: `{"B":2}`,
+		`[cultureinfo]'fr-FR'`:                           `{"Parent":"fr",…}`,
+		`[pscustomobject]@{ Host = 'a' } | Format-Table`: `"Host\n----\na"`,
+		`throw 'It broke.'`:                              `error: It broke.`,
+		`1; Write-Error 'One failed.'; 2`:                "error: One failed.\n[1,2]",
+		`try { throw 'handled' } catch { 'fine' }`:       `"fine"`,
+		`Get-Item nothing -ErrorAction Ignore; 1`:        `1`,
+		`Read-Host 'Name'`:                               `error: PowerShell is in NonInteractive mode…`,
+		`Get-Either`:                                     `error: …`,
+		`'before'; exit 3`:                               "error: Invoke-Code ended early, by exit or break.\n\"before\"",
+		`break`:                                          `error: Invoke-Code ended early…`,
+		`"$env:GIVEN$env:HOST_SECRET"`:                   `"yes"`,
+		`[Console]::In.ReadToEnd()`:                      `""`,
+	} {
+		expect(t, script, common.eval("main", script), want)
+	}
+	for count, want := range []string{`[]`, `["n0"]`, `["n0","n1"]`} {
+		expect(t, "an array by OutputType", common.call(t.Context(), "main", "getNames", fmt.Sprintf(`{"count":%d}`, count)), want)
+	}
+}
+
+func TestBuiltInCmdlets(t *testing.T) {
+	file := write(t, filepath.Join(t.TempDir(), "é.txt"), "one\ntwo\n")
+	path := func(path string) string { return string(wire.Encode(wire.Fields{"path": path})) }
+	for _, c := range [][3]string{
+		{"getItem", path(file), `{"Name":"é.txt","FullName":"…","Mode":"…","Length":8,"LastWriteTime":"20…"}`},
+		{"getItem", path(filepath.Dir(file)), `{"Name":"001","FullName":"…","Mode":"d…","LastWriteTime":"20…"}`},
+		{"getItem", path(file + "x"), `error: Cannot find path '…' because it does not exist.`},
+		{"getContent", path(file), `["one","two"]`},
+		{"getProcess", fmt.Sprintf(`{"id":%d}`, common.info.PID), fmt.Sprintf(`{"Id":%d,"Handles":…,"Name":"pwsh"}`, common.info.PID)},
+		{"getDate", `{"date":"2025-01-02T03:04:05"}`, `"2025-01-02T03:04:05"`},
+		{"getDate", `{"date":"2025-01-02T03:04:05+02:00","asUTC":true}`, `"2025-01-02T01:04:05Z"`},
+	} {
+		expect(t, c[0]+c[1], common.call(t.Context(), "main", c[0], c[1]), c[2])
+	}
+}
+
+func TestResultsAreBounded(t *testing.T) {
+	for script, want := range map[string]string{
+		`'x' * 5mb`: `The output was cut…`,
+		`1..300 | ForEach-Object { 'x' * 998 }; $global:finished = $true`: `…200 more objects were left out…`,
+		`@{ all = [Linq.Enumerable]::Repeat('x' * 100, 2e9) }`:            `The output was cut…`,
+		`$t = 1; 1..100 | ForEach-Object { $t = @{ t = $t } }; $t`:        `The output was cut…`,
+		`@{ ('k' * 1mb) = 1 }`: `The output was cut…`,
+	} {
+		output, note, _ := strings.Cut(common.eval("main", script), "\n")
+		if !json.Valid([]byte(output)) || len(output) > resultBudget+1000 {
+			t.Errorf("%s: got %d bytes: %.200s", script, len(output), output)
+		}
+		expect(t, script, note, want)
+	}
+	expect(t, "a cut call still finishes", common.eval("main", `$global:finished`), "true")
+	if got := common.eval("main", `1..500 | ForEach-Object { Write-Error ('e' * 9000) }`); len(got) > resultBudget {
+		t.Errorf("got %d bytes of errors", len(got))
+	}
+}
+
+func TestChatterGoesToTheLog(t *testing.T) {
+	got := common.eval("main", `Write-Host 'hôte'; Write-Warning 'careful'; Write-Verbose 'detail'; Write-Information 'note'
+		[Console]::WriteLine('{"finished":true}'); [Console]::Error.WriteLine('aside'); 'result'`)
+	expect(t, "result", got, `"result"`)
+	for _, line := range []string{"hôte\n", "WARNING: careful\n", "VERBOSE: detail\n", "note\n", `{"finished":true}`, "aside\n"} {
+		common.awaitLog(t, line)
+	}
+}
+
+func TestProgressRisesAndArrivesDuringTheCall(t *testing.T) {
+	seen := filepath.Join(t.TempDir(), "seen")
+	plan, _ := common.judge("main", "invokeCode", code(`Write-Progress Copying first -PercentComplete 40
+		while (-not (Test-Path '`+seen+`')) { Start-Sleep -Milliseconds 10 }
+		Write-Progress Copying again -PercentComplete 10; Write-Progress Waiting; Write-Progress Copying last -PercentComplete 100
+		Write-Progress Copying -Completed`))
+	var reports []string
+	run(t.Context(), plan, local.Permit{Progress: func(done, total float64, message string) {
+		reports = append(reports, fmt.Sprint(done, "/", total, " ", message))
+		write(t, seen, "")
+	}})
+	expect(t, "progress", strings.Join(reports, ", "), "40/100 Copying: first, 40.01/100 Copying: again, 40.02/0 Waiting, 100/100 Copying: last")
+}
+
+func TestPreviewAndConfirmation(t *testing.T) {
+	marker := filepath.Join(t.TempDir(), "marker")
+	arguments := string(wire.Encode(wire.Fields{"path": marker}))
+	for _, c := range []struct {
+		tool, command, preview string
+		existsAfter            bool
+	}{
+		{"setMarker", "Set-Marker -Path '…' -Confirm:$false", `What if: Performing the operation "Mark" on target "` + marker + `".`, true},
+		{"removeItem", "Remove-Item -Path @('…') -Confirm:$false", `What if: Performing the operation "Remove File" on target "` + marker + `".`, false},
+	} {
+		plan, err := common.judge("main", c.tool, arguments)
+		if err != nil || plan.Verdict != "write" {
+			t.Fatal(plan.Verdict, err)
+		}
+		expect(t, "command", plan.Command, c.command)
+		preview, err := plan.Preview(t.Context())
+		if expect(t, "preview", preview, c.preview); err != nil || exists(marker) == c.existsAfter {
+			t.Errorf("the preview of %s failed or took effect: %v", c.tool, err)
+		}
+		if expect(t, "result", run(t.Context(), plan, local.Permit{}), "null"); exists(marker) != c.existsAfter {
+			t.Errorf("%s had no effect", c.tool)
+		}
+	}
+	if plan, _ := common.judge("main", "invokeCode", `{}`); plan.Preview != nil {
+		t.Error("a preview is offered for a function that would ignore -WhatIf")
+	}
+}

@@ -1,0 +1,178 @@
+// Package powershell offers listed PowerShell commands as tools. Start with [New].
+//
+// Each session has a pwsh of its own, which runs worker.ps1. That script only
+// reports facts, binds data and writes JSON. What becomes a tool, which arguments
+// are acceptable and what the operator is shown are all decided here.
+package powershell
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/local"
+)
+
+// leastLoadTime is allowed for loading even when calls have a shorter time limit.
+const leastLoadTime = time.Minute
+
+// Options configure a Server.
+type Options struct {
+	Server config.Server
+	// Log receives whole lines, from several goroutines.
+	Log io.Writer
+}
+
+// A Server is one [powershell.NAME] table.
+type Server struct {
+	options Options
+	pool    *pool
+	// tools are those of the first worker, which clients were told of.
+	tools atomic.Pointer[map[string]*tool]
+}
+
+var _ local.Server = (*Server)(nil)
+
+// New returns a server that has started nothing yet.
+func New(options Options) *Server {
+	if options.Log == nil {
+		options.Log = io.Discard
+	}
+	s := &Server{options: options}
+	s.pool = newPool(s.prepare)
+	s.tools.Store(&map[string]*tool{})
+	return s
+}
+
+func (s *Server) prepare(ctx context.Context) (*worker, error) {
+	w, err := startWorker(s.options.Server, s.options.Log)
+	if err != nil {
+		return nil, err
+	}
+	limit := max(s.options.Server.Timeout, leastLoadTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("PowerShell was not ready after %v", limit))
+	defer cancel()
+	if err := w.load(ctx, s.options.Server.PowerShell); err != nil {
+		w.stop()
+		if printed := w.output.lastLines(); printed != "" {
+			err = fmt.Errorf("%w. It last printed:\n%s", err, printed)
+		}
+		return nil, err
+	}
+	return w, nil
+}
+
+// Start loads the modules and scripts, and describes the listed commands.
+func (s *Server) Start(ctx context.Context) (local.Info, error) {
+	w, err := s.pool.first(ctx)
+	if err != nil {
+		return local.Info{}, err
+	}
+	identity := s.options.Server.PowerShell.Identity
+	info := local.Info{Name: cmp.Or(identity.Name, s.options.Server.Name), Version: identity.Version, Problems: w.problems, PID: w.child.PID()}
+	tools := map[string]*tool{}
+	for _, t := range w.tools {
+		tools[t.name], info.Tools = t, append(info.Tools, t.definition)
+	}
+	s.tools.Store(&tools)
+	return info, nil
+}
+
+// Judge checks and binds a call's arguments. It does not involve PowerShell.
+func (s *Server) Judge(call local.Call) (local.Plan, error) {
+	t := (*s.tools.Load())[call.Tool]
+	if t == nil {
+		return local.Plan{}, fmt.Errorf("there is no tool named %.80q: only the listed cmdlets can be called", call.Tool)
+	}
+	bound, err := t.bind(call.Arguments)
+	if err != nil {
+		return local.Plan{}, err
+	}
+	bound.session, bound.location = call.Session, s.pool.location(call.Session)
+	plan := local.Plan{Verdict: "write", Command: bound.String(), Paths: bound.paths()}
+	if t.reads {
+		plan.Verdict = "read"
+	}
+	plan.Run = func(ctx context.Context, permit local.Permit) (result json.RawMessage, err error) {
+		err = s.converse(ctx, bound, func(w *worker) error {
+			w.send(ctx, bound.request())
+			r, err := w.receive(ctx, rising(permit.Progress))
+			if err == nil {
+				result = t.result(r)
+			}
+			return err
+		})
+		return result, err
+	}
+	if t.shouldProcess {
+		plan.Preview = func(ctx context.Context) (string, error) { return s.preview(ctx, bound) }
+	}
+	return plan, nil
+}
+
+// preview runs the call with -WhatIf, and returns all that it printed, returned and raised.
+func (s *Server) preview(ctx context.Context, call invocation) (preview string, err error) {
+	err = s.converse(ctx, call, func(w *worker) error {
+		dryRun := call.whatIf().request()
+		dryRun.Marker = w.output.expectPreview()
+		w.send(ctx, dryRun)
+		r, err := w.receive(ctx, nil)
+		if err != nil {
+			return err
+		}
+		preview = w.output.preview(ctx)
+		if r.Output != "" {
+			preview += call.tool.output(r) + "\n"
+		}
+		preview = cmp.Or(strings.TrimSpace(preview+call.tool.failure(r)), "With -WhatIf, "+call.tool.command+" printed nothing.")
+		return nil
+	})
+	return preview, err
+}
+
+// converse lets talk make one request of the session's worker, and clears up
+// after a request that got no reply.
+func (s *Server) converse(ctx context.Context, call invocation, talk func(*worker) error) error {
+	t := call.tool
+	var failure error
+	err := s.pool.use(ctx, call.session, func(w *worker) (spoilt bool) {
+		// A later worker reads the files again, and what it finds may not be what was approved.
+		if now := w.tool(t.name); now == nil || now.command != t.command || now.shouldProcess != t.shouldProcess || !bytes.Equal(now.definition, t.definition) {
+			failure = fmt.Errorf("%s has changed since the server started. Restart the server to use it", t.listed)
+			return false
+		}
+		if w.movedTo() != call.location {
+			failure = errors.New("the session's location changed while this call waited, so its paths may mean other files. Nothing was run: repeat the call")
+			return false
+		}
+		if failure = context.Cause(ctx); failure != nil {
+			return false
+		}
+		if failure = talk(w); failure == nil {
+			return false
+		}
+		// A cancelled call that stops in good order costs the session nothing. One that
+		// ran out of time may have left anything running, so its worker goes regardless.
+		if ctx.Err() != nil && w.interrupt() && errors.Is(ctx.Err(), context.Canceled) {
+			return false
+		}
+		fmt.Fprintf(s.options.Log, "Replacing the worker that ran %s: %v\n", t.command, failure)
+		failure = fmt.Errorf("%w. PowerShell is restarted for this session, with its variables, environment and location as at the start", failure)
+		return true
+	})
+	return cmp.Or(err, failure)
+}
+
+// EndSession ends the session's worker, without waiting for it.
+func (s *Server) EndSession(session string) { s.pool.forget(session) }
+
+// Close ends every worker, and all that they started.
+func (s *Server) Close() { s.pool.close() }

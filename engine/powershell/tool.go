@@ -1,0 +1,186 @@
+package powershell
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// everySet is the parameter set of a parameter that names none.
+const everySet = "__AllParameterSets"
+
+// readingVerbs promise to change nothing. Format, Convert and Show are not among
+// them: Format-Volume and Convert-VHD are as well named as Format-Table.
+var readingVerbs = []string{"get", "test", "find", "measure", "search", "read", "compare", "select", "resolve"}
+
+// A tool is one listed command.
+type tool struct {
+	name       string // as clients call it
+	listed     string // as the configuration spells it
+	command    string // what runs, which for an alias is its target
+	definition json.RawMessage
+	reads      bool
+	// shouldProcess says that the command takes -WhatIf and -Confirm.
+	shouldProcess bool
+	returnsArray  bool
+	parameters    []*parameter
+	sets          []parameterSet
+}
+
+// A parameter is one that a command declares. The common ones are not included.
+type parameter struct {
+	name, key   string // as PowerShell and as JSON spell it
+	shape       shape
+	description string
+	fallback    json.RawMessage // its default, if that is a constant
+	hasDefault  bool
+	mandatoryIn map[string]bool // has a key for each set that it belongs to
+	withheld    string          // why it cannot be given, if so
+}
+
+// A parameterSet is one way to call a command.
+type parameterSet struct {
+	members, mandatory []*parameter
+}
+
+// ToolName is the name of a cmdlet's tool: getSystemUptime for Get-SystemUptime.
+// It returns a tool's name unchanged.
+func ToolName(cmdlet string) string {
+	words := strings.Split(cmdlet, "-")
+	if words[0] == strings.ToUpper(words[0]) {
+		words[0] = strings.ToLower(words[0])
+	}
+	for i, word := range words {
+		words[i] = withFirst(unicode.ToUpper, word)
+	}
+	return withFirst(unicode.ToLower, strings.Join(words, ""))
+}
+
+func withFirst(change func(rune) rune, word string) string {
+	first, size := utf8.DecodeRuneInString(word)
+	if size == 0 {
+		return ""
+	}
+	return string(change(first)) + word[size:]
+}
+
+// argumentKey puts a parameter's name in camelCase: startDate, url, ipAddress.
+func argumentKey(name string) string {
+	letters := []rune(name)
+	capitals := 0
+	for capitals < len(letters) && unicode.IsUpper(letters[capitals]) {
+		capitals++
+	}
+	// The last capital starts the next word, unless all that follows is a plural's s.
+	if rest := string(letters[capitals:]); capitals > 1 && rest != "" && rest != "s" && unicode.IsLower(letters[capitals]) {
+		capitals--
+	}
+	return strings.ToLower(string(letters[:capitals])) + string(letters[capitals:])
+}
+
+func newTool(listed string, facts *commandFacts, manuals manuals) (*tool, error) {
+	if strings.EqualFold(listed, facts.Name) && listed == strings.ToLower(listed) {
+		listed = facts.Name
+	}
+	verb, _, hasNoun := strings.Cut(strings.ToLower(facts.Name), "-")
+	t := &tool{
+		name: ToolName(listed), listed: listed, command: facts.Name, shouldProcess: facts.ShouldProcess,
+		// A command that offers -WhatIf says that it changes something, whatever its verb.
+		reads:        hasNoun && slices.Contains(readingVerbs, verb) && !facts.ShouldProcess,
+		returnsArray: len(facts.Outputs) > 0 && !slices.ContainsFunc(facts.Outputs, func(name string) bool { return !isArrayType(name) }),
+	}
+	help := manuals.find(facts)
+	for _, declared := range facts.Parameters {
+		if !facts.ShouldProcess || declared.Name != "WhatIf" && declared.Name != "Confirm" {
+			t.parameters = append(t.parameters, newParameter(declared, facts, help))
+		}
+	}
+	if err := t.findSets(facts.DefaultSet); err != nil {
+		return nil, err
+	}
+	t.definition = t.define(help)
+	return t, nil
+}
+
+func isArrayType(name string) bool {
+	return strings.HasSuffix(name, "[]") || strings.EqualFold(name, "System.Array")
+}
+
+func newParameter(declared parameterFacts, facts *commandFacts, help help) *parameter {
+	p := &parameter{name: declared.Name, key: argumentKey(declared.Name), mandatoryIn: map[string]bool{}}
+	p.shape, p.withheld = shapeOf(declared)
+	if !commandName().MatchString(p.name) || strings.Contains(p.name, ".") {
+		p.withheld = "its name cannot be written on a command line"
+	}
+	p.description = cmp.Or(oneLine(help.Parameters[strings.ToUpper(p.name)]), oneLine(commentBefore(facts.Comments[p.name])))
+	for _, a := range declared.Attributes {
+		if a.Kind == "ParameterAttribute" {
+			p.mandatoryIn[strings.ToLower(a.ParameterSetName)] = a.Mandatory
+			p.description = cmp.Or(p.description, oneLine(a.HelpMessage))
+		}
+	}
+	if len(p.mandatoryIn) == 0 {
+		p.mandatoryIn[strings.ToLower(everySet)] = false
+	}
+	constant, hasDefault := facts.Defaults[p.name]
+	p.fallback, p.hasDefault = p.shape.asDefault(constant), hasDefault
+	return p
+}
+
+// findSets keeps the parameter sets that can be used, with the default one first.
+func (t *tool) findSets(defaultSet string) error {
+	every, defaultSet := strings.ToLower(everySet), strings.ToLower(defaultSet)
+	var names []string
+	for _, p := range t.parameters {
+		for name := range p.mandatoryIn {
+			if name != every && name != defaultSet {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); defaultSet != "" || len(names) == 0 {
+		names = slices.Insert(names, 0, defaultSet)
+	}
+	var obstacle error
+	for _, name := range names {
+		if set, err := t.setNamed(name, every); err != nil {
+			obstacle = err
+		} else {
+			t.sets = append(t.sets, set)
+		}
+	}
+	if len(t.sets) == 0 {
+		return obstacle
+	}
+	for _, p := range t.parameters {
+		if p.withheld == "" && !slices.ContainsFunc(t.sets, func(set parameterSet) bool { return slices.Contains(set.members, p) }) {
+			p.withheld = "it only goes with a parameter that cannot be given"
+		}
+	}
+	return nil
+}
+
+func (t *tool) setNamed(name, every string) (parameterSet, error) {
+	var set parameterSet
+	for _, p := range t.parameters {
+		mandatory, member := p.mandatoryIn[name]
+		if !member {
+			mandatory, member = p.mandatoryIn[every]
+		}
+		if mandatory && p.withheld != "" {
+			return set, fmt.Errorf("it needs -%s, which cannot be given: %s", p.name, p.withheld)
+		}
+		if member && p.withheld == "" {
+			set.members = append(set.members, p)
+		}
+		if mandatory {
+			set.mandatory = append(set.mandatory, p)
+		}
+	}
+	return set, nil
+}
