@@ -85,29 +85,31 @@ type column struct {
 
 // table lays out a heading and then the rows. The last column takes what is left.
 func table(columns []column, rows [][]string, width int) []string {
-	lines := make([]string, 1+len(rows))
+	last := len(columns) - 1
+	widths, spare := make([]int, last), width
+	for c, col := range columns[:last] {
+		if width >= col.from {
+			widths[c] = len(col.title)
+			for _, row := range rows {
+				widths[c] = max(widths[c], min(cells(row[c]), col.most))
+			}
+			spare -= widths[c] + 2
+		}
+	}
+	gutter := spaces(pick(spare >= min(width/4, 24), 2, 1))
+	heading := make([]string, len(columns))
 	for c, col := range columns {
-		if width < col.from {
-			continue
-		}
-		wide := len(col.title)
-		for _, row := range rows {
-			wide = max(wide, min(cells(row[c]), col.most))
-		}
-		for r := range lines {
-			cell := faint.on(col.title)
-			if r > 0 {
-				cell = rows[r-1][c]
-			}
-			switch {
-			case c == len(columns)-1:
-				lines[r] = clip(lines[r]+cell, width)
-			case col.right:
-				lines[r] += spaces(wide-cells(cell)) + clip(cell, wide) + spaces(pick(width < 110, 1, 2))
-			default:
-				lines[r] += fit(cell, wide) + spaces(pick(width < 110, 1, 2))
+		heading[c] = faint.on(col.title)
+	}
+	var lines []string
+	for _, row := range append([][]string{heading}, rows...) {
+		var line string
+		for c, wide := range widths {
+			if wide > 0 {
+				line += fit(only(columns[c].right, spaces(wide-cells(row[c])))+row[c], wide) + gutter
 			}
 		}
+		lines = append(lines, clip(line+row[last], width))
 	}
 	return lines
 }

@@ -131,7 +131,7 @@ func summary(arguments string) string {
 		parts = append(parts, only(named, key.Str+"=")+pick(value.Type == gjson.String, value.Str, value.Raw))
 		return true
 	})
-	return label(strings.Join(parts, " "))
+	return label(strings.ReplaceAll(strings.Join(parts, " "), "\n", "↵"))
 }
 
 func (l *callList) keys() (handlers []handler) {

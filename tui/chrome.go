@@ -31,18 +31,21 @@ func (m *model) header() string {
 			failed++
 		}
 	}
-	summary := dotted(
+	summary := []string{
 		fmt.Sprintf("%d/%s", ready, count(len(m.state.Servers), "server")),
 		only(failed > 0, red.on(fmt.Sprintf("%d failed", failed))),
 		count(len(m.state.Sessions), "session"),
 		only(m.options.Attached, "attached"),
-		only(m.wide(), faint.on(label(m.state.Host.HTTP))),
-	)
+		faint.on(label(m.state.Host.HTTP)),
+	}
 	status := pick(m.state.Host.Confined, green.on("● shell confined"), yellow.on("○ shell unconfined"))
 	if n := len(m.prompt.waiting); n > 0 {
 		status += " " + (bold + yellow + inverse).on(fmt.Sprintf(" %d waiting ", n))
 	}
-	return spread(name+" "+summary, status, m.width)
+	for len(summary) > 0 && cells(name+dotted(summary...)+status)+3 > m.width {
+		summary = summary[:len(summary)-1]
+	}
+	return spread(name+" "+dotted(summary...), status, m.width)
 }
 
 // tabs names the panes when they take turns.
@@ -95,21 +98,24 @@ func (m *model) complain(err error) {
 	m.toast = toast{"✗ " + err.Error(), red, m.now.Add(15 * time.Second)}
 }
 
-// footer has one line, or up to most for a long message.
-func (m *model) footer(most int) []string {
-	if m.line != nil && m.dialog == nil {
-		return []string{m.line.draw(m.width)}
+func (m *model) toastLines(most int) []string {
+	if m.line != nil || !m.now.Before(m.toast.until) {
+		return nil
 	}
-	if m.now.Before(m.toast.until) {
-		m.redrawAt(m.toast.until)
-		lines := wrap(m.toast.style.on(safe(head(m.toast.words, 2000))), m.width-2)
-		return margin(lines[:min(len(lines), most, 3)])
+	m.redrawAt(m.toast.until)
+	lines := wrap(m.toast.style.on(safe(head(m.toast.words, 2000))), m.width-2)
+	return margin(lines[:min(len(lines), most, 3)])
+}
+
+func (m *model) footer() string {
+	if m.line != nil && m.dialog == nil {
+		return m.line.draw(m.width)
 	}
 	var always string
 	if m.dialog == nil && !m.typing() {
 		always = hint(keyHelp, "help") + "  " + hint(keyQuit, pick(m.options.Attached, "detach", "quit")) + " "
 	}
-	return []string{spread(" "+hints(m.keys(), m.width-cells(always)-3), always, m.width)}
+	return spread(" "+hints(m.keys(), m.width-cells(always)-3), always, m.width)
 }
 
 func hint(b *binding, words string) string {

@@ -51,5 +51,5 @@ func (d *dialog) draw(a area) []string {
 		rows = append(rows, spread("", buttons, a.width-2))
 	}
 	a.height = min(a.height-1, len(rows)+2)
-	return box{title: d.title}.draw(a, rows[len(rows)-a.rows():])
+	return box{title: d.title, foot: only(d.yesNo, faint.on("y/n"))}.draw(a, rows[len(rows)-a.rows():])
 }

@@ -42,7 +42,7 @@ func newForm(m *model, server string, tool operator.Entry) *form {
 		p := &parameter{field: newField(""), name: name.Str, kind: schemaKind(property), about: property.Get("description").Str, preset: property.Get("default").Raw,
 			required: slices.ContainsFunc(required, func(r gjson.Result) bool { return r.Str == name.Str })}
 		choices := property.Get("enum").Array()
-		if p.kind == "boolean" && choices == nil {
+		if p.kind == "boolean" && len(choices) == 0 {
 			choices = gjson.Parse("[true,false]").Array()
 		}
 		for _, choice := range choices {

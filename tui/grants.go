@@ -52,7 +52,7 @@ func (l *grantList) draw(a area) []string {
 		}
 		return hang(fit(c.style.on(label(c.holder)), termWidth), spaces(termWidth), safe(c.words), a.inside())
 	})
-	return l.frame(a, box{title: pick(l.session == "", paneTitle(grantsPane), "Grants")}, rows, "Nothing is granted, and no rule is saved.")
+	return l.frame(a, box{title: pick(l.session == "", paneTitle(grantsPane), "Grants")}, rows, "No grants or saved rules.")
 }
 
 func (l *grantList) keys() (handlers []handler) {

@@ -35,6 +35,7 @@ func parseJSON(source string) *node {
 	return readNode(decoder, 0)
 }
 
+// readNode folds what is deep or large, and the protocol's own _meta.
 func readNode(decoder *json.Decoder, depth int) *node {
 	token, _ := decoder.Token() // the source is valid
 	switch token := token.(type) {
@@ -47,6 +48,7 @@ func readNode(decoder *json.Decoder, depth int) *node {
 			}
 			child := readNode(decoder, depth+1)
 			child.key = key.(string)
+			child.folded = child.folded || child.key == "_meta"
 			n.children = append(n.children, child)
 		}
 		_, _ = decoder.Token()

@@ -25,15 +25,19 @@ func (m *model) compose() []string {
 	}
 	room := m.height - 2
 	prompt := m.prompt.draw(area{width: m.width, height: room})
-	footer := m.footer(room - len(prompt) + 1)
-	room -= len(prompt) + len(footer) - 1
+	toast := m.toastLines(room - len(prompt) + 1)
+	room -= len(prompt) + max(len(toast)-1, 0)
 	banners := m.banners(room / 3)
 	body := m.body(area{m.width, room - len(banners), !m.prompt.shown && m.dialog == nil})
 	lines := slices.Concat([]string{m.header()}, banners, body, prompt)
 	if m.dialog != nil {
 		overlay(lines, m.dialog.draw(area{min(m.width-4, 64), len(lines), true}), m.width)
 	}
-	return append(lines, footer...)
+	if toast != nil {
+		return append(lines, toast...)
+	}
+	// This comes last, as drawing the views settles which keys apply.
+	return append(lines, m.footer())
 }
 
 func (m *model) body(a area) []string {
@@ -70,9 +74,10 @@ func (m *model) dashboard(a area) []string {
 	if m.calls.unused() {
 		calls = max(calls, m.setupHeight(a.width-left))
 	}
+	alerts := clamp(len(m.state.Alerts)+pick(len(m.state.Alerts) > 2, 3, 2), leastBox, (a.height-calls)*45/100)
 	return beside(
 		stack(serversPane, left, servers, (a.height-servers)/2),
-		stack(callsPane, a.width-left, calls, (a.height-calls)*60/100),
+		stack(callsPane, a.width-left, calls, a.height-calls-alerts),
 	)
 }
 

@@ -46,8 +46,8 @@ func (l *logList) draw(a area) []string {
 		return b.draw(a, placeholder(pick(l.source.Contains == "", "Nothing has been logged.", "No line matches the filter."), a))
 	}
 	nameWidth := 0
-	for _, line := range pick(l.source.Server == "", l.rows, nil) {
-		nameWidth = max(nameWidth, min(len(line.Server), 12))
+	for _, server := range pick(l.source.Server == "", l.m.state.Servers, nil) {
+		nameWidth = max(nameWidth, min(len(server.Name), 12))
 	}
 	var rows []string
 	first := l.cursor() + 1

@@ -207,7 +207,7 @@ func (m *model) navigation() []handler {
 	return slices.Concat(
 		when(len(m.pages) > 0, on(keyBack, func() { m.pages = m.pages[:len(m.pages)-1] })),
 		when(len(m.pages) == 0 && m.zoomed, on(keyBack, func() { m.zoomed = false })),
-		when(len(m.pages) == 0 && m.wide(), on(keyZoom, func() { m.zoomed = !m.zoomed })),
+		when(len(m.pages) == 0 && m.wide() && !m.prompt.shown, on(keyZoom, func() { m.zoomed = !m.zoomed })),
 		[]handler{
 			on(keyNextPane, func() { m.show(m.focus + 1) }),
 			on(keyPreviousPane, func() { m.show(m.focus - 1) }),

@@ -67,6 +67,9 @@ func (p palette) highlight(row string) string {
 	if p.light() {
 		shade = lipgloss.Darken(p.background, 0.09)
 	}
+	if p.profile < colorprofile.TrueColor {
+		shade = color.GrayModel.Convert(shade) // the nearest of 256 colours to a tinted shade is garish
+	}
 	back := ansi.Style{}.BackgroundColor(shade).String()
 	return back + strings.ReplaceAll(row, reset, reset+back) + reset
 }

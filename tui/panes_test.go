@@ -55,7 +55,7 @@ func (h *fakeHost) populate(word string) {
 		Recent: []time.Duration{0, 8 * time.Millisecond}, Resources: []operator.Entry{{Name: "readme" + word, Definition: []byte(`{}`)}},
 		ToolList: []operator.Entry{{Name: "read" + word, Gate: "ask", Change: "- old\n+ new" + word, Definition: []byte(`{"description":` + quoted +
 			`,"inputSchema":{"required":["path"],"properties":{"path":{"type":"string","description":` + quoted + `},"lines":{"type":"integer"},` +
-			`"mode":{"enum":["fast",` + quoted + `]},"tags":{"type":["array","null"]}}}}`)}}}
+			`"mode":{"enum":["fast",` + quoted + `]},"tags":{"type":["array","null"]},"all":{"type":"boolean"}}}}`)}}}
 	call := toolCall(1, "read"+word, `{"path":`+asJSON("/srv/a"+word)+`}`, `{"text":"one\ntwo","n":{"deep":1}}`)
 	call.Alerts, call.Stderr = []record.Alert{alert}, []record.Line{{Text: "opening a " + word}}
 	call.Decisions = []record.Decision{{Decision: approvals.Decision{Allow: true, Scope: approvals.Once, By: "console", Reason: word}}}
@@ -254,14 +254,14 @@ func TestServerPageAndForm(t *testing.T) {
 	wide.populated(t, func(c *console) {
 		c.answer = func(operator.Command) (string, error) { time.Sleep(time.Second); return "1", nil }
 		c.press("1", enter)
-		c.shows("p50 1ms", "p99 8ms", "▁█", "+ new", "inputSchema", "Resources 1")
+		c.shows("p50 1ms", "p99 8ms", "▁█", "+ new", "inputSchema", "Resources 1", "a accept change")
 		c.press(right)
 		c.shows("readme")
 		c.press(left, "C", enter)
 		c.shows("path is required")
-		c.press(`a "b"`, tab, "9223372036854775807", tab, right, tab, `["x"]`, enter, enter)
+		c.press(`a "b"`, tab, "9223372036854775807", tab, right, tab, `["x"]`, tab, left, enter, enter)
 		c.sent(operator.Command{Action: operator.CallTool, Server: "files", Tool: "read",
-			Arguments: `{"path":"a \"b\"","lines":9223372036854775807,"mode":"fast","tags":["x"]}`})
+			Arguments: `{"path":"a \"b\"","lines":9223372036854775807,"mode":"fast","tags":["x"],"all":false}`})
 		c.ask(shellRequest("r1", "mkdir x"))
 		c.shows("Allow this call?") // the call may be what asks
 		c.press("n")

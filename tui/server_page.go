@@ -56,7 +56,7 @@ func (p *serverPage) draw(a area) []string {
 	if of := entry.Gate + entry.Change + string(entry.Definition); p.beside.of != of {
 		p.beside.of, p.beside.document = of, document{build: func(width int) []row { return entryRows(entry, nil, width) }}
 	}
-	right := area{a.width / 2, a.height, false}
+	right := area{a.width * 45 / 100, a.height, false}
 	a.width -= right.width
 	return append(lines, beside(p.drawList(a), p.beside.draw(p.m, right, box{title: label(entry.Name)}))...)
 }

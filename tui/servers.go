@@ -26,14 +26,12 @@ func stateInk(state operator.ServerState) (sign string, style ink) {
 
 func serverLines(server operator.Server, width int) []string {
 	sign, style := stateInk(server.State)
-	right := style.on(fit(label(string(server.State)), pick(width >= 60, 10, 0)+pick(width >= 60, 0, len(server.State))))
-	if width >= 60 {
-		right += faint.on(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), count(server.Tools, "tool"), count(server.Calls, "call"))) +
+	name, state, tools := style.on(sign)+" "+label(server.Name), style.on(label(string(server.State))), count(server.Tools, "tool")
+	lines := []string{spread(name, only(server.State == operator.Ready, faint.on(tools)+" ")+state, width)}
+	if width >= 72 {
+		lines[0] = fit(name, min(width-56, 28)) + " " + fit(state, 10) + faint.on(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), tools, count(server.Calls, "call"))) +
 			pick(server.Errors > 0, red, faint).on(fmt.Sprintf("%10s", count(server.Errors, "error")))
-	} else if server.State == operator.Ready {
-		right = faint.on(count(server.Tools, "tool")) + " " + right
 	}
-	lines := []string{spread(style.on(sign)+" "+label(server.Name), right, width)}
 	note := func(words string, style ink, most int) {
 		wrapped := indent("  ", wrap(style.on(label(words)), width-2))
 		if len(wrapped) > most {
