@@ -27,6 +27,7 @@ type holdings struct {
 	loans []Grant
 	// answers wait for the repeat of a call whose caller had left.
 	answers []answer
+	leaving bool
 }
 
 // Open reads the saved rules from store. The desk calls changed, which must not block, after every change.
@@ -45,10 +46,20 @@ func (d *Desk) Enter(session string) {
 	d.sessions[session] = &holdings{}
 }
 
-// Leave ends a session's grants, and denies its requests in the name of by.
+// Leave ends a session's grants, and withdraws its requests.
 func (d *Desk) Leave(session, by string) {
+	d.Withdraw(session, by)
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	delete(d.sessions, session)
+}
+
+// Withdraw denies a session's requests in the name of by, and lets it make no more.
+func (d *Desk) Withdraw(session, by string) {
+	d.mu.Lock()
+	if held := d.sessions[session]; held != nil {
+		held.leaving = true
+	}
 	d.mu.Unlock()
 	for _, request := range d.Pending() {
 		if request.Session == session {
@@ -62,7 +73,7 @@ func (d *Desk) Lapse(session string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if held := d.sessions[session]; held != nil {
-		*held = holdings{}
+		held.grants, held.loans, held.answers = nil, nil, nil
 	}
 }
 
@@ -156,7 +167,7 @@ func (d *Desk) Revoke(id string) (Grant, error) {
 	for _, held := range d.sessions {
 		all := slices.Concat(held.grants, held.loans)
 		if at := slices.IndexFunc(all, named); at >= 0 {
-			*held = holdings{grants: slices.DeleteFunc(held.grants, named), loans: slices.DeleteFunc(held.loans, named)}
+			held.grants, held.loans, held.answers = slices.DeleteFunc(held.grants, named), slices.DeleteFunc(held.loans, named), nil
 			return all[at], nil
 		}
 	}
@@ -171,7 +182,7 @@ func (d *Desk) Revoke(id string) (Grant, error) {
 // grant keeps the needs that outlast an approved call.
 func (d *Desk) grant(request Request, scope Scope) error {
 	held := d.sessions[request.Session]
-	if held == nil {
+	if held == nil || held.leaving {
 		return fmt.Errorf("session %s has ended", request.Session)
 	}
 	var forSession, forGood []Grant

@@ -16,7 +16,7 @@ var (
 	ErrStillWaiting = errors.New("the operator has not decided yet")
 	ErrTaken        = errors.New("an identical call used the approval")
 	ErrTooMany      = fmt.Errorf("this session already has %d requests waiting, which is the limit", MaxPending)
-	ErrNoSession    = errors.New("the session has ended")
+	ErrNoSession    = errors.New("it needs approval, and its client has disconnected")
 )
 
 // A Question is a request with the terms on which it waits.
@@ -28,6 +28,8 @@ type Question struct {
 	Hold, Expire time.Duration
 	// Record is called once with the decision, before that takes effect. If it fails, the answer is no.
 	Record func(Request, Decision) error
+	// Raised, if set, is called when a new prompt enters the queue. It must not block.
+	Raised func(Request)
 	// Preview, if set, is the dry run that the operator may ask for.
 	Preview func(context.Context) (string, error)
 }
@@ -108,7 +110,7 @@ func (d *Desk) join(question Question, waiter chan result) (*prompt, error) {
 	defer d.mu.Unlock()
 	request, now := &question.Request, time.Now()
 	held := d.sessions[request.Session]
-	if held == nil {
+	if held == nil || held.leaving {
 		return nil, ErrNoSession
 	}
 	held.answers = slices.DeleteFunc(held.answers, func(a answer) bool { return now.After(a.expires) })
@@ -142,6 +144,9 @@ func (d *Desk) join(question Question, waiter chan result) (*prompt, error) {
 		same = &prompt{Question: question}
 		same.expiry = time.AfterFunc(question.Expire, func() { _ = d.Decide(id, Decision{By: "expiry"}) })
 		d.queue = append(d.queue, same)
+		if question.Raised != nil {
+			question.Raised(*request)
+		}
 	}
 	same.waiters = append(same.waiters, waiter)
 	return same, nil

@@ -7,6 +7,8 @@ package wire
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"regexp"
 	"sync"
 
@@ -186,3 +188,26 @@ func PeekReply(line []byte) (id []byte, code int) {
 
 // IsBatch reports whether raw is an array of frames.
 func IsBatch(raw []byte) bool { return (&scanner{data: raw}).next() == '[' }
+
+// Payload is the result or the error in a reply that Line made, with whatever follows it in the envelope.
+func Payload(line []byte) []byte {
+	s := scanner{data: line, at: len(opening + `"id":`)}
+	s.value(0, nil)
+	_, payload, _ := bytes.Cut(line[s.at:], []byte(":"))
+	return bytes.TrimSuffix(payload, []byte("}\n"))
+}
+
+// ToolCall makes a request from arguments that a person typed.
+func ToolCall(tool string, arguments []byte) (Frame, error) {
+	arguments = bytes.TrimSpace(arguments)
+	if err := (&scanner{data: arguments, unique: true}).document(nil); err != nil {
+		return Frame{}, fmt.Errorf("the arguments cannot be used: %w", err)
+	} else if !IsObject(arguments) {
+		return Frame{}, errors.New(`the arguments must be a JSON object, such as {"path": "notes.txt"}`)
+	}
+	params := Object{}.With("name", Quote(tool)).With("arguments", arguments)
+	return ParseStrict(Frame{ID: []byte("1"), Method: "tools/call", Body: params}.Line())
+}
+
+// IsNotification reports whether Line made this of a notification.
+func IsNotification(line []byte) bool { return bytes.HasPrefix(line, []byte(opening+`"method"`)) }

@@ -116,3 +116,10 @@ func (r *Reader) discard(start []byte) error {
 	}
 	return &TooLargeError{ID: bytes.Clone(SalvageID(head, window))}
 }
+
+// NewRelayReader reads lines that were within the limit before a host added its few bytes to them.
+func NewRelayReader(source io.Reader) *Reader {
+	r := NewReader(source)
+	r.limit = overflowing
+	return r
+}

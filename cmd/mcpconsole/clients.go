@@ -1,0 +1,151 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"mcpconsole/engine"
+	"mcpconsole/engine/bridge"
+	"mcpconsole/engine/control"
+	"mcpconsole/engine/remote"
+	"mcpconsole/engine/tokens"
+)
+
+const serverFlagHelp = "expose only this server, under its own `NAME`s"
+
+func connectCommand(g *globals) *cobra.Command {
+	options := bridge.Options{Version: buildVersion()}
+	cmd := &cobra.Command{
+		Use: "connect", Short: "The stdio bridge that AI clients launch", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) (err error) {
+			if options.Home, err = g.home(); err != nil {
+				return err
+			}
+			return bridge.Run(options, os.Stdin, os.Stdout)
+		},
+	}
+	cmd.Flags().StringVar(&options.Server, "server", "", serverFlagHelp)
+	return cmd
+}
+
+// asGuest runs an engine of this process's own, whose prompts appear in the console of whichever host runs.
+func asGuest(ctx context.Context, options engine.Options, use func(*engine.Engine) error) error {
+	options.Guest = true
+	e, err := startEngine(options)
+	if err != nil {
+		return err
+	}
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	go control.Join(ctx, options.Source.Home, e)
+	used := make(chan error, 1)
+	go func() { used <- use(e) }()
+	select {
+	case err = <-used:
+	case <-ctx.Done():
+	}
+	return errors.Join(err, stopEngine(e))
+}
+
+func stdioCommand(g *globals) *cobra.Command {
+	var server string
+	cmd := &cobra.Command{
+		Use: "stdio", Short: "Serve one client from a configuration of its own", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			source, cfg, err := g.load()
+			if err != nil {
+				return err
+			}
+			ctx, stop := untilSignal()
+			defer stop()
+			report, flush := reporter()
+			defer flush()
+			for _, notice := range cfg.Notices {
+				report(notice)
+			}
+			only := cmp.Or(server, cfg.OnlyServer)
+			return asGuest(ctx, engine.Options{Source: source, Config: cfg, Only: only, Report: report}, func(e *engine.Engine) error {
+				return e.ServeStdio(os.Stdin, os.Stdout, engine.SessionOptions{Transport: "stdio", Server: only})
+			})
+		},
+	}
+	cmd.Flags().StringVar(&server, "server", "", serverFlagHelp)
+	return cmd
+}
+
+func tokenCommand(g *globals) *cobra.Command {
+	var list, revoke bool
+	var out output
+	cmd := &cobra.Command{
+		Use: "token [NAME]", Short: "Create a bearer token for one HTTP client; with no name, list them", Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			home, err := g.home()
+			if err != nil {
+				return err
+			}
+			store := tokens.Open(home)
+			switch {
+			case revoke && len(args) == 0:
+				return errors.New("name the token to revoke")
+			case revoke:
+				return store.Revoke(args[0])
+			case list || len(args) == 0:
+				all, err := store.List()
+				if err != nil {
+					return err
+				}
+				return printTable(out, all, []string{"NAME", "CREATED"}, func(t tokens.Token) []any { return []any{t.Name, t.Created} })
+			}
+			secret, err := store.Create(args[0])
+			if err != nil {
+				return err
+			}
+			fmt.Println(secret)
+			fmt.Fprintln(os.Stderr, "It is shown only now. The client sends it as `Authorization: Bearer TOKEN`.")
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&list, "list", false, "list the tokens")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "revoke the named token")
+	out.addFlag(cmd)
+	return cmd
+}
+
+func loginCommand(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "login NAME", Short: "Sign in to a remote server with OAuth", Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			source, cfg, err := g.load()
+			if err != nil {
+				return err
+			}
+			ctx, stop := untilSignal()
+			defer stop()
+			for _, server := range cfg.Servers {
+				switch {
+				case server.Name != args[0]:
+					continue
+				case server.Fault != "":
+					return errors.New(server.Fault)
+				case server.URL == "":
+					return fmt.Errorf("server %s has no url, so there is nothing to sign in to", server.Name)
+				}
+				err := remote.Login(ctx, server, source.Home, func(url string) {
+					printLines(os.Stderr, "Open this address in a browser:\n\n"+url)
+				})
+				if err == nil {
+					printLines(os.Stderr, "Signed in. A running host uses it within half a minute, or at once if you restart the server.")
+				}
+				return err
+			}
+			return fmt.Errorf("%s has no server called %q", cfg.Path, args[0])
+		},
+	}
+	cmd.Flags().BoolP("yes", "y", false, "accepted as for the other set-up commands; login asks nothing")
+	return cmd
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mcpconsole/engine"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/socket"
+)
+
+func doctorCommand(g *globals) *cobra.Command {
+	var patience time.Duration
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check the configuration and each server, and say what to fix", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			ctx, stop := untilSignal()
+			defer stop()
+			var d diagnosis
+			source, cfg, err := g.load()
+			if err != nil {
+				d.fault("configuration", err.Error())
+				return errReported
+			}
+			d.configuration(cfg)
+
+			examine := func(host operator.Host) error {
+				state, err := settledState(ctx, host, patience)
+				if err == nil {
+					d.host(state, patience)
+				}
+				return err
+			}
+			host, err := g.dial()
+			if errors.Is(err, socket.ErrNoHost) || err == nil && !hosts(host, cfg) {
+				d.note("host", "none runs this configuration, so its servers are started for this check")
+				err = asGuest(ctx, engine.Options{Source: source, Config: cfg}, func(e *engine.Engine) error { return examine(e) })
+			} else if err == nil {
+				err = examine(host)
+			}
+			if err == nil && (d.faults > 0 || ctx.Err() != nil) {
+				return errReported
+			}
+			return err
+		},
+	}
+	cmd.Flags().DurationVar(&patience, "wait", 10*time.Second, "how long a server may take to start")
+	return cmd
+}
+
+func hosts(host operator.Host, cfg *config.Config) bool {
+	state, err := host.State()
+	return err == nil && state.Host.ConfigFile == cfg.Path
+}
+
+// settledState waits until every server has started or has failed once.
+func settledState(ctx context.Context, host operator.Host, patience time.Duration) (state operator.State, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for changed, open := host.Watch(ctx), true; ; _, open = <-changed {
+		state, err = host.State()
+		starting := slices.ContainsFunc(state.Servers, func(s operator.Server) bool {
+			return s.State == operator.Starting && s.Reason == "" && time.Since(s.Since) < patience
+		})
+		if err != nil || !starting || !open {
+			return state, err
+		}
+	}
+}
+
+type diagnosis struct{ faults int }
+
+func (*diagnosis) say(mark, subject, words string, more ...string) {
+	printLines(os.Stdout, fmt.Sprintf("%-5s %s: %s", mark, subject, words))
+	for _, line := range more {
+		printLines(os.Stdout, "      | "+line)
+	}
+}
+
+func (d *diagnosis) note(subject, words string) { d.say("note", subject, words) }
+
+func (d *diagnosis) fault(subject, words string, more ...string) {
+	d.faults++
+	d.say("FAULT", subject, words, more...)
+}
+
+func (d *diagnosis) configuration(cfg *config.Config) {
+	if _, err := os.Stat(cfg.Path); err != nil {
+		d.say("ok", "configuration", "there is no "+cfg.Path+", so the defaults apply")
+	} else {
+		d.say("ok", "configuration", cfg.Path)
+	}
+	for _, notice := range cfg.Notices {
+		d.note("configuration", notice)
+	}
+}
+
+func (d *diagnosis) host(state operator.State, patience time.Duration) {
+	for _, fault := range state.Faults {
+		d.fault("host", fault)
+	}
+	if state.Reload != nil {
+		d.note("host", "the saved configuration waits to be accepted in the console")
+	}
+	d.note("confinement", state.Host.Confinement)
+	for _, s := range state.Servers {
+		switch {
+		case s.State == operator.Ready:
+			d.say("ok", s.Name, fmt.Sprintf("ready, with %d tools", s.Tools))
+		case s.State == operator.Stopped:
+			d.note(s.Name, "stopped by the operator")
+		case s.Reason == "":
+			d.fault(s.Name, fmt.Sprintf("no handshake within %s; if it is only slow, use --wait", patience))
+		default:
+			d.fault(s.Name, s.Reason, s.LastStderr...)
+		}
+		for _, problem := range s.Problems {
+			d.fault(s.Name, problem)
+		}
+	}
+	for _, alert := range state.Alerts {
+		if alert.Place == "definition" {
+			d.note(alert.Server, fmt.Sprintf("%s in the definition of %s; see the console's alerts", alert.Kind, alert.Tool))
+		}
+	}
+}

@@ -1,0 +1,214 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/charmbracelet/x/term"
+	"github.com/spf13/cobra"
+
+	"mcpconsole/engine"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/control"
+	"mcpconsole/engine/httpfront"
+	"mcpconsole/engine/proc"
+	"mcpconsole/engine/socket"
+	"mcpconsole/engine/text"
+	"mcpconsole/engine/tokens"
+	"mcpconsole/tui"
+)
+
+// A host is an engine with everything that listens for it.
+type host struct {
+	*control.Hub
+	engine  *engine.Engine
+	sockets *socket.Claimed
+	web     *http.Server
+	cancel  context.CancelFunc
+}
+
+// startEngine makes this process the parent of hosted programs.
+func startEngine(options engine.Options) (*engine.Engine, error) {
+	// A reader that goes away must not end the process before its children and its record are seen to.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	proc.Adopt()
+	options.Version = buildVersion()
+	return engine.New(options)
+}
+
+func stopEngine(e *engine.Engine) error {
+	defer proc.StopAll()
+	return e.Close()
+}
+
+// startHost fails with socket.ErrHostRunning if the home has a host already.
+func startHost(source config.Source, self []string, report func(string)) (h *host, err error) {
+	h = &host{}
+	if h.sockets, err = socket.Claim(source.Home); err != nil {
+		return nil, err
+	}
+	defer func(sockets *socket.Claimed) {
+		if err != nil {
+			sockets.Close()
+		}
+	}(h.sockets)
+	options := engine.Options{Source: source, Connect: append(self, "connect"), Report: report}
+	if options.Config, err = config.Load(source); err != nil {
+		return nil, err
+	}
+	var web net.Listener
+	if address := options.Config.HTTP.Listen; address != "" {
+		if web, err = net.Listen("tcp", address); err != nil {
+			return nil, fmt.Errorf("cannot serve HTTP: %w; change or remove `listen` in [http]", err)
+		}
+		options.HTTP = "http://" + web.Addr().String() + "/mcp"
+	}
+	if h.engine, err = startEngine(options); err != nil {
+		return nil, err
+	}
+
+	var ctx context.Context
+	ctx, h.cancel = context.WithCancel(context.Background())
+	h.Hub = control.NewHub(h.engine, control.Options{Scripted: func() bool { return h.engine.Config().Approvals.Scripted }})
+	h.web = httpfront.NewServer(h.engine, tokens.Open(source.Home))
+	// Each of these returns when close shuts what it serves.
+	go func() { _ = h.Serve(ctx, h.sockets.Operator) }()
+	go h.engine.ServeBridges(h.sockets.Clients)
+	go h.engine.FollowConfig()
+	if web != nil {
+		go func() { _ = h.web.Serve(web) }()
+	}
+	return h, nil
+}
+
+func (h *host) close() error {
+	h.sockets.Clients.Close()
+	err := stopEngine(h.engine)
+	h.cancel()
+	// The last replies, which say that the host is stopping, get a moment to go out.
+	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+	defer cancel()
+	_ = h.web.Shutdown(ctx)
+	h.sockets.Close()
+	return err
+}
+
+func needTerminal() error {
+	if !term.IsTerminal(os.Stdin.Fd()) || !term.IsTerminal(os.Stdout.Fd()) {
+		return errors.New("the console needs a terminal; a client should launch `mcpconsole connect`, and a service `mcpconsole serve`")
+	}
+	return nil
+}
+
+func runConsole(g *globals) (err error) {
+	source, err := g.source()
+	if err != nil {
+		return err
+	}
+	if err := needTerminal(); err != nil {
+		if _, _, broken := g.load(); broken != nil {
+			return broken
+		}
+		return err
+	}
+	ctx, stop := untilSignal()
+	defer stop()
+	options := tui.Options{Self: g.selfWithFiles(), SaveDir: source.Home.Path("saved")}
+
+	h, err := startHost(source, g.self(), nil)
+	if errors.Is(err, socket.ErrHostRunning) {
+		return attach(ctx, source, options)
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, h.close()) }()
+	return tui.Run(ctx, h, options)
+}
+
+func attach(ctx context.Context, source config.Source, options tui.Options) error {
+	client, err := control.Dial(source.Home, control.Console)
+	// A host that holds the lock may be a moment from listening.
+	for deadline := time.Now().Add(time.Second); errors.Is(err, socket.ErrNoHost) && time.Now().Before(deadline); {
+		time.Sleep(20 * time.Millisecond)
+		client, err = control.Dial(source.Home, control.Console)
+	}
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if source.File != "" || source.EnvFile != "" {
+		options.Banner = "Attached to a running host, which keeps its own configuration"
+	}
+	options.Attached = true
+	return tui.Run(ctx, client, options)
+}
+
+func reportToStderr(words string) {
+	fmt.Fprintln(os.Stderr, time.Now().Format(time.DateTime), text.Visible(words))
+}
+
+// reporter logs to stderr without ever making the engine wait for it.
+func reporter() (report func(string), flush func()) {
+	queue, flushed := make(chan string, 4096), make(chan struct{})
+	go func() {
+		for words := range queue {
+			if words == "" {
+				close(flushed)
+				return
+			}
+			reportToStderr(words)
+		}
+	}()
+	report = func(words string) {
+		select {
+		case queue <- words:
+		default: // all of it is in the audit too
+		}
+	}
+	return report, func() {
+		report("")
+		select {
+		case <-flushed:
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func serveCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use: "serve", Short: "Host everything with no screen; `mcpconsole` attaches to it", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			source, err := g.source()
+			if err != nil {
+				return err
+			}
+			ctx, stop := untilSignal()
+			defer stop()
+			report, flush := reporter()
+			defer flush()
+			h, err := startHost(source, g.self(), report)
+			if errors.Is(err, socket.ErrHostRunning) {
+				return fmt.Errorf("%w for %s; run `mcpconsole` to attach to it", err, source.Home.State)
+			} else if err != nil {
+				return err
+			}
+			state, _ := h.engine.State() // in this process it cannot fail
+			for _, notice := range state.Notices {
+				report(notice)
+			}
+			if state.Host.HTTP != "" {
+				report("listening at " + state.Host.HTTP)
+			}
+			report("serving; run `mcpconsole` to open the console")
+			<-ctx.Done()
+			return h.close()
+		},
+	}
+}

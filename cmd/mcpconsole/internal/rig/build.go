@@ -1,0 +1,90 @@
+//go:build unix
+
+// Package rig runs the built binary as a user would: in a scratch home, with real processes, sockets and terminals.
+package rig
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Patience is how long any one thing may take. Only a failing test waits that long.
+const Patience = 15 * time.Second
+
+var (
+	binDir string
+	builds sync.Map
+)
+
+// Main runs a package's tests, and then removes what they built.
+func Main(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "mcpconsole-test-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binDir)
+	m.Run()
+}
+
+// Build compiles a program once, into a directory called label, and returns its path.
+func Build(t testing.TB, label, pkg string, flags ...string) string {
+	t.Helper()
+	path := filepath.Join(binDir, label, filepath.Base(pkg))
+	build, _ := builds.LoadOrStore(path, sync.OnceValue(func() error {
+		if out, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{pkg})...).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w\n%s", err, out)
+		}
+		return nil
+	}))
+	if err := build.(func() error)(); err != nil {
+		t.Fatalf("building %s: %v", pkg, err)
+	}
+	return path
+}
+
+// Binary is mcpconsole, with the race detector if the tests have it.
+func Binary(t testing.TB) string {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return Build(t, "race", "mcpconsole/cmd/mcpconsole", "-race")
+	}
+	return PlainBinary(t)
+}
+
+// PlainBinary is mcpconsole as users have it, for tests of memory and volume.
+func PlainBinary(t testing.TB) string { return Build(t, "plain", "mcpconsole/cmd/mcpconsole") }
+
+// Program finds an outside program that scripts/test installs.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Fatalf("%v; run the tests with scripts/test, which installs it", err)
+	}
+	return path
+}
+
+// Eventually waits until a condition holds.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	if !wait(holds) {
+		t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
+func wait(holds func() bool) bool {
+	deadline := time.Now().Add(Patience)
+	for pause := time.Millisecond; !holds(); pause = min(2*pause, 100*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode/utf16"
+
+	"github.com/spf13/cobra"
+
+	"mcpconsole/engine/text"
+	"mcpconsole/engine/wire"
+)
+
+// output is how a command prints rows.
+type output struct{ json bool }
+
+func (o *output) addFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.json, "json", false, "print one JSON object a line")
+}
+
+// printTable leaves the heading out if it is nil.
+func printTable[T any](o output, rows []T, heading []string, cells func(T) []any) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	if !o.json && heading != nil {
+		fmt.Fprintln(table, strings.Join(heading, "\t"))
+	}
+	for _, row := range rows {
+		if o.json {
+			if err := printJSON(wire.Encode(row)); err != nil {
+				return err
+			}
+			continue
+		}
+		var words []string
+		for _, value := range cells(row) {
+			words = append(words, cell(value))
+		}
+		fmt.Fprintln(table, strings.Join(words, "\t"))
+	}
+	return table.Flush()
+}
+
+func cell(value any) string {
+	switch value := value.(type) {
+	case time.Time:
+		return value.Local().Format(time.DateTime)
+	case time.Duration:
+		unit := time.Microsecond
+		for value > 1000*unit {
+			unit *= 10
+		}
+		return value.Round(unit).String()
+	}
+	if words := text.Visible(fmt.Sprint(value)); words != "" {
+		return words
+	}
+	return "-"
+}
+
+// printJSON writes hidden characters as escapes, which keeps the value and cannot drive a terminal.
+func printJSON(value []byte) error {
+	var line strings.Builder
+	for _, r := range string(value) {
+		switch {
+		case r < ' ':
+			line.WriteByte(' ')
+		case text.Hidden(r):
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(&line, `\u%04x`, unit)
+			}
+		default:
+			line.WriteRune(r)
+		}
+	}
+	_, err := fmt.Println(line.String())
+	return err
+}

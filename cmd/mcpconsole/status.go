@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/control"
+	"mcpconsole/engine/operator"
+)
+
+func (g *globals) dial() (*control.Client, error) {
+	home, err := g.home()
+	if err != nil {
+		return nil, err
+	}
+	return control.Dial(home, control.Script)
+}
+
+// stateCommand prints part of a running host's state.
+func stateCommand(g *globals, use, short string, show func(output, operator.State) error) *cobra.Command {
+	var out output
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			host, err := g.dial()
+			if err != nil {
+				return err
+			}
+			defer host.Close()
+			state, err := host.State()
+			if err != nil {
+				return err
+			}
+			return show(out, state)
+		},
+	}
+	out.addFlag(cmd)
+	return cmd
+}
+
+func serversCommand(g *globals) *cobra.Command {
+	return stateCommand(g, "servers", "List the running host's servers", func(out output, state operator.State) error {
+		return printTable(out, state.Servers, []string{"NAME", "STATE", "KIND", "TOOLS", "CALLS", "ERRORS", "RESTARTS", "NOTE"}, func(s operator.Server) []any {
+			note := cmp.Or(s.Reason, strings.Join(s.Problems, " "))
+			if len(s.LastStderr) > 0 {
+				note += "; last on stderr: " + s.LastStderr[len(s.LastStderr)-1]
+			}
+			return []any{s.Name, s.State, s.Kind, s.Tools, s.Calls, s.Errors, s.Restarts, note}
+		})
+	})
+}
+
+func sessionsCommand(g *globals) *cobra.Command {
+	return stateCommand(g, "sessions", "List the connected clients", func(out output, state operator.State) error {
+		return printTable(out, state.Sessions, []string{"ID", "CLIENT", "VIA", "REVISION", "STARTED", "CALLS", "PAUSED", "GRANTS"}, func(s operator.Session) []any {
+			var grants []string
+			for _, grant := range s.Grants {
+				grants = append(grants, grant.Need.String())
+			}
+			return []any{s.ID, s.Client, s.Transport, s.Revision, s.Started, s.Calls, s.Paused, strings.Join(grants, "; ")}
+		})
+	})
+}
+
+func pendingCommand(g *globals) *cobra.Command {
+	return stateCommand(g, "pending", "List the requests that wait for a decision", func(out output, state operator.State) error {
+		return printTable(out, state.Pending, []string{"ID", "CLIENT", "SERVER", "TOOL", "EXPIRES IN", "NEEDS", "CALL"}, func(r approvals.Request) []any {
+			var needs []string
+			for _, need := range r.Needs {
+				needs = append(needs, strings.TrimSpace(fmt.Sprint(need.Kind, " ", need.Subject)))
+			}
+			return []any{r.ID, r.Client, r.Server, r.Tool, time.Until(r.Expires).Round(time.Second), strings.Join(needs, ", "), cmp.Or(r.Command, string(r.Arguments))}
+		})
+	})
+}
+
+func (g *globals) decide(id string, decision approvals.Decision) error {
+	host, err := g.dial()
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	_, err = host.Do(context.Background(), operator.Command{Action: operator.Decide, ID: id, Decision: decision})
+	return err
+}
+
+func approveCommand(g *globals) *cobra.Command {
+	var scope string
+	cmd := &cobra.Command{
+		Use: "approve ID", Short: "Allow a request from a script (needs approvals.scripted = true)", Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return g.decide(args[0], approvals.Decision{Allow: true, Scope: approvals.Scope(scope)})
+		},
+	}
+	cmd.Flags().StringVar(&scope, "for", string(approvals.Once), "`SCOPE`: once, session or always")
+	return cmd
+}
+
+func denyCommand(g *globals) *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use: "deny ID", Short: "Deny a request from a script", Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return g.decide(args[0], approvals.Decision{Reason: reason})
+		},
+	}
+	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` that the model is told")
+	return cmd
+}

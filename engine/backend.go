@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/powershell"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/shell"
+	"mcpconsole/engine/upstream"
+	"mcpconsole/engine/wire"
+)
+
+// A backend is one run of a server: either a link or a local server.
+type backend struct {
+	link  *upstream.Link
+	local local.Server
+	wire.Greeting
+	pid     int
+	started time.Time
+	// useful is set once it has answered a call.
+	useful atomic.Bool
+}
+
+// ended is never ready for a local server, which replaces its own processes.
+func (b *backend) ended() <-chan struct{} {
+	if b.link == nil {
+		return nil
+	}
+	return b.link.Done()
+}
+
+func (b *backend) alive() bool { return b.link == nil || b.link.Err() == nil }
+
+func (b *backend) close(cause error) {
+	if b.link != nil {
+		b.link.Close(cause)
+	} else {
+		b.local.Close()
+	}
+}
+
+// launch starts a backend and reads its tools.
+func (i *instance) launch(ctx context.Context) (*backend, error) {
+	s := i.server
+	switch settings := s.settings.Load(); {
+	case settings.Fault != "":
+		return nil, errors.New(settings.Fault)
+	case s.isShell():
+		return i.launchLocal(ctx, i.newShell())
+	case settings.PowerShell != nil:
+		return i.launchLocal(ctx, powershell.New(powershell.Options{Server: *settings, Log: i.Stderr()}))
+	default:
+		return i.launchLink(ctx)
+	}
+}
+
+func (i *instance) newShell() local.Server {
+	e := i.server.engine
+	options := ShellOptions(e.Config(), e.options.Source)
+	options.Log = func(line string) { i.Log(record.Stderr, line) }
+	return shell.New(options)
+}
+
+// renewShell gives later calls a shell with the present policy. Those that run now finish on the old one.
+func (i *instance) renewShell() {
+	i.mu.Lock()
+	old := i.serving.Load()
+	i.mu.Unlock()
+	if old == nil {
+		if i.status().State != operator.Stopped {
+			i.restart()
+		}
+		return
+	}
+	if next, err := i.launchLocal(i.server.engine.ctx, i.newShell()); err != nil || !i.serving.CompareAndSwap(old, next) {
+		i.restart()
+	}
+}
+
+func (i *instance) launchLocal(ctx context.Context, server local.Server) (*backend, error) {
+	info, err := server.Start(ctx)
+	if err != nil {
+		server.Close()
+		return nil, err
+	}
+	for at, words := range info.Problems {
+		i.Problem(fmt.Sprint("start ", at), words)
+	}
+	definitions := make([][]byte, len(info.Tools))
+	for at, tool := range info.Tools {
+		definitions[at] = tool
+	}
+	i.adopt(wire.Tools, definitions)
+	return &backend{local: server, pid: info.PID, started: time.Now(), Greeting: wire.Greeting{
+		Identity:     wire.Fields{"name": cmp.Or(info.Name, i.server.name), "version": cmp.Or(info.Version, i.server.engine.options.Version)}.Object(),
+		Capabilities: wire.Fields{"tools": wire.Fields{}}.Object(),
+	}}, nil
+}
+
+func (i *instance) launchLink(ctx context.Context) (*backend, error) {
+	s, started := i.server, time.Now()
+	options := upstream.Options{
+		Server: *s.settings.Load(), Home: s.engine.options.Source.Home, Version: s.engine.options.Version,
+		Opening: i.opening, Observer: i,
+		// A shared server is told all that some session may be able to do.
+		Capabilities: wire.Fields{"sampling": wire.Fields{}, "elicitation": wire.Fields{"form": wire.Fields{}, "url": wire.Fields{}}}.Object(),
+	}
+	if i.owner != nil {
+		options.Capabilities = s.passable(i.owner.client.Load().capabilities)
+	}
+	launch := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(append([]string{options.Server.URL, options.Server.Command}, options.Server.Args...), "\x00"))))
+	if learned, _ := s.opening.Load(); i == s.main && learned.Launch == launch { // unreadable, it is found out again
+		options.Opening = learned.Opening
+	}
+
+	link, err := upstream.Open(ctx, options)
+	learned := upstream.Probe
+	if err == nil {
+		learned = link.Learned
+	}
+	if i == s.main && learned != options.Opening && ctx.Err() == nil && (err == nil || options.Opening == upstream.Discover) {
+		_ = s.opening.Save(learnedOpening{launch, learned}) // it only saves time
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	for kind := range i.lists {
+		i.lists[kind].changed.Add(1)
+	}
+	if i.refresh(ctx, link, wire.Tools); link.Err() != nil || ctx.Err() != nil {
+		link.Close(errStopped)
+		return nil, link.Err()
+	}
+	return &backend{link: link, Greeting: link.Greeting, pid: link.PID, started: started}, nil
+}
+
+// passable leaves out of a client's capabilities what this server is not to use.
+func (s *server) passable(capabilities wire.Object) wire.Object {
+	if !s.settings.Load().Roots {
+		capabilities = capabilities.Without("roots")
+	}
+	return withoutTasks(capabilities)
+}
+
+// withoutTasks keeps both sides from using tasks, whose results would come back round the scanner.
+func withoutTasks(capabilities wire.Object) wire.Object {
+	if extensions := capabilities.Object("extensions"); extensions != nil {
+		capabilities = capabilities.With("extensions", extensions.Without("io.modelcontextprotocol/tasks").JSON())
+	}
+	return capabilities.Without("tasks")
+}
+
+// The rest implements upstream.Observer.
+
+func (i *instance) Stderr() io.WriteCloser {
+	return i.server.engine.logs.Writer(i.server.name, record.Stderr)
+}
+
+func (i *instance) Log(stream record.Stream, text string) {
+	i.server.engine.logs.Add(i.server.name, stream, text)
+}
+
+func (i *instance) Problem(topic, words string) { i.server.problem(topic, words) }
+
+func (i *instance) Exchanged(method string, request, reply []byte, started time.Time, failed bool) {
+	exchanged := exchange{request: request, reply: reply, Call: record.Call{
+		ID: record.NewID(), Time: started, Server: i.server.name, Method: i.server.engine.label(method),
+		Outcome: record.OK, Duration: time.Since(started), RequestSize: len(request), ReplySize: len(reply),
+	}}
+	if failed {
+		exchanged.Outcome = record.Error
+	}
+	i.server.traffic.add(&exchanged)
+	i.server.engine.changes.note()
+}
+
+func (i *instance) Notified(frame wire.Frame, only string) {
+	switch frame.Method {
+	case "notifications/resources/updated":
+		i.updated(frame)
+	case "notifications/message", "notifications/elicitation/complete":
+		if i.owner != nil {
+			only = i.owner.id
+		}
+		if session, err := i.server.engine.session(only); err == nil && session.client.Load().wants(&frame) {
+			session.push(frame)
+		}
+	default:
+		for kind, list := range wire.Lists {
+			if frame.Method == list.Changed() {
+				i.invalidate(wire.ListKind(kind))
+			}
+		}
+	}
+}
+
+func (i *instance) Asked(ctx context.Context, request wire.Frame) wire.Frame {
+	if i.owner == nil {
+		return wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest,
+			"mcpconsole refused this request: no call is in flight, so it is unknown whose it is. Set shared = false for this server"))
+	}
+	client := i.owner.client.Load()
+	err := i.server.mayAsk(client, request.Method)
+	if err == nil && client.modern {
+		err = wire.Errorf(wire.CodeInvalidRequest, "this client can be asked only during a call")
+	}
+	if err != nil {
+		return wire.Failure(nil, err)
+	}
+	return i.owner.ask(ctx, i.owner.options.Push, request)
+}

@@ -1,0 +1,301 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/mcphttp"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/upstream"
+	"mcpconsole/engine/wire"
+)
+
+// A call is one request from a client, from its arrival to its record.
+type call struct {
+	engine  *Engine
+	session *Session
+	client  *client
+	request wire.Frame
+	meta    wire.Object
+	only    string
+	check   func(mcphttp.Params) error
+	ctx     context.Context // ends with the call
+	cancel  context.CancelFunc
+
+	// target is set once the call is routed, before anything else reads it.
+	target target
+	rounds int
+
+	mu      sync.Mutex
+	running bool // it has passed the gate
+	done    bool
+	record  record.Call
+	server  *server
+	to      addressee
+	sent    *upstream.Request
+	// progress is the last value that the host reported while the call waited.
+	progress  float64
+	input     *input
+	alerts    []record.Alert
+	decisions []record.Decision
+}
+
+// An addressee is who waits for the reply. A modern client's repeat takes the place of its first request.
+type addressee struct {
+	stream        Stream
+	id            []byte
+	key           string // the id, for maps
+	progressToken []byte
+}
+
+func (s *Session) newCall(in Inbound) (*call, error) {
+	frame := in.Frame
+	meta := frame.Body.Object("_meta")
+	client, err := s.clientOf(frame.Method, meta)
+	if err != nil {
+		return nil, err
+	}
+	c := &call{
+		engine: s.engine, session: s, client: client, request: frame, meta: meta, only: s.options.Server, check: in.Check,
+		to: addressee{in.Stream, frame.ID, string(frame.ID), meta.Get(wire.MetaProgress)},
+		record: record.Call{
+			ID: record.NewID(), Time: time.Now(), Session: s.id, Client: client.name,
+			Method: frame.Method, Outcome: record.Running, RequestSize: len(frame.Raw),
+		},
+	}
+	if !c.audited() {
+		c.record.Method = s.engine.label(frame.Method)
+	}
+	if s.options.Stateless {
+		c.only = in.Server
+	}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	return c, nil
+}
+
+func (c *call) isTool() bool { return c.request.Method == "tools/call" }
+
+// audited reports whether the call makes a server do something for a client.
+func (c *call) audited() bool {
+	return c.isTool() || c.request.Method == "resources/read" || c.request.Method == "prompts/get"
+}
+
+// start takes the call down the path: on this goroutine if nothing has to wait.
+func (c *call) start() {
+	c.engine.changes.note()
+	if c.session.paused() == nil {
+		if to, err := c.route(false); err == nil && to.backend.link != nil {
+			c.target = to
+			c.proceed(false)
+			return
+		}
+	}
+	go func() {
+		err := c.waitOutPause()
+		if err == nil {
+			c.target, err = c.route(true)
+		}
+		if err != nil {
+			c.fail(outcomeOf(err), err)
+			return
+		}
+		c.proceed(true)
+	}()
+}
+
+// proceed judges a routed call, gates it, and runs it.
+func (c *call) proceed(mayWait bool) {
+	plan, err := c.judge()
+	switch {
+	case err != nil:
+		c.fail(record.Refused, err)
+	case c.resumeWithheld():
+	case len(plan.Needs) == 0 && plan.Verdict == verdictRead && c.target.backend.link != nil:
+		c.forward(c.request.Body)
+	case mayWait:
+		c.gateAndRun(plan)
+	default:
+		go c.gateAndRun(plan)
+	}
+}
+
+func (c *call) gateAndRun(plan local.Plan) {
+	permit, missing, err := c.gate(plan)
+	if err == nil && len(missing) > 0 {
+		err = c.recheck()
+	}
+	switch {
+	case err != nil && plan.Refusal != nil:
+		c.finish(outcomeOf(err), &wire.Frame{Body: wire.Members(plan.Refusal(c.engine.mask(err.Error()), missing))})
+	case err != nil:
+		c.fail(outcomeOf(err), err)
+	case c.target.backend.link != nil:
+		c.forward(c.request.Body)
+	default:
+		c.runLocally(plan, permit)
+	}
+}
+
+// recheck makes sure, after a person has thought, that what was approved is what will run.
+func (c *call) recheck() error {
+	if err := c.waitOutPause(); err != nil {
+		return err
+	}
+	was := c.target
+	now, err := c.route(true)
+	switch {
+	case err != nil:
+		return err
+	case now.instance.server != was.instance.server, was.entry != nil && now.entry.Digest != was.entry.Digest:
+		return errors.New("the tool changed while the call waited, so it did not run; call it again")
+	case was.backend.local != nil && now.backend != was.backend:
+		return errors.New("the server was restarted or reconfigured while the call waited, so it did not run; call it again")
+	case c.isTool() && c.denied(now):
+		return errDeniedByRule
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.target = now
+	return nil
+}
+
+func (c *call) runLocally(plan local.Plan, permit local.Permit) {
+	if !c.setOff(nil) {
+		return
+	}
+	ctx := c.ctx
+	if limit := c.target.instance.server.settings.Load().Timeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, &upstream.TimeoutError{Limit: limit})
+		defer cancel()
+	}
+	if plan.GrantOnly && permit.Scope == approvals.Once {
+		c.engine.desk.Lend(c.session.id, plan.Needs)
+	}
+	permit.Progress = func(done, total float64, message string) {
+		params := wire.Fields{"progress": done, "message": message}
+		if total > 0 {
+			params["total"] = total
+		}
+		c.Notify(wire.Frame{Method: "notifications/progress", Body: params.Object()})
+	}
+	result, err := plan.Run(ctx, permit)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		c.fail(record.Error, err)
+		return
+	}
+	c.release(wire.Frame{Body: wire.Members(result), Raw: result})
+}
+
+// setOff reports whether the call is still wanted, and if so counts it as running.
+func (c *call) setOff(request *upstream.Request) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.done {
+		c.running, c.sent = true, request
+	}
+	return !c.done
+}
+
+// describe notes whom the call is for.
+func (c *call) describe(s *server, name string) {
+	name = c.engine.label(name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.server, c.record.Server, c.record.Tool = s, s.name, name
+}
+
+func (c *call) succeed(result wire.Object) { c.finish(record.OK, &wire.Frame{Body: result}) }
+
+// fail tells a model in a tool error, which it can read, and otherwise uses a JSON-RPC error.
+func (c *call) fail(outcome record.Outcome, err error) {
+	if _, protocol := errors.AsType[*wire.Error](err); c.isTool() && !protocol {
+		c.finish(outcome, &wire.Frame{Body: wire.ToolError(c.engine.mask(err.Error()))})
+	} else {
+		c.finish(outcome, new(wire.Failure(nil, err)))
+	}
+}
+
+// interrupt ends a call whose session has ended.
+func (c *call) interrupt(why ending) {
+	switch {
+	case c.listening():
+		if why == dismissal {
+			c.succeed(wire.Object{}.With("_meta", wire.Object{}.With(wire.MetaSubscription, c.request.ID).JSON()))
+		}
+		// Left unanswered, a bridge opens it again with the next host.
+		c.finish(record.Cancelled, nil)
+	case c.snapshot().Outcome == record.Waiting:
+		c.withdraw(why)
+	default:
+		c.fail(record.Cancelled, fmt.Errorf("%w; the call may or may not have taken effect", why))
+	}
+}
+
+// send passes a notification or a request to whoever waits for the call.
+func (c *call) send(frame wire.Frame) { c.sendLine(frame.Line()) }
+
+func (c *call) sendLine(line []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.done && c.to.stream != nil {
+		c.to.stream.Send(line)
+	}
+}
+
+// finish records the call and sends its reply, if it has one. Only the first counts.
+func (c *call) finish(outcome record.Outcome, reply *wire.Frame) {
+	c.mu.Lock()
+	if c.done {
+		c.mu.Unlock()
+		return
+	}
+	c.done = true
+	now, to, sent, link := time.Now(), c.to, c.sent, (*upstream.Link)(nil)
+	if sent != nil {
+		link = c.target.backend.link
+	}
+	var line []byte
+	if reply != nil {
+		c.translate(reply)
+		reply.ID = to.id
+		line = reply.Line()
+	}
+	if to.stream == nil {
+		c.input.final = reply
+	}
+	c.record.Outcome, c.record.Duration, c.record.ReplySize = outcome, now.Sub(c.record.Time), len(line)
+	c.store(reply, line)
+	c.mu.Unlock()
+
+	s := c.session
+	s.forget(c, to.key, now)
+	if to.stream != nil {
+		to.stream.Finish(line)
+	}
+	if c.cancel(); sent != nil {
+		link.Cancel(sent, "the call was "+string(outcome))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.noteEmptied()
+}
+
+// translate fits a reply to the client's era.
+func (c *call) translate(reply *wire.Frame) {
+	switch {
+	case !c.client.modern:
+	case reply.Error == nil:
+		reply.Body = wire.Modernise(c.request.Method, reply.Body)
+	case wire.DecodeError(reply.Error).Code == wire.CodeLegacyNotFound:
+		reply.Error = wire.Members(reply.Error).With("code", wire.Encode(wire.CodeInvalidParams)).JSON()
+	}
+}

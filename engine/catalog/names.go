@@ -1,0 +1,71 @@
+package catalog
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+)
+
+const (
+	separator = "__"
+	// longestName leaves clients room for a prefix of their own.
+	longestName = 46
+	// shortStem is how much of a server's name is kept in a shortened name.
+	shortStem = 16
+)
+
+// Prefix is what a server's exposed names begin with. Among the given servers no
+// prefix begins with another, so no server can take a name that is another's.
+func Prefix(server string, all []string) string {
+	prefix := plain(server) + separator
+	contested := slices.ContainsFunc(all, func(other string) bool {
+		theirs := plain(other) + separator
+		return other != server && strings.HasPrefix(prefix, theirs) && (prefix != theirs || plain(server) != server)
+	})
+	if contested {
+		return tagged(strings.ReplaceAll(plain(server), "_", "-"), server) + separator
+	}
+	return prefix
+}
+
+// Claims reports whether a name could be one of those made with prefix.
+func Claims(prefix, name string) bool {
+	return strings.HasPrefix(name, prefix) || strings.HasPrefix(name, shortPrefix(prefix))
+}
+
+func shortPrefix(prefix string) string {
+	if len(prefix) <= shortStem+len("-000000"+separator) {
+		return prefix
+	}
+	return tagged(strings.ReplaceAll(prefix[:shortStem], "_", "-"), prefix) + separator
+}
+
+func exposedName(prefix, name string, taken func(string) bool) string {
+	exposed := prefix + plain(name)
+	for seed := name; len(exposed) > longestName || taken(exposed); seed += "'" {
+		stem := shortPrefix(prefix) + plain(name)
+		exposed = tagged(stem[:min(len(stem), longestName-len("-000000"))], seed)
+	}
+	return exposed
+}
+
+func tagged(stem, seed string) string {
+	sum := sha256.Sum256([]byte(seed))
+	return stem + "-" + hex.EncodeToString(sum[:3])
+}
+
+func plain(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
+// FileName is a safe name for a file about one server, distinct even where case is ignored.
+func FileName(server, scope string) string {
+	stem := plain(server)
+	return tagged(stem[:min(len(stem), longestName)], server+"\x00"+scope) + ".json"
+}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/proc"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/shell"
+	"mcpconsole/engine/wire"
+)
+
+var _ operator.Host = (*Engine)(nil)
+
+// State implements operator.Host.
+func (e *Engine) State() (operator.State, error) {
+	cfg := e.Config()
+	state := operator.State{Pending: e.desk.Pending(), Rules: e.desk.Rules(), Notices: cfg.Notices, Host: operator.HostInfo{
+		Version: e.options.Version, PID: os.Getpid(), Started: e.started, ConfigFile: cfg.Path,
+		Connect: e.options.Connect, HTTP: e.options.HTTP, Bell: cfg.Notify.Bell, Notify: cfg.Notify.Terminal,
+		Confinement: "the shell is not running",
+	}}
+	state.Alerts, state.Muted = e.alerts.state()
+	busy := e.busyServers()
+	for _, s := range e.allServers() {
+		state.Servers = append(state.Servers, s.row(busy[s.name]))
+		if b := s.main.serving.Load(); b != nil && s.isShell() {
+			sh := b.local.(*shell.Server)
+			state.Host.Directory = sh.Directory()
+			state.Host.Confined, state.Host.Confinement = sh.Confinement()
+		}
+	}
+	for _, session := range e.allSessions() {
+		state.Sessions = append(state.Sessions, session.row())
+	}
+
+	e.mu.Lock()
+	reload := e.reload
+	e.mu.Unlock()
+	state.Reload = reload.waiting
+	for _, fault := range []error{e.audit.Fault(), reload.fault} {
+		if fault != nil {
+			state.Faults = append(state.Faults, e.mask(fault.Error()))
+		}
+	}
+	if fault := e.noticeFault.Load(); fault != nil {
+		state.Faults = append(state.Faults, *fault)
+	}
+	return state, nil
+}
+
+func (e *Engine) busyServers() map[string]int {
+	busy := map[string]int{}
+	for _, c := range e.inFlight() {
+		busy[c.snapshot().Server]++
+	}
+	return busy
+}
+
+func (s *Session) row() operator.Session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lapseIfIdle(time.Now())
+	return operator.Session{
+		Session: s.record(), Server: s.options.Server, Active: s.active, Paused: s.resumed != nil,
+		Calls: s.count, InFlight: s.busy(), Grants: s.engine.desk.Grants(s.id),
+	}
+}
+
+func (s *server) row(inFlight int) operator.Server {
+	now := s.main.status()
+	row := operator.Server{
+		Name: s.name, Kind: s.kind(), State: now.State, Since: now.Since, Reason: now.Reason, LastStderr: now.LastStderr,
+		Restarts: max(0, now.Starts-1), InFlight: inFlight,
+	}
+	row.Calls, row.Errors = s.traffic.counts()
+	for _, tool := range s.main.list(wire.Tools).Entries() {
+		if tool.Withheld == "" {
+			row.Tools++
+		}
+	}
+	if b := s.main.serving.Load(); b != nil {
+		if row.PID = b.pid; b.link != nil {
+			row.Revision = b.link.Revision()
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, topic := range slices.Sorted(maps.Keys(s.problems)) {
+		row.Problems = append(row.Problems, s.problems[topic])
+	}
+	return row
+}
+
+// Server implements operator.Host.
+func (e *Engine) Server(name string) (operator.ServerDetail, error) {
+	s, err := e.server(name)
+	if err != nil {
+		return operator.ServerDetail{}, err
+	}
+	settings := s.settings.Load()
+	detail := operator.ServerDetail{
+		Server: s.row(e.busyServers()[name]), Recent: s.traffic.recent(),
+		Target:   e.mask(cmp.Or(settings.URL, strings.Join(append([]string{settings.Command}, settings.Args...), " "))),
+		ToolList: s.entries(wire.Tools), Prompts: s.entries(wire.Prompts),
+		Resources: slices.Concat(s.entries(wire.Resources), s.entries(wire.Templates)),
+	}
+	if b := s.main.serving.Load(); b != nil {
+		detail.Identity = e.label(strings.TrimSpace(b.Identity.Text("name") + " " + b.Identity.Text("version")))
+	}
+	for _, i := range s.instances() {
+		if b := i.serving.Load(); b != nil && b.pid != 0 {
+			detail.Memory += proc.Memory(b.pid)
+		}
+	}
+	if sorted := slices.Sorted(slices.Values(detail.Recent)); len(sorted) > 0 {
+		detail.P50, detail.P99 = sorted[len(sorted)/2], sorted[len(sorted)*99/100]
+	}
+	return detail, nil
+}
+
+func (s *server) entries(kind wire.ListKind) (entries []operator.Entry) {
+	mask := s.engine.mask
+	for _, entry := range s.main.list(kind).Entries() {
+		shown := operator.Entry{
+			Name: mask(entry.Name), Exposed: mask(entry.Exposed), Definition: json.RawMessage(mask(string(entry.Definition))),
+			Withheld: mask(entry.Withheld), Change: entry.Change(),
+		}
+		if rule, _ := s.gate(entry); kind == wire.Tools {
+			shown.Gate = string(rule)
+		}
+		entries = append(entries, shown)
+	}
+	return entries
+}
+
+// Logs implements operator.Host.
+func (e *Engine) Logs(query operator.LogQuery) ([]record.Line, error) {
+	return e.logs.Query(query), nil
+}

@@ -1,0 +1,75 @@
+// Package store keeps a small value in a private, versioned JSON file.
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+
+	"mcpconsole/engine/text"
+)
+
+const version = 1
+
+// A File holds one T. It is safe for concurrent use, and sees what other processes save.
+type File[T any] struct {
+	Path string
+
+	mu    sync.Mutex
+	read  fs.FileInfo // of the file that value came from
+	value T
+}
+
+type document[T any] struct {
+	Version int `json:"version"`
+	Data    T   `json:"data"`
+}
+
+// Load returns the value, which the caller must not change, or the zero value if there is no file.
+func (f *File[T]) Load() (value T, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	info, err := os.Stat(f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return value, nil
+	} else if err != nil {
+		return value, err
+	}
+	if f.read != nil && os.SameFile(f.read, info) && f.read.ModTime().Equal(info.ModTime()) && f.read.Size() == info.Size() {
+		return f.value, nil
+	}
+	data, err := text.ReadFile(f.Path)
+	if err != nil {
+		return value, err
+	}
+	var saved document[T]
+	err = json.Unmarshal(data, &saved)
+	switch {
+	case saved.Version > version:
+		return value, fmt.Errorf("%s has format version %d, from a newer mcpconsole; upgrade to use it", f.Path, saved.Version)
+	case err != nil:
+		return value, fmt.Errorf("%s is damaged: %w; repair it or remove it", f.Path, err)
+	case saved.Version != version:
+		return value, fmt.Errorf("%s has no format version; repair it or remove it", f.Path)
+	}
+	f.read, f.value = info, saved.Data
+	return saved.Data, nil
+}
+
+// Save replaces the value, unless the file holds something that cannot be read.
+func (f *File[T]) Save(value T) error {
+	if _, err := f.Load(); err != nil {
+		return err
+	}
+	data, err := json.Marshal(document[T]{version, value})
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.read = nil
+	return text.WriteFile(f.Path, append(data, '\n'))
+}

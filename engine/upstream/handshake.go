@@ -1,0 +1,212 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/wire"
+)
+
+const (
+	// discoverPatience is how long a server may say nothing before it is also sent initialize.
+	discoverPatience = time.Second
+	// overdue is when silence becomes worth a diagnosis. A first `npx` download can take longer.
+	overdue = 5 * time.Second
+)
+
+// errAmbiguous reports a slow server that accepted both openings, whose era is now anyone's guess.
+var errAmbiguous = errors.New("it answered both server/discover and initialize")
+
+// ErrNoHandshake reports a server that never answered.
+var ErrNoHandshake = errors.New("no handshake")
+
+// An Opening says how a handshake begins.
+type Opening string
+
+// The openings.
+const (
+	Probe      Opening = "" // server/discover, and then initialize if need be
+	Initialize Opening = "initialize"
+	Discover   Opening = "discover"
+)
+
+// Open starts or dials the server and shakes hands, within the server's time limit.
+func Open(ctx context.Context, options Options) (*Link, error) {
+	link, err := open(ctx, options, options.Opening)
+	_, exited := errors.AsType[*ExitError](err)
+	_, refused := errors.AsType[*wire.Error](err)
+	switch {
+	case errors.Is(err, errAmbiguous):
+		return open(ctx, options, Discover)
+	case options.Opening == Probe && exited:
+		options.Observer.Log(record.Host, err.Error()+" before it answered server/discover; trying initialize")
+		return open(ctx, options, Initialize)
+	case options.Opening != Probe && refused:
+		return open(ctx, options, Probe)
+	}
+	return link, err
+}
+
+func open(ctx context.Context, options Options, with Opening) (*Link, error) {
+	l := &Link{
+		options: options, Learned: with, pending: map[int64]*Request{}, abandoned: map[int64]abandonment{},
+		asks: map[string]context.CancelFunc{}, watches: map[string]*Request{},
+	}
+	l.ctx, l.end = context.WithCancelCause(context.Background())
+	l.alarm = time.AfterFunc(time.Hour, l.expire)
+	if options.Server.URL != "" {
+		l.dial()
+	} else if err := l.launch(); err != nil {
+		l.lost(err)
+		return nil, err
+	}
+
+	limit := options.Server.Timeout
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		fmt.Errorf("%w within %s; check that it is an MCP server, and that it is not waiting for input", ErrNoHandshake, limit))
+	defer cancel()
+	slow := time.AfterFunc(overdue, func() {
+		options.Observer.Problem("handshake", "No handshake yet. It may be downloading, waiting for input, or not an MCP server on stdio.")
+	})
+	err := l.shakeHands(ctx, with)
+	slow.Stop()
+	options.Observer.Problem("handshake", "")
+	if err != nil {
+		l.Close(err)
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Link) shakeHands(ctx context.Context, with Opening) error {
+	var discovered, initialized <-chan outcome
+	var impatient <-chan time.Time
+	mayInitialize := with != Discover
+	initialize := func() {
+		if mayInitialize {
+			mayInitialize = false
+			initialized = l.start("initialize", l.initializeParams(), nil).done
+		}
+	}
+	if with != Initialize {
+		discovered = l.start("server/discover", nil, l.modernMeta()).done
+		if l.options.Server.URL == "" {
+			impatient = time.After(discoverPatience)
+		}
+	} else {
+		initialize()
+	}
+
+	var modern wire.Object
+	var failure error
+	for discovered != nil || initialized != nil {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-impatient:
+			initialize()
+		case got := <-discovered:
+			discovered, impatient, failure = nil, nil, got.err
+			if modern = got.modern(); modern == nil && l.Err() == nil {
+				initialize()
+			}
+		case got := <-initialized:
+			if initialized, failure = nil, got.err; failure != nil {
+				continue
+			}
+			if discovered != nil {
+				// A server that was only slow to start answers both at about the same time.
+				select {
+				case late := <-discovered:
+					modern = late.modern()
+				case <-time.After(discoverPatience / 10):
+					l.Learned = Initialize
+				}
+			}
+			if modern != nil {
+				return errAmbiguous
+			}
+			return l.beginLegacy(ctx, got.result)
+		}
+	}
+	if modern != nil && l.Err() == nil {
+		l.beginModern(modern)
+		return nil
+	}
+	if refusal, ok := errors.AsType[*wire.Error](failure); ok {
+		return fmt.Errorf("it refused the handshake: %w", refusal)
+	} else if failure == nil {
+		return fmt.Errorf("it speaks none of the protocol revisions %v", wire.Revisions)
+	}
+	return failure
+}
+
+// modern returns the result of server/discover if it offers the modern era.
+func (o outcome) modern() wire.Object {
+	if o.err != nil || !slices.Contains(revisionsOf(o.result), wire.Modern) {
+		return nil
+	}
+	return o.result
+}
+
+func revisionsOf(discovered wire.Object) (revisions []string) {
+	for _, revision := range wire.Elements(discovered.Get("supportedVersions")) {
+		revisions = append(revisions, wire.Text(revision))
+	}
+	return revisions
+}
+
+func (l *Link) identity() []byte {
+	return wire.Encode(wire.Fields{"name": "mcpconsole", "version": l.options.Version})
+}
+
+func (l *Link) initializeParams() wire.Object {
+	return wire.Object{}.With("protocolVersion", wire.Quote(wire.LatestLegacy)).
+		With("capabilities", l.options.Capabilities.JSON()).With("clientInfo", l.identity())
+}
+
+func (l *Link) modernMeta() wire.Object {
+	return wire.Object{}.With(wire.MetaRevision, wire.Quote(wire.Modern)).
+		With(wire.MetaClient, l.identity()).With(wire.MetaCapabilities, l.options.Capabilities.JSON())
+}
+
+func (l *Link) greeted(revision string, identity, result wire.Object) {
+	l.Greeting = wire.Greeting{Identity: identity, Capabilities: result.Object("capabilities"), Instructions: result.Text("instructions")}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.revision = revision
+}
+
+func (l *Link) beginLegacy(ctx context.Context, result wire.Object) error {
+	revision := result.Text("protocolVersion")
+	if !wire.IsLegacy(revision) {
+		return fmt.Errorf("it answered initialize with the protocol revision %.40q, which is none of %v", revision, wire.Revisions[1:])
+	}
+	l.greeted(revision, result.Object("serverInfo"), result)
+	l.post(wire.Frame{Method: "notifications/initialized"})
+	if l.Capabilities.Get("logging") != nil {
+		// The log pane wants everything, and each session is sent only its own level.
+		ctx, cancel := context.WithTimeout(ctx, discoverPatience)
+		defer cancel()
+		_, _ = l.call(ctx, "logging/setLevel", wire.Fields{"level": "debug"}.Object()) // it serves without
+	}
+	return l.Err()
+}
+
+func (l *Link) beginModern(result wire.Object) {
+	l.greeted(wire.Modern, result.Object("_meta").Object(wire.MetaServer), result)
+	l.AlsoLegacy = slices.ContainsFunc(revisionsOf(result), wire.IsLegacy)
+	changes := wire.Fields{}
+	for _, list := range wire.Lists {
+		if l.Capabilities.Object(list.Capability).True("listChanged") {
+			changes[list.Subscription()] = true
+		}
+	}
+	if len(changes) > 0 {
+		go l.keepListening(changes)
+	}
+}

@@ -1,0 +1,276 @@
+// Package upstream speaks MCP, in either era, to one process or URL.
+//
+// Start with [Open], which returns a [Link] once the server has shaken hands.
+// A link gives each request an id of its own, so any number of sessions can
+// share it, and routes what comes back to the [Caller] that it belongs to.
+// Callbacks run on the link's reading goroutine, with no lock held, and must not block.
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+	"time"
+
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/mcphttp"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/wire"
+)
+
+// Options say what to open, and how.
+type Options struct {
+	Server  config.Server
+	Home    config.Home
+	Version string
+	// Opening is what an earlier Link learned, or what the caller insists on.
+	Opening Opening
+	// Capabilities are what a legacy server is told that its client can do.
+	Capabilities wire.Object
+	Observer     Observer
+}
+
+// An Observer hears all that belongs to no one request.
+type Observer interface {
+	// Stderr takes what the process writes there.
+	Stderr() io.WriteCloser
+	Log(stream record.Stream, text string)
+	// Problem is a diagnosis. A later one on the same topic replaces it.
+	Problem(topic, words string)
+	// Exchanged reports a frame, or a pair, that is not a session's.
+	Exchanged(method string, request, reply []byte, started time.Time, failed bool)
+	// Notified passes on a notification. Session is the only one that it can concern, if there is one.
+	Notified(frame wire.Frame, session string)
+	// Asked passes on a request that came with no call in flight.
+	Asked(ctx context.Context, request wire.Frame) wire.Frame
+}
+
+// A Caller waits for one request. It gets exactly one Reply or Fail, unless it cancels first.
+type Caller interface {
+	Reply(wire.Frame)
+	Fail(error)
+	// Notify passes on progress or a log message.
+	Notify(wire.Frame)
+	// Ask passes on a legacy server's request, and returns the reply. Unlike the others, it may block.
+	Ask(ctx context.Context, request wire.Frame) wire.Frame
+}
+
+// A Request is a frame to send under a new id.
+type Request struct {
+	Frame wire.Frame
+	// Meta is the frame's _meta. Its progress token, if any, is replaced.
+	Meta     wire.Object
+	Session  string // empty for the host's own
+	Bindings mcphttp.Params
+	Timeout  time.Duration // zero for none
+	Caller   Caller
+
+	id       int64
+	deadline time.Time
+	asking   int // requests from the server that wait for the client
+	abort    context.CancelFunc
+}
+
+// transport carries lines to a server, and hands what arrives to Link.receive.
+type transport interface {
+	// send does not block. Request is nil for a notification or a reply.
+	send(line []byte, frame *wire.Frame, request *Request) error
+	// close returns once nothing is left.
+	close()
+}
+
+// A Link is a connection to a server. It is safe for concurrent use.
+type Link struct {
+	options   Options
+	transport transport
+	ctx       context.Context // ends with the link, and its cause says why
+	end       context.CancelCauseFunc
+
+	// These are fixed once Open returns.
+	wire.Greeting
+	PID int
+	// AlsoLegacy is true of a modern link whose server offers both eras.
+	AlsoLegacy bool
+	// Learned is how to open next time, if finding out cost a wait or a second start.
+	Learned Opening
+
+	mu       sync.Mutex
+	revision string
+	lastID   int64
+	pending  map[int64]*Request
+	// abandoned are requests that the server may still be working on.
+	abandoned map[int64]abandonment
+	asks      map[string]context.CancelFunc // by the server's id
+	users     soleUser
+	watches   map[string]*Request // by resource, on a modern link
+	alarm     *time.Timer         // one for all deadlines, so that a call sets no timer
+	alarmAt   time.Time
+}
+
+type abandonment struct {
+	session string
+	until   time.Time
+}
+
+// abandonedFor is how long a server may go on with a request after it was cancelled.
+const abandonedFor = 30 * time.Second
+
+// Revision is the one in use.
+func (l *Link) Revision() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.revision
+}
+
+// Modern reports whether the link is of the modern era.
+func (l *Link) Modern() bool { return l.Revision() == wire.Modern }
+
+// Done is closed when the link has ended, and Err then says why.
+func (l *Link) Done() <-chan struct{} { return l.ctx.Done() }
+
+// Err is nil until the link has ended.
+func (l *Link) Err() error { return context.Cause(l.ctx) }
+
+// Close fails the requests in flight with cause, and returns once no process is left.
+func (l *Link) Close(cause error) {
+	l.lost(cause)
+	l.transport.close()
+}
+
+func (l *Link) lost(cause error) {
+	l.mu.Lock()
+	l.end(cause)
+	failed := l.pending
+	l.pending = nil
+	l.alarm.Stop()
+	l.mu.Unlock()
+	for _, request := range failed {
+		request.Caller.Fail(l.Err())
+	}
+}
+
+// Send sends a request, once. It does not block.
+func (l *Link) Send(request *Request) {
+	l.mu.Lock()
+	if l.pending == nil {
+		l.mu.Unlock()
+		request.Caller.Fail(l.Err())
+		return
+	}
+	l.lastID++
+	request.id = l.lastID
+	l.pending[request.id] = request
+	l.users.add(request.Session)
+	l.wind(request, request.Timeout)
+	l.mu.Unlock()
+
+	frame := request.Frame
+	frame.ID = strconv.AppendInt(nil, request.id, 10)
+	if meta := request.Meta; len(meta) > 0 {
+		if meta.Get(wire.MetaProgress) != nil {
+			meta = meta.With(wire.MetaProgress, frame.ID)
+		}
+		frame.Body = frame.Body.With("_meta", meta.JSON())
+	} else {
+		frame.Body = frame.Body.Without("_meta")
+	}
+	if err := l.transport.send(frame.Line(), &frame, request); err != nil {
+		l.fail(request.id, err)
+	}
+}
+
+// post sends a notification or a reply. If it is lost, so is the link, and that is reported.
+func (l *Link) post(frame wire.Frame) { _ = l.transport.send(frame.Line(), &frame, nil) }
+
+func (l *Link) take(id int64) *Request {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	request := l.pending[id]
+	delete(l.pending, id)
+	return request
+}
+
+func (l *Link) fail(id int64, err error) {
+	if request := l.take(id); request != nil {
+		request.Caller.Fail(err)
+	}
+}
+
+// Cancel gives up on a request, and reports whether it was still in flight.
+func (l *Link) Cancel(request *Request, reason string) bool {
+	l.mu.Lock()
+	id, abort := request.id, request.abort
+	inFlight := l.pending[id] == request
+	if inFlight {
+		delete(l.pending, id)
+		l.abandoned[id] = abandonment{request.Session, time.Now().Add(abandonedFor)}
+		l.wake(l.abandoned[id].until)
+	}
+	closingCancels := abort != nil && l.revision == wire.Modern
+	l.mu.Unlock()
+	if !inFlight {
+		return false
+	}
+	if !closingCancels && request.Frame.Method != "initialize" && request.Frame.Method != "server/discover" {
+		l.post(wire.Frame{Method: "notifications/cancelled", Body: wire.Fields{"requestId": id, "reason": reason}.Object()})
+	}
+	if abort != nil {
+		abort()
+	}
+	return true
+}
+
+// wind gives a request that has a time limit this long from now.
+func (l *Link) wind(request *Request, left time.Duration) {
+	if request.Timeout > 0 {
+		request.deadline = time.Now().Add(left)
+		l.wake(request.deadline)
+	}
+}
+
+func (l *Link) wake(at time.Time) {
+	if l.pending != nil && (l.alarmAt.IsZero() || at.Before(l.alarmAt)) {
+		l.alarmAt = at
+		l.alarm.Reset(time.Until(at))
+	}
+}
+
+// expire ends what is overdue, and sets the alarm for the next.
+func (l *Link) expire() {
+	var overdue []*Request
+	now := time.Now()
+	l.mu.Lock()
+	l.alarmAt = time.Time{}
+	for _, request := range l.pending {
+		switch {
+		case request.Timeout == 0 || request.asking > 0:
+		case now.Before(request.deadline):
+			l.wake(request.deadline)
+		default:
+			overdue = append(overdue, request)
+		}
+	}
+	for id, left := range l.abandoned {
+		if now.Before(left.until) {
+			// Later than needed, so that a flood of cancellations is swept in batches.
+			l.wake(left.until.Add(time.Second))
+		} else {
+			delete(l.abandoned, id)
+		}
+	}
+	l.mu.Unlock()
+	for _, request := range overdue {
+		if l.Cancel(request, "time limit") {
+			request.Caller.Fail(&TimeoutError{request.Timeout})
+		}
+	}
+}
+
+// TimeoutError reports a request that was not answered in time.
+type TimeoutError struct{ Limit time.Duration }
+
+func (e *TimeoutError) Error() string {
+	return fmt.Sprintf("no reply within the time limit of %s", e.Limit)
+}

@@ -1,0 +1,167 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"mcpconsole/engine/wire"
+)
+
+// ownRequest is a request that the host makes for itself.
+type ownRequest struct {
+	Request
+	link    *Link
+	started time.Time
+	done    chan outcome
+}
+
+type outcome struct {
+	result wire.Object
+	err    error
+}
+
+func (l *Link) start(method string, params, meta wire.Object) *ownRequest {
+	own := &ownRequest{link: l, started: time.Now(), done: make(chan outcome, 1)}
+	own.Request = Request{Frame: wire.Frame{Method: method, Body: params}, Meta: meta, Caller: own}
+	l.Send(&own.Request)
+	return own
+}
+
+func (o *ownRequest) Reply(frame wire.Frame) {
+	var err error
+	if frame.Error != nil {
+		err = wire.DecodeError(frame.Error)
+	}
+	o.finish(frame.Raw, outcome{frame.Body, err})
+}
+
+func (o *ownRequest) Fail(err error) { o.finish(nil, outcome{err: err}) }
+
+func (o *ownRequest) finish(reply []byte, got outcome) {
+	sent := o.Frame
+	sent.ID = wire.Encode(o.id)
+	if o.Meta != nil {
+		sent.Body = sent.Body.With("_meta", o.Meta.JSON())
+	}
+	o.link.options.Observer.Exchanged(sent.Method, sent.Line(), reply, o.started, got.err != nil)
+	o.done <- got
+}
+
+func (*ownRequest) Notify(wire.Frame) {}
+
+func (o *ownRequest) Ask(ctx context.Context, request wire.Frame) wire.Frame {
+	return o.link.options.Observer.Asked(ctx, request)
+}
+
+func (l *Link) call(ctx context.Context, method string, params wire.Object) (wire.Object, error) {
+	var meta wire.Object
+	if l.Modern() {
+		meta = l.modernMeta()
+	}
+	own := l.start(method, params, meta)
+	select {
+	case got := <-own.done:
+		return got.result, got.err
+	case <-ctx.Done():
+		l.Cancel(&own.Request, "no longer wanted")
+		return nil, context.Cause(ctx)
+	}
+}
+
+// ErrEndless reports pagination that was cut short.
+var ErrEndless = errors.New("its pages never end")
+
+// List reads every page of a list. With an error it still returns the entries that came before.
+func (l *Link) List(ctx context.Context, kind wire.ListKind) (entries [][]byte, err error) {
+	const mostPages, mostEntries = 1000, 100_000
+	list := wire.Lists[kind]
+	// Some servers have tools and declare nothing.
+	if l.Capabilities.Get(list.Capability) == nil && kind != wire.Tools {
+		return nil, nil
+	}
+	var params wire.Object
+	seen, size := map[string]bool{}, 0
+	for {
+		page, err := l.call(ctx, list.Method, params)
+		if refusal, ok := errors.AsType[*wire.Error](err); ok &&
+			(refusal.Code == wire.CodeMethodNotFound || l.Capabilities.Get(list.Capability) == nil) {
+			return entries, nil
+		} else if err != nil {
+			return entries, err
+		}
+		size += len(page.Get(list.Field))
+		entries = append(entries, wire.Elements(page.Get(list.Field))...)
+		cursor := page.Text("nextCursor")
+		if cursor == "" {
+			return entries, nil
+		}
+		if seen[cursor] || len(seen) >= mostPages || len(entries) > mostEntries || size > wire.MaxSize/4 {
+			return entries, fmt.Errorf("%w, so reading stopped after %d", ErrEndless, len(seen)+1)
+		}
+		seen[cursor] = true
+		params = wire.Object{}.With("cursor", page.Get("nextCursor"))
+	}
+}
+
+func (l *Link) listen(filter wire.Fields) *ownRequest {
+	return l.start("subscriptions/listen", wire.Fields{"notifications": filter}.Object(), l.modernMeta())
+}
+
+// keepListening reopens the stream of list changes, which proxies on the way to a URL tend to cut.
+func (l *Link) keepListening(filter wire.Fields) {
+	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+		got := <-l.listen(filter).done
+		if _, refused := errors.AsType[*wire.Error](got.err); refused || within(pause, l.Done()) {
+			return
+		}
+		for _, list := range wire.Lists {
+			if filter[list.Subscription()] != nil {
+				l.options.Observer.Notified(wire.Frame{Method: list.Changed()}, "")
+			}
+		}
+	}
+}
+
+// Watch asks for a resource's updates, which then reach the Observer.
+func (l *Link) Watch(ctx context.Context, uri string) error {
+	if !l.Modern() {
+		_, err := l.call(ctx, "resources/subscribe", wire.Fields{"uri": uri}.Object())
+		return err
+	}
+	if !l.Capabilities.Object("resources").True("subscribe") {
+		return wire.Errorf(wire.CodeMethodNotFound, "the server does not offer subscriptions to resources")
+	}
+	own := l.listen(wire.Fields{"resourceSubscriptions": []string{uri}})
+	l.swapWatch(uri, &own.Request)
+	return nil
+}
+
+// Unwatch undoes Watch. It does not block.
+func (l *Link) Unwatch(uri string) {
+	if l.Modern() {
+		l.swapWatch(uri, nil)
+	} else {
+		l.start("resources/unsubscribe", wire.Fields{"uri": uri}.Object(), nil)
+	}
+}
+
+func (l *Link) swapWatch(uri string, request *Request) {
+	l.mu.Lock()
+	old := l.watches[uri]
+	if delete(l.watches, uri); request != nil {
+		l.watches[uri] = request
+	}
+	l.mu.Unlock()
+	if old != nil {
+		l.Cancel(old, "unsubscribed")
+	}
+}
+
+// RootsChanged tells a legacy server to ask for its client's roots again.
+func (l *Link) RootsChanged() {
+	if !l.Modern() {
+		l.post(wire.Frame{Method: "notifications/roots/list_changed"})
+	}
+}

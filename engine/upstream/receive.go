@@ -1,0 +1,206 @@
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/wire"
+)
+
+// receive handles one line. Cause is the request on whose HTTP response it came, or 0.
+func (l *Link) receive(line []byte, cause int64) {
+	line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+	if wire.IsBatch(line) && gjson.GetBytes(line, "0.jsonrpc").Exists() {
+		if batch := wire.Elements(line); batch != nil {
+			for _, element := range batch {
+				l.receive(element, cause)
+			}
+			return
+		}
+	}
+	frame, err := wire.Parse(line)
+	switch {
+	case err != nil:
+		l.setAside(frame, err)
+	case frame.IsReply():
+		l.reply(frame, cause)
+	case frame.ID != nil:
+		l.request(frame, cause)
+	default:
+		l.notification(frame, cause)
+	}
+}
+
+func ourID(raw []byte) int64 {
+	id, _ := strconv.ParseInt(string(raw), 10, 64) // 0 is never in use
+	return id
+}
+
+// setAside shows a line that is not a frame. A broken reply also fails its call; a log line with an id must not.
+func (l *Link) setAside(frame wire.Frame, err error) {
+	has := func(key string) bool { return gjson.GetBytes(frame.Raw, key).Exists() }
+	if wire.IsObject(bytes.TrimSpace(frame.Raw)) && !has("method") && (has("jsonrpc") || has("result.content")) {
+		l.refuseReply(frame.ID, err)
+	} else {
+		l.options.Observer.Problem("noise", "It writes text that is not MCP to stdout. That is set aside and shown in its log; a server should log to stderr.")
+	}
+	l.options.Observer.Log(record.Stdout, string(bytes.TrimRight(frame.Raw, "\r\n")))
+}
+
+func (l *Link) refuseReply(id []byte, cause error) {
+	l.options.Observer.Problem("malformed", fmt.Sprintf("It sent a reply that cannot be used: %v.", cause))
+	l.fail(ourID(id), fmt.Errorf("its reply cannot be used: %s", cause.Error()))
+}
+
+func (l *Link) reply(frame wire.Frame, cause int64) {
+	id := ourID(frame.ID)
+	if id == 0 && frame.Error != nil {
+		id = cause
+	}
+	if request := l.take(id); request != nil {
+		request.Caller.Reply(frame)
+		return
+	}
+	l.mu.Lock()
+	_, late := l.abandoned[id]
+	delete(l.abandoned, id)
+	issued := 0 < id && id <= l.lastID
+	l.mu.Unlock()
+	l.options.Observer.Exchanged("(stray reply)", nil, frame.Raw, time.Now(), !late)
+	switch {
+	case late:
+	case issued:
+		l.options.Observer.Problem("repeated id", fmt.Sprintf("It replied to request %d again, or long after that was cancelled. The reply was dropped.", id))
+	default:
+		l.options.Observer.Problem("unknown id", fmt.Sprintf("It sent a reply with the unknown id %.40s. The reply was dropped.", frame.ID))
+	}
+}
+
+// soleUser finds out whether a set of sessions has exactly one member.
+type soleUser struct {
+	session string
+	several bool
+}
+
+func (u *soleUser) add(session string) {
+	if u.session == "" {
+		u.session = session
+	}
+	u.several = u.several || session != "" && session != u.session
+}
+
+// suspect finds the call that a server's request or log message concerns. A
+// server does not say, so it is known only if one session alone has calls in flight.
+func (l *Link) suspect(cause int64) (request *Request, ambiguous bool) {
+	if cause != 0 {
+		request = l.pending[cause]
+		if request == nil || request.Session != "" {
+			return request, request == nil
+		}
+		request = nil
+	}
+	var users soleUser
+	for _, candidate := range l.pending {
+		if users.add(candidate.Session); candidate.Session != "" && (request == nil || candidate.id > request.id) {
+			request = candidate
+		}
+	}
+	for _, left := range l.abandoned {
+		users.add(left.session)
+	}
+	if users.several {
+		return nil, true
+	}
+	return request, false
+}
+
+func (l *Link) request(frame wire.Frame, cause int64) {
+	if frame.Method == "ping" {
+		l.post(wire.Frame{ID: frame.ID})
+		return
+	}
+	const mostAsks = 256
+	started, key := time.Now(), string(frame.ID)
+	answer := func(reply wire.Frame) {
+		reply.ID = frame.ID
+		l.options.Observer.Exchanged(frame.Method, frame.Raw, reply.Line(), started, reply.Error != nil)
+		l.post(reply)
+	}
+
+	l.mu.Lock()
+	request, ambiguous := l.suspect(cause)
+	if ambiguous || len(l.asks) >= mostAsks || l.asks[key] != nil {
+		l.mu.Unlock()
+		why := "too many of its requests are waiting, or one with the same id"
+		if ambiguous {
+			why = "several sessions have calls in flight, so it is unknown whose it is. Set shared = false for this server"
+		}
+		l.options.Observer.Problem("request", fmt.Sprintf("Its %s request was refused: %s.", frame.Method, why))
+		answer(wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest, "mcpconsole refused this request: %s", why)))
+		return
+	}
+	ctx, cancel := context.WithCancel(l.ctx)
+	l.asks[key] = cancel
+	ask := l.options.Observer.Asked
+	if request != nil {
+		request.asking++
+		ask = request.Caller.Ask
+	}
+	l.mu.Unlock()
+
+	go func() {
+		defer cancel()
+		reply := ask(ctx, frame)
+		l.mu.Lock()
+		delete(l.asks, key)
+		if request != nil {
+			request.asking--
+			l.wind(request, request.Timeout)
+		}
+		l.mu.Unlock()
+		if ctx.Err() == nil {
+			answer(reply)
+		}
+	}()
+}
+
+func (l *Link) notification(frame wire.Frame, cause int64) {
+	observer := l.options.Observer
+	observer.Exchanged(frame.Method, frame.Raw, nil, time.Now(), false)
+	var request *Request
+	session := ""
+	l.mu.Lock()
+	switch frame.Method {
+	case "notifications/progress":
+		request = l.pending[ourID(frame.Body.Get(wire.MetaProgress))]
+	case "notifications/cancelled":
+		if cancel := l.asks[string(frame.Body.Get("requestId"))]; cancel != nil {
+			cancel()
+		}
+	case "notifications/message", "notifications/elicitation/complete":
+		request, _ = l.suspect(cause)
+	}
+	if !l.users.several {
+		session = l.users.session
+	}
+	l.mu.Unlock()
+
+	if frame.Method == "notifications/message" {
+		data := frame.Body.Get("data")
+		if wire.IsString(data) {
+			data = []byte(wire.Text(data))
+		}
+		observer.Log(record.Log, fmt.Sprintf("%s: %s", frame.Body.Text("level"), data))
+	}
+	if request != nil {
+		request.Caller.Notify(frame)
+	} else {
+		observer.Notified(frame, session)
+	}
+}

@@ -1,0 +1,69 @@
+package upstream
+
+import (
+	"context"
+	"time"
+
+	"mcpconsole/engine/remote"
+	"mcpconsole/engine/wire"
+)
+
+// endpoint is the transport to a URL.
+type endpoint struct {
+	link *Link
+	conn *remote.Conn
+}
+
+func (l *Link) dial() {
+	l.transport = &endpoint{l, remote.New(remote.Options{
+		Server: l.options.Server, Home: l.options.Home, Receive: l.receive, Lost: l.lost,
+	})}
+}
+
+func (e *endpoint) send(line []byte, frame *wire.Frame, request *Request) error {
+	l := e.link
+	message := remote.Message{Frame: line, Method: frame.Method, Revision: l.Revision()}
+	switch frame.Method {
+	case "initialize":
+		message.Revision = ""
+	case "server/discover":
+		message.Revision = wire.Modern
+	}
+	if message.Revision == wire.Modern {
+		message.Params = frame.Body.JSON()
+	}
+	const postLimit = 10 * time.Second
+	if request == nil {
+		post := func() error {
+			ctx, cancel := context.WithTimeout(l.ctx, postLimit)
+			defer cancel()
+			return e.conn.Send(ctx, message)
+		}
+		if frame.Method == "notifications/initialized" {
+			return post() // requests must not overtake it
+		}
+		go func() { _ = post() }() // nothing waits for it
+		return nil
+	}
+
+	message.ID, message.Bindings = request.id, request.Bindings
+	ctx, abort := context.WithCancel(l.ctx)
+	l.mu.Lock()
+	request.abort = abort
+	l.mu.Unlock()
+	go func() {
+		defer abort()
+		if err := e.conn.Send(ctx, message); err != nil && ctx.Err() == nil {
+			l.fail(message.ID, err)
+		}
+	}()
+	return nil
+}
+
+func (e *endpoint) close() { e.conn.Close() }
+
+// CanAsk reports whether the server is able to send requests. Over HTTP that takes a session.
+func (l *Link) CanAsk() bool {
+	e, remote := l.transport.(*endpoint)
+	return !l.Modern() && (!remote || e.conn.HasSession())
+}
