@@ -9,6 +9,7 @@ import (
 	"net/http/httptrace"
 	"net/netip"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
@@ -75,8 +76,7 @@ func (s *site) logIn(ctx context.Context, client config.OAuth, show func(string)
 	if err != nil {
 		return err
 	}
-	resource := &url.URL{Scheme: s.url.Scheme, Host: s.url.Host, Path: s.url.Path, RawPath: s.url.RawPath}
-	err = handler.Authorize(ctx, &http.Request{URL: resource},
+	err = handler.Authorize(ctx, &http.Request{URL: s.resource(ctx, challenge, flow.Client)},
 		&http.Response{StatusCode: http.StatusUnauthorized, Header: challenge, Body: http.NoBody})
 	switch {
 	case err == nil:
@@ -88,6 +88,20 @@ func (s *site) logIn(ctx context.Context, client config.OAuth, show func(string)
 		err = fmt.Errorf("%w; if it does not register clients by itself, set oauth.client_id, or a token in headers", err)
 	}
 	return err
+}
+
+// resource is how the authorisation server knows this one. The query may hold a
+// secret, so it is left out unless the server's own metadata publishes it.
+func (s *site) resource(ctx context.Context, challenge http.Header, client *http.Client) *url.URL {
+	resource := &url.URL{Scheme: s.url.Scheme, Host: s.url.Host, Path: s.url.Path, RawPath: s.url.RawPath, RawQuery: s.url.RawQuery}
+	challenges, _ := oauthex.ParseWWWAuthenticate(challenge.Values("WWW-Authenticate")) // Authorize reports a bad one
+	if resource.RawQuery != "" && !slices.ContainsFunc(challenges, func(c oauthex.Challenge) bool {
+		_, err := oauthex.GetProtectedResourceMetadata(ctx, c.Params["resource_metadata"], resource.String(), client)
+		return err == nil
+	}) {
+		resource.RawQuery = ""
+	}
+	return resource
 }
 
 func isSecure(u *url.URL) bool {

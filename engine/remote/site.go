@@ -152,7 +152,7 @@ func (s *site) scrub(err error) error {
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	message := err.Error()
 	for _, secret := range secrets {
-		if len(secret) >= shortestSecret {
+		if len(secret) >= shortestSecret && !strings.Contains(s.login.server, secret) {
 			message = strings.ReplaceAll(message, secret, "***")
 		}
 	}

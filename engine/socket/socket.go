@@ -105,7 +105,7 @@ func listen(home config.Home, name string) (net.Listener, error) {
 	}
 	unix.SetUnlinkOnClose(false) // it knows only the short name
 	// Only once, since later the path may be the next host's.
-	l := listener{unix, sync.OnceValue(func() error {
+	l := &listener{unix, sync.OnceValue(func() error {
 		os.Remove(path)
 		return unix.Close()
 	})}
@@ -115,9 +115,9 @@ func listen(home config.Home, name string) (net.Listener, error) {
 	return l, nil
 }
 
-func (l listener) Close() error { return l.close() }
+func (l *listener) Close() error { return l.close() }
 
-func (l listener) Accept() (net.Conn, error) {
+func (l *listener) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.AcceptUnix()
 		if err != nil {

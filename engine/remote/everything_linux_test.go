@@ -1,0 +1,90 @@
+package remote
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"mcpconsole/engine/wire"
+)
+
+// isolated reports whether the test runs with loopback as its only interface.
+// If it does not, it is run again in a network namespace where it does.
+func isolated(t *testing.T) bool {
+	if os.Getenv("REMOTE_TEST_ISOLATED") == "" {
+		again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=3m")
+		again.Env = append(os.Environ(), "REMOTE_TEST_ISOLATED=1", "HOME="+t.TempDir())
+		again.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
+			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+		}
+		if output, err := again.CombinedOutput(); err != nil {
+			t.Fatalf("in a network namespace: %v\n%s", err, output)
+		}
+		return false
+	}
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(fd)
+	loopback, _ := unix.NewIfreq("lo")
+	loopback.SetUint16(unix.IFF_UP)
+	if err := unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, loopback); err != nil {
+		t.Fatal(err)
+	}
+	return true
+}
+
+func startEverything(t *testing.T, mode string) (stop func()) {
+	server := exec.Command("mcp-server-everything", mode)
+	server.Env = append(os.Environ(), "PORT=3001")
+	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", "127.0.0.1:3001"); err == nil {
+			conn.Close()
+			return func() { _ = server.Process.Kill(); _ = server.Wait() }
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestServerEverything(t *testing.T) {
+	t.Parallel()
+	if !isolated(t) {
+		return
+	}
+	for mode, path := range map[string]string{"streamableHttp": "/mcp", "sse": "/sse"} {
+		stop := startEverything(t, mode)
+		p := connectTo(t, "http://127.0.0.1:3001"+path)
+		p.revision = wire.Modern
+		if _, err := p.send(t.Context(), "server/discover", "{}"); err == nil && !p.frames[0].Get("error").Exists() {
+			t.Errorf("%s: discovered %v", mode, p.frames)
+		}
+		p.revision, p.frames = "", nil
+		if got := p.initialize().tool("echo", `{"message":"héllo"}`); got != "Echo: héllo" {
+			t.Errorf("%s: %q", mode, got)
+		}
+		slow := p.call("tools/call", `{"name":"trigger-long-running-operation","arguments":{"duration":0.1,"steps":2},"_meta":{"progressToken":1}}`)
+		if progress := p.awaitMethod("notifications/progress"); progress.cause != slow.cause {
+			t.Errorf("%s: progress has the cause %d, and its call %d", mode, progress.cause, slow.cause)
+		}
+		stop()
+		stop = startEverything(t, mode)
+		err := p.ping()
+		if stop(); err == nil || fmt.Sprint(err) != fmt.Sprint(<-p.lost) {
+			t.Errorf("%s, after a restart: %v", mode, err)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package tokens
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"mcpconsole/engine/config"
+)
+
+func create(t testing.TB, store *Store, name string) string {
+	t.Helper()
+	secret, err := store.Create(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return secret
+}
+
+func TestAnotherStoreSeesEachChangeAtOnce(t *testing.T) {
+	home := config.Home{State: t.TempDir()}
+	command, host := Open(home), Open(home)
+	keys, earlier := map[string]bool{}, ""
+	for range 30 {
+		secret := create(t, command, "cursor")
+		token, ok := host.Check(secret)
+		if !ok || token.Name != "cursor" || keys[token.Key()] || strings.Contains(secret, token.Key()) {
+			t.Fatalf("%+v, %v", token, ok)
+		}
+		for _, wrong := range []string{earlier, "", Prefix, secret[:len(secret)-1], secret + " ", token.Key()} {
+			if _, ok := host.Check(wrong); ok {
+				t.Fatalf("%q got in", wrong)
+			}
+		}
+		keys[token.Key()], earlier = true, secret
+		if err := command.Revoke("cursor"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, ok := host.Check(earlier); ok {
+		t.Error("a revoked token got in")
+	}
+}
+
+func TestTheFileIsPrivateAndHoldsNoSecret(t *testing.T) {
+	home := config.Home{State: t.TempDir() + "/new"}
+	secret := create(t, Open(home), "a")
+	data, err := os.ReadFile(home.Path("tokens.json"))
+	if err != nil || strings.Contains(string(data), secret[len(Prefix):][:16]) {
+		t.Fatalf("%s, %v", data, err)
+	}
+	if info, _ := os.Stat(home.Path("tokens.json")); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+		t.Error(info.Mode())
+	}
+}
+
+func TestNames(t *testing.T) {
+	store := Open(config.Home{State: t.TempDir()})
+	create(t, store, "Claude Code é")
+	if _, err := store.Create("Claude Code é"); err == nil || !strings.Contains(err.Error(), "--revoke") {
+		t.Errorf("a name in use: %v", err)
+	}
+	for _, name := range []string{"", " a", "a\n", "a\x1b[2J", "a\u202e", strings.Repeat("a", 65)} {
+		if secret, err := store.Create(name); err == nil || secret != "" {
+			t.Errorf("%q was accepted", name)
+		}
+	}
+	if err := store.Revoke("other"); err == nil {
+		t.Error("revoked what does not exist")
+	}
+	if list, err := store.List(); err != nil || len(list) != 1 || list[0].Created.IsZero() {
+		t.Errorf("%v, %v", list, err)
+	}
+}
+
+func TestRacingChangesAreAllKept(t *testing.T) {
+	home := config.Home{State: t.TempDir()}
+	var changes sync.WaitGroup
+	for i := range 12 {
+		changes.Go(func() {
+			if _, err := Open(home).Create(fmt.Sprint("client ", i)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	changes.Wait()
+	if list, err := Open(home).List(); err != nil || len(list) != 12 {
+		t.Errorf("%d tokens, %v", len(list), err)
+	}
+}
+
+func TestAFileThatCannotBeReadLetsNoOneInAndIsKept(t *testing.T) {
+	for name, spoil := range map[string]func(string) string{
+		"newer":   func(s string) string { return strings.Replace(s, `"version":1`, `"version":22`, 1) },
+		"damaged": func(s string) string { return s[:len(s)/2] },
+	} {
+		store := Open(config.Home{State: t.TempDir()})
+		secret := create(t, store, "a")
+		store.Check(secret)
+		data, _ := os.ReadFile(store.file.Path)
+		spoilt := spoil(string(data))
+		if err := os.WriteFile(store.file.Path, []byte(spoilt), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, ok := store.Check(secret)
+		_, err := store.Create("b")
+		if after, _ := os.ReadFile(store.file.Path); ok || err == nil || !strings.Contains(err.Error(), name) || string(after) != spoilt {
+			t.Errorf("%s: got in %v, error %v, file %s", name, ok, err, after)
+		}
+	}
+}
+
+func BenchmarkCheck(b *testing.B) {
+	store := Open(config.Home{State: b.TempDir()})
+	secret := create(b, store, "a")
+	for b.Loop() {
+		store.Check(secret)
+	}
+}
