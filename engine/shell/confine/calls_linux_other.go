@@ -1,0 +1,7 @@
+//go:build linux && !amd64 && !arm64
+
+package confine
+
+const auditArch uint32 = 0
+
+var olderChangingCalls []uint32

@@ -1,0 +1,79 @@
+package shell
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/shell/judge"
+)
+
+func (s *Server) planCategory(r request) (local.Plan, error) {
+	category := r.text("command_type")
+	need := func(subject string) approvals.Need {
+		return approvals.Need{Kind: approvals.Category, Subject: subject, Why: wish(r, false)}
+	}
+	switch category {
+	case "read":
+		return answer("read", result(object{"success": true, "message": "Read commands need no approval."}, false)), nil
+	case approvals.Write, approvals.System:
+		return asking(category, category+" commands", object{}, need(category)), nil
+	case approvals.Network:
+		return asking(approvals.System, "commands that use the network", object{}, need(approvals.System), need(category)), nil
+	}
+	return declined(object{}, fmt.Sprintf("There is no command type %q. Ask for write, system or network; an unlisted program asks when you run it.", category)), nil
+}
+
+func (s *Server) planDirectory(r request) (local.Plan, error) {
+	if r.text("directory") == "" {
+		return declined(object{"directory": ""}, "Name a directory."), nil
+	}
+	dir, verdict := s.judge.Directory(s.resolve(r.text("directory")), r.flag("write"), s.setting(r.Session, "", r.Granted))
+	keys := object{"directory": dir}
+	if verdict.Refusal != "" {
+		return declined(keys, verdict.Refusal), nil
+	}
+	for i, need := range verdict.Needs {
+		if need.Kind == approvals.EachTime {
+			return declined(keys, dir+" holds credentials, and cannot be granted ahead of time. A command that names it asks the operator each time."), nil
+		}
+		verdict.Needs[i].Why = wish(r, true)
+	}
+	return asking("read", dir, keys, verdict.Needs...), nil
+}
+
+func wish(r request, remembersByDefault bool) string {
+	if remember, given := r.arguments["remember"].(bool); remember || !given && remembersByDefault {
+		return "the assistant asks ahead, and would like it for the session"
+	}
+	return "the assistant asks ahead, for one use"
+}
+
+func reply(keys object, success bool, message string) json.RawMessage {
+	content := object{"success": success, "message": message}
+	maps.Copy(content, keys)
+	return result(content, !success)
+}
+
+func declined(keys object, message string) local.Plan {
+	return answer(judge.Refused, reply(keys, false, message))
+}
+
+// asking is a call that only raises a prompt, and reports the operator's answer.
+func asking(verdict, what string, keys object, needs ...approvals.Need) local.Plan {
+	return local.Plan{
+		Verdict: verdict, Needs: needs, GrantOnly: true,
+		Refusal: func(message string, _ []approvals.Need) json.RawMessage { return reply(keys, false, message) },
+		Run: func(_ context.Context, permit local.Permit) (json.RawMessage, error) {
+			lasting, asked := map[approvals.Scope]string{
+				approvals.Once: "for one call", approvals.Session: "for this session", approvals.Always: "from now on"}[permit.Scope]
+			if !asked {
+				return reply(keys, true, "Already permitted: "+what+"."), nil
+			}
+			return reply(keys, true, "The operator approved "+what+" "+lasting+"."), nil
+		},
+	}
+}

@@ -1,0 +1,168 @@
+package shell
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/shell/run"
+)
+
+// mostJobs bounds the lines of one session that run, or whose output waits to be fetched.
+const mostJobs = 64
+
+// A job is a started line. It gets an id if it outlives its call.
+type job struct {
+	run              *run.Run
+	session, command string
+	started          time.Time
+	id               string // guarded by Server.mu
+}
+
+func (j *job) ended() bool {
+	select {
+	case <-j.run.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// A Job is a line that goes on in the background after its call was answered.
+type Job struct {
+	ID      string    `json:"id"`
+	Session string    `json:"session"`
+	Command string    `json:"command"`
+	Started time.Time `json:"started"`
+}
+
+// Jobs lists the background jobs that still run, oldest first.
+func (s *Server) Jobs() (jobs []Job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range s.jobs {
+		if j.id != "" && !j.ended() {
+			jobs = append(jobs, Job{j.id, j.session, j.command, j.started})
+		}
+	}
+	return jobs
+}
+
+// KillJob ends a background job with all its processes. Its session can still fetch the output.
+func (s *Server) KillJob(id string) error {
+	j := s.find(id)
+	if j == nil {
+		return fmt.Errorf("there is no job %q", id)
+	}
+	j.run.Stop(errors.New("the operator killed it"))
+	return nil
+}
+
+// EndSession ends a session's jobs, and removes its temporary files.
+func (s *Server) EndSession(session string) {
+	s.stopJobs(func(j *job) bool { return j.session == session }, errors.New("its session ended"))
+	os.RemoveAll(s.temporaryDirectory(session))
+}
+
+func (s *Server) stopJobs(chosen func(*job) bool, cause error) {
+	var stopping sync.WaitGroup
+	s.mu.Lock()
+	s.jobs = slices.DeleteFunc(s.jobs, func(j *job) bool {
+		if chosen(j) {
+			stopping.Go(func() { j.run.Stop(cause) })
+		}
+		return chosen(j)
+	})
+	s.mu.Unlock()
+	stopping.Wait()
+}
+
+func (s *Server) startJob(r request, options run.Options) (*job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errors.New("The shell's configuration changed, or it was shut down, before this call ran. Repeat the call.")
+	}
+	if err := s.makeRoom(r.Session); err != nil {
+		return nil, err
+	}
+	for _, dir := range options.Checker.Call.Scratch {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, fmt.Errorf("cannot make the shell's temporary directory: %w", err)
+		}
+	}
+	started, err := run.Start(options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the command: %w", err)
+	}
+	j := &job{run: started, session: r.Session, command: r.text("command"), started: time.Now()}
+	s.jobs = append(s.jobs, j)
+	return j, nil
+}
+
+// makeRoom drops a session's oldest ended job if it has too many.
+func (s *Server) makeRoom(session string) error {
+	own := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return j.session != session || j.id == "" })
+	if len(own) < mostJobs {
+		return nil
+	}
+	oldest := slices.IndexFunc(own, (*job).ended)
+	if oldest < 0 {
+		return fmt.Errorf("This session already has %d background jobs. End one with get_job_output and kill.", mostJobs)
+	}
+	s.jobs = slices.DeleteFunc(s.jobs, func(j *job) bool { return j == own[oldest] })
+	return nil
+}
+
+func (s *Server) detach(j *job) {
+	id := "job-" + approvals.NewID()
+	s.mu.Lock()
+	j.id = id
+	s.mu.Unlock()
+	s.log("%s goes on in the background for session %s: %s", id, j.session, brief(j.command))
+	go func() {
+		<-j.run.Done()
+		s.log("%s ended", id)
+	}()
+}
+
+func (s *Server) idOf(j *job) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return j.id
+}
+
+func (s *Server) find(id string) *job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.jobs, func(j *job) bool { return j.id == id && id != "" }); i >= 0 {
+		return s.jobs[i]
+	}
+	return nil
+}
+
+func (s *Server) forget(gone *job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.jobs = slices.DeleteFunc(s.jobs, func(j *job) bool { return j == gone })
+}
+
+func (s *Server) planJobOutput(r request) (local.Plan, error) {
+	j := s.find(r.text("job_id"))
+	if j == nil || j.session != r.Session {
+		return refused("This session has no such job. A job is forgotten once its last output has been fetched."), nil
+	}
+	return local.Plan{Verdict: "read", Run: func(context.Context, local.Permit) (json.RawMessage, error) {
+		if r.flag("kill") {
+			j.run.Stop(errors.New("the assistant killed it"))
+		}
+		return s.outcome(j, r), nil
+	}}, nil
+}

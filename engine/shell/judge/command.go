@@ -1,0 +1,296 @@
+package judge
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/protect"
+	"mcpconsole/engine/shell/programs"
+)
+
+// A Command is one program with its expanded arguments.
+type Command struct {
+	Args []string
+	// Dir is the working directory, resolved.
+	Dir string
+	Env []string
+
+	// piped is true if another command feeds it; nested if find, and not the shell, starts it.
+	piped, nested bool
+}
+
+const deepestCommand = 32
+
+// command judges one program, and whatever that starts in turn.
+func (q *inquiry) command(c Command) {
+	if q.depth++; q.depth > deepestCommand {
+		q.refuse("The line wraps commands more than %d deep. Run the inner command directly.", deepestCommand)
+	}
+	defer func() { q.depth-- }()
+	if q.refused() || !q.admit(c) {
+		return
+	}
+	name, file := q.identify(c)
+	q.actor = name
+	if !q.final && len(q.verdict.Programs) < mostStages && !slices.Contains(q.verdict.Programs, name) {
+		q.verdict.Programs = append(q.verdict.Programs, name)
+	}
+	if !c.nested {
+		q.clearance.Path, q.clearance.Env, q.outer = file, c.Env, c.Env
+	}
+	if q.final && q.Confined && file != "" {
+		q.clearance.Read = append(q.clearance.Read, q.installedAt(file)...)
+	}
+	effect, known := programs.Describe(name, c.Args[1:], files{q, c.Dir}, q.final)
+	list, configured := q.configured(name, c.Args[1:])
+	switch {
+	case !known && configured:
+		q.rank(list, list == programs.System, "the configuration lists it so")
+		q.guess(c, file, list)
+		return
+	case !known:
+		q.unlisted(c, file, spelled(append([]string{name}, programs.Subcommand(c.Args)...)), "is on none of the command lists")
+		return
+	case !configured && q.lists()[effect.List].Replaces:
+		q.unlisted(c, file, name, "is on none of the command lists")
+	case configured && list != effect.List && !slices.Contains(listedByHabit, name):
+		q.rank(list, effect.Network, "the configuration lists it so")
+	case effect.List == programs.System:
+		q.rank(programs.System, effect.Network, "it looks at the system")
+	}
+	q.effect(c, file, effect)
+}
+
+// Files written for cmd-line-mcp rank these by what they could do. Here they rank by what they do.
+var listedByHabit = []string{"echo", "printf", "awk", "sed", "xargs"}
+
+// admit refuses what may never run, under any name.
+func (q *inquiry) admit(c Command) bool {
+	name := c.Args[0]
+	switch {
+	case programs.IsUnknown(name):
+		q.refuse("The name of a program is computed (%s), so the line cannot be judged. Spell the name out.", name)
+	case q.isBlocked(name):
+		q.refuse("%s is blocked, whatever is granted. Give the commands themselves: pipes, loops, variables and redirections work here without another shell.", name)
+	case c.piped && programs.RunsItsInput(c.Args):
+		q.refuse("Refused as dangerous: the line pipes a program into %s. Save it to a file that the operator can read, and run that.", name)
+	case programs.IsLauncher(name):
+		for i, word := range c.Args[1:] {
+			q.refusalsOf(Command{Args: c.Args[i+1:], Dir: c.Dir, Env: c.Env, piped: c.piped}, word)
+		}
+	}
+	return !q.refused()
+}
+
+func (j *Judge) isBlocked(name string) bool {
+	return slices.Contains(j.blocked, filepath.Base(name)) || slices.Contains(j.blocked, programs.Family(name))
+}
+
+// refusalsOf passes on a refusal of a command that some program may start, or else of word read as a line.
+func (q *inquiry) refusalsOf(c Command, line string) {
+	if !q.spend(len(c.Args) + 10) {
+		q.refuse("The line is too large to judge. Split it.")
+		return
+	}
+	inner := q.inquire(q.call, false)
+	lenient := *q.Judge
+	lenient.Security.DenyUnlisted, lenient.off = false, ""
+	inner.Judge, inner.depth, inner.effort = &lenient, q.depth+1, q.effort
+	if strings.ContainsAny(line, " ;|&") || len(c.Args) == 0 {
+		if file, err := parse(line); err == nil {
+			inner.line(file, c.Dir)
+		}
+	} else if line != "." && !programs.IsUnknown(line) {
+		inner.command(c)
+	}
+	if q.effort = inner.effort; inner.refused() {
+		q.refuse("%s", inner.verdict.Refusal)
+	}
+}
+
+// identify finds the file that would run. A program keeps its bare name only if
+// it is the one that the host's own PATH gives, so that ./ls is not ls.
+func (q *inquiry) identify(c Command) (name, file string) {
+	name = c.Args[0]
+	searchPath := q.variables["PATH"]
+	for _, pair := range c.Env {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok && !programs.IsUnknown(value) {
+			searchPath = value
+		}
+	}
+	bare := !strings.ContainsAny(name, "/"+separator)
+	if programs.Knows(name) && searchPath == q.variables["PATH"] && !q.final {
+		return name, ""
+	}
+	file = q.lookPath(c.Dir, searchPath, name)
+	if file != "" && q.isBlocked(protect.Resolve(file)) && !q.isApplet(file) {
+		q.refuse("%s is %s, which is blocked whatever is granted.", name, protect.Resolve(file))
+	}
+	switch {
+	case bare && (file == "" || searchPath == q.variables["PATH"]):
+		return name, file
+	case file == "":
+		return protect.ResolveIn(c.Dir, name), ""
+	}
+	if trusted := q.lookPath(c.Dir, q.variables["PATH"], filepath.Base(file)); trusted != "" && protect.Resolve(trusted) == protect.Resolve(file) {
+		return filepath.Base(name), trusted
+	}
+	return protect.ResolveParent(file), file
+}
+
+// isApplet reports whether file is one of the many names under which the system installs one program, as with BusyBox.
+func (q *inquiry) isApplet(file string) bool {
+	return slices.Contains(q.path, protect.Resolve(filepath.Dir(file))) && strings.HasSuffix(protect.Resolve(file), "box")
+}
+
+func (q *inquiry) lookPath(dir, searchPath, name string) string {
+	if !filepath.IsAbs(name) && strings.Contains(name, "/") {
+		name = protect.ResolveParent(dir + separator + name)
+	}
+	file, _ := interp.LookPathDir(dir, expand.FuncEnviron(func(variable string) string {
+		if variable == "PATH" {
+			return searchPath
+		}
+		return q.variables[variable]
+	}), name)
+	return file
+}
+
+func (q *inquiry) rank(category programs.Category, network bool, because string) {
+	q.raise(category)
+	if category > programs.Reading {
+		q.need(approvals.Category, category.String(), q.actor+" is a "+category.String()+" command: "+because)
+	}
+	if network {
+		q.raise(programs.System)
+		q.need(approvals.Category, approvals.Network, q.actor+" uses the network")
+		q.clearance.Network = true
+	}
+}
+
+func (q *inquiry) effect(c Command, file string, effect programs.Effect) {
+	name := q.actor
+	for _, line := range effect.Lines {
+		q.refusalsOf(Command{Dir: c.Dir}, line)
+	}
+	if effect.Subject != "" {
+		q.unlistedUse(c, file, effect.Subject, "is not a subcommand that is known to only read or write files")
+		if effect.Network {
+			q.rank(programs.Reading, true, "")
+		}
+	}
+	for _, how := range effect.Doubts {
+		q.doubt(how)
+	}
+	for _, access := range effect.Accesses {
+		q.access(c.Dir, access)
+	}
+	if effect.Indirect && !q.kernel {
+		q.need(approvals.EachTime, "let "+name+" read files that its input names", "without confinement, the files that "+name+" opens cannot be checked")
+	}
+	switch {
+	case effect.Wrapper != nil:
+		q.wrapper(c, effect)
+		return
+	case effect.Search != nil:
+		q.search(c, effect.Search)
+	case effect.Archive != nil:
+		q.unpack(c.Dir, effect.Archive)
+	case effect.Git != nil:
+		q.git(c, file, effect)
+	}
+	q.environment(c, name, effect)
+}
+
+// unlistedUse treats one use of a listed program as unlisted, unless the configuration lists that very use.
+func (q *inquiry) unlistedUse(c Command, file, subject, because string) {
+	for i, list := range q.lists() {
+		if slices.Contains(list.Programs, subject) {
+			q.rank(programs.Category(i), false, "the configuration lists it so")
+			return
+		}
+	}
+	q.unlisted(c, file, subject, because)
+}
+
+func (q *inquiry) wrapper(c Command, effect programs.Effect) {
+	w := effect.Wrapper
+	inner := Command{Args: w.Command, Dir: c.Dir, Env: w.Environ(c.Env), piped: c.piped && w.Batch == nil, nested: c.nested}
+	for _, pair := range w.Set {
+		name, _, _ := strings.Cut(pair, "=")
+		q.setting(name)
+	}
+	if w.Dir != "" {
+		inner.Dir = protect.ResolveIn(c.Dir, w.Dir)
+	}
+	played := !c.nested && len(effect.Doubts) == 0
+	if played {
+		if q.clearance.Wrapper = w; q.final {
+			return // the inner command gets a check of its own
+		}
+	}
+	if w.Batch != nil {
+		if inner.Args = w.With(programs.Unknown); c.nested {
+			q.doubt("where its input cannot be checked")
+		}
+	}
+	if inner.nested = !played; len(inner.Args) > 0 {
+		q.command(inner)
+	}
+}
+
+func (q *inquiry) setting(variable string) {
+	if programs.LoadsCode(variable) {
+		q.refuse("Refused as dangerous: %s makes programs load other code. Run the command without it.", variable)
+	}
+}
+
+// environment decides which of the line's own variables a listed program gets.
+// One that is not known to matter to it is withheld, which is safe and needs no prompt.
+func (q *inquiry) environment(c Command, program string, effect programs.Effect) {
+	q.actor = program
+	passed := make([]string, 0, len(c.Env))
+	for _, pair := range c.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		original, inherited := q.variables[name]
+		if name == "TMPDIR" {
+			original, inherited = q.call.Scratch[0], true
+		}
+		switch {
+		case inherited && value == original, programs.IsHarmless(name, value):
+		case programs.Steers(program, name), c.nested && !slices.Contains(q.outer, pair):
+			q.doubt("with " + name + " set, which changes what it does")
+		case !effect.ShowsEnv && inherited:
+			pair = name + "=" + original
+		case !effect.ShowsEnv:
+			continue
+		}
+		passed = append(passed, pair)
+	}
+	if !c.nested && q.stage.Category != programs.Unlisted {
+		q.clearance.Env = passed
+	}
+}
+
+// installedAt returns a program's file and the libraries that are installed beside it.
+func (q *inquiry) installedAt(file string) []string {
+	file = protect.Resolve(file)
+	prefix := filepath.Dir(filepath.Dir(file))
+	if _, closed := q.Protected.Find(file); closed || within(systemDirectories, file) {
+		return nil
+	}
+	if filepath.Base(filepath.Dir(file)) != "bin" || !within(q.path, file) && !q.linkedFromPath(file) {
+		return []string{file}
+	}
+	return []string{file, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "libexec")}
+}
+
+func (q *inquiry) linkedFromPath(file string) bool {
+	found := q.lookPath(separator, q.variables["PATH"], filepath.Base(file))
+	return found != "" && protect.Resolve(found) == file
+}

@@ -1,0 +1,143 @@
+package judge
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcpconsole/engine/protect"
+	"mcpconsole/engine/shell/programs"
+)
+
+// A Repository is where a git command works. Its configuration is not trusted.
+type Repository struct {
+	programs.Git
+	// Root is the top of the work tree, or the repository itself if it is bare.
+	Root string
+	// Dirs are the git directory and the common directory. None means that there is no repository.
+	Dirs []string
+	// Settings is true if its configuration may name a program or a file.
+	Settings bool
+}
+
+// A key of git's configuration cannot be quoted or split, so none can hide from these.
+var (
+	gitProgramKeys = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(hookspath|fsmonitor|clean|smudge|process|textconv|external|command|cmd|driver|program|path)\s*=`)
+	})
+	gitFileKeys  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(worktree|file)\s*=`) })
+	gitUserFiles = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?im)^\s*(?:path|excludesfile|attributesfile|template|hookspath|templatedir)\s*=\s*"?([^"#;\r\n]*[^"#;\s])`)
+	})
+)
+
+func (q *inquiry) git(c Command, file string, effect programs.Effect) {
+	if programs.IsUnknown(effect.Git.Dir + effect.Git.Subcommand) {
+		if c.nested {
+			q.doubt("from another program, where a repository's settings cannot be disarmed")
+		}
+		return
+	}
+	repo := findRepository(protect.ResolveIn(c.Dir, effect.Git.Dir))
+	repo.Git = *effect.Git
+	mode := programs.Read
+	if repo.Changes {
+		mode = programs.Create
+		q.noteChange(mode, "entries of the repository "+repo.Root)
+	}
+	runsPrograms := false
+	q.permit(repo.Root, repo.Root, mode)
+	for _, dir := range repo.Dirs {
+		q.permit(dir, dir, mode)
+		for _, name := range []string{"config", "config.worktree"} {
+			settings, small := smallFile(filepath.Join(dir, name))
+			runsPrograms = runsPrograms || !small && exists(filepath.Join(dir, name)) || gitProgramKeys().MatchString(settings)
+			repo.Settings = repo.Settings || runsPrograms || gitFileKeys().MatchString(settings)
+		}
+		alternates, _ := smallFile(filepath.Join(dir, "objects", "info", "alternates"))
+		for line := range strings.Lines(alternates) {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+				q.access(filepath.Join(dir, "objects"), programs.Access{Path: line, Mode: programs.Read})
+			}
+		}
+		runsPrograms = runsPrograms || repo.Changes && hasHooks(dir, repo.Subcommand)
+	}
+	if repo.ReadsFiles {
+		q.tree(repo.Root, programs.Access{Mode: programs.Read, Tree: true})
+	}
+	switch {
+	case effect.Subject != "":
+	case repo.Changes && runsPrograms:
+		q.unlistedUse(c, file, "git "+repo.Subcommand, "may run this repository's hooks, or programs that its configuration names")
+	case c.nested:
+		q.doubt("from another program, where a repository's settings cannot be disarmed")
+	default:
+		q.clearance.Repository = &repo
+	}
+}
+
+// findRepository searches upwards as git does, and errs on the side of finding one.
+func findRepository(start string) Repository {
+	for dir := start; ; dir = filepath.Dir(dir) {
+		var found []string
+		if dotGit := filepath.Join(dir, ".git"); isDir(dotGit) {
+			found = append(found, protect.Resolve(dotGit))
+		} else if text, ok := smallFile(dotGit); ok {
+			found = append(found, protect.ResolveIn(dir, strings.TrimRight(strings.TrimPrefix(text, "gitdir: "), "\r\n")))
+		}
+		if exists(filepath.Join(dir, "HEAD")) && (exists(filepath.Join(dir, "objects")) || exists(filepath.Join(dir, "commondir"))) {
+			found = append(found, dir)
+		}
+		for _, gitDir := range slices.Clone(found) {
+			if common, ok := smallFile(filepath.Join(gitDir, "commondir")); ok {
+				found = append(found, protect.ResolveIn(gitDir, strings.TrimRight(common, "\r\n")))
+			}
+		}
+		if len(found) > 0 {
+			return Repository{Root: dir, Dirs: found}
+		}
+		if dir == filepath.Dir(dir) {
+			return Repository{Root: start}
+		}
+	}
+}
+
+func hasHooks(gitDir, subcommand string) bool {
+	hooks, _ := os.ReadDir(filepath.Join(gitDir, "hooks"))
+	commits := !slices.Contains([]string{"add", "stage", "rm", "mv", "clean", "apply", "branch", "tag", "config", "init", "reset"}, subcommand)
+	return slices.ContainsFunc(hooks, func(hook os.DirEntry) bool {
+		everywhere := hook.Name() == "post-index-change" || hook.Name() == "reference-transaction"
+		return everywhere || commits && !strings.HasSuffix(hook.Name(), ".sample")
+	})
+}
+
+// gitUserSettings returns the user's own git configuration and the files that it names.
+func (j *Judge) gitUserSettings() []string {
+	const most = 32
+	var paths []string
+	for _, name := range []string{".gitconfig", ".config/git/config", ".config/git/ignore", ".config/git/attributes"} {
+		paths = append(paths, filepath.Join(j.Home, name))
+	}
+	for i := 0; i < len(paths) && i < most; i++ {
+		text, _ := smallFile(paths[i])
+		for _, match := range gitUserFiles().FindAllStringSubmatch(text, most) {
+			if rest, ok := strings.CutPrefix(match[1], "~/"); ok {
+				paths = append(paths, filepath.Join(j.Home, rest))
+			} else if filepath.IsAbs(match[1]) {
+				paths = append(paths, match[1])
+			} else {
+				paths = append(paths, filepath.Join(filepath.Dir(paths[i]), match[1]))
+			}
+		}
+	}
+	for i, path := range paths {
+		paths[i] = protect.Resolve(path)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		_, closed := j.Protected.Find(path)
+		return closed || path == j.Home
+	})
+}

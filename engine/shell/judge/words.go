@@ -1,0 +1,314 @@
+package judge
+
+import (
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"mcpconsole/engine/shell/programs"
+)
+
+const (
+	// unknown is programs.Unknown on its way through the expander, which drops NUL bytes.
+	unknown = "\x02"
+	// foreseenPipe stands for the path of a process substitution.
+	foreseenPipe = "/dev/fd/63"
+	longestValue = 4096
+)
+
+// variables are the values that can be foreseen.
+type variables struct {
+	judge  *Judge
+	tmp    string
+	own    map[string]expand.Variable
+	params []string
+}
+
+func (v *variables) clone() *variables {
+	copied := *v
+	copied.own = maps.Clone(v.own)
+	return &copied
+}
+
+func (v *variables) Get(name string) expand.Variable {
+	if variable, ok := v.own[name]; ok {
+		return variable
+	}
+	value, exported := v.judge.variables[name]
+	switch index, err := strconv.Atoi(name); {
+	case name == "TMPDIR":
+		value, exported = v.tmp, true
+	case name == "@" || name == "*":
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, v.params...)}
+	case err == nil && index > 0 && index <= len(v.params):
+		value = strings.ReplaceAll(v.params[index-1], programs.Unknown, unknown)
+	case slices.Contains([]string{"?", "$", "!", "#", "RANDOM", "UID", "EUID"}, name):
+		value = unknown
+	case !exported:
+		return expand.Variable{}
+	}
+	return expand.Variable{Set: true, Exported: exported, Kind: expand.String, Str: value}
+}
+
+func (v *variables) Each(func(string, expand.Variable) bool) {}
+
+func (v *variables) Set(name string, variable expand.Variable) error {
+	if v.own == nil {
+		v.own = map[string]expand.Variable{}
+	}
+	if len(variable.Str) > longestValue {
+		variable.Str = unknown
+	}
+	v.own[name] = variable
+	return nil
+}
+
+func (v *variables) assign(name, value string, export bool) {
+	value = strings.ReplaceAll(value, programs.Unknown, unknown)
+	_ = v.Set(name, expand.Variable{Set: true, Kind: expand.String, Str: value, Exported: export || v.Get(name).Exported})
+}
+
+// environ lists the exported variables that the line has set.
+func (v *variables) environ() (pairs []string) {
+	for name, variable := range v.own {
+		if variable.Exported {
+			pairs = append(pairs, name+"="+strings.ReplaceAll(variable.Str, unknown, programs.Unknown))
+		}
+	}
+	slices.Sort(pairs)
+	return pairs
+}
+
+// substitutions judges the commands inside a node's words, evaluated or not.
+func (s *shell) substitutions(node syntax.Node) {
+	syntax.Walk(node, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.CmdSubst:
+			s.subshell().statements(node.Stmts)
+		case *syntax.ProcSubst:
+			inner := s.subshell()
+			inner.piped = inner.piped || node.Op == syntax.CmdOut
+			inner.statements(node.Stmts)
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+func (s *shell) expander(globs bool) *expand.Config {
+	config := &expand.Config{
+		Env:       s.vars,
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return foreseenPipe, nil },
+		CmdSubst: func(w io.Writer, substitution *syntax.CmdSubst) error {
+			_, err := io.WriteString(w, s.foresee(substitution.Stmts))
+			return err
+		},
+	}
+	if globs && s.dir != "" {
+		config.ReadDir2 = func(path string) ([]fs.DirEntry, error) {
+			return s.readDir(strings.ReplaceAll(path, unknown, programs.Unknown), func() {})
+		}
+	}
+	return config
+}
+
+// foresee returns what a command substitution prints, if that needs nothing run.
+func (s *shell) foresee(statements []*syntax.Stmt) string {
+	if len(statements) != 1 || len(statements[0].Redirs) > 0 {
+		return unknown
+	}
+	call, ok := statements[0].Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 {
+		return unknown
+	}
+	switch call.Args[0].Lit() {
+	case "pwd":
+		return s.vars.Get("PWD").Str
+	case "echo":
+		if text := printed(s.fields(call.Args, true), nil); text != nil {
+			return *text
+		}
+	}
+	return unknown
+}
+
+func (s *shell) fields(words []*syntax.Word, globs bool) []string {
+	fields := make([]string, 0, len(words))
+	for field, err := range expand.FieldsSeq(s.expander(globs), words...) {
+		if err != nil {
+			// An unset variable or a missing directory shows at its turn; a limit shows now.
+			if strings.Contains(err.Error(), "brace expansion") {
+				s.refuse("The line cannot be expanded: %v. Use seq.", err)
+			}
+			if len(fields) > 0 {
+				fields = append(fields, programs.Unknown)
+			}
+			break
+		}
+		if !s.spend(1 + len(field)/256) {
+			break
+		}
+		fields = append(fields, strings.ReplaceAll(field, unknown, programs.Unknown))
+	}
+	return fields
+}
+
+func (s *shell) literal(word *syntax.Word) string {
+	text, err := expand.Literal(s.expander(false), word)
+	if s.spend(len(text) / 256); err != nil {
+		return programs.Unknown
+	}
+	return strings.ReplaceAll(text, unknown, programs.Unknown)
+}
+
+func (s *shell) assign(vars *variables, assign *syntax.Assign, export bool) {
+	name := assign.Name.Value
+	s.setting(name)
+	switch {
+	case assign.Naked:
+		vars.assign(name, vars.Get(name).Str, export)
+	case assign.Array != nil && !assign.Append:
+		list := []string{}
+		for _, element := range assign.Array.Elems {
+			if element.Value != nil {
+				list = append(list, s.fields([]*syntax.Word{element.Value}, true)...)
+			}
+		}
+		_ = vars.Set(name, expand.Variable{Set: true, Kind: expand.Indexed, List: list})
+	case assign.Append || assign.Index != nil:
+		vars.assign(name, unknown, export)
+	default:
+		vars.assign(name, s.literal(assign.Value), export)
+	}
+}
+
+func (s *shell) declare(clause *syntax.DeclClause) {
+	export := clause.Variant.Value == "export"
+	for _, assign := range clause.Args {
+		if assign.Name != nil {
+			s.assign(s.vars, assign, export)
+			continue
+		}
+		word := s.literal(assign.Value)
+		name, value, assigns := strings.Cut(word, "=")
+		if s.setting(name); assigns {
+			s.vars.assign(name, value, export)
+		}
+		export = export || word == "-x"
+	}
+}
+
+func (s *shell) extendedTest(clause *syntax.TestClause) {
+	s.actor = "[["
+	syntax.Walk(clause, func(node syntax.Node) bool {
+		if test, ok := node.(*syntax.UnaryTest); ok && slices.Contains(fileTests, test.Op.String()) {
+			if word, ok := test.X.(*syntax.Word); ok {
+				s.path(programs.Access{Path: s.literal(word), Mode: programs.Stat})
+			}
+		}
+		_, isWord := node.(*syntax.Word)
+		return !isWord
+	})
+	s.endStage()
+}
+
+// redirect judges the files of redirections. Output is what goes to the standard output, if that is known.
+func (s *shell) redirect(redirects []*syntax.Redirect, output *string) {
+	for _, redirect := range redirects {
+		s.actor = "the redirection " + redirect.Op.String()
+		switch redirect.Op {
+		case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc, syntax.DplIn:
+		case syntax.RdrIn:
+			s.path(programs.Access{Path: s.literal(redirect.Word), Mode: programs.Read})
+		default:
+			target, recorded := s.literal(redirect.Word), len(s.stage.Paths)
+			if redirect.Op == syntax.DplOut && strings.Trim(target, "0123456789-") == "" {
+				continue
+			}
+			if s.path(programs.Access{Path: target, Mode: programs.Write}); len(s.stage.Paths) > recorded {
+				use := &s.stage.Paths[recorded]
+				use.Appends = redirect.Op == syntax.AppOut || redirect.Op == syntax.AppAll
+				if redirect.N == nil || redirect.N.Value == "1" {
+					use.Content = output
+				}
+			}
+		}
+	}
+}
+
+// document returns a command's input, where the line spells it out.
+func (s *shell) document(redirects []*syntax.Redirect) *string {
+	input := s.input
+	for _, redirect := range redirects {
+		var text string
+		switch {
+		case redirect.Op == syntax.RdrIn:
+			text = programs.Unknown
+		case redirect.Op == syntax.WordHdoc:
+			text = s.literal(redirect.Word) + "\n"
+		case redirect.Op != syntax.Hdoc && redirect.Op != syntax.DashHdoc:
+			continue
+		case redirect.Hdoc == nil:
+		case redirect.Word.Lit() == "" || strings.Contains(redirect.Word.Lit(), `\`): // quoted
+			text = redirect.Hdoc.Lit()
+		default:
+			text, _ = expand.Document(s.expander(false), redirect.Hdoc)
+		}
+		if redirect.Op == syntax.DashHdoc {
+			lines := strings.SplitAfter(text, "\n")
+			for i, line := range lines {
+				lines[i] = strings.TrimLeft(line, "\t")
+			}
+			text = strings.Join(lines, "")
+		}
+		if input = &text; strings.ContainsAny(text, unknown+programs.Unknown) {
+			input = nil
+		}
+	}
+	return input
+}
+
+// printed returns the output of the few commands with which assistants write files.
+func printed(args []string, input *string) *string {
+	var text string
+	switch {
+	case len(args) == 0 || slices.ContainsFunc(args, programs.IsUnknown):
+		return nil
+	case args[0] == "cat" && len(args) == 1, args[0] == "tee":
+		return input
+	case args[0] == "echo":
+		text = Echo(args[1:])
+	case args[0] == "printf" && len(args) == 2 && !strings.Contains(args[1], "%"):
+		text, _, _ = expand.Format(&expand.Config{}, args[1], nil)
+	default:
+		return nil
+	}
+	return &text
+}
+
+// Echo returns what bash's echo prints.
+func Echo(args []string) string {
+	end, escapes := "\n", false
+	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == "" {
+		for _, flag := range args[0][1:] {
+			if flag == 'n' {
+				end = ""
+			} else {
+				escapes = flag == 'e'
+			}
+		}
+		args = args[1:]
+	}
+	text := strings.Join(args, " ")
+	if escapes {
+		text, _, _ = expand.Format(&expand.Config{}, text, nil)
+	}
+	return text + end
+}

@@ -1,0 +1,100 @@
+// Package programs knows what everyday programs do with their arguments. It
+// holds no policy and touches no file: [Describe] turns words into an [Effect].
+//
+// The knowledge is in the tables of read.go, write.go, system.go and git.go,
+// whose notation options.go explains.
+package programs
+
+import "strings"
+
+// Unknown stands in a word for text that only running the line will reveal. No real argument can hold it.
+const Unknown = "\x00"
+
+// IsUnknown reports whether part of a word is [Unknown].
+func IsUnknown(word string) bool { return strings.Contains(word, Unknown) }
+
+// Category ranks commands by what they may do.
+type Category int
+
+// The categories, lowest first.
+const (
+	Reading Category = iota
+	Writing
+	System
+	Unlisted
+)
+
+func (c Category) String() string { return [...]string{"read", "write", "system", "unlisted"}[c] }
+
+// MarshalText gives the category's word.
+func (c Category) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// Mode is what is done to a path.
+type Mode int
+
+// The modes. Those from Write on change something.
+const (
+	Stat   Mode = iota + 1 // looks at metadata
+	List                   // reads a directory's names
+	Read                   // reads content
+	Write                  // writes content, to a device such as /dev/null too
+	Create                 // makes or replaces the entry
+	Alter                  // changes mode, owner or times, which Landlock does not govern
+	Remove
+)
+
+func (m Mode) String() string {
+	return [...]string{"", "examines", "lists", "reads", "writes", "creates", "alters", "removes"}[m]
+}
+
+// MarshalText gives the mode's verb.
+func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+// Changes reports whether the mode is a write of some kind.
+func (m Mode) Changes() bool { return m >= Write }
+
+// An Access is one use of a path, as the command spells it.
+type Access struct {
+	Path string
+	Mode Mode
+	// Tree extends it to all below, at most Depth levels down if that is not zero.
+	Tree  bool
+	Depth int
+	// Links is true if links met in the tree are followed.
+	Links bool
+	// NoFollow is true if Path, when it is a link, is taken as the link itself.
+	NoFollow bool
+	// From is the file or tree whose copy lands at Path.
+	From string
+}
+
+// An Effect is all that one command is known to do.
+type Effect struct {
+	// List is the built-in list that holds the program. What this use of it does may rank higher or lower.
+	List     Category
+	Accesses []Access
+	Network  bool
+	// Subject, if set, is the name under which this use of a listed program counts as unlisted.
+	Subject string
+	// Doubts say why nothing can be promised. They read on from "run PROGRAM".
+	Doubts []string
+	// Indirect is true if it also reads files whose names it finds in its input.
+	Indirect bool
+	// Lines are command lines that it hands to a shell of its own.
+	Lines []string
+	// ShowsEnv is true if any variable may bear on its output.
+	ShowsEnv bool
+
+	Wrapper *Wrapper
+	Search  *Search
+	Archive *Archive
+	Git     *Git
+}
+
+// Files answers the few questions about files on which the meaning of arguments depends.
+type Files interface {
+	Exists(path string) bool
+	IsDir(path string) bool
+	// Script returns a small file's text, if it may be read.
+	Script(path string) (string, bool)
+}

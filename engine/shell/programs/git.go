@@ -1,0 +1,229 @@
+package programs
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Git describes a git command, whose effect also depends on its repository.
+type Git struct {
+	// Dir is where it starts to look for one.
+	Dir        string
+	Subcommand string
+	// Position is the index, among git's arguments, at which options of the subcommand may go.
+	Position int
+	Changes  bool
+	// ReadsFiles is true if it can show the content of files that are not tracked.
+	ReadsFiles bool
+}
+
+const (
+	gitDiffs = `-#abpRrstuwWz -BCMlU? -GSI= -O=:read --output=:write --patch --no-patch --raw --stat? --numstat --shortstat --dirstat?
+		--summary --compact-summary --name-only --name-status --patch-with-stat --unified? --color? --no-color --color-words? --color-moved?
+		--word-diff? --word-diff-regex= --diff-filter= --diff-algorithm= --minimal --patience --histogram --check --full-index --binary
+		--abbrev? --find-renames? --find-copies? --find-copies-harder --no-renames --pickaxe-all --pickaxe-regex --relative? --text
+		--ignore-all-space --ignore-space-change --ignore-space-at-eol --ignore-blank-lines --ignore-cr-at-eol --function-context
+		--inter-hunk-context= --exit-code --quiet --no-ext-diff --no-textconv --no-prefix --src-prefix= --dst-prefix= --submodule?
+		--ignore-submodules? --stat-width= --stat-count= --cc `
+	gitRevisions = `-#cEFgimPq -n|--max-count= -L= --skip= --since= --after= --until= --before= --author= --committer= --grep= --all-match
+		--invert-grep --regexp-ignore-case --extended-regexp --fixed-strings --perl-regexp --merges --no-merges --min-parents= --max-parents=
+		--first-parent --not --all --branches? --tags? --remotes? --glob= --exclude= --reflog --walk-reflogs --cherry --cherry-pick
+		--cherry-mark --left-right --left-only --right-only --boundary --ancestry-path? --full-history --simplify-by-decoration --date-order
+		--author-date-order --topo-order --reverse --no-walk? --pretty? --format? --oneline --abbrev-commit --no-abbrev-commit --no-abbrev
+		--date= --relative-date --parents --children --graph --decorate? --no-decorate --source --follow --count --notes? --no-notes
+		--use-mailmap --objects --root --diff-merges= `
+	gitRefs = `--contains?:show --no-contains?:show --merged?:show --no-merged?:show --points-at=:show --sort= --format= --color? --no-color
+		--column? --no-column -i|--ignore-case -l|--list:show `
+	gitPicks = "-q|--quiet --continue --abort --skip --quit --no-edit -X|--strategy-option= --signoff --no-gpg-sign "
+)
+
+// gitReads holds the subcommands that only read, unless refine finds otherwise.
+func gitReads() []program {
+	return []program{
+		{names: "status", options: "-bsvz -u|--untracked-files? --short --branch --long --porcelain? --verbose --ignored? --ignore-submodules? --show-stash --renames --no-renames --ahead-behind --no-ahead-behind --column? --no-column"},
+		{names: "log show whatchanged rev-list diff-tree", options: gitDiffs + gitRevisions + "--no-commit-id"},
+		{names: "diff diff-index diff-files", refine: gitDiffFiles, options: gitDiffs + "-q --cached --staged --merge-base --no-index --ours --theirs --base"},
+		{names: "shortlog", options: gitRevisions + "-nse --numbered --summary --email --group="},
+		{names: "blame annotate", each: Stat, options: "-bcefklnpstw -CM? -L= --porcelain --line-porcelain --date= --show-email --show-name --show-number --root --since= --abbrev? --ignore-rev= --contents=:read --ignore-revs-file=:read"},
+		{names: "grep", leading: true, refine: gitGrepFiles, options: `-#acEFGhHiIlLnopPqrvwWz -ABCm= -e=:script -f=:script,read --cached --untracked:loose
+			--no-index:loose --and --or --not --all-match --line-number --ignore-case --word-regexp --invert-match --count --name-only --heading
+			--break --files-with-matches --files-without-match --extended-regexp --fixed-strings --perl-regexp --only-matching --full-name
+			--column --color? --no-color --context= --max-depth= --max-count= --show-function --function-context --quiet`},
+		{names: "ls-files", options: "-cdikmostuvz -x|--exclude= --cached --deleted --modified --others --ignored --stage --unmerged --directory --no-empty-directory --exclude-standard --error-unmatch --full-name --eol --format= --deduplicate"},
+		{names: "ls-tree", options: "-dlrtz --long --name-only --name-status --full-name --full-tree --abbrev? --format="},
+		{names: "cat-file", options: "-epst --batch? --batch-check? --batch-all-objects"},
+		{names: "rev-parse", options: `-q --quiet --verify --short? --abbrev-ref? --symbolic --symbolic-full-name --show-toplevel --show-prefix
+			--show-cdup --git-dir --git-common-dir --absolute-git-dir --git-path= --is-inside-work-tree --is-inside-git-dir --is-bare-repository
+			--is-shallow-repository --show-superproject-working-tree --all --branches? --tags? --remotes?`},
+		{names: "describe", options: "--all --tags --always --long --contains --exact-match --first-parent --dirty? --abbrev? --match= --exclude="},
+		{names: "merge-base", options: "-a --all --is-ancestor --fork-point --octopus --independent"},
+		{names: "name-rev", options: "--name-only --tags --all --always"},
+		{names: "show-ref", options: "-dqs --head --heads --tags --verify --hash? --quiet --abbrev? --dereference"},
+		{names: "for-each-ref", options: gitRefs + "--count="},
+		{names: "count-objects cherry version", options: "-vH --verbose --human-readable"},
+		{names: "check-ignore check-attr", options: "-anqvz --all --verbose --quiet --no-index --non-matching --stdin"},
+		{names: "hash-object", each: Read, options: "-t= -w:change --stdin --no-filters"},
+		{names: "branch", refine: changesWithOperands(0), options: gitRefs + `-aqrv --all --remotes --verbose --quiet --show-current --abbrev?
+			-cCdDfmMt|--delete|--move|--copy|--force|--no-track|--unset-upstream:change --track?:change -u|--set-upstream-to=:change`},
+		{names: "tag", refine: changesWithOperands(0), options: gitRefs + "-n?:show -adf|--annotate|--delete|--force:change -m|--message=:change -F|--file=:read,change"},
+		{names: "symbolic-ref", refine: changesWithOperands(1), options: "-q --quiet --short"},
+		{names: "reflog", refine: verbs("show exists", "expire delete", ""), options: gitDiffs + gitRevisions},
+		{names: "stash", refine: gitStash, options: gitDiffs + gitRevisions + "-k --keep-index --include-untracked --index --staged --message="},
+		{names: "remote", refine: verbs("get-url", "add remove rm rename set-url", "show update prune set-head set-branches"), options: "-v --verbose --all --push"},
+		{names: "worktree", refine: verbs("list", "", "add move remove prune lock unlock repair"), options: "-vz --porcelain"},
+		{names: "config", refine: gitConfig, options: `-z -l|--list:show --get|--get-all|--get-regexp:show --local --global:user --show-origin
+			--show-scope --name-only --null --bool --int --type= --default= --add|--unset|--unset-all|--replace-all|--remove-section:change`},
+	}
+}
+
+func gitWrites() []program {
+	return []program{
+		{names: "add stage", options: "-AnNuv -f|--force --all --update --dry-run --verbose --intent-to-add --renormalize --chmod=", refine: gitTakesFiles},
+		{names: "commit", options: `-anqsv -m|--message= -F|--file=:read -C|--reuse-message= --all --amend --no-edit --allow-empty --allow-empty-message
+			--no-verify --quiet --signoff --author= --date= --fixup= --squash= --reset-author --trailer= --dry-run --no-gpg-sign -o|--only`},
+		{names: "checkout switch", each: Create, options: "-dfmqt -bBcC|--create|--orphan= --detach --force --quiet --track? --no-track --ours --theirs --discard-changes"},
+		{names: "restore", each: Create, options: "-qSW -s|--source= --staged --worktree --quiet --ours --theirs"},
+		{names: "reset", options: "-q --soft --mixed --hard --merge --keep --quiet"},
+		{names: "rm", each: Remove, options: "-fnqr --cached --force --dry-run --quiet --ignore-unmatch"},
+		{names: "mv", options: "-fknv --force --dry-run --verbose", refine: describeMove},
+		{names: "clean", options: "-dfqxX -e|--exclude= -n|--dry-run:show --force --quiet", refine: gitClean},
+		{names: "merge", options: gitPicks + "-m= --ff --no-ff --ff-only --squash --commit --no-commit --stat --no-stat --allow-unrelated-histories"},
+		{names: "rebase", options: gitPicks + "--onto= --root --autostash --autosquash --keep-base -x|--exec=:run"},
+		{names: "cherry-pick revert", options: gitPicks + "-nsx -m|--mainline= --no-commit --allow-empty --ff"},
+		{names: "apply", each: Read, options: "-3Rv -pC= --check|--stat|--numstat|--summary:show --apply:change --cached --index --3way --reverse --reject --verbose --whitespace= --ignore-whitespace --recount"},
+		{names: "init", options: "-q -b|--initial-branch= --quiet --bare", refine: gitInit},
+	}
+}
+
+var gitSubcommands = sync.OnceValue(func() map[string]*program {
+	return index([][]program{Reading: gitReads(), Writing: gitWrites()})
+})
+
+var gitOptions = sync.OnceValue(func() optionTable {
+	return compile("-Pv --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects -C=:into -c=:setting")
+})
+
+// These settings may be given with -c. Most others can name a program or a file.
+const gitHarmless = "color. user.name user.email core.quotepath core.abbrev core.autocrlf core.pager=cat init.defaultbranch advice. log.date diff.renames diff.noprefix commit.gpgsign=false"
+
+func describeGit(c *call) {
+	c.arguments = gitOptions().parse(c.words, true)
+	c.applyOptions()
+	git := &Git{Dir: ".", Position: len(c.words) - len(c.operands) + 1}
+	for _, dir := range c.values("into") {
+		git.Dir = under(git.Dir, dir)
+	}
+	for _, setting := range c.values("setting") {
+		if !slices.ContainsFunc(strings.Fields(gitHarmless), func(key string) bool {
+			lower := strings.ToLower(setting)
+			return lower == key || strings.HasPrefix(lower, key+"=") || strings.HasSuffix(key, ".") && strings.HasPrefix(lower, key)
+		}) {
+			_, value, _ := strings.Cut(setting, "=")
+			c.runs(strings.TrimPrefix(value, "!"))
+		}
+	}
+	if len(c.operands) == 0 {
+		return
+	}
+	git.Subcommand, c.Git = c.operands[0], git
+	c.use(List, git.Dir)
+	row, ok := gitSubcommands()[git.Subcommand]
+	if !ok {
+		c.Subject = "git " + git.Subcommand
+		c.Network = oneOf("clone fetch pull push ls-remote submodule lfs", git.Subcommand)
+		return
+	}
+	start := len(c.Accesses)
+	c.words, c.files = c.operands[1:], filesUnder{c.files, git.Dir}
+	c.apply(row)
+	if slices.Contains(c.words, "--help") { // opens a viewer that the repository may choose
+		c.runs("")
+	}
+	git.Changes = git.Changes || c.has("change") || row.list == Writing && !c.has("show")
+	for i := range c.Accesses[start:] {
+		access := &c.Accesses[start+i]
+		if access.Path = under(git.Dir, access.Path); access.From != "" {
+			access.From = under(git.Dir, access.From)
+		}
+	}
+}
+
+func under(dir, path string) string {
+	if dir == "." || filepath.IsAbs(path) || strings.HasPrefix(path, Home) {
+		return path
+	}
+	return dir + "/" + path
+}
+
+type filesUnder struct {
+	Files
+	dir string
+}
+
+func (f filesUnder) Exists(path string) bool { return f.Files.Exists(under(f.dir, path)) }
+func (f filesUnder) IsDir(path string) bool  { return f.Files.IsDir(under(f.dir, path)) }
+
+// Given two paths of which one is outside the repository, git diff compares them as diff does.
+func gitDiffFiles(c *call) {
+	for _, operand := range c.operands {
+		c.add(Access{Path: operand, Mode: Read, Tree: len(c.operands) == 2, NoFollow: true})
+	}
+}
+
+func gitGrepFiles(c *call) {
+	if c.Git.ReadsFiles = c.has("loose"); c.Git.ReadsFiles {
+		c.useAll(Read, true, c.operands)
+	}
+}
+
+func gitTakesFiles(c *call) { c.Git.ReadsFiles = true }
+
+func gitClean(c *call) { c.Git.ReadsFiles = !c.has("show") }
+
+func gitInit(c *call) {
+	if len(c.operands) == 0 {
+		c.operands = []string{"."}
+	}
+	c.useAll(Create, false, c.operands)
+}
+
+func changesWithOperands(beyond int) func(*call) {
+	return func(c *call) { c.Git.Changes = len(c.operands) > beyond && !c.has("show") }
+}
+
+// verbs sorts the second word of a subcommand. With none, or one not named, the subcommand lists.
+func verbs(reading, writing, unlisted string) func(*call) {
+	return func(c *call) {
+		switch {
+		case len(c.operands) == 0 || oneOf(reading, c.operands[0]):
+		case oneOf(unlisted, c.operands[0]):
+			c.Subject, c.Doubts = "git "+c.Git.Subcommand+" "+c.operands[0], nil
+			c.Network = c.Git.Subcommand == "remote"
+		case oneOf(writing+" drop write", c.operands[0]) || c.Git.Subcommand != "reflog":
+			c.Git.Changes = true
+			if c.Git.Subcommand == "remote" {
+				c.use(Create, ".git/config")
+			}
+		}
+	}
+}
+
+func gitStash(c *call) {
+	c.Git.Changes = len(c.words) == 0 || !oneOf("list show", c.words[0])
+	c.Git.ReadsFiles = c.Git.Changes && slices.ContainsFunc(c.words, func(word string) bool { return oneOf("-u -a --include-untracked --all", word) })
+	c.Git.Position++
+}
+
+func gitConfig(c *call) {
+	reads := c.has("show") || len(c.operands) == 1 && c.operands[0] != "edit" || len(c.operands) > 0 && oneOf("get list", c.operands[0])
+	if c.Git.Changes = !reads || c.has("change"); !c.Git.Changes {
+		return
+	}
+	if c.has("user") {
+		c.use(Create, Home+"/.gitconfig")
+	} else {
+		c.use(Create, ".git/config")
+	}
+}

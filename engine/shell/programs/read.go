@@ -1,0 +1,227 @@
+package programs
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+func readers() []program {
+	return []program{
+		{names: `echo printf pwd true false yes seq sleep expr tr basename dirname factor cal uname arch nproc uptime
+			whoami id groups logname tty locale getconf df free which whereis history help`, inert: true},
+		{names: "printenv envsubst", inert: true, showsEnv: true},
+		{names: "hostname", options: "-aAdfiIsy --fqdn --long --short --domain --ip-address --all-ip-addresses", refine: noOperands},
+		{names: "date", refine: dateOperands, options: `-uR -I|--iso-8601? -d|--date= -r|--reference=:stat -f|--file=:read
+			--utc --universal --rfc-email --rfc-2822 --rfc-3339= --debug`},
+		{names: "man info whatis apropos", options: "-afkw --all --where", refine: manualPages},
+		{names: "cat", each: Read, options: `-AbeEnstTuv --show-all --number-nonblank --show-ends --number --squeeze-blank
+			--show-tabs --show-nonprinting`},
+		{names: "less more", each: Read, options: "-EFIJKMNQRSXcefgimnqrsu -#", refine: pagerCommands},
+		{names: "head", each: Read, options: "-#qvz -n|--lines= -c|--bytes= --quiet --silent --verbose --zero-terminated"},
+		{names: "tail", each: Read, options: `-#qvzfFr -n|--lines= -c|--bytes= -s|--sleep-interval= --follow? --pid= --retry
+			--quiet --silent --verbose --zero-terminated`},
+		{names: "tac", each: Read, options: "-br -s|--separator= --before --regex"},
+		{names: "rev", each: Read},
+		{names: "nl", each: Read, options: `-p -bdfhilnsvw= --body-numbering= --number-format= --number-separator= --number-width=
+			--starting-line-number= --line-increment=`},
+		{names: "wc", each: Read, options: "-clmwL --bytes --chars --lines --words --max-line-length --total= --files0-from=:indirect"},
+		{names: "cut", each: Read, options: `-nsz -b|--bytes= -c|--characters= -d|--delimiter= -f|--fields= --complement
+			--only-delimited --output-delimiter= --zero-terminated`},
+		{names: "paste", each: Read, options: "-sz -d|--delimiters= --serial --zero-terminated"},
+		{names: "join", each: Read, options: "-iz -aejotv12= --ignore-case --check-order --nocheck-order --header"},
+		{names: "comm", each: Read, options: "-123z --check-order --nocheck-order --output-delimiter= --total"},
+		{names: "fold", each: Read, options: "-#bs -w|--width= --bytes --spaces"},
+		{names: "fmt", each: Read, options: "-#cstu -w|--width= -p|--prefix= -g|--goal="},
+		{names: "pr", each: Read, options: "-#adFfJmrtTv -hlNowW= -einsS?"},
+		{names: "expand unexpand", each: Read, options: "-#ia -t|--tabs= --initial --all --first-only"},
+		{names: "column", each: Read, options: "-tnexJL -s|--separator= -o|--output-separator= -c|--output-width= -NRHW= --table"},
+		{names: "tsort", each: Read},
+		{names: "numfmt", options: "-z -d|--delimiter= --to= --from= --field= --format= --padding= --suffix= --round= --header? --grouping --to-unit= --from-unit="},
+		{names: "sort", each: Read, options: `-bcCdfghiMmnRrsuVz -k|--key= -t|--field-separator= -S|--buffer-size= -o|--output=:write
+			--compress-program=:run --files0-from=:indirect --random-source=:read -T|--temporary-directory=:write --parallel= --sort=
+			--check? --ignore-leading-blanks --dictionary-order --ignore-case --general-numeric-sort --human-numeric-sort --month-sort
+			--numeric-sort --random-sort --reverse --version-sort --merge --stable --unique --zero-terminated --debug`},
+		{names: "uniq", refine: inputThenOutput, options: `-cdDiuz -f|--skip-fields= -s|--skip-chars= -w|--check-chars= --count
+			--repeated --all-repeated? --group? --ignore-case --unique --zero-terminated`},
+		{names: "shuf", each: Read, refine: textIfTagged, options: `-rz -e|--echo:text -i|--input-range= -n|--head-count=
+			-o|--output=:write --random-source=:read --repeat`},
+		{names: "od", each: Read, options: "-abcdfilosvx -A|--address-radix= -j|--skip-bytes= -N|--read-bytes= -t|--format= -S= -w|--width? --endian="},
+		{names: "hexdump hd", each: Read, options: "-bcCdovx -ens= -f=:read --canonical"},
+		{names: "xxd", refine: inputThenOutput, ordered: true, options: "-abeEipru -cglos="},
+		{names: "strings", each: Read, refine: responseFiles, options: "-#adfow -n|--bytes= -t|--radix= -e|--encoding= --all"},
+		{names: "base64 base32", each: Read, options: "-di -w|--wrap= --decode --ignore-garbage"},
+		{names: "iconv", each: Read, options: "-cls -f|--from-code= -t|--to-code= -o|--output=:write"},
+		{names: "md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum shasum cksum sum", each: Read, options: `-btwz
+			-c|--check:indirect -a|--algorithm= --binary --text --tag --zero --quiet --status --strict --warn --ignore-missing`},
+		{names: "cmp", each: Read, options: "-bls -i|--ignore-initial= -n|--bytes= --print-bytes --verbose --quiet --silent"},
+		{names: "diff", refine: compareTrees, options: `-#abBcdeEinNpqstTuwyZ -r|--recursive:tree -CUWIFxSD= -L|--label= -X|--exclude-from=:read
+			--unified? --context? --color? --width= --exclude= --ignore-matching-lines= --show-function-line= --tabsize= --brief --text
+			--normal --minimal --new-file --side-by-side --left-column --suppress-common-lines --report-identical-files --expand-tabs
+			--ignore-case --ignore-all-space --ignore-space-change --ignore-blank-lines --ignore-trailing-space --strip-trailing-cr
+			--show-c-function --no-dereference:nolinks --old-line-format= --new-line-format= --unchanged-line-format=
+			--changed-group-format= --unchanged-group-format=`},
+		{names: "zcat bzcat xzcat", each: Read, options: "-fq"},
+		{names: "file", each: Stat, refine: readIfFollowing, options: `-bhikNnprs0 -L|--dereference:follow -F|--separator= -e=
+			-f|--files-from=:indirect --brief --mime --mime-type --mime-encoding --extension --no-dereference`},
+		{names: "stat", each: Stat, options: "-Lft -c|--format= --printf= --dereference --file-system --terse"},
+		{names: "readlink", each: Stat, options: "-efmnqsvz --canonicalize --canonicalize-existing --canonicalize-missing --no-newline"},
+		{names: "realpath", each: Stat, options: `-eLmPqsz --relative-to=:stat --relative-base=:stat --canonicalize-existing
+			--canonicalize-missing --no-symlinks`},
+		{names: "ls dir vdir", each: List, here: true, refine: statIfTagged, options: `-1aAbBcCDfFgGhHiklmnNopqQrsStuUvxXZ
+			-d|--directory:entry -R|--recursive:tree -L|--dereference:links -I|--ignore= -w|--width= -T|--tabsize= --all --almost-all
+			--author --escape --block-size= --ignore-backups --color? --classify? --file-type --format= --full-time --no-group
+			--group-directories-first --human-readable --si --hide= --hyperlink? --indicator-style= --inode --literal --numeric-uid-gid
+			--quote-name --quoting-style= --reverse --size --sort= --time= --time-style= --zero`},
+		{names: "du", each: List, here: true, tree: true, refine: keepOperandLinks, options: `-0abchklmPsSx -DH:follow
+			-L|--dereference:links,follow -d|--max-depth= -B|--block-size= -t|--threshold= -X|--exclude-from=:read --exclude= --all
+			--apparent-size --bytes --total --human-readable --inodes --si --summarize --separate-dirs --time? --one-file-system
+			--files0-from=:indirect`},
+		{names: "tree", each: List, here: true, tree: true, options: `-aACdDfFghiJnNpqQrsStuUvxX -l:links -L=:depth -IP= -o=:write
+			--dirsfirst --noreport --prune --du --si --gitignore --matchdirs --ignore-case --charset= --filelimit= --sort=`},
+	}
+}
+
+func searchers() []program {
+	return []program{
+		{names: "grep egrep fgrep zgrep", each: Read, leading: true, options: `-#abcEFGhHiIlLnoPqsTUvwxyzZ -ABCm= -D|--devices=
+			-e|--regexp=:script -f|--file=:script,read -r|--recursive:tree -R|--dereference-recursive:tree,links -d|--directories=:tree
+			--include= --exclude= --exclude-dir= --exclude-from=:read --color? --colour? --label= --binary-files= --max-count=
+			--after-context= --before-context= --context= --group-separator= --no-group-separator --extended-regexp --fixed-strings
+			--basic-regexp --perl-regexp --ignore-case --no-ignore-case --word-regexp --line-regexp --null-data --no-messages
+			--invert-match --byte-offset --line-number --line-buffered --with-filename --no-filename --only-matching --quiet --silent
+			--text --files-without-match --files-with-matches --count --initial-tab --null --binary`},
+		{names: "rg", each: Read, leading: true, tree: true, options: `-.0abcFhHiIlnNopPqsSuUvVwxz -ABCEgjmMrtT= -e|--regexp=:script
+			-f|--file=:script,read --files:script --type-list:script -L|--follow:links -d|--max-depth|--maxdepth=:depth --pre=:run
+			--hostname-bin=:run --ignore-file=:read --after-context= --before-context= --context= --color= --colors= --encoding= --engine=
+			--glob= --iglob= --threads= --max-count= --max-columns= --max-filesize= --replace= --sort= --sortr= --type= --type-not=
+			--type-add= --context-separator= --field-match-separator= --path-separator= --binary --byte-offset --case-sensitive --column
+			--count --count-matches --crlf --files-with-matches --files-without-match --fixed-strings --heading --no-heading --hidden
+			--ignore-case --include-zero --invert-match --json --line-buffered --line-number --no-line-number --line-regexp
+			--max-columns-preview --multiline --multiline-dotall --no-config --no-filename --with-filename --no-ignore --no-ignore-vcs
+			--no-ignore-parent --no-ignore-dot --no-ignore-global --no-messages --no-require-git --null --null-data --one-file-system
+			--only-matching --passthru --pcre2 --pretty --quiet --smart-case --sort-files --stats --text --trim --unrestricted --vimgrep
+			--word-regexp --glob-case-insensitive --no-context-separator --search-zip`},
+		{names: "fd fdfind", each: List, leading: true, here: true, tree: true, options: `-01aFgHiIlpqsu -L|--follow:links
+			-d|--max-depth=:depth -e|--extension= -t|--type= -E|--exclude= -S|--size= -c|--color= -x|-X|--exec|--exec-batch=:run
+			--hidden --no-ignore --glob --full-path --absolute-path --fixed-strings --ignore-case --changed-within= --max-results=`},
+		{names: "find", inert: true, refine: describeFind},
+		{names: "git", inert: true, refine: describeGit},
+		{names: "sed", leading: true, prepare: sedSpelling, refine: describeSed, options: `-nErsuz -e|--expression=:script
+			-f|--file=:script,read -i|--in-place?:inplace -l|--line-length= --quiet --silent --regexp-extended --separate
+			--unbuffered --null-data --posix --sandbox --debug --follow-symlinks`},
+		{names: "awk gawk mawk nawk", leading: true, ordered: true, showsEnv: true, refine: describeAwk,
+			options: "-F|--field-separator= -v|--assign= -f|--file=:script,read --posix --csv"},
+		{names: "jq", leading: true, showsEnv: true, refine: describeJq, options: `-aCcejMnrRsS -f|--from-file:file --arg== --argjson==
+			--slurpfile==:read --rawfile==:read --args:text --jsonargs:text --indent= --tab --seq --stream --slurp --raw-input
+			--raw-output --raw-output0 --join-output --ascii-output --null-input --compact-output --sort-keys --exit-status
+			--color-output --monochrome-output --unbuffered`},
+	}
+}
+
+func noOperands(c *call) {
+	if len(c.operands) > 0 {
+		c.doubt("with an operand, which changes the system")
+	}
+}
+
+func dateOperands(c *call) {
+	for _, operand := range c.operands {
+		if !strings.HasPrefix(operand, "+") && (c.final || !IsUnknown(operand)) {
+			c.doubt("with an operand that sets the clock")
+		}
+	}
+}
+
+func manualPages(c *call) {
+	for _, page := range c.operands {
+		if strings.Contains(page, "/") {
+			c.doubt("on a file, which may name other files")
+		}
+	}
+}
+
+func pagerCommands(c *call) {
+	for _, operand := range c.operands {
+		if strings.HasPrefix(operand, "+") && strings.Trim(operand, "+0123456789FG") != "" {
+			c.runs("")
+		}
+	}
+}
+
+func inputThenOutput(c *call) {
+	for i, operand := range c.operands {
+		c.use([]Mode{Read, Write}[min(i, 1)], operand)
+	}
+}
+
+func textIfTagged(c *call) {
+	if c.has("text") {
+		c.Accesses = c.Accesses[:0]
+		c.applyOptions()
+	}
+}
+
+func responseFiles(c *call) {
+	for _, word := range c.words {
+		if strings.HasPrefix(word, "@") {
+			c.doubt("with arguments taken from a file")
+		}
+	}
+}
+
+// Even without -r, diff opens the files of a directory, through links too.
+func compareTrees(c *call) {
+	depth := 1
+	if c.has("tree") {
+		depth = 0
+	}
+	for _, operand := range c.operands {
+		c.add(Access{Path: operand, Mode: Read, Tree: true, Depth: depth, Links: !c.has("nolinks")})
+	}
+}
+
+func readIfFollowing(c *call) {
+	for _, operand := range c.operands {
+		c.add(Access{Path: operand, Mode: Read, NoFollow: !c.has("follow")})
+	}
+}
+
+func statIfTagged(c *call) {
+	if c.has("entry") {
+		c.Accesses = nil
+		for _, operand := range c.operands {
+			c.use(Stat, operand)
+		}
+	}
+}
+
+func keepOperandLinks(c *call) {
+	for i := range c.Accesses {
+		c.Accesses[i].NoFollow = c.Accesses[i].Mode == List && !c.has("follow")
+	}
+}
+
+var jqModules = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|[^.\w"$])((import|include)\s*["#]|modulemeta\b)`)
+})
+
+func describeJq(c *call) {
+	text, _ := c.script()
+	if c.has("file") {
+		c.use(Read, text)
+		var ok bool
+		if text, ok = c.files.Script(text); !ok {
+			c.doubt("with a script that cannot be read beforehand")
+		}
+	}
+	if jqModules().MatchString(text) {
+		c.doubt("with a filter that loads other files")
+	}
+	for _, operand := range c.operands {
+		// Operands are text only after --args, so one that names a file still counts.
+		if !c.has("text") || c.files.Exists(operand) {
+			c.use(Read, operand)
+		}
+	}
+}

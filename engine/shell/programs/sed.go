@@ -1,0 +1,190 @@
+package programs
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// sedSpelling attaches the suffix that the sed of macOS takes as a word of its own.
+func sedSpelling(words []string) []string {
+	if i := slices.Index(words, "-i"); runtime.GOOS == "darwin" && i >= 0 && i+1 < len(words) {
+		return slices.Concat(words[:i], []string{"-i" + words[i+1]}, words[i+2:])
+	}
+	return words
+}
+
+func describeSed(c *call) {
+	c.useAll(Read, false, c.operands)
+	if c.has("inplace") {
+		c.useAll(Create, false, c.operands)
+		suffix := c.value("inplace")
+		if strings.ContainsAny(suffix, "*/"+string(filepath.Separator)) {
+			c.doubt("with a backup that may land elsewhere")
+		}
+		for _, operand := range c.operands {
+			if suffix != "" {
+				c.use(Create, operand+suffix)
+			}
+		}
+	}
+	text, whole := c.script()
+	text = strings.ReplaceAll(text, Unknown, "1")
+	// Implementations differ on whether a delimiter inside [...] ends a pattern, so both readings count.
+	understood := false
+	for _, brackets := range []bool{true, false} {
+		script := sedScript{rest: text, brackets: brackets}
+		ok := script.commands()
+		if !ok && understood {
+			break
+		}
+		understood = understood || ok
+		for _, access := range script.accesses {
+			if !whole {
+				access.Path = Unknown
+			}
+			c.add(access)
+		}
+		for _, line := range script.lines {
+			c.runs(line)
+		}
+	}
+	if !understood && whole {
+		c.doubt("with a script that is not understood")
+	}
+}
+
+// A sedScript is read only to find the commands that reach past the stream: r, w and e.
+type sedScript struct {
+	rest     string
+	brackets bool
+	accesses []Access
+	lines    []string
+}
+
+func (s *sedScript) commands() bool {
+	for s.skip(" \t\n\r;"); s.rest != ""; s.skip(" \t\n\r;") {
+		if !s.addresses() || s.rest == "" || !s.command(s.next()) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *sedScript) addresses() bool {
+	for {
+		s.skip(" \t0123456789$,~+!")
+		switch {
+		case strings.HasPrefix(s.rest, `\`) && len(s.rest) > 1:
+			s.next()
+		case !strings.HasPrefix(s.rest, "/"):
+			return true
+		}
+		if !s.delimited(s.next(), s.brackets) {
+			return false
+		}
+		s.skip(" \tIM")
+	}
+}
+
+func (s *sedScript) command(name byte) bool {
+	switch name {
+	case '{', '}', '=', 'd', 'D', 'F', 'g', 'G', 'h', 'H', 'n', 'N', 'p', 'P', 'x', 'z':
+	case 'l', 'q', 'Q':
+		s.skip(" \t0123456789")
+	case '#':
+		s.until("\n")
+	case ':', 'b', 't', 'T', 'v':
+		s.skip(" \t")
+		s.until("; \t\r\n}")
+	case 'a', 'i', 'c':
+		for line := s.until("\n"); (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 && s.rest != ""; line = s.until("\n") {
+			s.next()
+		}
+	case 'r', 'R':
+		s.file(Read)
+	case 'w', 'W':
+		s.file(Write)
+	case 'e':
+		s.lines = append(s.lines, s.until("\n"))
+	case 's', 'y':
+		return s.rest != "" && s.substitution(name, s.next())
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *sedScript) substitution(name, delimiter byte) bool {
+	if !s.delimited(delimiter, s.brackets && name == 's') || !s.delimited(delimiter, false) {
+		return false
+	}
+	for name == 's' && s.rest != "" && strings.IndexByte(" \tgpiImM0123456789ew", s.rest[0]) >= 0 {
+		switch s.next() {
+		case 'e':
+			s.lines = append(s.lines, "")
+		case 'w':
+			s.file(Write)
+		}
+	}
+	return true
+}
+
+// delimited skips past the next unescaped delimiter.
+func (s *sedScript) delimited(delimiter byte, brackets bool) bool {
+	for s.rest != "" {
+		switch char := s.next(); {
+		case char == delimiter:
+			return true
+		case char == '\\' && s.rest != "":
+			s.next()
+		case char == '[' && brackets:
+			length := bracketLength(s.rest)
+			if length < 0 {
+				return false
+			}
+			s.rest = s.rest[length:]
+		}
+	}
+	return false
+}
+
+// bracketLength measures a bracket expression from just after its "[", or returns -1.
+func bracketLength(text string) int {
+	i := len(text) - len(strings.TrimPrefix(strings.TrimPrefix(text, "^"), "]"))
+	for ; i < len(text) && text[i] != '\n'; i++ {
+		if text[i] == ']' {
+			return i + 1
+		}
+		if text[i] == '[' && i+1 < len(text) && strings.IndexByte(":.=", text[i+1]) >= 0 {
+			end := strings.Index(text[i+2:], text[i+1:i+2]+"]")
+			if end < 0 {
+				return -1
+			}
+			i += end + 3
+		}
+	}
+	return -1
+}
+
+func (s *sedScript) file(mode Mode) {
+	s.skip(" \t")
+	s.accesses = append(s.accesses, Access{Path: s.until("\n"), Mode: mode})
+}
+
+func (s *sedScript) skip(chars string) { s.rest = strings.TrimLeft(s.rest, chars) }
+
+func (s *sedScript) next() (char byte) {
+	char, s.rest = s.rest[0], s.rest[1:]
+	return char
+}
+
+func (s *sedScript) until(chars string) (text string) {
+	end := strings.IndexAny(s.rest, chars)
+	if end < 0 {
+		end = len(s.rest)
+	}
+	text, s.rest = s.rest[:end], s.rest[end:]
+	return text
+}

@@ -1,0 +1,143 @@
+package programs
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"strings"
+)
+
+// Home stands at the start of a path for the user's home directory.
+const Home = Unknown + "home"
+
+func systemPrograms() []program {
+	return []program{
+		{names: "top htop who w last pgrep pidof pstree netstat lsof lscpu lsblk vmstat iostat", inert: true},
+		{names: "ps", inert: true, refine: describePs},
+		{names: "ss", options: "-046aeilmnoprstuwxH --all --listening --numeric --processes --tcp --udp"},
+		{names: "ifconfig", options: "-asv", network: true, refine: oneInterface},
+		{names: "ping ping6", options: "-46aADnqv -ciIstwW=", network: true},
+		{names: "dig", options: "-46 -bcpqtx=", network: true},
+		{names: "host nslookup traceroute", inert: true, network: true},
+		{names: "ssh", options: "-46CnNqtTv -lp= -i=:read", ordered: true, network: true, refine: describeSSH},
+		{names: "scp", options: "-46BCpqv -r:tree,links -lP= -i=:read", network: true, refine: describeScp},
+		{names: "curl", network: true, refine: describeCurl, options: `-046fgGiIkLNsSvV#  -AemruxXyYC= -H|--header=:data
+			-d|--data|--data-ascii|--data-binary|--data-urlencode|--json=:data -F|--form=:form -w|--write-out=:data,report -T|--upload-file=:read,glob
+			-o|--output=:write,glob -D|--dump-header=:write -c|--cookie-jar=:write -b|--cookie=:cookie -O|--remote-name:save --cacert=:read
+			--url=:url --data-raw= --request= --user= --user-agent= --referer= --proxy= --noproxy= --range= --max-time= --connect-timeout=
+			--retry= --retry-delay= --max-redirs= --resolve= --limit-rate= --silent --show-error --fail --fail-with-body --location --head
+			--include --insecure --verbose --compressed --get --globoff --no-buffer --no-progress-meter --progress-bar --http1.1 --http2
+			--create-dirs --ipv4 --ipv6 --tlsv1.2`},
+		{names: "wget", network: true, refine: describeWget, options: `-46cNqSv -n= -tTU= -O|--output-document=:write,named
+			-o|--output-file=:write -P|--directory-prefix=:into --spider:named --post-file=:read --post-data= --header= --method= --tries=
+			--timeout= --user-agent= --quiet --continue --no-verbose --no-clobber --server-response --no-check-certificate --show-progress`},
+	}
+}
+
+// The e of "ps axe" shows each process's environment, the console's included.
+func describePs(c *call) {
+	for i, word := range c.words {
+		isValue := i > 0 && strings.ContainsAny(c.words[i-1][max(0, len(c.words[i-1])-1):], "oOCuUgGpk") && strings.HasPrefix(c.words[i-1], "-")
+		isValue = isValue || i > 0 && oneOf("--sort --format --user", c.words[i-1])
+		bsd := !strings.HasPrefix(word, "-") && !isValue || !strings.HasPrefix(word, "--") && strings.HasPrefix(word, "-") && strings.Contains(word, "x")
+		if bsd && strings.Contains(word, "e") || word == "-E" || strings.Contains(word, "environ") {
+			c.doubt("so that it shows the environment of other processes")
+		}
+	}
+}
+
+func oneInterface(c *call) {
+	if len(c.operands) > 1 {
+		c.doubt("with operands that change an interface")
+	}
+}
+
+func describeSSH(c *call) {
+	c.use(Read, Home+"/.ssh")
+	if len(c.operands) > 1 && strings.HasPrefix(c.operands[1], "-") {
+		c.doubt("with options after the host")
+	}
+}
+
+func describeScp(c *call) {
+	c.use(Read, Home+"/.ssh")
+	for i, operand := range c.operands {
+		host, _, remote := strings.Cut(operand, ":")
+		switch {
+		case remote && !strings.Contains(host, "/"):
+		case i < len(c.operands)-1:
+			c.useAll(Read, c.has("tree"), c.operands[i:i+1])
+		default:
+			c.use(Create, operand)
+			c.doubt("so that another machine chooses what is written")
+		}
+	}
+}
+
+func describeCurl(c *call) {
+	for _, data := range c.values("data") {
+		if before, file, ok := strings.Cut(data, "@"); ok && !strings.ContainsAny(before, `=:"{`) {
+			c.use(Read, file)
+		}
+	}
+	for _, field := range c.values("form") {
+		if at := strings.IndexAny(field, "@<"); at > 0 && field[at-1] == '=' {
+			file, rest, _ := strings.Cut(field[at+1:], ";")
+			c.use(Read, file)
+			c.Indirect = c.Indirect || strings.ContainsAny(file, `",`) || strings.ContainsAny(rest, "@<")
+		} else if strings.Contains(field, "headers=") {
+			c.Indirect = true
+		}
+	}
+	for _, cookie := range c.values("cookie") {
+		if !strings.Contains(cookie, "=") {
+			c.use(Read, cookie)
+		}
+	}
+	for _, format := range c.values("report") {
+		if strings.Contains(format, "%output") || strings.HasPrefix(format, "@") {
+			c.doubt("with a report format that may write files")
+		}
+	}
+	for _, name := range c.values("glob") {
+		if strings.ContainsAny(name, "{[#") {
+			c.doubt("with a pattern for a file name")
+		}
+	}
+	for _, address := range append(c.values("url"), c.operands...) {
+		c.webAddress(address)
+		if c.has("save") {
+			c.use(Create, remoteName(address))
+		}
+	}
+}
+
+func describeWget(c *call) {
+	for _, address := range c.operands {
+		c.webAddress(address)
+		if !c.has("named") {
+			c.use(Create, cmp.Or(c.value("into"), ".")+"/"+remoteName(address))
+		}
+	}
+}
+
+func (c *call) webAddress(address string) {
+	scheme, rest, _ := strings.Cut(address, ":")
+	switch scheme = strings.ToLower(scheme); {
+	case scheme == "file":
+		if parsed, err := url.Parse(address); err == nil {
+			c.use(Read, parsed.Path)
+		}
+		fallthrough
+	case strings.ContainsAny(scheme, "{[") && !strings.Contains(scheme, "/") && scheme != "[",
+		strings.HasPrefix(rest, "/") && !oneOf("http https ftp", scheme) && !IsUnknown(scheme):
+		c.doubt("with an address that is not on the web")
+	}
+}
+
+func remoteName(address string) string {
+	if parsed, err := url.Parse(address); err == nil && strings.Trim(parsed.Path, "/.") != "" {
+		return path.Base(parsed.Path)
+	}
+	return "index.html"
+}

@@ -1,0 +1,104 @@
+package programs
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Blocked names the programs that are always refused.
+const Blocked = `sudo su doas pkexec runuser bash sh dash ash rbash zsh ksh mksh csh tcsh fish busybox toybox screen tmux nc ncat netcat telnet
+	nmap dd mkfs mount umount shutdown reboot halt poweroff passwd chpasswd useradd userdel usermod groupadd groupdel eval exec source .`
+
+// Family drops from a program's name what does not make it another program: its
+// directory, case, version and extension, as in python3.12 and mkfs.ext4.
+func Family(name string) string {
+	name = strings.ToLower(filepath.Base(name))
+	if stem, _, _ := strings.Cut(name, "."); oneOf("mkfs nc", stem) {
+		return stem
+	}
+	if stem := strings.TrimRight(strings.TrimSuffix(name, ".exe"), "0123456789.-"); stem != "" {
+		return stem
+	}
+	return name
+}
+
+// IsLauncher reports whether an unlisted program exists to start one that its arguments name.
+func IsLauncher(name string) bool {
+	return oneOf(`setsid watch flock chroot unshare nsenter strace ltrace ionice taskset chrt setarch prlimit setpriv script parallel
+		entr unbuffer caffeinate xvfb-run fakeroot systemd-run sg newgrp ld-linux-x ld-linux-aarch ld.so`, strings.TrimSuffix(Family(name), "86-64.so"))
+}
+
+func isInterpreter(name string) bool {
+	return oneOf("python pypy perl ruby node nodejs deno bun php lua luajit tclsh rscript pwsh powershell osascript", Family(name))
+}
+
+// RunsItsInput reports whether the command is an interpreter that takes its program from the standard input.
+func RunsItsInput(args []string) bool {
+	if !isInterpreter(args[0]) {
+		return false
+	}
+	for _, word := range args[1:] {
+		if word == "-" || word == "/dev/stdin" || word == "/dev/fd/0" {
+			return true
+		}
+		if !strings.HasPrefix(word, "-") && word != "run" {
+			return false
+		}
+	}
+	return true
+}
+
+// Subcommand returns the words after an unlisted program's name that a grant is tied to.
+func Subcommand(args []string) []string {
+	rest := args[1:]
+	switch {
+	case len(rest) == 0:
+		return nil
+	case len(rest) > 1 && isWord(rest[1]) && (rest[0] == "-m" || oneOf("run run-script exec dlx mod tool compose", rest[0])):
+		return rest[:2]
+	case isWord(rest[0]), isInterpreter(args[0]) && !IsUnknown(rest[0]) && !strings.ContainsAny(rest[0], " \n"):
+		return rest[:1]
+	}
+	return nil
+}
+
+func isWord(word string) bool {
+	return word != "" && word[0] >= 'a' && word[0] <= 'z' && strings.Trim(word, wordChars+":-") == ""
+}
+
+// A Toolchain is what a development tool uses beside the project.
+type Toolchain struct {
+	names string
+	// Companions are programs that it starts, whose installations it reads too.
+	Companions []string
+	// Read and Write are directories under the home directory. "A|B" is the variable A if that is set, else B.
+	Read, Write []string
+	// online are the subcommands that fetch.
+	online string
+}
+
+var toolchains = []Toolchain{
+	{names: "go gofmt golangci-lint staticcheck", Companions: []string{"go"}, online: "get install mod",
+		Read:  []string{"GOROOT|", ".config/go"},
+		Write: []string{"GOCACHE|.cache/go-build", "GOMODCACHE|go/pkg"}},
+	{names: "npm npx yarn pnpm", Companions: []string{"node"}, online: "install i ci add update outdated audit view publish",
+		Write: []string{".npm"}},
+	{names: "node tsc eslint prettier jest vitest", Companions: []string{"node"}},
+	{names: "cargo rustc rustfmt", online: "fetch add install update search publish",
+		Read: []string{"RUSTUP_HOME|.rustup", ".cargo/bin"}, Write: []string{".cargo/registry", ".cargo/git"}},
+	{names: "python pytest ruff mypy", Read: []string{".local/lib", ".pyenv", "VIRTUAL_ENV|"}},
+	{names: "pip uv poetry", Companions: []string{"python3"}, online: "install download add sync lock pip",
+		Read: []string{".local/lib", ".pyenv"}, Write: []string{".cache/pip", ".cache/uv"}},
+	{names: "mvn", Read: []string{"JAVA_HOME|"}, Write: []string{".m2/repository"}},
+	{names: "gradle gradlew", Read: []string{"JAVA_HOME|"}, Write: []string{".gradle/caches", ".gradle/wrapper"}},
+}
+
+// ToolchainOf returns what an unlisted command is known to use, and whether that includes the network.
+func ToolchainOf(args []string) (toolchain Toolchain, online bool) {
+	family := Family(args[0])
+	if i := slices.IndexFunc(toolchains, func(t Toolchain) bool { return oneOf(t.names, family) }); i >= 0 {
+		toolchain = toolchains[i]
+	}
+	return toolchain, len(args) > 1 && oneOf(toolchain.online, args[1]) || oneOf("gh glab kubectl aws gcloud az rsync http", family)
+}

@@ -1,0 +1,202 @@
+package programs
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const placing = `-t|--target-directory=:into -T|--no-target-directory:onto -b|--backup?:backup -f|--force -i|--interactive -v|--verbose `
+
+func writers() []program {
+	return []program{
+		{names: "cp", refine: describeCopy, options: placing + `-nupx -dP|--no-dereference:keep -r|-R|--recursive:tree,keep
+			-a|--archive:tree,keep -L|--dereference:links -H:follow -l|--link:hard -s|--symbolic-link --parents:parents --no-clobber
+			--update? --preserve? --no-preserve= --reflink? --sparse= --remove-destination --one-file-system`},
+		{names: "mv", refine: describeMove, options: placing + "-nu --no-clobber --update?"},
+		{names: "ln", refine: describeLink, options: placing + "-s|--symbolic:soft -r|--relative:relative -n|--no-dereference:plain"},
+		{names: "install", refine: describeInstall, options: placing + "-cCDp -m|--mode= -d|--directory:directories"},
+		{names: "rm", each: Remove, options: `-dfiIv -r|-R|--recursive:tree --force --dir --verbose --interactive? --one-file-system
+			--preserve-root? --no-preserve-root`},
+		{names: "unlink", each: Remove},
+		{names: "rmdir", each: Remove, refine: removeParents, options: "-v -p|--parents:parents --verbose --ignore-fail-on-non-empty"},
+		{names: "mkdir", each: Create, options: "-pv -m|--mode= --parents --verbose"},
+		{names: "mktemp", refine: describeTemporary, options: "-dqu -t:system -p=:into --tmpdir?:into --suffix= --directory --quiet --dry-run"},
+		{names: "touch", each: Alter, options: "-acfhm -t= -d|--date= -r|--reference=:stat --no-create --time="},
+		{names: "truncate", each: Create, options: "-co -s|--size= -r|--reference=:stat --no-create"},
+		{names: "tee", each: Write, options: "-aip --append --ignore-interrupts --output-error?"},
+		{names: "chmod", each: Alter, leading: true, prepare: modeAsOperand, options: `-cfv -R|--recursive:tree
+			--reference=:stat,script --changes --silent --quiet --verbose --preserve-root --no-preserve-root`},
+		{names: "chown chgrp", each: Alter, leading: true, options: `-cfhvP -R|--recursive:tree -HL:links --reference=:stat,script
+			--from= --changes --silent --quiet --verbose --no-dereference --preserve-root --no-preserve-root`},
+		{names: "split", refine: describeSplit, options: `-dex -a|--suffix-length= -b|--bytes= -C|--line-bytes= -l|--lines=
+			-n|--number= --numeric-suffixes? --additional-suffix=:suffix --filter=:run --verbose`},
+		{names: "gzip gunzip bzip2 bunzip2 xz unxz", refine: describeCompress, options: `-#fnqv -c|--stdout|--to-stdout:show
+			-l|--list:show -t|--test:show -d|--decompress|--uncompress:expand -k|--keep:keep --force --quiet --verbose --best --fast --no-name`},
+		{names: "tar", prepare: tarSpelling, refine: describeTar, options: `-ajJkmpSvzZ -c|--create:pack -r|--append:pack -u|--update:pack
+			-x|--extract|--get:unpack -t|--list:show -O|--to-stdout:show -d|--diff|--compare:compare -f|--file=:archive -C|--directory=:into
+			-h|--dereference:links -T|--files-from=:names -X|--exclude-from=:read --strip-components=:strip --remove-files:remove
+			-I|--use-compress-program=:run --to-command=:run --checkpoint-action=:run -F|--info-script=:run --rsh-command=:run --exclude=
+			--exclude-vcs --exclude-vcs-ignores --gzip --gunzip --bzip2 --xz --zstd --auto-compress --verbose --totals --wildcards
+			--no-wildcards --anchored --no-anchored --owner= --group= --mode= --sort= --format= --numeric-owner --no-same-owner
+			--no-same-permissions --preserve-permissions --keep-old-files --skip-old-files --overwrite --no-recursion --full-time --warning=`},
+		{names: "zip", refine: describeZip, options: "-#DjqvXu -r|--recurse-paths:tree -y|--symlinks:keep -x|--exclude|-i|--include= --quiet"},
+		{names: "unzip", refine: describeUnzip, options: "-aCLnoqu -clptvzZ:show -1 -j:flat -d=:into -x="},
+		{names: "zipinfo", each: Read, options: "-12hlmstv"},
+	}
+}
+
+// placements pairs each source of cp, mv, ln or install with where it lands.
+func (c *call) placements(place func(source, target string)) {
+	sources, into := c.operands, c.value("into")
+	if !c.has("into") {
+		if len(sources) < 2 {
+			// With more operands to come, as under xargs, this is still a write.
+			c.useAll(Create, false, sources)
+			return
+		}
+		sources, into = sources[:len(sources)-1], sources[len(sources)-1]
+	}
+	inside := !c.has("onto") && (c.has("into") || len(sources) > 1 || c.files.IsDir(into))
+	for _, source := range sources {
+		target := into
+		switch name := filepath.Base(source); {
+		case c.has("parents"):
+			target += "/" + source
+		case inside && name != "..":
+			target += "/" + name
+		}
+		place(source, target)
+		if c.has("backup") {
+			c.use(Create, target+"~")
+		}
+	}
+}
+
+func describeCopy(c *call) {
+	tree, links := c.has("tree"), c.has("links")
+	c.placements(func(source, target string) {
+		from := Access{Path: source, Mode: Read, Tree: tree, Links: links, NoFollow: c.has("keep") && !links && !c.has("follow")}
+		if c.has("hard") { // a second name for a file is a way to change it
+			from.Mode, from.Links, from.NoFollow = Create, true, false
+		}
+		c.add(from)
+		c.add(Access{Path: target, Mode: Create, Tree: tree, Links: links, From: source})
+	})
+}
+
+func describeMove(c *call) {
+	c.placements(func(source, target string) {
+		c.add(Access{Path: source, Mode: Remove, Tree: true})
+		c.add(Access{Path: target, Mode: Create, Tree: true, From: source})
+	})
+}
+
+func describeLink(c *call) {
+	if len(c.operands) == 1 && !c.has("into") {
+		c.operands = []string{c.operands[0], "."}
+	}
+	if c.has("plain") && len(c.operands) == 2 { // a link to a directory is replaced, not entered
+		c.add(Access{Path: c.operands[1], Mode: Create, NoFollow: true})
+	}
+	c.placements(func(source, target string) {
+		c.add(Access{Path: target, Mode: Create, NoFollow: true})
+		switch {
+		case !c.has("soft"):
+			c.use(Create, source)
+		case filepath.IsAbs(source) || c.has("relative"):
+			c.use(Read, source)
+		default:
+			dir, _ := filepath.Split(target)
+			c.use(Read, dir+source)
+		}
+	})
+}
+
+func describeInstall(c *call) {
+	if c.has("directories") {
+		c.useAll(Alter, false, c.operands)
+		return
+	}
+	describeCopy(c)
+}
+
+func removeParents(c *call) {
+	if !c.has("parents") {
+		return
+	}
+	for _, operand := range c.operands {
+		for dir := filepath.Dir(operand); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			c.use(Remove, dir)
+		}
+	}
+}
+
+// Temporary stands at the start of a path for the directory in TMPDIR.
+const Temporary = Unknown + "tmp"
+
+func describeTemporary(c *call) {
+	dir, template := c.value("into"), "tmp.XXXXXXXXXX"
+	if len(c.operands) > 0 {
+		template = c.operands[0]
+	}
+	switch {
+	case dir != "":
+		c.use(Create, dir+"/"+template)
+	case len(c.operands) == 0 || c.has("system") || c.has("into"):
+		c.use(Create, Temporary+"/"+template)
+	default:
+		c.use(Create, template)
+	}
+}
+
+// modeAsOperand keeps the -x of chmod -x from being read as an option.
+func modeAsOperand(words []string) []string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if word == "--" {
+			break
+		}
+		if len(word) > 1 && word[0] == '-' && strings.IndexByte("rwxXstugoa01234567", word[1]) >= 0 {
+			words[i] = "--reference="
+		}
+	}
+	return words
+}
+
+func describeSplit(c *call) {
+	prefix := "x"
+	if len(c.operands) > 0 {
+		c.use(Read, c.operands[0])
+	}
+	if len(c.operands) > 1 {
+		prefix = c.operands[1]
+	}
+	c.use(Create, prefix+"aa")
+	if c.has("suffix") || c.files.Exists(prefix+"ab") {
+		c.doubt("so that it writes files whose names it makes up")
+	}
+}
+
+func describeCompress(c *call) {
+	c.useAll(Read, false, c.operands)
+	if c.has("show") {
+		return
+	}
+	suffix := map[string]string{"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}[c.name]
+	for _, operand := range c.operands {
+		switch {
+		case operand == "-":
+			continue
+		case suffix != "" && !c.has("expand"):
+			c.use(Create, operand+suffix)
+		case c.files.Exists(operand):
+			c.use(Create, strings.TrimSuffix(operand, filepath.Ext(operand)))
+		default: // the program tries the name with its suffix
+			c.use(Create, operand)
+		}
+		if !c.has("keep") {
+			c.use(Remove, operand)
+		}
+	}
+}

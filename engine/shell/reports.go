@@ -1,0 +1,90 @@
+package shell
+
+import (
+	"cmp"
+	"slices"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/shell/programs"
+)
+
+func (s *Server) whitelist() []string {
+	return append([]string{}, s.options.Config.Security.WhitelistedDirectories...)
+}
+
+func (s *Server) directories(r request) object {
+	approved, writable := []string{}, []string{}
+	for _, grant := range r.Granted {
+		if grant.Kind == approvals.WriteDir {
+			writable = append(writable, grant.Subject)
+		}
+		if (grant.Kind == approvals.ReadDir || grant.Kind == approvals.WriteDir) && !slices.Contains(approved, grant.Subject) {
+			approved = append(approved, grant.Subject)
+		}
+	}
+	return object{"whitelisted_directories": s.whitelist(), "session_approved_directories": approved,
+		"session_writable_directories": writable, "working_directory": s.directory}
+}
+
+func (s *Server) commands(request) object {
+	return object{"read_commands": s.judge.Listed(programs.Reading), "write_commands": s.judge.Listed(programs.Writing),
+		"system_commands": s.judge.Listed(programs.System), "blocked_commands": s.judge.Blocked()}
+}
+
+func (s *Server) separators() object {
+	return object{"pipe": s.judge.Allows("|"), "semicolon": s.judge.Allows(";"), "ampersand": s.judge.Allows("&")}
+}
+
+func (s *Server) help(r request) object {
+	example := func(command, description string) object {
+		return object{"command": command, "description": description}
+	}
+	unlisted := "Any other program waits for the operator, who can grant it by program and subcommand."
+	if s.options.Config.Security.DenyUnlisted {
+		unlisted = "Any other program is refused."
+	}
+	return object{
+		"capabilities": object{"supported_commands": s.commands(r), "command_chaining": s.separators(),
+			"syntax": "bash: pipes, &&, ||, ;, &, redirections, here-documents, globs, braces, variables, $(…), <(…), loops and functions. There is no input and no terminal."},
+		"examples": []object{
+			example("grep -rn TODO src | head -20", "Search, and keep the output short."),
+			example("sed -n '40,80p' main.go", "Read part of a file."),
+			example("find . -name '*.go' | xargs wc -l", "Run a command on many files."),
+			example("git log --oneline -5", "Look at a repository."),
+			example("cat > notes.txt <<'EOF'\nhello\nEOF", "Write a file. The operator sees the difference."),
+			example("go test ./... &", "Start a long job. get_job_output follows it."),
+		},
+		"recommended_approach": object{
+			"reading": "Use execute_read_command, which runs at once in permitted directories.",
+			"writing": "Use execute_command. It asks the operator by itself, once for all that the line needs.",
+			"paths":   "Spell paths and options out. What shows only as the line runs cannot be asked for, and fails if it is not permitted.",
+			"waiting": "If a call is answered with \"still waiting\", repeat it unchanged.",
+		},
+		"permissions": object{
+			"read_commands":     "Run without approval. A line ranks by what it does: sed -n reads, and sed -i writes.",
+			"write_commands":    "Wait for the operator, unless writes are granted.",
+			"system_commands":   "Wait for the operator. The network is granted separately.",
+			"unlisted_commands": unlisted,
+			"directories":       "list_directories names those that are permitted. Credential stores ask every time.",
+		},
+	}
+}
+
+func (s *Server) configuration(request) object {
+	identity, security := s.options.Config.Identity, s.options.Config.Security
+	confined, words := s.Confinement()
+	count := func(list programs.Category) int { return len(s.judge.Listed(list)) }
+	return object{
+		"server": object{"name": cmp.Or(identity.Name, config.ShellServer), "version": identity.Version, "description": identity.Description},
+		"security": object{"session_timeout": int(security.SessionTimeout.Seconds()), "command_timeout": security.CommandTimeout.Seconds(),
+			"max_output_size": security.MaxOutput, "require_session_id": security.RequireSessionID, "allow_user_confirmation": true,
+			"allow_command_separators": security.AllowSeparators, "whitelisted_directories": s.whitelist(), "directory_mode": security.DirectoryMode,
+			"auto_approve_directories_in_desktop_mode": security.DirectoryMode == config.DirectoriesAuto, "confined": confined, "confinement": words},
+		"output": object{"max_size": security.MaxOutput, "format": "text"},
+		"commands": object{"read_count": count(programs.Reading), "write_count": count(programs.Writing), "system_count": count(programs.System),
+			"blocked_count": len(s.judge.Blocked())},
+		"separator_support":      s.separators(),
+		"directory_whitelisting": object{"enabled": true, "whitelisted_directories": s.whitelist(), "mode": security.DirectoryMode},
+	}
+}

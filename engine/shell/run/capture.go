@@ -1,0 +1,83 @@
+package run
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+	"unicode/utf8"
+)
+
+// A capture keeps the beginning of a stream, and counts the rest.
+type capture struct {
+	reader, writer *os.File
+	limit          int
+	overflowed     func()
+	drained        chan struct{}
+
+	mu      sync.Mutex
+	kept    []byte
+	dropped int64
+}
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func newCapture(limit int, overflowed func()) (*capture, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	c := &capture{reader: reader, writer: writer, limit: limit, overflowed: overflowed, drained: make(chan struct{})}
+	go func() {
+		defer close(c.drained)
+		pump(c, reader)
+	}()
+	return c, nil
+}
+
+func pump(to io.Writer, from io.Reader) {
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	// The wrapper hides File.WriteTo, which would bring a buffer of its own.
+	_, _ = io.CopyBuffer(to, struct{ io.Reader }{from}, buffer[:]) // Either end going away ends the stream.
+}
+
+func (c *capture) Write(data []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	room := min(len(data), c.limit-len(c.kept))
+	c.kept = append(c.kept, data[:room]...)
+	if c.dropped += int64(len(data) - room); c.dropped > mostDiscarded {
+		c.overflowed()
+	}
+	return len(data), nil
+}
+
+// finish waits for what is still in the pipe. The deadline is for a process that escaped and keeps it open.
+func (c *capture) finish() {
+	if c == nil {
+		return
+	}
+	c.writer.Close()
+	_ = c.reader.SetReadDeadline(time.Now().Add(5 * time.Second))
+	<-c.drained
+	c.reader.Close()
+}
+
+func (c *capture) take() (text string, cut bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	kept, dropped := c.kept, c.dropped
+	c.kept, c.dropped = nil, 0
+	if dropped == 0 {
+		return string(kept), false
+	}
+	for back := 1; back < utf8.UTFMax && back <= len(kept); back++ {
+		if tail := kept[len(kept)-back:]; utf8.RuneStart(tail[0]) && !utf8.FullRune(tail) {
+			kept, dropped = kept[:len(kept)-back], dropped+int64(back)
+			break
+		}
+	}
+	return fmt.Sprintf("%s\n[output cut: %d more bytes. Narrow it with head, tail or grep.]\n", kept, dropped), true
+}

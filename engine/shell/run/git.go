@@ -1,0 +1,188 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcpconsole/engine/shell/judge"
+	"mcpconsole/engine/shell/programs"
+)
+
+// harmless holds, for each setting that names a program, a value that runs nothing of the repository's choice.
+// A setting with a subsection is written without it.
+var harmless = [][2]string{
+	{"filter.clean", ""}, {"filter.smudge", ""}, {"filter.process", ""}, {"filter.required", "false"},
+	{"diff.external", "true"}, {"diff.command", "true"}, {"diff.textconv", "cat"}, {"diff.cachetextconv", "false"},
+	{"merge.driver", "false"}, {"gpg.program", "false"}, {"gpg.defaultkeycommand", "false"}, {"hook.command", "true"},
+	{"core.alternaterefscommand", "true"}, {"trailer.command", "true"}, {"trailer.cmd", "true"},
+}
+
+// fileSettings name a file whose content git may show.
+var fileSettings = []string{"core.worktree", "include.path", "includeif.path", "blame.ignorerevsfile", "mailmap.file"}
+
+// A disarming makes one git command ignore the programs that its repository names.
+type disarming struct {
+	run       *Run
+	command   judge.Command
+	clearance *judge.Clearance
+	overrides map[string]string
+}
+
+// disarm returns git's arguments with the overrides added, and adds to the clearance's environment.
+func (r *Run) disarm(ctx context.Context, command judge.Command, clearance *judge.Clearance) (args []string, tidy func(), err error) {
+	repo, tidy := clearance.Repository, func() {}
+	clearance.Env = append(slices.Clip(clearance.Env), "GIT_CEILING_DIRECTORIES="+filepath.Dir(repo.Root),
+		"GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0")
+	if repo.Subcommand == "config" { // runs nothing, and would list the overrides
+		return command.Args, tidy, nil
+	}
+	d := disarming{r, command, clearance, map[string]string{"core.fsmonitor": ""}}
+	if !repo.Changes {
+		d.overrides["core.hookspath"] = os.DevNull
+	}
+	if submodules := hasSubmodules(repo.Dirs); repo.Settings || submodules {
+		if err := d.probe(ctx, repo.Root, repo.Dirs[0], submodules, 0); err != nil {
+			return nil, tidy, err
+		}
+	}
+	args = slices.Clone(command.Args)
+	if repo.Subcommand == "diff" || repo.Subcommand == "stash" && !repo.Changes && args[repo.Position] == "show" {
+		args = slices.Insert(args, repo.Position+1, "--no-ext-diff")
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.overrides)) {
+		args = slices.Insert(args, 1, "-c", key+"="+d.overrides[key])
+	}
+	// These two rewrite the index whenever they can.
+	if r.Pool == nil && len(repo.Dirs) > 0 && (repo.Subcommand == "diff" || repo.Subcommand == "describe") {
+		if spare := r.spareIndex(repo.Dirs[0]); spare != "" {
+			clearance.Env, tidy = append(clearance.Env, "GIT_INDEX_FILE="+spare), func() { os.Remove(spare) }
+		}
+	}
+	return args, tidy, nil
+}
+
+// probe asks git itself for the settings of one repository, and then of its submodules.
+func (d *disarming) probe(ctx context.Context, root, gitDir string, submodules bool, depth int) error {
+	const deepest = 8
+	if depth > deepest {
+		return errors.New("its submodules are nested too deeply to check")
+	}
+	listing, err := d.ask(ctx, root, "config", "--list", "--show-scope", "-z")
+	if err != nil {
+		return err
+	}
+	usersOwn := map[string]string{}
+	for ; len(listing) > 1; listing = listing[2:] {
+		key, value, _ := strings.Cut(listing[1], "\n")
+		if listing[0] != "local" && listing[0] != "worktree" {
+			usersOwn[key] = value
+		} else if err := d.setting(key, value, usersOwn, root, gitDir); err != nil {
+			return err
+		}
+	}
+	if !submodules {
+		return nil
+	}
+	entries, _ := d.ask(ctx, root, "ls-files", "--stage", "-z") // If git cannot read the index, it enters no submodule either.
+	for _, entry := range entries {
+		_, name, _ := strings.Cut(entry, "\t")
+		if dir := filepath.Join(root, name); strings.HasPrefix(entry, "160000 ") {
+			if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
+				continue
+			}
+			if err := d.probe(ctx, dir, "", true, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *disarming) setting(key, value string, usersOwn map[string]string, root, gitDir string) error {
+	section, _, _ := strings.Cut(key, ".")
+	general := section + filepath.Ext(key)
+	if slices.Contains(fileSettings, general) && gitDir != "" {
+		base := gitDir
+		if section == "blame" || section == "mailmap" {
+			base = root
+		}
+		if rest, ok := strings.CutPrefix(value, "~/"); ok {
+			value = programs.Home + "/" + rest
+		}
+		_, err := d.run.Checker.Path(base, programs.Access{Path: value, Mode: programs.Read})
+		return err
+	}
+	i := slices.IndexFunc(harmless, func(pair [2]string) bool { return pair[0] == general })
+	if i < 0 {
+		return nil
+	}
+	if strings.Contains(key, "=") {
+		return fmt.Errorf("the repository's setting %s names a program, and cannot be overridden", key)
+	}
+	if d.overrides[key] = harmless[i][1]; usersOwn[key] != "" {
+		d.overrides[key] = usersOwn[key]
+	}
+	return nil
+}
+
+// ask runs git in dir, and splits its output at NUL bytes.
+func (d *disarming) ask(ctx context.Context, dir string, args ...string) ([]string, error) {
+	var out, complaint strings.Builder
+	command := judge.Command{Args: append([]string{"git", "-c", "core.fsmonitor="}, args...), Dir: dir}
+	if err := d.run.spawn(ctx, command, *d.clearance, streams{out: &out, err: &complaint}); err != nil {
+		return nil, fmt.Errorf("the repository's settings could not be checked (%w): %s", err, strings.TrimSpace(complaint.String()))
+	}
+	return strings.Split(out.String(), "\x00"), nil
+}
+
+// hasSubmodules looks in the index for the mode of a submodule. A false yes costs only time.
+func hasSubmodules(gitDirs []string) bool {
+	for _, dir := range gitDirs {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if entry.Name() != "index" && !strings.HasPrefix(entry.Name(), "sharedindex.") {
+				continue
+			}
+			if index, ok := readIndex(filepath.Join(dir, entry.Name())); !ok || bytes.Contains(index, []byte{0, 0, 0xe0, 0}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func readIndex(path string) ([]byte, bool) {
+	const largest = 64 << 20
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return nil, false
+	}
+	index, err := os.ReadFile(path)
+	return index, err == nil
+}
+
+// spareIndex copies the index with its time, which git compares with those of files.
+func (r *Run) spareIndex(gitDir string) string {
+	original := filepath.Join(gitDir, "index")
+	info, err := os.Stat(original)
+	index, ok := readIndex(original)
+	if err != nil || !ok {
+		return ""
+	}
+	spare, err := os.CreateTemp(r.Checker.Call.Scratch[0], "index-")
+	if err != nil {
+		return ""
+	}
+	_, err = spare.Write(index)
+	if errors.Join(err, spare.Close(), os.Chtimes(spare.Name(), info.ModTime(), info.ModTime())) != nil {
+		os.Remove(spare.Name())
+		return ""
+	}
+	return spare.Name()
+}

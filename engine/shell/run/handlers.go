@@ -1,0 +1,253 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+
+	"mcpconsole/engine/protect"
+	"mcpconsole/engine/shell/judge"
+	"mcpconsole/engine/shell/programs"
+)
+
+// Exit statuses, as bash and timeout give them.
+const (
+	statusTimedOut   = interp.ExitStatus(124)
+	statusDenied     = interp.ExitStatus(126)
+	statusNotFound   = interp.ExitStatus(127)
+	statusBrokenPipe = interp.ExitStatus(141)
+)
+
+// external, put before a command, sends it past functions and builtins to exec.
+const external = "@external"
+
+// call sees every command, before the interpreter decides what it is.
+func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
+	hc := interp.HandlerCtx(ctx)
+	if !hc.Pos.IsValid() {
+		return args, nil
+	}
+	inner := judge.Unwrap(args)
+	switch {
+	case !judge.IsBuiltin(inner[0]) && (len(inner) < len(args) || interp.IsBuiltin(inner[0])):
+		return append([]string{external}, inner...), nil
+	case !judge.IsBuiltin(inner[0]):
+		return args, nil
+	}
+	if err := r.Checker.Builtin(inner[0]); err != nil {
+		r.deny(err)
+		return []string{"false"}, nil
+	}
+	switch inner[0] {
+	case "echo":
+		// A shell dies when its reader has gone. Without that, a loop of echoes would never end.
+		if _, err := io.WriteString(r.limited(hc.Stdout), judge.Echo(inner[1:])); errors.Is(err, syscall.EPIPE) {
+			return []string{"exit", fmt.Sprint(int(statusBrokenPipe))}, nil
+		} else if err != nil {
+			return []string{"false"}, nil
+		}
+		return []string{"true"}, nil
+	case "history":
+		return []string{"true"}, nil
+	case "cd", "pushd":
+		target := judge.Destination(inner, hc.Env.Get("HOME").String(), hc.Env.Get("OLDPWD").String())
+		if _, err := r.Checker.Path("", programs.Access{Path: absolute(hc.Dir, target) + "/", Mode: programs.List}); err != nil {
+			r.deny(err)
+			return []string{"false"}, nil
+		}
+		if inner[0] == "cd" && !slices.Contains(inner, "-") {
+			return []string{"cd", target}, nil
+		}
+	}
+	return inner, nil
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+func (r *Run) exec(ctx context.Context, args []string) error {
+	hc := interp.HandlerCtx(ctx)
+	if !hc.Pos.IsValid() {
+		return r.added(ctx, hc, args)
+	}
+	if args[0] == external && len(args) > 1 {
+		args = args[1:]
+	}
+	streams := streams{out: hc.Stdout, err: hc.Stderr}
+	streams.in, _ = hc.Stdin.(*os.File)
+	err := r.launch(ctx, judge.Command{Args: args, Dir: protect.Resolve(hc.Dir), Env: exported(hc.Env, hc.Dir)}, streams)
+	if args[0] == "printf" && errors.Is(err, statusNotFound) {
+		return hc.Builtin(ctx, args)
+	} else if args[0] == "printf" && errors.Is(err, statusBrokenPipe) {
+		return hc.Builtin(ctx, []string{"exit", fmt.Sprint(int(statusBrokenPipe))})
+	}
+	return err
+}
+
+// added carries out the commands that rewrite put in.
+func (r *Run) added(ctx context.Context, hc interp.HandlerContext, args []string) error {
+	switch args[0] {
+	case announceJob:
+		if isBuffer(hc.Stdout) || isBuffer(hc.Stderr) {
+			r.stop(errors.New("it starts a background job inside $(…), which is not supported"))
+		} else if r.count(&r.parts, 1) > mostProcesses {
+			r.stop(fmt.Errorf("it started more than %d background jobs at once", mostProcesses))
+		}
+		return nil
+	case runJob:
+		defer r.count(&r.parts, -1)
+	}
+	return r.guarded(func() error { return hc.Builtin(ctx, []string{"eval", args[1] + ` "$@"`}) })
+}
+
+func exported(env expand.Environ, dir string) []string {
+	var names []string
+	for name := range env.Each {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	pairs := make([]string, 0, len(names))
+	for _, name := range slices.Compact(names) {
+		if variable := env.Get(name); variable.Exported && variable.IsSet() && variable.Kind == expand.String && name != "PWD" {
+			pairs = append(pairs, name+"="+variable.Str)
+		}
+	}
+	return append(pairs, "PWD="+dir)
+}
+
+// A borrowed stream is one of the shell's own, opened by its name under /dev.
+type borrowed struct {
+	io.Reader
+	io.Writer
+}
+
+func (borrowed) Close() error { return nil }
+
+func (r *Run) open(ctx context.Context, path string, flags int, _ os.FileMode) (io.ReadWriteCloser, error) {
+	hc := interp.HandlerCtx(ctx)
+	path, mode := strings.TrimSuffix(path, toBeChecked), programs.Write
+	if flags == os.O_RDONLY {
+		mode = programs.Read
+	}
+	switch {
+	case path == "/dev/null":
+		return os.OpenFile(os.DevNull, flags&^(os.O_TRUNC|os.O_CREATE), 0)
+	case mode == programs.Write && (path == "/dev/stdout" || path == "/dev/fd/1"):
+		return borrowed{Writer: hc.Stdout}, nil
+	case mode == programs.Write && (path == "/dev/stderr" || path == "/dev/fd/2"):
+		return borrowed{Writer: hc.Stderr}, nil
+	case mode == programs.Read && (path == "/dev/stdin" || path == "/dev/fd/0") && hc.Stdin != nil:
+		return borrowed{Reader: hc.Stdin}, nil
+	case path == "" || programs.IsUnknown(path):
+		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+	}
+	return r.openChecked(protect.Resolve(hc.Dir), programs.Access{Path: path, Mode: mode}, flags)
+}
+
+// openChecked opens a file in the host, which no kernel rule restrains.
+func (r *Run) openChecked(dir string, access programs.Access, flags int) (io.ReadWriteCloser, error) {
+	path, err := r.Checker.Path(dir, access)
+	if err != nil {
+		r.deny(err)
+		return nil, &fs.PathError{Op: "open", Path: access.Path, Err: fs.ErrPermission}
+	}
+	if info, err := os.Lstat(path); err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 && filepath.Dir(path) != r.Checker.Pipes {
+		return nil, &fs.PathError{Op: "open", Path: access.Path, Err: errors.New("a named pipe cannot be redirected; give it to cat or tee")}
+	}
+	file, err := openResolved(path, flags)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: access.Path, Err: err}
+	}
+	return file, nil
+}
+
+func (r *Run) readDir(_ context.Context, path string) ([]fs.DirEntry, error) {
+	return r.Checker.ReadDir(path, r.deny)
+}
+
+func (r *Run) examine(path string) error {
+	if _, err := r.Checker.Path("", programs.Access{Path: path, Mode: programs.Stat}); err != nil && path != "" {
+		r.deny(err)
+		return fs.ErrPermission
+	}
+	return nil
+}
+
+func (r *Run) stat(ctx context.Context, path string, follow bool) (fs.FileInfo, error) {
+	if err := r.examine(path); err != nil {
+		return nil, err
+	}
+	return interp.DefaultStatHandler()(ctx, path, follow)
+}
+
+func (r *Run) access(ctx context.Context, path string, mode interp.AccessMode) error {
+	if err := r.examine(path); err != nil {
+		return err
+	}
+	return interp.DefaultAccessHandler()(ctx, path, mode)
+}
+
+// releasePipes frees the interpreter from waiting for a reader or writer of a process substitution that will never come.
+// It reports whether there were any.
+func (r *Run) releasePipes() bool {
+	if r.Checker.Pipes == "" {
+		return false
+	}
+	pipes, _ := os.ReadDir(r.Checker.Pipes)
+	for _, pipe := range pipes {
+		if file, err := openResolved(filepath.Join(r.Checker.Pipes, pipe.Name()), os.O_RDWR); err == nil {
+			file.Close()
+		}
+	}
+	return len(pipes) > 0
+}
+
+func unborrowed(w io.Writer) io.Writer {
+	for stream, ok := w.(borrowed); ok; stream, ok = w.(borrowed) {
+		w = stream.Writer
+	}
+	return w
+}
+
+func isBuffer(w io.Writer) bool {
+	_, ok := unborrowed(w).(*strings.Builder)
+	return ok
+}
+
+// limited bounds what goes into the buffer of a command substitution.
+func (r *Run) limited(w io.Writer) io.Writer {
+	if buffer, ok := unborrowed(w).(*strings.Builder); ok {
+		return substitution{r, buffer}
+	}
+	return unborrowed(w)
+}
+
+type substitution struct {
+	run    *Run
+	buffer *strings.Builder
+}
+
+func (s substitution) Write(data []byte) (int, error) {
+	s.run.substituting.Lock()
+	defer s.run.substituting.Unlock()
+	if s.buffer.Len()+len(data) > largestSubstitution {
+		err := fmt.Errorf("a $(…) printed more than %d MiB; use a pipe or a file", largestSubstitution>>20)
+		s.run.stop(err)
+		return 0, err
+	}
+	return s.buffer.Write(data)
+}

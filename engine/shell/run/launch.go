@@ -1,0 +1,170 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"mvdan.cc/sh/v3/interp"
+
+	"mcpconsole/engine/proc"
+	"mcpconsole/engine/protect"
+	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/shell/judge"
+	"mcpconsole/engine/shell/programs"
+)
+
+// stopGrace is how long a program may tidy up before it is killed.
+const stopGrace = 300 * time.Millisecond
+
+type streams struct {
+	in       *os.File // nil is the null device
+	out, err io.Writer
+}
+
+func (r *Run) complain(s streams, format string, args ...any) {
+	fmt.Fprintf(r.limited(s.err), format+"\n", args...)
+}
+
+// launch checks one command and runs it. An error is its exit status, or ends the line.
+func (r *Run) launch(ctx context.Context, command judge.Command, s streams) error {
+	if slices.ContainsFunc(command.Args, programs.IsUnknown) {
+		r.complain(s, "%s: an argument holds a NUL byte", command.Args[0])
+		return statusDenied
+	}
+	clearance, err := r.Checker.Command(command)
+	if err == nil && clearance.Repository != nil && clearance.Path != "" {
+		var tidy func()
+		command.Args, tidy, err = r.disarm(ctx, command, &clearance)
+		defer tidy()
+	}
+	switch {
+	case err != nil:
+		r.deny(err)
+		return statusDenied
+	case clearance.Wrapper != nil:
+		return r.play(ctx, command, clearance.Wrapper, s)
+	case clearance.Path == "":
+		if command.Args[0] != "printf" {
+			r.complain(s, "%s: command not found", command.Args[0])
+		}
+		return statusNotFound
+	}
+	return r.spawn(ctx, command, clearance, s)
+}
+
+// spawn runs a cleared program to its end, and leaves none of its descendants.
+func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.Clearance, s streams) error {
+	live := r.count(&r.children, 1)
+	defer r.count(&r.children, -1)
+	if live > mostProcesses {
+		r.stop(fmt.Errorf("it ran more than %d programs at once", mostProcesses))
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	cmd := &exec.Cmd{Path: clearance.Path, Args: command.Args, Dir: command.Dir, Env: append([]string{}, clearance.Env...)}
+	drain, err := r.connect(cmd, s)
+	defer drain()
+	if err != nil {
+		return err
+	}
+	var child *proc.Child
+	start := func() { child, err = proc.Start(cmd) }
+	confined := r.Pool != nil && (!r.Unconfined || !clearance.Unlisted)
+	if !confined {
+		start()
+	} else if err := r.Pool.Do(r.rules(clearance), start); err != nil {
+		return err
+	}
+	if err != nil {
+		r.complain(s, "%s: %v", command.Args[0], err)
+		return statusDenied
+	}
+	select {
+	case <-child.Done():
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	child.Stop(stopGrace)
+	if err != nil || child.Exit().Code == 0 {
+		return err
+	}
+	if confined && clearance.Unlisted {
+		r.mu.Lock()
+		r.result.Hemmed = true
+		r.mu.Unlock()
+	}
+	return interp.ExitStatus(max(uint8(child.Exit().Code), 1))
+}
+
+func (r *Run) rules(c judge.Clearance) confine.Rules {
+	for _, cache := range c.Create {
+		_ = os.MkdirAll(cache, 0o755) // The program reports a cache that it cannot have.
+	}
+	return confine.Rules{Read: c.Read, Write: c.Write, Whole: c.Whole, Pipes: r.Checker.Pipes, Changes: c.Changes, Network: c.Network}
+}
+
+// connect gives a program real files for its streams. Drain waits until what it wrote has arrived.
+func (r *Run) connect(cmd *exec.Cmd, s streams) (drain func(), err error) {
+	var pumps sync.WaitGroup
+	var ends []*os.File
+	fileFor := func(w io.Writer) io.Writer {
+		if file, ok := w.(*os.File); ok {
+			return file
+		}
+		reader, writer, pipeErr := os.Pipe()
+		if err = errors.Join(err, pipeErr); pipeErr == nil {
+			ends = append(ends, writer)
+			pumps.Go(func() {
+				defer reader.Close()
+				pump(w, reader)
+			})
+		}
+		return writer
+	}
+	if s.in != nil {
+		cmd.Stdin = s.in
+	}
+	out, errs := r.limited(s.out), r.limited(s.err)
+	cmd.Stdout = fileFor(out)
+	if cmd.Stderr = cmd.Stdout; errs != out {
+		cmd.Stderr = fileFor(errs)
+	}
+	return func() {
+		for _, end := range ends {
+			end.Close()
+		}
+		pumps.Wait()
+	}, err
+}
+
+// play does the part of env, timeout, xargs and their kind.
+func (r *Run) play(ctx context.Context, outer judge.Command, w *programs.Wrapper, s streams) error {
+	inner := judge.Command{Args: w.Command, Dir: protect.ResolveIn(outer.Dir, w.Dir), Env: w.Environ(outer.Env)}
+	switch {
+	case w.Batch != nil:
+		return r.batches(ctx, inner, w, s)
+	case len(w.Command) == 0:
+		if len(inner.Env) > 0 {
+			fmt.Fprintln(r.limited(s.out), strings.Join(inner.Env, "\n"))
+		}
+		return nil
+	case w.Timeout <= 0:
+		return r.launch(ctx, inner, s)
+	}
+	limited, cancel := context.WithTimeout(ctx, w.Timeout)
+	defer cancel()
+	err := r.launch(limited, inner, s)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return statusTimedOut
+	}
+	return err
+}

@@ -1,0 +1,278 @@
+// Package run carries out a judged line with the embedded interpreter. Every
+// exec, open and glob goes through the line's checker first.
+//
+// Start with [Start].
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/metrics"
+	"slices"
+	"sync"
+	"time"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+
+	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/shell/judge"
+)
+
+// Limits on what one line may hold in the host.
+const (
+	mostProcesses       = 256
+	largestSubstitution = 16 << 20
+	mostGrowth          = 256 << 20
+	// A read that has printed this much beyond the cap is stopped. A write is left to finish.
+	mostDiscarded = 16 << 20
+)
+
+// Options describe one run of a line.
+type Options struct {
+	// Line is rewritten, and cannot be run again.
+	Line    judge.Line
+	Checker judge.Checker
+	// Pool confines the programs, unless it is nil.
+	Pool *confine.Pool
+	// Unconfined frees the unlisted programs alone.
+	Unconfined bool
+	MaxOutput  int
+	Timeout    time.Duration
+}
+
+// A Run is a line that has started.
+type Run struct {
+	Options
+	stop             context.CancelCauseFunc
+	stdout, stderr   *capture
+	foreground, done chan struct{}
+	// substituting guards the interpreter's buffers, which several programs may fill at once.
+	substituting sync.Mutex
+
+	mu sync.Mutex
+	// parts counts the background statements and programs that have not ended.
+	parts, children int
+	settled         sync.Cond
+	result          Result
+}
+
+// A Result is how a line stands.
+type Result struct {
+	Stdout, Stderr string
+	// Cut is true if output was dropped.
+	Cut      bool
+	ExitCode int
+	// Stopped says why the line was ended early, if it was.
+	Stopped error
+	// Denials are the second checks that failed.
+	Denials []*judge.Denial
+	// Hemmed is true if an unlisted program failed while confined.
+	Hemmed bool
+}
+
+// ErrTimeLimit is wrapped by the cause that ends a line at its time limit.
+var ErrTimeLimit = errors.New("the time limit")
+
+var nullInput = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
+
+// Start begins a line. It goes on until it ends, reaches its time limit or is stopped.
+func Start(options Options) (*Run, error) {
+	ctx, stop := context.WithCancelCause(context.Background())
+	r := &Run{Options: options, stop: stop, foreground: make(chan struct{}), done: make(chan struct{})}
+	r.settled.L = &r.mu
+	runner, err := r.prepare()
+	if err != nil {
+		stop(err)
+		r.release()
+		return nil, err
+	}
+	go r.run(ctx, runner)
+	return r, nil
+}
+
+func (r *Run) prepare() (runner *interp.Runner, err error) {
+	overflowed := func() {
+		if r.Line.Category == "read" {
+			r.stop(errors.New("it kept printing far past the output limit"))
+		}
+	}
+	if r.stdout, err = newCapture(r.MaxOutput, overflowed); err != nil {
+		return nil, err
+	}
+	if r.stderr, err = newCapture(r.MaxOutput, overflowed); err != nil {
+		return nil, err
+	}
+	stdin, err := nullInput()
+	if err != nil {
+		return nil, err
+	}
+	// The interpreter keeps its pipes in the TMPDIR that it starts with, which should not be one that programs write in.
+	env := &startingEnviron{Environ: expand.ListEnviron(r.Checker.Environ()...), tmp: os.DevNull}
+	if r.Line.HasPipes {
+		if r.Checker.Pipes, err = os.MkdirTemp(filepath.Dir(r.Checker.Call.Scratch[0]), "pipes-"); err != nil {
+			return nil, err
+		}
+		env.tmp = r.Checker.Pipes
+	}
+	runner, err = interp.New(interp.Env(env), interp.Dir(r.Checker.Call.Dir), interp.StdIO(stdin, r.stdout.writer, r.stderr.writer),
+		interp.CallHandler(r.call), interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return r.exec }),
+		interp.OpenHandler(r.open), interp.ReadDirHandler2(r.readDir), interp.StatHandler(r.stat), interp.AccessHandler(r.access))
+	if err != nil {
+		return nil, err
+	}
+	runner.Reset()
+	env.tmp = ""
+	runner.Funcs = rewrite(r.Line.File)
+	return runner, nil
+}
+
+type startingEnviron struct {
+	expand.Environ
+	tmp string
+}
+
+func (e *startingEnviron) Get(name string) expand.Variable {
+	if name == "TMPDIR" && e.tmp != "" {
+		return expand.Variable{Set: true, Kind: expand.String, Str: e.tmp}
+	}
+	return e.Environ.Get(name)
+}
+
+func (r *Run) run(ctx context.Context, runner *interp.Runner) {
+	limit := time.AfterFunc(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
+	defer limit.Stop()
+	if r.Line.MayGrow {
+		ctx = &watchful{Context: ctx, stop: r.stop, ceiling: memoryInUse() + mostGrowth}
+	}
+	wake := context.AfterFunc(ctx, func() {
+		r.releasePipes()
+		r.count(&r.parts, 0)
+	})
+	status := r.guarded(func() error { return runner.Run(ctx, r.Line.File) })
+	var code interp.ExitStatus
+	if status != nil && !errors.As(status, &code) {
+		r.stop(status)
+	}
+	r.mu.Lock()
+	r.result.ExitCode = int(code)
+	r.mu.Unlock()
+	close(r.foreground)
+
+	r.settle(ctx)
+	// The interpreter removes the pipe of a process substitution when that ends, and gives no other sign.
+	for pause := time.Millisecond; r.releasePipes() && context.Cause(ctx) == nil; pause = min(2*pause, 100*time.Millisecond) {
+		time.Sleep(pause)
+	}
+	r.settle(ctx)
+	r.mu.Lock()
+	r.result.Stopped = context.Cause(ctx)
+	r.mu.Unlock()
+	wake()
+	r.stop(nil)
+	r.release()
+	close(r.done)
+}
+
+func (r *Run) settle(ctx context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for r.children > 0 || r.parts > 0 && context.Cause(ctx) == nil {
+		r.settled.Wait()
+	}
+}
+
+// guarded keeps a fault of the interpreter, which panics on some forms that it lacks, from ending the host.
+func (r *Run) guarded(work func() error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("this shell does not support part of the line (%v)", fault)
+			r.stop(err)
+		}
+	}()
+	return work()
+}
+
+func (r *Run) count(counter *int, change int) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	*counter += change
+	r.settled.Broadcast()
+	return *counter
+}
+
+func (r *Run) release() {
+	r.stdout.finish()
+	r.stderr.finish()
+	if r.Checker.Pipes != "" {
+		r.releasePipes()
+		os.RemoveAll(r.Checker.Pipes)
+	}
+}
+
+// Foreground is closed when all but the background statements have ended.
+func (r *Run) Foreground() <-chan struct{} { return r.foreground }
+
+// Done is closed when every process of the line is gone, and its output is in.
+func (r *Run) Done() <-chan struct{} { return r.done }
+
+// Stop ends the line and all its processes, and waits for that. Cause reads on from "stopped because".
+func (r *Run) Stop(cause error) {
+	r.stop(cause)
+	<-r.done
+}
+
+// Take returns the result so far, with the output and denials that came since the last call.
+func (r *Run) Take() Result {
+	r.mu.Lock()
+	result := r.result
+	r.result.Denials = nil
+	r.mu.Unlock()
+	var outCut, errCut bool
+	result.Stdout, outCut = r.stdout.take()
+	result.Stderr, errCut = r.stderr.take()
+	result.Cut = outCut || errCut
+	return result
+}
+
+// deny notes a failed second check. What may never run ends the whole line.
+func (r *Run) deny(err error) {
+	const mostListed = 10
+	denial, ok := errors.AsType[*judge.Denial](err)
+	if !ok {
+		r.stop(err)
+		return
+	}
+	r.mu.Lock()
+	if len(r.result.Denials) < mostListed && !slices.ContainsFunc(r.result.Denials, func(d *judge.Denial) bool { return d.Message == denial.Message }) {
+		r.result.Denials = append(r.result.Denials, denial)
+	}
+	r.mu.Unlock()
+	if len(denial.Missing) == 0 {
+		r.stop(errors.New("a command in it was refused"))
+	}
+}
+
+// A watchful context ends a line whose variables or recursion fill the host's
+// memory. The interpreter asks for Err before every statement.
+type watchful struct {
+	context.Context
+	stop    context.CancelCauseFunc
+	ceiling uint64
+}
+
+func (w *watchful) Err() error {
+	if memoryInUse() > w.ceiling {
+		w.stop(errors.New("it used too much memory; keep large data in files and pipes"))
+	}
+	return w.Context.Err()
+}
+
+func memoryInUse() uint64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64() + samples[1].Value.Uint64()
+}

@@ -1,0 +1,164 @@
+package run
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/interp"
+
+	"mcpconsole/engine/shell/judge"
+	"mcpconsole/engine/shell/programs"
+)
+
+const (
+	largestBatch = 128 << 10 // bytes of arguments, as in GNU xargs
+	mostParallel = 16
+
+	statusSomeFailed = interp.ExitStatus(123)
+	statusAborted    = interp.ExitStatus(124)
+	statusKilled     = interp.ExitStatus(125)
+)
+
+// batches is xargs. Each command that it forms is checked like any other.
+func (r *Run) batches(ctx context.Context, command judge.Command, w *programs.Wrapper, s streams) error {
+	var input io.Reader = s.in
+	if file := w.Batch.File; file != "" && file != "-" {
+		opened, err := r.openChecked(command.Dir, programs.Access{Path: file, Mode: programs.Read}, os.O_RDONLY)
+		if err != nil {
+			r.complain(s, "xargs: %v", err)
+			return interp.ExitStatus(1)
+		}
+		defer opened.Close()
+		input = opened
+	}
+	s.in = nil
+	b := &batcher{run: r, wrapper: w, command: command, streams: s, slots: make(chan struct{}, min(max(w.Batch.Procs, 1), mostParallel))}
+	items := itemReader{Reader: bufio.NewReader(input), batch: w.Batch}
+	var pending []string
+	size, lines, ran := 0, 0, false
+	for b.goesOn(ctx) {
+		item, endsLine, err := items.next()
+		if err != nil {
+			if !errors.Is(err, io.EOF) {
+				r.complain(s, "xargs: %v", err)
+				b.note(interp.ExitStatus(1))
+			} else if len(pending) > 0 || !ran && !w.Batch.SkipEmpty && w.Batch.Replace == "" {
+				b.start(ctx, pending)
+			}
+			break
+		}
+		if pending, size = append(pending, item), size+len(item)+1; endsLine {
+			lines++
+		}
+		if w.Batch.Replace != "" || len(pending) == w.Batch.MaxItems || endsLine && lines == w.Batch.MaxLines || size >= largestBatch {
+			b.start(ctx, pending)
+			pending, size, lines, ran = nil, 0, 0, true
+		}
+	}
+	b.running.Wait()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return b.status
+}
+
+type batcher struct {
+	run     *Run
+	wrapper *programs.Wrapper
+	command judge.Command
+	streams streams
+	slots   chan struct{}
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	status error
+}
+
+func (b *batcher) start(ctx context.Context, items []string) {
+	if b.slots <- struct{}{}; !b.goesOn(ctx) {
+		return
+	}
+	command := b.command
+	if command.Args = b.wrapper.With(items...); b.wrapper.Batch.Trace {
+		b.run.complain(b.streams, "%s", strings.Join(command.Args, " "))
+	}
+	b.running.Go(func() {
+		b.note(b.run.guarded(func() error {
+			err := b.run.launch(ctx, command, b.streams)
+			switch status, exited := errors.AsType[interp.ExitStatus](err); {
+			case !exited, status == statusDenied, status == statusNotFound:
+				return err
+			case status == 255:
+				return statusAborted
+			case status > 128:
+				return statusKilled
+			}
+			return statusSomeFailed
+		}))
+		<-b.slots
+	})
+}
+
+func (b *batcher) note(err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err != nil && (b.status == nil || errors.Is(b.status, statusSomeFailed)) {
+		b.status = err
+	}
+}
+
+func (b *batcher) goesOn(ctx context.Context) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return (b.status == nil || errors.Is(b.status, statusSomeFailed)) && context.Cause(ctx) == nil
+}
+
+type itemReader struct {
+	*bufio.Reader
+	batch *programs.Batch
+}
+
+var (
+	errUnmatchedQuote = errors.New("unmatched quote; quotes are special unless you use -0 or -d")
+	errLongItem       = errors.New("argument line too long")
+)
+
+func (r itemReader) next() (item string, endsLine bool, err error) {
+	var text []byte
+	var quote byte
+	begun := false
+	for range largestBatch {
+		char, err := r.ReadByte()
+		switch {
+		case quote != 0 && (err != nil || char == '\n'):
+			return "", false, errUnmatchedQuote
+		case err != nil && begun:
+			return string(text), true, nil
+		case err != nil:
+			return "", false, io.EOF
+		case r.batch.Delimiter != "" && char == r.batch.Delimiter[0]:
+			return string(text), true, nil
+		case r.batch.Delimiter != "", quote != 0 && char != quote:
+			text = append(text, char)
+		case char == '\'' || char == '"':
+			quote ^= char
+		case char == '\\':
+			if escaped, err := r.ReadByte(); err == nil {
+				text = append(text, escaped)
+			}
+		case char != '\n' && char != ' ' && char != '\t', char != '\n' && begun && r.batch.Replace != "":
+			text = append(text, char)
+		case begun:
+			return string(text), char == '\n', nil
+		default:
+			continue
+		}
+		begun = true
+	}
+	return "", false, errLongItem
+}
