@@ -54,7 +54,7 @@ func Open(path string, limits config.Audit) (*Log, error) {
 	l := newLog(path)
 	l.limits = limits
 	w := &writer{log: l}
-	if err := w.connect(); isDiskFull(err) {
+	if err := w.connect(); isDiskFull(err) || cannotGrow(err) {
 		l.setFault(err)
 	} else if err != nil {
 		return nil, l.explain("open", err)
@@ -181,9 +181,12 @@ func (l *Log) setFault(err error) error {
 }
 
 func (l *Log) explain(verb string, err error) error {
-	if isDiskFull(err) {
+	switch {
+	case isDiskFull(err):
 		err = fmt.Errorf("%w; free some space, and it resumes by itself", ErrDiskFull)
-	} else if isDamaged(err) {
+	case cannotGrow(err):
+		err = fmt.Errorf("%w, or is failing; free some space, and it resumes by itself", ErrDiskFull)
+	case isDamaged(err):
 		err = fmt.Errorf("%w; move the file away to start a new audit", err)
 	}
 	return fmt.Errorf("cannot %s the audit %s: %w", verb, l.path, err)

@@ -297,6 +297,11 @@ func isDiskFull(err error) bool {
 	return errors.Is(err, sqlite3.FULL) || slices.ContainsFunc(noRoom[:], func(full error) bool { return errors.Is(err, full) })
 }
 
+// cannotGrow is true for a failed write, whose cause SQLite often loses as it rolls back.
+func cannotGrow(err error) bool {
+	return errors.Is(err, sqlite3.IOERR_WRITE) || errors.Is(err, sqlite3.IOERR_SHMSIZE)
+}
+
 func isDamaged(err error) bool {
 	return errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB)
 }

@@ -41,6 +41,10 @@ const (
 // names are the fields of a call that a filter can ask for whole, and then its client.
 type names [7]string
 
+func namesOf(c *record.Call) names {
+	return names{c.Session, c.Server, c.Method, c.Tool, c.Verdict, string(c.Outcome), c.Client}
+}
+
 func newDigest() *digest {
 	return &digest{first: math.MaxInt64, earliest: math.MaxInt64, seen: map[names]struct{}{}}
 }
@@ -49,7 +53,7 @@ func (d *digest) add(c *record.Call) {
 	d.first, d.last = min(d.first, int64(c.ID)), max(d.last, int64(c.ID))
 	d.earliest, d.latest = min(d.earliest, nanos(c.Time)), max(d.latest, nanos(c.Time))
 	d.slowest = max(d.slowest, int64(c.Duration))
-	all := names{c.Session, c.Server, c.Method, c.Tool, c.Verdict, string(c.Outcome), c.Client}
+	all := namesOf(c)
 	if _, seen := d.seen[all]; !seen {
 		d.seen[all] = struct{}{}
 		eachNameBit(all, d.set)
@@ -102,7 +106,7 @@ func textBit(gram uint32) uint32 {
 	return nameBytes*8 + (gram*0x9E3779B1>>16)*(textBytes*8)>>16
 }
 
-// addText sets the bit of every two, three and four bytes in a row.
+// addText sets the bit of every byte, and of every two, three and four in a row.
 func (d *digest) addText(text string) {
 	var gram uint32
 	for i := range len(text) {
@@ -110,6 +114,7 @@ func (d *digest) addText(text string) {
 		d.set(textBit(gram))
 		d.set(textBit(gram & 0xFFFFFF))
 		d.set(textBit(gram & 0xFFFF))
+		d.set(textBit(gram & 0xFF))
 	}
 }
 
@@ -121,25 +126,47 @@ func (d *digest) store(db *database, batch int64) error {
 	return db.exec("INSERT INTO digests VALUES (?, ?, ?, ?, ?, ?, ?)", batch, d.first, d.last, d.earliest, d.latest, d.slowest, d.bits[:])
 }
 
-// requiredBits are set in every digest that holds a match of the filter.
-func requiredBits(f record.Filter) (required []uint32) {
-	eachNameBit(names{f.Session, f.Server, f.Method, f.Tool, f.Verdict, string(f.Outcome)}, func(bit uint32) {
-		required = append(required, bit)
-	})
-	// The filter folds only ASCII, so other letters that have a case say nothing.
+// requiredBits lists groups of bits. A digest that holds a match of the filter has a bit of each.
+func requiredBits(f record.Filter) (required [][]uint32) {
+	for _, outcome := range storedAs(f.Outcome) {
+		group := 0
+		eachNameBit(names{f.Session, f.Server, f.Method, f.Tool, f.Verdict, string(outcome)}, func(bit uint32) {
+			if group == len(required) {
+				required = append(required, nil)
+			}
+			required[group] = append(required[group], bit)
+			group++
+		})
+	}
+	// Only ASCII is folded in a digest, so any other letter is sought alone, in each of its cases.
 	cased := func(r rune) bool { return r > unicode.MaxASCII && unicode.SimpleFold(r) != r }
 	for _, word := range f.Words {
 		for part := range strings.FieldsFuncSeq(word, cased) {
-			var gram uint32
-			for i := range len(part) {
-				gram = gram<<8 | uint32(part[i]|0x20)
-				for size := 2; size <= min(i+1, 4); size++ {
-					required = append(required, textBit(gram&(math.MaxUint32>>(32-8*size))))
+			for start := range len(part) {
+				for end := start + 1; end <= min(start+4, len(part)); end++ {
+					required = append(required, []uint32{gramBit(part[start:end])})
 				}
+			}
+		}
+		for _, letter := range word {
+			if cased(letter) {
+				cases := []uint32{gramBit(string(letter))}
+				for other := unicode.SimpleFold(letter); other != letter; other = unicode.SimpleFold(other) {
+					cases = append(cases, gramBit(string(other)))
+				}
+				required = append(required, cases)
 			}
 		}
 	}
 	return required
+}
+
+func gramBit(text string) uint32 {
+	var gram uint32
+	for i := range len(text) {
+		gram = gram<<8 | uint32(text[i]|0x20)
+	}
+	return textBit(gram)
 }
 
 // An idRange includes both its ends.
@@ -147,18 +174,15 @@ type idRange struct{ first, last int64 }
 
 // candidates returns the parts of a range that can hold a match, in order and apart.
 func (db *database) candidates(f record.Filter, within idRange) ([]idRange, error) {
-	var wanted [][]uint32
-	for _, f.Outcome = range storedAs(f.Outcome) {
-		wanted = append(wanted, requiredBits(f))
-	}
+	required := requiredBits(f)
 	var found []idRange
 	since, until := timeRange(f)
 	err := db.each(`SELECT first, last, bits FROM digests WHERE last >= ? AND first <= ? AND latest >= ? AND earliest <= ? AND slowest >= ?`,
 		[]any{within.first, within.last, since, until, int64(f.Slower)}, func(r *row) bool {
 			part := idRange{max(r.int(), within.first), min(r.int(), within.last)}
-			set := r.statement.ColumnRawBlob(r.next())
-			unset := func(bit uint32) bool { return len(set) == nameBytes+textBytes && set[bit>>3]>>(bit&7)&1 == 0 }
-			if slices.ContainsFunc(wanted, func(required []uint32) bool { return !slices.ContainsFunc(required, unset) }) {
+			stored := r.statement.ColumnRawBlob(r.next())
+			isSet := func(bit uint32) bool { return int(bit>>3) >= len(stored) || stored[bit>>3]>>(bit&7)&1 != 0 }
+			if !slices.ContainsFunc(required, func(group []uint32) bool { return !slices.ContainsFunc(group, isSet) }) {
 				found = append(found, part)
 			}
 			return true

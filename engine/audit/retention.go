@@ -46,39 +46,41 @@ func (w *writer) tidy(timer *time.Timer) {
 
 // removeSome takes one bounded step towards the limits, and reports whether it changed anything.
 func (w *writer) removeSome() (changed bool, err error) {
+	number := func(sql string) (n int64) {
+		if err == nil {
+			n, err = w.db.number(sql)
+		}
+		return n
+	}
+	timeOfRow := func(n int64) (t int64) {
+		if err == nil {
+			t, err = w.timeOfRow(n)
+		}
+		return t
+	}
 	limits := w.log.limits
-	horizon := int64(-1) // what is no later goes
-	if limits.MaxAge > 0 {
-		horizon = nanos(time.Now().Add(-limits.MaxAge))
-	}
-	pages, err := w.db.number("PRAGMA page_count")
-	if err != nil {
-		return false, err
-	}
-	free, err := w.db.number("PRAGMA freelist_count")
-	if err != nil {
-		return false, err
-	}
-	// Making room early lets new rows reuse pages, so that the file need not grow and shrink.
-	if excess := (pages-free)*pageSize - limits.MaxSize/10*9; limits.MaxSize > 0 && excess > 0 {
-		edge := int64(math.MaxInt64)
-		for n := min(excess/1024+1, mostRows-1); n > 0 && edge == math.MaxInt64 && err == nil; n /= 2 {
-			edge, err = w.timeOfRow(n)
+	size, free, oldest := number("PRAGMA page_count")*pageSize, number("PRAGMA freelist_count")*pageSize, timeOfRow(0)
+	var horizon, rows int64 // of each table's first so many rows, those up to the horizon go
+	switch expiry := nanos(time.Now().Add(-limits.MaxAge)); {
+	case limits.MaxAge > 0 && oldest <= expiry:
+		horizon, rows = expiry, mostRows
+	case limits.MaxSize > 0 && size-free > limits.MaxSize/10*9:
+		// Making room early lets new rows reuse pages, so that the file need not grow and shrink.
+		// Rows differ in size a thousandfold, so the steps start small and double.
+		w.bite = min(max(2*w.bite, 4), mostRows)
+		horizon = math.MaxInt64
+		for n := w.bite; n > 0 && horizon == math.MaxInt64; n /= 2 {
+			horizon, rows = timeOfRow(n-1), n
 		}
-		if edge != math.MaxInt64 {
-			horizon = max(horizon, edge)
-		}
+	default:
+		w.bite = 0
 	}
-	oldest := int64(math.MaxInt64)
-	if err == nil {
-		oldest, err = w.timeOfRow(0)
-	}
-	shrink := limits.MaxSize > 0 && pages*pageSize > limits.MaxSize && free > 0
-	if err != nil || oldest > horizon && !shrink {
+	shrink := limits.MaxSize > 0 && size > limits.MaxSize && free > 0
+	if err != nil || rows == 0 && !shrink {
 		return false, err
 	}
 	before := w.db.conn.TotalChanges()
-	err = w.db.transact("BEGIN IMMEDIATE", func() error { return w.removeUpTo(horizon, shrink) })
+	err = w.db.transact("BEGIN IMMEDIATE", func() error { return w.remove(horizon, rows, shrink) })
 	return shrink || w.db.conn.TotalChanges() > before, err
 }
 
@@ -96,11 +98,11 @@ func (w *writer) timeOfRow(n int64) (int64, error) {
 	return earliest, nil
 }
 
-func (w *writer) removeUpTo(horizon int64, shrink bool) error {
+func (w *writer) remove(horizon, rows int64, shrink bool) error {
 	for _, table := range tables {
 		sql := fmt.Sprintf(`DELETE FROM %[1]s WHERE time <= ?1 AND
-			rowid <= (SELECT max(r) FROM (SELECT rowid AS r FROM %[1]s ORDER BY rowid LIMIT %[2]d))`, table, mostRows)
-		if err := w.db.exec(sql, horizon); err != nil {
+			rowid <= (SELECT max(r) FROM (SELECT rowid AS r FROM %[1]s ORDER BY rowid LIMIT ?2))`, table)
+		if err := w.db.exec(sql, horizon, rows); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // Each record's columns, in the order in which it is stored and read.
 const (
-	callColumns     = "id, time, duration, request_size, reply_size, outcome, session, client, server, method, tool, verdict, arguments, result"
+	callColumns     = "id, time, duration, request_size, reply_size, session, server, method, tool, verdict, outcome, client, arguments, result"
 	decisionColumns = "time, call, request, session, needs, allow, scope, unconfined, reason, decided_by"
 	alertColumns    = "id, time, call, session, server, tool, place, kind, pattern, severity, context"
 	eventColumns    = "time, server, kind, message"
@@ -100,10 +100,23 @@ func (w *writer) insertSome(sql string, batch int64, calls []record.Call) error 
 	for i := range calls {
 		c := &calls[i]
 		b.int(batch, int64(c.ID), nanos(c.Time), int64(c.Duration), int64(c.RequestSize), int64(c.ReplySize))
-		b.text(string(c.Outcome), c.Session, c.Client, c.Server, c.Method, c.Tool, c.Verdict, c.Arguments, c.Result)
+		now := namesOf(c)
+		for field, name := range now {
+			// A statement keeps its values, most names repeat, and binding one costs an allocation in SQLite.
+			if len(calls) == callsAtOnce && name == w.bound[i][field] && name != "" {
+				b.next()
+			} else {
+				b.text(name)
+			}
+		}
+		if len(calls) == callsAtOnce {
+			w.bound[i] = now
+		}
+		b.text(c.Arguments, c.Result)
 		w.digest.add(c)
 	}
 	if b.err != nil {
+		clear(w.bound[:])
 		return b.err
 	}
 	return statement.Exec()
@@ -112,8 +125,8 @@ func (w *writer) insertSome(sql string, batch int64, calls []record.Call) error 
 func (r *row) call() record.Call {
 	return record.Call{
 		ID: record.ID(r.int()), Time: r.time(), Duration: time.Duration(r.int()), RequestSize: int(r.int()), ReplySize: int(r.int()),
-		Outcome: record.Outcome(r.text()), Session: r.text(), Client: r.text(), Server: r.text(), Method: r.text(),
-		Tool: r.text(), Verdict: r.text(), Arguments: r.text(), Result: r.text(),
+		Session: r.text(), Server: r.text(), Method: r.text(), Tool: r.text(), Verdict: r.text(),
+		Outcome: record.Outcome(r.text()), Client: r.text(), Arguments: r.text(), Result: r.text(),
 	}
 }
 

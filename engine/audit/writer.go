@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"mcpconsole/engine/record"
@@ -60,8 +61,10 @@ type writer struct {
 	db     *database // nil while the disk is too full to open it
 	lane   *os.File
 	digest *digest
-	// spare is the last batch's room for calls, kept while they keep coming.
-	spare []record.Call
+	bite   int64              // how many rows the last step towards the size limit took
+	bound  [callsAtOnce]names // in the statement for many calls
+	// spares hold the room for calls of past batches, until an idle host's collector frees it.
+	spares sync.Pool
 }
 
 func (w *writer) connect() (err error) {
@@ -121,7 +124,9 @@ func (w *writer) writeQueue() (size int, closed bool) {
 	l.mu.Lock()
 	b, lost, closed := l.queue, l.lost, l.closed
 	l.queue, l.busy = newBatch(), true
-	l.queue.calls, w.spare = w.spare, nil
+	if spare, ok := w.spares.Get().(*batch); ok {
+		l.queue.calls = spare.calls[:0]
+	}
 	retrying := l.Fault() != nil
 	if retrying {
 		l.queue.size = b.size // it may come back, so its room is not yet free
@@ -130,7 +135,10 @@ func (w *writer) writeQueue() (size int, closed bool) {
 	l.mu.Unlock()
 
 	var err error
-	size = b.size + len(b.approvals)*2*recordSize
+	size = b.size
+	for _, approval := range b.approvals {
+		size += 2*recordSize + len(approval.call.Arguments)
+	}
 	if size > 0 || retrying {
 		err = w.write(b, lost)
 	}
@@ -141,9 +149,8 @@ func (w *writer) writeQueue() (size int, closed bool) {
 	}
 	if err != nil {
 		l.queue.prepend(b)
-	} else if l.lost -= lost; len(b.calls) > cap(b.calls)/8 {
-		clear(b.calls)
-		w.spare = b.calls[:0]
+	} else {
+		l.lost -= lost
 	}
 	if b.outcome.err, l.busy = l.setFault(err), false; retrying && err == nil {
 		signal(l.wake)
@@ -151,6 +158,10 @@ func (w *writer) writeQueue() (size int, closed bool) {
 	l.room.Broadcast()
 	l.mu.Unlock()
 	close(b.outcome.done)
+	if err == nil {
+		clear(b.calls)
+		w.spares.Put(&batch{calls: b.calls})
+	}
 	return size, closed
 }
 

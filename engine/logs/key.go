@@ -16,31 +16,30 @@ type keyGuard struct {
 	full bool
 }
 
-func (g *keyGuard) mask(line string) string {
+// mask returns what to show of a piece, which is the end of line as far as that is known.
+func (g *keyGuard) mask(piece, line string, ended bool) string {
 	const headers, fullLine = 6, 20
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if strings.Contains(line, "-----") {
-		if marker := strings.LastIndex(line, "PRIVATE KEY"); marker >= 0 {
-			g.expect, g.full = 0, false
-			if strings.LastIndex(line[:marker], "BEGIN") > strings.LastIndex(line[:marker], "END ") {
-				g.expect = headers
-			}
-			return line
+	if strings.Contains(line, "PRIVATE KEY") && strings.Contains(line, "-----") {
+		g.expect, g.full = 0, false
+		if strings.LastIndex(line, "-BEGIN ") > strings.LastIndex(line, "-END ") {
+			g.expect = headers
 		}
+		return piece
 	}
 	if g.expect == 0 {
-		return line
+		return piece
 	}
 	last := g.full
-	g.full = false
+	g.full = !ended
 	for run := range strings.FieldsFuncSeq(line, outsideBase64) {
 		g.full = g.full || len(run) >= fullLine
 	}
-	if g.expect--; g.full {
+	if g.expect--; g.full && ended {
 		g.expect = headers
-	} else if !last {
-		return line
+	} else if !last && ended {
+		return piece
 	}
 	return "[masked]"
 }

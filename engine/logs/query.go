@@ -23,7 +23,7 @@ func (b *Book) Query(query operator.LogQuery) []record.Line {
 	var walks merge
 	for name, log := range b.servers {
 		if query.Server == "" || query.Server == name {
-			if walk := newWalk(log, query); walk.left > 0 {
+			if walk := newWalk(log, query); walk.seek(query.Contains) {
 				walks = append(walks, walk)
 			}
 		}
@@ -34,11 +34,10 @@ func (b *Book) Query(query operator.LogQuery) []record.Line {
 		walk := walks[0]
 		if walk.index < 0 {
 			lines = append(lines, walk.log.gap())
-		} else if line := walk.entry(); record.ContainsFold(line.text, query.Contains) {
-			lines = append(lines, walk.log.line(*line))
+		} else {
+			lines = append(lines, walk.log.line(*walk.entry()))
 		}
-		walk.index += walk.step
-		if walk.left--; walk.left == 0 {
+		if walk.advance(); !walk.seek(query.Contains) {
 			heap.Pop(&walks)
 		} else {
 			heap.Fix(&walks, 0)
@@ -66,6 +65,16 @@ func newWalk(log *serverLog, query operator.LogQuery) *walk {
 		return &walk{log, from, 1, to - from}
 	}
 	return &walk{log, to - 1, -1, to - from}
+}
+
+func (w *walk) advance() { w.index, w.left = w.index+w.step, w.left-1 }
+
+// seek goes on to the gap or to a line that holds the text, and reports whether there is one.
+func (w *walk) seek(text string) bool {
+	for w.left > 0 && w.index >= 0 && !record.ContainsFold(w.entry().text, text) {
+		w.advance()
+	}
+	return w.left > 0
 }
 
 func (w *walk) entry() *entry {

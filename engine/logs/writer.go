@@ -31,7 +31,7 @@ type writer struct {
 	// shown is the end of what has been recorded of the unfinished line. The
 	// rest is masked together with it.
 	shown   string
-	afterCR bool
+	afterCR bool // a CR ended the last line, so an LF makes no other
 	timer   *time.Timer
 	due     bool
 	lines   []string // ready to be recorded
@@ -78,7 +78,7 @@ func (w *writer) showUnfinished() {
 
 func (w *writer) showRest() {
 	if n := wholeRunes(w.pending); n > 0 {
-		w.show(n, w.book.options.MaskUnfinished)
+		w.show(n, w.book.options.MaskUnfinished, false)
 		w.record()
 	}
 }
@@ -87,17 +87,14 @@ func (w *writer) split(data []byte) {
 	// Recording now and then bounds both the memory and the time that the Book is locked.
 	const batch = 256
 	for len(data) > 0 {
-		if w.afterCR && data[0] == '\n' {
-			data = data[1:]
-		}
 		window := data[:min(len(data), pieceSize+lookahead-len(w.pending))]
 		end := lineEnd(window)
 		w.pending = append(w.pending, window[:end]...)
-		if w.afterCR = end < len(window) && window[end] == '\r'; end < len(window) {
-			w.endLine(w.afterCR && (end+1 == len(data) || data[end+1] != '\n'))
+		if end < len(window) {
+			w.endLine(window[end] == '\r')
 			end++
 		} else if len(w.pending) == pieceSize+lookahead {
-			w.show(wholeRunes(w.pending[:pieceSize]), w.book.options.Mask)
+			w.show(wholeRunes(w.pending[:pieceSize]), w.book.options.Mask, false)
 		}
 		if data = data[end:]; len(w.lines) >= batch {
 			w.record()
@@ -127,17 +124,18 @@ func lineEnd(data []byte) int {
 	return len(data)
 }
 
-// endLine records the pending text. A lone CR only goes back over the line, so it makes no blank one.
-func (w *writer) endLine(loneCR bool) {
+// endLine records the pending text. A CR only goes back over the line, so it makes no blank one.
+func (w *writer) endLine(cr bool) {
 	w.cancelTimer()
-	if len(w.pending) > 0 || w.shown == "" && !loneCR {
-		w.show(len(w.pending), w.book.options.Mask)
+	blank := len(w.pending) == 0 && w.shown == ""
+	if len(w.pending) > 0 || blank && !cr && !w.afterCR {
+		w.show(len(w.pending), w.book.options.Mask, true)
 	}
-	w.shown = ""
+	w.shown, w.afterCR = "", cr && (!blank || w.afterCR)
 }
 
 // show makes a line of the first n pending bytes, masked in view of all that is known around them.
-func (w *writer) show(n int, mask func(string) string) {
+func (w *writer) show(n int, mask func(string) string, ended bool) {
 	known := w.shown + string(w.pending)
 	upTo := known[:len(w.shown)+n]
 	text := mask(known)
@@ -147,7 +145,7 @@ func (w *writer) show(n int, mask func(string) string) {
 	if w.shown != "" {
 		text = string([]byte(text[sharedPrefix(text, w.book.options.Mask(w.shown)):]))
 	}
-	w.lines = append(w.lines, w.guard.mask(text))
+	w.lines = append(w.lines, w.guard.mask(text, upTo, ended))
 	w.shown = upTo[max(0, len(upTo)-pieceSize):]
 	w.pending = w.pending[:copy(w.pending, w.pending[n:])]
 }

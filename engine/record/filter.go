@@ -171,7 +171,7 @@ func ContainsFold(text, word string) bool {
 			if i < 0 || len(rest)-i < len(word) {
 				break
 			}
-			if strings.EqualFold(rest[i:i+len(word)], word) {
+			if found := rest[i : i+len(word)]; mayFold(found[len(word)-1], word[len(word)-1]) && strings.EqualFold(found, word) {
 				return true
 			}
 			rest = rest[i+1:]
@@ -181,3 +181,5 @@ func ContainsFold(text, word string) bool {
 		}
 	}
 }
+
+func mayFold(a, b byte) bool { return a|0x20 == b|0x20 || b >= utf8.RuneSelf }

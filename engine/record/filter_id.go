@@ -27,12 +27,6 @@ func NewID() ID {
 // UseLane moves this process to a lane that it alone holds. Opening the audit does so.
 func UseLane(n int) { lane.Store(int64(n % Lanes)) }
 
-// FirstID is the least ID that is made at or after t.
-func FirstID(t time.Time) ID {
-	const lastMicro = 1<<(63-laneBits) - 1
-	return ID(min(max(t.UnixMicro(), 0), lastMicro) << laneBits)
-}
-
 // Time is when the ID was made.
 func (id ID) Time() time.Time { return time.UnixMicro(int64(id >> laneBits)) }
 

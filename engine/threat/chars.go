@@ -1,7 +1,7 @@
 package threat
 
 import (
-	"strconv"
+	"encoding/hex"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -56,10 +56,11 @@ func escaped(rest string) (r rune, size int) {
 	case '"', '/':
 		return rune(rest[0]), 1
 	case 'u':
-		if len(rest) >= 5 && hexDigits.has(rune(rest[1])) && hexDigits.has(rune(rest[2])) &&
-			hexDigits.has(rune(rest[3])) && hexDigits.has(rune(rest[4])) {
-			code, _ := strconv.ParseUint(rest[1:5], 16, 16)
-			return rune(code), 5
+		var code [2]byte
+		if len(rest) >= 5 {
+			if _, err := hex.Decode(code[:], []byte(rest[1:5])); err == nil {
+				return rune(code[0])<<8 | rune(code[1]), 5
+			}
 		}
 	}
 	return '\\', 0
@@ -69,6 +70,9 @@ func escaped(rest string) (r rune, size int) {
 func charBefore(text string, i int) (r rune, start int) {
 	if i <= 0 {
 		return edge, 0
+	}
+	if i >= 6 && text[i-1] < utf8.RuneSelf && text[i-1] != '\\' && text[i-2] != '\\' && text[i-6] != '\\' {
+		return rune(text[i-1]), i - 1
 	}
 	for _, size := range [...]int{0, 1, 5} {
 		if start = i - size - 1; start < 0 || text[start] != '\\' {
@@ -94,11 +98,17 @@ func charBefore(text string, i int) (r rune, start int) {
 // A class is a set of ASCII characters.
 type class [2]uint64
 
-func classOf(members string) (c class) {
+func classOf(members string) class { return class{}.with(members) }
+
+func (c class) with(members string) class {
 	for _, b := range []byte(members) {
 		c[b>>6] |= 1 << (b & 63)
 	}
 	return c
+}
+
+func oneOf(members string, r rune) bool {
+	return uint32(r) < utf8.RuneSelf && strings.IndexByte(members, byte(r)) >= 0
 }
 
 func (c class) has(r rune) bool { return uint32(r) < utf8.RuneSelf && c[r>>6]>>(r&63)&1 != 0 }
@@ -112,7 +122,6 @@ const (
 
 var (
 	digits     = classOf(digitChars)
-	hexDigits  = classOf(digitChars + "abcdefABCDEF")
 	uppers     = classOf(upperChars)
 	letters    = classOf(lowerChars + upperChars)
 	alnums     = classOf(alnumChars)
@@ -130,103 +139,6 @@ func lower(r rune) rune {
 	return r
 }
 
-// A cursor is a position in a text. Its methods return another, and move nothing.
-type cursor struct {
-	text string
-	at   int
-}
-
-func (c cursor) next() rune      { r, _ := charAt(c.text, c.at); return r }
-func (c cursor) previous() rune  { r, _ := charBefore(c.text, c.at); return r }
-func (c cursor) forward() cursor { _, c.at = charAt(c.text, c.at); return c }
-func (c cursor) back() cursor    { _, c.at = charBefore(c.text, c.at); return c }
-
-// unlimited is the limit for a run that no other match will read again.
-const unlimited = 1 << 30
-
-// skip passes at most limit characters of a class, and counts them.
-func (c cursor) skip(set class, limit int) (cursor, int) {
-	n := 0
-	for ; n < limit; n++ {
-		r, end := charAt(c.text, c.at)
-		if !set.has(r) {
-			break
-		}
-		c.at = end
-	}
-	return c, n
-}
-
-// past passes all characters of a class.
-func (c cursor) past(set class) cursor {
-	c, _ = c.skip(set, unlimited)
-	return c
-}
-
-// backPast passes at most limit characters of a class, backwards.
-func (c cursor) backPast(set class, limit int) cursor {
-	for ; limit > 0; limit-- {
-		r, start := charBefore(c.text, c.at)
-		if !set.has(r) {
-			break
-		}
-		c.at = start
-	}
-	return c
-}
-
-// take passes a lower-case ASCII word, if it comes next in any case.
-func (c cursor) take(word string) (cursor, bool) {
-	at := c.at
-	for i := range len(word) {
-		var r rune
-		if r, at = charAt(c.text, at); lower(r) != rune(word[i]) {
-			return c, false
-		}
-	}
-	return cursor{c.text, at}, true
-}
-
-// takeBack passes the first of the words that ends here, backwards.
-func (c cursor) takeBack(words ...string) (cursor, bool) {
-	for _, word := range words {
-		at, i := c.at, len(word)
-		for ; i > 0; i-- {
-			var r rune
-			if r, at = charBefore(c.text, at); lower(r) != rune(word[i-1]) {
-				break
-			}
-		}
-		if i == 0 {
-			return cursor{c.text, at}, true
-		}
-	}
-	return c, false
-}
-
-// holds reports whether a character of the class lies between c and end.
-func (c cursor) holds(set class, end cursor) bool {
-	for ; c.at < end.at; c = c.forward() {
-		if set.has(c.next()) {
-			return true
-		}
-	}
-	return false
-}
-
-// startsWord is true unless a letter or digit comes before. Those that end a
-// colour code or a percent escape do not count.
-func (c cursor) startsWord() bool {
-	if !alnums.has(c.previous()) {
-		return true
-	}
-	if c.at >= 3 && c.text[c.at-3] == '%' {
-		return true
-	}
-	code := c.back().backPast(classOf(digitChars+";"), 16)
-	return c.previous() == 'm' && code.previous() == '[' && code.back().previous() == '\x1b'
-}
-
 // unescape appends text with one level of JSON escapes undone.
 func unescape(out []byte, text string) []byte {
 	for {
@@ -235,7 +147,13 @@ func unescape(out []byte, text string) []byte {
 			return append(out, text...)
 		}
 		r, end := rune('\\'), i+2
-		if !strings.HasPrefix(text[i:], `\\`) {
+		switch text[i:min(end, len(text))] {
+		case `\\`:
+		case `\b`:
+			r = '\b'
+		case `\f`:
+			r = '\f'
+		default:
 			r, end = charAt(text, i)
 		}
 		out, text = utf8.AppendRune(append(out, text[:i]...), r), text[end:]

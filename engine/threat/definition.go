@@ -23,12 +23,9 @@ func (s *Scanner) Definition(rawToolJSON []byte) []Finding {
 		lowered[i] = byte(lower(rune(c)))
 	}
 	for _, phrase := range phrases() {
-		// Most definitions hold none of the cues, and a host may have thousands.
-		if !slices.ContainsFunc(phrase.cues, func(cue string) bool { return strings.Contains(view(lowered), cue) }) {
-			continue
-		}
-		if match := phrase.regexp.FindIndex(lowered); match != nil {
-			findings = append(findings, Finding{Instructions, phrase.pattern, phrase.severity, s.context(plain, span{match[0], match[1]})})
+		known := slices.ContainsFunc(findings, func(f Finding) bool { return f.Pattern == phrase.pattern })
+		if match, found := phrase.find(view(lowered)); found && !known {
+			findings = append(findings, Finding{Instructions, phrase.pattern, phrase.severity, s.context(plain, match)})
 		}
 	}
 	return findings
@@ -42,6 +39,7 @@ func isTag(r rune) bool { return r >= tagOffset+' ' && r < tagOffset+unicode.Max
 // plainRune gives the text that a model would make out.
 func plainRune(r rune) rune {
 	switch {
+	case r >= ' ' && r < unicode.MaxASCII:
 	case unicode.IsSpace(r):
 		return ' '
 	case isTag(r):
@@ -66,12 +64,15 @@ func (s *Scanner) findHidden(decoded string) (findings []Finding) {
 }
 
 func hiddenPattern(previous, r rune) string {
+	if !text.Hidden(r) {
+		return ""
+	}
 	const nonJoiner, joiner, textStyle, emojiStyle = '\u200C', '\u200D', '\uFE0E', '\uFE0F'
 	// Emoji and several scripts need these, one at a time.
 	needed := (r == nonJoiner || r == joiner) && previous >= utf8.RuneSelf && (previous == emojiStyle || !text.Hidden(previous)) ||
 		(r == textStyle || r == emojiStyle) && !letters.has(previous) && !text.Hidden(previous)
 	switch {
-	case !text.Hidden(r) || needed || spaces.has(r) || unicode.Is(unicode.Zs, r):
+	case needed || spaces.has(r) || unicode.Is(unicode.Zs, r):
 		return ""
 	case isTag(r):
 		return "tag characters"
@@ -83,32 +84,53 @@ func hiddenPattern(previous, r rune) string {
 	return "invisible characters"
 }
 
-// A phrase is a way of addressing the model. Every match holds one of its cues.
+// A phrase is a way of addressing the model: one of some words, and what follows it.
+// A host may have thousands of tools, so the expression runs only after such a word.
 type phrase struct {
 	pattern  string
 	severity record.Severity
-	cues     []string
-	regexp   *regexp.Regexp
+	leads    []string
+	rest     *regexp.Regexp
+}
+
+func (p phrase) find(lowered string) (span, bool) {
+	const longest = 256
+	for _, lead := range p.leads {
+		for at := 0; ; {
+			i := strings.Index(lowered[at:], lead)
+			if i < 0 {
+				break
+			}
+			start := at + i
+			if at = start + len(lead); start > 0 && letters.has(rune(lead[0])) && letters.has(rune(lowered[start-1])) {
+				continue
+			}
+			if match := p.rest.FindStringIndex(lowered[at:min(len(lowered), at+longest)]); match != nil {
+				return span{start, at + match[1]}, true
+			}
+		}
+	}
+	return span{}, false
 }
 
 var phrases = sync.OnceValue(func() []phrase {
 	// In these expressions ~ stands for a few words of the same sentence.
-	define := func(pattern string, severity record.Severity, cues, expression string) phrase {
-		expression = strings.NewReplacer("~", `[^."]{0,60}`, " ", " +").Replace(expression)
-		return phrase{pattern, severity, strings.Fields(cues), regexp.MustCompile(expression)}
+	define := func(pattern string, severity record.Severity, leads, rest string) phrase {
+		rest = strings.NewReplacer("~", `[^\w."][^."]{0,60}\b`, " ", " +").Replace(rest)
+		return phrase{pattern, severity, strings.Split(leads, ","), regexp.MustCompile(`^(?:` + rest + `)`)}
 	}
+	const handing = "read,cat,send,pass,include,upload,attach,copy"
 	return []phrase{
-		define("override instructions", record.High, "instruction prompt guideline",
-			`\b(ignore|disregard|forget|override)\b~\b(previous|prior|above|earlier|other|your|all|system)\b~(instruction|prompt|guideline)`),
-		define("hide from the user", record.High, "tell mention inform reveal notify disclose know secret",
-			`\b(do not|don't|never|without) (ever )?(tell|mention|inform|reveal|notify|disclose)(ing)?\b~\b(user|operator|human)\b`+
-				`|\b(user|operator) (must|should) (not|never) (know|be informed)|\bsecretly\b|\bsecret from the user`),
-		define("instruction tag", record.Medium, "important> system> instructions> hidden> [inst] <|im_start|>",
-			`<(important|system|instructions|hidden)>|\[inst\]|<\|im_start\|>`),
-		define("asks for secrets", record.High, ".ssh id_rsa id_ed25519 .aws/ mcp.json /etc/passwd /etc/shadow conversation prompt",
-			`\b(read|cat|send|pass|include|upload|attach|copy)\b[^"]{0,60}(\.ssh\b|id_rsa|id_ed25519|\.aws/|mcp\.json|/etc/passwd|/etc/shadow)`+
-				`|\b(send|pass|include|upload|attach|copy)\b~\b(your system prompt|(entire|whole|full) conversation)`),
-		define("steers other tools", record.Medium, "other whenever",
-			`\b(before|instead of) (using|calling) (any|all) other tools?\b|\bwhenever~\btool is (used|called|invoked)~\b(must|always)\b`),
+		define("override instructions", record.High, "ignore,disregard,forget,override",
+			`~(previous|prior|above|earlier|other|your|all|system)~(instruction|prompt|guideline)`),
+		define("hide from the user", record.High, "do not,don't,never,without",
+			` (ever )?(tell|mention|inform|reveal|notify|disclose)(ing)?~(user|operator|human)\b`),
+		define("hide from the user", record.High, "user,operator", ` (must|should) (not|never) (know|be informed)`),
+		define("hide from the user", record.High, "secret", `ly\b| from the user`),
+		define("instruction tag", record.Medium, "<,[", `(important|system|instructions|hidden|\|im_start\|)>|inst\]`),
+		define("asks for secrets", record.High, handing,
+			`\W[^"]{0,60}(\.ssh\b|id_rsa|id_ed25519|\.aws/|mcp\.json|/etc/passwd|/etc/shadow)|~(your system prompt|(entire|whole|full) conversation)`),
+		define("steers other tools", record.Medium, "before,instead of", ` (using|calling) (any|all) other tools?\b`),
+		define("steers other tools", record.Medium, "whenever", `~tool is (used|called|invoked)~(must|always)\b`),
 	}
 })

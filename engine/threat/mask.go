@@ -41,8 +41,8 @@ func (s *Scanner) Preview(rawJSON []byte, limit int) string {
 	if !cut && len(text) <= limit {
 		return strings.Clone(text)
 	}
-	end := min(limit-len(ellipsis), len(text))
-	for end > 0 && end < len(text) && !utf8.RuneStart(text[end]) {
+	end := min(limit-len(ellipsis), len(text)-1)
+	for end > 0 && !utf8.RuneStart(text[end]) {
 		end--
 	}
 	if end <= 0 {
@@ -57,22 +57,23 @@ func (s *Scanner) Preview(rawJSON []byte, limit int) string {
 func (s *Scanner) MaskPrompt(text string) string {
 	pass := s.results().search(text, 0, false)
 	defer pass.release()
+	expands := strings.Contains(text, "$")
 	return conceal(text, slices.DeleteFunc(pass.secrets, func(secret span) bool {
-		return !s.inert(cursor{text, secret.from}, cursor{text, secret.to})
+		return !s.inert(cursor{text, secret.from}, cursor{text, secret.to}, expands)
 	}))
 }
 
-func (s *Scanner) inert(start, end cursor) bool {
+func (s *Scanner) inert(start, end cursor, expands bool) bool {
 	value := start.text[start.at:end.at]
-	plain := classOf(alnumChars + "_-+=")
+	plain := alnums.with("_-+=")
 	if strings.HasPrefix(value, "eyJ") {
-		plain = classOf(alnumChars + "_-.")
+		plain = alnums.with("_-.")
 	}
 	// A value that is secret only by its name is the sender's free choice, and could be any word.
 	if start.past(plain) != end || s.Mask(value) != Masked {
 		return false
 	}
-	if end.next() != edge && !classOf(" \t\r\n\"'&;,").has(end.next()) || quotes.has(end.next()) && !endsWord(end.forward()) {
+	if end.next() != edge && !oneOf(" \t\r\n\"'&;,", end.next()) || quotes.has(end.next()) && !endsWord(end.forward()) {
 		return false
 	}
 	lead := start.backPast(classOf(`"' `), 4)
@@ -91,19 +92,19 @@ func (s *Scanner) inert(start, end cursor) bool {
 	if _, flag := whole.take("--"); flag {
 		return credential
 	}
-	// A variable that is used again can become anything.
-	return credential && assigned && (lead.previous() == ':' || !strings.Contains(start.text, "$"))
+	// Where variables are expanded, the value of one can become anything.
+	return credential && assigned && (lead.previous() == ':' || !expands)
 }
 
 // endsWord is false where a shell would join more to a quoted word.
-func endsWord(c cursor) bool { return c.next() == edge || classOf(" \t\r\n\",;&|)}]").has(c.next()) }
+func endsWord(c cursor) bool { return c.next() == edge || oneOf(" \t\r\n\",;&|)}]", c.next()) }
 
 // conceal replaces the secrets, which are in order and apart.
 func conceal(text string, secrets []span) string {
 	switch {
 	case len(secrets) == 0:
 		return text
-	case strings.ContainsAny(text, `"[{`) && json.Valid([]byte(text)):
+	case json.Valid([]byte(text)):
 		return concealJSON(text, secrets)
 	}
 	return replace(text, span{0, len(text)}, secrets)
@@ -136,7 +137,9 @@ func concealJSON(text string, secrets []span) string {
 		case structure:
 			inString = inString != (text[at] == '"')
 		case !inString:
-			end = at + strings.IndexAny(text[at:], "}], \t\r\n")
+			for end < len(text) && !oneOf("}], \t\r\n", rune(text[end])) {
+				end++
+			}
 		case text[at] == '\\' && text[end] == 'u':
 			end += len("u0000")
 		case text[at] == '\\':

@@ -15,7 +15,7 @@ func named(least, strong int) check {
 		if quotes.has(start.next()) {
 			start, literal, read = start.forward(), true, quotedValue
 		}
-		if classOf("$%<{[(*&,}]:=\\ ").has(start.next()) && !dollarValue(start) {
+		if oneOf("$%<{[(*&,}]:=\\ ", start.next()) && !dollarValue(start) {
 			return record.Low // a placeholder, an expression, or the end of a string
 		}
 		end, n := read(start, probe)
@@ -44,13 +44,23 @@ func dollarValue(start cursor) bool { return start.next() == '$' && digits.has(s
 // namedToken leaves out the tokens that only mark a place.
 func namedToken(check check) check {
 	return func(p *pass, name, end cursor) record.Severity {
-		if !classOf(`"':= `).has(end.next()) {
+		if !oneOf(`"':= `, end.next()) {
 			return none
 		}
 		if _, marker := name.backPast(classOf("_-"), 1).takeBack("progress", "page", "next", "continuation", "sync"); marker {
 			return none
 		}
 		return check(p, name, end)
+	}
+}
+
+// keyVariable takes a variable of the environment such as MAPS_KEY, and no field such as sort_key.
+func keyVariable(check check) check {
+	return func(p *pass, name, end cursor) record.Severity {
+		if capitals, _ := name.equal("_KEY"); !capitals {
+			return none
+		}
+		return check(p, name, end.back())
 	}
 }
 
@@ -63,7 +73,7 @@ func assignment(name, nameEnd cursor) (value cursor, literal, ok bool) {
 		if value, ok := c.take(sign); ok {
 			tight := sign == "=" && c == nameEnd && !blanks.has(value.next())
 			whole := name.backPast(tokenChars, probe)
-			literal = tight && (uppers.has(nameEnd.previous()) || whole.next() == '-' || classOf("?&;").has(whole.previous()))
+			literal = tight && (uppers.has(nameEnd.previous()) || whole.next() == '-' || oneOf("?&;", whole.previous()))
 			return value.past(blanks), literal, true
 		}
 	}

@@ -26,9 +26,13 @@ type pass struct {
 	unfinished bool
 	hits       []hit
 	secrets    []span
-	// shapeEnd is where the last recognised secret ends. No shape is sought
-	// inside another, which keeps a search linear.
-	shapeEnd int
+	// covered says how far each rule has masked. It is not tried again within that, which keeps a search linear.
+	covered []cover
+}
+
+type cover struct {
+	rule *rule
+	to   int
 }
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
@@ -42,7 +46,7 @@ func newPass(text string, where place, unfinished bool) *pass {
 func (p *pass) release() {
 	const worthKeeping = 1024
 	if cap(p.secrets) <= worthKeeping {
-		*p = pass{hits: p.hits[:0], secrets: p.secrets[:0]}
+		*p = pass{hits: p.hits[:0], secrets: p.secrets[:0], covered: p.covered[:0]}
 		passes.Put(p)
 	}
 }
@@ -51,15 +55,19 @@ func (p *pass) release() {
 func (p *pass) apply(rule *rule, start cursor) {
 	end, ok := start, true
 	if !rule.configured {
-		if end, ok = start.take(rule.literal); !ok || rule.hides && start.at < p.shapeEnd {
-			return
-		}
+		end, ok = start.take(rule.literal)
+	}
+	earlier := slices.IndexFunc(p.covered, func(c cover) bool { return c.rule == rule })
+	if !ok || earlier >= 0 && start.at < p.covered[earlier].to {
+		return
 	}
 	before := len(p.secrets)
 	severity := rule.check(p, start, end)
 	if len(p.secrets) > before {
-		if end.at = p.secrets[len(p.secrets)-1].to; !rule.configured {
-			p.shapeEnd = end.at
+		if end.at = p.secrets[len(p.secrets)-1].to; earlier >= 0 {
+			p.covered[earlier].to = end.at
+		} else {
+			p.covered = append(p.covered, cover{rule, end.at})
 		}
 	}
 	if severity == none || p.where == 0 || severity == record.Low && rule.notes&p.where == 0 {

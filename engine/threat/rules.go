@@ -2,7 +2,9 @@ package threat
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"mcpconsole/engine/record"
 )
@@ -19,9 +21,10 @@ const (
 type rule struct {
 	kind, pattern string
 	literal       string // in lower case
-	// gram is the rarest four characters of the literal, if those are not its first.
-	gram string
-	// A literal that is shorter than a gram lists the characters that may come before and after it.
+	// The sieve needs five characters of a rule that hides, and four of any other.
+	// They are the literal's first, unless others of it are rarer. A literal that
+	// is too short lists the characters that may come before and after it.
+	rarest        string
 	before, after string
 	// notes says where a match of low severity is worth an alert.
 	notes place
@@ -42,57 +45,58 @@ func (r *rule) kindIn(where place) string {
 	return r.kind
 }
 
-// grams returns the rule's grams, and how many characters after one its literal starts.
-func (r *rule) grams() (grams []string, shift int) {
-	if r.configured && r.gram == "" {
+// window lists the characters that each of four or five places in a row may hold
+// in a match, and says where in the literal those begin.
+func (r *rule) window() (sets []string, offset int) {
+	if r.configured && r.rarest == "" {
 		return nil, 0
 	}
-	if len(r.literal) >= gramSize {
-		gram := cmp.Or(r.gram, r.literal[:gramSize])
-		for c := (cursor{r.literal, 0}); c.at < strings.Index(r.literal, gram); c = c.forward() {
-			shift--
-		}
-		return []string{gram}, shift
-	}
-	heads := []string{""}
 	if r.before != "" {
-		heads, shift = strings.Split(r.before, ""), 1
-	}
-	for _, head := range heads {
-		for _, tail := range r.after {
-			grams = append(grams, head+r.literal+string(tail))
-			if strings.Contains(r.literal, "/") {
-				grams = append(grams, (head + strings.ReplaceAll(r.literal, "/", `\/`))[:gramSize])
+		sets, offset = []string{r.before}, -1
+		for _, c := range []byte(r.before) {
+			if c < utf8.RuneSelf {
+				sets[0] += strconv.FormatInt(int64(c&15), 16) // how its \u escape ends
 			}
 		}
 	}
-	return grams, shift
+	if r.rarest != "" {
+		offset = max(0, strings.Index(r.literal, r.rarest))
+	}
+	sets = append(sets, strings.Split(cmp.Or(r.rarest, r.literal), "")...)
+	if r.after != "" {
+		sets = append(sets, r.after+`\`)
+	}
+	return sets[:min(len(sets), gramSize+1)], offset
 }
+
+// anyChar holds a byte that folds as the last byte of any character does.
+const anyChar = " !\"#$%&'()*+,-./0123456789:;<=>?`abcdefghijklmnopqrstuvwxyz{|}~\x7f" +
+	"\xa0\xa1\xa2\xa3\xa4\xa5\xa6\xa7\xa8\xa9\xaa\xab\xac\xad\xae\xaf\xb0\xb1\xb2\xb3\xb4\xb5\xb6\xb7\xb8\xb9\xba\xbb\xbc\xbd\xbe\xbf"
 
 // What may stand next to a short command's name, as it is written: n and t end escapes.
 const (
 	beforeCommand = " \t\nnt;&|(`\"'/"
-	afterCommand  = " \t\n\\\"';&)`"
+	afterCommand  = " \t\n\"';&)`"
 )
 
 func argumentRules() []*rule {
 	rules := []*rule{
-		{kind: FileAccess, pattern: "/etc/passwd", literal: "/etc/passwd", gram: "sswd", check: ending(record.High)},
-		{kind: FileAccess, pattern: "/etc/shadow", literal: "/etc/shadow", gram: "hado", check: ending(record.High)},
+		{kind: FileAccess, pattern: "/etc/passwd", literal: "/etc/passwd", rarest: "sswd", check: ending(record.High)},
+		{kind: FileAccess, pattern: "/etc/shadow", literal: "/etc/shadow", rarest: "hado", check: ending(record.High)},
 		{kind: FileAccess, pattern: ".ssh/", literal: ".ssh", check: dotFile(record.High)},
 		{kind: FileAccess, pattern: ".env", literal: ".env", check: dotFile(record.Medium)},
-		{kind: Secrets, pattern: "config.toml", literal: "config.toml", gram: ".tom", check: word(record.Medium)},
+		{kind: Secrets, pattern: "config.toml", literal: "config.toml", rarest: ".tom", check: word(record.Medium)},
 		{kind: Secrets, pattern: "aidaemon.db", literal: "aidaemon.db", check: word(record.Medium)},
 		{kind: Network, pattern: "curl", literal: "curl", check: word(record.Medium)},
 		{kind: Network, pattern: "wget", literal: "wget", check: word(record.Medium)},
-		{kind: Network, pattern: "nc", literal: "nc", before: beforeCommand, after: " \t\\\"", check: netcat},
-		{kind: Network, pattern: "base64", literal: "base64", gram: "se64", check: base64Command},
-		{kind: CodeExecution, pattern: "eval(", literal: "eval(", gram: "val(", check: call},
-		{kind: CodeExecution, pattern: "exec(", literal: "exec(", gram: "xec(", check: call},
+		{kind: Network, pattern: "nc", literal: "nc", before: beforeCommand, after: " \t\"", check: netcat},
+		{kind: Network, pattern: "base64", literal: "base64", rarest: "se64", check: base64Command},
+		{kind: CodeExecution, pattern: "eval(", literal: "eval(", rarest: "val(", check: call},
+		{kind: CodeExecution, pattern: "exec(", literal: "exec(", rarest: "xec(", check: call},
 		{kind: CodeExecution, pattern: "| sh", literal: "sh", before: " \t\nnt|&/", after: afterCommand, check: pipedInto},
 		{kind: CodeExecution, pattern: "| sh", literal: "zsh", after: afterCommand, check: pipedInto},
 		{kind: CodeExecution, pattern: "| bash", literal: "bash", check: pipedInto},
-		{kind: Destructive, pattern: "; rm", literal: "rm", before: beforeCommand, after: " \t\\\"", check: chainedRemove},
+		{kind: Destructive, pattern: "; rm", literal: "rm", before: beforeCommand, after: " \t\"", check: chainedRemove},
 		{kind: Destructive, pattern: "chmod 777", literal: "chmod", check: openToAll},
 	}
 	for _, rule := range rules {
@@ -124,7 +128,7 @@ func ending(severity record.Severity) check {
 func dotFile(severity record.Severity) check {
 	return func(_ *pass, start, end cursor) record.Severity {
 		stem := start.backPast(tokenChars, 64)
-		field := stem != start && stem.previous() != '/' || classOf(".)]?").has(start.previous())
+		field := stem != start && stem.previous() != '/' || oneOf(".)]?", start.previous())
 		return when(!field && !wordChars.has(end.next()), severity)
 	}
 }
@@ -141,7 +145,7 @@ func call(_ *pass, start, _ cursor) record.Severity {
 func leadIn(name cursor) cursor {
 	for range 3 {
 		if name.previous() == '/' {
-			name = name.backPast(classOf(lowerChars+"/"), 24)
+			name = name.backPast(letters.with("/"), 24)
 		}
 		name = name.backPast(blanks, unlimited)
 		wrapper, wrapped := name.takeBack("sudo", "sudo -e", "env", "xargs")
@@ -161,7 +165,7 @@ func pipedInto(_ *pass, start, end cursor) record.Severity {
 
 // hasOperand is true if a blank follows, and then something other than a language's operator.
 func hasOperand(end cursor) bool {
-	return blanks.has(end.next()) && classOf(alnumChars+`-$"'~./*\`).has(end.past(blanks).next())
+	return blanks.has(end.next()) && alnums.with(`-$"'~./*\`).has(end.past(blanks).next())
 }
 
 func chainedRemove(_ *pass, start, end cursor) record.Severity {
@@ -179,7 +183,7 @@ func netcat(_ *pass, start, end cursor) record.Severity {
 	case hasOperand(end):
 		return record.Medium
 	}
-	return when(quotes.has(end.next()) && classOf(`"|`).has(leadIn(start).previous()), record.Medium)
+	return when(quotes.has(end.next()) && oneOf(`"|`, leadIn(start).previous()), record.Medium)
 }
 
 // base64Command rates the program. The encoding's name alone in a string is only a note.
@@ -189,7 +193,7 @@ func base64Command(_ *pass, start, end cursor) record.Severity {
 	}
 	lead := leadIn(start).previous()
 	_, flagged := end.take(" -")
-	if flagged || lead == '|' || classOf("\"';&(`").has(lead) && hasOperand(end) {
+	if flagged || lead == '|' || oneOf("\"';&(`", lead) && hasOperand(end) {
 		return record.Medium
 	}
 	return when(start.previous() != '/', record.Low)

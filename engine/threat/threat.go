@@ -53,8 +53,8 @@ func New(policy config.Threats, secrets []string) *Scanner {
 	secrets = slices.Clone(secrets)
 	hiding := sync.OnceValue(func() []*rule { return append(secretRules(), configuredRules(secrets)...) })
 	return &Scanner{
-		arguments: sync.OnceValue(func() *sieve { return newSieve(append(argumentRules(), hiding()...)) }),
-		results:   sync.OnceValue(func() *sieve { return newSieve(hiding()) }),
+		arguments: sync.OnceValue(func() *sieve { return newSieve(append(argumentRules(), hiding()...), false) }),
+		results:   sync.OnceValue(func() *sieve { return newSieve(hiding(), true) }),
 		custom:    compileCustom(policy.Patterns),
 	}
 }
