@@ -7,6 +7,7 @@ import (
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/threat"
 )
 
 // An alertList shows the latest alert first.
@@ -25,13 +26,19 @@ func severity(s record.Severity) string {
 	return faint.on("△ " + label(string(s)))
 }
 
-func matchInContext(alert *record.Alert) string {
+// matchInContext marks the match, and keeps at most lead bytes before it.
+func matchInContext(alert *record.Alert, lead int) string {
 	if alert.Kind == operator.KindToolChanged {
 		return faint.on("its definition is not the one that was accepted")
 	}
 	context := head(alert.Context, 1000)
-	if before, after, found := strings.Cut(context, alert.Pattern); found && alert.Pattern != "" {
-		return safe(before) + (bold + yellow).on(safe(alert.Pattern)) + safe(after)
+	for _, match := range []string{alert.Pattern, threat.Masked} {
+		if before, after, found := strings.Cut(context, match); found && match != "" {
+			if len(before) > lead {
+				before = "…" + strings.ToValidUTF8(before[len(before)-lead:], "")
+			}
+			return safe(before) + (bold + yellow).on(safe(match)) + safe(after)
+		}
 	}
 	return safe(context)
 }
@@ -52,7 +59,7 @@ func (l *alertList) draw(a area) []string {
 	}
 	rows := l.table(l.m, a, columns, func(x operator.Alert) []string {
 		return []string{faint.on(clock(x.Time)), pick(l.m.muted(&x.Alert), faint.on("muted"), severity(x.Severity)), label(x.Kind), accent.on(label(x.Server)),
-			label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert)}
+			label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, pick(a.inside() < 140, 13, far))}
 	})
 	return l.frame(a, box{title: paneTitle(alertsPane)}, rows, "No alerts.")
 }
@@ -78,7 +85,7 @@ func newAlertPage(m *model, alert operator.Alert) *page {
 	p := &page{m: m, box: box{title: "Alert: " + label(alert.Kind), status: severity(alert.Severity)}, source: asJSON(alert.Alert), file: "alert.json"}
 	p.more = func() []handler { return m.alertKeys(alert.Alert) }
 	p.build = func(width int) []row {
-		context := append(heading("Context", "secrets are masked"), hang(faint.on("│ "), faint.on("↪ "), matchInContext(&alert.Alert), width)...)
+		context := append(heading("Context", "secrets are masked"), hang(faint.on("│ "), faint.on("↪ "), matchInContext(&alert.Alert, far), width)...)
 		if alert.Kind == operator.KindToolChanged {
 			context = append(heading("Change", "the tool asks until you accept it"), diffLines(splitLines(alert.Context), width)...)
 		}

@@ -83,7 +83,7 @@ type column struct {
 	right bool
 }
 
-// table lays out a heading and then the rows. The last column takes what is left.
+// table lays out a heading and then the rows. The last column takes what is left, and a row of one cell spans them all.
 func table(columns []column, rows [][]string, width int) []string {
 	last := len(columns) - 1
 	widths, spare := make([]int, last), width
@@ -91,7 +91,9 @@ func table(columns []column, rows [][]string, width int) []string {
 		if width >= col.from {
 			widths[c] = len(col.title)
 			for _, row := range rows {
-				widths[c] = max(widths[c], min(cells(row[c]), col.most))
+				if len(row) > 1 {
+					widths[c] = max(widths[c], min(cells(row[c]), col.most))
+				}
 			}
 			spare -= widths[c] + 2
 		}
@@ -104,12 +106,12 @@ func table(columns []column, rows [][]string, width int) []string {
 	var lines []string
 	for _, row := range append([][]string{heading}, rows...) {
 		var line string
-		for c, wide := range widths {
+		for c, wide := range widths[:len(row)-1] {
 			if wide > 0 {
 				line += fit(only(columns[c].right, spaces(wide-cells(row[c])))+row[c], wide) + gutter
 			}
 		}
-		lines = append(lines, clip(line+row[last], width))
+		lines = append(lines, clip(line+row[len(row)-1], width))
 	}
 	return lines
 }

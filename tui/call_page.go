@@ -109,7 +109,7 @@ func (p *callPage) context(width int) []string {
 	}
 	for _, alert := range d.Alerts {
 		alerts = slices.Concat(alerts, wrap(severity(alert.Severity)+" "+label(alert.Kind)+faint.on(" in "+label(alert.Place)), room),
-			hang(faint.on("│ "), faint.on("↪ "), matchInContext(&alert), room))
+			hang(faint.on("│ "), faint.on("↪ "), matchInContext(&alert, far), room))
 	}
 	for _, line := range d.Stderr {
 		stderr = append(stderr, hang(faint.on("│ "), faint.on("↪ "), logText(line.Text), room)...)

@@ -112,7 +112,7 @@ func (m *model) send(command operator.Command, then func(result string, err erro
 		result, err := m.host.Do(m.ctx, command)
 		return step(func() {
 			delete(m.doing, command)
-			if err != nil {
+			if err != nil && command.Action != operator.Preview { // which the prompt shows
 				m.complain(err)
 			}
 			then(result, err)

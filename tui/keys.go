@@ -62,6 +62,7 @@ var (
 
 	keyPause  = &binding{"p", "pause", "Pause the session, or resume it"}
 	keyEnd    = &binding{"x", "end", "End the session"}
+	keyKill   = &binding{"x", "kill", "On a background job: kill it"}
 	keyRevoke = &binding{"x", "revoke", "In Grants: revoke the grant or the saved rule, or end the muting"}
 
 	keyCancel     = &binding{"x", "cancel", "Cancel a call in flight"}
@@ -100,7 +101,7 @@ func keyGroups() []keyGroup {
 		{"Everywhere", []*binding{keyNextPane, keyPreviousPane, keyPane, keyZoom, keyOpen, keyBack, keyFilter, keyClear, keyCopy, keySave, keyRequests, keyImport, keyInstall, keyHelp, keyQuit, keyInterrupt}},
 		{"Moving", []*binding{keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast}},
 		{"Servers", []*binding{keyRestart, keyStop, keyLog, keyTraffic, keyList, keyCall, keyEdit, keyAccept}},
-		{"Sessions and grants", []*binding{keyPause, keyEnd, keyRevoke}},
+		{"Sessions and grants", []*binding{keyPause, keyEnd, keyKill, keyRevoke}},
 		{"Calls", []*binding{keyCancel, keyFrames, keyHistory, keyReplay, keyEditReplay, keyFold, keyFoldAll, keyRaw}},
 		{"Stderr", []*binding{keyServer, keyWrap}},
 		{"Alerts", []*binding{keyJump, keyMute, keyAccept}},

@@ -140,6 +140,18 @@ func TestKeysFollowTheState(t *testing.T) {
 	})
 }
 
+func TestJobsAreListedAndKilled(t *testing.T) {
+	wide.populated(t, func(c *console) {
+		c.set(func() {
+			c.state.Sessions[0].Jobs = []operator.Job{{ID: "j1", Command: "sleep 100\x1b", Started: time.Now()}}
+		})
+		c.wait(5 * time.Second)
+		c.shows("job 5s sleep 100␛")
+		c.press("2", "j", "x", "y")
+		c.sent(operator.Command{Action: operator.KillJob, ID: "sess1234", Job: "j1"})
+	})
+}
+
 func TestChangedToolShowsItsDiffAndIsAccepted(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.set(func() {

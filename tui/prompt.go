@@ -1,8 +1,8 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -14,9 +14,6 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
 )
-
-// armDelay is how long input must be quiet after a question was drawn. It includes the renderer's wait for its next frame.
-const armDelay = 400*time.Millisecond + time.Second/framesPerSecond
 
 // A question waits for the operator: a request, or a changed configuration.
 type question struct {
@@ -43,19 +40,6 @@ type prompt struct {
 
 	shown bool
 	reading
-}
-
-// A reading is the operator's progress through one question.
-type reading struct {
-	question
-	body               []string
-	width, height, top int
-	// Of the body's first required lines, the first seen have been on screen.
-	required, seen int
-	preview        string
-	// quiet is when the wait for arming began; zero until the next frame.
-	quiet time.Time
-	armed bool
 }
 
 // sync takes the questions from the model's state.
@@ -93,8 +77,6 @@ func (p *prompt) announce() {
 	p.m.start(tea.Raw(only(p.m.state.Host.Bell, "\a") + only(p.m.state.Host.Notify, notice)))
 }
 
-func (p *prompt) disarm() { p.armed, p.quiet = false, time.Time{} }
-
 func (p *prompt) hide() { p.shown = false; p.disarm() }
 
 func (p *prompt) index() int {
@@ -118,12 +100,17 @@ func (p *prompt) choose() bool {
 		}
 	}
 	p.question = p.waiting[at]
+	if p.request != nil && p.kind == "" {
+		for _, server := range m.state.Servers {
+			p.kind = pick(server.Name == p.request.Server, server.Kind, p.kind)
+		}
+	}
 	return true
 }
 
 // remark changes one mark into another on every question.
 func (p *prompt) remark(from, to mark) {
-	for id, was := range maps.All(p.marks) {
+	for id, was := range p.marks {
 		p.marks[id] = pick(was == from, to, was)
 	}
 }
@@ -136,18 +123,15 @@ func (p *prompt) draw(a area) []string {
 		return nil
 	}
 	p.shown = true
-	if p.width != a.inside() {
-		p.layOut(a.inside())
-	}
-	keys := p.keyLines(a.inside())
-	p.height = min(len(p.body), a.rows()-len(keys)-1)
-	p.top = clamp(p.top, 0, len(p.body)-p.height)
-	if p.top <= p.seen {
-		p.seen = max(p.seen, p.top+p.height)
-	}
+	keys := len(p.keyLines(a.inside()))
+	p.show(a.inside(), a.rows()-keys-1)
 	p.arm()
+	// The shell describes a line's effect without running anything, so that needs no key.
+	if r := p.request; r != nil && r.OffersPreview && p.kind == shellKind && p.preview == "" {
+		p.askPreview()
+	}
 
-	a.height = p.height + len(keys) + 3
+	a.height = p.height + keys + 3
 	b := box{title: "Apply the changed configuration?", alarm: yellow}
 	if r := p.request; r != nil {
 		p.m.tickEverySecond()
@@ -159,46 +143,6 @@ func (p *prompt) draw(a area) []string {
 	where := only(p.height < len(p.body), faint.on(fmt.Sprintf("%d–%d of %d", p.top+1, p.top+p.height, len(p.body))))
 	lines[p.height+1] = rule(b.alarm, "┠", "─", "┨", p.readiness(), where, a.width)
 	return lines
-}
-
-// layOut starts the reading afresh, unless all of it was seen: lines have moved.
-func (p *prompt) layOut(width int) {
-	complete := p.body != nil && p.seen >= p.required
-	if p.request != nil {
-		p.body = requestLines(p.request, width)
-	} else {
-		p.body = reloadLines(p.reload, p.m.state.Host.ConfigFile, width)
-	}
-	p.width, p.required, p.top = width, len(p.body), 0
-	p.seen = pick(complete, p.required, 0)
-	if p.preview != "" {
-		p.body = append(p.body, titled("Preview", quoted(p.preview, plain, width-termWidth)...)...)
-		p.top = p.required
-	}
-}
-
-func (p *prompt) arm() {
-	if p.seen < p.required || p.m.typing() {
-		p.disarm()
-		return
-	}
-	if p.quiet.IsZero() {
-		p.quiet = time.Now() // not the start of this update: laying out a large request takes time
-	}
-	due := p.quiet.Add(armDelay)
-	if p.armed = !p.m.now.Before(due); !p.armed {
-		p.m.redrawAt(due)
-	}
-}
-
-func (p *prompt) readiness() string {
-	switch {
-	case p.seen < p.required:
-		return bold.on("↓ " + count(p.required-p.seen, "line") + " unread: Space shows more")
-	case p.armed:
-		return green.on("● ready")
-	}
-	return faint.on("○ wait…")
 }
 
 // answers are the keys that decide. Those that let something run do nothing until armed.
@@ -221,7 +165,7 @@ func (p *prompt) answers() (allowing, refusing []handler) {
 			allow(keyAlways, approvals.Decision{Scope: approvals.Always}, "Allowed always"),
 		},
 			when(r.OffersUnconfined, allow(keyUnconfined, approvals.Decision{Scope: approvals.Once, Unconfined: true}, "Allowed once, unconfined")),
-			when(r.OffersPreview, on(keyWhatIf, p.askPreview))),
+			when(p.offersWhatIf(), on(keyWhatIf, p.askPreview))),
 		[]handler{on(keyDeny, func() { p.decide(r, approvals.Decision{}, "Denied") }), on(keyReason, p.askReason)}
 }
 
@@ -247,12 +191,6 @@ func (p *prompt) keyLines(width int) []string {
 
 func (p *prompt) keys() []handler {
 	allowing, refusing := p.answers()
-	scroll := func(by int) {
-		// Paging goes on from the first unread line, and so never skips one.
-		if p.top += by; by == p.height && p.seen < p.required {
-			p.top = min(p.top, p.seen)
-		}
-	}
 	return slices.Concat(
 		quietly(slices.Concat(when(p.armed, allowing...), refusing)...),
 		when(len(p.waiting) > 1, either(keyOther, func(by int) {
@@ -260,7 +198,7 @@ func (p *prompt) keys() []handler {
 			p.reading = reading{question: p.waiting[(p.index()+by+len(p.waiting))%len(p.waiting)]}
 		})),
 		[]handler{on(keyLater, func() { p.remark(announced, putOff) })},
-		moving(p.height, scroll),
+		moving(p.height, p.scroll),
 	)
 }
 
@@ -296,14 +234,13 @@ func (p *prompt) askReason() {
 
 func (p *prompt) askPreview() {
 	id := p.id
-	p.preview, p.width = "running…", 0
+	p.setPreview("…")
 	p.m.send(operator.Command{Action: operator.Preview, ID: id}, func(output string, err error) {
 		if err != nil {
 			output = "failed: " + err.Error()
 		}
-		if output = strings.TrimSpace(output); p.id == id {
-			p.preview, p.width = pick(output == "", "(no output)", output), 0
-			p.disarm()
+		if p.id == id {
+			p.setPreview(cmp.Or(strings.TrimSpace(output), "(no output)"))
 		}
 	})
 }

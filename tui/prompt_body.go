@@ -5,13 +5,18 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 )
 
-// requestLines is all that a prompt says about a request. Only the console's
-// own words ever stand in the column of titles.
-func requestLines(r *approvals.Request, width int) []string {
+// The kinds of server whose requests are shown in their own way.
+const (
+	shellKind      = "shell"
+	powerShellKind = "powershell"
+)
+
+// requestLines is what a prompt says about a request to a server of that kind.
+// Only the console's own words ever stand in the column of titles.
+func requestLines(r *approvals.Request, kind string, width int) []string {
 	room := width - termWidth
 	lines := slices.Concat(
 		fact("Who", dotted(bold.on(clip(clientName(r.Client), 40)), faint.on("session ")+label(r.Session)), width),
@@ -20,7 +25,10 @@ func requestLines(r *approvals.Request, width int) []string {
 	if r.Command != "" {
 		lines = append(lines, titled("Command", quoted(r.Command, bold, room)...)...)
 	}
-	lines = append(lines, titled("Arguments", argumentLines(r, room)...)...)
+	// A PowerShell command line holds every argument.
+	if r.Command == "" || kind != powerShellKind {
+		lines = append(lines, titled("Arguments", argumentLines(r, room)...)...)
+	}
 
 	var reasons, alerts []string
 	for _, need := range r.Needs {
@@ -29,14 +37,14 @@ func requestLines(r *approvals.Request, width int) []string {
 	for _, alert := range r.Alerts {
 		alerts = append(alerts, hang(red.on("▲ "), "  ", red.on(safe(alert)), room)...)
 	}
-	return slices.Concat(lines, titled("Why", reasons...), titled("Alerts", alerts...), scopeLines(r, width))
+	return slices.Concat(lines, titled("Why", reasons...), titled("Alerts", alerts...))
 }
 
 func clientName(name string) string { return pick(name == "", "(unnamed)", label(name)) }
 
 // argumentLines leaves out only what the command line already shows.
 func argumentLines(r *approvals.Request, width int) []string {
-	if len(r.Arguments) == 0 || r.Command != "" && r.Server != config.ShellServer {
+	if len(r.Arguments) == 0 {
 		return nil
 	}
 	arguments := parseJSON(string(r.Arguments))
@@ -57,27 +65,26 @@ func needLines(need approvals.Need, width int) []string {
 	if need.Kind == approvals.Category {
 		title = need.Subject
 	}
-	first, rest, _ := strings.Cut(strings.TrimRight(need.Why, "\n"), "\n")
+	why := need.Why
 	if need.Kind == approvals.EachTime {
-		title, first = "asks every time", need.Subject+only(first != "", ": "+first)
-	} else if first == "" && need.Kind != approvals.Category {
-		first = need.Subject
+		title, why = "asks every time", need.Subject+only(why != "", ": "+why)
+	} else if why == "" && need.Kind != approvals.Category {
+		why = need.Subject
 	}
-	lines := hang("• ", "  ", yellow.on(safe(title))+only(first != "", ": "+safe(first)), width)
-	if rest != "" {
-		for line := range strings.SplitSeq(rest, "\n") {
-			style := plain
-			if strings.HasPrefix(line, "+ ") || strings.HasPrefix(line, "- ") {
-				style = pick(line[0] == '+', green, red)
-			}
-			lines = append(lines, indent("  ", quoted(line, style, width-2))...)
-		}
+	return hang("• ", "  ", yellow.on(safe(title))+only(why != "", ": "+safe(why)), width)
+}
+
+// previewLines show a shell line's effect, or a cmdlet's dry run, with any diff in colour.
+func previewLines(preview, kind string, width int) (lines []string) {
+	for line := range strings.Lines(preview) {
+		style := pick(line[0] == '+', green, pick(line[0] == '-', red, plain))
+		lines = append(lines, quoted(strings.TrimSuffix(line, "\n"), style, width-termWidth)...)
 	}
-	return lines
+	return titled(pick(kind == shellKind, "Effect", "Dry run"), lines...)
 }
 
 // scopeLines say what each allow key would cover, with the exact rule that "always" saves.
-func scopeLines(r *approvals.Request, width int) []string {
+func scopeLines(r *approvals.Request, whatIf bool, width int) []string {
 	var grants []string
 	admits, saves := false, false
 	for _, need := range r.Needs {
@@ -97,7 +104,7 @@ func scopeLines(r *approvals.Request, width int) []string {
 	}
 	return slices.Concat(lines,
 		fact("Unconfined", only(r.OffersUnconfined, yellow.on("one run that can reach all your files and the network")), width),
-		fact("WhatIf", only(r.OffersPreview, "a dry run first. "+yellow.on("It runs the cmdlet's code,")+" which may ignore -WhatIf"), width))
+		fact("WhatIf", only(whatIf, "a dry run, which "+yellow.on("runs the cmdlet's code")+" and may have effects"), width))
 }
 
 func reloadLines(reload *operator.Reload, file string, width int) []string {

@@ -233,11 +233,12 @@ func TestRefusedAnswerBringsThePromptBack(t *testing.T) {
 
 func TestWhatIfIsWarnedOfAndArmed(t *testing.T) {
 	narrow.run(t, func(c *console) {
+		c.set(func() { c.state.Servers = []operator.Server{{Name: "ops", Kind: powerShellKind}} })
 		c.answer = func(operator.Command) (string, error) { return "What if: removing /srv/x", nil }
 		request := shellRequest("r1", "Remove-Item /srv/x")
-		request.OffersPreview = true
+		request.Server, request.OffersPreview = "ops", true
 		c.ask(request)
-		c.shows("It runs the cmdlet's code")
+		c.shows("runs the cmdlet's code")
 		c.press("W")
 		c.sent()
 		c.wait(armed)
@@ -245,6 +246,25 @@ func TestWhatIfIsWarnedOfAndArmed(t *testing.T) {
 		c.sent(operator.Command{Action: operator.Preview, ID: "r1"})
 		c.shows("What if: removing /srv/x")
 	})
+}
+
+func TestShellEffectShowsUnaskedAndNeverDelaysArming(t *testing.T) {
+	for _, lines := range []int{2, 200} {
+		narrow.run(t, func(c *console) {
+			c.set(func() { c.state.Servers = []operator.Server{{Name: "shell", Kind: shellKind}} })
+			c.answer = func(operator.Command) (string, error) {
+				return strings.Repeat("removes /srv/x (3 files)\n", lines), nil
+			}
+			request := shellRequest("r1", "rm -r /srv/x")
+			request.OffersPreview = true
+			c.ask(request)
+			c.wait(armed)
+			c.shows("Effect", "removes /srv/x (3 files)", "rm -r /srv/x", "as a rule")
+			c.lacks("WhatIf")
+			c.press("y")
+			c.sent(operator.Command{Action: operator.Preview, ID: "r1"}, allowedOnce("r1"))
+		})
+	}
 }
 
 func TestRequestsCanBePutOffAndTakenOutOfOrder(t *testing.T) {

@@ -86,8 +86,8 @@ func (m *model) serverKeys(server operator.Server) []handler {
 	}
 	down := server.State == operator.Stopped || server.State == operator.Failed
 	return slices.Concat(
-		when(server.Kind != "shell", on(keyRestart, careful("Restart", restart)).saying(only(down, "start"))),
-		when(server.Kind != "shell" && !down, on(keyStop, careful("Stop", stop))),
+		when(server.Kind != shellKind, on(keyRestart, careful("Restart", restart)).saying(only(down, "start"))),
+		when(server.Kind != shellKind && !down, on(keyStop, careful("Stop", stop))),
 		[]handler{
 			on(keyLog, func() { m.logs.choose(name); m.show(logsPane) }),
 			on(keyTraffic, func() { m.showCalls("server", name) }),

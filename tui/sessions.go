@@ -7,19 +7,39 @@ import (
 	"mcpconsole/engine/operator"
 )
 
+// A sessionList shows each session, with its background jobs under it.
 type sessionList struct {
-	list[operator.Session]
+	list[sessionRow]
 	m *model
 }
 
+type sessionRow struct {
+	*operator.Session
+	job operator.Job // has no ID in the session's own row
+}
+
 func (l *sessionList) draw(a area) []string {
-	l.set(l.m.state.Sessions, func(s operator.Session) []string { return []string{s.ID, s.Client, s.Transport} })
+	var all []sessionRow
+	for i := range l.m.state.Sessions {
+		s := &l.m.state.Sessions[i]
+		all = append(all, sessionRow{Session: s})
+		for _, job := range s.Jobs {
+			all = append(all, sessionRow{s, job})
+		}
+	}
+	l.set(all, func(s sessionRow) []string {
+		return []string{s.ID + " " + s.job.ID, s.Client, s.Transport, s.job.Command}
+	})
 	const roomy = 60
 	columns := []column{
 		{title: "CLIENT", most: pick(a.inside() < roomy, a.inside()-16, 26)}, {title: "ID", most: 12}, {title: "VIA", most: 8, from: roomy},
 		{title: "SINCE", most: 8, from: roomy}, {title: "GRANTS", most: 6, from: roomy, right: true}, {title: "CALLS"},
 	}
-	rows := l.table(l.m, a, columns, func(s operator.Session) []string {
+	rows := l.table(l.m, a, columns, func(s sessionRow) []string {
+		if s.job.ID != "" {
+			l.m.tickEverySecond()
+			return []string{faint.on("└ job ") + accent.on(age(l.m.now.Sub(s.job.Started))) + " " + label(s.job.Command)}
+		}
 		calls := pick(s.Paused, yellow.on("paused"), fmt.Sprint(s.Calls)+only(s.InFlight > 0, accent.on(" ▸")))
 		return []string{clientName(s.Client), faint.on(label(s.ID)), label(s.Transport), clock(s.Started), fmt.Sprint(len(s.Grants)), calls}
 	})
@@ -28,14 +48,19 @@ func (l *sessionList) draw(a area) []string {
 
 func (l *sessionList) keys() (handlers []handler) {
 	m := l.m
-	if s, ok := l.selected(); ok {
+	switch s, ok := l.selected(); {
+	case ok && s.job.ID != "":
+		kill := func() { m.do(operator.Command{Action: operator.KillJob, ID: s.ID, Job: s.job.ID}, "Killed the job") }
+		handlers = []handler{on(keyKill, func() { m.confirm("Kill job", s.job.Command, kill) })}
+	case ok:
 		name := head(s.Client, 60) + " (" + s.ID + ")"
 		end := func() { m.do(operator.Command{Action: operator.EndSession, ID: s.ID}, "Ended "+name) }
-		handlers = append(m.sessionKeys(s),
-			on(keyOpen, func() { m.open(&sessionPage{grantList{m: m, session: s.ID}, s}) }).saying("grants"),
+		handlers = slices.Concat([]handler{
+			on(keyOpen, func() { m.open(&sessionPage{grantList{m: m, session: s.ID}, *s.Session}) }).saying("grants"),
 			on(keyEnd, func() {
 				m.confirm("End session", name+" loses its connection, its grants and its calls in flight.", end)
-			}))
+			}),
+		}, m.sessionKeys(*s.Session))
 	}
 	return append(handlers, l.list.keys(m)...)
 }

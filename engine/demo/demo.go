@@ -8,6 +8,7 @@ package demo
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"mcpconsole/engine/config"
@@ -33,7 +34,7 @@ func Prepare(root string, serve []string) (Scene, error) {
 	settings := "[security]\nwhitelisted_directories = [\"../project\"]\n\n# These clients are patient.\n[approvals]\nhold = \"10m\"\n"
 	for _, server := range samples() {
 		args := append(serve[1:len(serve):len(serve)], server.name)
-		settings += fmt.Sprintf("\n[mcp.%s]\ncommand = %s\nargs = %s\n", server.name, wire.Quote(serve[0]), wire.Encode(args))
+		settings += fmt.Sprintf("\n[mcp.%s]\ncommand = %s\nargs = %s\ncwd = \"../tmp\"\n", server.name, wire.Quote(serve[0]), wire.Encode(args))
 	}
 	for name, content := range map[string]string{
 		"state/config.toml": settings,
@@ -47,5 +48,9 @@ func Prepare(root string, serve []string) (Scene, error) {
 			return Scene{}, err
 		}
 	}
-	return Scene{config.Source{Home: home, Directory: filepath.Join(root, "project"), UserHome: root}, root}, nil
+	// No setting of the user's applies, and temporary files stay in root too.
+	temporary := filepath.Join(root, "tmp")
+	source := config.Source{Home: home, Directory: filepath.Join(root, "project"), UserHome: root,
+		Environ: []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + temporary}}
+	return Scene{source, root}, os.Mkdir(temporary, 0o700)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -26,8 +27,10 @@ type tool struct {
 	run        func(arguments wire.Object, log io.Writer) (string, error)
 }
 
-// ErrCrashed is what Serve returns when its server crashes, as one of them is meant to.
-var ErrCrashed = errors.New("fatal: the index is corrupt at segment 7")
+// errCrashed ends the search server, which leaves corruptIndex in its directory and then cannot start again.
+var errCrashed = errors.New("fatal: the index is corrupt")
+
+const corruptIndex = "index.corrupt"
 
 func samples() []sample {
 	notes := map[string]string{"release": "Ship the new cart on Friday.", "suppliers": "Pears arrive on Tuesdays."}
@@ -61,7 +64,7 @@ func samples() []sample {
 		{"search", []tool{
 			{"query", "Search the index. This crashes the server.", true, []string{"words"}, func(_ wire.Object, log io.Writer) (string, error) {
 				fmt.Fprintln(log, "\x1b[31mERROR\x1b[0m checksum mismatch while reading the index")
-				return "", ErrCrashed
+				return "", errors.Join(errCrashed, os.WriteFile(corruptIndex, nil, 0o600))
 			}},
 		}},
 	}
@@ -74,6 +77,9 @@ func Serve(name string, in io.Reader, out, log io.Writer) error {
 	if at < 0 {
 		return fmt.Errorf("there is no sample server %q", name)
 	}
+	if _, err := os.Stat(corruptIndex); err == nil && name == "search" {
+		return errCrashed
+	}
 	fmt.Fprintf(log, "\x1b[32mINFO\x1b[0m %s is listening on stdio\n", name)
 	for lines := wire.NewReader(in); ; {
 		line, err := lines.Next()
@@ -85,7 +91,7 @@ func Serve(name string, in io.Reader, out, log io.Writer) error {
 			continue
 		}
 		reply := wire.Frame{ID: request.ID}
-		if reply.Body, err = all[at].answer(request, log); errors.Is(err, ErrCrashed) {
+		if reply.Body, err = all[at].answer(request, log); errors.Is(err, errCrashed) {
 			return err
 		} else if err != nil {
 			reply = wire.Failure(request.ID, err)
@@ -115,7 +121,7 @@ func (s sample) answer(request wire.Frame, log io.Writer) (wire.Object, error) {
 			return nil, wire.Errorf(wire.CodeInvalidParams, "there is no such tool")
 		}
 		result, err := s.tools[at].run(request.Body.Object("arguments"), log)
-		if errors.Is(err, ErrCrashed) {
+		if errors.Is(err, errCrashed) {
 			return nil, err
 		} else if err != nil {
 			return wire.ToolError(err.Error()), nil

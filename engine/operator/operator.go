@@ -62,6 +62,7 @@ const (
 	PauseSession  Action = "pause-session"  // ID
 	ResumeSession Action = "resume-session" // ID
 	EndSession    Action = "end-session"    // ID
+	KillJob       Action = "kill-job"       // ID of its session, Job
 	Revoke        Action = "revoke"         // ID of a grant or a saved rule
 	CancelCall    Action = "cancel-call"    // Call
 	CallTool      Action = "call-tool"      // Server, Tool, Arguments; returns the new call's record.ID, once it has ended
@@ -80,6 +81,7 @@ type Command struct {
 	Server    string
 	Tool      string
 	Pattern   string
+	Job       string
 	Call      record.ID
 	Arguments string // a JSON object
 	Decision  approvals.Decision

@@ -108,6 +108,14 @@ type Session struct {
 	Calls    int64             `json:"calls"`
 	InFlight int               `json:"in_flight"`
 	Grants   []approvals.Grant `json:"grants,omitempty"`
+	Jobs     []Job             `json:"jobs,omitempty"`
+}
+
+// Job is a shell line that goes on in the background after its call was answered.
+type Job struct {
+	ID      string    `json:"id"`
+	Command string    `json:"command"`
+	Started time.Time `json:"started"`
 }
 
 // Alert is the latest of Count alerts with the same server, tool, place and pattern.
