@@ -107,12 +107,12 @@ func (call invocation) whatIf() invocation {
 	return call
 }
 
-func (call invocation) request() request {
-	r := request{Do: "call", Command: call.tool.listed, Arguments: map[string]any{}, Budget: resultBudget}
+func (call invocation) values() map[string]any {
+	values := map[string]any{}
 	for _, a := range call.arguments {
-		r.Arguments[a.name] = a.value
+		values[a.name] = a.value
 	}
-	return r
+	return values
 }
 
 // String is a command line that would bind the same values. It is shown, never run.

@@ -1,6 +1,9 @@
 package powershell
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // commandFacts is what the worker learns of a command by reflection.
 type commandFacts struct {
@@ -24,6 +27,8 @@ type parameterFacts struct {
 	Name       string
 	Type       typeFacts
 	Attributes []attribute
+	Transforms []string // the types of the attributes that convert its argument
+	RangeKind  string   // of a ValidateRange without bounds, such as "Positive"
 }
 
 // typeFacts name a .NET type. The other fields are about what is left of it
@@ -36,10 +41,9 @@ type typeFacts struct {
 	Resource bool // it is disposable, as an open file is
 }
 
-// An attribute has the properties that its Kind has in .NET.
+// An attribute has the properties that its type has in .NET.
 type attribute struct {
-	Kind       string
-	Transforms bool
+	TypeID string
 
 	ParameterSetName, HelpMessage string
 	Mandatory                     bool
@@ -47,7 +51,12 @@ type attribute struct {
 	ValidValues          []string
 	IgnoreCase           bool
 	MinRange, MaxRange   json.RawMessage
-	RangeKind            string
 	MinLength, MaxLength int
 	RegexPattern         string
+}
+
+// kind is the name that scripts use, such as ValidateSet.
+func (a attribute) kind() string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(a.TypeID, "System.Management.Automation."), "Attribute,")
+	return name
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,16 +20,13 @@ const coreModule = "Microsoft.PowerShell.Core"
 var commandName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`) })
 
 // A listing is one allowed command, and the module or script that it is listed under.
-type listing struct {
-	Name   string `json:"name"`
-	Source string `json:"source"`
-}
+type listing struct{ name, source string }
 
 // load has the worker read the modules and scripts, and describe the listed
 // commands. What cannot be used becomes a problem, and the rest still works.
 func (w *worker) load(ctx context.Context, server *config.PowerShell) error {
 	var listed []listing
-	for i, source := range append(server.Modules[:len(server.Modules):len(server.Modules)], server.Scripts...) {
+	for i, source := range slices.Concat(server.Modules, server.Scripts) {
 		do := "import"
 		if i >= len(server.Modules) {
 			do = "source"
@@ -45,7 +43,11 @@ func (w *worker) load(ctx context.Context, server *config.PowerShell) error {
 			}
 		}
 	}
-	w.send(ctx, request{Do: "describe", Listed: listed})
+	request := []string{"describe"}
+	for _, entry := range listed {
+		request = append(request, entry.name, entry.source)
+	}
+	w.send(ctx, request...)
 	manuals := manuals{}
 	for _, entry := range listed {
 		r, err := w.receive(ctx, nil)
@@ -54,6 +56,7 @@ func (w *worker) load(ctx context.Context, server *config.PowerShell) error {
 		}
 		w.add(entry, r, manuals)
 	}
+	w.rehearse(ctx)
 	return nil
 }
 
@@ -65,11 +68,15 @@ func (w *worker) loadSource(ctx context.Context, do string, source config.Cmdlet
 	if source.Path == "" && (source.Name == "" || strings.EqualFold(source.Name, coreModule)) {
 		return true, nil
 	}
+	if strings.ContainsAny(place(source), "\x00\r\n") {
+		w.report("%q cannot be loaded, as it has a line break or NUL in it", place(source))
+		return false, nil
+	}
 	var r reply
 	if _, err := os.Stat(source.Path); source.Path != "" && err != nil {
 		r = reply{Failed: true, Errors: []fault{{Message: "the file does not exist, or cannot be read"}}}
 	} else {
-		w.send(ctx, request{Do: do, Source: place(source)})
+		w.send(ctx, do, place(source))
 		if r, err = w.receive(ctx, nil); err != nil {
 			return false, fmt.Errorf("while loading %s: %w", place(source), err)
 		}
@@ -90,20 +97,20 @@ func (w *worker) loadSource(ctx context.Context, do string, source config.Cmdlet
 
 func (w *worker) add(entry listing, r reply, manuals manuals) {
 	if len(r.Errors) > 0 {
-		w.report("%s: %s is left out: %s", entry.Source, entry.Name, r.Errors[0].Message)
+		w.report("%s: %s is left out: %s", entry.source, entry.name, r.Errors[0].Message)
 		return
 	}
 	if r.Command == nil {
-		w.report("%s: there is no cmdlet or function named %s. Check its spelling, and that it is exported.", entry.Source, entry.Name)
+		w.report("%s: there is no cmdlet or function named %s. Check its spelling, and that it is exported.", entry.source, entry.name)
 		return
 	}
-	t, err := newTool(entry.Name, r.Command, manuals)
+	t, err := newTool(entry.name, r.Command, manuals)
 	if err != nil {
-		w.report("%s: %s is left out: %v", entry.Source, entry.Name, err)
+		w.report("%s: %s is left out: %v", entry.source, entry.name, err)
 	} else if first := w.tool(t.name); first == nil {
 		w.tools = append(w.tools, t)
 	} else if !strings.EqualFold(first.listed, t.listed) {
-		w.report("%s: %s is left out: %s already has the tool name %s", entry.Source, entry.Name, first.listed, t.name)
+		w.report("%s: %s is left out: %s already has the tool name %s", entry.source, entry.name, first.listed, t.name)
 	}
 }
 

@@ -103,7 +103,7 @@ func (s *Server) Judge(call local.Call) (local.Plan, error) {
 	}
 	plan.Run = func(ctx context.Context, permit local.Permit) (result json.RawMessage, err error) {
 		err = s.converse(ctx, bound, func(w *worker) error {
-			w.send(ctx, bound.request())
+			w.call(ctx, t.listed, bound.values(), "")
 			r, err := w.receive(ctx, rising(permit.Progress))
 			if err == nil {
 				result = t.result(r)
@@ -121,9 +121,7 @@ func (s *Server) Judge(call local.Call) (local.Plan, error) {
 // preview runs the call with -WhatIf, and returns all that it printed, returned and raised.
 func (s *Server) preview(ctx context.Context, call invocation) (preview string, err error) {
 	err = s.converse(ctx, call, func(w *worker) error {
-		dryRun := call.whatIf().request()
-		dryRun.Marker = w.output.expectPreview()
-		w.send(ctx, dryRun)
+		w.call(ctx, call.tool.listed, call.whatIf().values(), w.output.expectPreview())
 		r, err := w.receive(ctx, nil)
 		if err != nil {
 			return err
@@ -156,7 +154,10 @@ func (s *Server) converse(ctx context.Context, call invocation, talk func(*worke
 		if failure = context.Cause(ctx); failure != nil {
 			return false
 		}
-		if failure = talk(w); failure == nil {
+		if failure = w.settle(ctx); failure == nil {
+			failure = talk(w)
+		}
+		if failure == nil {
 			return false
 		}
 		// A cancelled call that stops in good order costs the session nothing. One that

@@ -2,6 +2,7 @@ package powershell
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -69,11 +70,8 @@ func (s span) holds(n int) bool { return n >= s.least && (s.most == 0 || n <= s.
 func shapeOf(p parameterFacts) (s shape, withheld string) {
 	name, list, nullable := unwrap(p.Type.Name)
 	s, known := knownType(name)
-	transformed := false
-	for _, a := range p.Attributes {
-		// PowerShell puts a type converter on every typed parameter of a function.
-		transformed = transformed || a.Transforms && a.Kind != "ArgumentTypeConverterAttribute"
-	}
+	// PowerShell puts a type converter on every typed parameter of a function.
+	transformed := slices.ContainsFunc(p.Transforms, func(name string) bool { return !strings.HasSuffix(name, ".ArgumentTypeConverterAttribute") })
 	switch {
 	case known:
 	case strings.Contains(name, "ScriptBlock"):
@@ -91,6 +89,9 @@ func shapeOf(p parameterFacts) (s shape, withheld string) {
 		return s, "JSON cannot stand for its type, " + p.Type.Name
 	}
 	s.list, s.nullable = s.list || list || s.flags, nullable || s.kind == anyKind
+	if s.kind.isNumber() {
+		s.declared = namedRange(p.RangeKind)
+	}
 	for _, a := range p.Attributes {
 		s.constrain(a)
 	}
@@ -167,8 +168,8 @@ func knownType(name string) (shape, bool) {
 
 // constrain adds what a validation attribute says. PowerShell still applies it too.
 func (s *shape) constrain(a attribute) {
-	switch a.Kind {
-	case "ValidateSetAttribute":
+	switch a.kind() {
+	case "ValidateSet":
 		if s.kind == anyKind {
 			s.kind, s.nullable = textKind, false
 			if allNumbers(a.ValidValues) {
@@ -178,17 +179,17 @@ func (s *shape) constrain(a attribute) {
 		if s.kind == textKind || s.kind.isNumber() {
 			s.choices, s.matchCase = a.ValidValues, !a.IgnoreCase
 		}
-	case "ValidateRangeAttribute":
+	case "ValidateRange":
 		if s.kind.isNumber() {
 			s.declared = rangeOf(a)
 		}
-	case "ValidateLengthAttribute":
+	case "ValidateLength":
 		s.length = span{a.MinLength, a.MaxLength}
-	case "ValidateCountAttribute":
+	case "ValidateCount":
 		s.count = span{a.MinLength, a.MaxLength}
-	case "ValidatePatternAttribute":
+	case "ValidatePattern":
 		s.pattern = a.RegexPattern
-	case "AllowNullAttribute":
+	case "AllowNull":
 		s.nullable = true
 	}
 }
@@ -202,8 +203,8 @@ func allNumbers(words []string) bool {
 	return true
 }
 
-func rangeOf(a attribute) interval {
-	switch a.RangeKind {
+func namedRange(kind string) interval {
+	switch kind {
 	case "Positive":
 		return interval{least: "0", exclusive: true}
 	case "NonNegative":
@@ -213,8 +214,11 @@ func rangeOf(a attribute) interval {
 	case "NonPositive":
 		return interval{most: "0"}
 	}
-	var declared interval
-	if allParse := json.Unmarshal(a.MinRange, &declared.least) == nil && json.Unmarshal(a.MaxRange, &declared.most) == nil; !allParse {
+	return interval{}
+}
+
+func rangeOf(a attribute) (declared interval) {
+	if json.Unmarshal(a.MinRange, &declared.least) != nil || json.Unmarshal(a.MaxRange, &declared.most) != nil {
 		return interval{}
 	}
 	return declared

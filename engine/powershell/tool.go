@@ -118,7 +118,7 @@ func newParameter(declared parameterFacts, facts *commandFacts, help help) *para
 	}
 	p.description = cmp.Or(oneLine(help.Parameters[strings.ToUpper(p.name)]), oneLine(commentBefore(facts.Comments[p.name])))
 	for _, a := range declared.Attributes {
-		if a.Kind == "ParameterAttribute" {
+		if a.kind() == "Parameter" {
 			p.mandatoryIn[strings.ToLower(a.ParameterSetName)] = a.Mandatory
 			p.description = cmp.Or(p.description, oneLine(a.HelpMessage))
 		}

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,7 @@ import (
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/proc"
+	"mcpconsole/engine/wire"
 )
 
 //go:embed worker.ps1
@@ -39,21 +41,10 @@ type worker struct {
 	output   *output
 	stop     func()
 	// tools are the listed commands as this worker found them.
-	tools    []*tool
-	problems []string
-	location atomic.Value // a string; see movedTo
-}
-
-// A request is one line to the worker.
-type request struct {
-	Do        string         `json:"do"`
-	Source    string         `json:"source,omitempty"`
-	Listed    []listing      `json:"listed,omitempty"`
-	Command   string         `json:"command,omitempty"`
-	Arguments map[string]any `json:"arguments"`
-	Budget    int            `json:"budget,omitempty"`
-	// Marker is printed before and after a call whose log output is wanted.
-	Marker string `json:"marker,omitempty"`
+	tools      []*tool
+	problems   []string
+	rehearsing bool
+	location   atomic.Value // a string; see movedTo
 }
 
 // A reply is one line from the worker.
@@ -160,15 +151,34 @@ func (w *worker) read(pipe io.Reader, stopped <-chan struct{}) {
 	}
 }
 
-// send writes requests. A worker that has gone is noticed by receive, which can say why.
-func (w *worker) send(ctx context.Context, requests ...request) {
+// send writes a request, whose fields hold no NUL or line break. A worker that
+// has gone is noticed by receive, which can say why.
+func (w *worker) send(ctx context.Context, fields ...string) {
 	// A worker that does not read would block the write for good.
 	defer context.AfterFunc(ctx, w.stop)()
-	for _, r := range requests {
-		if json.NewEncoder(w.requests).Encode(r) != nil {
-			w.stop()
-		}
+	if _, err := w.requests.WriteString(strings.Join(fields, "\x00") + "\n"); err != nil {
+		w.stop()
 	}
+}
+
+// call asks for a listed command to be run. The marker, if any, is printed before and after it.
+func (w *worker) call(ctx context.Context, command string, arguments map[string]any, marker string) {
+	w.send(ctx, "call", command, strconv.Itoa(resultBudget), marker, string(wire.Encode(arguments)))
+}
+
+// rehearse has the worker run a call of its own, so that the first real one finds its code compiled.
+func (w *worker) rehearse(ctx context.Context) {
+	w.rehearsing = true
+	w.call(ctx, "", map[string]any{"a": []any{"b", 1}}, "")
+}
+
+// settle waits for the end of the rehearsal, which any request would interrupt.
+func (w *worker) settle(ctx context.Context) (err error) {
+	if w.rehearsing {
+		_, err = w.receive(ctx, nil)
+		w.rehearsing = false
+	}
+	return err
 }
 
 // receive returns the next reply that is not progress.
@@ -204,7 +214,7 @@ func (w *worker) obituary() error {
 func (w *worker) interrupt() bool {
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
-	w.send(ctx, request{Do: "stop"})
+	w.send(ctx, "stop")
 	_, err := w.receive(ctx, nil)
 	return err == nil
 }

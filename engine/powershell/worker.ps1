@@ -1,8 +1,10 @@
 # The worker loads modules and scripts into a runspace of their own, reports the
-# facts about their commands, and runs one call at a time. Requests and replies are
-# lines of JSON on two private pipes. Stdout and stderr are the log.
+# facts about their commands, and runs one call at a time. It talks over two private
+# pipes: a request is a line of fields separated by NUL, and a reply is a line of
+# JSON. Stdout and stderr are the log.
 #
 # It calls no command by name, since a user's script could redefine any of them.
+# Each operation costs about a millisecond on first use, so start-up does few.
 using namespace System.Collections
 using namespace System.IO
 using namespace System.Management.Automation
@@ -43,62 +45,58 @@ $decode = {
 # Runs in the users' runspace, which alone knows their commands' dynamic parameters.
 $describe = {
     param($listed, $modules, $commands, $replies)
-    $wanted = @{
-        ParameterAttribute = 'ParameterSetName', 'Mandatory', 'HelpMessage'; ValidateSetAttribute = 'ValidValues', 'IgnoreCase'
-        ValidateRangeAttribute = 'MinRange', 'MaxRange'; ValidatePatternAttribute = 'RegexPattern'
-        ValidateLengthAttribute = 'MinLength', 'MaxLength'; ValidateCountAttribute = 'MinLength', 'MaxLength'
-    }
     $types, $private = @{}, [Reflection.BindingFlags]'NonPublic, Instance'
-    foreach ($entry in $listed) {
+    $fixedValues = [ValidateSet].GetField('_validValues', $private)
+    # Without this cache, each function's help costs a parse of its whole file.
+    $tokens = [Collections.Generic.Dictionary[Management.Automation.Language.Ast, Management.Automation.Language.Token[]]]::new()
+    for ($i = 1; $i -lt $listed.Count; $i += 2) {
         try {
-            $name, $module, $command = $entry.name, $modules[$entry.source], $null
+            $name, $module, $command = $listed[$i], $modules[$listed[$i + 1]], $null
             if ($module) { $command = $module.ExportedCommands[$name] }
             if (-not $command) { $command = $ExecutionContext.InvokeCommand.GetCommand($name, 'Alias, Function, Filter, Cmdlet') }
-            if (-not $command -or $command.Name -ne $name) { $replies.WriteLine('{}'); continue }
+            if ($command.Name -ne $name) { $replies.WriteLine('{}'); continue }
             if ($command -is [AliasInfo]) { $command = $command.ResolvedCommand }
             $commands[$name], $metadata = $command, [CommandMetadata]::new($command)
             $facts = @{
                 name = $command.Name; shouldProcess = $metadata.SupportsShouldProcess; defaultSet = $metadata.DefaultParameterSetName
-                outputs = [string[]]$command.OutputType; parameters = [ArrayList]::new(); comments = @{}; defaults = @{}
+                outputs = [string[]]$command.OutputType; comments = @{}; defaults = @{}
             }
-            $advanced = $command -is [CmdletInfo]
-            if ($advanced) {
-                $facts.helpFile, $facts.helpBases = $command.HelpFile, @($command.Module.ModuleBase, $PSHOME)
-                $facts.module = $command.ModuleName
-            }
+            if ($command -is [CmdletInfo]) { $facts += @{ module = $command.ModuleName; helpFile = $command.HelpFile; helpBases = $command.Module.ModuleBase, $PSHOME } }
             else {
-                $advanced, $ast = $command.CmdletBinding, $command.ScriptBlock.Ast
-                if ($help = $ast.GetHelpContent()) { $facts.help = @{ synopsis = $help.Synopsis; description = $help.Description; parameters = $help.Parameters } }
-                $declared, $previous = ($ast.Body.ParamBlock ?? $ast).Parameters, ($ast.Body.ParamBlock ?? $ast).Extent.StartOffset
-                $text = $ast.Extent.StartScriptPosition.GetFullScript()
-                foreach ($node in $declared) {
-                    $variable = $node.Name.VariablePath.UserPath
+                $ast = $command.ScriptBlock.Ast
+                $facts.help, $block = $ast.GetHelpContent($tokens), ($ast.Body.ParamBlock ?? $ast)
+                $text, $previous = $block.Extent.StartScriptPosition.GetFullScript(), $block.Extent.StartOffset
+                foreach ($node in $block.Parameters) {
+                    $variable, $default = $node.Name.VariablePath.UserPath, $node.DefaultValue
                     $facts.comments[$variable], $previous = $text.Substring($previous, $node.Name.Extent.StartOffset - $previous), $node.Extent.EndOffset
-                    if (-not $node.DefaultValue) { continue }
-                    try { $facts.defaults[$variable] = $node.DefaultValue.SafeGetValue() } catch { $facts.defaults[$variable] = $null }
+                    if (-not $default) { continue }
+                    $facts.defaults[$variable] = $null
+                    if ($default -isnot [Language.ParenExpressionAst]) { try { $facts.defaults[$variable] = $default.SafeGetValue() } catch { } }
                 }
             }
-            foreach ($parameter in $command.Parameters.Values) {
-                if ($advanced -and [Cmdlet]::CommonParameters.Contains($parameter.Name)) { continue }
+            $dynamic = $command -is [CmdletInfo] -or $ast.Body.DynamicParamBlock
+            $facts.parameters = @()
+            foreach ($parameter in ($dynamic ? $command : $metadata).Parameters.Values) {
+                if ($dynamic -and $parameter.Name -in [Cmdlet]::CommonParameters) { continue }
                 $inner = $type = $parameter.ParameterType
                 if (-not $types[$type]) {
-                    while ($next = $inner.GetElementType() ?? $inner.GenericTypeArguments[0]) { $inner = $next }
-                    $types[$type] = @{
-                        name = $type.ToString(); resource = [IDisposable].IsAssignableFrom($inner)
-                        fromText = [bool]($inner.GetConstructor([type[]][string]) -or $inner.GetMethod('Parse', [type[]][string]))
+                    $types[$type] = @{ name = $type.ToString() }
+                    if ("$type" -notmatch '^(string|int|long|double|bool|switch|datetime|hashtable|System.Object)(\[\])?$') {
+                        while ($next = $inner.GetElementType() ?? $inner.GenericTypeArguments[0]) { $inner = $next }
+                        $types[$type] += $inner.IsEnum ? @{ names = $inner.GetEnumNames(); flags = $inner.IsDefined([FlagsAttribute], $false) } :
+                            @{ resource = [IDisposable].IsAssignableFrom($inner); fromText = [bool]($inner.GetConstructor([type[]][string]) -or $inner.GetMethod('Parse', [type[]][string])) }
                     }
-                    if ($inner.IsEnum) { $types[$type] += @{ names = $inner.GetEnumNames(); flags = $inner.IsDefined([FlagsAttribute], $false) } }
                 }
-                $attributes = [ArrayList]::new()
+                $found = @{ name = $parameter.Name; type = $types[$type]; attributes = @() }
                 foreach ($attribute in $parameter.Attributes) {
-                    $found = @{ kind = $attribute.GetType().Name; transforms = $attribute -is [ArgumentTransformationAttribute] }
+                    if ($attribute -is [ArgumentTransformationAttribute]) { $found.transforms += @("$attribute") }
+                    elseif ("$attribute" -notmatch '^System.Management.Automation.(Parameter|AllowNull|Validate(Set|Range|Length|Count|Pattern))Attribute$') { }
                     # A set that is computed could differ from run to run, so it is left to the binder.
-                    if ($attribute -is [ValidateSet] -and ($parameter.IsDynamic -or -not [ValidateSet].GetField('_validValues', $private).GetValue($attribute))) { continue }
-                    if ($attribute -is [ValidateRange]) { $found.rangeKind = "$([ValidateRange].GetProperty('RangeKind', $private).GetValue($attribute))" }
-                    foreach ($property in $wanted[$found.kind]) { $found[$property] = $attribute.$property }
-                    $null = $attributes.Add($found)
+                    elseif ($attribute -is [ValidateSet] -and ($parameter.IsDynamic -or -not $fixedValues.GetValue($attribute))) { }
+                    elseif ($attribute -is [ValidateRange] -and $null -eq $attribute.MinRange) { $found.rangeKind = "$([ValidateRange].GetProperty('RangeKind', $private).GetValue($attribute))" }
+                    else { $found.attributes += $attribute }
                 }
-                $null = $facts.parameters.Add(@{ name = $parameter.Name; type = $types[$type]; attributes = $attributes })
+                $facts.parameters += $found
             }
             $replies.WriteLine([Newtonsoft.Json.JsonConvert]::SerializeObject(@{ command = $facts }))
         }
@@ -111,15 +109,15 @@ $describe = {
 $collect = {
     param($result)
     begin {
-        $json, $text, $budget, $layout = $result.json, $result.text, $result.budget, [ArrayList]::new()
-        $ancestors = [ArrayList]::new()
+        $json, $text, $budget, $reply = $result.json, $result.text, $result.budget, $result.reply
+        $ancestors, $layout = [ArrayList]::new(), [ArrayList]::new()
         $write = {
             param($value, $richDepth)
             if ($null -eq $value) { return $json.WriteNull() }
             $base = $value.psobject.BaseObject
             if ($base -is [string]) {
                 $room = [Math]::Max($budget - $text.Length, 256)
-                if ($base.Length -gt $room) { $base, $result.cut = ($base.Substring(0, $room) + [char]0x2026), $true }
+                if ($base.Length -gt $room) { $base, $reply.cut = ($base.Substring(0, $room) + [char]0x2026), $true }
                 return $json.WriteValue($base)
             }
             if ($base -is [bool] -or $base -is [int] -or $base -is [long] -or $base -is [double] -or $base -is [decimal] -or $base -is [single]) { return $json.WriteValue($base) }
@@ -135,13 +133,13 @@ $collect = {
             if (-not $plain -and $richDepth++ -and ($richDepth -gt 2 -or "$base" -ne "$($base.GetType())")) { return & $write "$base" }
             $identity = $base -is [Management.Automation.PSCustomObject] ? $value : $base
             foreach ($ancestor in $ancestors) { if ([object]::ReferenceEquals($ancestor, $identity)) { return $json.WriteValue('(cycle)') } }
-            if ($ancestors.Count -ge 32) { $result.cut = $true; return $json.WriteValue('(too deep)') }
+            if ($ancestors.Count -ge 32) { $reply.cut = $true; return $json.WriteValue('(too deep)') }
             $null = $ancestors.Add($identity)
             if ($base -is [IEnumerable] -and $base -isnot [IDictionary]) {
                 $json.WriteStartArray()
                 foreach ($item in $base) {
-                    if ($text.Length -ge $budget) { $result.cut = $true; break }
-                    & $write $item $richDepth
+                    if ($text.Length -ge $budget) { $reply.cut = $true; break }
+                    if ($item -is [string] -and $item.Length -lt 256) { $json.WriteValue([string]$item) } else { & $write $item $richDepth }
                 }
                 $json.WriteEndArray()
             }
@@ -153,12 +151,12 @@ $collect = {
                 else { $names = foreach ($member in $members) { $member.Name } }
                 $json.WriteStartObject()
                 foreach ($name in $names) {
-                    if ($text.Length + "$name".Length -ge $budget + 256) { $result.cut = $true; break }
+                    if ($text.Length + "$name".Length -ge $budget + 256) { $reply.cut = $true; break }
                     if ($base -is [IDictionary]) { $item = $base[[object]$name] }
                     elseif ($member = $members[$name]) { try { $item = $member.get_Value() } catch { $item = $null } }
                     else { continue }
                     $json.WritePropertyName("$name")
-                    & $write $item $richDepth
+                    if ($item -is [string] -and $item.Length -lt 256) { $json.WriteValue([string]$item) } else { & $write $item $richDepth }
                 }
                 $json.WriteEndObject()
             }
@@ -166,102 +164,114 @@ $collect = {
         }
     }
     process {
-        if ($text.Length -ge $budget -or $layout.Count -ge $budget / 10) { $result.omitted++ }
+        if ($text.Length -ge $budget -or $layout.Count -ge $budget / 10) { $reply.omitted++ }
         elseif ($null -ne $_ -and $_.pstypenames[0].StartsWith('Microsoft.PowerShell.Commands.Internal.Format.')) { $null = $layout.Add($_) }
         else { & $write $_ 0; $json.WriteWhitespace(' ') }
     }
     end {
         # What Format-Table and its kin produce has meaning only as text.
         if ($layout.Count) { & $write ($layout | & ([CmdletInfo]::new('Out-String', [Microsoft.PowerShell.Commands.OutStringCommand])) -Width 200).Trim() }
-        $result.finished = $true
+        $reply.finished = $true
     }
 }
 
-# Runs the pipeline that $shell holds, and returns its first errors. Any input meanwhile stops it.
-$run = {
-    $errors, $streams = [ArrayList]::new(), $shell.Streams
-    $streams.ClearStreams()
-    $running = $shell.BeginInvoke()
+# Waits for the call that $shell holds, and passes on its progress. Any input meanwhile stops it.
+$await = {
+    param($reply)
+    $streams, $running = $shell.Streams, $shell.BeginInvoke()
     do {
         $done = $running.AsyncWaitHandle.WaitOne(50)
-        $null = $streams.Information.ReadAll(), $streams.Verbose.ReadAll(), $streams.Warning.ReadAll(), $streams.Debug.ReadAll()
-        $records = @($streams.Progress.ReadAll())
-        if ($records) {
-            foreach ($record in $records[-20..-1]) {
+        if ($streams.Progress.Count) {
+            foreach ($record in @($streams.Progress.ReadAll())[-20..-1]) {
                 $progress = @{ activity = $record.Activity; status = $record.StatusDescription; percent = $record.PercentComplete; completed = $record.RecordType -eq 'Completed' }
                 $replies.WriteLine([JsonConvert]::SerializeObject(@{ progress = $progress }))
             }
         }
-        foreach ($record in $streams.Error.ReadAll()) {
-            if ($record.FullyQualifiedErrorId -like 'NativeCommandError*') { [Console]::Error.WriteLine("$record") }
-            elseif ($errors.Count -lt 20) { $null = $errors.Add((& $explain $record)) }
-        }
+        if ($streams.Error.Count) { & $noteErrors $reply }
+        # The host has printed these already.
+        foreach ($stream in $streams.Information, $streams.Verbose, $streams.Warning, $streams.Debug) { if ($stream.Count) { $stream.Clear() } }
         if (-not $done -and ($inbox.next ??= $requests.ReadLineAsync()).IsCompleted) { $null = $shell.BeginStop($null, $null) }
     } until ($done)
-    $reason = $shell.InvocationStateInfo.Reason
-    $reply = @{ errors = $errors; failed = $shell.InvocationStateInfo.State -ne 'Completed' }
-    if (-not $reply.failed) { $inbox.output = $shell.EndInvoke($running) }
-    elseif ($syntax = ($reason, $reason.ErrorRecord.Exception).Where({ $_ -is [ParseException] })) {
-        foreach ($fault in $syntax[0].Errors) { $null = $errors.Add(@{ message = $fault.Message; file = $fault.Extent.File; line = $fault.Extent.StartLineNumber; column = $fault.Extent.StartColumnNumber }) }
+    if ($shell.InvocationStateInfo.Reason) { & $noteErrors $reply -Fatal }
+}
+
+$noteErrors = {
+    param($reply, [switch]$Fatal)
+    $records = @($shell.Streams.Error.ReadAll())
+    if ($Fatal) {
+        $reason, $reply.failed = $shell.InvocationStateInfo.Reason, $true
+        $syntax = ($reason, $reason.ErrorRecord.Exception).Where({ $_ -is [ParseException] })
+        foreach ($fault in $syntax.Errors) {
+            $reply.errors += @{ message = $fault.Message; file = $fault.Extent.File; line = $fault.Extent.StartLineNumber; column = $fault.Extent.StartColumnNumber }
+        }
+        if (-not $syntax) { $records += $reason.ErrorRecord ?? $reason.Message }
     }
-    else { $null = $errors.Add((& $explain ($reason.ErrorRecord ?? $reason))) }
-    $shell.Commands.Clear()
-    $reply
+    foreach ($record in $records) {
+        $where, $message = $record.InvocationInfo, "$record"
+        if ($record.FullyQualifiedErrorId -like 'NativeCommandError*') { [Console]::Error.WriteLine($message) }
+        elseif ($Fatal -or $reply.errors.Count -lt 20) {
+            $reply.errors += @{ message = $message.Substring(0, [Math]::Min($message.Length, 4000)); file = $where.ScriptName; line = $where.ScriptLineNumber; column = $where.OffsetInLine }
+        }
+    }
 }
 
-$explain = {
-    param($record)
-    $where, $message = $record.InvocationInfo, ($record -is [Exception] ? $record.Message : "$record")
-    @{ message = $message.Substring(0, [Math]::Min($message.Length, 4000)); file = $where.ScriptName; line = $where.ScriptLineNumber; column = $where.OffsetInLine }
+# Runs in the users' runspace, once their files are loaded. It returns the function that makes calls.
+$prepare = {
+    param($describe, $collect, $listed, $modules, $commands, $replies)
+    # In a module of their own, these blocks are out of reach of a script's Set-StrictMode.
+    $own = [psmoduleinfo]::new($true)
+    & $own.NewBoundScriptBlock($describe) $listed $modules $commands $replies
+    $own.NewBoundScriptBlock($collect)
+    # Commands can see this function's variables, so these have names that hide none of theirs.
+    $function:__run = { param($__command, $__arguments, $__sink, $__result) & $__command @__arguments | & $__sink $__result }
+    $ExecutionContext.InvokeCommand.GetCommand('__run', 'Function')
+    $commands[''] = { [pscustomobject]@{ rehearsal = 'text', 1, $true }, @{ at = [datetime]0 } }
+    $global:VerbosePreference = $global:InformationPreference = 'Continue'
 }
 
+$runspace = [runspacefactory]::CreateRunspace($Host, [initialsessionstate]::CreateDefault2())
+$runspace.ThreadOptions = 'ReuseThread'
+$runspace.Open()
 [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
 if ($PSStyle) { $PSStyle.OutputRendering = 'PlainText' }
 $requests = [StreamReader]::new((& $openPipe $RequestHandle 'Read'))
 $replies = [StreamWriter]::new((& $openPipe $ReplyHandle 'Write'))
 $replies.AutoFlush = $true
-$runspace = [runspacefactory]::CreateRunspace($Host, [initialsessionstate]::CreateDefault2())
-$runspace.ThreadOptions = 'ReuseThread'
-$runspace.Open()
 $shell, $inbox, $modules, $commands = [powershell]::Create($runspace), @{}, @{}, @{}
-$start = $PWD.ProviderPath
-$import = [CmdletInfo]::new('Import-Module', [Microsoft.PowerShell.Commands.ImportModuleCommand])
 
 while ($line = $inbox.next ? $inbox.next.Result : $requests.ReadLine()) {
-    $inbox.next, $request = $null, (& $decode $line)
-    switch ($request.do) {
-        'import' {
-            $null = $shell.AddCommand($import).AddParameters(@{ Name = $request.source; PassThru = $true; DisableNameChecking = $true; ErrorAction = 'Stop' })
-            $reply = & $run
-            if (-not $reply.failed) { $modules[$request.source] = @($inbox.output)[-1] }
-            $replies.WriteLine([JsonConvert]::SerializeObject($reply))
+    $inbox.next, $fields, $reply = $null, ($line -split "`0"), @{ errors = @() }
+    $shell.Commands.Clear()
+    if ($fields[0] -eq 'call') {
+        $null, $name, $budget, $marker, $arguments = $fields
+        $text = [Text.StringBuilder]::new()
+        $result = @{ text = $text; json = [JsonTextWriter]::new([StringWriter]::new($text)); budget = [int]$budget; reply = $reply }
+        $null = $shell.AddCommand($run).AddParameters(@($commands[$name], (& $decode $arguments), $sink, $result))
+        if ($marker) { [Console]::Out.WriteLine($marker) }
+        & $await $reply
+        if ($marker) { [Console]::Out.WriteLine($marker) }
+        $reply.output = $text.ToString()
+        if (($here = $location.CurrentLocation.ProviderPath) -cne $PWD.ProviderPath) { $reply.movedTo = $here }
+        $replies.WriteLine([JsonConvert]::SerializeObject($reply))
+    }
+    elseif ($fields[0] -eq 'describe') {
+        $sink, $run = $shell.AddCommand([CmdletInfo]::new('Invoke-Command', [Microsoft.PowerShell.Commands.InvokeCommandCommand])).
+            AddParameters(@{ ScriptBlock = $prepare.Ast.GetScriptBlock(); ArgumentList = ($describe, $collect, $fields, $modules, $commands, $replies) }).Invoke()
+        $location = $runspace.SessionStateProxy.Path
+        $null = $location.SetLocation([WildcardPattern]::Escape($PWD.ProviderPath))
+    }
+    elseif ($fields[0] -ne 'stop') {
+        $null = if ($fields[0] -eq 'source') { $shell.AddCommand($fields[1], $false) }
+        else {
+            $shell.AddCommand([CmdletInfo]::new('Import-Module', [Microsoft.PowerShell.Commands.ImportModuleCommand])).
+                AddParameters(@{ Name = $fields[1]; PassThru = $true; DisableNameChecking = $true; ErrorAction = 'Stop' })
         }
-        'source' {
-            $null = $shell.AddCommand($request.source, $false)
-            $replies.WriteLine([JsonConvert]::SerializeObject((& $run)))
+        try {
+            $output = $shell.Invoke()
+            if ($fields[0] -eq 'import') { $modules[$fields[1]] = $output[-1] }
+            if ($shell.HadErrors) { & $noteErrors $reply }
         }
-        'describe' {
-            # In a module of their own, these two are out of reach of a script's Set-StrictMode.
-            $reflect, $sink = $shell.AddScript('foreach ($block in $args) { [psmoduleinfo]::new($true).NewBoundScriptBlock($block) }', $true).
-                AddArgument($describe).AddArgument($collect).Invoke()
-            $shell.Commands.Clear()
-            $null = $shell.AddScript('& $args[0] $args[1] $args[2] $args[3] $args[4]', $true).AddParameters(@($reflect, $request.listed, $modules, $commands, $replies)).Invoke()
-            $shell.Commands.Clear()
-            foreach ($stream in 'Verbose', 'Information') { $runspace.SessionStateProxy.SetVariable("${stream}Preference", 'Continue') }
-            $location = $runspace.SessionStateProxy.Path
-            $null = $location.SetLocation([WildcardPattern]::Escape($start))
-        }
-        'call' {
-            $text = [Text.StringBuilder]::new()
-            $result = @{ text = $text; json = [JsonTextWriter]::new([StringWriter]::new($text)); budget = $request.budget; omitted = 0; cut = $false; finished = $false }
-            # The one variable has a name that can hide none of the user's.
-            $null = $shell.AddScript('$__splat = $args[1]; & $args[0] @__splat | & $args[2] $args[3]', $true).AddParameters(@($commands[$request.command], $request.arguments, $sink, $result))
-            if ($request.marker) { [Console]::Out.WriteLine($request.marker) }
-            $reply = & $run
-            if ($request.marker) { [Console]::Out.WriteLine($request.marker) }
-            $reply += @{ output = $text.ToString(); omitted = $result.omitted; cut = $result.cut; finished = $result.finished }
-            if (($here = $location.CurrentLocation.ProviderPath) -cne $start) { $reply.movedTo = $here }
-            $replies.WriteLine([JsonConvert]::SerializeObject($reply))
-        }
+        catch { & $noteErrors $reply -Fatal }
+        $replies.WriteLine($reply.errors ? [JsonConvert]::SerializeObject($reply) : '{}')
     }
 }
