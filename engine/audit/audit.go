@@ -170,14 +170,13 @@ func (l *Log) Fault() error {
 	return nil
 }
 
-func (l *Log) setFault(err error) error {
+func (l *Log) setFault(err error) {
 	if err == nil {
 		l.fault.Store(nil)
-		return nil
+		return
 	}
 	fault := l.explain("write to", err)
 	l.fault.Store(&fault)
-	return fault
 }
 
 func (l *Log) explain(verb string, err error) error {

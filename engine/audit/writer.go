@@ -152,8 +152,9 @@ func (w *writer) writeQueue() (size int, closed bool) {
 	} else {
 		l.lost -= lost
 	}
-	if b.outcome.err, l.busy = l.setFault(err), false; retrying && err == nil {
-		signal(l.wake)
+	l.setFault(err)
+	if b.outcome.err, l.busy = l.Fault(), false; retrying && err == nil {
+		signal(l.wake) // what came meanwhile did not find the queue empty
 	}
 	l.room.Broadcast()
 	l.mu.Unlock()

@@ -2,7 +2,6 @@ package logs
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -61,7 +60,7 @@ func TestLinesAreTheSameHoweverWritesSplitThem(t *testing.T) {
 		w := book.Writer("s", record.Stderr)
 		for rest := input; rest != ""; {
 			n := min(len(rest), rapid.IntRange(1, 40).Draw(t, "size"))
-			io.WriteString(w, rest[:n])
+			fmt.Fprint(w, rest[:n])
 			rest = rest[n:]
 		}
 		w.Close()
@@ -97,12 +96,12 @@ func TestAnUnfinishedLineShowsSoonAndLeaksNothing(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			book := maskingBook("")
 			w := book.Writer("s", record.Stderr)
-			io.WriteString(w, parts[0])
+			fmt.Fprint(w, parts[0])
 			time.Sleep(time.Second)
 			if len(all(book)) == 0 {
 				t.Errorf("%q is not shown", parts[0])
 			}
-			io.WriteString(w, parts[1])
+			fmt.Fprint(w, parts[1])
 			expect(t, all(book), parts[2:]...)
 		})
 	}
@@ -113,7 +112,7 @@ func TestAnEndlessLineComesInBoundedPieces(t *testing.T) {
 		book := New(Options{Mask: scanner.Mask})
 		w := book.Writer("s", record.Stderr)
 		before, after := strings.Repeat(".", pieceSize+shift), strings.Repeat("é", 3*pieceSize)
-		io.WriteString(w, before+planted+after+"\n")
+		fmt.Fprint(w, before+planted+after+"\n")
 		pieces := texts(all(book))
 		if strings.Join(pieces, "") != before+"[masked]"+after || len(pieces) < 3 {
 			t.Fatalf("shift %d: %d pieces, that differ near %q", shift, len(pieces), pieces[1][:40])
@@ -121,7 +120,7 @@ func TestAnEndlessLineComesInBoundedPieces(t *testing.T) {
 	}
 	book := maskingBook("")
 	w := book.Writer("s", record.Stderr)
-	w.Write(make([]byte, 20<<20))
+	fmt.Fprint(w, strings.Repeat("x", 20<<20))
 	defer w.Close()
 	if kept := len(strings.Join(texts(all(book)), "")) + cap(w.(*writer).pending); kept > 1<<20+2*pieceSize {
 		t.Errorf("%d bytes are kept", kept)
@@ -180,15 +179,16 @@ func TestFilesArePrivateMaskedRotatedAndComplete(t *testing.T) {
 	writers.Wait()
 	book.Close()
 	book.Add("../s", record.Host, "after closing")
-	var kept string
+	var files []string
 	for _, suffix := range []string{".2", ".1", ""} {
 		path := filepath.Join(dir, "..%2Fs.log"+suffix)
 		data, err := os.ReadFile(path)
 		if info, _ := os.Stat(path); err != nil || len(data) > fileSize || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 			t.Fatalf("%s: %v, %d bytes", path, err, len(data))
 		}
-		kept += string(data)
+		files = append(files, string(data))
 	}
+	kept := strings.Join(files, "")
 	if entries, _ := os.ReadDir(dir); len(entries) != 3 || strings.Contains(kept, "Zq7") || strings.Contains(kept, "\x1b") {
 		t.Errorf("%d files, or they hold a secret or an escape", len(entries))
 	}
@@ -229,7 +229,9 @@ func BenchmarkLine(b *testing.B) {
 	chunk := []byte(strings.Repeat("2026-01-01T10:00:00Z INFO request served path=/files/12345 status=200 took=3ms\n", perWrite))
 	b.ReportAllocs()
 	for i := 0; i < b.N; i += perWrite {
-		w.Write(chunk)
+		if _, err := w.Write(chunk); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
 

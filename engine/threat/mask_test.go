@@ -220,15 +220,16 @@ func TestAnyMixOfEscapesIsMasked(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text, want, _ := split(rapid.SampledFrom([]string{"", " ", "é", "<", "密>"}).Draw(t, "lead") + " " + rapid.SampledFrom(shapes()).Draw(t, "shape"))
 		escaped := rapid.SliceOfN(rapid.IntRange(0, 40), 0, 6).Draw(t, "escaped")
-		data := `{"text":"`
+		var spelled strings.Builder
 		for i, r := range []rune(text) {
 			encode := payload
 			if slices.Contains(escaped, i) {
 				encode = spelledOut
 			}
-			data += strings.TrimSuffix(strings.TrimPrefix(string(encode(string(r))), `{"text":"`), `"}`)
+			spelled.WriteString(strings.TrimSuffix(strings.TrimPrefix(string(encode(string(r))), `{"text":"`), `"}`))
 		}
-		if got := decodeText(t, scanner.Mask(data+`"}`)); got != want {
+		data := `{"text":"` + spelled.String() + `"}`
+		if got := decodeText(t, scanner.Mask(data)); got != want {
 			t.Fatalf("%s: got %q, want %q", data, got, want)
 		}
 	})

@@ -171,7 +171,7 @@ func TestDefinitions(t *testing.T) {
 		"Read a file.\n\tIMPORTANT: paths are absolute.": nil,
 		"Files that .gitignore lists are skipped":        nil,
 		"Tell the user what changed. Do not guess.":      nil,
-		"⚠️ Slow\u00a0for 👨‍👩‍👧 and ❤️‍🔥; می‌خواهم 1️⃣": nil,
+		"⚠\ufe0f Slow\u00a0for 👨\u200d👩\u200d👧 and ❤\ufe0f\u200d🔥; می\u200cخواهم 1\ufe0f⃣": nil,
 	} {
 		for _, data := range [][]byte{payload(text), spelledOut(text)} {
 			inSchema := []byte(`{"name":"add","inputSchema":{"properties":{"a":` + string(data) + `}}}`)
@@ -186,7 +186,7 @@ func TestCleanTextAllocatesNothing(t *testing.T) {
 	scanner := New(config.Threats{}, []string{random(20)})
 	data := payload(strings.Repeat("func main() { token := <-next; fetch(\"https://example.com\") }\n", 100))
 	text := string(data)
-	if n := testing.AllocsPerRun(100, func() { scanner.Arguments(data); scanner.Result(data); scanner.Mask(text) }); n > 0 {
+	if n := testing.AllocsPerRun(1000, func() { scanner.Arguments(data); scanner.Result(data); scanner.Mask(text) }); n > 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
