@@ -54,12 +54,13 @@ func (l *alertList) draw(a area) []string {
 		return []string{x.Server + " " + x.Tool + " " + x.Place + " " + x.Pattern, x.Kind, string(x.Severity), x.Context}
 	})
 	columns := []column{
-		{title: "TIME", most: 8, from: 60}, {title: "SEVERITY", most: 8}, {title: "KIND", most: 20}, {title: "SERVER", most: 12, from: 60},
-		{title: "TOOL", most: 22, from: 100}, {title: "IN", most: 10, from: 120}, {title: "SEEN", most: 7, right: true}, {title: "CONTEXT"},
+		{title: "TIME", most: 8, from: 60}, {title: "SEVERITY", most: 8}, {title: "KIND", most: 20}, {title: "PATTERN", most: 16, from: 90},
+		{title: "SERVER", most: 12, from: 60},
+		{title: "TOOL", most: 22, from: 115}, {title: "IN", most: 10, from: 135}, {title: "SEEN", most: 7, right: true}, {title: "CONTEXT"},
 	}
 	rows := l.table(l.m, a, columns, func(x operator.Alert) []string {
-		return []string{faint.on(clock(x.Time)), pick(l.m.muted(&x.Alert), faint.on("muted"), severity(x.Severity)), label(x.Kind), accent.on(label(x.Server)),
-			label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, pick(a.inside() < 140, 13, far))}
+		return []string{faint.on(clock(x.Time)), pick(l.m.muted(&x.Alert), faint.on("muted"), severity(x.Severity)), label(x.Kind), label(x.Pattern),
+			accent.on(label(x.Server)), label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, pick(a.inside() < 140, 16, far))}
 	})
 	return l.frame(a, box{title: paneTitle(alertsPane)}, rows, "No alerts.")
 }

@@ -204,7 +204,7 @@ func (p *prompt) keys() []handler {
 
 func (p *prompt) decide(r *approvals.Request, decision approvals.Decision, done string) {
 	decision.By = "console"
-	p.answer(r.ID, operator.Command{Action: operator.Decide, ID: r.ID, Decision: decision}, done)
+	p.answer(r.ID, operator.Command{Action: operator.Decide, ID: r.ID, Decision: decision}, done+": "+head(r.Tool, 60))
 }
 
 // answer takes the question off the screen at once. It comes back if the host refuses the answer.

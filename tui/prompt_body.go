@@ -14,9 +14,17 @@ const (
 	powerShellKind = "powershell"
 )
 
+// questionLines are the parts of a prompt.
+type questionLines struct {
+	// call is who asks for what, why gives the causes, and terms says what each answer would cover.
+	call, why, terms []string
+	// brief stands for why and terms on a screen that cannot hold both.
+	brief []string
+}
+
 // requestLines is what a prompt says about a request to a server of that kind.
 // Only the console's own words ever stand in the column of titles.
-func requestLines(r *approvals.Request, kind string, width int) []string {
+func requestLines(r *approvals.Request, kind string, whatIf bool, width int) questionLines {
 	room := width - termWidth
 	lines := slices.Concat(
 		fact("Who", dotted(bold.on(clip(clientName(r.Client), 40)), faint.on("session ")+label(r.Session)), width),
@@ -37,7 +45,13 @@ func requestLines(r *approvals.Request, kind string, width int) []string {
 	for _, alert := range r.Alerts {
 		alerts = append(alerts, hang(red.on("▲ "), "  ", red.on(safe(alert)), room)...)
 	}
-	return slices.Concat(lines, titled("Why", reasons...), titled("Alerts", alerts...))
+	offers := slices.Concat(
+		fact("Unconfined", only(r.OffersUnconfined, yellow.on("one run that can reach all your files and the network")), width),
+		fact("WhatIf", only(whatIf, "a dry run, which "+yellow.on("runs the cmdlet's code")+" and may have effects"), width))
+	return questionLines{
+		call: append(lines, titled("Alerts", alerts...)...), why: titled("Why", reasons...),
+		terms: append(scopeLines(r, width), offers...), brief: append(briefLines(r, width), offers...),
+	}
 }
 
 func clientName(name string) string { return pick(name == "", "(unnamed)", label(name)) }
@@ -84,27 +98,36 @@ func previewLines(preview, kind string, width int) (lines []string) {
 }
 
 // scopeLines say what each allow key would cover, with the exact rule that "always" saves.
-func scopeLines(r *approvals.Request, whatIf bool, width int) []string {
+func scopeLines(r *approvals.Request, width int) []string {
 	var grants []string
 	admits, saves := false, false
 	for _, need := range r.Needs {
 		if need.Lasts(approvals.Session) {
-			grants = append(grants, hang("• ", "  ", accent.on(safe(need.String())), width-termWidth)...)
+			grants = append(grants, grantLines(need, width-termWidth)...)
 			admits, saves = admits || need.Kind == approvals.Admission, saves || need.Kind != approvals.Admission
 		}
 	}
 	lines := fact("Once", "this call only"+only(admits, ", and the session is let in"), width)
 	if grants == nil {
-		lines = append(lines, fact("Session", "the same, as is always: nothing here can be granted", width)...)
-	} else {
-		always := "saves the same as a rule for every client, until revoked" + only(admits, ", except for letting in")
-		lines = slices.Concat(lines,
-			titled("Session", append(wrap("until this session ends, with no further prompt:", width-termWidth), grants...)...),
-			fact("Always", pick(saves, always, "the same: letting a session in is never saved"), width))
+		return append(lines, fact("Session", "the same, as is always: nothing here can be granted", width)...)
 	}
+	always := "saves the same as a rule for every client, until revoked" + only(admits, ", except for letting in")
 	return slices.Concat(lines,
-		fact("Unconfined", only(r.OffersUnconfined, yellow.on("one run that can reach all your files and the network")), width),
-		fact("WhatIf", only(whatIf, "a dry run, which "+yellow.on("runs the cmdlet's code")+" and may have effects"), width))
+		titled("Session", append(wrap("until this session ends, with no further prompt:", width-termWidth), grants...)...),
+		fact("Always", pick(saves, always, "the same: letting a session in is never saved"), width))
+}
+
+func grantLines(need approvals.Need, width int) []string {
+	return hang("• ", "  ", accent.on(safe(need.String())), width)
+}
+
+// briefLines name each need once.
+func briefLines(r *approvals.Request, width int) []string {
+	var needs []string
+	for _, need := range r.Needs {
+		needs = append(needs, pick(need.Lasts(approvals.Session), grantLines, needLines)(need, width-termWidth)...)
+	}
+	return append(titled("Needs to", needs...), fact("Allow for", "y this call · s this session · A every client, as a saved rule", width)...)
 }
 
 func reloadLines(reload *operator.Reload, file string, width int) []string {

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	tea "charm.land/bubbletea/v2"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
@@ -187,6 +190,39 @@ func TestAllowKeysStayOffUntilAllIsShown(t *testing.T) {
 		c.wait(armed)
 		c.press("y")
 		c.sent(allowedOnce("r1"))
+	})
+}
+
+func TestRequestWithManyNeedsStillFits(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		request := shellRequest("r1", "go test ./...")
+		request.OffersUnconfined = true
+		for _, name := range []string{"project", "build-cache", "modules", "toolchain"} {
+			path := "/home/someone-with-a-long-name/some/way/down/" + name
+			request.Needs = append(request.Needs, approvals.Need{Kind: approvals.WriteDir, Subject: path, Why: "go, for its cache, writes " + path})
+		}
+		c.ask(request)
+		c.shows("go test ./...", "read and change /home/someone", "as a saved rule", "Unconfined", "more below")
+		c.press("G")
+		c.shows("go, for its cache")
+		c.wait(armed)
+		c.press("y")
+		c.sent(allowedOnce("r1"))
+	})
+}
+
+func TestTimeOnAStalledTerminalDoesNotArm(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := newFakeHost()
+		host.state.Pending = []approvals.Request{shellRequest("r1", "mkdir x")}
+		m := loadedModel(t, host)
+		settle(m, tea.WindowSizeMsg{Width: 80, Height: 24})
+		time.Sleep(time.Minute)
+		settle(m, step(func() {}))
+		settle(m, tea.KeyPressMsg{Code: 'y', Text: "y"})
+		if len(host.commands) > 0 {
+			t.Errorf("the host was sent %+v", host.commands)
+		}
 	})
 }
 

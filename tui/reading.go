@@ -8,14 +8,17 @@ import (
 // armDelay is how long input must be quiet after a question was drawn. It includes the renderer's wait for its next frame.
 const armDelay = 400*time.Millisecond + time.Second/framesPerSecond
 
+// beat is how often the prompt is drawn while it waits to arm.
+const beat = 100 * time.Millisecond
+
 // A reading is the operator's progress through one question.
 type reading struct {
 	question
 	// kind is that of the request's server.
 	kind string
-	// The question is what it asks, and then the terms of each answer. The preview is advice beside it.
-	asks, terms []string
-	preview     string
+	// lines are the question at the present width. The preview is advice beside it.
+	lines   questionLines
+	preview string
 
 	// body is laid out for a width and some rows of room, and height of its lines show from top.
 	body                     []string
@@ -23,9 +26,9 @@ type reading struct {
 	// Of the body's first required lines, the first seen have been on screen.
 	required, seen int
 
-	// quiet is when the wait for arming began; zero until the next frame.
-	quiet time.Time
-	armed bool
+	// quiet is when the wait for arming began, or zero until the next frame; beat is when it was last drawn.
+	quiet, beat time.Time
+	armed       bool
 }
 
 func (r *reading) offersWhatIf() bool { return r.request.OffersPreview && r.kind != shellKind }
@@ -51,25 +54,31 @@ func (p *prompt) show(width, room int) {
 }
 
 func (p *prompt) layOut(width, room int) {
+	complete := p.body != nil && p.seen >= p.required
 	if p.width != width {
-		// The lines move, so a reading that was not complete starts again.
-		complete := p.body != nil && p.seen >= p.required
 		if p.request != nil {
-			p.asks, p.terms = requestLines(p.request, p.kind, width), scopeLines(p.request, p.offersWhatIf(), width)
+			p.lines = requestLines(p.request, p.kind, p.offersWhatIf(), width)
 		} else {
-			p.asks = reloadLines(p.reload, p.m.state.Host.ConfigFile, width)
+			p.lines = questionLines{call: reloadLines(p.reload, p.m.state.Host.ConfigFile, width)}
 		}
-		p.required, p.top = len(p.asks)+len(p.terms), 0
-		p.seen = pick(complete, p.required, 0)
+		p.top, p.seen = 0, 0 // the lines have moved
 	}
 	p.width, p.room = width, room
-	// A preview never pushes a line of the question off the screen.
-	preview := previewLines(p.preview, p.kind, width)
-	if spare := room - p.required - len(preview); spare >= 0 {
-		p.body = slices.Concat(p.asks, preview, make([]string, pick(spare > 3 && p.terms != nil, 1, 0)), p.terms)
-	} else {
-		p.body = slices.Concat(p.asks, p.terms, preview)
+
+	// What is only advice never pushes a line of the question off the screen.
+	l, preview := p.lines, previewLines(p.preview, p.kind, width)
+	p.required = len(l.call) + len(l.why) + len(l.terms)
+	switch spare := room - p.required; {
+	case spare >= len(preview):
+		gap := make([]string, pick(spare-len(preview) > 3 && l.terms != nil, 1, 0))
+		p.body = slices.Concat(l.call, l.why, preview, gap, l.terms)
+	case spare < 0 && len(l.call)+len(l.brief) <= room:
+		p.body, p.required = slices.Concat(l.call, l.brief, l.why, preview), len(l.call)+len(l.brief)
+		p.top = min(p.top, pick(complete, far, 0))
+	default:
+		p.body = slices.Concat(l.call, l.why, l.terms, preview)
 	}
+	p.seen = pick(complete, p.required, p.seen)
 }
 
 func (r *reading) scroll(by int) {
@@ -86,12 +95,14 @@ func (p *prompt) arm() {
 		p.disarm()
 		return
 	}
-	if p.quiet.IsZero() {
+	// A terminal that takes no output blocks the event loop. A missed beat shows that, and that time does not count.
+	if p.quiet.IsZero() || !p.armed && p.m.now.Sub(p.beat) > 3*beat {
 		p.quiet = time.Now() // not the start of this update: laying out a large request takes time
 	}
-	due := p.quiet.Add(armDelay)
-	if p.armed = !p.m.now.Before(due); !p.armed {
-		p.m.redrawAt(due)
+	p.beat = time.Now()
+	left := armDelay - p.m.now.Sub(p.quiet)
+	if p.armed = left <= 0; !p.armed {
+		p.m.redrawAt(p.m.now.Add(min(left, beat)))
 	}
 }
 

@@ -88,8 +88,12 @@ func resultText(detail record.Detail, whole bool) string {
 
 func newComparison(m *model, before, after record.Detail) *page {
 	whole := before.Reply != "" && after.Reply != ""
-	diff := text.Diff(resultText(before, whole), resultText(after, whole))
+	result := resultText(after, whole)
+	diff := text.Diff(resultText(before, whole), result)
 	same := !slices.ContainsFunc(diff, func(line string) bool { return !strings.HasPrefix(line, " ") })
+	if same {
+		diff = indent("  ", splitLines(result))
+	}
 	status := pick(same, green.on(pick(whole, "same result", "same preview")), yellow.on("results differ"))
 	p := &page{m: m, box: box{title: "Replay of " + label(callName(&before.Call)), status: status}, source: strings.Join(diff, "\n"), file: "replay.diff"}
 	p.build = func(width int) []row {

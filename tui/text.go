@@ -56,7 +56,8 @@ func wrap(s string, width int) (lines []string) {
 		}
 		if here.used+wide-start.used > width && here.used > start.used {
 			end := here
-			if space.used-start.used > width/2 {
+			// A long word, such as a path, is split only where that saves a line.
+			if before := space.used - start.used; before > width/2 || before > 0 && len(s)-space.at < width {
 				end = space
 			}
 			line := start.style + s[start.at:end.at]

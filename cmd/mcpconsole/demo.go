@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -59,7 +58,7 @@ func runDemo() (err error) {
 
 	playing, curtain := context.WithCancel(ctx)
 	defer curtain()
-	go scene.Play(playing, time.Second)
+	go scene.Play(playing)
 	return tui.Run(ctx, h, tui.Options{SaveDir: filepath.Join(root, "saved"),
 		Banner: "Demo: scripted clients in a scratch directory, removed when you quit"})
 }

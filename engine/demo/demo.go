@@ -41,7 +41,7 @@ func Prepare(root string, serve []string) (Scene, error) {
 		"project/README.md": "# Orchard\n\nA small shop for fruit.\n",
 		"project/main.go":   "package main\n\n// TODO: take the port from the environment\nfunc main() { serve(8080) }\n",
 		"project/cart.go":   "package main\n\n// TODO: round prices to cents\nfunc total(prices []float64) (sum float64) { return }\n",
-		"project/.env":      "PORT=8080\nPAYMENTS_KEY=" + madeUpKey + "\n",
+		"project/.env":      "PORT=8080\nPAYMENTS=" + madeUpKey + "\n",
 		"finance/sales.csv": "month,apples,pears\nJanuary,120,80\nFebruary,135,95\n",
 	} {
 		if err := text.WriteFile(filepath.Join(root, name), []byte(content)); err != nil {

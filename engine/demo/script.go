@@ -12,20 +12,27 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// patience is how many beats a client waits for the operator before it goes on to its next call.
+// patience is how many seconds a client waits for the operator before it goes on to its next call.
 const patience = 8
 
-// Play acts as two clients of the scene's host until ctx ends. A beat of a second suits a person.
-func (s Scene) Play(ctx context.Context, beat time.Duration) {
-	pause := func(beats float64, sooner <-chan struct{}) bool {
+// Play acts as two clients of the scene's host, and returns after the last call of the
+// script. One client goes on with light traffic, and both stay connected, until ctx ends.
+func (s Scene) Play(ctx context.Context) {
+	pause := func(seconds float64, sooner <-chan struct{}) bool {
 		select {
-		case <-time.After(time.Duration(beats * float64(beat))):
+		case <-time.After(time.Duration(seconds * float64(time.Second))):
 		case <-sooner:
 		case <-ctx.Done():
 		}
 		return ctx.Err() == nil
 	}
 	coder, planner := s.connect(ctx, "coding-agent"), s.connect(ctx, "desk-assistant")
+	go func() {
+		cities := []string{"Oslo", "Nairobi", "Osaka", "Lima"}
+		for n := 0; pause(4, nil); n++ {
+			planner.call("weather__forecast", wire.Fields{"city": cities[n%len(cities)]})
+		}
+	}()
 	shell := func(line string) wire.Fields { return wire.Fields{"command": line} }
 	for _, step := range []struct {
 		client    *client
@@ -43,17 +50,13 @@ func (s Scene) Play(ctx context.Context, beat time.Duration) {
 		{planner, "search__query", wire.Fields{"words": "pear prices"}, 2},
 		// These four ask: for a directory, a write, a system command and a hosted tool.
 		{coder, "execute_command", shell("cat '" + filepath.ToSlash(filepath.Join(s.root, "finance", "sales.csv")) + "'"), 1.5},
-		{coder, "execute_command", shell("mkdir -p docs && cp README.md docs/index.md"), 1.5},
+		{coder, "execute_command", shell("mkdir -p docs && echo '# Prices' > docs/index.md"), 1.5},
 		{coder, "execute_command", shell("ps"), 1.5},
 		{planner, "notes__save_note", wire.Fields{"title": "roadmap", "text": "1. Round prices to cents\n2. Sell plums"}, 1.5},
 	} {
 		if !pause(patience, step.client.call(step.tool, step.arguments)) || !pause(step.rest, nil) {
 			return
 		}
-	}
-	cities := []string{"Oslo", "Nairobi", "Osaka", "Lima"}
-	for n := 0; pause(5, nil); n++ {
-		planner.call("weather__forecast", wire.Fields{"city": cities[n%len(cities)]})
 	}
 }
 
