@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
+
+	"mcpconsole/engine/config/document"
 )
 
 // A section is one table as the operator sees it in a diff: a setting on each line, defaults included.
@@ -24,11 +25,11 @@ func (s section) set(key string, value any) section {
 	switch value := value.(type) {
 	case string:
 		if value != "" {
-			s.lines = append(s.lines, key+" = "+strconv.Quote(value))
+			s.lines = append(s.lines, key+" = "+document.TOMLValue(value))
 		}
 	case []string:
 		if len(value) > 0 {
-			s.lines = append(s.lines, key+" = "+quoteAll(value))
+			s.lines = append(s.lines, key+" = "+document.TOMLValue(value))
 		}
 	default:
 		s.lines = append(s.lines, fmt.Sprintf("%s = %v", key, value))
@@ -39,24 +40,9 @@ func (s section) set(key string, value any) section {
 // each adds a line for every item, so that a diff picks out the one that changed.
 func (s section) each(key string, items []string) section {
 	for _, item := range items {
-		s.lines = append(s.lines, key+" += "+strconv.Quote(item))
+		s.lines = append(s.lines, key+" += "+document.TOMLValue(item))
 	}
 	return s
-}
-
-func quoteAll(items []string) string {
-	quoted := make([]string, len(items))
-	for i, item := range items {
-		quoted[i] = strconv.Quote(item)
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
-}
-
-func quoteKey(key string) string {
-	if key == SafeName(key) {
-		return key
-	}
-	return strconv.Quote(key)
 }
 
 func pick(yes bool, ifNot, ifSo string) string {
@@ -67,7 +53,7 @@ func pick(yes bool, ifNot, ifSo string) string {
 }
 
 func (s Server) describe(masks *secretLabels) section {
-	table := section{header: "[" + pick(s.PowerShell != nil, "mcp.", "powershell.") + quoteKey(s.Name) + "]"}.
+	table := section{header: "[" + pick(s.PowerShell != nil, "mcp.", "powershell.") + document.TOMLKey(s.Name) + "]"}.
 		set("command", masks.hide(s.Command, nil)).
 		set("args", masks.hideArguments(s.Args)).
 		set("url", masks.hide(s.URL, SecretsIn("", s.URL))).
@@ -76,11 +62,8 @@ func (s Server) describe(masks *secretLabels) section {
 		set("oauth.scopes", s.OAuth.Scopes)
 	named := func(key string, values map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			secrets := SecretsIn(name, values[name])
-			if isSecretName(name) && len(values[name]) < shortestSecret {
-				secrets = append(secrets, values[name])
-			}
-			table.lines = append(table.lines, fmt.Sprintf("%s.%s = %q", key, quoteKey(name), masks.hide(values[name], secrets)))
+			secrets := SecretsAt(name, values[name])
+			table.lines = append(table.lines, fmt.Sprintf("%s.%s = %s", key, document.TOMLKey(name), document.TOMLValue(masks.hide(values[name], secrets))))
 		}
 	}
 	named("env", s.Env)
@@ -99,7 +82,7 @@ func (s Server) describe(masks *secretLabels) section {
 	}
 	table = table.set("approval", string(s.Approval)).set("timeout", s.Timeout).set("shared", s.Shared).set("roots", s.Roots)
 	for _, tool := range slices.Sorted(maps.Keys(s.Tools)) {
-		table = table.set("tools."+quoteKey(tool), string(s.Tools[tool]))
+		table = table.set("tools."+document.TOMLKey(tool), string(s.Tools[tool]))
 	}
 	return table.set("# cannot start", masks.hide(s.Fault, nil))
 }
@@ -111,10 +94,10 @@ func (i Identity) describe() string {
 func (c *Config) describe(masks *secretLabels) []section {
 	threats := section{header: "[threats]"}.set("mode", pick(c.Threats.Hold, "audit", "hold"))
 	for _, p := range c.Threats.Patterns {
-		threats = threats.set("patterns."+quoteKey(p.Name), []string{p.Regexp, p.Severity, pick(p.Arguments, "results", pick(p.Results, "arguments", "both"))})
+		threats = threats.set("patterns."+document.TOMLKey(p.Name), []string{p.Regexp, p.Severity, pick(p.Arguments, "results", pick(p.Results, "arguments", "both"))})
 	}
 	for _, server := range slices.Sorted(maps.Keys(c.Threats.Mute)) {
-		threats = threats.each("mute."+quoteKey(server), c.Threats.Mute[server])
+		threats = threats.each("mute."+document.TOMLKey(server), c.Threats.Mute[server])
 	}
 	return []section{
 		section{header: "[server]"}.set("name", c.Identity.describe()).set("only", c.OnlyServer),

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,6 +24,16 @@ var reference = sync.OnceValue(func() *regexp.Regexp {
 // Literal returns the text that the configuration reads as s, with no variable expanded.
 func Literal(s string) string { return strings.ReplaceAll(s, "${", "$${") }
 
+// Expand replaces in text the variables of the environment, and a leading ~.
+func (s Source) Expand(text string) (string, error) {
+	l := loader{Config: &Config{}, userHome: s.UserHome, variables: []*document.Node{document.Environment(s.Environ)}}
+	value, unset := l.substitute(text)
+	if unset != "" {
+		return "", fmt.Errorf("the variable %s is not set", unset)
+	}
+	return value, nil
+}
+
 // unsetError is a variable with no value. It fails the server that uses it, and not the file.
 type unsetError struct{ error }
 
@@ -42,28 +54,39 @@ func (l *loader) variable(name string) *document.Node {
 // expanded reads text, with its variables and a leading ~ replaced.
 func (l *loader) expanded(n *document.Node) (string, error) {
 	value, err := n.Scalar()
-	if err != nil || n.Format == document.Env || !strings.Contains(value, "${") {
+	if err != nil || n.Format == document.Env {
 		return l.expandHome(value), err
 	}
-	value = reference().ReplaceAllStringFunc(l.expandHome(value), func(written string) string {
+	value, unset := l.substitute(value)
+	if strings.HasPrefix(unset, "input:") {
+		err = unsetError{n.Errorf("%s uses ${%s}, which only an editor can ask for; use a variable, as in ${API_KEY}", n.Path(), unset)}
+	} else if unset != "" {
+		err = unsetError{n.Errorf("%s uses the variable %s, which is not set; set it where mcpconsole starts or in the --env file, or write ${%[2]s:-default}", n.Path(), unset)}
+	}
+	return value, err
+}
+
+// substitute also returns the name of the first variable that is not set.
+func (l *loader) substitute(text string) (value, unset string) {
+	if text = l.expandHome(text); !strings.Contains(text, "${") {
+		return text, ""
+	}
+	value = reference().ReplaceAllStringFunc(text, func(written string) string {
 		if written == "$${" {
 			return "${"
 		}
 		match := reference().FindStringSubmatch(written)
-		name, variable := match[1], l.variable(match[1])
-		switch fallback, hasFallback := strings.CutPrefix(match[2], ":-"); {
-		case hasFallback && variable.String() == "":
-			return fallback
-		case variable != nil:
-			l.noteVariable(name, variable.Text)
-		case strings.HasPrefix(name, "input:"):
-			err = unsetError{n.Errorf("%s uses ${%s}, which only an editor can ask for; use a variable, as in ${API_KEY}", n.Path(), name)}
-		default:
-			err = unsetError{n.Errorf("%s uses the variable %s, which is not set; set it where mcpconsole starts or in the --env file, or write ${%[2]s:-default}", n.Path(), name)}
+		variable := l.variable(match[1])
+		if fallback, ok := strings.CutPrefix(match[2], ":-"); ok && variable.String() == "" {
+			return l.expandHome(fallback)
 		}
+		if variable == nil {
+			unset = cmp.Or(unset, match[1])
+		}
+		l.noteVariable(match[1], variable.String())
 		return variable.String()
 	})
-	return value, err
+	return value, unset
 }
 
 func (l *loader) expandHome(path string) string {

@@ -31,13 +31,18 @@ type loader struct {
 	userHome string
 	// variables are those of the --env file and of the environment, lowest first.
 	variables []*document.Node
+	// draft stands in for the file at Path.
+	draft *document.Node
 }
 
 // Load reads, lowest first: the home's file (unless File is given), the file
 // that CMD_LINE_MCP_CONFIG names, File, and the CMD_LINE_MCP_* variables of
 // EnvFile and of Environ. It returns no Config beside an error.
-func Load(source Source) (*Config, error) {
-	l := &loader{Config: defaults(source), userHome: source.UserHome}
+func Load(source Source) (*Config, error) { return LoadDraft(source, nil) }
+
+// LoadDraft is Load as it would be if draft were saved as the main file.
+func LoadDraft(source Source, draft *document.Node) (*Config, error) {
+	l := &loader{Config: defaults(source), userHome: source.UserHome, draft: draft}
 	if err := l.load(source); err != nil {
 		return nil, err
 	}
@@ -85,7 +90,7 @@ func (l *loader) load(source Source) error {
 	if path := cmp.Or(source.File, source.Home.ConfigFile); path != "" {
 		l.Path = l.track(path)
 		// A link that leads nowhere is a fault, not an absent file.
-		if _, err := os.Lstat(l.Path); source.File == "" && !errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(l.Path); source.File == "" && (l.draft != nil || !errors.Is(err, fs.ErrNotExist)) {
 			files = append(files, l.Path)
 		}
 	}
@@ -120,10 +125,12 @@ func (l *loader) track(path string) string {
 	return path
 }
 
-func (l *loader) readFile(path string) error {
-	root, err := document.Read(path)
-	if err != nil {
-		return err
+func (l *loader) readFile(path string) (err error) {
+	root := l.draft
+	if root == nil || path != l.Path {
+		if root, err = document.Read(path); err != nil {
+			return err
+		}
 	}
 	switch {
 	case root.Format == document.TOML:

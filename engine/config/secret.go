@@ -63,6 +63,14 @@ func SecretsIn(name, value string) []string {
 	})
 }
 
+// SecretsAt is SecretsIn for masking this one value alone, where a short secret can be masked too.
+func SecretsAt(name, value string) []string {
+	if len(value) < shortestSecret && isSecretName(name) && !strings.HasPrefix(value, "${") {
+		return []string{value}
+	}
+	return SecretsIn(name, value)
+}
+
 // SecretArguments returns the parts of a program's arguments that are worth masking.
 func SecretArguments(args []string) []string {
 	var found []string

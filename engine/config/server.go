@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -42,6 +43,8 @@ func (l *loader) readServer(table *document.Node, server *Server, own keys) erro
 		return table.Errorf("there is already a server called %s; rename one of them", name)
 	}
 	own["env"] = mapping(&server.Env, l.expanded)
+	var envFile string
+	own["env_file"] = into(&envFile, l.path)
 	own["cwd"] = into(&server.Cwd, l.path)
 	own["approval"] = into(&server.Approval, oneOf(AskForWrites, AskAlways, AskNever))
 	own["timeout"] = into(&server.Timeout, duration)
@@ -64,10 +67,26 @@ func (l *loader) readServer(table *document.Node, server *Server, own keys) erro
 			return variable.Errorf(`%s.env has a name that is empty or holds "="; write NAME = "value"`, table.Path())
 		}
 	}
+	if envFile != "" {
+		server.fail(l.addEnvFile(server, envFile))
+	}
 	if info, err := os.Stat(server.Cwd); table.Get("cwd") != nil && (err != nil || !info.IsDir()) {
 		server.fail(table.Get("cwd").Errorf("%s is not a directory; create it, or correct cwd", text.Visible(server.Cwd)))
 	}
 	return nil
+}
+
+// addEnvFile gives the server those of a file's variables that its table does not set.
+func (l *loader) addEnvFile(server *Server, path string) error {
+	file, err := document.ReadEnv(l.track(path))
+	env := map[string]string{}
+	for _, variable := range file.All() {
+		env[variable.Name] = variable.Text
+		l.noteVariable(variable.Name, variable.Text)
+	}
+	maps.Copy(env, server.Env)
+	server.Env = env
+	return err
 }
 
 func toolRule(n *document.Node) (ToolRule, error) {
@@ -121,7 +140,7 @@ func checkTarget(table *document.Node, server Server) error {
 	}
 	given, misplaced := command, []string{"headers", "oauth"}
 	if address != nil {
-		given, misplaced = address, []string{"args", "env", "cwd"}
+		given, misplaced = address, []string{"args", "env", "env_file", "cwd"}
 	}
 	for _, key := range misplaced {
 		if n := table.Get(key); n.String() != "" || len(n.All()) > 0 {

@@ -48,6 +48,8 @@ type Source struct {
 	File   string // empty for the process's environment
 	Format Format
 	Data   []byte // as UTF-8
+
+	statements []statement // of TOML
 }
 
 // A Node is one value. A nil *Node reads as an empty table.
@@ -60,10 +62,14 @@ type Node struct {
 
 	parent *Node
 	byName map[string]*Node
-	offset int
+	offset int  // of its key, or of a list's item
+	value  span // of a scalar, or of anything in JSON
+	comma  int  // the offset of the comma after it in JSON, or zero
 	// lostBackslash marks a Windows path whose backslashes were read as escapes.
 	lostBackslash bool
 }
+
+type span struct{ start, end int }
 
 const maxFileSize = 64 << 20
 

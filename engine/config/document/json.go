@@ -48,6 +48,10 @@ func (s *Source) jsonError(err error) error {
 }
 
 func (n *Node) fillJSON(value hujson.Value) error {
+	n.value = span{value.StartOffset, value.EndOffset}
+	if after := value.EndOffset + len(value.AfterExtra); after < len(n.Data) && n.Data[after] == ',' {
+		n.comma = after
+	}
 	switch value := value.Value.(type) {
 	case *hujson.Object:
 		n.Kind = Table

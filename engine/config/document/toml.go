@@ -10,6 +10,17 @@ import (
 	"mcpconsole/engine/text"
 )
 
+// A statement is a table's header or a key with its value. It has its lines to itself.
+type statement struct {
+	span
+	defines *Node
+	under   *Node // the table of the latest header
+}
+
+func spanOf(n *unstable.Node) span {
+	return span{int(n.Raw.Offset), int(n.Raw.Offset + n.Raw.Length)}
+}
+
 func parseTOML(source *Source) (*Node, error) {
 	// The decoder checks what the parser leaves alone, such as keys given twice.
 	if err := toml.Unmarshal(source.Data, new(map[string]any)); err != nil {
@@ -30,16 +41,19 @@ func parseTOML(source *Source) (*Node, error) {
 	table := root
 	var parser unstable.Parser
 	for parser.Reset(source.Data); parser.NextExpression(); {
-		switch expression := parser.Expression(); expression.Kind {
-		case unstable.KeyValue:
-			table.descend(expression).fillTOML(expression.Value())
-		case unstable.Table:
-			table = root.descend(expression)
-		case unstable.ArrayTable:
-			list := root.descend(expression)
-			list.Kind = List
-			table = list.add("", Table, int(expression.Child().Raw.Offset))
+		expression := parser.Expression()
+		if expression.Kind == unstable.KeyValue {
+			entry := table.descend(expression)
+			entry.fillTOML(expression.Value())
+			source.statements = append(source.statements, statement{span: spanOf(expression), defines: entry, under: table})
+			continue
 		}
+		header := spanOf(expression.Child())
+		if table = root.descend(expression); expression.Kind == unstable.ArrayTable {
+			table.Kind = List
+			table = table.add("", Table, header.start)
+		}
+		source.statements = append(source.statements, statement{span: header, defines: table, under: table})
 	}
 	return root, parser.Error()
 }
@@ -61,6 +75,7 @@ func (n *Node) descend(expression *unstable.Node) *Node {
 }
 
 func (n *Node) fillTOML(value *unstable.Node) {
+	n.value = spanOf(value)
 	switch value.Kind {
 	case unstable.InlineTable:
 		for members := value.Children(); members.Next(); {
@@ -77,6 +92,6 @@ func (n *Node) fillTOML(value *unstable.Node) {
 		n.Kind, n.Text = Number, strings.ReplaceAll(string(value.Data), "_", "")
 	default:
 		n.Kind, n.Text = String, string(value.Data)
-		n.lostBackslash = losesBackslash(n.Data[value.Raw.Offset:][:value.Raw.Length])
+		n.lostBackslash = losesBackslash(n.Data[n.value.start:n.value.end])
 	}
 }

@@ -1,0 +1,48 @@
+package clients
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/store"
+)
+
+// A journal remembers what was imported and installed.
+type journal struct {
+	// Imports has the name that each entry was given, by its digest, so that
+	// the entry is still recognised after the user has edited the copy.
+	Imports map[string]string `json:"imports"`
+	// Installs has the changes to each file, oldest first.
+	Installs map[string][]installation `json:"installs"`
+}
+
+type installation struct {
+	// Backup is the name of the copy from before; empty if there was no file.
+	Backup string `json:"backup,omitempty"`
+	// Digest is of the file as it was left.
+	Digest string `json:"digest"`
+	// Removed has the keys that lead to each entry that was taken out.
+	Removed [][]string `json:"removed,omitempty"`
+}
+
+func journalFile(home config.Home) *store.File[journal] {
+	return &store.File[journal]{Path: home.Path("clients.json")}
+}
+
+func readJournal(home config.Home) (journal, error) { return journalFile(home).Load() }
+
+func (j journal) save(home config.Home) error { return journalFile(home).Save(j) }
+
+func (j journal) clone() journal {
+	copied := journal{map[string]string{}, map[string][]installation{}}
+	maps.Copy(copied.Imports, j.Imports)
+	maps.Copy(copied.Installs, j.Installs)
+	return copied
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
