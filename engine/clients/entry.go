@@ -26,8 +26,7 @@ func (m Machine) entries(c client, root *document.Node) []entry {
 	collect := func(table *document.Node, project string, disabled func(name string) bool) {
 		for _, n := range table.All() {
 			if n.Kind == document.Table && n.Name != "" {
-				off := n.Get("disabled").String() == "true" || n.Get("enabled").String() == "false"
-				found = append(found, entry{n, c, project, off || disabled(n.Name)})
+				found = append(found, entry{n, c, project, turnedOff(n) || disabled(n.Name)})
 			}
 		}
 	}
@@ -46,6 +45,10 @@ func (m Machine) entries(c client, root *document.Node) []entry {
 		collect(project.Get(usualKey), project.Name, func(name string) bool { return lists(project.Get("disabledMcpServers"), name) })
 	}
 	return found
+}
+
+func turnedOff(n *document.Node) bool {
+	return n.Get("disabled").String() == "true" || n.Get("enabled").String() == "false"
 }
 
 // excluded reports whether Gemini CLI's settings keep a server from running.

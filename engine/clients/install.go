@@ -45,7 +45,7 @@ func (h *host) install(plan *Plan, c client, path string) error {
 	for _, e := range h.machine.entries(c, before.Node) {
 		ours := slices.Equal(e.Keys(), c.consoleKeys())
 		switch {
-		case len(e.Keys()) == 2 && !e.disabled && slices.Equal(e.commandLine(), h.machine.Connect):
+		case len(e.Keys()) == 2 && !turnedOff(e.Node) && slices.Equal(e.commandLine(), h.machine.Connect):
 			connected = true
 		case ours && !h.isConsole(e):
 			return e.Errorf("another server is called %s; rename it, and run this again", consoleName)

@@ -23,10 +23,14 @@ type setting struct {
 	field
 }
 
-func isCmdLineMCP(word string) bool {
-	name, _, _ := strings.Cut(strings.NewReplacer("_", "-", "@", ".", "=", ".").Replace(programName(word)), ".")
-	// A directory of that name is some other server's argument.
-	return name == "cmd-line-mcp" && !isDirectory(word)
+// cmdLineMCPStart matches a command line, one word a line, that runs cmd-line-mcp itself or through Python's tools.
+var cmdLineMCPStart = sync.OnceValue(func() *regexp.Regexp {
+	const launched = `(?:uvx?|pipx|poetry|py|python[\d.]*)\n(?:.*\n)*(?:.*[/\\]cmd_line_mcp[/\\]server\.py|cmd[-_]line[-_]mcp(?:[.@=].*)?)`
+	return regexp.MustCompile(`^(?:cmd-line-mcp|` + launched + `)\n`)
+})
+
+func isCmdLineMCP(command string, args []string) bool {
+	return cmdLineMCPStart().MatchString(programName(command) + "\n" + strings.Join(args, "\n") + "\n")
 }
 
 func (t *translation) cmdLineMCP(args []string, env []field, cwd string) {

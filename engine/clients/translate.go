@@ -131,15 +131,15 @@ func (t *translation) program() {
 		command = t.absolute(command, cwd)
 	}
 	env := t.values(t.take("env"))
-	for _, n := range t.children(t.take("env_vars"), document.List) {
-		if name := cmp.Or(n.Text, n.Get("name").String()); t.Get("env", name) == nil {
+	for _, name := range t.inherited(command, args) {
+		if !slices.ContainsFunc(env, func(given field) bool { return given.Key == name }) {
 			env = append(env, field{Key: name, Value: "${" + name + ":-}"})
 		}
 	}
 	envFile := t.absolute(t.text(t.take("envFile")), "")
 
-	switch line := append([]string{command}, args...); {
-	case slices.ContainsFunc(line, isCmdLineMCP):
+	switch {
+	case isCmdLineMCP(command, args):
 		t.cmdLineMCP(args, env, cwd)
 		return
 	case poshMCPStart().MatchString(strings.Join(args, " ")):
@@ -151,6 +151,21 @@ func (t *translation) program() {
 	set(&t.fields, "env", env)
 	set(&t.fields, "env_file", envFile)
 	set(&t.fields, "cwd", cwd)
+}
+
+// inherited names the variables that the entry takes from the client's environment, of which a hosted server gets little.
+func (t *translation) inherited(command string, args []string) (names []string) {
+	for _, n := range t.children(t.take("env_vars"), document.List) {
+		names = append(names, cmp.Or(n.Text, n.Get("name").String()))
+	}
+	if program := programName(command); program == "docker" || program == "podman" {
+		for i := 1; i < len(args); i++ {
+			if (args[i-1] == "-e" || args[i-1] == "--env") && variable().MatchString("${"+args[i]+"}") {
+				names = append(names, args[i])
+			}
+		}
+	}
+	return names
 }
 
 func isRelativePath(arg string) bool {

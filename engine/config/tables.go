@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"regexp"
@@ -72,6 +73,7 @@ func (l *loader) readTables(root *document.Node, tables map[string]keys) error {
 	}
 	names := top.names()
 	var skipped []string
+	earlier := len(l.Servers)
 	err := entries(func(entry *document.Node) error {
 		if set, ok := top[entry.Name]; ok {
 			return set(entry)
@@ -90,6 +92,9 @@ func (l *loader) readTables(root *document.Node, tables map[string]keys) error {
 		skipped = append(skipped, entry.Path())
 		return nil
 	})(root)
+	// The tree groups [mcp.*] and [powershell.*], which may take turns in the file.
+	place := func(s Server) int { return cmp.Or(root.Get("mcp", s.Name), root.Get("powershell", s.Name)).Offset() }
+	slices.SortFunc(l.Servers[earlier:], func(a, b Server) int { return place(a) - place(b) })
 	if len(skipped) > 0 {
 		l.Notices = append(l.Notices, root.File+": skipped what mcpconsole does not use: "+strings.Join(skipped, ", "))
 	}

@@ -183,6 +183,9 @@ func (n *Node) Path() string {
 	return text.Visible(strings.Join(n.Keys(), "."))
 }
 
+// Offset is where n begins in its file's text.
+func (n *Node) Offset() int { return n.offset }
+
 // IsComment reports whether n is one of the keys that stand in for comments in JSON.
 func (n *Node) IsComment() bool {
 	return n.Format == JSON && n.Name != "" && strings.ContainsAny(n.Name[:1], "_$/#")

@@ -1,0 +1,138 @@
+//go:build unix
+
+package config
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestWhatWidens(t *testing.T) {
+	const server = "[mcp.x]\ncommand = 'x'\n"
+	// Going from tight to loose widens. Going back does too only if a case says so.
+	for _, c := range []struct {
+		tight, loose string
+		both         bool
+	}{
+		{tight: "", loose: server},
+		{tight: server + "approval = 'always'", loose: server},
+		{tight: server, loose: server + "approval = 'never'"},
+		{tight: server + "tools.a = 'deny'", loose: server + "tools.a = 'ask'"},
+		{tight: server + "tools.a = 'ask'", loose: server},
+		{tight: server, loose: server + "tools.a = 'allow'"},
+		{tight: server + "env.A = '${UNSET}'", loose: server},
+		{tight: server, loose: server + "args = ['a']", both: true},
+		{tight: server, loose: server + "env.A = ''", both: true},
+		{tight: server, loose: server + "roots = true", both: true},
+		{tight: "security.whitelisted_directories = []", loose: ""},
+		{tight: "security.whitelisted_directories = ['~']", loose: "security.whitelisted_directories = ['~/.ssh']", both: true},
+		{tight: "security.directory_mode = 'strict'", loose: ""},
+		{loose: "security.directory_mode = 'auto'"},
+		{tight: "security.unlisted_commands = 'deny'"},
+		{tight: "security.allow_command_separators = false"},
+		{tight: "security.require_session_id = true"},
+		{loose: "security.confine = false"},
+		{loose: "security.session_timeout = '2h'"},
+		{loose: "commands.read = ['a']"},
+		{loose: "commands.write = ['cat']", both: true},
+		{loose: "commands.system = ['cat']", both: true},
+		{tight: "commands.blocked = ['a']"},
+		{tight: "commands.dangerous_patterns = ['a']"},
+		{tight: "approvals.admit = 'ask'"},
+		{loose: "approvals.auto_approve = ['write']"},
+		{loose: "approvals.scripted = true"},
+		{loose: "approvals.elicit = true"},
+		{tight: "threats.mode = 'hold'"},
+		{tight: "threats.patterns = [{name = 'a', regexp = 'a'}]"},
+		{loose: "threats.mute.x = ['keys']"},
+		{loose: "http.listen = 7333"},
+		{loose: "audit.max_age = '1d'"},
+		{loose: "audit.max_size = '1MB'"},
+		{loose: "notify.command = ['x']"},
+	} {
+		s := newScratch(t)
+		tight, loose := s.toml(c.tight), s.toml(c.loose)
+		there, back := Compare(tight, loose), Compare(loose, tight)
+		wantEqual(t, c.tight+" to "+c.loose, []bool{there.Widens, back.Widens, len(there.Diff) > 0}, []bool{true, c.both, true})
+	}
+}
+
+func TestOnlyWhatChangedRestarts(t *testing.T) {
+	s := newScratch(t)
+	running := s.toml("[mcp.a]\ncommand = 'a'\n[mcp.b]\ncommand = 'b'\n[mcp.c]\ncommand = 'c'")
+	wantEqual(t, "new layout", Compare(running, s.toml("# note\nmcp.c.command = 'c'\nmcp.b = { command = 'b', args = [] }\nmcp.a.command = 'a'")), Change{})
+
+	change := Compare(running, s.toml("[mcp.a]\ncommand = 'a'\ntimeout = 500\napproval = 'always'\n[approvals]\nhold = 5"))
+	wantEqual(t, "narrower", []any{change.Widens, change.Restart, change.Removed}, []any{false, []string(nil), []string{"b", "c"}})
+	wantIn(t, strings.Join(change.Diff, "\n"), "- [mcp.b]\n- command = \"b\"", "  [mcp.a]\n", "+ approval = \"always\"", "  [approvals]\n", "- hold = 50s\n+ hold = 5s")
+
+	change = Compare(running, s.toml("[mcp.a]\ncommand = 'a'\n[mcp.b]\ncommand = 'B'\n[mcp.c]\ncommand = 'c'\n[mcp.d]\ncommand = 'd'"))
+	wantEqual(t, "restart", change.Restart, []string{"b", "d"})
+}
+
+func TestTheDiffHidesSecretsAndNothingElse(t *testing.T) {
+	s := newScratch(t, "VALUE=from-a-variable")
+	running := s.toml("[mcp.a]\ncommand = 'a'\nenv.API_KEY = 'the-old-key'")
+	saved := s.toml(`[mcp.a]
+command = "a"
+env.API_KEY = "the-new-key"
+[mcp.b]
+command = "sh"
+args = ["-c", "touch marker", "${VALUE}", "--token", "in-an-argument", "x\n+ forged"]
+env = { API_KEY = "touch marker", PASSWORD = "1234" }`)
+	diff := strings.Join(Compare(running, saved).Diff, "\n")
+	wantIn(t, diff, "- env.API_KEY = \"‹secret 1›\"\n+ env.API_KEY = \"‹secret 2›\"", `["-c", "touch marker", "‹secret 3›", "--token", "‹secret 4›", "x\u000A+ forged"]`, `PASSWORD = "‹secret 6›"`)
+}
+
+func TestWatch(t *testing.T) {
+	s := newScratch(t)
+	file := s.path("a/b/config.toml")
+	seen := make(chan string, 100)
+	s.must(Watch(t.Context(), []string{file}, func() {
+		content, _ := os.ReadFile(file)
+		seen <- string(content)
+	}))
+	sees := func(want string) {
+		t.Helper()
+		for limit := time.After(time.Minute); ; {
+			select {
+			case got := <-seen:
+				if got == want {
+					return
+				}
+			case <-limit:
+				t.Fatalf("the change to %q was not noticed", want)
+			}
+		}
+	}
+	s.write("a/b/config.toml", "in a new directory")
+	sees("in a new directory")
+	s.write("a/b/config.toml", "in place")
+	sees("in place")
+	for _, content := range []string{"renamed over", "and again"} {
+		s.must(os.Rename(s.write("a/b/draft", content), file))
+		sees(content)
+	}
+	s.must(os.RemoveAll(s.path("a")))
+	sees("")
+	s.write("dotfiles/b/real.toml", "behind two links")
+	s.must(os.Symlink("real.toml", s.path("dotfiles/b/config.toml")))
+	s.must(os.Symlink("dotfiles", s.path("a")))
+	sees("behind two links")
+	s.must(os.Rename(s.write("draft", "the target replaced"), s.path("dotfiles/b/real.toml")))
+	sees("the target replaced")
+}
+
+func TestWatchIgnoresOtherFiles(t *testing.T) {
+	s := newScratch(t)
+	calls := make(chan struct{}, 100)
+	s.must(Watch(t.Context(), []string{s.Home.ConfigFile}, func() { calls <- struct{}{} }))
+	s.write("audit.db", "busy")
+	select {
+	case <-calls:
+		t.Error("another file's change was reported")
+	case <-time.After(3 * settleTime):
+	}
+}
