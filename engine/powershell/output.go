@@ -20,15 +20,21 @@ const (
 // PowerShell stream, so a preview is picked out here, between two markers.
 type output struct {
 	marker   string
-	previews chan string
+	previews chan capture // holds the latest
+	expected int          // previews asked for
 	ended    chan struct{}
 
 	mu   sync.Mutex
 	tail []string
 }
 
+type capture struct {
+	number int
+	text   string
+}
+
 func follow(pipe io.Reader, log io.Writer) *output {
-	o := &output{marker: rand.Text(), previews: make(chan string, 1), ended: make(chan struct{})}
+	o := &output{marker: rand.Text(), previews: make(chan capture, 1), ended: make(chan struct{})}
 	go o.copy(bufio.NewReaderSize(pipe, longestLogLine), log)
 	return o
 }
@@ -36,6 +42,7 @@ func follow(pipe io.Reader, log io.Writer) *output {
 func (o *output) copy(pipe *bufio.Reader, log io.Writer) {
 	defer close(o.ended)
 	var preview *strings.Builder
+	captured := 0
 	for {
 		line, _, err := pipe.ReadLine()
 		if err != nil {
@@ -55,32 +62,36 @@ func (o *output) copy(pipe *bufio.Reader, log io.Writer) {
 			preview = &strings.Builder{}
 		case marked:
 			select {
-			case o.previews <- preview.String():
+			case <-o.previews:
 			default:
 			}
+			captured++
+			o.previews <- capture{captured, preview.String()}
 			preview = nil
 		}
 	}
 }
 
-// expectPreview returns the marker, and drops what an abandoned preview left.
+// expectPreview returns the marker for one more preview.
 func (o *output) expectPreview() string {
-	select {
-	case <-o.previews:
-	default:
-	}
+	o.expected++
 	return o.marker
 }
 
-// preview returns what was printed between the markers.
+// preview returns what the last one printed, and passes over any that were abandoned.
 func (o *output) preview(ctx context.Context) string {
-	select {
-	case printed := <-o.previews:
-		return printed
-	case <-o.ended:
-	case <-ctx.Done():
+	for {
+		select {
+		case p := <-o.previews:
+			if p.number == o.expected {
+				return p.text
+			}
+		case <-o.ended:
+			return ""
+		case <-ctx.Done():
+			return ""
+		}
 	}
-	return ""
 }
 
 func (o *output) remember(line string) {

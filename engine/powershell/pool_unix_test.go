@@ -142,3 +142,17 @@ func TestThePoolIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAbandonedPreviewIsNotShownForTheNext(t *testing.T) {
+	script := write(t, filepath.Join(t.TempDir(), "tools.ps1"),
+		`function Set-Thing { [CmdletBinding(SupportsShouldProcess)] param([string]$Say, [int]$Wait) Write-Host $Say; Start-Sleep $Wait }`)
+	f := start(t, scriptServer(source(script, "Set-Thing")))
+	first, _ := f.judge("s", "setThing", `{"say":"first","wait":600}`)
+	second, _ := f.judge("s", "setThing", `{"say":"second"}`)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { _, _ = first.Preview(ctx) }()
+	f.awaitLog(t, "first\n")
+	cancel()
+	preview, err := second.Preview(t.Context())
+	expect(t, "preview", fmt.Sprint(preview, " ", err), "second <nil>")
+}

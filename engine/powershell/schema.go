@@ -59,11 +59,7 @@ func (t *tool) requirements() (always []*parameter, alternatives string) {
 	for _, set := range t.sets {
 		always = slices.DeleteFunc(always, func(p *parameter) bool { return !slices.Contains(set.mandatory, p) })
 	}
-	choices, optional := unmet(t.sets, always)
-	switch {
-	case optional && len(choices) > 1:
-		return always, "Give at most one of: " + strings.Join(choices, "; ") + "."
-	case !optional && len(choices) > 0:
+	if choices, satisfied := unmet(t.sets, always); !satisfied {
 		return always, "Give one of: " + strings.Join(choices, "; ") + "."
 	}
 	return always, ""

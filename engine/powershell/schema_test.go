@@ -67,7 +67,7 @@ func TestParameterSets(t *testing.T) {
 	for tool, want := range map[string]string{
 		"getEither": `["site"] …Give one of: all; id; name.`,
 		"getItem":   ` …Give one of: path; literalPath.`,
-		"getDate":   ` …Get-Date.…`,
+		"getDate":   ` …Get-Date.`,
 	} {
 		definition := common.definition(tool)
 		expect(t, tool, fmt.Sprintf("%s %s", definition.Object("inputSchema").Get("required"), definition.Text("description")), want)

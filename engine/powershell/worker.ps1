@@ -113,18 +113,18 @@ $collect = {
         $ancestors, $layout = [ArrayList]::new(), [ArrayList]::new()
         $write = {
             param($value, $richDepth)
-            if ($null -eq $value) { return $json.WriteNull() }
+            if ($null -eq $value -or $value -is [DBNull]) { return $json.WriteNull() }
+            if ($value -is [bool] -or $value -is [int] -or $value -is [long] -or $value -is [double] -or $value -is [single] -or
+                $value -is [decimal] -or $value -is [datetime] -or $value -is [DateTimeOffset]) { return $json.WriteValue($value) }
             $base = $value.psobject.BaseObject
             if ($base -is [string]) {
                 $room = [Math]::Max($budget - $text.Length, 256)
                 if ($base.Length -gt $room) { $base, $reply.cut = ($base.Substring(0, $room) + [char]0x2026), $true }
                 return $json.WriteValue($base)
             }
-            if ($base -is [bool] -or $base -is [int] -or $base -is [long] -or $base -is [double] -or $base -is [decimal] -or $base -is [single]) { return $json.WriteValue($base) }
             if ($base -is [enum] -or $base -is [char] -or $base -is [guid] -or $base -is [uri] -or $base -is [version] -or $base -is [semver] -or
                 $base -is [timespan] -or $base -is [type] -or $base -is [scriptblock] -or $base -is [ipaddress] -or $base -is [ErrorRecord]) { return & $write "$base" }
-            if ($base.GetType().IsPrimitive -or $base -is [bigint]) { return $json.WriteRawValue("$base") }
-            if ($base -is [datetime] -or $base -is [DateTimeOffset]) { return $json.WriteValue($base) }
+            if (($base -is [ValueType] -and $base.GetType().IsPrimitive) -or $base -is [bigint]) { return $json.WriteRawValue("$base") }
             if ($base -is [switch]) { return $json.WriteValue($base.IsPresent) }
             if ($base -is [Xml.XmlNode]) { return & $write $base.get_OuterXml() }
 
@@ -135,11 +135,12 @@ $collect = {
             foreach ($ancestor in $ancestors) { if ([object]::ReferenceEquals($ancestor, $identity)) { return $json.WriteValue('(cycle)') } }
             if ($ancestors.Count -ge 32) { $reply.cut = $true; return $json.WriteValue('(too deep)') }
             $null = $ancestors.Add($identity)
+            # Both loops write the commonest values themselves, as a call costs forty times a write.
             if ($base -is [IEnumerable] -and $base -isnot [IDictionary]) {
                 $json.WriteStartArray()
                 foreach ($item in $base) {
                     if ($text.Length -ge $budget) { $reply.cut = $true; break }
-                    if ($item -is [string] -and $item.Length -lt 256) { $json.WriteValue([string]$item) } else { & $write $item $richDepth }
+                    if ($item -is [int] -or $item -is [bool] -or ($item -is [string] -and $item.Length -lt 256)) { $json.WriteValue($item) } else { & $write $item $richDepth }
                 }
                 $json.WriteEndArray()
             }
@@ -156,7 +157,7 @@ $collect = {
                     elseif ($member = $members[$name]) { try { $item = $member.get_Value() } catch { $item = $null } }
                     else { continue }
                     $json.WritePropertyName("$name")
-                    if ($item -is [string] -and $item.Length -lt 256) { $json.WriteValue([string]$item) } else { & $write $item $richDepth }
+                    if ($item -is [int] -or $item -is [bool] -or ($item -is [string] -and $item.Length -lt 256)) { $json.WriteValue($item) } else { & $write $item $richDepth }
                 }
                 $json.WriteEndObject()
             }
