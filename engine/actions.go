@@ -34,6 +34,11 @@ func (e *Engine) Do(ctx context.Context, command operator.Command) (string, erro
 			session.pause(action == operator.PauseSession)
 		}
 		return "", err
+	case operator.KillJob:
+		if sh := e.shell(); sh != nil {
+			return "", sh.KillJob(command.Job)
+		}
+		return "", errors.New("the shell is not running")
 	case operator.Revoke:
 		return "", e.revoke(command.ID)
 	case operator.CancelCall:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,10 @@ type backend struct {
 	started time.Time
 	// useful is set once it has answered a call.
 	useful atomic.Bool
+	// running is held for reading by each call of a local server.
+	running sync.RWMutex
+	// successor is the shell that took this one's place, and ends with it.
+	successor atomic.Pointer[backend]
 }
 
 // ended is never ready for a local server, which replaces its own processes.
@@ -46,6 +51,9 @@ func (b *backend) close(cause error) {
 		b.link.Close(cause)
 	} else {
 		b.local.Close()
+	}
+	if next := b.successor.Load(); next != nil {
+		next.close(cause)
 	}
 }
 
@@ -65,26 +73,31 @@ func (i *instance) launch(ctx context.Context) (*backend, error) {
 }
 
 func (i *instance) newShell() local.Server {
-	e := i.server.engine
-	options := ShellOptions(e.Config(), e.options.Source)
+	options := i.server.engine.policy.Load().shell
 	options.Log = func(line string) { i.Log(record.Stderr, line) }
 	return shell.New(options)
 }
 
-// renewShell gives later calls a shell with the present policy. Those that run now finish on the old one.
+// renewShell gives later calls a shell with the present policy. The old one is closed when its calls have ended.
 func (i *instance) renewShell() {
-	i.mu.Lock()
 	old := i.serving.Load()
-	i.mu.Unlock()
 	if old == nil {
 		if i.status().State != operator.Stopped {
 			i.restart()
 		}
 		return
 	}
-	if next, err := i.launchLocal(i.server.engine.ctx, i.newShell()); err != nil || !i.serving.CompareAndSwap(old, next) {
+	next, err := i.launchLocal(i.server.engine.ctx, i.newShell())
+	if err != nil || !i.serving.CompareAndSwap(old, next) {
 		i.restart()
+		return
 	}
+	old.successor.Store(next)
+	go func() {
+		old.running.Lock()
+		defer old.running.Unlock()
+		old.local.Close()
+	}()
 }
 
 func (i *instance) launchLocal(ctx context.Context, server local.Server) (*backend, error) {

@@ -168,6 +168,8 @@ func (c *call) runLocally(plan local.Plan, permit local.Permit) {
 	if !c.setOff(nil) {
 		return
 	}
+	c.target.backend.running.RLock()
+	defer c.target.backend.running.RUnlock()
 	ctx := c.ctx
 	if limit := c.target.instance.server.settings.Load().Timeout; limit > 0 {
 		var cancel context.CancelFunc

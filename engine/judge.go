@@ -61,7 +61,10 @@ func (c *call) judge() (plan local.Plan, err error) {
 	}
 
 	if !s.isShell() {
-		plan.Needs = append(plan.Needs, policy.protected.Named(arguments, s.settings.Load().Cwd, plan.Verdict != verdictRead)...)
+		if plan.Paths != nil {
+			arguments = wire.Array([][]byte{arguments, plan.Paths})
+		}
+		plan.Needs = append(plan.Needs, policy.shell.Protected.Named(arguments, s.settings.Load().Cwd, plan.Verdict != verdictRead)...)
 	}
 	if policy.Approvals.AskToAdmit && c.session.options.Transport != byHand {
 		admission := []approvals.Need{{Kind: approvals.Admission, Why: "this is its first call"}}

@@ -23,13 +23,20 @@ import (
 // policy is a configuration with what is built from it. A reload replaces it whole.
 type policy struct {
 	*config.Config
-	secrets   []string // of every configuration so far, since old text is still on screen
-	scanner   *threat.Scanner
-	protected *protect.Set
+	secrets []string // of every configuration so far, since old text is still on screen
+	scanner *threat.Scanner
+	shell   shell.Options
 }
 
 // ShellOptions are those of the shell that a configuration describes.
 func ShellOptions(cfg *config.Config, source config.Source) shell.Options {
+	return shell.Options{
+		Config: cfg, Directory: source.Directory, UserHome: source.UserHome, Environ: source.Environ,
+		Protected: protect.New(protectedPaths(cfg, source)),
+	}
+}
+
+func protectedPaths(cfg *config.Config, source config.Source) protect.Options {
 	var scripts []string
 	for _, server := range cfg.Servers {
 		for _, word := range append([]string{server.Command}, server.Args...) {
@@ -49,16 +56,19 @@ func ShellOptions(cfg *config.Config, source config.Source) shell.Options {
 		}
 	}
 	console := append([]string{source.Home.State, source.Home.ConfigFile}, cfg.Files...)
-	return shell.Options{
-		Config: cfg, Directory: source.Directory, UserHome: source.UserHome, Environ: source.Environ,
-		Protected: protect.New(protect.Options{UserHome: source.UserHome, Console: console, Scripts: scripts}),
-	}
+	return protect.Options{UserHome: source.UserHome, Console: console, Scripts: scripts}
+}
+
+// shellPolicy is all of a configuration that a shell depends on.
+func (e *Engine) shellPolicy(cfg *config.Config) []any {
+	return []any{cfg.Security, cfg.Commands, cfg.Identity, cfg.Approvals.AutoApprove, protectedPaths(cfg, e.options.Source)}
 }
 
 // apply puts a configuration in force, and restarts only the named servers and the shell if its policy changed.
 func (e *Engine) apply(cfg *config.Config, restart []string) {
-	next := &policy{Config: cfg, secrets: cfg.Secrets, protected: ShellOptions(cfg, e.options.Source).Protected}
-	if old := e.policy.Load(); old != nil {
+	next := &policy{Config: cfg, secrets: cfg.Secrets, shell: ShellOptions(cfg, e.options.Source)}
+	old := e.policy.Load()
+	if old != nil {
 		next.secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.secrets, cfg.Secrets))))
 	}
 	next.scanner = threat.New(cfg.Threats, next.secrets)
@@ -86,7 +96,9 @@ func (e *Engine) apply(cfg *config.Config, restart []string) {
 		if slices.Contains(restart, s.name) {
 			fresh = append(fresh, s)
 		}
-		s.reconfigure(settings)
+		if s.reconfigure(settings); s.isShell() && !reflect.DeepEqual(e.shellPolicy(old.Config), e.shellPolicy(cfg)) {
+			s.main.renewShell()
+		}
 	}
 	e.servers.Store(&servers)
 	if !e.options.Guest {

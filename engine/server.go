@@ -77,9 +77,6 @@ func (s *server) reconfigure(settings config.Server) {
 		s.checkRules(s.main.list(wire.Tools))
 		s.engine.announce(s.main, wire.Tools)
 	}
-	if s.isShell() {
-		s.main.renewShell()
-	}
 }
 
 // rule is the configured exception for a tool, if there is one.
@@ -194,6 +191,9 @@ func (s *server) instances() []*instance {
 
 // release ends what a session alone was using. It stays listed until it is gone, so that stop waits for it.
 func (s *server) release(session *Session) {
+	if b := s.main.serving.Load(); b != nil && b.local != nil {
+		go b.local.EndSession(session.id)
+	}
 	s.mu.Lock()
 	other := s.others[session]
 	s.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/record"
@@ -30,14 +31,19 @@ func (e *Engine) State() (operator.State, error) {
 	busy := e.busyServers()
 	for _, s := range e.allServers() {
 		state.Servers = append(state.Servers, s.row(busy[s.name]))
-		if b := s.main.serving.Load(); b != nil && s.isShell() {
-			sh := b.local.(*shell.Server)
-			state.Host.Directory = sh.Directory()
-			state.Host.Confined, state.Host.Confinement = sh.Confinement()
+	}
+	jobs := map[string][]operator.Job{}
+	if sh := e.shell(); sh != nil {
+		state.Host.Directory = sh.Directory()
+		state.Host.Confined, state.Host.Confinement = sh.Confinement()
+		for _, job := range sh.Jobs() {
+			jobs[job.Session] = append(jobs[job.Session], operator.Job{ID: job.ID, Command: e.label(job.Command), Started: job.Started})
 		}
 	}
 	for _, session := range e.allSessions() {
-		state.Sessions = append(state.Sessions, session.row())
+		row := session.row()
+		row.Jobs = jobs[session.id]
+		state.Sessions = append(state.Sessions, row)
 	}
 
 	e.mu.Lock()
@@ -53,6 +59,16 @@ func (e *Engine) State() (operator.State, error) {
 		state.Faults = append(state.Faults, *fault)
 	}
 	return state, nil
+}
+
+// shell is nil unless the shell serves.
+func (e *Engine) shell() *shell.Server {
+	if s, err := e.server(config.ShellServer); err == nil {
+		if b := s.main.serving.Load(); b != nil {
+			return b.local.(*shell.Server)
+		}
+	}
+	return nil
 }
 
 func (e *Engine) busyServers() map[string]int {

@@ -118,6 +118,7 @@ func runConsole(g *globals) (err error) {
 		}
 		return err
 	}
+	guardTerminal()
 	ctx, stop := untilSignal()
 	defer stop()
 	options := tui.Options{Self: g.selfWithFiles(), SaveDir: source.Home.Path("saved")}

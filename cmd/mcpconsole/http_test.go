@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -136,7 +137,7 @@ func TestConformanceSuite(t *testing.T) {
 	h.Server("fixture", "state", "ready")
 	// The suite sends no token, so this adds one and leaves all else as it came.
 	target, _ := url.Parse(w.url)
-	forwarder := httptest.NewServer(&httputil.ReverseProxy{FlushInterval: -1, ErrorHandler: func(http.ResponseWriter, *http.Request, error) {}, Rewrite: func(r *httputil.ProxyRequest) {
+	forwarder := httptest.NewServer(&httputil.ReverseProxy{FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
 		r.Out.Header.Set("Authorization", "Bearer "+w.token)
 	}})
@@ -145,8 +146,14 @@ func TestConformanceSuite(t *testing.T) {
 
 	for revision, scenarios := range map[string]int{"2025-11-25": 30, rig.Modern: 37} {
 		suite := h.Start(h.Program(rig.Program(t, "conformance"), "server", "--url", forwarder.URL+"/mcp/fixture", "--requirements", revision))
-		code := suite.Wait()
-		t.Log(scenarios, code, suite.Stdout.String())
+		code, report := suite.Wait(), suite.Stdout.String()
+		scored, unscored, _ := strings.Cut(report, "Not scored for")
+		if passed := strings.Count(scored, "\n✓ ") - strings.Count(unscored, "✓ "); code != 0 || passed != scenarios {
+			t.Errorf("%s: %d of %d passed, with exit code %d:\n%s", revision, passed, scenarios, code, report)
+		}
+		if revision == rig.Modern {
+			wantIn(t, unscored, "✓ http-header-validation", "✓ http-custom-header-server-validation", "✓ json-schema-2020-12")
+		}
 	}
 }
 

@@ -55,6 +55,7 @@ func rootCommand() *cobra.Command {
 		serveCommand(g), connectCommand(g), stdioCommand(g),
 		serversCommand(g), sessionsCommand(g), pendingCommand(g), approveCommand(g), denyCommand(g),
 		auditCommand(g), checkCommand(g), callCommand(g), doctorCommand(g), tokenCommand(g), loginCommand(g),
+		importCommand(g), installCommand(g), uninstallCommand(g), demoCommand(),
 	)
 	return root
 }

@@ -112,7 +112,7 @@ func TestLimits(t *testing.T) {
 	c.Line(`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"p__echo","arguments":{"a":"` + strings.Repeat("x", 70<<20) + `"}},"id":"huge"}`)
 	c.Fails("huge", "64 MiB")
 	c.Fails(c.BeginCall("p__big", object{"size": 300 << 20}), "64 MiB")
-	c.Fails(c.BeginCall("execute_command", object{"command": "echo " + strings.Repeat("x", 1<<20)}), "1 MiB")
+	c.Fails(c.BeginCall("execute_command", object{"command": "echo " + strings.Repeat("x", 1<<20)}), "limit")
 	for n := range 64 {
 		c.BeginCall("p__write", object{"text": n})
 	}
@@ -282,7 +282,7 @@ func TestOneServerUnderItsOwnNames(t *testing.T) {
 	wantEqual(t, "serverInfo", c.Frames()[0].Get("result.serverInfo.name").Str, "puppet")
 	c.Succeeds(c.BeginCall("echo", object{"text": "own"}), "own")
 	c.Fails(c.BeginCall("execute_command", object{"command": "ls"}), "unknown tool")
-	wantEqual(t, "the shell's tools", len(h.Connect("--server", "shell").Tools()), 8)
+	wantEqual(t, "the shell's tools", len(h.Connect("--server", "shell").Tools()), 9)
 
 	wrong := h.Command("connect", "--server", "nope")
 	if _, err := wrong.StdinPipe(); err != nil {

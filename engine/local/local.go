@@ -16,6 +16,8 @@ type Server interface {
 	// Judge says what a call would do, and runs none of it. An error refuses
 	// the call, and reaches the model as a tool error.
 	Judge(call Call) (Plan, error)
+	// EndSession lets go of what was kept for a session.
+	EndSession(session string)
 	// Close ends every process that the server started.
 	Close()
 }

@@ -104,7 +104,7 @@ func BenchmarkScale(b *testing.B) {
 	crowd := bridges(large, "s99__echo", 200)
 	list := timed(50, func() {
 		reply, err := crowd.sessions[0].exchange([]byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}` + "\n"))
-		if must(b, err); strings.Count(string(reply), `"inputSchema"`) != 5008 {
+		if must(b, err); strings.Count(string(reply), `"inputSchema"`) != 5009 {
 			b.Fatal("the list is not whole")
 		}
 	})
