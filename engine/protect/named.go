@@ -163,6 +163,10 @@ func (s *search) check(path string, writes bool) bool {
 		var what string
 		if what, found = s.set.RunsUngated(path); found {
 			s.ask("change "+path+", which is "+what, path)
+		} else if below := s.set.Under(path); len(below) > 0 && strings.HasPrefix(path, s.set.home+separator+".") {
+			// Moving ~/.config would carry what is in it out from under its name.
+			s.ask("change "+path+", which holds "+below[0].Path, path)
+			found = true
 		}
 	}
 	return found

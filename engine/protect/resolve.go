@@ -36,6 +36,9 @@ func Follow(dir, path string, visit func(step string)) string {
 		if name == "" || name == "." {
 			continue
 		}
+		if name == ".." && strings.HasPrefix(dir, "/proc/") {
+			return "/proc/self/root" // it may have come through a link, so it could be anywhere
+		}
 		next := filepath.Join(dir, name)
 		if visit != nil {
 			visit(next)

@@ -116,5 +116,5 @@ var homeStartup = []struct {
 // HoldsUngatedNames reports whether a directory's name alone shows that such files belong in it.
 func HoldsUngatedNames(dir string) bool {
 	prefix := strings.ToLower(filepath.Base(dir)) + "/"
-	return slices.ContainsFunc(projectClientFiles, func(file string) bool { return strings.HasPrefix(file, prefix) })
+	return strings.HasSuffix(prefix, ".git/") || slices.ContainsFunc(projectClientFiles, func(file string) bool { return strings.HasPrefix(file, prefix) })
 }

@@ -156,7 +156,9 @@ func (f *fixture) call(tool string, arguments object) response {
 	if len(envelope.Content) != 1 || envelope.Content[0].Text != string(envelope.StructuredContent) {
 		f.Fatalf("the text and the structured content differ: %s", raw)
 	}
-	f.must(json.Unmarshal(envelope.StructuredContent, &r))
+	if tool != "get_configuration" { // its output is an object
+		f.must(json.Unmarshal(envelope.StructuredContent, &r))
+	}
 	f.must(json.Unmarshal(envelope.StructuredContent, &r.keys))
 	r.isError = envelope.IsError
 	return r

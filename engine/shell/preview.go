@@ -11,6 +11,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/programs"
 )
@@ -29,12 +30,18 @@ func (s *Server) preview(ctx context.Context, verdict judge.Verdict, dir string)
 	for i, stage := range verdict.Stages {
 		fmt.Fprintf(&out, "%d. [%s] %s\n", i+1, stage.Category, stage.Command)
 		var removed, overwritten tally
+		var tree string // the last one removed, whose files are counted already
 		for n, use := range stage.Paths {
 			what := measure(ctx, use)
 			verb := use.Mode.String()
 			switch {
 			case use.Mode == programs.Remove:
-				removed.add(what)
+				if !approvals.Within(tree, use.Path) {
+					removed.add(what)
+				}
+				if use.Tree {
+					tree = use.Path
+				}
 			case use.Mode != programs.Write && use.Mode != programs.Create:
 			case use.Appends:
 				verb = "appends to"

@@ -33,7 +33,7 @@ func (q *inquiry) unpack(dir string, archive *programs.Archive) {
 	err := fs.ErrPermission
 	if info, statErr := os.Stat(file); statErr == nil && info.Mode().IsRegular() && archive.Path != "-" && q.mayRead(file) {
 		var links []string
-		err = list(file, func(name string, isLink bool) bool {
+		err = list(file, func(name, link string) bool {
 			parts := slices.DeleteFunc(strings.Split(strings.ReplaceAll(name, `\`, "/"), "/"), func(part string) bool { return part == "" })
 			landing := path.Join(parts[min(archive.Strip, len(parts)):]...)
 			if archive.Flat {
@@ -43,8 +43,10 @@ func (q *inquiry) unpack(dir string, archive *programs.Archive) {
 			if slices.Contains(parts, "..") || slices.ContainsFunc(links, func(link string) bool { return strings.HasPrefix(landing, link+"/") }) {
 				return false
 			}
-			if isLink {
-				links = append(links, landing)
+			if link != "" {
+				if links = append(links, landing); !q.kernel {
+					q.linksTo(path.Join(into, landing), link)
+				}
 			}
 			q.arrives(into, landing)
 			if target := path.Join(into, landing); exists(target) && !isDir(target) {
@@ -60,7 +62,7 @@ func (q *inquiry) unpack(dir string, archive *programs.Archive) {
 
 var errStopped = errors.New("a member was not accepted")
 
-func tarMembers(file string, accept func(name string, isLink bool) bool) error {
+func tarMembers(file string, accept func(name, link string) bool) error {
 	const mostUnpacked = 1 << 30
 	f, err := os.Open(file)
 	if err != nil {
@@ -86,21 +88,22 @@ func tarMembers(file string, accept func(name string, isLink bool) bool) error {
 		case err != nil:
 			return err
 		case header.Typeflag == tar.TypeChar, header.Typeflag == tar.TypeBlock,
-			header.Typeflag == tar.TypeLink && !accept(header.Linkname, false),
-			!accept(header.Name, header.Typeflag == tar.TypeSymlink):
+			header.Typeflag == tar.TypeLink && !accept(header.Linkname, ""),
+			header.Typeflag == tar.TypeSymlink && !accept(header.Name, header.Linkname),
+			header.Typeflag != tar.TypeSymlink && !accept(header.Name, ""):
 			return errStopped
 		}
 	}
 }
 
-func zipMembers(file string, accept func(name string, isLink bool) bool) error {
+func zipMembers(file string, accept func(name, link string) bool) error {
 	archive, err := zip.OpenReader(file)
 	if err != nil {
 		return err
 	}
 	defer archive.Close()
 	for _, member := range archive.File {
-		if !accept(member.Name, member.Mode()&fs.ModeSymlink != 0) {
+		if member.Mode()&fs.ModeSymlink != 0 || !accept(member.Name, "") {
 			return errStopped
 		}
 	}

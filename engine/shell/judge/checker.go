@@ -103,7 +103,7 @@ func (q *inquiry) judgeCommand(c Command) {
 	}
 	q.clearance, q.kernel = Clearance{}, q.Confined
 	recorded, paths := len(q.stage.Paths), q.paths
-	if q.command(c); q.kernel && len(q.clearance.Whole) > 0 {
+	if q.command(c); len(q.clearance.Whole) > 0 {
 		q.kernel, q.stage.Paths, q.paths = false, q.stage.Paths[:recorded], paths
 		q.command(c)
 	}
@@ -129,7 +129,7 @@ func (q *inquiry) directories(c *Clearance, name string) {
 			open(dir, false)
 		}
 	}
-	if c.Unlisted || filepath.Base(name) == "git" {
+	if c.Unlisted || slices.Contains([]string{"git", "rg", "fd", "fdfind"}, filepath.Base(name)) {
 		c.Read = append(c.Read, q.gitUserSettings()...)
 	}
 }

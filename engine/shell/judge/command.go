@@ -190,6 +190,7 @@ func (q *inquiry) effect(c Command, file string, effect programs.Effect) {
 	for _, access := range effect.Accesses {
 		q.access(c.Dir, access)
 	}
+	q.relinks = q.relinks || effect.MakesLinks
 	if effect.Indirect && !q.kernel {
 		q.need(approvals.EachTime, "let "+name+" read files that its input names", "without confinement, the files that "+name+" opens cannot be checked")
 	}

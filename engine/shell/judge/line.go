@@ -3,10 +3,10 @@ package judge
 import (
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
 	"mcpconsole/approvals"
@@ -21,7 +21,7 @@ type Line struct {
 	File *syntax.File
 	// HasPipes is true if it has a process substitution; MayGrow if the interpreter's own memory could.
 	HasPipes, MayGrow bool
-	background        bool
+	concurrent        bool
 }
 
 // Line judges a command line, and runs none of it.
@@ -29,8 +29,8 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 	q := j.inquire(call, false)
 	defer func() {
 		// The expander panics on a few forms that it does not implement.
-		if recover() != nil {
-			q.refuse("The line uses an expansion that this shell does not support. Write it more simply.")
+		if fault := recover(); fault != nil {
+			q.refuse("This shell does not support part of the line (%v, in %s). Write it more simply.", fault, panicking())
 		}
 		if line.Verdict = q.conclude(); q.refused() {
 			line.File = nil
@@ -57,17 +57,21 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 	q.inspect(line.File, &line)
 	q.actor = "the line starts in a directory that it"
 	q.permit(call.Dir, call.Dir, programs.Read)
-	q.line(line.File, call.Dir)
-	if line.background && q.category != programs.Reading && !j.Confined && q.movesLinks() {
-		q.need(approvals.EachTime, "move files or links while other commands run", "without confinement, a path could change between its check and its use")
+	if q.line(line.File, call.Dir); line.concurrent && !j.Confined {
+		q.racing()
 	}
 	return line
 }
 
-func (q *inquiry) movesLinks() bool {
-	return slices.ContainsFunc(q.verdict.Programs, func(name string) bool {
-		return slices.Contains([]string{"mv", "ln", "cp", "tar", "unzip", "git"}, name)
-	})
+// panicking names the function that raised the panic now being recovered.
+func panicking() string {
+	var callers [16]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
+	for {
+		if frame, more := frames.Next(); !more || !strings.HasPrefix(frame.Function, "runtime.") {
+			return frame.Function
+		}
+	}
 }
 
 // A shell is what can be foreseen of the interpreter's state. Every branch is
@@ -267,7 +271,7 @@ func (s *shell) program(call *syntax.CallExpr, c Command, input *string) {
 			use.Content, use.Appends = input, slices.Contains(c.Args, "-a") || slices.Contains(c.Args, "--append")
 		}
 	}
-	if s.stage.Category == programs.Reading {
+	if !slices.ContainsFunc(s.stage.Paths[first:], func(use Use) bool { return use.Tree && use.Mode >= programs.Alter }) {
 		return
 	}
 	// Everything in / or in the home directory is as much as the directory itself.
@@ -280,86 +284,4 @@ func (s *shell) program(call *syntax.CallExpr, c Command, input *string) {
 			}
 		}
 	}
-}
-
-// Unwrap drops the `command` and `builtin` that merely introduce another command.
-func Unwrap(args []string) []string {
-	for len(args) > 1 && (args[0] == "command" || args[0] == "builtin") && args[1] != "-v" && args[1] != "-V" {
-		if args = args[1:]; len(args) > 1 && (args[0] == "-p" || args[0] == "--") {
-			args = args[1:]
-		}
-	}
-	return args
-}
-
-// IsBuiltin reports whether the interpreter carries a command out itself. It
-// has no kill, and its printf lacks formats that the system's has.
-func IsBuiltin(name string) bool { return interp.IsBuiltin(name) && name != "kill" && name != "printf" }
-
-func (s *shell) builtin(args []string) {
-	s.actor = args[0]
-	s.admitBuiltin(args[0])
-	if !slices.Contains(s.verdict.Programs, args[0]) {
-		s.verdict.Programs = append(s.verdict.Programs, args[0])
-	}
-	switch args[0] {
-	case "cd", "pushd":
-		s.changeDirectory(Destination(args, s.vars.Get("HOME").Str, s.vars.Get("OLDPWD").Str))
-	case "popd":
-		s.changeDirectory(s.vars.Get("OLDPWD").Str)
-	case "test", "[":
-		for i, word := range args[1:] {
-			if slices.Contains(fileTests, args[i]) {
-				s.path(programs.Access{Path: word, Mode: programs.Stat})
-			}
-		}
-	case "read":
-		for _, name := range append(args[1:], "REPLY") {
-			s.setting(name)
-			s.vars.assign(name, unknown, false)
-		}
-	case "unset":
-		for _, name := range args[1:] {
-			s.vars.assign(name, "", false)
-		}
-	case "set":
-		if i := slices.Index(args, "--"); i >= 0 {
-			s.vars.params = args[i+1:]
-		}
-	}
-}
-
-var fileTests = strings.Fields("-e -f -d -s -r -w -x -L -h -p -S -b -c -g -u -k -O -G -nt -ot -ef")
-
-// Destination returns the directory that a cd or pushd names.
-func Destination(args []string, home, previous string) string {
-	operands := slices.DeleteFunc(slices.Clone(args[1:]), func(word string) bool { return word == "--" || word == "-P" || word == "-L" })
-	switch {
-	case len(operands) == 0:
-		return home
-	case operands[0] == "-":
-		return previous
-	}
-	return operands[0]
-}
-
-func (s *shell) changeDirectory(target string) {
-	pwd := s.vars.Get("PWD").Str
-	s.vars.assign("OLDPWD", pwd, false)
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(pwd, target)
-	}
-	if s.dir = ""; !strings.ContainsAny(target, unknown+programs.Unknown) {
-		s.dir = s.access(s.call.Dir, programs.Access{Path: filepath.Clean(target) + separator, Mode: programs.List})
-	}
-	s.vars.assign("PWD", filepath.Clean(target), false)
-}
-
-// path checks a use of a path by the shell itself.
-func (s *shell) path(access programs.Access) {
-	if s.dir == "" && !filepath.IsAbs(access.Path) && access.Path != foreseenPipe {
-		access.Path = programs.Unknown
-	}
-	s.kernel = false
-	s.access(s.dir, access)
 }

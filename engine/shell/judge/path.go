@@ -47,7 +47,7 @@ func (q *inquiry) access(dir string, a programs.Access) string {
 	}
 	q.permit(path, q.directoryFor(path, a.Mode), a.Mode)
 	if a.From != "" && !programs.IsUnknown(a.From) {
-		q.landing(q.resolve(dir, programs.Access{Path: a.From, Mode: programs.Read}), path, a)
+		q.landing(dir, path, a)
 	} else if a.Tree {
 		q.tree(path, a)
 	}

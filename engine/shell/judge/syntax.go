@@ -49,8 +49,19 @@ func parse(line string) (*syntax.File, error) {
 			depth--
 			return true
 		}
-		if _, ok := node.(*syntax.CallExpr); ok {
+		switch node := node.(type) {
+		case *syntax.CallExpr:
 			commands++
+		case *syntax.Assign:
+			quoteEscapes(node.Value)
+		case *syntax.CaseClause:
+			quoteEscapes(node.Word)
+		case *syntax.UnaryTest:
+			quoteEscapes(node.X)
+		case *syntax.Redirect:
+			if node.Op != syntax.Hdoc && node.Op != syntax.DashHdoc {
+				quoteEscapes(node.Word)
+			}
 		}
 		switch {
 		case depth >= deepestNode:
@@ -64,6 +75,25 @@ func parse(line string) (*syntax.File, error) {
 		return err == nil
 	})
 	return file, err
+}
+
+// quoteEscapes turns a\ b into a' 'b. Where a word is not split into fields, the expander would keep the backslash.
+func quoteEscapes(node syntax.Node) {
+	word, _ := node.(*syntax.Word)
+	if word == nil {
+		return
+	}
+	var parts []syntax.WordPart
+	for _, part := range word.Parts {
+		if literal, ok := part.(*syntax.Lit); ok {
+			for at := strings.IndexByte(literal.Value, '\\'); at >= 0 && at+1 < len(literal.Value); at = strings.IndexByte(literal.Value, '\\') {
+				parts = append(parts, &syntax.Lit{Value: literal.Value[:at]}, &syntax.SglQuoted{Value: literal.Value[at+1 : at+2]})
+				literal.Value = literal.Value[at+2:]
+			}
+		}
+		parts = append(parts, part)
+	}
+	word.Parts = parts
 }
 
 // A pattern is one of the configuration's dangerous_patterns.
@@ -111,7 +141,7 @@ func (q *inquiry) inspect(file *syntax.File, line *Line) {
 		case *syntax.ProcSubst:
 			q.sequence(node.Stmts)
 			q.separator("|")
-			line.HasPipes = true
+			line.HasPipes, line.concurrent = true, true
 		case *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause:
 			q.separator(";")
 			line.MayGrow = true
@@ -119,10 +149,11 @@ func (q *inquiry) inspect(file *syntax.File, line *Line) {
 			line.MayGrow = true
 		case *syntax.BinaryCmd:
 			q.separator(node.Op.String())
+			line.concurrent = line.concurrent || node.Op == syntax.Pipe || node.Op == syntax.PipeAll
 		case *syntax.Stmt:
 			if node.Background {
 				q.separator("&")
-				line.background = true
+				line.concurrent = true
 			}
 		case *syntax.FuncDecl:
 			if node.Name != nil {

@@ -83,22 +83,45 @@ func (q *inquiry) firstWalk(key walkKey) bool {
 	return !seen
 }
 
-// landing checks where each file of a copied or moved tree ends up.
-func (q *inquiry) landing(from, to string, a programs.Access) {
-	if !a.Tree || !isDir(from) {
+// landing checks where each file of a copy or a move ends up.
+func (q *inquiry) landing(dir, to string, a programs.Access) {
+	// A link that gets a new name could slip in between another command's check and its open.
+	carriesLinks := a.Tree && !a.Links && !q.kernel
+	if carriesLinks {
+		q.carried(q.resolve(dir, programs.Access{Path: a.From, Mode: programs.Read, NoFollow: true}), to)
+	}
+	from := q.resolve(dir, programs.Access{Path: a.From, Mode: programs.Read})
+	// A directory that is new gives no file a meaning that it did not have, unless its name or place is special.
+	matters := exists(to) || len(q.Protected.Under(to)) > 0 || len(q.Protected.UngatedUnder(to)) > 0 || protect.HoldsUngatedNames(to)
+	if !a.Tree || !matters && !carriesLinks {
 		return
 	}
-	merges := exists(to)
-	if !merges && len(q.Protected.Under(to)) == 0 && len(q.Protected.UngatedUnder(to)) == 0 && !protect.HoldsUngatedNames(to) && !strings.HasSuffix(to, ".git") {
-		return // a new directory gives no file a meaning that it did not have
-	}
 	q.walk(from, 0, func(path string, kind fs.FileMode, _ int) bool {
-		if kind == fs.ModeSymlink && a.Links && isDir(path) {
+		if kind == fs.ModeSymlink && carriesLinks {
+			q.carried(path, to+path[len(from):])
+		} else if kind == fs.ModeSymlink && a.Links && isDir(path) {
 			q.doubt("so that it follows links into a directory that exists")
 		}
-		q.arrives(to, path[len(from):])
+		if matters {
+			q.arrives(to, path[len(from):])
+		}
 		return true
 	})
+}
+
+func (q *inquiry) carried(link, to string) {
+	if target, err := os.Readlink(link); err == nil {
+		q.linksTo(to, target)
+	}
+}
+
+func (q *inquiry) linksTo(link, target string) {
+	q.relinks = true
+	actor := q.actor
+	q.actor += " makes a link, " + link + ", that"
+	path := protect.ResolveIn(filepath.Dir(link), target)
+	q.permit(path, q.directoryFor(path, programs.Read), programs.Read)
+	q.actor = actor
 }
 
 // arrives checks a file that is made below a directory whose own use is already recorded.
@@ -126,11 +149,23 @@ func (q *inquiry) search(c Command, s *programs.Search) {
 	if q.kernel && !changes {
 		return
 	}
+	// One check must serve all of find's commands, of which each may change what the next meets.
+	q.kernel = false
 	for _, root := range s.Roots {
 		if !programs.IsUnknown(root) {
 			resolved := q.resolve(c.Dir, programs.Access{Path: root, Mode: programs.Read, NoFollow: !s.FollowRoots})
 			q.searchFrom(c, s, root, resolved, 0)
 		}
+	}
+	if len(s.Actions) > 1 {
+		q.racing()
+	}
+}
+
+// racing asks if links change while other commands, which were checked before, are under way.
+func (q *inquiry) racing() {
+	if q.relinks {
+		q.need(approvals.EachTime, "make or move links while other commands run", "a path could lead elsewhere between its check and its use")
 	}
 }
 

@@ -37,7 +37,7 @@ func (q *inquiry) guess(c Command, file string, category programs.Category) {
 		if _, value, ok := strings.Cut(word, "="); ok && strings.HasPrefix(word, "-") {
 			word = value
 		}
-		if word == "" || len(word) > 4096 || programs.IsUnknown(word) || !q.spend(1) {
+		if word == "" || len(word) > 4096 || programs.IsUnknown(word) || strings.HasPrefix(word, "/dev/") || !q.spend(1) {
 			continue
 		}
 		path := protect.ResolveIn(c.Dir, word)
@@ -46,6 +46,8 @@ func (q *inquiry) guess(c Command, file string, category programs.Category) {
 			if what, ungated := q.Protected.RunsUngated(path); ungated && category == programs.Writing {
 				q.need(approvals.EachTime, "change "+path+", which is "+what, q.actor+" is given a file that later runs outside the gate")
 			}
+		} else if parent := filepath.Dir(path); writes && parent != separator && isDir(parent) && !within(systemDirectories, path) {
+			q.permit(path, q.directoryFor(path, programs.Create), programs.Create) // most likely its output
 		}
 	}
 	toolchain, online := programs.ToolchainOf(c.Args)

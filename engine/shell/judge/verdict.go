@@ -73,6 +73,8 @@ type inquiry struct {
 	effort int
 	depth  int
 	walked map[walkKey]bool
+	// relinks is true once a command makes or moves a link.
+	relinks bool
 	// outer is the environment of the command that the shell itself starts.
 	outer []string
 	// clearance collects what the kernel must allow.

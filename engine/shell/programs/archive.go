@@ -22,15 +22,19 @@ func tarSpelling(words []string) []string {
 	if len(words) == 0 || strings.HasPrefix(words[0], "-") || IsUnknown(words[0]) {
 		return words
 	}
-	var spelled []string
-	rest := words[1:]
-	for _, letter := range words[0] {
+	spelled, rest := uncluster(nil, words[0], "bCfFgHIKLNTVX", words[1:])
+	return append(spelled, rest...)
+}
+
+// uncluster appends an option for each letter, and after each of the valued ones the next word.
+func uncluster(spelled []string, letters, valued string, words []string) (longer, rest []string) {
+	for _, letter := range letters {
 		spelled = append(spelled, "-"+string(letter))
-		if strings.ContainsRune("bCfFgHIKLNTVX", letter) && len(rest) > 0 {
-			spelled, rest = append(spelled, rest[0]), rest[1:]
+		if strings.ContainsRune(valued, letter) && len(words) > 0 {
+			spelled, words = append(spelled, words[0]), words[1:]
 		}
 	}
-	return append(spelled, rest...)
+	return spelled, words
 }
 
 func describeTar(c *call) {
@@ -125,5 +129,16 @@ func describeUnzip(c *call) {
 		c.use(Read, archive)
 		return
 	}
-	c.unpack(Archive{Path: archive, Into: cmp.Or(c.value("into"), "."), Zip: true, Flat: c.has("flat")})
+	into := cmp.Or(c.value("into"), ".")
+	for i, word := range c.operands { // -d is the one option that may follow the archive
+		if dir, ok := strings.CutPrefix(word, "-d"); ok && i > 0 {
+			if into != "." {
+				c.doubt("with more than one directory or archive")
+			}
+			if into = dir; dir == "" && i+1 < len(c.operands) {
+				into = c.operands[i+1]
+			}
+		}
+	}
+	c.unpack(Archive{Path: archive, Into: into, Zip: true, Flat: c.has("flat")})
 }

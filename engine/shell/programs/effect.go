@@ -80,6 +80,8 @@ type Effect struct {
 	Doubts []string
 	// Indirect is true if it also reads files whose names it finds in its input.
 	Indirect bool
+	// MakesLinks is true if other paths may lead somewhere new once it has run.
+	MakesLinks bool
 	// Lines are command lines that it hands to a shell of its own.
 	Lines []string
 	// ShowsEnv is true if any variable may bear on its output.

@@ -92,7 +92,7 @@ func gitWrites() []program {
 		{names: "merge", options: gitPicks + "-m= --ff --no-ff --ff-only --squash --commit --no-commit --stat --no-stat --allow-unrelated-histories"},
 		{names: "rebase", options: gitPicks + "--onto= --root --autostash --autosquash --keep-base -x|--exec=:run"},
 		{names: "cherry-pick revert", options: gitPicks + "-nsx -m|--mainline= --no-commit --allow-empty --ff"},
-		{names: "apply", each: Read, options: "-3Rv -pC= --check|--stat|--numstat|--summary:show --apply:change --cached --index --3way --reverse --reject --verbose --whitespace= --ignore-whitespace --recount"},
+		{names: "apply", each: Read, refine: gitApply, options: "-3Rv -pC= --check|--stat|--numstat|--summary:show --apply:change --cached --index --3way --reverse --reject --verbose --whitespace= --ignore-whitespace --recount"},
 		{names: "init", options: "-q -b|--initial-branch= --quiet --bare", refine: gitInit},
 	}
 }
@@ -127,10 +127,15 @@ func describeGit(c *call) {
 	if len(c.operands) == 0 {
 		return
 	}
+	if slices.Contains(c.words, "--help") { // opens a viewer that the repository may choose
+		c.runs("")
+	}
 	git.Subcommand, c.Git = c.operands[0], git
 	c.use(List, git.Dir)
 	row, ok := gitSubcommands()[git.Subcommand]
-	if !ok {
+	if IsUnknown(git.Subcommand) {
+		return
+	} else if !ok {
 		c.Subject = "git " + git.Subcommand
 		c.Network = oneOf("clone fetch pull push ls-remote submodule lfs", git.Subcommand)
 		return
@@ -138,9 +143,6 @@ func describeGit(c *call) {
 	start := len(c.Accesses)
 	c.words, c.files = c.operands[1:], filesUnder{c.files, git.Dir}
 	c.apply(row)
-	if slices.Contains(c.words, "--help") { // opens a viewer that the repository may choose
-		c.runs("")
-	}
 	git.Changes = git.Changes || c.has("change") || row.list == Writing && !c.has("show")
 	for i := range c.Accesses[start:] {
 		access := &c.Accesses[start+i]
@@ -179,6 +181,13 @@ func gitGrepFiles(c *call) {
 }
 
 func gitTakesFiles(c *call) { c.Git.ReadsFiles = true }
+
+// A patch may name any file, those that later run ungated too.
+func gitApply(c *call) {
+	if !c.has("show") || c.has("change") {
+		c.Subject = "git apply"
+	}
+}
 
 func gitClean(c *call) { c.Git.ReadsFiles = !c.has("show") }
 

@@ -61,8 +61,13 @@ type arguments struct {
 	unknown  []string
 }
 
-// The BSD programs of macOS take all that follows the first operand as operands.
-const optionsMayFollow = runtime.GOOS != "darwin"
+// The tables follow the GNU programs. Those of macOS differ in places.
+const gnu = runtime.GOOS != "darwin"
+
+func looksLikeOption(word string) bool {
+	name := strings.TrimLeft(word, "-")
+	return len(name) < len(word) && name != "" && name[0] > '9'
+}
 
 // parse reads words as getopt_long does. If ordered, the first operand ends the options.
 func (t optionTable) parse(words []string, ordered bool) arguments {
@@ -129,8 +134,10 @@ func (a *arguments) take(o option, value string, attached bool, rest []string) [
 	}
 	for ; count > 0 && len(rest) > 0; count-- {
 		value, rest = rest[0], rest[1:]
-		if !optionsMayFollow && len(a.operands) > 0 && strings.Contains(value, "/") {
-			a.unknown = append(a.unknown, "after an operand")
+		// Should this version of the program take no value here, the word would be an option or an operand.
+		hidesPath := !gnu && len(value) > 1 && strings.Contains(value, "/")
+		if len(o.tags) == 0 && (hidesPath || looksLikeOption(value)) {
+			a.unknown = append(a.unknown, value)
 		}
 	}
 	if len(o.tags) > 0 {

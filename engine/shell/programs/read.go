@@ -1,15 +1,11 @@
 package programs
 
-import (
-	"regexp"
-	"strings"
-	"sync"
-)
-
 func readers() []program {
 	return []program{
 		{names: `echo printf pwd true false yes seq sleep expr tr basename dirname factor cal uname arch nproc uptime
-			whoami id groups logname tty locale getconf df free which whereis history help`, inert: true},
+			whoami id groups logname tty locale getconf df free which history help`, inert: true},
+		{names: "whereis", options: "-bms"},
+		{names: "bc", each: Read, options: "-lq --mathlib --quiet"},
 		{names: "printenv envsubst", inert: true, showsEnv: true},
 		{names: "hostname", options: "-aAdfiIsy --fqdn --long --short --domain --ip-address --all-ip-addresses", refine: noOperands},
 		{names: "date", refine: dateOperands, options: `-uR -I|--iso-8601? -d|--date= -r|--reference=:stat -f|--file=:read
@@ -48,10 +44,10 @@ func readers() []program {
 			-o|--output=:write --random-source=:read --repeat`},
 		{names: "od", each: Read, options: "-abcdfilosvx -A|--address-radix= -j|--skip-bytes= -N|--read-bytes= -t|--format= -S= -w|--width? --endian="},
 		{names: "hexdump hd", each: Read, options: "-bcCdovx -ens= -f=:read --canonical"},
-		{names: "xxd", refine: inputThenOutput, ordered: true, options: "-abeEipru -cglos="},
+		{names: "xxd", prepare: xxdSpelling, refine: inputThenOutput, ordered: true, options: "-abeEipru -cglos="},
 		{names: "strings", each: Read, refine: responseFiles, options: "-#adfow -n|--bytes= -t|--radix= -e|--encoding= --all"},
 		{names: "base64 base32", each: Read, options: "-di -w|--wrap= --decode --ignore-garbage"},
-		{names: "iconv", each: Read, options: "-cls -f|--from-code= -t|--to-code= -o|--output=:write"},
+		{names: "iconv", each: Read, options: "-cls -f|--from-code=:read -t|--to-code=:read -o|--output=:write"},
 		{names: "md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum shasum cksum sum", each: Read, options: `-btwz
 			-c|--check:indirect -a|--algorithm= --binary --text --tag --zero --quiet --status --strict --warn --ignore-missing`},
 		{names: "cmp", each: Read, options: "-bls -i|--ignore-initial= -n|--bytes= --print-bytes --verbose --quiet --silent"},
@@ -61,7 +57,7 @@ func readers() []program {
 			--ignore-case --ignore-all-space --ignore-space-change --ignore-blank-lines --ignore-trailing-space --strip-trailing-cr
 			--show-c-function --no-dereference:nolinks --old-line-format= --new-line-format= --unchanged-line-format=
 			--changed-group-format= --unchanged-group-format=`},
-		{names: "zcat bzcat xzcat", each: Read, options: "-fq"},
+		{names: "zcat bzcat xzcat", each: Read, refine: withSuffixes, options: "-fq"},
 		{names: "file", each: Stat, refine: readIfFollowing, options: `-bhikNnprs0 -L|--dereference:follow -F|--separator= -e=
 			-f|--files-from=:indirect --brief --mime --mime-type --mime-encoding --extension --no-dereference`},
 		{names: "stat", each: Stat, options: "-Lft -c|--format= --printf= --dereference --file-system --terse"},
@@ -77,7 +73,7 @@ func readers() []program {
 			-L|--dereference:links,follow -d|--max-depth= -B|--block-size= -t|--threshold= -X|--exclude-from=:read --exclude= --all
 			--apparent-size --bytes --total --human-readable --inodes --si --summarize --separate-dirs --time? --one-file-system
 			--files0-from=:indirect`},
-		{names: "tree", each: List, here: true, tree: true, options: `-aACdDfFghiJnNpqQrsStuUvxX -l:links -L=:depth -IP= -o=:write
+		{names: "tree", prepare: treeSpelling, each: List, here: true, tree: true, options: `-aACdDfFghiJnNpqQrsStuUvxX -l:links -L=:depth -IP= -o=:write
 			--dirsfirst --noreport --prune --du --si --gitignore --matchdirs --ignore-case --charset= --filelimit= --sort=`},
 	}
 }
@@ -116,112 +112,5 @@ func searchers() []program {
 			--slurpfile==:read --rawfile==:read --args:text --jsonargs:text --indent= --tab --seq --stream --slurp --raw-input
 			--raw-output --raw-output0 --join-output --ascii-output --null-input --compact-output --sort-keys --exit-status
 			--color-output --monochrome-output --unbuffered`},
-	}
-}
-
-func noOperands(c *call) {
-	if len(c.operands) > 0 {
-		c.doubt("with an operand, which changes the system")
-	}
-}
-
-func dateOperands(c *call) {
-	for _, operand := range c.operands {
-		if !strings.HasPrefix(operand, "+") && (c.final || !IsUnknown(operand)) {
-			c.doubt("with an operand that sets the clock")
-		}
-	}
-}
-
-func manualPages(c *call) {
-	for _, page := range c.operands {
-		if strings.Contains(page, "/") {
-			c.doubt("on a file, which may name other files")
-		}
-	}
-}
-
-func pagerCommands(c *call) {
-	for _, operand := range c.operands {
-		if strings.HasPrefix(operand, "+") && strings.Trim(operand, "+0123456789FG") != "" {
-			c.runs("")
-		}
-	}
-}
-
-func inputThenOutput(c *call) {
-	for i, operand := range c.operands {
-		c.use([]Mode{Read, Write}[min(i, 1)], operand)
-	}
-}
-
-func textIfTagged(c *call) {
-	if c.has("text") {
-		c.Accesses = c.Accesses[:0]
-		c.applyOptions()
-	}
-}
-
-func responseFiles(c *call) {
-	for _, word := range c.words {
-		if strings.HasPrefix(word, "@") {
-			c.doubt("with arguments taken from a file")
-		}
-	}
-}
-
-// Even without -r, diff opens the files of a directory, through links too.
-func compareTrees(c *call) {
-	depth := 1
-	if c.has("tree") {
-		depth = 0
-	}
-	for _, operand := range c.operands {
-		c.add(Access{Path: operand, Mode: Read, Tree: true, Depth: depth, Links: !c.has("nolinks")})
-	}
-}
-
-func readIfFollowing(c *call) {
-	for _, operand := range c.operands {
-		c.add(Access{Path: operand, Mode: Read, NoFollow: !c.has("follow")})
-	}
-}
-
-func statIfTagged(c *call) {
-	if c.has("entry") {
-		c.Accesses = nil
-		for _, operand := range c.operands {
-			c.use(Stat, operand)
-		}
-	}
-}
-
-func keepOperandLinks(c *call) {
-	for i := range c.Accesses {
-		c.Accesses[i].NoFollow = c.Accesses[i].Mode == List && !c.has("follow")
-	}
-}
-
-var jqModules = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|[^.\w"$])((import|include)\s*["#]|modulemeta\b)`)
-})
-
-func describeJq(c *call) {
-	text, _ := c.script()
-	if c.has("file") {
-		c.use(Read, text)
-		var ok bool
-		if text, ok = c.files.Script(text); !ok {
-			c.doubt("with a script that cannot be read beforehand")
-		}
-	}
-	if jqModules().MatchString(text) {
-		c.doubt("with a filter that loads other files")
-	}
-	for _, operand := range c.operands {
-		// Operands are text only after --args, so one that names a file still counts.
-		if !c.has("text") || c.files.Exists(operand) {
-			c.use(Read, operand)
-		}
 	}
 }

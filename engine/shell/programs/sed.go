@@ -2,14 +2,13 @@ package programs
 
 import (
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 )
 
 // sedSpelling attaches the suffix that the sed of macOS takes as a word of its own.
 func sedSpelling(words []string) []string {
-	if i := slices.Index(words, "-i"); runtime.GOOS == "darwin" && i >= 0 && i+1 < len(words) {
+	if i := slices.Index(words, "-i"); !gnu && i >= 0 && i+1 < len(words) {
 		return slices.Concat(words[:i], []string{"-i" + words[i+1]}, words[i+2:])
 	}
 	return words
@@ -97,7 +96,7 @@ func (s *sedScript) command(name byte) bool {
 		s.until("\n")
 	case ':', 'b', 't', 'T', 'v':
 		s.skip(" \t")
-		s.until("; \t\r\n}")
+		return !strings.Contains(s.until("; \t\r\n"), "#") // which starts a comment only for some
 	case 'a', 'i', 'c':
 		for line := s.until("\n"); (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 && s.rest != ""; line = s.until("\n") {
 			s.next()

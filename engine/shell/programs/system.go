@@ -12,7 +12,8 @@ const Home = Unknown + "home"
 
 func systemPrograms() []program {
 	return []program{
-		{names: "top htop who w last pgrep pidof pstree netstat lsof lscpu lsblk vmstat iostat", inert: true},
+		{names: "top htop w pgrep pidof pstree netstat lsof lscpu lsblk vmstat iostat", inert: true},
+		{names: "who", each: Read, options: "-abdHlmpqrstTuw --all --boot --heading --count"},
 		{names: "ps", inert: true, refine: describePs},
 		{names: "ss", options: "-046aeilmnoprstuwxH --all --listening --numeric --processes --tcp --udp"},
 		{names: "ifconfig", options: "-asv", network: true, refine: oneInterface},
@@ -37,7 +38,8 @@ func systemPrograms() []program {
 // The e of "ps axe" shows each process's environment, the console's included.
 func describePs(c *call) {
 	for i, word := range c.words {
-		isValue := i > 0 && strings.ContainsAny(c.words[i-1][max(0, len(c.words[i-1])-1):], "oOCuUgGpk") && strings.HasPrefix(c.words[i-1], "-")
+		isValue := i > 0 && strings.ContainsAny(c.words[i-1][max(0, len(c.words[i-1])-1):], "oOCuUgGpk") &&
+			(strings.HasPrefix(c.words[i-1], "-") || strings.Contains(word, ","))
 		isValue = isValue || i > 0 && oneOf("--sort --format --user", c.words[i-1])
 		bsd := !strings.HasPrefix(word, "-") && !isValue || !strings.HasPrefix(word, "--") && strings.HasPrefix(word, "-") && strings.Contains(word, "x")
 		if bsd && strings.Contains(word, "e") || word == "-E" || strings.Contains(word, "environ") {

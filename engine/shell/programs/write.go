@@ -11,7 +11,7 @@ const placing = `-t|--target-directory=:into -T|--no-target-directory:onto -b|--
 func writers() []program {
 	return []program{
 		{names: "cp", refine: describeCopy, options: placing + `-nupx -dP|--no-dereference:keep -r|-R|--recursive:tree,keep
-			-a|--archive:tree,keep -L|--dereference:links -H:follow -l|--link:hard -s|--symbolic-link --parents:parents --no-clobber
+			-a|--archive:tree,keep -L|--dereference:links -H:follow -l|--link:hard -s|--symbolic-link:soft --parents:parents --no-clobber
 			--update? --preserve? --no-preserve= --reflink? --sparse= --remove-destination --one-file-system`},
 		{names: "mv", refine: describeMove, options: placing + "-nu --no-clobber --update?"},
 		{names: "ln", refine: describeLink, options: placing + "-s|--symbolic:soft -r|--relative:relative -n|--no-dereference:plain"},
@@ -41,7 +41,7 @@ func writers() []program {
 			--no-wildcards --anchored --no-anchored --owner= --group= --mode= --sort= --format= --numeric-owner --no-same-owner
 			--no-same-permissions --preserve-permissions --keep-old-files --skip-old-files --overwrite --no-recursion --full-time --warning=`},
 		{names: "zip", refine: describeZip, options: "-#DjqvXu -r|--recurse-paths:tree -y|--symlinks:keep -x|--exclude|-i|--include= --quiet"},
-		{names: "unzip", refine: describeUnzip, options: "-aCLnoqu -clptvzZ:show -1 -j:flat -d=:into -x="},
+		{names: "unzip", ordered: true, refine: describeUnzip, options: "-aCLnoqu -clptvzZ:show -1 -j:flat -d=:into"},
 		{names: "zipinfo", each: Read, options: "-12hlmstv"},
 	}
 }
@@ -81,7 +81,8 @@ func describeCopy(c *call) {
 			from.Mode, from.Links, from.NoFollow = Create, true, false
 		}
 		c.add(from)
-		c.add(Access{Path: target, Mode: Create, Tree: tree, Links: links, From: source})
+		c.add(Access{Path: target, Mode: Create, Tree: tree || c.has("keep"), Links: links, From: source})
+		c.MakesLinks = c.has("soft")
 	})
 }
 
@@ -93,6 +94,7 @@ func describeMove(c *call) {
 }
 
 func describeLink(c *call) {
+	c.MakesLinks = true
 	if len(c.operands) == 1 && !c.has("into") {
 		c.operands = []string{c.operands[0], "."}
 	}
@@ -180,7 +182,7 @@ func describeSplit(c *call) {
 
 func describeCompress(c *call) {
 	c.useAll(Read, false, c.operands)
-	if c.has("show") {
+	if withSuffixes(c); c.has("show") {
 		return
 	}
 	suffix := map[string]string{"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}[c.name]

@@ -1,0 +1,103 @@
+//go:build unix
+
+package protect
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func newSet(t testing.TB) (set *Set, home string) {
+	home = Resolve(t.TempDir())
+	for _, dir := range []string{".ssh", "project/deep", "vault"} {
+		if err := os.MkdirAll(filepath.Join(home, dir), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for link, target := range map[string]string{"project/keys": "../.ssh", "project/dangling": "../.ssh/new", "project/loop": "loop", "project/out": "../vault", ".aws": "vault/aws"} {
+		if err := os.Symlink(target, filepath.Join(home, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return New(Options{UserHome: home, Console: []string{home + "/state", home + "/project/config.toml"}, Scripts: []string{home + "/server.js"}}), home
+}
+
+func TestNamed(t *testing.T) {
+	set, home := newSet(t)
+	const never, writing, always = 0, 1, 2
+	for arguments, asks := range map[string]int{
+		`{"message":"hello","n":1.5}`:                      never,
+		`{"path":"HOME/project/a.txt"}`:                    never,
+		`{"path":"HOME/.sshx/a"}`:                          never,
+		`{"path":"~"}`:                                     never,
+		`{"path":"loop"}`:                                  never,
+		`{"pattern":"~/*"}`:                                never,
+		`{"url":"https://example.invalid/.ssh/id"}`:        never,
+		`{"content":"Add this to ~/.bashrc:\nand/or ./x"}`: never,
+		`{"path":".git/HEAD"}`:                             never,
+		`{"path":"HOME/.ssh/id_rsa"}`:                      always,
+		`{"path":"~/.ssh"}`:                                always,
+		`{"x":"\u007e\/.\u0073sh"}`:                        always,
+		`{"a":"\\","b":["ok",{"c":"$HOME/.gnupg/x"}]}`:     always,
+		`{"HOME/.ssh/id":true}`:                            always,
+		`{"uri":"file://HOME/%2Essh/id"}`:                  always,
+		`{"path":"deep/../../.ssh/id"}`:                    always,
+		`{"path":"out/../.ssh/id"}`:                        always,
+		`{"path":"keys"}`:                                  always,
+		`{"filePaths":["a","dangling"]}`:                   always,
+		`{"x":"keys/id"}`:                                  always,
+		`{"path":"HOME/vault/aws/credentials"}`:            always,
+		`{"path":"~/.ss*/id"}`:                             always,
+		`{"command":"cat -- ~/.ssh/id | wc"}`:              always,
+		`{"name":"config.toml"}`:                           always,
+		`{"path":"../state/tokens"}`:                       always,
+		`{"path":"/proc/self/environ"}`:                    always,
+		`{"path":"/proc/1/root/etc/hosts"}`:                always,
+		`{"path":"~/.bashrc"}`:                             writing,
+		`{"path":".git/hooks/pre-commit"}`:                 writing,
+		`{"path":"a/.git/modules/b/config"}`:               writing,
+		`{"path":".mcp.json"}`:                             writing,
+		`{"path":"../server.js"}`:                          writing,
+		`{"source":"~/.config"}`:                           writing,
+	} {
+		spelled := []byte(strings.ReplaceAll(strings.ReplaceAll(arguments, "HOME", home), "$"+home, "$HOME"))
+		read, written := set.Named(spelled, home+"/project", false), set.Named(spelled, home+"/project", true)
+		if (read != nil) != (asks == always) || (written != nil) != (asks != never) {
+			t.Errorf("%s: a read needs %v, and a write %v", arguments, read, written)
+		}
+	}
+}
+
+func TestNamedLooksToTheEnd(t *testing.T) {
+	set, home := newSet(t)
+	if set.Named([]byte(`{"text":"`+strings.Repeat(`a/b \"/c\" `, 200_000)+`~/.ssh/id"}`), home, false) == nil {
+		t.Error("a path at the end of long text was missed")
+	}
+}
+
+func TestPlainArgumentsCostNoAllocation(t *testing.T) {
+	set, home := newSet(t)
+	arguments := []byte(`{"message":"hello there","count":3}`)
+	if count := testing.AllocsPerRun(10, func() { set.Named(arguments, home, true) }); count > 0 {
+		t.Errorf("got %v allocations", count)
+	}
+}
+
+func BenchmarkNamed(b *testing.B) {
+	set, home := newSet(b)
+	for name, arguments := range map[string]string{
+		"plain":  `{"message":"hello there","count":3}`,
+		"path":   `{"path":"` + home + `/project/a.txt"}`,
+		"source": `{"content":"` + strings.Repeat(`// See net/http and /usr/lib.\n\tx := a / b\n`, 25_000) + `"}`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			data := []byte(arguments)
+			b.SetBytes(int64(len(data)))
+			for b.Loop() {
+				set.Named(data, home, true)
+			}
+		})
+	}
+}

@@ -1,0 +1,93 @@
+package judge
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/interp"
+
+	"mcpconsole/engine/shell/programs"
+)
+
+// Unwrap drops the `command` and `builtin` that merely introduce another command.
+func Unwrap(args []string) []string {
+	for len(args) > 1 && (args[0] == "command" || args[0] == "builtin") && args[1] != "-v" && args[1] != "-V" {
+		if args = args[1:]; len(args) > 1 && (args[0] == "-p" || args[0] == "--") {
+			args = args[1:]
+		}
+	}
+	return args
+}
+
+// IsBuiltin reports whether the interpreter carries a command out itself. It
+// has no kill, and its printf lacks formats that the system's has.
+func IsBuiltin(name string) bool { return interp.IsBuiltin(name) && name != "kill" && name != "printf" }
+
+func (s *shell) builtin(args []string) {
+	s.actor = args[0]
+	s.admitBuiltin(args[0])
+	if !slices.Contains(s.verdict.Programs, args[0]) {
+		s.verdict.Programs = append(s.verdict.Programs, args[0])
+	}
+	switch args[0] {
+	case "cd", "pushd":
+		s.changeDirectory(Destination(args, s.vars.Get("HOME").Str, s.vars.Get("OLDPWD").Str))
+	case "popd":
+		s.changeDirectory(s.vars.Get("OLDPWD").Str)
+	case "test", "[":
+		for i, word := range args[1:] {
+			if slices.Contains(fileTests, args[i]) {
+				s.path(programs.Access{Path: word, Mode: programs.Stat})
+			}
+		}
+	case "read":
+		for _, name := range append(args[1:], "REPLY") {
+			s.setting(name)
+			s.vars.assign(name, unknown, false)
+		}
+	case "unset":
+		for _, name := range args[1:] {
+			s.vars.assign(name, "", false)
+		}
+	case "set":
+		if i := slices.Index(args, "--"); i >= 0 {
+			s.vars.params = args[i+1:]
+		}
+	}
+}
+
+var fileTests = strings.Fields("-e -f -d -s -r -w -x -L -h -p -S -b -c -g -u -k -O -G -nt -ot -ef")
+
+// Destination returns the directory that a cd or pushd names.
+func Destination(args []string, home, previous string) string {
+	operands := slices.DeleteFunc(slices.Clone(args[1:]), func(word string) bool { return word == "--" || word == "-P" || word == "-L" })
+	switch {
+	case len(operands) == 0:
+		return home
+	case operands[0] == "-":
+		return previous
+	}
+	return operands[0]
+}
+
+func (s *shell) changeDirectory(target string) {
+	pwd := s.vars.Get("PWD").Str
+	s.vars.assign("OLDPWD", pwd, false)
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(pwd, target)
+	}
+	if s.dir = ""; !strings.ContainsAny(target, unknown+programs.Unknown) {
+		s.dir = s.access(s.call.Dir, programs.Access{Path: filepath.Clean(target) + separator, Mode: programs.List})
+	}
+	s.vars.assign("PWD", filepath.Clean(target), false)
+}
+
+// path checks a use of a path by the shell itself.
+func (s *shell) path(access programs.Access) {
+	if s.dir == "" && !filepath.IsAbs(access.Path) && access.Path != foreseenPipe {
+		access.Path = programs.Unknown
+	}
+	s.kernel = false
+	s.access(s.dir, access)
+}

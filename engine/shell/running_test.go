@@ -1,0 +1,138 @@
+//go:build linux
+
+package shell
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"mcpconsole/engine/local"
+)
+
+func TestChildrenGetLittle(t *testing.T) {
+	f := newFixture(t, true)
+	r := f.read("cat; read x; less names2.txt; env; printenv; echo $API_TOKEN")
+	if !strings.HasPrefix(r.Output, "b\nc\n") || !strings.Contains(r.Output, "PAGER=cat") || strings.Contains(r.Output, "TOKEN") {
+		t.Errorf("got %v", r.keys)
+	}
+}
+
+func TestEndlessLinesEnd(t *testing.T) {
+	f := newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.MaxOutput = 1001 })
+	for line, want := range map[string]string{
+		"yes é":                         "output limit",
+		"cat /dev/zero >&2":             "output limit",
+		"x=$(yes)":                      "printed more",
+		"x=$(</dev/zero)":               "printed more",
+		"x=a; while :; do x=$x$x; done": "too much memory",
+		"echo $(sleep 9 &)":             "not supported",
+		"((a[1]++)) | cat":              "not support",
+		"((a[1]++)) &":                  "not support",
+	} {
+		r := f.read(line)
+		if !strings.Contains(r.Error, want) || r.Success || len(r.Output) > 1100 || len(r.Error) > 1300 || strings.ContainsRune(r.Output, '\uFFFD') {
+			t.Errorf("%s: got %.300v", line, r.keys)
+		}
+	}
+	if r := f.read("seq 100000"); !r.Success || !r.Truncated || !strings.Contains(r.Output, "[output cut: 587894 more bytes") {
+		t.Errorf("got %v", r.keys)
+	}
+	for line, want := range map[string]string{"echo <(yes) >/dev/null; echo a": "a\n", "echo b | tee >(sleep 0.1; cat) >/dev/null": "b\n", "timeout 0.01 sleep 99; echo $?": "124\n"} {
+		if r := f.read(line); r.Output != want || !r.Success {
+			t.Errorf("%s: got %v", line, r.keys)
+		}
+	}
+}
+
+func TestTimeLimit(t *testing.T) {
+	f := newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.CommandTimeout = 100 * time.Millisecond })
+	for _, line := range []string{"sleep 99 | cat", "while :; do :; done", "sleep 99 &", "sleep 99 | read x", "cat <(sleep 99)", "sleep 99 | xargs ls", "for ((;;)); do :; done"} {
+		if r := f.read(line); *r.ExitCode != 124 || !strings.Contains(r.Error, "time limit") {
+			t.Errorf("%s: got %v", line, r.keys)
+		}
+	}
+}
+
+// family is a program whose grandchild leaves its session. Alive reports on that one, once it has started.
+func (f *fixture) family(t *testing.T) (alive func() bool) {
+	f.approveAll = true
+	f.write("ws/family", "#!/bin/sh\necho started\nsetsid sh -c 'echo $$ > pid.new; mv pid.new pid; exec sleep 300' &\nsleep 300\n")
+	return func() bool {
+		eventually(t, "the grandchild's start", func() bool { return f.exists("ws/pid") })
+		text, _ := os.ReadFile(f.ws + "/pid")
+		pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+		return syscall.Kill(pid, 0) == nil
+	}
+}
+
+func TestCancellationKillsTheTree(t *testing.T) {
+	f := newFixture(t, true)
+	alive := f.family(t)
+	ctx, cancel := context.WithCancel(context.Background())
+	ended := make(chan error)
+	go func() {
+		_, err := f.plan("execute_command", object{"command": "./family | cat"}).Run(ctx, local.Permit{})
+		ended <- err
+	}()
+	if !alive() {
+		t.Error("the grandchild should be running")
+	}
+	cancel()
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	eventually(t, "the grandchild's end", func() bool { return !alive() })
+}
+
+func TestJobs(t *testing.T) {
+	for name, end := range map[string]func(f *fixture, id string){
+		"the operator killed it":  func(f *fixture, id string) { f.must(f.KillJob(id)) },
+		"the assistant killed it": nil,
+		"session ends":            func(f *fixture, _ string) { f.EndSession(f.session) },
+		"shell closes":            func(f *fixture, _ string) { f.Close() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, true)
+			alive := f.family(t)
+			first := f.call("execute_command", object{"command": "(./family &)"})
+			if jobs := f.Jobs(); !first.Running || !alive() || len(jobs) != 1 || jobs[0].ID != first.JobID || jobs[0].Session != "one" {
+				t.Fatalf("got %v, and jobs %v", first.keys, jobs)
+			}
+			if f.session = "two"; !f.call("get_job_output", object{"job_id": first.JobID, "kill": true}).isError || !alive() {
+				t.Error("another session reached the job")
+			}
+			if f.session = "one"; end != nil {
+				end(f, first.JobID)
+			}
+			last := f.call("get_job_output", object{"job_id": first.JobID, "kill": end == nil})
+			if strings.Contains(name, "killed") && (!strings.Contains(last.Error, name) || first.Output+last.Output != "started\n") || last.Running || f.Jobs() != nil {
+				t.Errorf("got %v", last.keys)
+			}
+			eventually(t, "the grandchild's end", func() bool { return !alive() })
+		})
+	}
+}
+
+func TestRunsLeaveNothing(t *testing.T) {
+	f := newFixture(t, true)
+	open := func() int {
+		entries, _ := os.ReadDir("/proc/self/fd")
+		return len(entries)
+	}
+	f.read("ls")
+	before := open()
+	for _, line := range []string{"cat < names.txt | wc", "diff <(ls) <(ls) &", "echo $(ls 2>&1)", "nope", "ls | xargs -P4 -n1 echo", "git status"} {
+		f.read(line)
+	}
+	eventually(t, "the closing of every descriptor", func() bool { return open() <= before })
+	if f.Close(); isDirectory(f.scratch) {
+		t.Error("the scratch directory outlived Close")
+	}
+}
