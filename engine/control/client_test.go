@@ -181,12 +181,13 @@ func TestAPeerThatDoesNotReadDelaysNoOne(t *testing.T) {
 	own, home := &fake{lines: []record.Line{{Text: strings.Repeat("x", 64<<10)}}}, newHome(t)
 	_, stop := serve(t, home, own, Options{})
 	deaf, err := greet(t.Context(), home, Script)
-	for id := int64(1); err == nil && id <= 2*maxUnderWay; id++ {
-		err = deaf.send(t.Context(), request{ID: id, Method: methodLogs})
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
+	go func() { // the host stops reading these, so this blocks
+		for id := int64(1); deaf.send(t.Context(), request{ID: id, Method: methodLogs}) == nil; id++ {
+		}
+	}()
 	own.eventually(t, "its requests pile up", func() bool { return len(own.asked) >= maxUnderWay })
 	if _, err := dial(t, home, Console).Do(t.Context(), decide("a", true)); err != nil {
 		t.Error(err)

@@ -103,12 +103,12 @@ func (e *exchange) readWhole(response *http.Response) error {
 	if response.ContentLength > wire.MaxSize {
 		return &wire.TooLargeError{}
 	}
-	body := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.LimitReader(response.Body, wire.MaxSize+1)); err != nil {
+	body, err := io.ReadAll(io.LimitReader(response.Body, wire.MaxSize+1))
+	if err != nil {
 		return fmt.Errorf("its response broke off: %w", err)
 	}
-	switch frame := trim(body.Bytes()); {
-	case body.Len() > wire.MaxSize:
+	switch frame := trim(body); {
+	case len(body) > wire.MaxSize:
 		return &wire.TooLargeError{}
 	case len(frame) == 0:
 		return fmt.Errorf("it answered HTTP %d with no reply", response.StatusCode)
