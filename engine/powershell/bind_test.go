@@ -148,7 +148,7 @@ func TestPathsAsPowerShellReadsThem(t *testing.T) {
 		}
 		expect(t, path, common.call(t.Context(), "wanderer", "getContent", string(arguments)), `"marker"`)
 	}
-	for _, path := range []string{`.ssh\marker`, "FileSystem::" + home + "/.ssh/marker", `~\.ssh\marker`} {
+	for _, path := range []string{`.ssh\marker`, "FileSystem::" + home + "/.ssh/marker", `~\.ssh\marker`, "temp:/" + filepath.Base(home) + "/.ssh/marker"} {
 		check(path)
 	}
 	waiting, _ := common.judge("wanderer", "getContent", `{"path":"../../.ssh/marker"}`)

@@ -3,6 +3,7 @@ package powershell
 import (
 	"encoding/json"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,8 +14,8 @@ import (
 const longestPath = 4096
 
 // paths lists what the call's strings would mean to PowerShell as paths, where
-// that is not what they say: it takes either slash, provider prefixes, backtick
-// escapes and wildcards in any case, and starts from the session's location.
+// that is not what they say: it takes either slash, provider prefixes, the Temp: drive,
+// backtick escapes and wildcards in any case, and starts from the session's location.
 func (call invocation) paths() json.RawMessage {
 	var paths []string
 	if call.location != "" {
@@ -50,6 +51,9 @@ func readings(written, location string) []string {
 	path := strings.ReplaceAll(strings.ReplaceAll(written, `\`, "/"), "`", "")
 	if _, rest, qualified := strings.Cut(path, "::"); qualified {
 		path = rest
+	}
+	if drive, rest, ok := strings.Cut(path, ":"); ok && strings.EqualFold(drive, "Temp") {
+		path = filepath.Join(os.TempDir(), rest)
 	}
 	spellings := []string{path}
 	if wild := strings.IndexAny(path, "*?["); wild >= 0 {
