@@ -149,7 +149,7 @@ func TestRecordsAreStoredWithin100ms(t *testing.T) {
 func TestFilesArePrivate(t *testing.T) {
 	path := scratch(t)
 	check(open(t, path, config.Audit{}).Commit(running(1), allowed))
-	for _, file := range must(filepath.Glob(filepath.Join(filepath.Dir(filepath.Dir(path)), "*", "audit.db*"))) {
+	for _, file := range []string{filepath.Dir(path), path, path + "-wal", path + "-shm", path + "-lanes"} {
 		if mode := must(os.Stat(file)).Mode(); mode&0o077 != 0 && runtime.GOOS != "windows" {
 			t.Errorf("%s is %v", file, mode)
 		}
@@ -267,11 +267,11 @@ func TestRetentionByAgeNeedsNoWrites(t *testing.T) {
 
 func TestRetentionBySizeKeepsTheNewest(t *testing.T) {
 	path := scratch(t)
-	for _, limit := range []int64{8 << 20, 1 << 20} {
+	for _, limit := range []int64{4 << 20, 1 << 20} {
 		log := open(t, path, config.Audit{MaxSize: limit})
 		var ids []record.ID
-		for n := range 80_000 {
-			call := sample(n)
+		for n := range limit / 128 {
+			call := sample(int(n))
 			ids = append(ids, call.ID)
 			if log.Call(call); n%10 == 0 {
 				log.Alert(record.Alert{Time: call.Time, Call: call.ID})

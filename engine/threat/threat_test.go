@@ -218,13 +218,16 @@ func TestStandardLibraryIsRarelyFlagged(t *testing.T) {
 // A new rule can make a gram as common as \n\t share a slot, which halves the speed. Then change the multiplier.
 func TestSieveRarelyStopsForNothing(t *testing.T) {
 	scanner := plainScanner()
+	var sample [][]byte
+	for path, data := range standardLibrary(t) {
+		if sample = append(sample, data); path > "cmd" {
+			break
+		}
+	}
 	for _, sieve := range []*sieve{scanner.arguments(), scanner.results()} {
 		var grams, stops float64
-		for path, data := range standardLibrary(t) {
-			if path > "crypto" {
-				break
-			}
-			for i := 0; i+gramSize <= len(data); i += 7 {
+		for _, data := range sample {
+			for i := 0; i+gramSize <= len(data); i++ {
 				gram := binary.LittleEndian.Uint32(data[i:]) | anyCase
 				bucket := sieve.buckets[sieve.table[slot(gram)]]
 				if grams++; len(bucket) > 0 && !slices.ContainsFunc(bucket, func(a anchor) bool { return a.gram == gram }) {
