@@ -105,13 +105,13 @@ func table(columns []column, rows [][]string, width int) []string {
 	}
 	var lines []string
 	for _, row := range append([][]string{heading}, rows...) {
-		var line string
+		var line strings.Builder
 		for c, wide := range widths[:len(row)-1] {
 			if wide > 0 {
-				line += fit(only(columns[c].right, spaces(wide-cells(row[c])))+row[c], wide) + gutter
+				line.WriteString(fit(only(columns[c].right, spaces(wide-cells(row[c])))+row[c], wide) + gutter)
 			}
 		}
-		lines = append(lines, clip(line+row[len(row)-1], width))
+		lines = append(lines, clip(line.String()+row[len(row)-1], width))
 	}
 	return lines
 }

@@ -140,8 +140,7 @@ func (l *callList) keys() (handlers []handler) {
 		call := l.rows[at]
 		handlers = slices.Concat([]handler{on(keyOpen, func() { m.open(newCallPage(m, call)) })}, m.callKeys(call))
 	} else if l.unused() {
-		handlers = append(when(len(m.options.Self) > 0, on(keyImport, m.importServers), on(keyInstall, m.chooseClient)),
-			on(keyCopy, func() { m.copy(m.clientEntry()) }))
+		handlers = append(m.setupKeys(), on(keyCopy, func() { m.copy(m.clientEntry()) }))
 	}
 	toggle := func(option *bool) func() { return func() { *option, l.anchor = !*option, following } }
 	handlers = slices.Concat(handlers, m.filtering(l.source.query, "server:files status:error slower:500ms words", l.setFilter),

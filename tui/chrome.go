@@ -51,13 +51,13 @@ func (m *model) header() string {
 // tabs names the panes when they take turns.
 func (m *model) tabs() string {
 	counts := [paneCount]int{sessionsPane: len(m.state.Sessions), alertsPane: len(m.state.Alerts)}
-	var line string
+	var line strings.Builder
 	for pane, name := range paneNames {
 		style := pick(pane == m.focus, bold+accent, plain)
 		name = only(m.width >= 72 || pane == m.focus, " "+name+only(counts[pane] > 0, fmt.Sprintf(" (%d)", counts[pane])))
-		line += " " + faint.on(fmt.Sprint(pane+1)) + style.on(name) + " "
+		line.WriteString(" " + faint.on(fmt.Sprint(pane+1)) + style.on(name) + " ")
 	}
-	return fit(line, m.width)
+	return fit(line.String(), m.width)
 }
 
 // banners are the lines under the header, the most pressing first.

@@ -1,6 +1,9 @@
 package tui
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A dialog asks the operator to choose. It keeps the keys until it is answered,
 // so that a `y` meant for it can never reach a prompt.
@@ -39,16 +42,16 @@ func (d *dialog) keys() []handler {
 
 func (d *dialog) draw(a area) []string {
 	rows := slices.Concat([]string{""}, margin(wrap(label(d.text), a.inside())), []string{""})
-	var buttons string
+	var buttons []string
 	for i, answer := range d.answers {
 		if d.yesNo {
-			buttons += pick(i == d.cursor, (bold+accent+inverse).on("[ "+answer+" ]"), "  "+answer+"  ") + " "
+			buttons = append(buttons, pick(i == d.cursor, (bold+accent+inverse).on("[ "+answer+" ]"), "  "+answer+"  "))
 		} else {
 			rows = append(rows, d.m.palette.row(answer, a, i == d.cursor))
 		}
 	}
 	if d.yesNo {
-		rows = append(rows, spread("", buttons, a.width-2))
+		rows = append(rows, spread("", strings.Join(buttons, " "), a.width-3))
 	}
 	a.height = min(a.height-1, len(rows)+2)
 	return box{title: d.title, foot: only(d.yesNo, faint.on("y/n"))}.draw(a, rows[len(rows)-a.rows():])

@@ -66,14 +66,33 @@ func (m *model) copy(content string) {
 }
 
 func (m *model) exporting(name string, content func() string) []handler {
-	save := func() {
-		data, stamp := content(), m.now.Format("-20060102-150405-")
-		m.background(func() (step, error) {
-			path, err := m.writeNew(strings.Replace(name, ".", stamp+"*.", 1), data)
-			return func() { m.say("Saved to " + path) }, err
-		})
+	return []handler{on(keyCopy, func() { m.copy(content()) }), on(keySave, func() {
+		data := content()
+		m.save(name, func() (string, error) { return data, nil })
+	})}
+}
+
+// save gets the content off the event loop, and puts the time in the file's name.
+func (m *model) save(name string, content func() (string, error)) {
+	if m.saving {
+		return
 	}
-	return []handler{on(keyCopy, func() { m.copy(content()) }), on(keySave, save)}
+	m.saving = true
+	pattern := strings.Replace(name, ".", m.now.Format("-20060102-150405-")+"*.", 1)
+	m.background(func() (step, error) {
+		var path string
+		data, err := content()
+		if err == nil {
+			path, err = m.writeNew(pattern, data)
+		}
+		return func() {
+			if m.saving = false; err != nil {
+				m.complain(err)
+			} else {
+				m.say("Saved to " + path)
+			}
+		}, nil
+	})
 }
 
 // writeNew makes a file that only the user can read, and never replaces one.

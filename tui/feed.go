@@ -20,12 +20,16 @@ type watcher struct {
 	changes <-chan struct{}
 	sent    operator.State
 	sentAt  time.Time
+	failed  bool
 }
 
 func (w *watcher) next() tea.Msg {
 	var due <-chan time.Time
 	if w.changes == nil {
 		w.changes, due = w.m.host.Watch(w.m.ctx), time.After(0)
+	}
+	if w.failed {
+		due = time.After(time.Second)
 	}
 	for {
 		select {
@@ -36,7 +40,7 @@ func (w *watcher) next() tea.Msg {
 		case <-due:
 		}
 		state, err := w.m.host.State()
-		if err != nil {
+		if w.failed = err != nil; w.failed {
 			state = w.sent
 			state.Pending, state.Reload, state.Faults = nil, nil, []string{"The host does not answer: " + err.Error()}
 		}

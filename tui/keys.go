@@ -26,8 +26,8 @@ var (
 	keyCopy         = &binding{"c", "copy", "Copy what is selected or shown (OSC 52)"}
 	keySave         = &binding{"S", "save", "Save the call, the page or the log to a file"}
 	keyRequests     = &binding{"v", "view requests", "Bring back the requests that were put off"}
-	keyImport       = &binding{"i", "import", "Import the servers of your clients"}
-	keyInstall      = &binding{"I", "install", "Point a client at the console"}
+	keyImport       = &binding{"i", "import", "Import the servers of your clients; also on the empty screen"}
+	keyInstall      = &binding{"I", "install", "Point a client at the console; also on the empty screen"}
 	keyHelp         = &binding{"?", "", "Show the keys and the host's details"}
 	keyQuit         = &binding{"q", "", "Quit or detach; asks first while sessions are live"}
 	keyInterrupt    = &binding{"ctrl+c", "", "The same, also from a text field"}
@@ -47,7 +47,7 @@ var (
 	keyDeny       = &binding{"n", "deny", "Deny"}
 	keyReason     = &binding{"r", "say why", "Deny with a reason, which the model is told"}
 	keyOther      = &binding{"[ ]", "other requests", "Show the previous or the next request"}
-	keyLater      = &binding{"l", "later", "Put the requests off, to look around first"}
+	keyLater      = &binding{"L", "later", "Put the requests off, to look around first"}
 	keyApply      = &binding{"y", "apply", "Apply a changed configuration"}
 	keyReject     = &binding{"n", "reject", "Keep the running configuration"}
 
@@ -98,9 +98,9 @@ type keyGroup struct {
 func keyGroups() []keyGroup {
 	return []keyGroup{
 		{"The prompt", []*binding{keyOnce, keySession, keyAlways, keyUnconfined, keyWhatIf, keyDeny, keyReason, keyOther, keyLater, keyApply, keyReject}},
-		{"Everywhere", []*binding{keyNextPane, keyPreviousPane, keyPane, keyZoom, keyOpen, keyBack, keyFilter, keyClear, keyCopy, keySave, keyRequests, keyImport, keyInstall, keyHelp, keyQuit, keyInterrupt}},
+		{"Everywhere", []*binding{keyNextPane, keyPreviousPane, keyPane, keyZoom, keyOpen, keyBack, keyFilter, keyClear, keyCopy, keySave, keyRequests, keyHelp, keyQuit, keyInterrupt}},
 		{"Moving", []*binding{keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast}},
-		{"Servers", []*binding{keyRestart, keyStop, keyLog, keyTraffic, keyList, keyCall, keyEdit, keyAccept}},
+		{"Servers", []*binding{keyRestart, keyStop, keyLog, keyTraffic, keyList, keyCall, keyEdit, keyAccept, keyImport, keyInstall}},
 		{"Sessions and grants", []*binding{keyPause, keyEnd, keyKill, keyRevoke}},
 		{"Calls", []*binding{keyCancel, keyFrames, keyHistory, keyReplay, keyEditReplay, keyFold, keyFoldAll, keyRaw}},
 		{"Stderr", []*binding{keyServer, keyWrap}},

@@ -87,7 +87,7 @@ func (l *logList) keys() []handler {
 		l.m.filtering(l.source.Contains, "text", func(query string) error { l.source.Contains, l.anchor = query, following; return nil }),
 		[]handler{on(keyWrap, func() { l.wraps = !l.wraps }), either(keyServer, l.cycle)},
 		quietly(when(l.source.Server != "", on(keyBack, func() { l.choose("") }))...),
-		when(len(l.shown) > 0, l.m.exporting("stderr.log", l.export)...),
+		when(len(l.shown) > 0, on(keyCopy, func() { l.m.copy(logFile(l.shown)) }), on(keySave, l.save)),
 		moving(len(l.shown)-1, func(by int) { l.moveTo(l.last + by) }),
 	)
 }
@@ -100,9 +100,19 @@ func (l *logList) cycle(by int) {
 	l.choose(names[(max(slices.Index(names, l.source.Server), 0)+by+len(names))%len(names)])
 }
 
-func (l *logList) export() string {
+// save takes every line in memory that the pane's server and filter choose.
+func (l *logList) save() {
+	query := l.source
+	query.Limit = far
+	l.m.save("stderr.log", func() (string, error) {
+		lines, err := l.m.host.Logs(query)
+		return logFile(lines), err
+	})
+}
+
+func logFile(lines []record.Line) string {
 	var out strings.Builder
-	for _, line := range l.shown {
+	for _, line := range lines {
 		out.WriteString(clock(line.Time) + " " + text.Visible(line.Server) + " " + text.Visible(strings.ReplaceAll(line.Text, "\t", "    ")) + "\n")
 	}
 	return out.String()

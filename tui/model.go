@@ -52,7 +52,8 @@ type model struct {
 	// version counts the states received; 0 means none yet.
 	version int
 	// doing holds the commands on their way, so that a held key sends one.
-	doing map[operator.Command]bool
+	doing  map[operator.Command]bool
+	saving bool
 
 	panes  [paneCount]view
 	calls  *callList
@@ -216,7 +217,6 @@ func (m *model) navigation() []handler {
 			on(keyInterrupt, m.quit),
 		},
 		when(!helping, on(keyHelp, func() { m.open(newHelpPage(m)) })),
-		when(len(m.options.Self) > 0, quietly(on(keyImport, m.importServers), on(keyInstall, m.chooseClient))...),
 	)
 }
 

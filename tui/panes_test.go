@@ -195,6 +195,22 @@ func TestLogFollowsPausesFiltersAndWraps(t *testing.T) {
 	})
 }
 
+func TestSavedLogIsWholeFilteredAndInert(t *testing.T) {
+	s := narrow
+	s.options.SaveDir = t.TempDir()
+	s.run(t, func(c *console) {
+		c.set(func() { c.log("files", append(numbered(1, 500), "other", "<\x1b[2J")...) })
+		c.press("5", "/", "<", enter, "S")
+		files, _ := filepath.Glob(filepath.Join(s.options.SaveDir, "stderr-*.log"))
+		if len(files) != 1 {
+			t.Fatalf("saved %v", files)
+		}
+		if saved, _ := os.ReadFile(files[0]); strings.Count(string(saved), "\n") != 501 || !strings.HasSuffix(string(saved), " files <␛[2J\n") {
+			t.Errorf("saved %q", saved)
+		}
+	})
+}
+
 func TestCallsFilterScrollAndReachPastRuns(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.set(func() {

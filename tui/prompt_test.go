@@ -177,13 +177,13 @@ func TestAllowKeysStayOffUntilAllIsShown(t *testing.T) {
 		}
 		c.sent()
 		c.press("g")
-		seen := c.screen()
+		seen := []string{c.screen()}
 		for strings.Contains(c.screen(), "unread") {
 			c.press(" ")
-			seen += c.screen()
+			seen = append(seen, c.screen())
 		}
 		for _, line := range script {
-			if !strings.Contains(seen, line) {
+			if !strings.Contains(strings.Join(seen, ""), line) {
 				t.Fatalf("it armed without showing %q", line)
 			}
 		}
@@ -306,7 +306,7 @@ func TestShellEffectShowsUnaskedAndNeverDelaysArming(t *testing.T) {
 func TestRequestsCanBePutOffAndTakenOutOfOrder(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.ask(shellRequest("r1", "mkdir one"), shellRequest("r2", "mkdir two"))
-		c.press("l")
+		c.press("L")
 		c.shows("press v")
 		c.wait(armed)
 		c.press("y", "v", "]")

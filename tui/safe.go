@@ -55,11 +55,11 @@ func steady(glyph string) string {
 		if width > 0 && width == ansi.StringWidth(glyph) {
 			return glyph
 		}
-		var parts string
+		var runes []string
 		for at, r := range glyph {
-			parts += only(at > 0 && cells(string(r)) > 0, apart) + string(r)
+			runes = append(runes, only(at > 0 && cells(string(r)) > 0, apart)+string(r))
 		}
-		if width := cells(parts); width > 0 && width == ansi.StringWidth(parts) {
+		if parts := strings.Join(runes, ""); width > 0 && cells(parts) == ansi.StringWidth(parts) {
 			return parts
 		}
 	}

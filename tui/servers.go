@@ -69,7 +69,7 @@ func (l *serverList) keys() (handlers []handler) {
 	if server, ok := l.selected(); ok {
 		handlers = append([]handler{on(keyOpen, func() { l.m.open(newServerPage(l.m, server)) })}, l.m.serverKeys(server)...)
 	}
-	return append(handlers, l.list.keys(l.m)...)
+	return slices.Concat(handlers, l.list.keys(l.m), l.m.setupKeys())
 }
 
 func (m *model) serverKeys(server operator.Server) []handler {

@@ -38,7 +38,9 @@ func (m *model) setupLines(width int) []string {
 
 func (m *model) setupHeight(width int) int { return len(m.setupLines(width-4)) + 2 }
 
-func (m *model) importServers() { m.runSelf("import") }
+func (m *model) setupKeys() []handler {
+	return when(len(m.options.Self) > 0, on(keyImport, func() { m.runSelf("import") }), on(keyInstall, m.chooseClient))
+}
 
 func (m *model) chooseClient() {
 	names := clients.Names()

@@ -85,6 +85,8 @@ func TestBusyHostIsAskedLittleAndPromptsStayInstant(t *testing.T) {
 			}
 			c.ask(shellRequest("r1", "mkdir x"))
 			c.shows("mkdir x")
+			c.mu.Lock()
+			defer c.mu.Unlock()
 			if c.searches > 52 || c.mostOut > 1 || c.largestLimit > wide.height {
 				t.Errorf("in 10 s: %d queries of the log, %d at once, for up to %d lines", c.searches, c.mostOut, c.largestLimit)
 			}

@@ -31,13 +31,13 @@ func Prepare(root string, serve []string) (Scene, error) {
 	if err != nil {
 		return Scene{}, err
 	}
-	settings := "[security]\nwhitelisted_directories = [\"../project\"]\n\n# These clients are patient.\n[approvals]\nhold = \"10m\"\n"
+	settings := []byte("[security]\nwhitelisted_directories = [\"../project\"]\n\n# These clients are patient.\n[approvals]\nhold = \"10m\"\n")
 	for _, server := range samples() {
 		args := append(serve[1:len(serve):len(serve)], server.name)
-		settings += fmt.Sprintf("\n[mcp.%s]\ncommand = %s\nargs = %s\ncwd = \"../tmp\"\n", server.name, wire.Quote(serve[0]), wire.Encode(args))
+		settings = fmt.Appendf(settings, "\n[mcp.%s]\ncommand = %s\nargs = %s\ncwd = \"../tmp\"\n", server.name, wire.Quote(serve[0]), wire.Encode(args))
 	}
 	for name, content := range map[string]string{
-		"state/config.toml": settings,
+		"state/config.toml": string(settings),
 		"project/README.md": "# Orchard\n\nA small shop for fruit.\n",
 		"project/main.go":   "package main\n\n// TODO: take the port from the environment\nfunc main() { serve(8080) }\n",
 		"project/cart.go":   "package main\n\n// TODO: round prices to cents\nfunc total(prices []float64) (sum float64) { return }\n",

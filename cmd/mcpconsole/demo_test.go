@@ -1,0 +1,46 @@
+//go:build unix
+
+package main
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"mcpconsole/cmd/mcpconsole/internal/rig"
+)
+
+func TestDemoShowsEverythingAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	h := rig.NewHome(t, "this is not a configuration, and the demo must not read it")
+	temporary := filepath.Join(h.Root, "tmp")
+	if err := os.Mkdir(temporary, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	h.Env = append(h.Env, "TMPDIR="+temporary, "CMD_LINE_MCP_COMMANDS_BLOCKED=cat")
+	files := func() (paths []string) {
+		_ = filepath.WalkDir(h.Root, func(path string, _ fs.DirEntry, err error) error { paths = append(paths, path); return err })
+		return paths
+	}
+	before := files()
+
+	console := h.Console(140, 50, "demo")
+	for _, why := range []string{"read directory:", "write:", "system:", "tool:"} {
+		console.Shows("• "+why, "● ready")
+		console.Type("y")
+		console.Hides("• " + why)
+	}
+	console.Shows("file access", "keys", "failed", "exit code 1", "the index is corrupt")
+	if copies, _ := filepath.Glob(filepath.Join(temporary, "*", "project", "docs", "index.md")); len(copies) != 1 {
+		t.Errorf("the approved write made %v", copies)
+	}
+	console.Type("5/saved\r")
+	console.Shows(`saved "roadmap"`)
+	console.Type("qy")
+	wantEqual(t, "exit code", console.Wait(), 0)
+	if after := files(); !slices.Equal(after, before) {
+		t.Errorf("the files were %v, and are now %v", before, after)
+	}
+}
