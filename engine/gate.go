@@ -13,6 +13,7 @@ import (
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/socket"
 	"mcpconsole/engine/wire"
 )
 
@@ -102,7 +103,7 @@ func (c *call) ask(plan local.Plan, needs []approvals.Need, key string) (approva
 		request.Alerts = append(request.Alerts, fmt.Sprintf("%s (%s) in the %s: %s", alert.Kind, alert.Severity, alert.Place, alert.Context))
 	}
 	c.mu.Unlock()
-	if e.options.Guest && e.changes.watching.Load() == 0 {
+	if !e.attended(c.ctx) {
 		return c.askUnattended(request)
 	}
 
@@ -150,6 +151,24 @@ func (c *call) hold() time.Duration {
 func (c *call) withdraw(why ending) {
 	c.engine.desk.Withdraw(c.session.id, string(why))
 	c.fail(record.Denied, denial(approvals.Decision{By: string(why)}))
+}
+
+// attended reports whether a prompt would reach a host. A guest may be a moment from joining one.
+func (e *Engine) attended(ctx context.Context) bool {
+	if !e.options.Guest || e.changes.watching.Load() > 0 {
+		return true
+	}
+	host, err := socket.DialClients(e.options.Source.Home)
+	if err != nil {
+		return false
+	}
+	host.Close()
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	for e.changes.watching.Load() == 0 && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return ctx.Err() == nil
 }
 
 // askUnattended asks through the client, if that is allowed, when no console runs.

@@ -200,7 +200,6 @@ func (e *Engine) exchange(id record.ID) *exchange {
 
 // Call implements operator.Host.
 func (e *Engine) Call(id record.ID) (record.Detail, error) {
-	_ = e.audit.Flush() // what is in memory is still worth showing
 	detail, err := e.audit.Detail(id)
 	if x := e.exchange(id); x != nil {
 		detail.Call, detail.Request, detail.Reply = x.Call, e.showFrame(x.request, x.RequestSize), e.showFrame(x.reply, x.ReplySize)

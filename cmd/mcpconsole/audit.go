@@ -76,7 +76,7 @@ func auditCommand(g *globals) *cobra.Command {
 	flags.StringVar(&session, "session", "", "only this session's `ID`")
 	flags.StringVar(&server, "server", "", "only this server's `NAME`")
 	flags.StringVar(&tool, "tool", "", "only this tool's `NAME`")
-	flags.StringVar(&outcome, "outcome", "", "ok, error, denied, refused, deferred or cancelled")
+	flags.StringVar(&outcome, "outcome", "", "ok, error, denied, refused, deferred, cancelled or interrupted")
 	return cmd
 }
 

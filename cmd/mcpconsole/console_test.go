@@ -234,11 +234,11 @@ func TestOperatingServersAndSessions(t *testing.T) {
 	c := h.Client(rig.Options{Name: "worker"})
 	console.Shows("worker")
 	console.Type("1jr")
-	confirm := func() {
-		console.Shows("Cancel")
+	confirm := func(title string) {
+		console.Shows(title)
 		settle()
 		console.Type("y")
-		console.Hides("Cancel")
+		console.Hides(title)
 	}
 	wantGone(t, family(h, 1))
 	pids := family(h, 2)
@@ -267,17 +267,18 @@ func TestOperatingServersAndSessions(t *testing.T) {
 	c.Succeeds(id, "resumed")
 
 	id = c.BeginCall("p__hang", object{})
-	console.Shows("running")
+	console.Shows("hang")
 	console.Type("4Gx")
+	confirm("Cancel call")
 	c.Fails(id, "operator cancelled")
 
 	c.Succeeds(run(c, "sleep 600 &"), "job")
 	console.Shows("job ")
 	console.Type("2jx")
-	confirm()
+	confirm("Kill job")
 	console.Hides("└ job")
 	console.Type("x")
-	confirm()
+	confirm("End session")
 	c.Says("the operator ended this session")
 }
 

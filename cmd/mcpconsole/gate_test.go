@@ -315,7 +315,6 @@ func TestStdioAsksInTheRunningHost(t *testing.T) {
 	c.Fails(c.BeginCall("write", writing(h, "x")), "needs approval")
 
 	h.Serve()
-	rig.Eventually(t, "its session", func() bool { return len(h.Rows("sessions")) == 1 })
 	id := c.BeginCall("write", writing(h, "x"))
 	h.Approve("once")
 	c.Succeeds(id, "written")

@@ -87,6 +87,8 @@ func BenchmarkPowerShell(b *testing.B) {
 		}
 		h.Serve()
 		greet := calling(b, s, "ps__getThing7", rig.Object{"name": "you"}, "hello you")
+		greet()
+		time.Sleep(3 * time.Second) // a spare worker starts after the first call
 		timed(200, greet)
 		warm, cold := timed(500, greet), timed(5, run(". "+path+"; Get-Thing7 -Name you"))
 		row(fmt.Sprint(cmdlets, " cmdlets"), "ready in %.1f times a bare start; a call %s, 1/%.0f of pwsh -Command",
