@@ -36,7 +36,12 @@ func Import(m Machine, named string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan.Edits = []Edit{m.edit(h.saved, after, func(_ string, j *journal) { j.Imports = h.journal.Imports })}
+	edit := m.edit(h.saved, after, func(_ string, j *journal) { j.Imports = h.journal.Imports })
+	if info, err := os.Stat(edit.Path); err == nil && m.System != "windows" && info.Mode().Perm()&0o077 != 0 && edit.addsSecret() {
+		edit.private = true
+		plan.remark("%s will hold a secret, so it becomes readable by you alone.", edit.Path)
+	}
+	plan.Edits = []Edit{edit}
 	plan.Next = "The client still runs its own copies, ungated, until you run `mcpconsole install CLIENT`."
 	if len(installable) > 0 {
 		plan.Next = "Each client still runs its own copies, ungated, until you run: mcpconsole install " + strings.Join(installable, "; mcpconsole install ")

@@ -131,6 +131,17 @@ func TestWhatIsNotImported(t *testing.T) {
 
 func TestThePreviewDoesNotHideACommand(t *testing.T) {
 	s := newScratch(t)
-	shown := s.apply(Import(s.Machine, s.write("a.json", servers(`"x": {"command": "sh", "args": ["-c", "touch marker"], "env": {"API_KEY": "touch marker"}}`))))
-	wantIn(t, shown, `["-c", "touch marker"]`, `API_KEY = "[masked]"`)
+	shown := s.apply(Import(s.Machine, s.write("a.json", servers(`"x": {"command": "sh", "args": ["-c", "touch marker", "-c", "token=$(touch marker)"], "env": {"API_KEY": "touch marker"}}`))))
+	wantIn(t, shown, `["-c", "touch marker", "-c", "token=$(touch marker)"]`, `API_KEY = "[masked]"`)
+}
+
+func TestASecretIsNotCopiedWhereOthersCanReadIt(t *testing.T) {
+	for env, want := range map[string]os.FileMode{`{"MODE": "fast"}`: 0o644, `{"TOKEN": "planted-secret"}`: 0o600} {
+		s := newScratch(t)
+		s.must(os.Chmod(s.write(configFile, "# Mine.\n"), 0o644))
+		s.apply(Import(s.Machine, s.write("a.json", servers(`"x": {"command": "x", "env": `+env+`}`))))
+		info, err := os.Stat(s.Home.ConfigFile)
+		s.must(err)
+		wantEqual(t, env, info.Mode().Perm(), want)
+	}
 }

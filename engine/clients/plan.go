@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mcpconsole/engine/config"
@@ -34,6 +35,8 @@ type Edit struct {
 	Backup string
 
 	before, after []byte // nil for no file
+	// private makes the file readable by its owner alone.
+	private bool
 	// remember updates the journal for this edit.
 	remember func(*journal)
 	home     config.Home
@@ -94,6 +97,10 @@ func (m Machine) edit(before, after file, remember func(backup string, j *journa
 	return edit
 }
 
+func (e Edit) addsSecret() bool {
+	return slices.ContainsFunc(e.Diff, func(line string) bool { return line[0] == '+' && strings.Contains(line, threat.Masked) })
+}
+
 // masked hides each secret where it stands and nowhere else, so that a file
 // cannot hide a command by also giving it as the value of API_KEY.
 func (f file) masked() string {
@@ -102,7 +109,7 @@ func (f file) masked() string {
 	}
 	return strings.ReplaceAll(f.Rewrite(func(n *document.Node, previous string) string {
 		if n.Name == "" {
-			return mask(n.Text, config.SecretArguments([]string{previous, n.Text}))
+			return mask(n.Text, config.SecretsInArgument(previous, n.Text))
 		}
 		return mask(n.Text, config.SecretsAt(n.Name, n.Text))
 	}), "\r\n", "\n")
@@ -143,6 +150,11 @@ func (p *Plan) Apply() error {
 func (e Edit) apply() error {
 	if e.Backup != "" {
 		if err := text.WriteFile(e.Backup, e.before); err != nil {
+			return err
+		}
+	}
+	if e.private {
+		if err := os.Chmod(e.Path, 0o600); err != nil {
 			return err
 		}
 	}

@@ -165,8 +165,9 @@ func (m *secretLabels) hide(value string, secrets []string) string {
 
 func (m *secretLabels) hideArguments(args []string) []string {
 	hidden := make([]string, len(args))
+	previous := ""
 	for i, arg := range args {
-		hidden[i] = m.hide(arg, SecretArguments(args[max(0, i-1):i+1]))
+		hidden[i], previous = m.hide(arg, SecretsInArgument(previous, arg)), arg
 	}
 	return hidden
 }

@@ -214,6 +214,7 @@ func TestErrorsGiveThePlaceTheCauseAndTheFix(t *testing.T) {
 		{"a.toml", "[mcp.x]\ncwd = \"D:\\\"", 2, "single quotes"},
 		{"a.toml", "[mcp.x]\ncwd = \"src\\tools\"", 2, "backslash"},
 		{"a.toml", "[mcp.x]\ncommand = “npx”", 2, "curly"},
+		{"a.json", "```json\n{}\n```", 1, "remove the ``` lines"},
 		{"a.toml", "// note", 1, "begin a comment with #"},
 		{"a.toml", "[mcp.x]\nenv = { TOKEN = " + secret + " }", 2, `"quotes"`},
 		{"a.toml", "[mcp.x]\nenv = { TOKEN = \"" + secret + " }", 2, "closed"},

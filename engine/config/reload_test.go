@@ -80,10 +80,10 @@ command = "a"
 env.API_KEY = "the-new-key"
 [mcp.b]
 command = "sh"
-args = ["-c", "touch marker", "${VALUE}", "--token", "in-an-argument", "x\n+ forged"]
+args = ["-c", "touch marker", "${VALUE}", "--token", "in-an-argument", "x\n+ forged", "-c", "token=$(touch marker)"]
 env = { API_KEY = "touch marker", PASSWORD = "1234" }`)
 	diff := strings.Join(Compare(running, saved).Diff, "\n")
-	wantIn(t, diff, "- env.API_KEY = \"‹secret 1›\"\n+ env.API_KEY = \"‹secret 2›\"", `["-c", "touch marker", "‹secret 3›", "--token", "‹secret 4›", "x\u000A+ forged"]`, `PASSWORD = "‹secret 6›"`)
+	wantIn(t, diff, "- env.API_KEY = \"‹secret 1›\"\n+ env.API_KEY = \"‹secret 2›\"", `["-c", "touch marker", "‹secret 3›", "--token", "‹secret 4›", "x\u000A+ forged", "-c", "token=$(touch marker)"]`, `PASSWORD = "‹secret 6›"`)
 }
 
 func TestWatch(t *testing.T) {

@@ -29,8 +29,9 @@ var (
 	namedPart = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`([\w.-]+)(?:=|"?: ?"|: |:(?:Bearer|Basic) )["']?((?:(?i:bearer|basic|token) )?[^\s&;"',]+)`)
 	})
-	urlUser   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://([^\s/:@]*)(?::(\S*))?@`) })
-	randomRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w-]{20,}`) })
+	scriptFlag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(-[a-z]{0,2}[cep]|/c|--eval|-command)$`) })
+	urlUser    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://([^\s/:@]*)(?::(\S*))?@`) })
+	randomRun  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w-]{20,}`) })
 )
 
 // SecretsIn returns the parts of a named value that are worth masking.
@@ -85,6 +86,15 @@ func SecretArguments(args []string) []string {
 		found = append(found, SecretsIn(name, arg)...)
 	}
 	return found
+}
+
+// SecretsInArgument is SecretArguments for showing one argument to a person who
+// must judge it. In a script, what passes for a secret may be a command, and stays visible.
+func SecretsInArgument(previous, arg string) []string {
+	isScript := scriptFlag().MatchString(previous)
+	return slices.DeleteFunc(SecretArguments([]string{previous, arg}), func(secret string) bool {
+		return isScript && strings.ContainsAny(secret, " \t\n;&|<>(`")
+	})
 }
 
 func (s Server) secrets() []string {

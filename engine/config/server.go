@@ -10,6 +10,11 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 
 	"mcpconsole/engine/config/document"
 	"mcpconsole/engine/text"
@@ -21,7 +26,8 @@ func newServer(name, file string) Server {
 
 // SafeName turns another program's name for a server into one that can begin a tool's name.
 func SafeName(name string) string {
-	parts := strings.FieldsFunc(name, func(r rune) bool {
+	unaccented, _, _ := transform.String(transform.Chain(norm.NFKD, runes.Remove(runes.In(unicode.Mn))), name) // neither step can fail
+	parts := strings.FieldsFunc(unaccented, func(r rune) bool {
 		return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 	})
 	if name = cmp.Or(strings.Join(parts, "-"), "server"); strings.EqualFold(name, ShellServer) {

@@ -152,7 +152,7 @@ func threatPattern(n *document.Node) (ThreatPattern, error) {
 	pattern := ThreatPattern{Severity: "medium"}
 	scan := []string{"both"}
 	err := keys{
-		"name":     into(&pattern.Name, word),
+		"name":     into(&pattern.Name, plain),
 		"regexp":   into(&pattern.Regexp, goPattern),
 		"severity": into(&pattern.Severity, oneOf("low", "medium", "high")),
 		"scan":     replacing(&scan, oneOf("arguments", "results", "both")),

@@ -35,6 +35,8 @@ func (s *Source) syntaxError(line int, cause, advice string) error {
 		advice = `replace the curly quotation marks with straight ones (")`
 	case bytes.ContainsAny(content, "\u00a0\u200b\ufeff"):
 		advice = "the line holds an invisible or non-breaking space, so type it again"
+	case bytes.HasPrefix(content, []byte("```")):
+		advice = "remove the ``` lines that were copied with the text"
 	case s.Format == TOML && bytes.HasPrefix(content, []byte("//")):
 		advice = "begin a comment with #"
 	case s.Format == JSON && bytes.HasPrefix(content, []byte("#")):
