@@ -80,19 +80,19 @@ func (s *Server) execute(ctx context.Context, r request, options run.Options) (j
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case <-j.run.Foreground():
-	case <-ctx.Done():
+	spare := context.AfterFunc(ctx, func() { j.run.Stop(errors.New("its call was cancelled")) })
+	if j.run.Foreground(); !j.ended() {
+		select {
+		case <-j.run.Done():
+		case <-time.After(jobPatience):
+		}
 	}
-	patience := time.NewTimer(jobPatience)
-	defer patience.Stop()
-	select {
-	case <-j.run.Done():
-	case <-ctx.Done():
-		j.run.Stop(errors.New("its call was cancelled"))
+	if !spare() {
+		<-j.run.Done()
 		s.forget(j)
 		return nil, context.Cause(ctx)
-	case <-patience.C:
+	}
+	if !j.ended() {
 		s.detach(j)
 	}
 	return s.outcome(j, r), nil

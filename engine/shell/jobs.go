@@ -98,7 +98,7 @@ func (s *Server) startJob(r request, options run.Options) (*job, error) {
 			return nil, fmt.Errorf("cannot make the shell's temporary directory: %w", err)
 		}
 	}
-	started, err := run.Start(options)
+	started, err := run.Prepare(options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the command: %w", err)
 	}

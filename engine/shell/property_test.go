@@ -79,11 +79,13 @@ func BenchmarkCat(b *testing.B) {
 			f := newFixture(b, confine)
 			path, err := exec.LookPath("cat")
 			f.must(err)
+			env := environment(f.options)
 			call := local.Call{Session: "one", Tool: "execute_read_command", Arguments: []byte(`{"command":"cat README.md"}`)}
 			var bare, ours []time.Duration
 			for b.Loop() {
 				begin := time.Now()
-				cmd := &exec.Cmd{Path: path, Args: []string{"cat", "README.md"}, Dir: f.ws, Env: []string{}}
+				cmd := exec.Command(path, "README.md")
+				cmd.Dir, cmd.Env = f.ws, env
 				_, err := cmd.Output()
 				middle := time.Now()
 				plan, _ := f.Judge(call)

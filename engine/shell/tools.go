@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/shell/judge"
@@ -35,7 +36,7 @@ var (
 	remember   = parameter{name: "remember", kind: "boolean", description: "Whether you would like it to last for the session. The operator decides."}
 )
 
-func tools() []tool {
+var tools = sync.OnceValue(func() []tool {
 	return []tool{
 		{name: "execute_command", plan: (*Server).planCommand, parameters: []parameter{lineToRun, workingDir, sessionID},
 			description: "Run a command line: pipes, &&, ;, redirections, here-documents, globs, variables and loops all work. " +
@@ -57,7 +58,7 @@ func tools() []tool {
 			parameters: []parameter{{name: "job_id", kind: "string", required: true, description: "As the call that started the job gave it."},
 				{name: "kill", kind: "boolean", description: "End the job first."}, sessionID}},
 	}
-}
+})
 
 func (s *Server) requires(t tool, p parameter) bool {
 	return p.required || p == sessionID && s.options.Config.Security.RequireSessionID && !slices.Contains([]string{"list_directories", "get_job_output"}, t.name)

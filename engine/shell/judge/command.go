@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/interp"
-
 	"mcpconsole/approvals"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
@@ -22,6 +19,7 @@ type Command struct {
 
 	// piped is true if another command feeds it; nested if find, and not the shell, starts it.
 	piped, nested bool
+	program       installation
 }
 
 const deepestCommand = 32
@@ -35,35 +33,35 @@ func (q *inquiry) command(c Command) {
 	if q.refused() || !q.admit(c) {
 		return
 	}
-	name, file := q.identify(c)
-	q.actor = name
+	name, program := q.identify(c)
+	q.actor, c.program = name, program
 	if !q.final && len(q.verdict.Programs) < mostStages && !slices.Contains(q.verdict.Programs, name) {
 		q.verdict.Programs = append(q.verdict.Programs, name)
 	}
 	if !c.nested {
-		q.clearance.Path, q.clearance.Env, q.outer = file, c.Env, c.Env
+		q.clearance.Path, q.clearance.Env, q.outer = program.file, c.Env, c.Env
 	}
-	if q.final && q.Confined && file != "" {
-		q.clearance.Read = append(q.clearance.Read, q.installedAt(file)...)
+	if q.final && q.Confined {
+		q.clearance.Read = append(q.clearance.Read, q.parts(name, program)...)
 	}
 	effect, known := programs.Describe(name, c.Args[1:], files{q, c.Dir}, q.final)
 	list, configured := q.configured(name, c.Args[1:])
 	switch {
 	case !known && configured:
 		q.rank(list, list == programs.System, "the configuration lists it so")
-		q.guess(c, file, list)
+		q.guess(c, list)
 		return
 	case !known:
-		q.unlisted(c, file, spelled(append([]string{name}, programs.Subcommand(c.Args)...)), "is on none of the command lists")
+		q.unlisted(c, spelled(append([]string{name}, programs.Subcommand(c.Args)...)), "is on none of the command lists")
 		return
 	case !configured && q.lists()[effect.List].Replaces:
-		q.unlisted(c, file, name, "is on none of the command lists")
+		q.unlisted(c, name, "is on none of the command lists")
 	case configured && list != effect.List && !slices.Contains(listedByHabit, name):
 		q.rank(list, effect.Network, "the configuration lists it so")
 	case effect.List == programs.System:
 		q.rank(programs.System, effect.Network, "it looks at the system")
 	}
-	q.effect(c, file, effect)
+	q.effect(c, effect)
 }
 
 // Files written for cmd-line-mcp rank these by what they could do. Here they rank by what they do.
@@ -113,54 +111,6 @@ func (q *inquiry) refusalsOf(c Command, line string) {
 	}
 }
 
-// identify finds the file that would run. A program keeps its bare name only if
-// it is the one that the host's own PATH gives, so that ./ls is not ls.
-func (q *inquiry) identify(c Command) (name, file string) {
-	name = c.Args[0]
-	searchPath := q.variables["PATH"]
-	for _, pair := range c.Env {
-		if value, ok := strings.CutPrefix(pair, "PATH="); ok && !programs.IsUnknown(value) {
-			searchPath = value
-		}
-	}
-	bare := !strings.ContainsAny(name, "/"+separator)
-	if programs.Knows(name) && searchPath == q.variables["PATH"] && !q.final {
-		return name, ""
-	}
-	file = q.lookPath(c.Dir, searchPath, name)
-	if file != "" && q.isBlocked(protect.Resolve(file)) && !q.isApplet(file) {
-		q.refuse("%s is %s, which is blocked whatever is granted.", name, protect.Resolve(file))
-	}
-	switch {
-	case bare && (file == "" || searchPath == q.variables["PATH"]):
-		return name, file
-	case file == "":
-		return protect.ResolveIn(c.Dir, name), ""
-	}
-	if trusted := q.lookPath(c.Dir, q.variables["PATH"], filepath.Base(file)); trusted != "" && protect.Resolve(trusted) == protect.Resolve(file) {
-		return filepath.Base(name), trusted
-	}
-	return protect.ResolveParent(file), file
-}
-
-// isApplet reports whether file is one of the many names under which the system installs one program, as with BusyBox.
-func (q *inquiry) isApplet(file string) bool {
-	return slices.Contains(q.path, protect.Resolve(filepath.Dir(file))) && strings.HasSuffix(protect.Resolve(file), "box")
-}
-
-func (q *inquiry) lookPath(dir, searchPath, name string) string {
-	if !filepath.IsAbs(name) && strings.Contains(name, "/") {
-		name = protect.ResolveParent(dir + separator + name)
-	}
-	file, _ := interp.LookPathDir(dir, expand.FuncEnviron(func(variable string) string {
-		if variable == "PATH" {
-			return searchPath
-		}
-		return q.variables[variable]
-	}), name)
-	return file
-}
-
 func (q *inquiry) rank(category programs.Category, network bool, because string) {
 	q.raise(category)
 	if category > programs.Reading {
@@ -173,13 +123,13 @@ func (q *inquiry) rank(category programs.Category, network bool, because string)
 	}
 }
 
-func (q *inquiry) effect(c Command, file string, effect programs.Effect) {
+func (q *inquiry) effect(c Command, effect programs.Effect) {
 	name := q.actor
 	for _, line := range effect.Lines {
 		q.refusalsOf(Command{Dir: c.Dir}, line)
 	}
 	if effect.Subject != "" {
-		q.unlistedUse(c, file, effect.Subject, "is not a subcommand that is known to only read or write files")
+		q.unlistedUse(c, effect.Subject, "is not a subcommand that is known to only read or write files")
 		if effect.Network {
 			q.rank(programs.Reading, true, "")
 		}
@@ -203,20 +153,20 @@ func (q *inquiry) effect(c Command, file string, effect programs.Effect) {
 	case effect.Archive != nil:
 		q.unpack(c.Dir, effect.Archive)
 	case effect.Git != nil:
-		q.git(c, file, effect)
+		q.git(c, effect)
 	}
 	q.environment(c, name, effect)
 }
 
 // unlistedUse treats one use of a listed program as unlisted, unless the configuration lists that very use.
-func (q *inquiry) unlistedUse(c Command, file, subject, because string) {
+func (q *inquiry) unlistedUse(c Command, subject, because string) {
 	for i, list := range q.lists() {
 		if slices.Contains(list.Programs, subject) {
 			q.rank(programs.Category(i), false, "the configuration lists it so")
 			return
 		}
 	}
-	q.unlisted(c, file, subject, because)
+	q.unlisted(c, subject, because)
 }
 
 func (q *inquiry) wrapper(c Command, effect programs.Effect) {
@@ -276,22 +226,4 @@ func (q *inquiry) environment(c Command, program string, effect programs.Effect)
 	if !c.nested && q.stage.Category != programs.Unlisted {
 		q.clearance.Env = passed
 	}
-}
-
-// installedAt returns a program's file and the libraries that are installed beside it.
-func (q *inquiry) installedAt(file string) []string {
-	file = protect.Resolve(file)
-	prefix := filepath.Dir(filepath.Dir(file))
-	if _, closed := q.Protected.Find(file); closed || within(systemDirectories, file) {
-		return nil
-	}
-	if filepath.Base(filepath.Dir(file)) != "bin" || !within(q.path, file) && !q.linkedFromPath(file) {
-		return []string{file}
-	}
-	return []string{file, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "libexec")}
-}
-
-func (q *inquiry) linkedFromPath(file string) bool {
-	found := q.lookPath(separator, q.variables["PATH"], filepath.Base(file))
-	return found != "" && protect.Resolve(found) == file
 }

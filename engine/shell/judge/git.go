@@ -34,7 +34,7 @@ var (
 	})
 )
 
-func (q *inquiry) git(c Command, file string, effect programs.Effect) {
+func (q *inquiry) git(c Command, effect programs.Effect) {
 	if programs.IsUnknown(effect.Git.Dir + effect.Git.Subcommand) {
 		if c.nested {
 			q.doubt("from another program, where a repository's settings cannot be disarmed")
@@ -71,7 +71,7 @@ func (q *inquiry) git(c Command, file string, effect programs.Effect) {
 	switch {
 	case effect.Subject != "":
 	case repo.Changes && runsPrograms:
-		q.unlistedUse(c, file, "git "+repo.Subcommand, "may run this repository's hooks, or programs that its configuration names")
+		q.unlistedUse(c, "git "+repo.Subcommand, "may run this repository's hooks, or programs that its configuration names")
 	case c.nested:
 		q.doubt("from another program, where a repository's settings cannot be disarmed")
 	default:

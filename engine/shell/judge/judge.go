@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
@@ -40,13 +41,15 @@ type Judge struct {
 	path     []string
 	blocked  []string
 	patterns []pattern
+	// hashed holds installations by name. The search would cost a quarter of a short command.
+	hashed *sync.Map
 	// off holds the separators that are refused: some of ";&|".
 	off string
 }
 
 // New resolves the whitelist once, so that a link made later cannot move it.
 func New(options Options) *Judge {
-	j := &Judge{Options: options, variables: map[string]string{}}
+	j := &Judge{Options: options, variables: map[string]string{}, hashed: &sync.Map{}}
 	j.Home = protect.Resolve(cmp.Or(options.Home, string(filepath.Separator)))
 	for _, pair := range options.Environ {
 		name, value, _ := strings.Cut(pair, "=")

@@ -12,26 +12,26 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
-func (q *inquiry) unlisted(c Command, file, subject, because string) {
+func (q *inquiry) unlisted(c Command, subject, because string) {
 	q.raise(programs.Unlisted)
 	if q.Security.DenyUnlisted {
 		q.refuse("%s %s, and the configuration refuses such programs. list_available_commands names those that may run.", subject, because)
 		return
 	}
 	q.need(approvals.Program, subject, subject+" "+because)
-	q.guess(c, file, programs.Unlisted)
+	q.guess(c, programs.Unlisted)
 }
 
 // guess states the needs of a program that the tables do not describe: its
 // directory, the paths that its arguments seem to name, and its toolchain.
-func (q *inquiry) guess(c Command, file string, category programs.Category) {
+func (q *inquiry) guess(c Command, category programs.Category) {
 	writes := category == programs.Writing || category == programs.Unlisted
 	if writes {
 		q.clearance.Changes = true
 		q.permit(c.Dir, c.Dir, programs.Create)
 	}
-	if strings.Contains(c.Args[0], "/") && file != "" && !q.linkedFromPath(protect.Resolve(file)) && !within(systemDirectories, protect.Resolve(file)) {
-		q.access(c.Dir, programs.Access{Path: c.Args[0], Mode: programs.Stat})
+	if filepath.IsAbs(q.actor) && c.program.file != "" && !within(systemDirectories, c.program.resolved) {
+		q.access(c.Dir, programs.Access{Path: c.program.file, Mode: programs.Stat})
 	}
 	for _, word := range c.Args[1:] {
 		if _, value, ok := strings.Cut(word, "="); ok && strings.HasPrefix(word, "-") {
@@ -55,20 +55,20 @@ func (q *inquiry) guess(c Command, file string, category programs.Category) {
 		q.rank(programs.Reading, true, "")
 	}
 	if q.Confined && category != programs.Reading && q.Security.DirectoryMode != config.DirectoriesStrict {
-		q.toolchain(file, toolchain)
+		q.toolchain(c.program.resolved, toolchain)
 	}
 }
 
 func (q *inquiry) toolchain(file string, toolchain programs.Toolchain) {
 	programFiles := []string{file}
 	for _, name := range toolchain.Companions {
-		programFiles = append(programFiles, q.lookPath(separator, q.variables["PATH"], name))
+		programFiles = append(programFiles, q.onHostPath(name).resolved)
 	}
 	for _, file := range programFiles {
 		if file == "" {
 			continue
 		}
-		dir := filepath.Dir(protect.Resolve(file))
+		dir := filepath.Dir(file)
 		if prefix := filepath.Dir(dir); filepath.Base(dir) == "bin" && !approvals.Within(prefix, q.Home) && len(q.Protected.Under(prefix)) == 0 {
 			dir = prefix
 		}

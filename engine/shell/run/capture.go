@@ -15,11 +15,15 @@ type capture struct {
 	limit          int
 	overflowed     func()
 	drained        chan struct{}
+	draining       *time.Timer
 
 	mu      sync.Mutex
 	kept    []byte
 	dropped int64
 }
+
+// Most lines end within drainDelay, with their output still in the pipe, and so need no reader of their own.
+const drainDelay = 3 * time.Millisecond
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
@@ -29,11 +33,13 @@ func newCapture(limit int, overflowed func()) (*capture, error) {
 		return nil, err
 	}
 	c := &capture{reader: reader, writer: writer, limit: limit, overflowed: overflowed, drained: make(chan struct{})}
-	go func() {
-		defer close(c.drained)
-		pump(c, reader)
-	}()
+	c.draining = time.AfterFunc(drainDelay, c.drain)
 	return c, nil
+}
+
+func (c *capture) drain() {
+	pump(c, c.reader)
+	close(c.drained)
 }
 
 func pump(to io.Writer, from io.Reader) {
@@ -61,6 +67,9 @@ func (c *capture) finish() {
 	}
 	c.writer.Close()
 	_ = c.reader.SetReadDeadline(time.Now().Add(5 * time.Second))
+	if c.draining.Stop() {
+		c.drain()
+	}
 	<-c.drained
 	c.reader.Close()
 }

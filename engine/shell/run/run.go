@@ -1,7 +1,7 @@
 // Package run carries out a judged line with the embedded interpreter. Every
 // exec, open and glob goes through the line's checker first.
 //
-// Start with [Start].
+// Start with [Prepare] and [Run.Foreground].
 package run
 
 import (
@@ -47,9 +47,11 @@ type Options struct {
 // A Run is a line that has started.
 type Run struct {
 	Options
-	stop             context.CancelCauseFunc
-	stdout, stderr   *capture
-	foreground, done chan struct{}
+	runner         *interp.Runner
+	ctx            context.Context
+	stop           context.CancelCauseFunc
+	stdout, stderr *capture
+	done           chan struct{}
 	// substituting guards the interpreter's buffers, which several programs may fill at once.
 	substituting sync.Mutex
 
@@ -79,18 +81,17 @@ var ErrTimeLimit = errors.New("the time limit")
 
 var nullInput = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
 
-// Start begins a line. It goes on until it ends, reaches its time limit or is stopped.
-func Start(options Options) (*Run, error) {
+// Prepare makes a line ready. The caller must then call [Run.Foreground].
+func Prepare(options Options) (*Run, error) {
 	ctx, stop := context.WithCancelCause(context.Background())
-	r := &Run{Options: options, stop: stop, foreground: make(chan struct{}), done: make(chan struct{})}
+	r := &Run{Options: options, ctx: ctx, stop: stop, done: make(chan struct{})}
 	r.settled.L = &r.mu
-	runner, err := r.prepare()
-	if err != nil {
+	var err error
+	if r.runner, err = r.prepare(); err != nil {
 		stop(err)
 		r.release()
 		return nil, err
 	}
-	go r.run(ctx, runner)
 	return r, nil
 }
 
@@ -142,9 +143,11 @@ func (e *startingEnviron) Get(name string) expand.Variable {
 	return e.Environ.Get(name)
 }
 
-func (r *Run) run(ctx context.Context, runner *interp.Runner) {
+// Foreground runs the line, and returns when all but its background statements have ended.
+// Those go on until they end, reach the time limit or are stopped.
+func (r *Run) Foreground() {
+	ctx := r.ctx
 	limit := time.AfterFunc(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
-	defer limit.Stop()
 	if r.Line.MayGrow {
 		ctx = &watchful{Context: ctx, stop: r.stop, ceiling: memoryInUse() + mostGrowth}
 	}
@@ -152,16 +155,32 @@ func (r *Run) run(ctx context.Context, runner *interp.Runner) {
 		r.releasePipes()
 		r.count(&r.parts, 0)
 	})
-	status := r.guarded(func() error { return runner.Run(ctx, r.Line.File) })
+	status := r.guarded(func() error { return r.runner.Run(ctx, r.Line.File) })
 	var code interp.ExitStatus
 	if status != nil && !errors.As(status, &code) {
 		r.stop(status)
 	}
 	r.mu.Lock()
 	r.result.ExitCode = int(code)
+	lingers := r.parts > 0 || r.Line.HasPipes
 	r.mu.Unlock()
-	close(r.foreground)
+	finish := func() {
+		r.finish(ctx)
+		limit.Stop()
+		wake()
+		r.stop(nil)
+		r.release()
+		close(r.done)
+	}
+	if lingers {
+		go finish()
+	} else {
+		finish()
+	}
+}
 
+// finish waits for whatever outlives the foreground.
+func (r *Run) finish(ctx context.Context) {
 	r.settle(ctx)
 	// The interpreter removes the pipe of a process substitution when that ends, and gives no other sign.
 	for pause := time.Millisecond; r.releasePipes() && context.Cause(ctx) == nil; pause = min(2*pause, 100*time.Millisecond) {
@@ -171,10 +190,6 @@ func (r *Run) run(ctx context.Context, runner *interp.Runner) {
 	r.mu.Lock()
 	r.result.Stopped = context.Cause(ctx)
 	r.mu.Unlock()
-	wake()
-	r.stop(nil)
-	r.release()
-	close(r.done)
 }
 
 func (r *Run) settle(ctx context.Context) {
@@ -212,9 +227,6 @@ func (r *Run) release() {
 		os.RemoveAll(r.Checker.Pipes)
 	}
 }
-
-// Foreground is closed when all but the background statements have ended.
-func (r *Run) Foreground() <-chan struct{} { return r.foreground }
 
 // Done is closed when every process of the line is gone, and its output is in.
 func (r *Run) Done() <-chan struct{} { return r.done }
