@@ -81,18 +81,30 @@ func (h *Hub) refusal(peer hello, pid int) error {
 			state.Host.Version, state.Host.PID)
 	case peer.Role != Console && peer.Role != Script:
 		return fmt.Errorf("unknown role %.40q", peer.Role)
+	case h.startedByGuest(pid):
+		return errors.New("a process that `mcpconsole stdio` started cannot use the operator's socket; run this from a terminal of your own")
 	}
 	return h.vet(pid, peer.Role)
 }
 
+// startedByGuest keeps a guest's servers and commands from answering their own prompts.
+func (h *Hub) startedByGuest(pid int) bool {
+	for pid, _ = inspect(pid); pid > 0; pid, _ = inspect(pid) {
+		if h.findGuest(func(g *guest) bool { return g.pid == pid }) != nil {
+			return true
+		}
+	}
+	return false
+}
+
 // vet judges a peer by what the system says of its process.
 func vet(pid int, role Role) error {
-	switch {
+	switch _, onTerminal := inspect(pid); {
 	case pid == 0:
 		return errors.New("the host cannot tell which process is connecting; run this in the same container or system as the host")
 	case proc.StartedByUs(pid):
 		return errors.New("a process that the host started cannot use the operator's socket; run this from a terminal of your own")
-	case role == Console && !hasTerminal(pid):
+	case role == Console && !onTerminal:
 		return errors.New("a console must run on a terminal (over SSH, use `ssh -t`); scripts can use `mcpconsole pending`, `approve` and `deny`")
 	}
 	return nil

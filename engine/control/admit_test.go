@@ -61,18 +61,22 @@ func onTerminal(t *testing.T, cmd *exec.Cmd) string {
 	return said
 }
 
-func TestAConsoleNeedsATerminalAndAScriptDoesNot(t *testing.T) {
-	home := newHome(t)
+func startHost(t *testing.T, home config.Home) {
 	host := play(t, home, "host")
 	input, _ := host.StdinPipe()
 	output, _ := host.StdoutPipe()
 	if err := host.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer func() { input.Close(); _ = host.Wait() }()
+	t.Cleanup(func() { input.Close(); _ = host.Wait() })
 	if said, _ := bufio.NewReader(output).ReadString('\n'); said != "ready\n" {
 		t.Fatal(said)
 	}
+}
+
+func TestAConsoleNeedsATerminalAndAScriptDoesNot(t *testing.T) {
+	home := newHome(t)
+	startHost(t, home)
 	for part, want := range map[string]string{"console": "must run on a terminal", "script": "error: <nil>"} {
 		if said, _ := play(t, home, part).Output(); !strings.Contains(string(said), want) {
 			t.Errorf("a %s with no terminal: %s", part, said)
@@ -80,6 +84,18 @@ func TestAConsoleNeedsATerminalAndAScriptDoesNot(t *testing.T) {
 	}
 	if said := onTerminal(t, play(t, home, "console")); !strings.Contains(said, "error: <nil>") {
 		t.Errorf("a console on a terminal: %s", said)
+	}
+}
+
+func TestAGuestsChildrenCannotAnswerForIt(t *testing.T) {
+	home, guest := newHome(t), &fake{}
+	startHost(t, home)
+	join(t, home, guest)
+	guest.eventually(t, "it is a guest", func() bool { return len(guest.watchers) == 1 })
+	child := play(t, home, "console")
+	child.Path, child.Args = "/bin/sh", []string{"sh", "-c", `"$0"; true`, child.Path}
+	if said := onTerminal(t, child); !strings.Contains(said, "that `mcpconsole stdio` started") {
+		t.Errorf("its grandchild, on a terminal: %s", said)
 	}
 }
 

@@ -41,6 +41,7 @@ func Join(ctx context.Context, home config.Home, own operator.Host) {
 // A guest is an engine in another process. Anyone may be one, so nothing that it says is trusted.
 type guest struct {
 	client     *Client
+	pid        int
 	label      string
 	refreshing sync.Mutex
 
@@ -56,7 +57,7 @@ func (g *guest) unqualify(server string) string { return strings.TrimSuffix(serv
 
 // entertain shows a guest until it leaves.
 func (h *Hub) entertain(codec *codec, pid int, sameVersion bool) {
-	g := &guest{client: newClient(codec, peerLimit), label: fmt.Sprintf(" (stdio %d)", pid)}
+	g := &guest{client: newClient(codec, peerLimit), pid: pid, label: fmt.Sprintf(" (stdio %d)", pid)}
 	if !sameVersion {
 		g.state.Notices = []string{fmt.Sprintf(
 			"`mcpconsole stdio` (pid %d) is another version, so its prompts cannot appear here; restart whichever is older.", pid)}

@@ -88,6 +88,7 @@ func TestCommandsReachTheOwner(t *testing.T) {
 	for _, command := range []operator.Command{
 		{Action: operator.AcceptTool, Server: state.Alerts[0].Server}, {Action: operator.AcceptTool, Server: state.Alerts[1].Server},
 		{Action: operator.Revoke, ID: "grant"}, {Action: operator.EndSession, ID: "s"}, {Action: operator.CancelCall, Call: 2},
+		{Action: operator.KillJob, ID: "s"},
 		{Action: operator.AcceptReload, ID: "g"}, decide("h", false), decide("g", true),
 	} {
 		if _, err := hub.Do(t.Context(), command); err != nil {
@@ -99,7 +100,7 @@ func TestCommandsReachTheOwner(t *testing.T) {
 	}
 	for engine, want := range map[*fake][]string{
 		own:   {"accept-tool files", "accept-reload g", "decide h"},
-		guest: {"accept-tool files", "revoke grant", "end-session s", "cancel-call ", "decide g"},
+		guest: {"accept-tool files", "revoke grant", "end-session s", "cancel-call ", "kill-job s", "decide g"},
 	} {
 		var got []string
 		for _, command := range engine.commands() {

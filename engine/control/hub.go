@@ -166,7 +166,7 @@ func (h *Hub) Do(ctx context.Context, command operator.Command) (string, error) 
 func (h *Hub) route(ctx context.Context, command operator.Command) (string, error) {
 	var g *guest
 	switch command.Action {
-	case operator.Decide, operator.Preview, operator.Revoke, operator.PauseSession, operator.ResumeSession, operator.EndSession:
+	case operator.Decide, operator.Preview, operator.Revoke, operator.PauseSession, operator.ResumeSession, operator.EndSession, operator.KillJob:
 		g = h.owner(command.ID)
 	case operator.AcceptTool, operator.Mute, operator.Unmute, operator.RestartServer, operator.StopServer, operator.CallTool:
 		g = h.owner(command.Server)

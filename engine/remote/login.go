@@ -28,13 +28,13 @@ const usualCallback = "127.0.0.1:7334"
 func Login(ctx context.Context, server config.Server, home config.Home, show func(url string)) error {
 	site := newSite(server, home)
 	defer site.client.CloseIdleConnections()
-	if err := site.logIn(ctx, server.OAuth, show); err != nil {
+	if err := site.logIn(ctx, show); err != nil {
 		return site.scrub(fmt.Errorf("cannot log in to %s: %w", server.Name, err))
 	}
 	return nil
 }
 
-func (s *site) logIn(ctx context.Context, client config.OAuth, show func(string)) error {
+func (s *site) logIn(ctx context.Context, show func(string)) error {
 	earlier, err := s.login.file.Load()
 	switch {
 	case s.fault != nil:
@@ -59,7 +59,7 @@ func (s *site) logIn(ctx context.Context, client config.OAuth, show func(string)
 	defer listener.Close()
 
 	fresh := credentials{Wanted: earlier.Wanted}
-	flow := newFlow(client, "http://"+listener.Addr().String()+"/callback", &fresh)
+	flow := newFlow(s.oauth, "http://"+listener.Addr().String()+"/callback", &fresh)
 	flow.AuthorizationCodeFetcher = func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 		address, err := url.Parse(args.URL)
 		if err != nil || !isSecure(address) {
@@ -84,7 +84,7 @@ func (s *site) logIn(ctx context.Context, client config.OAuth, show func(string)
 	case fresh.Resource != "": // it got as far as the browser
 	case challenge == nil:
 		err = fmt.Errorf("it asks for no login, and offers none: %w", err)
-	case client.ClientID == "":
+	case s.oauth.ClientID == "":
 		err = fmt.Errorf("%w; if it does not register clients by itself, set oauth.client_id, or a token in headers", err)
 	}
 	return err

@@ -23,6 +23,7 @@ type site struct {
 	headers http.Header
 	client  *http.Client
 	login   *login
+	oauth   config.OAuth
 }
 
 func newSite(server config.Server, home config.Home) *site {
@@ -33,6 +34,7 @@ func newSite(server config.Server, home config.Home) *site {
 		headers: http.Header{"User-Agent": {"mcpconsole"}},
 		client:  &http.Client{Transport: transport, CheckRedirect: checkRedirect},
 		login:   openLogin(server, home),
+		oauth:   server.OAuth,
 	}
 	for name, value := range server.Headers {
 		s.headers.Set(name, strings.TrimSpace(value))
@@ -139,7 +141,7 @@ func (s *site) once(ctx context.Context, method string, target *url.URL, header 
 func (s *site) scrub(err error) error {
 	const shortestSecret = 8
 	password, _ := s.url.User.Password()
-	secrets := slices.Concat(s.login.secrets(), []string{s.url.User.Username(), password},
+	secrets := slices.Concat(s.login.secrets(), []string{s.url.User.Username(), password, s.oauth.ClientSecret},
 		strings.Split(s.url.Path, "/"), strings.Split(s.url.EscapedPath(), "/"), []string{s.url.RawQuery})
 	for _, values := range s.url.Query() {
 		secrets = append(secrets, values...)

@@ -74,7 +74,7 @@ func (c *Claimed) takeLock(home config.Home) error {
 			break
 		}
 	}
-	return fmt.Errorf("%w in %s", ErrHostRunning, home.State)
+	return ErrHostRunning
 }
 
 // Close stops listening and gives up the claim. Accepted connections stay open.
