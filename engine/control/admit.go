@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -56,9 +57,7 @@ func (h *Hub) admit(codec *codec) {
 	}
 	pid, _ := socket.PeerPID(codec.conn)
 	if err := h.refusal(peer, pid); err != nil {
-		if codec.send(codec.ctx, welcome{Refusal: err.Error()}) == nil {
-			_ = codec.receiveGreeting(&peer) // wait for it to read that and hang up
-		}
+		_ = json.NewEncoder(codec.conn).Encode(welcome{Refusal: err.Error()}) // not by send, which closing could overtake
 		return
 	}
 	if codec.send(codec.ctx, welcome{}) != nil {
