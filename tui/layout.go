@@ -42,6 +42,8 @@ func (m *model) compose() []string {
 
 func (m *model) body(a area) []string {
 	switch {
+	case a.height == leastBox && len(m.pages) == 0:
+		return m.top().draw(a)
 	case a.height <= leastBox:
 		return make([]string, a.height)
 	case len(m.pages) > 0:

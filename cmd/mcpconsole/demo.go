@@ -39,6 +39,7 @@ func runDemo() (err error) {
 	if err != nil {
 		return err
 	}
+	guardTerminal()
 	ctx, stop := untilSignal()
 	defer stop()
 	root, err := os.MkdirTemp("", "mcpdemo")
