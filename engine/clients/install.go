@@ -23,7 +23,7 @@ func Install(m Machine, name, named string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Next: fmt.Sprintf("Restart %s, and keep `mcpconsole` running. `mcpconsole uninstall %s` undoes this.", c.title, c.name)}
+	plan := &Plan{Next: fmt.Sprintf("Restart %s, and keep the console running. `uninstall`, with the same arguments, undoes this.", c.title)}
 	for _, path := range paths {
 		if err := h.install(plan, c, path); err != nil {
 			return nil, err
