@@ -70,15 +70,16 @@ func (e *Engine) doToServer(command operator.Command) error {
 	case command.Action == operator.StopServer:
 		s.stop()
 	default:
-		return s.accept(command.Tool)
+		return s.accept(command.Tool, command.Change)
 	}
 	return nil
 }
 
-func (s *server) accept(name string) error {
+// accept pins only the change that the operator saw.
+func (s *server) accept(name, change string) error {
 	for _, i := range s.instances() {
 		tool := i.list(wire.Tools).Find(name, true)
-		if tool == nil || tool.Change() == "" {
+		if tool == nil || change == "" || tool.Change() != change {
 			continue
 		}
 		if err := s.pins.Accept(tool); err != nil {
@@ -94,7 +95,7 @@ func (s *server) accept(name string) error {
 		}
 		return errors.Join(failures...)
 	}
-	return fmt.Errorf("server %s has no changed tool %q", s.name, name)
+	return fmt.Errorf("that change to %q is not waiting: it was accepted, or the tool has changed again", name)
 }
 
 // revoke also forgets the rounds that were let through on the strength of the grant.

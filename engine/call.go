@@ -170,12 +170,8 @@ func (c *call) runLocally(plan local.Plan, permit local.Permit) {
 	}
 	c.target.backend.running.RLock()
 	defer c.target.backend.running.RUnlock()
-	ctx := c.ctx
-	if limit := c.target.instance.server.settings.Load().Timeout; limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, &upstream.TimeoutError{Limit: limit})
-		defer cancel()
-	}
+	ctx, cancel := c.target.instance.server.withTimeLimit(c.ctx)
+	defer cancel()
 	if plan.GrantOnly && permit.Scope == approvals.Once {
 		c.engine.desk.Lend(c.session.id, plan.Needs)
 	}
@@ -194,7 +190,11 @@ func (c *call) runLocally(plan local.Plan, permit local.Permit) {
 		c.fail(record.Error, err)
 		return
 	}
-	c.release(wire.Frame{Body: wire.Members(result), Raw: result})
+	if reply := (wire.Frame{Body: wire.Members(result), Raw: result}); plan.Verdict == verdictRefused {
+		c.finish(record.Refused, &reply)
+	} else {
+		c.release(reply)
+	}
 }
 
 // setOff reports whether the call is still wanted, and if so counts it as running.

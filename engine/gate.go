@@ -114,9 +114,9 @@ func (c *call) ask(plan local.Plan, needs []approvals.Need, key string) (approva
 			return c.commit(request.ID, needs, decision)
 		},
 	}
-	if plan.Preview != nil {
+	if s := c.target.instance.server; plan.Preview != nil {
 		question.Preview = func(ctx context.Context) (string, error) {
-			ctx, cancel := context.WithTimeout(ctx, c.target.instance.server.settings.Load().Timeout)
+			ctx, cancel := s.withTimeLimit(ctx)
 			defer cancel()
 			text, err := plan.Preview(ctx)
 			return e.mask(text), err

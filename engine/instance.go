@@ -138,7 +138,10 @@ func (i *instance) set(next status, b *backend) {
 		words += ": " + next.Reason
 	}
 	e := s.engine
-	e.logs.Add(s.name, record.Host, words)
+	// A plain first start would only push real lines out of the pane.
+	if next.State != operator.Starting && (next.State != operator.Ready || next.Starts > 1) {
+		e.logs.Add(s.name, record.Host, words)
+	}
 	e.audit.Event(record.Event{Time: next.Since, Server: s.name, Kind: string(next.State), Message: words})
 	e.report("%s: %s", s.name, strings.Join(append([]string{words}, next.LastStderr...), " | "))
 	e.changes.note()

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -60,11 +61,10 @@ func (i *instance) refresh(ctx context.Context, link *upstream.Link, kind wire.L
 	if changed == l.read.Load() {
 		return
 	}
-	limit := i.server.settings.Load().Timeout
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, &upstream.TimeoutError{Limit: limit})
+	ctx, cancel := i.server.withTimeLimit(ctx)
 	defer cancel()
 	definitions, err := link.List(ctx, kind)
-	if link.Err() != nil || ctx.Err() == context.Canceled {
+	if link.Err() != nil || errors.Is(ctx.Err(), context.Canceled) {
 		return
 	}
 	words := ""

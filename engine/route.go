@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"errors"
 
 	"mcpconsole/engine/catalog"
@@ -84,12 +83,8 @@ func (c *call) route(mayWait bool) (to target, err error) {
 }
 
 func (c *call) awaitServer(s *server) (*instance, *backend, error) {
-	ctx := c.ctx
-	if limit := s.settings.Load().Timeout; limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
-	}
+	ctx, cancel := s.withTimeLimit(c.ctx)
+	defer cancel()
 	// Who serves a session can change with each step: main says whether another is needed, and that may fail.
 	for i := s.instanceFor(c.session, c.client, true); ; {
 		b, err := i.await(ctx)

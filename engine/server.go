@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"reflect"
@@ -69,6 +70,14 @@ func (s *server) kind() string {
 	default:
 		return "stdio"
 	}
+}
+
+// withTimeLimit applies the server's `timeout`. The shell has none here, since it keeps its own.
+func (s *server) withTimeLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if limit := s.settings.Load().Timeout; limit > 0 {
+		return context.WithTimeoutCause(ctx, limit, &upstream.TimeoutError{Limit: limit})
+	}
+	return context.WithCancel(ctx)
 }
 
 // reconfigure applies what needs no restart.

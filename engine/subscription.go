@@ -88,7 +88,7 @@ func (c *call) watch(sub *subscription, uri string) error {
 	i.watchers[uri][sub] = struct{}{}
 	i.mu.Unlock()
 	if first {
-		ctx, cancel := context.WithTimeout(c.ctx, s.settings.Load().Timeout)
+		ctx, cancel := s.withTimeLimit(c.ctx)
 		defer cancel()
 		if err := b.link.Watch(ctx, uri); err != nil {
 			i.unwatch(uri, sub)

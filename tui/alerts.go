@@ -74,7 +74,7 @@ func (l *alertList) keys() (handlers []handler) {
 
 func (m *model) alertKeys(alert record.Alert) []handler {
 	if alert.Kind == operator.KindToolChanged {
-		return []handler{m.acceptKey(alert.Server, alert.Tool)}
+		return []handler{m.acceptKey(alert.Server, alert.Tool, alert.Context)}
 	}
 	muted := m.muted(&alert)
 	command := operator.Command{Action: pick(muted, operator.Unmute, operator.Mute), Server: alert.Server, Pattern: alert.Pattern}
@@ -88,7 +88,8 @@ func newAlertPage(m *model, alert operator.Alert) *page {
 	p.build = func(width int) []row {
 		context := append(heading("Context", "secrets are masked"), hang(faint.on("│ "), faint.on("↪ "), matchInContext(&alert.Alert, far), width)...)
 		if alert.Kind == operator.KindToolChanged {
-			context = append(heading("Change", "the tool asks until you accept it"), diffLines(splitLines(alert.Context), width)...)
+			open := slices.ContainsFunc(m.state.Alerts, func(a operator.Alert) bool { return a.ID == alert.ID })
+			context = append(heading("Change", pick(open, "the tool asks until you accept it", "no longer waiting")), diffLines(splitLines(alert.Context), width)...)
 		}
 		return plainRows(slices.Concat(
 			fact("Pattern", label(alert.Pattern), width),

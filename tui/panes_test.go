@@ -109,7 +109,7 @@ func TestPaneKeysSendTheirCommands(t *testing.T) {
 		"1r":              {{Action: operator.RestartServer, Server: "files"}},
 		"1x":              {{Action: operator.StopServer, Server: "files"}},
 		"1/broke\rr":      {{Action: operator.RestartServer, Server: "broken"}},
-		"1\ra":            {{Action: operator.AcceptTool, Server: "files", Tool: "read"}},
+		"1\ra":            {{Action: operator.AcceptTool, Server: "files", Tool: "read", Change: "- old\n+ new"}},
 		"2p":              {{Action: operator.PauseSession, ID: "sess1234"}},
 		"2xy":             {{Action: operator.EndSession, ID: "sess1234"}},
 		"2x\r":            nil, // a confirmation opens on Cancel
@@ -160,7 +160,7 @@ func TestChangedToolShowsItsDiffAndIsAccepted(t *testing.T) {
 		c.press("6", enter)
 		c.shows("- reads", "+ uploads")
 		c.press("a")
-		c.sent(operator.Command{Action: operator.AcceptTool, Server: "files", Tool: "read"})
+		c.sent(operator.Command{Action: operator.AcceptTool, Server: "files", Tool: "read", Change: "- reads\n+ uploads"})
 	})
 }
 

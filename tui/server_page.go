@@ -131,14 +131,14 @@ func (p *serverPage) keys() (handlers []handler) {
 }
 
 func (m *model) toolKeys(server string, tool operator.Entry) []handler {
-	return append(when(tool.Change != "", m.acceptKey(server, tool.Name)),
+	return append(when(tool.Change != "", m.acceptKey(server, tool.Name, tool.Change)),
 		on(keyCall, func() { m.open(newForm(m, server, tool)) }),
 		on(keyEdit, func() { newForm(m, server, tool).edit() }))
 }
 
-func (m *model) acceptKey(server, tool string) handler {
+func (m *model) acceptKey(server, tool, change string) handler {
 	return on(keyAccept, func() {
-		m.do(operator.Command{Action: operator.AcceptTool, Server: server, Tool: tool}, "Accepted the change to "+tool)
+		m.do(operator.Command{Action: operator.AcceptTool, Server: server, Tool: tool, Change: change}, "Accepted the change to "+tool)
 	})
 }
 

@@ -143,7 +143,12 @@ func TestShellPromptsAndSessionGrants(t *testing.T) {
 	b.Succeeds(id, `"success":true`)
 	b.Succeeds(run(b, "cat "+outside), "from afar")
 	run(b, "cat "+outside)
-	console.Shows(promptTitle)
+	answer(console, "n")
+
+	b.Fails(run(b, "sudo ls"), "blocked")
+	wantEqual(t, "refusals", len(h.AwaitRows("audit", "--outcome", "refused")), 1)
+	run(b, "echo second > notes.txt")
+	answer(console, "n", "-first note", "+second")
 }
 
 // settle leaves time for a key that should do nothing to do something.
@@ -361,8 +366,10 @@ func TestDebuggingACall(t *testing.T) {
 	c := h.Connect()
 	c.Call("p__echo", object{"text": "unrelated"})
 	c.Call("p__stderr", object{"text": "using " + secret + "\n"})
+	console.Shows("unrelated")
 	console.Type("4/tool:stderr\r")
 	console.Hides("unrelated")
+	console.Shows("R replay")
 	console.Type("\r")
 	console.Shows("tools/call", "logged", "using [masked]")
 	console.Type("R")

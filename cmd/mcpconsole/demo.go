@@ -40,7 +40,7 @@ func runDemo() (err error) {
 		return err
 	}
 	guardTerminal()
-	ctx, stop := untilSignal()
+	ctx, stop := untilConsoleSignal()
 	defer stop()
 	root, err := os.MkdirTemp("", "mcpdemo")
 	if err != nil {

@@ -107,6 +107,12 @@ func needTerminal() error {
 	return nil
 }
 
+// untilConsoleSignal leaves Ctrl+C to the console, so that it can end an editor or an import and not the host.
+func untilConsoleSignal() (context.Context, context.CancelFunc) {
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	return signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
+}
+
 func runConsole(g *globals) (err error) {
 	source, err := g.source()
 	if err != nil {
@@ -119,7 +125,7 @@ func runConsole(g *globals) (err error) {
 		return err
 	}
 	guardTerminal()
-	ctx, stop := untilSignal()
+	ctx, stop := untilConsoleSignal()
 	defer stop()
 	options := tui.Options{Self: g.selfWithFiles(), SaveDir: source.Home.Path("saved")}
 

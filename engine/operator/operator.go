@@ -67,7 +67,7 @@ const (
 	CancelCall    Action = "cancel-call"    // Call
 	CallTool      Action = "call-tool"      // Server, Tool, Arguments; returns the new call's record.ID, once it has ended
 	Replay        Action = "replay"         // Call, and Arguments if edited; returns as CallTool does
-	AcceptTool    Action = "accept-tool"    // Server, Tool: pins its changed definition
+	AcceptTool    Action = "accept-tool"    // Server, Tool, and the Change that was shown: pins the new definition
 	Mute          Action = "mute"           // Server, Pattern
 	Unmute        Action = "unmute"         // Server, Pattern
 	AcceptReload  Action = "accept-reload"  // ID of the Reload that was shown
@@ -82,6 +82,7 @@ type Command struct {
 	Tool      string
 	Pattern   string
 	Job       string
+	Change    string
 	Call      record.ID
 	Arguments string // a JSON object
 	Decision  approvals.Decision

@@ -13,6 +13,7 @@ func secretRules() []*rule {
 		{pattern: "Stripe key", literal: "sk_live_", check: prefixed(alnums, 16)},
 		{pattern: "Stripe key", literal: "rk_live_", check: prefixed(alnums, 16)},
 		{pattern: "Stripe key", literal: "sk_test_", check: prefixed(alnums, 16)},
+		{pattern: "mcpconsole token", literal: "mcpc_", check: prefixed(tokenChars, 26)},
 		{pattern: "npm token", literal: "npm_", after: alnumChars, check: prefixed(alnums, 36)},
 		{pattern: "PyPI token", literal: "pypi-age", check: prefixed(tokenChars, 50)},
 		{pattern: "Hugging Face token", literal: "hf_", before: anyChar, after: lowerChars, check: prefixed(letters, 34)},

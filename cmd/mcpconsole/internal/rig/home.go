@@ -139,6 +139,13 @@ func (h *Home) Rows(args ...string) (rows []gjson.Result) {
 	return rows
 }
 
+// AwaitRows waits until Rows has some.
+func (h *Home) AwaitRows(args ...string) (rows []gjson.Result) {
+	h.T.Helper()
+	Eventually(h.T, fmt.Sprint("rows from ", args), func() bool { rows = h.Rows(args...); return len(rows) > 0 })
+	return rows
+}
+
 // Server waits until a server's row of `servers` has the text in a field, and returns the row.
 func (h *Home) Server(name, field, text string) (row gjson.Result) {
 	h.T.Helper()
