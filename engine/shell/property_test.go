@@ -102,6 +102,20 @@ func BenchmarkCat(b *testing.B) {
 	}
 }
 
+// BenchmarkEndlessOutput shows, in its bytes per operation, that output past the cap is not kept.
+func BenchmarkEndlessOutput(b *testing.B) {
+	f := newFixture(b, true)
+	for _, line := range []string{"yes", "cat /dev/zero"} {
+		b.Run(line[:3], func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				_, err := f.plan("execute_read_command", object{"command": line}).Run(context.Background(), local.Permit{})
+				f.must(err)
+			}
+		})
+	}
+}
+
 // BenchmarkVerdict judges one ordinary read in each round.
 func BenchmarkVerdict(b *testing.B) {
 	f, lines := newFixture(b, true), cases(b, "read")

@@ -108,14 +108,14 @@ func (s *Server) Judge(call local.Call) (local.Plan, error) {
 	}
 	for _, p := range all[i].parameters {
 		value := r.arguments[p.name]
-		_, isText := value.(string)
+		text, isText := value.(string)
 		_, isFlag := value.(bool)
 		switch {
 		case (value == nil || p == sessionID && value == "") && s.requires(all[i], p):
 			return refused(fmt.Sprintf("%s needs the argument %s. %s", call.Tool, p.name, p.description)), nil
-		case value != nil && !(isText && p.kind == "string") && !(isFlag && p.kind == "boolean"):
+		case value != nil && (isText != (p.kind == "string") || isFlag != (p.kind == "boolean")):
 			return refused(fmt.Sprintf("The argument %s must be a %s.", p.name, p.kind)), nil
-		case isText && p != lineToRun && (strings.Contains(value.(string), "\x00") || len(value.(string)) > 4096):
+		case p != lineToRun && (strings.Contains(text, "\x00") || len(text) > 4096):
 			return refused(fmt.Sprintf("The argument %s is too long, or holds a NUL byte.", p.name)), nil
 		}
 	}

@@ -19,11 +19,12 @@ func (f *fixture) needsOf(line string) string {
 	verdict := f.Check(f.expand(line), "")
 	words := []string{verdict.Category}
 	for _, need := range verdict.Needs {
-		if need.Kind == approvals.Category {
+		switch need.Kind {
+		case approvals.Category:
 			words = append(words, need.Subject)
-		} else if need.Kind == approvals.EachTime {
+		case approvals.EachTime:
 			words = append(words, "each time")
-		} else {
+		default:
 			words = append(words, string(need.Kind)+" "+need.Subject)
 		}
 	}
@@ -68,6 +69,9 @@ func TestNeeds(t *testing.T) {
 		"unzip a.zip -l":                      "write, each time = write",
 		"xxd -ps ../outside/marker.txt":       "read-directory outside = read",
 		"tree -Io x out.txt":                  "write = write",
+		"echo */*.txt":                        "read-directory outside = read",
+		"ln -s build .vscode":                 "write, each time = write",
+		"()ls":                                "refused",
 		"grep -R x .":                         "read-directory outside = read",
 		"sha256sum -c sums":                   "each time = read",
 		"echo x >> .git/config":               "write, each time = write",

@@ -37,6 +37,7 @@ func TestRulesHoldOnEveryVersionOfLandlock(t *testing.T) {
 	if on, words := Status(); !on {
 		t.Fatal(words)
 	}
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	root, _ := filepath.EvalSymlinks(t.TempDir())
 	in := func(name string) string { return filepath.Join(root, name) }
 	for _, name := range []string{"open/file", "open/closed/file", "open/sub/file", "outside/file"} {

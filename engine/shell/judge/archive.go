@@ -52,7 +52,7 @@ func (q *inquiry) unpack(dir string, archive *programs.Archive) {
 			if target := path.Join(into, landing); exists(target) && !isDir(target) {
 				q.record(Use{Path: target, Mode: programs.Create})
 			}
-			return q.spend(1 + len(links)/100)
+			return q.visit(1 + len(links)/100)
 		})
 	}
 	if err != nil {

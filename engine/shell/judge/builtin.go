@@ -74,13 +74,11 @@ func Destination(args []string, home, previous string) string {
 func (s *shell) changeDirectory(target string) {
 	pwd := s.vars.Get("PWD").Str
 	s.vars.assign("OLDPWD", pwd, false)
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(pwd, target)
-	}
+	target = Absolute(pwd, target)
 	if s.dir = ""; !strings.ContainsAny(target, unknown+programs.Unknown) {
-		s.dir = s.access(s.call.Dir, programs.Access{Path: filepath.Clean(target) + separator, Mode: programs.List})
+		s.dir = s.access(s.call.Dir, programs.Access{Path: target + separator, Mode: programs.List})
 	}
-	s.vars.assign("PWD", filepath.Clean(target), false)
+	s.vars.assign("PWD", target, false)
 }
 
 // path checks a use of a path by the shell itself.

@@ -1,16 +1,12 @@
 package judge
 
 import (
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
-	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -181,64 +177,3 @@ func (c *Checker) Path(dir string, access programs.Access) (string, error) {
 	path := q.access(dir, access)
 	return path, c.denial(q)
 }
-
-// ReadDir lists a directory for a glob. A denial goes to denied, and nothing matches.
-func (c *Checker) ReadDir(path string, denied func(error)) ([]fs.DirEntry, error) {
-	q := c.inquire()
-	return q.readDir(path, func() {
-		if err := c.denial(q); err != nil {
-			denied(err)
-		}
-	})
-}
-
-// readDir serves the expansion of globs, which also "reads" each step of a path
-// merely to see that it is there. On the way to or from a permitted directory, only real listing counts.
-func (q *inquiry) readDir(path string, checked func()) ([]fs.DirEntry, error) {
-	resolved := protect.Resolve(path)
-	check := func() {
-		q.actor = "a glob"
-		q.permit(resolved, q.directoryFor(resolved, programs.List), programs.List)
-		checked()
-	}
-	switch {
-	case programs.IsUnknown(path):
-		return nil, fs.ErrNotExist
-	case q.mayRead(resolved):
-		if info, err := os.Stat(resolved); err == nil && !info.IsDir() {
-			return nil, syscall.ENOTDIR
-		}
-		entries, err := os.ReadDir(resolved)
-		if !q.spend(len(entries)) {
-			return nil, nil
-		}
-		if !within(q.roots, resolved) {
-			check()
-		}
-		if err != nil && exists(resolved) {
-			return nil, nil // as in bash, what cannot be listed matches nothing
-		}
-		return entries, err
-	case q.leadsToPermitted(resolved):
-	case !q.mayRead(protect.ResolveParent(path)) && !q.mayRead(filepath.Dir(protect.ResolveParent(path))):
-		check()
-		return nil, nil
-	case !isDir(resolved):
-		return nil, syscall.ENOTDIR
-	}
-	return []fs.DirEntry{tripwire{sprung: check}}, nil
-}
-
-// A tripwire stands for the entries of a directory that may not be listed.
-type tripwire struct {
-	fs.DirEntry
-	sprung func()
-}
-
-// Name matches no pattern.
-func (t tripwire) Name() string {
-	t.sprung()
-	return "/"
-}
-
-func (tripwire) Type() fs.FileMode { return 0 }

@@ -98,7 +98,7 @@ func (q *inquiry) refusalsOf(c Command, line string) {
 	inner := q.inquire(q.call, false)
 	lenient := *q.Judge
 	lenient.Security.DenyUnlisted, lenient.off = false, ""
-	inner.Judge, inner.depth, inner.effort = &lenient, q.depth+1, q.effort
+	inner.Judge, inner.depth, inner.effort, inner.visited = &lenient, q.depth+1, q.effort, q.visited
 	if strings.ContainsAny(line, " ;|&") || len(c.Args) == 0 {
 		if file, err := parse(line); err == nil {
 			inner.line(file, c.Dir)
@@ -106,7 +106,7 @@ func (q *inquiry) refusalsOf(c Command, line string) {
 	} else if line != "." && !programs.IsUnknown(line) {
 		inner.command(c)
 	}
-	if q.effort = inner.effort; inner.refused() {
+	if q.effort, q.visited = inner.effort, inner.visited; inner.refused() {
 		q.refuse("%s", inner.verdict.Refusal)
 	}
 }

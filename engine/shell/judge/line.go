@@ -55,7 +55,7 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 		return line
 	}
 	q.inspect(line.File, &line)
-	q.actor = "the line starts in a directory that it"
+	q.actor = "a line that starts there"
 	q.permit(call.Dir, call.Dir, programs.Read)
 	if q.line(line.File, call.Dir); line.concurrent && !j.Confined {
 		q.racing()

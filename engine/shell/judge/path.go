@@ -44,6 +44,7 @@ func (q *inquiry) access(dir string, a programs.Access) string {
 	q.noteChange(a.Mode, path)
 	if a.Mode.Changes() {
 		q.change(path, a)
+		q.ungated(Absolute(dir, a.Path), a) // .git/hooks may itself be a link
 	}
 	q.permit(path, q.directoryFor(path, a.Mode), a.Mode)
 	if a.From != "" && !programs.IsUnknown(a.From) {
@@ -108,47 +109,6 @@ func (q *inquiry) resolve(dir string, a programs.Access) string {
 		q.permit(entry, q.directoryFor(entry, a.Mode), a.Mode)
 	}
 	return target
-}
-
-// change applies the rules that hold for writes alone.
-func (q *inquiry) change(path string, a programs.Access) {
-	if q.dangerous(path, a) {
-		return
-	}
-	if what, ok := q.runsUngated(path); ok {
-		q.need(approvals.EachTime, "change "+path+", which is "+what, q.actor+" "+a.Mode.String()+" a file that later runs outside the gate")
-	}
-	// Landlock grants a directory whole or not at all. Where this one cannot be
-	// granted as it is, the command gets it whole and the judge alone vouches.
-	if parent := existingAncestor(filepath.Dir(path)); q.Confined && !q.isRoot(path) && (!q.holds(parent, true) || len(q.Protected.Under(parent)) > 0) {
-		if !slices.Contains(q.clearance.Whole, parent) {
-			q.clearance.Whole = append(q.clearance.Whole, parent)
-		}
-	}
-}
-
-func (q *inquiry) isRoot(path string) bool { return slices.Contains(q.roots, path) && isDir(path) }
-
-func (q *inquiry) runsUngated(path string) (what string, ok bool) {
-	if slices.Contains(q.path, filepath.Dir(path)) || slices.Contains(q.path, path) {
-		return "a program on PATH", true
-	}
-	return q.Protected.RunsUngated(path)
-}
-
-// dangerous refuses the changes that no grant covers.
-func (q *inquiry) dangerous(path string, a programs.Access) bool {
-	holdsPath := func(dir string) bool { return approvals.Within(dir, path) }
-	liesInPath := func(dir string) bool { return approvals.Within(path, dir) }
-	switch {
-	case a.Tree && a.Mode >= programs.Alter && (liesInPath(q.Home) || slices.ContainsFunc(q.roots, liesInPath)):
-		q.refuse("Refused as dangerous: %s %s all of %s, which is or holds the home directory or a whitelisted directory. Name the entries inside it.", q.actor, a.Mode, path)
-	case slices.ContainsFunc(systemDirectories, holdsPath):
-		q.refuse("Refused as dangerous: %s %s %s, which belongs to the system. Work in a permitted directory.", q.actor, a.Mode, path)
-	case holdsPath("/dev") && !holdsPath("/dev/shm"):
-		q.refuse("Refused as dangerous: %s %s the device %s. Only /dev/null, /dev/stdout and /dev/stderr may be written.", q.actor, a.Mode, path)
-	}
-	return q.refused()
 }
 
 // permit states the need for a resolved path. The operator is asked for subject, which is or holds it.
@@ -244,6 +204,14 @@ func (q *inquiry) directoryFor(path string, mode programs.Mode) string {
 		return parent
 	}
 	return path
+}
+
+// Absolute joins and cleans a path by its spelling alone, as cd does.
+func Absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
 }
 
 func within(dirs []string, path string) bool {

@@ -52,6 +52,10 @@ func parse(line string) (*syntax.File, error) {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			commands++
+		case *syntax.FuncDecl:
+			if node.Name == nil {
+				err = fmt.Errorf("%v: a function needs a name", node.Pos())
+			}
 		case *syntax.Assign:
 			quoteEscapes(node.Value)
 		case *syntax.CaseClause:
@@ -127,7 +131,7 @@ func (q *inquiry) matchPatterns(line string) {
 
 // inspect refuses, wherever it stands in the line, syntax that is turned off or cannot be run faithfully.
 func (q *inquiry) inspect(file *syntax.File, line *Line) {
-	functions := map[string]*syntax.Stmt{}
+	var functions []string
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.File:
@@ -156,9 +160,7 @@ func (q *inquiry) inspect(file *syntax.File, line *Line) {
 				line.concurrent = true
 			}
 		case *syntax.FuncDecl:
-			if node.Name != nil {
-				functions[node.Name.Value], line.MayGrow = node.Body, true
-			}
+			functions, line.MayGrow = append(functions, node.Name.Value), true
 		case *syntax.CoprocClause:
 			q.refuse("coproc is not supported. Use a pipe.")
 		case *syntax.Redirect:
@@ -168,7 +170,7 @@ func (q *inquiry) inspect(file *syntax.File, line *Line) {
 		}
 		return !q.refused()
 	})
-	for name := range functions {
+	for _, name := range functions {
 		if q.isBlocked(name) || slices.Contains(unsupportedBuiltins, name) || name == "cd" || name == "command" || name == "builtin" {
 			q.refuse("A function may not be called %s. Give it another name.", name)
 		}

@@ -26,6 +26,12 @@ func (q *inquiry) spend(count int) bool {
 	return q.effort <= mostEffort && !q.refused()
 }
 
+// visit is spend for the files of trees and archives, where running out asks and does not refuse.
+func (q *inquiry) visit(count int) bool {
+	q.visited += count
+	return q.visited <= mostEffort && !q.refused()
+}
+
 // walk visits all that lies below a resolved directory, and goes through no link
 // and into no protected place. Visit says whether to enter a directory.
 func (q *inquiry) walk(dir string, depth int, visit func(path string, kind fs.FileMode, depth int) bool) {
@@ -34,7 +40,7 @@ func (q *inquiry) walk(dir string, depth int, visit func(path string, kind fs.Fi
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !q.spend(1) {
+		if !q.visit(1) {
 			q.need(approvals.EachTime, "run "+q.actor+" on more files than can be checked beforehand", "the tree is too large to check")
 			return
 		}
@@ -91,8 +97,7 @@ func (q *inquiry) landing(dir, to string, a programs.Access) {
 		q.carried(q.resolve(dir, programs.Access{Path: a.From, Mode: programs.Read, NoFollow: true}), to)
 	}
 	from := q.resolve(dir, programs.Access{Path: a.From, Mode: programs.Read})
-	// A directory that is new gives no file a meaning that it did not have, unless its name or place is special.
-	matters := exists(to) || len(q.Protected.Under(to)) > 0 || len(q.Protected.UngatedUnder(to)) > 0 || protect.HoldsUngatedNames(to)
+	matters := exists(to) || q.givesMeaning(to)
 	if !a.Tree || !matters && !carriesLinks {
 		return
 	}
@@ -177,8 +182,8 @@ func (q *inquiry) searchFrom(c Command, s *programs.Search, name, resolved strin
 	}
 	q.walk(resolved, depth, func(path string, kind fs.FileMode, depth int) bool {
 		spelling := strings.TrimSuffix(name, "/") + "/" + strings.TrimPrefix(path[len(resolved):], separator)
-		if target := path; kind == fs.ModeSymlink && s.Links {
-			if target = protect.Resolve(path); exists(target) && !approvals.Within(target, path) {
+		if kind == fs.ModeSymlink && s.Links {
+			if target := protect.Resolve(path); exists(target) && !approvals.Within(target, path) {
 				q.searchFrom(c, s, spelling, target, depth)
 				return false
 			}

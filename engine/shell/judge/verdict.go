@@ -69,10 +69,12 @@ type inquiry struct {
 	stage    Stage
 	actor    string // the program that reasons speak of
 	paths    int
-	// effort counts directory entries and words, to bound the time that a verdict takes.
-	effort int
-	depth  int
-	walked map[walkKey]bool
+	// effort counts words and the entries of globs, and visited the files of trees, to bound the time that a verdict takes.
+	effort, visited int
+	depth           int
+	walked          map[walkKey]bool
+	// peeked are the directories beyond links that the present glob has looked into.
+	peeked []string
 	// relinks is true once a command makes or moves a link.
 	relinks bool
 	// outer is the environment of the command that the shell itself starts.

@@ -141,6 +141,7 @@ func (s *shell) foresee(statements []*syntax.Stmt) string {
 
 func (s *shell) fields(words []*syntax.Word, globs bool) []string {
 	fields := make([]string, 0, len(words))
+	defer func() { s.peeked = nil }()
 	for field, err := range expand.FieldsSeq(s.expander(globs), words...) {
 		if err != nil {
 			// An unset variable or a missing directory shows at its turn; a limit shows now.
@@ -155,7 +156,7 @@ func (s *shell) fields(words []*syntax.Word, globs bool) []string {
 		if !s.spend(1 + len(field)/256) {
 			break
 		}
-		fields = append(fields, strings.ReplaceAll(field, unknown, programs.Unknown))
+		fields = append(fields, s.veiled(strings.ReplaceAll(field, unknown, programs.Unknown)))
 	}
 	return fields
 }

@@ -121,7 +121,11 @@ func awkTokens(text string) (tokens []string, sure bool) {
 		case char == '/':
 			sure = sure && !oneOf("++ -- length getline", previous) && (previous != ")" || !afterCondition)
 		case char >= '0' && char <= '9': // a name may follow a number directly
-			length = len(text) - len(strings.TrimLeft(text, "0123456789."))
+			rest := strings.TrimLeft(text, "0123456789.")
+			if len(rest) > 1 && rest[0]|' ' == 'e' && rest[1] >= '0' && rest[1] <= '9' {
+				rest = strings.TrimLeft(rest[1:], "0123456789")
+			}
+			length = len(text) - len(rest)
 			sure = sure && (length == len(text) || strings.IndexByte(wordChars, text[length]) < 0)
 		case strings.IndexByte(wordChars, char) >= 0:
 			length = len(text) - len(strings.TrimLeft(text, wordChars))
@@ -145,7 +149,7 @@ func endsOperand(token string) bool {
 	return strings.IndexByte(wordChars+`)]".`, token[0]) >= 0 || oneOf("++ --", token) || len(token) > 1 && token[0] == '/'
 }
 
-// awkLiteral measures a string or a pattern. It is plain if it ends, and not inside brackets.
+// awkLiteral measures a string or a pattern. It is plain if all implementations agree where it ends.
 func awkLiteral(text string) (length int, plain bool) {
 	plain = true
 	for i := 1; i < len(text); i++ {
@@ -159,10 +163,8 @@ func awkLiteral(text string) (length int, plain bool) {
 			if inside < 0 {
 				return len(text), false
 			}
-			class := text[i+1 : i+1+inside]
-			if strings.Contains(strings.ReplaceAll(class, `\/`, ""), "/") || strings.HasSuffix(class, `\]`) {
-				plain = false
-			}
+			// An awk for which a slash in brackets ends the pattern rejects the script, but \] is read in two ways.
+			plain = plain && !strings.HasSuffix(text[i+1:i+1+inside], `\]`)
 			i += inside
 		}
 	}

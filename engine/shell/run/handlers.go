@@ -61,7 +61,7 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 		return []string{"true"}, nil
 	case "cd", "pushd":
 		target := judge.Destination(inner, hc.Env.Get("HOME").String(), hc.Env.Get("OLDPWD").String())
-		if _, err := r.Checker.Path("", programs.Access{Path: absolute(hc.Dir, target) + "/", Mode: programs.List}); err != nil {
+		if _, err := r.Checker.Path("", programs.Access{Path: judge.Absolute(hc.Dir, target) + "/", Mode: programs.List}); err != nil {
 			r.deny(err)
 			return []string{"false"}, nil
 		}
@@ -70,13 +70,6 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 		}
 	}
 	return inner, nil
-}
-
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }
 
 func (r *Run) exec(ctx context.Context, args []string) error {
@@ -100,17 +93,16 @@ func (r *Run) exec(ctx context.Context, args []string) error {
 
 // added carries out the commands that rewrite put in.
 func (r *Run) added(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	switch args[0] {
-	case announceJob:
+	if args[0] != runJob && r.count(&r.parts, 1) > mostProcesses {
+		r.stop(fmt.Errorf("it ran more than %d jobs and stages at once", mostProcesses))
+	}
+	if args[0] == announceJob {
 		if isBuffer(hc.Stdout) || isBuffer(hc.Stderr) {
 			r.stop(errors.New("it starts a background job inside $(…), which is not supported"))
-		} else if r.count(&r.parts, 1) > mostProcesses {
-			r.stop(fmt.Errorf("it started more than %d background jobs at once", mostProcesses))
 		}
 		return nil
-	case runJob:
-		defer r.count(&r.parts, -1)
 	}
+	defer r.count(&r.parts, -1)
 	return r.guarded(func() error { return hc.Builtin(ctx, []string{"eval", args[1] + ` "$@"`}) })
 }
 

@@ -56,7 +56,7 @@ type Run struct {
 	substituting sync.Mutex
 
 	mu sync.Mutex
-	// parts counts the background statements and programs that have not ended.
+	// parts counts the statements that run in goroutines of their own, and children the programs.
 	parts, children int
 	settled         sync.Cond
 	result          Result
