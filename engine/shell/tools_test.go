@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
 )
 
 func keysOf(r response) string { return strings.Join(slices.Sorted(maps.Keys(r.keys)), " ") }
@@ -128,5 +129,29 @@ func TestManualOfCmdLineMCP(t *testing.T) {
 		if r := f.execute(line); !strings.Contains(r.Output, want) {
 			t.Errorf("%s: got %v", line, r.keys)
 		}
+	}
+}
+
+// The configurations of that manual, from the file to the verdict.
+func TestConfigurationsOfCmdLineMCP(t *testing.T) {
+	const file = `// In config.json
+	{"security": {"whitelisted_directories": ["ws", "~/Documents"], "auto_approve_directories_in_desktop_mode": false, "require_session_id": false},
+	 "commands": {"read": ["ls", "cat", "grep"], "write": ["mkdir", "touch", "rm"], "system": ["ping", "kubectl"], "blocked": ["sudo", "bash", "eval"]}}`
+	for setting, verdicts := range map[string]map[string]string{
+		"": {"ls ~/Documents | grep x": "read", "wc x": "refused", "ls ~": "read-directory home = read", "rm x": "write = write",
+			"kubectl get": "system, network = system", "ps": "refused"},
+		"CMD_LINE_MCP_COMMANDS_READ=awk,jq,wc":                                {"cat x | wc": "read"},
+		"CMD_LINE_MCP_COMMANDS_BLOCKED=npm,cat":                               {"cat x": "refused"},
+		"CMD_LINE_MCP_SECURITY_WHITELISTED_DIRECTORIES=~,/var/data":           {"ls ~ /var/data": "read"},
+		"CMD_LINE_MCP_SECURITY_AUTO_APPROVE_DIRECTORIES_IN_DESKTOP_MODE=true": {"ls ~": "read", "rm ~/x": "write = write"},
+		"CMD_LINE_MCP_SECURITY_ALLOW_COMMAND_SEPARATORS=false":                {"ls | grep x": "refused"},
+	} {
+		newFixture(t, true, func(f *fixture, o *Options) {
+			f.write("config.json", file)
+			f.write(".env", setting)
+			var err error
+			o.Config, err = config.Load(config.Source{File: f.root + "/config.json", EnvFile: f.root + "/.env", Directory: f.ws, UserHome: f.home})
+			f.must(err)
+		}).expect(verdicts)
 	}
 }

@@ -188,6 +188,19 @@ func TestHugeLinesAreRefusedOrJudged(t *testing.T) {
 	}
 }
 
+func TestAProgramsInstallationIsOffered(t *testing.T) {
+	newFixture(t, true, func(f *fixture, o *Options) {
+		for _, program := range []string{"home/.rbenv/shims/ruby", "sdk/bin/zig", "home/bin/own"} {
+			f.write(program, "#!/bin/sh\n")
+		}
+		o.Environ = append(o.Environ, "PATH="+f.home+"/.rbenv/shims:"+f.root+"/sdk/bin:"+f.home+"/bin")
+	}).expect(map[string]string{
+		"ruby a.rb": "program ruby a.rb, read-directory home/.rbenv = unlisted",
+		"zig build": "program zig build, read-directory sdk = unlisted",
+		"own":       "program own, read-directory home/bin = unlisted",
+	})
+}
+
 func TestSeparators(t *testing.T) {
 	newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.AllowSeparators = false }).expect(map[string]string{
 		"ls | wc": "refused", "ls; ls": "refused", "ls\nls": "refused", "ls && ls": "refused", "ls || ls": "refused", "ls &": "refused",

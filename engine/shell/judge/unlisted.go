@@ -69,7 +69,8 @@ func (q *inquiry) toolchain(file string, toolchain programs.Toolchain) {
 			continue
 		}
 		dir := filepath.Dir(file)
-		if prefix := filepath.Dir(dir); filepath.Base(dir) == "bin" && !approvals.Within(prefix, q.Home) && len(q.Protected.Under(prefix)) == 0 {
+		// Version managers such as pyenv and asdf keep their installations beside their shims.
+		if prefix := filepath.Dir(dir); (filepath.Base(dir) == "bin" || filepath.Base(dir) == "shims") && !approvals.Within(prefix, q.Home) && len(q.Protected.Under(prefix)) == 0 {
 			dir = prefix
 		}
 		if !approvals.Within(dir, q.Home) {

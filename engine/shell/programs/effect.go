@@ -44,7 +44,7 @@ const (
 )
 
 func (m Mode) String() string {
-	return [...]string{"", "examines", "lists", "reads", "writes", "creates", "alters", "removes"}[m]
+	return [...]string{"", "examines", "lists", "reads", "writes", "writes", "alters", "removes"}[m]
 }
 
 // MarshalText gives the mode's verb.
