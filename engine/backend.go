@@ -60,6 +60,9 @@ func (b *backend) close(cause error) {
 // launch starts a backend and reads its tools.
 func (i *instance) launch(ctx context.Context) (*backend, error) {
 	s := i.server
+	if !s.isShell() {
+		time.Sleep(s.engine.options.HeadStart - time.Since(s.engine.started))
+	}
 	switch settings := s.settings.Load(); {
 	case settings.Fault != "":
 		return nil, errors.New(settings.Fault)

@@ -253,7 +253,7 @@ func (c *call) sendLine(line []byte) {
 	}
 }
 
-// finish records the call and sends its reply, if it has one. Only the first counts.
+// finish sends the call's reply, if it has one, and records it. Only the first counts.
 func (c *call) finish(outcome record.Outcome, reply *wire.Frame) {
 	c.mu.Lock()
 	if c.done {
@@ -261,34 +261,29 @@ func (c *call) finish(outcome record.Outcome, reply *wire.Frame) {
 		return
 	}
 	c.done = true
-	now, to, sent, link := time.Now(), c.to, c.sent, (*upstream.Link)(nil)
-	if sent != nil {
-		link = c.target.backend.link
-	}
 	var line []byte
 	if reply != nil {
 		c.translate(reply)
-		reply.ID = to.id
+		reply.ID = c.to.id
 		line = reply.Line()
 	}
-	if to.stream == nil {
+	now := time.Now()
+	c.session.freeID(c, c.to.key)
+	// The client need not wait for the record. A shutdown does, on the lock.
+	if c.to.stream != nil {
+		c.to.stream.Finish(line)
+	} else {
 		c.input.final = reply
 	}
 	c.record.Outcome, c.record.Duration, c.record.ReplySize = outcome, now.Sub(c.record.Time), len(line)
 	c.store(reply, line)
+	sent := c.sent
 	c.mu.Unlock()
 
-	s := c.session
-	s.forget(c, to.key, now)
-	if to.stream != nil {
-		to.stream.Finish(line)
-	}
 	if c.cancel(); sent != nil {
-		link.Cancel(sent, "the call was "+string(outcome))
+		c.target.backend.link.Cancel(sent, "the call was "+string(outcome))
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.noteEmptied()
+	c.session.forget(c, now)
 }
 
 // translate fits a reply to the client's era.

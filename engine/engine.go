@@ -41,6 +41,8 @@ type Options struct {
 	Guest bool
 	// Only, if set, is the one server to start.
 	Only string
+	// HeadStart holds the servers back, which could otherwise take every core from the caller.
+	HeadStart time.Duration
 	// Report, if set, is told in words of what happens. The text is masked, but not yet safe to print.
 	Report func(words string)
 }

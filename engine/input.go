@@ -195,9 +195,7 @@ func (c *call) park() {
 
 	s, state := c.session, "mcpconsole-"+rand.Text()
 	s.expect(c.roundKey(state, ""), repeat{parked: c})
-	s.mu.Lock()
-	delete(s.byID, to.key)
-	s.mu.Unlock()
+	s.freeID(c, to.key)
 	result := wire.Fields{"resultType": "input_required", "requestState": state}.Object().With("inputRequests", requests.JSON())
 	to.stream.Finish(wire.Frame{ID: to.id, Body: result}.Line())
 }

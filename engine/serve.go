@@ -1,11 +1,12 @@
 package engine
 
 import (
-	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"mcpconsole/engine/bridge"
@@ -28,56 +29,54 @@ func (e *Engine) ServeBridges(listener net.Listener) {
 }
 
 func (e *Engine) serveBridge(conn net.Conn) {
-	defer conn.Close()
-	lines := wire.NewReader(conn)
-	out := newLineStream(conn, func() { conn.Close() })
-	defer func() {
-		_ = conn.SetWriteDeadline(time.Now().Add(5 * time.Second)) // fails only when closed
-		out.Flush()
-	}()
-	var hello bridge.Hello
-	first, err := lines.Next()
-	if err != nil {
-		return
+	client, err := bridge.Accept(conn)
+	if err == nil {
+		err = e.serveClient(client)
 	}
-	if json.Unmarshal(first, &hello) != nil || hello.Transport != "connect" && hello.Transport != "call" {
-		out.Finish([]byte(bridge.Ended + "this socket is for `mcpconsole connect`\n"))
-		return
+	client.Close(err)
+}
+
+// serveClient returns nil if the bridge should look for another host.
+func (e *Engine) serveClient(client *bridge.Client) error {
+	out := &lineStream{Outbox: client.Outbox}
+	session, err := out.open(e, SessionOptions{Transport: client.Transport, Server: client.Server})
+	if errors.Is(err, errClosing) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	session, err := e.Open(SessionOptions{Transport: hello.Transport, Server: hello.Server, Push: out.Send})
-	if err != nil {
-		if !errors.Is(err, errClosing) {
-			out.Finish([]byte(bridge.Ended + err.Error() + "\n"))
-		}
-		return
-	}
-	session.replay(hello.Replay, out)
+	session.replay(client.Replay, out)
+	left := make(chan struct{})
 	go func() {
-		if session.read(lines, out, []byte(bridge.Leaving)) {
-			go func() {
-				_, _ = lines.Next() // returns if the bridge goes too
-				session.Close()
-			}()
-			session.Drain()
-		}
-		session.Close()
+		session.read(client.Next, out)
+		close(left)
+		session.Drain()
 	}()
-	if <-session.Done(); session.Dismissed() {
-		out.Finish([]byte(bridge.Ended + "the operator ended this session\n"))
+	select {
+	case <-session.Done():
+	case <-client.Gone():
+		session.Close()
 	}
+	select {
+	case <-left:
+		return bridge.ErrLeft
+	default:
+	}
+	if context.Cause(session.ctx) == dismissal {
+		return errors.New("the operator ended this session")
+	}
+	return nil
 }
 
 // ServeStdio serves one client until its input ends.
 func (e *Engine) ServeStdio(in io.Reader, output io.Writer, options SessionOptions) error {
-	var session *Session
-	out := newLineStream(output, func() { session.Close() })
-	options.Push = out.Send
-	session, err := e.Open(options)
+	out := &lineStream{Outbox: wire.NewOutbox(output)}
+	session, err := out.open(e, options)
 	if err != nil {
 		return err
 	}
 	go func() {
-		session.read(wire.NewReader(in), out, nil)
+		session.read(wire.NewReader(in).Next, out)
 		session.Drain()
 	}()
 	<-session.Done()
@@ -85,16 +84,16 @@ func (e *Engine) ServeStdio(in io.Reader, output io.Writer, options SessionOptio
 	return nil
 }
 
-// read takes lines until they end, and reports whether that was with the farewell.
-func (s *Session) read(lines *wire.Reader, out *lineStream, farewell []byte) bool {
+// read takes lines until they end.
+func (s *Session) read(next func() ([]byte, error), out *lineStream) {
 	for {
 		// A client that stops reading stops being read, and delays nobody else.
 		out.WaitForRoom()
-		line, err := lines.Next()
+		line, err := next()
 		if tooLarge, ok := errors.AsType[*wire.TooLargeError](err); ok {
 			out.Finish(wire.Failure(tooLarge.ID, err).Line())
-		} else if err != nil || bytes.Equal(line, farewell) {
-			return err == nil
+		} else if err != nil {
+			return
 		} else {
 			s.Receive(line, out)
 		}
@@ -142,11 +141,14 @@ func (*replayed) Finish([]byte) {}
 // lineStream is a connection on which all of a client's requests are answered.
 type lineStream struct {
 	*wire.Outbox
-	drop func()
+	session atomic.Pointer[Session]
 }
 
-func newLineStream(output io.Writer, drop func()) *lineStream {
-	return &lineStream{wire.NewOutbox(output), drop}
+func (l *lineStream) open(e *Engine, options SessionOptions) (*Session, error) {
+	options.Push = l.Send
+	session, err := e.Open(options)
+	l.session.Store(session)
+	return session, err
 }
 
 // Send leaves out the notifications of a client that is far behind.
@@ -158,7 +160,10 @@ func (l *lineStream) Send(line []byte) {
 
 // Finish drops a client rather than one of its replies.
 func (l *lineStream) Finish(line []byte) {
-	if line != nil && l.Outbox.Send(line) != nil {
-		go l.drop()
+	if line == nil || l.Outbox.Send(line) == nil {
+		return
+	}
+	if session := l.session.Load(); session != nil {
+		go session.Close()
 	}
 }

@@ -104,9 +104,6 @@ func (s *Session) Done() <-chan struct{} { return s.ctx.Done() }
 // Ended reports whether the session has ended.
 func (s *Session) Ended() bool { return s.ctx.Err() != nil }
 
-// Dismissed reports whether the operator ended the session.
-func (s *Session) Dismissed() bool { return context.Cause(s.ctx) == dismissal }
-
 // Close ends the session at once: its requests are denied, its calls cancelled and its grants gone.
 func (s *Session) Close() { s.end(disconnection) }
 
@@ -201,17 +198,23 @@ func (s *Session) admit(c *call) error {
 	return nil
 }
 
-// forget undoes admit.
-func (s *Session) forget(c *call, key string, now time.Time) {
+// freeID lets the client use a call's id again.
+func (s *Session) freeID(c *call, key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.calls, c)
 	if s.byID[key] == c {
 		delete(s.byID, key)
 	}
-	if c.audited() {
+}
+
+// forget counts a call as no longer in flight.
+func (s *Session) forget(c *call, now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if delete(s.calls, c); c.audited() {
 		s.active = now
 	}
+	s.noteEmptied()
 }
 
 // lapseIfIdle takes back the grants of a session that has made no call for too long. Pings do not count.

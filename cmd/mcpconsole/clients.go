@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"mcpconsole/engine"
 	"mcpconsole/engine/bridge"
 	"mcpconsole/engine/control"
+	"mcpconsole/engine/proc"
 	"mcpconsole/engine/remote"
 	"mcpconsole/engine/tokens"
 )
@@ -26,6 +28,7 @@ func connectCommand(g *globals) *cobra.Command {
 			if options.Home, err = g.home(); err != nil {
 				return err
 			}
+			time.AfterFunc(100*time.Millisecond, proc.Trim)
 			return bridge.Run(options, os.Stdin, os.Stdout)
 		},
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -34,16 +35,22 @@ type host struct {
 	cancel  context.CancelFunc
 }
 
+// ballast is never touched, so it takes no memory. It keeps the collector from running
+// all the time under load, when the live heap is only a few megabytes.
+var ballast []byte
+
 // startEngine makes this process the parent of hosted programs.
 func startEngine(options engine.Options) (*engine.Engine, error) {
 	// A reader that goes away must not end the process before its children and its record are seen to.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	proc.Adopt()
+	ballast = make([]byte, 24<<20)
 	options.Version = buildVersion()
 	return engine.New(options)
 }
 
 func stopEngine(e *engine.Engine) error {
+	defer runtime.KeepAlive(ballast)
 	defer proc.StopAll()
 	return e.Close()
 }
@@ -60,6 +67,9 @@ func startHost(source config.Source, self []string, report func(string)) (h *hos
 		}
 	}(h.sockets)
 	options := engine.Options{Source: source, Connect: append(self, "connect"), Report: report}
+	if report == nil {
+		options.HeadStart = 40 * time.Millisecond // for the console's first frame
+	}
 	if options.Config, err = config.Load(source); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"net"
@@ -26,38 +25,29 @@ type Options struct {
 
 type bridge struct {
 	Options
-	ended chan error
+	ledger *ledger
+	ended  chan error
 
 	writing sync.Mutex
 	out     io.Writer
 
-	// sending keeps a reconnection from coming between a request's note and its line.
-	sending sync.Mutex
-
+	// mu is held from a request's note to its sending, so that no reconnection comes between.
 	mu   sync.Mutex
-	host net.Conn // nil while there is none
-	// open are the requests that the host has yet to answer, by id.
-	open map[string]string
-	// setup are the requests to replay to the next host.
-	setup   []setting
-	leaving bool
+	host net.Conn // that lines are relayed to; nil while there is none
+	// relays is false of a bridge that hands its streams over, and so reads only while there is no host.
+	relays bool
+	left   bool
 }
 
-// A setting is a request whose effect lasts.
-type setting struct {
-	key  string
-	line json.RawMessage
-}
-
-// Run relays until the client closes its input, or the operator ends the session.
+// Run serves a client until it closes its input, or the operator ends the session.
 func Run(options Options, in io.Reader, out io.Writer) error {
-	b := &bridge{Options: options, out: out, open: map[string]string{}, ended: make(chan error, 4)}
-	b.sending.Lock()
-	if !b.dial() {
+	b := &bridge{Options: options, out: out, ended: make(chan error, 1)}
+	input := b.handingOver(in, out)
+	if input == nil {
+		input, b.relays, b.ledger = in, true, openLedger(make([]byte, ledgerSize))
 		go b.redial()
 	}
-	b.sending.Unlock()
-	go b.relayRequests(in)
+	go b.read(input)
 	return <-b.ended
 }
 
@@ -76,120 +66,77 @@ func (b *bridge) write(line []byte) {
 	}
 }
 
-func (b *bridge) relayRequests(in io.Reader) {
-	for lines := wire.NewReader(in); ; {
+func (b *bridge) hello() []byte {
+	return append(wire.Encode(Hello{Transport: "connect", Server: b.Server, Replay: b.ledger.replay()}), '\n')
+}
+
+// dismissed reports whether a line from the host ends the bridge.
+func (b *bridge) dismissed(line []byte) bool {
+	reason, ended := bytes.CutPrefix(line, []byte(Ended))
+	if ended {
+		b.end(errors.New(strings.TrimSpace(string(reason))))
+	}
+	return ended
+}
+
+func (b *bridge) read(input io.Reader) {
+	for lines := wire.NewReader(input); ; {
 		line, err := lines.Next()
 		if tooLarge, ok := errors.AsType[*wire.TooLargeError](err); ok {
 			b.write(wire.Failure(tooLarge.ID, err).Line())
-			continue
 		} else if err != nil {
 			break
-		}
-		if !bytes.HasSuffix(line, []byte("\n")) {
-			line = append(line, '\n')
-		}
-		b.relay(line)
-	}
-	b.sending.Lock()
-	defer b.sending.Unlock()
-	b.mu.Lock()
-	host := b.host
-	b.leaving = true
-	b.mu.Unlock()
-	if host == nil {
-		b.end(nil)
-	} else {
-		_, _ = io.WriteString(host, Leaving) // the reader sees a lost connection
-	}
-}
-
-func (b *bridge) relay(line []byte) {
-	requests := [][]byte{line}
-	if batch := wire.Elements(line); batch != nil {
-		requests = batch
-	} else if string(line) == Leaving {
-		line = append([]byte(" "), line...) // from a client it is only a malformed line
-	}
-	b.sending.Lock()
-	defer b.sending.Unlock()
-	b.dial()
-	b.mu.Lock()
-	host := b.host
-	for _, request := range requests {
-		if frame, err := wire.Parse(request); err == nil {
-			b.note(&frame, host != nil)
+		} else {
+			b.pass(line)
 		}
 	}
-	b.mu.Unlock()
-	if host == nil {
-		b.standIn(line, requests)
-	} else {
-		_, _ = host.Write(line) // the reader sees a lost connection
-	}
-}
-
-// note remembers what a frame from the client leaves open or sets up.
-func (b *bridge) note(frame *wire.Frame, sent bool) {
-	key, lasts := "", true
-	switch frame.Method {
-	case "initialize", "logging/setLevel":
-		key = frame.Method
-	case "resources/subscribe", "resources/unsubscribe":
-		key, lasts = "resource "+frame.Body.Text("uri"), frame.Method == "resources/subscribe"
-	case "subscriptions/listen":
-		key = "listen " + string(frame.ID)
-	case "notifications/cancelled":
-		id := string(frame.Body.Get("requestId"))
-		key, lasts = "listen "+id, false
-		delete(b.open, id)
-	}
-	if key != "" {
-		b.unset(key)
-		if lasts && frame.ID != nil {
-			b.setup = append(b.setup, setting{key, bytes.TrimSpace(frame.Raw)})
-		}
-	}
-	if sent && frame.ID != nil && !frame.IsReply() {
-		b.open[string(frame.ID)] = frame.Method
-	}
-}
-
-func (b *bridge) unset(key string) {
-	for at, old := range b.setup {
-		if old.key == key {
-			b.setup = append(b.setup[:at], b.setup[at+1:]...)
-			return
-		}
-	}
-}
-
-// dial reports whether there is a host, after looking for one if need be. The caller holds b.sending.
-func (b *bridge) dial() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.host != nil || b.leaving {
-		return true
+	if b.left = true; b.host == nil {
+		b.end(nil)
+	} else {
+		_, _ = io.WriteString(b.host, leaving) // its reader sees a lost connection
 	}
-	host, err := socket.DialClients(b.Home)
-	if err != nil {
-		return false
+}
+
+func (b *bridge) pass(line []byte) {
+	if !bytes.HasSuffix(line, []byte("\n")) {
+		line = append(line, '\n')
 	}
-	hello := Hello{Transport: "connect", Server: b.Server}
-	for _, set := range b.setup {
-		hello.Replay = append(hello.Replay, set.line)
+	if string(line) == leaving {
+		line = append([]byte(" "), line...) // from a client it is only a malformed line
 	}
-	_, _ = host.Write(append(wire.Encode(hello), '\n')) // the reader sees a lost connection
-	b.host = host
-	go b.relayReplies(host)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	hosted := b.relays && b.dial()
+	if b.ledger.requested(line, hosted); hosted {
+		_, _ = b.host.Write(line) // its reader sees a lost connection
+	} else {
+		b.standIn(line)
+	}
+}
+
+// dial reports whether there is a host, after looking for one if need be. The caller holds b.mu.
+func (b *bridge) dial() bool {
+	if b.host == nil && !b.left {
+		host, err := socket.DialClients(b.Home)
+		if err != nil {
+			return false
+		}
+		_, _ = host.Write(b.hello()) // its reader sees a lost connection
+		b.host = host
+		go b.relayReplies(host)
+	}
 	return true
 }
 
 func (b *bridge) redial() {
-	for found := false; !found; {
-		time.Sleep(redialInterval)
-		b.sending.Lock()
-		found = b.dial()
-		b.sending.Unlock()
+	for ; ; time.Sleep(redialInterval) {
+		b.mu.Lock()
+		found := b.dial()
+		if b.mu.Unlock(); found {
+			return
+		}
 	}
 }
 
@@ -198,43 +145,23 @@ func (b *bridge) relayReplies(host net.Conn) {
 		line, err := lines.Next()
 		if err != nil || !bytes.HasSuffix(line, []byte("\n")) {
 			break
-		}
-		if reason, ended := bytes.CutPrefix(line, []byte(Ended)); ended {
-			b.end(errors.New(strings.TrimSpace(string(reason))))
+		} else if b.dismissed(line) {
 			return
 		}
-		b.answered(line)
+		b.ledger.Written(line)
 		b.write(line)
 	}
 	host.Close()
 
 	b.mu.Lock()
-	lost, leaving := b.open, b.leaving
-	b.host, b.open = nil, map[string]string{}
+	owed, _ := b.ledger.settle()
+	left := b.left
+	b.host = nil
 	b.mu.Unlock()
-	for id, method := range lost {
-		if method != "subscriptions/listen" {
-			b.write(unanswered([]byte(id), method, "mcpconsole stopped before it answered, so this call may or may not have taken effect. "+startIt).Line())
-		}
-	}
-	if leaving {
+	if b.write(owed); left {
 		b.end(nil)
-	} else {
-		b.redial()
+		return
 	}
-}
-
-func (b *bridge) answered(line []byte) {
-	replies := wire.Elements(line)
-	if replies == nil {
-		replies = [][]byte{line}
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, reply := range replies {
-		if id, _ := wire.PeekReply(reply); id != nil {
-			delete(b.open, string(id))
-			b.unset("listen " + string(id))
-		}
-	}
+	time.Sleep(redialInterval)
+	b.redial()
 }

@@ -1,7 +1,10 @@
 // Package bridge is `mcpconsole connect`: the stdio program that a client
-// launches. It relays lines to the host, and stands in for it while there is none.
+// launches. It joins the client to the host, and stands in while there is none.
 //
-// On the socket the bridge first sends a [Hello], and then MCP as on stdio.
+// [Run] is the bridge's side of the socket, and [Accept] the host's. After a
+// [Hello], the bridge relays lines both ways. On Linux, given pipes or sockets,
+// it hands them to the host instead and sleeps, which halves the cost of a
+// call. Either way a ledger tells it what a host that dies has left unanswered.
 package bridge
 
 import "encoding/json"
@@ -17,8 +20,8 @@ type Hello struct {
 
 // The lines that are not MCP. No frame can be mistaken for one.
 const (
-	// Leaving says that the client has closed its input.
-	Leaving = "leaving\n"
+	// leaving says that the client has closed its input.
+	leaving = "leaving\n"
 	// Ended, followed by a reason, tells the bridge not to come back.
 	Ended = "ended: "
 )

@@ -10,9 +10,9 @@ import (
 const startIt = "Ask the user to start the console by running `mcpconsole` in a terminal; this connection then resumes by itself."
 
 // standIn answers a line while there is no host, so that the client does not give up on the server.
-func (b *bridge) standIn(line []byte, requests [][]byte) {
+func (b *bridge) standIn(line []byte) {
 	var replies [][]byte
-	for _, request := range requests {
+	for _, request := range framesOf(line) {
 		frame, err := wire.ParseStrict(request)
 		if err != nil {
 			replies = append(replies, wire.Failure(frame.ID, err).Line())
@@ -50,7 +50,7 @@ func (b *bridge) answer(request *wire.Frame) wire.Frame {
 		return wire.Frame{Method: "notifications/subscriptions/acknowledged", Body: params}
 	case request.Method == "ping", request.Method == "logging/setLevel", request.Method == "resources/subscribe", request.Method == "resources/unsubscribe":
 	default:
-		return unanswered(request.ID, request.Method, "mcpconsole is not running, so this call did not run. "+startIt)
+		return unanswered(request.ID, request.Method == "tools/call", "mcpconsole is not running, so this call did not run. "+startIt)
 	}
 	if revision == wire.Modern {
 		reply.Body = wire.Modernise(request.Method, reply.Body)
@@ -59,9 +59,9 @@ func (b *bridge) answer(request *wire.Frame) wire.Frame {
 }
 
 // unanswered is in a form that either era accepts.
-func unanswered(id []byte, method, words string) wire.Frame {
-	if method == "tools/call" {
-		return wire.Frame{ID: id, Body: wire.Modernise(method, wire.ToolError(words))}
+func unanswered(id []byte, tool bool, words string) wire.Frame {
+	if tool {
+		return wire.Frame{ID: id, Body: wire.Modernise("tools/call", wire.ToolError(words))}
 	}
 	return wire.Failure(id, errors.New(words))
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"time"
 
 	"mcpconsole/engine/text"
 )
@@ -17,10 +18,13 @@ const version = 1
 // A File holds one T. It is safe for concurrent use, and sees what other processes save.
 type File[T any] struct {
 	Path string
+	// Trust is how long after one look at the file Load may skip another.
+	Trust time.Duration
 
 	mu    sync.Mutex
 	read  fs.FileInfo // of the file that value came from
 	value T
+	seen  time.Time
 }
 
 type document[T any] struct {
@@ -32,6 +36,10 @@ type document[T any] struct {
 func (f *File[T]) Load() (value T, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	now := time.Now()
+	if f.read != nil && now.Sub(f.seen) < f.Trust {
+		return f.value, nil
+	}
 	info, err := os.Stat(f.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, nil
@@ -39,6 +47,7 @@ func (f *File[T]) Load() (value T, err error) {
 		return value, err
 	}
 	if f.read != nil && os.SameFile(f.read, info) && f.read.ModTime().Equal(info.ModTime()) && f.read.Size() == info.Size() {
+		f.seen = now
 		return f.value, nil
 	}
 	data, err := text.ReadFile(f.Path)
@@ -55,7 +64,7 @@ func (f *File[T]) Load() (value T, err error) {
 	case saved.Version != version:
 		return value, fmt.Errorf("%s has no format version; repair it or remove it", f.Path)
 	}
-	f.read, f.value = info, saved.Data
+	f.read, f.value, f.seen = info, saved.Data, now
 	return saved.Data, nil
 }
 

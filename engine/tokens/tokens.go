@@ -48,9 +48,12 @@ func (e entry) token() Token { return Token{Name: e.Name, Created: e.Created, ke
 // A Store is safe for concurrent use, by any number of processes.
 type Store struct{ file store.File[[]entry] }
 
+// trust spares most requests a look at the file. A change outwaits it, and so holds from when it returns.
+const trust = 2 * time.Millisecond
+
 // Open reads nothing yet.
 func Open(home config.Home) *Store {
-	return &Store{file: store.File[[]entry]{Path: home.Path("tokens.json")}}
+	return &Store{file: store.File[[]entry]{Path: home.Path("tokens.json"), Trust: trust}}
 }
 
 // Create makes a token and returns its secret, which cannot be had again.
@@ -119,7 +122,9 @@ func (s *Store) update(change func([]entry) ([]entry, error)) error {
 	if err := lock.Lock(); err != nil {
 		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
 	}
+	defer time.Sleep(trust)
 	defer lock.Close()
+	time.Sleep(trust) // so that what is read next is the file as it is now
 	entries, err := s.file.Load()
 	if err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"sync"
-	"syscall"
 )
 
 const (
@@ -21,8 +20,11 @@ var ErrNotReading = errors.New("it has stopped reading its input")
 // keeps up, a line is written by the caller itself, which saves waking a
 // goroutine; otherwise it queues. It is safe for concurrent use.
 type Outbox struct {
+	// Witness, if set before the first Send, is told of each line.
+	Witness Witness
+
 	sink  io.Writer
-	quick *quickWriter // nil when the sink could block
+	quick func(line []byte) (written int) // nil when the sink could block
 
 	mu      sync.Mutex
 	drained sync.Cond
@@ -31,13 +33,16 @@ type Outbox struct {
 	err     error
 }
 
+// A Witness hears when a line begins to go out, and when all of it has.
+type Witness interface {
+	Writing()
+	Written(line []byte)
+}
+
 // NewOutbox writes to sink.
 func NewOutbox(sink io.Writer) *Outbox {
-	o := &Outbox{sink: sink}
+	o := &Outbox{sink: sink, quick: quickWriter(sink)}
 	o.drained.L = &o.mu
-	if conn, ok := sink.(syscall.Conn); ok {
-		o.quick = newQuickWriter(conn)
-	}
 	return o
 }
 
@@ -52,27 +57,46 @@ func (o *Outbox) Send(line []byte) error {
 		return ErrNotReading
 	}
 	if o.backlog == 0 {
-		if o.quick != nil {
-			line = line[o.quick.write(line):]
+		written := 0
+		if o.writing(); o.quick != nil {
+			written = o.quick(line)
 		}
-		if len(line) == 0 {
+		if written == len(line) {
+			o.written(line)
 			return nil
 		}
-		go o.drain()
+		go o.drain(written)
 	}
 	o.queue = append(o.queue, line)
 	o.backlog += len(line)
 	return nil
 }
 
-func (o *Outbox) drain() {
+func (o *Outbox) writing() {
+	if o.Witness != nil {
+		o.Witness.Writing()
+	}
+}
+
+func (o *Outbox) written(line []byte) {
+	if o.Witness != nil {
+		o.Witness.Written(line)
+	}
+}
+
+// drain writes the queue, of which some bytes are written already.
+func (o *Outbox) drain(written int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.backlog > 0 {
+	for ; o.backlog > 0; written = 0 {
 		line := o.queue[0]
 		o.queue[0], o.queue = nil, o.queue[1:]
 		o.mu.Unlock()
-		_, err := o.sink.Write(line)
+		o.writing()
+		_, err := o.sink.Write(line[written:])
+		if err == nil {
+			o.written(line)
+		}
 		o.mu.Lock()
 		if o.backlog -= len(line); err != nil {
 			o.err, o.queue, o.backlog = err, nil, 0

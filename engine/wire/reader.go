@@ -33,7 +33,7 @@ type Reader struct {
 
 // NewReader reads from source.
 func NewReader(source io.Reader) *Reader {
-	return &Reader{source: source, limit: MaxSize, buffer: make([]byte, readerSize)}
+	return &Reader{source: QuickReader(source), limit: MaxSize, buffer: make([]byte, readerSize)}
 }
 
 // Next returns the next line that is not blank, with its line break. The caller owns it.
