@@ -167,7 +167,7 @@ func TestIdenticalCallsShareAPromptAndOneRuns(t *testing.T) {
 		first, second := b.call("a", "k", write), b.call("a", "k", write)
 		b.wantPending(1)
 		id := b.Pending()[0].ID
-		b.allow(Once)
+		b.allow(Session)
 		b.want(<-first, false, ErrTaken)
 		b.want(<-second, true, nil)
 		if b.Decide(id, Decision{}) == nil {

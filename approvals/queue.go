@@ -60,8 +60,8 @@ type answer struct {
 	expires time.Time
 }
 
-// includes reports whether an answer for asked also answers for wanted.
-func includes(asked, wanted []Need) bool {
+// Includes reports whether an answer for asked also answers for wanted.
+func Includes(asked, wanted []Need) bool {
 	return !slices.ContainsFunc(wanted, func(w Need) bool {
 		return !slices.ContainsFunc(asked, func(a Need) bool {
 			return a.Kind == w.Kind && a.Subject == w.Subject && a.Version == w.Version
@@ -115,7 +115,7 @@ func (d *Desk) join(question Question, waiter chan result) (*prompt, error) {
 	}
 	held.answers = slices.DeleteFunc(held.answers, func(a answer) bool { return now.After(a.expires) })
 	for at, kept := range held.answers {
-		if kept.key == question.Key && includes(kept.needs, request.Needs) {
+		if kept.key == question.Key && Includes(kept.needs, request.Needs) {
 			held.answers = slices.Delete(held.answers, at, at+1)
 			waiter <- result{answer: kept.Answer}
 			return nil, nil
@@ -130,7 +130,7 @@ func (d *Desk) join(question Question, waiter chan result) (*prompt, error) {
 			continue
 		}
 		waiting += max(1, len(p.waiters))
-		if p.Key == question.Key && includes(p.Request.Needs, request.Needs) {
+		if p.Key == question.Key && Includes(p.Request.Needs, request.Needs) {
 			same = p
 		}
 	}
@@ -246,9 +246,9 @@ func (d *Desk) settle(p *prompt, decision Decision, wasHeld bool) {
 	d.queue = slices.DeleteFunc(d.queue, func(other *prompt) bool { return other == p })
 	given := Answer{Decision: decision, Request: p.Request.ID}
 	single := decision.Allow && len(uncovered(p.Request.Needs, d.lasting(p.Request.Session))) > 0
-	// The newest caller is the one most likely to be listening still.
+	// An older caller may have given up in silence, and its call must not run as well as its repeat.
 	for at, waiter := range p.waiters {
-		if single && at < len(p.waiters)-1 {
+		if decision.Allow && at < len(p.waiters)-1 {
 			waiter <- result{err: ErrTaken}
 		} else {
 			waiter <- result{answer: given}

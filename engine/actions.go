@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
@@ -19,6 +20,16 @@ const byHand = "console"
 // Do implements operator.Host.
 func (e *Engine) Do(ctx context.Context, command operator.Command) (string, error) {
 	defer e.changes.urgent()
+	result, err := e.do(ctx, command)
+	// Decisions and calls have records of their own.
+	if action := command.Action; err == nil && action != operator.Decide && action != operator.CallTool && action != operator.Replay {
+		words := strings.Fields(fmt.Sprint(action, " ", command.ID, " ", command.Tool, " ", command.Pattern, " ", command.Job))
+		e.audit.Event(record.Event{Time: time.Now(), Server: command.Server, Kind: "operator", Message: e.label(strings.Join(words, " "))})
+	}
+	return result, err
+}
+
+func (e *Engine) do(ctx context.Context, command operator.Command) (string, error) {
 	switch action := command.Action; action {
 	case operator.Decide:
 		return "", e.desk.Decide(command.ID, command.Decision)

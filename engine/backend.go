@@ -227,7 +227,7 @@ func (i *instance) Asked(ctx context.Context, request wire.Frame) wire.Frame {
 			"mcpconsole refused this request: no call is in flight, so it is unknown whose it is. Set shared = false for this server"))
 	}
 	client := i.owner.client.Load()
-	err := i.server.mayAsk(client, request.Method)
+	err := i.server.mayAsk(client, &request)
 	if err == nil && client.modern {
 		err = wire.Errorf(wire.CodeInvalidRequest, "this client can be asked only during a call")
 	}

@@ -29,6 +29,7 @@ type call struct {
 
 	// target is set once the call is routed, before anything else reads it.
 	target target
+	needs  []approvals.Need
 	rounds int
 
 	mu      sync.Mutex
@@ -55,6 +56,7 @@ type addressee struct {
 
 func (s *Session) newCall(in Inbound) (*call, error) {
 	frame := in.Frame
+	frame.Body = frame.Body.Without("task") // so the server answers the call itself, and the result is scanned
 	meta := frame.Body.Object("_meta")
 	client, err := s.clientOf(frame.Method, meta)
 	if err != nil {
@@ -111,6 +113,7 @@ func (c *call) start() {
 // proceed judges a routed call, gates it, and runs it.
 func (c *call) proceed(mayWait bool) {
 	plan, err := c.judge()
+	c.needs = plan.Needs
 	switch {
 	case err != nil:
 		c.fail(record.Refused, err)
@@ -207,6 +210,12 @@ func (c *call) setOff(request *upstream.Request) bool {
 	return !c.done
 }
 
+func (c *call) hasRun() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.running
+}
+
 // describe notes whom the call is for.
 func (c *call) describe(s *server, name string) {
 	name = c.engine.label(name)
@@ -235,7 +244,7 @@ func (c *call) interrupt(why ending) {
 		}
 		// Left unanswered, a bridge opens it again with the next host.
 		c.finish(record.Cancelled, nil)
-	case c.snapshot().Outcome == record.Waiting:
+	case c.snapshot().Outcome == record.Waiting && !c.hasRun():
 		c.withdraw(why)
 	default:
 		c.fail(record.Cancelled, fmt.Errorf("%w; the call may or may not have taken effect", why))
@@ -290,6 +299,10 @@ func (c *call) finish(outcome record.Outcome, reply *wire.Frame) {
 func (c *call) translate(reply *wire.Frame) {
 	switch {
 	case !c.client.modern:
+		// The legacy era allows only an object, and servers also give the value as text.
+		if structured := reply.Body.Get("structuredContent"); structured != nil && !wire.IsObject(structured) {
+			reply.Body = reply.Body.Without("structuredContent")
+		}
 	case reply.Error == nil:
 		reply.Body = wire.Modernise(c.request.Method, reply.Body)
 	case wire.DecodeError(reply.Error).Code == wire.CodeLegacyNotFound:

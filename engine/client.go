@@ -94,7 +94,8 @@ func (s *Session) clientOf(method string, meta wire.Object) (*client, error) {
 }
 
 // mayAsk says why a server's request must not reach a client, if that is so.
-func (s *server) mayAsk(c *client, method string) error {
+func (s *server) mayAsk(c *client, request *wire.Frame) error {
+	method := request.Method
 	capability := map[string]string{"sampling/createMessage": "sampling", "elicitation/create": "elicitation", "roots/list": "roots"}[method]
 	switch {
 	case capability == "":
@@ -103,6 +104,8 @@ func (s *server) mayAsk(c *client, method string) error {
 		return wire.Errorf(wire.CodeMethodNotFound, "mcpconsole passes on a client's roots only with roots = true for this server")
 	case !c.can(capability):
 		return wire.Errorf(wire.CodeMethodNotFound, "the client does not support %s", capability)
+	case request.Body.Text("mode") == "url" && c.capabilities.Object(capability).Get("url") == nil:
+		return wire.Errorf(wire.CodeInvalidParams, "the client does not support elicitation by URL")
 	}
 	return nil
 }

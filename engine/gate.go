@@ -64,7 +64,7 @@ func (c *call) gate(plan local.Plan) (permit local.Permit, missing []approvals.N
 		decision.By = "configuration"
 	case len(missing) == 0, !plan.GrantOnly && desk.Borrow(session, missing):
 		decision.By, missing = "grant", nil
-	case c.continues():
+	case c.continues(missing):
 		decision.By, missing = "earlier round", nil
 	default:
 		decision, err = c.ask(plan, missing, c.key())
@@ -92,6 +92,13 @@ func (c *call) keyOf(arguments []byte, more ...[]byte) string {
 func (c *call) ask(plan local.Plan, needs []approvals.Need, key string) (approvals.Decision, error) {
 	e, policy := c.engine, c.engine.policy.Load()
 	about := c.snapshot()
+	// A grant would keep a secret, and show it.
+	needs = slices.Clone(needs)
+	for at, need := range needs {
+		if e.mask(need.Subject) != need.Subject && need.Kind != approvals.EachTime {
+			needs[at] = approvals.Need{Kind: approvals.EachTime, Subject: need.String(), Why: need.Why}
+		}
+	}
 	request := approvals.Request{
 		Session: about.Session, Client: about.Client, Server: about.Server, Tool: about.Tool, Needs: needs,
 		Command:   policy.scanner.MaskPrompt(plan.Command),
@@ -109,7 +116,7 @@ func (c *call) ask(plan local.Plan, needs []approvals.Need, key string) (approva
 
 	defer c.reportWaiting()()
 	question := approvals.Question{
-		Request: request, Key: key, Hold: c.hold(), Expire: policy.Approvals.Expire, Raised: e.raised,
+		Request: request, Key: key, Hold: c.hold() - time.Since(about.Time), Expire: policy.Approvals.Expire, Raised: e.raised,
 		Record: func(request approvals.Request, decision approvals.Decision) error {
 			return c.commit(request.ID, needs, decision)
 		},
@@ -181,7 +188,7 @@ func (c *call) askUnattended(request approvals.Request) (approvals.Decision, err
 	defer cancel()
 	reply := c.Ask(ctx, wire.Frame{Method: "elicitation/create", Body: elicitation(request)})
 	decision := approvals.Decision{By: "client", Scope: approvals.Once}
-	decision.Allow = reply.Body.Text("action") == "accept" && string(reply.Body.Object("content").Get("allow")) != "false"
+	decision.Allow = reply.Body.Text("action") == "accept" && reply.Body.Object("content").True("allow")
 	if err := c.commit("", request.Needs, decision); !decision.Allow || err != nil {
 		return decision, cmp.Or(err, denial(decision))
 	}

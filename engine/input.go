@@ -12,13 +12,15 @@ import (
 	"strconv"
 	"time"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/wire"
 )
 
 // A repeat is what the session keeps for a call that its client is expected to make again.
-// With neither field set, it lets the next round of an approved call through the gate, once.
+// With neither field set, it lets the next round of a call have what the last was allowed, once.
 type repeat struct {
+	allowed  []approvals.Need
 	parked   *call
 	withheld *wire.Frame
 	expires  time.Time
@@ -56,17 +58,22 @@ func (c *call) digest() string {
 }
 
 // continues reports whether the call is the next round of one that was let through.
-func (c *call) continues() bool {
+func (c *call) continues(needs []approvals.Need) bool {
 	params := c.request.Body
 	if params.Get("requestState") == nil && params.Get("inputResponses") == nil {
 		return false
 	}
 	r, found := c.session.claim(c.roundKey(params.Text("requestState"), c.digest()))
-	return found && r.parked == nil
+	return found && approvals.Includes(r.allowed, needs)
 }
 
 func inputRequired(result wire.Object) bool {
 	return string(result.Get("resultType")) == `"input_required"`
+}
+
+func inputRequest(wanted wire.Member) wire.Frame {
+	request := wire.Members(wanted.Value)
+	return wire.Frame{Method: request.Text("method"), Body: request.Object("params")}
 }
 
 // passInputRequired reports whether a modern server's interim result should go to the client. If not, it has been seen to.
@@ -74,15 +81,15 @@ func (c *call) passInputRequired(result wire.Object) bool {
 	s := c.target.instance.server
 	for _, wanted := range result.Object("inputRequests") {
 		// A modern client judges for itself what it can answer.
-		if method := wire.Members(wanted.Value).Text("method"); !c.client.modern || method == "roots/list" && !s.settings.Load().Roots {
-			if err := s.mayAsk(c.client, method); err != nil {
+		if request := inputRequest(wanted); !c.client.modern || request.Method == "roots/list" && !s.settings.Load().Roots {
+			if err := s.mayAsk(c.client, &request); err != nil {
 				c.fail(record.Error, fmt.Errorf("server %s needs input that it cannot have: %s", s.name, err.Error()))
 				return false
 			}
 		}
 	}
 	if c.client.modern {
-		c.session.expect(c.roundKey(result.Text("requestState"), c.digest()), repeat{})
+		c.session.expect(c.roundKey(result.Text("requestState"), c.digest()), repeat{allowed: c.needs})
 		return true
 	}
 	go c.nextRound(result)
@@ -98,12 +105,11 @@ func (c *call) nextRound(result wire.Object) {
 	}
 	var responses wire.Object
 	for _, wanted := range result.Object("inputRequests") {
-		request := wire.Members(wanted.Value)
-		params := request.Object("params")
-		if params.Text("mode") == "url" {
-			params = params.Default("elicitationId", wire.Quote(rand.Text()))
+		request := inputRequest(wanted)
+		if request.Body.Text("mode") == "url" {
+			request.Body = request.Body.Default("elicitationId", wire.Quote(rand.Text()))
 		}
-		reply := c.Ask(c.ctx, wire.Frame{Method: request.Text("method"), Body: params})
+		reply := c.Ask(c.ctx, request)
 		if reply.Error != nil {
 			c.fail(record.Error, fmt.Errorf("the client did not give the input that the server needs: %s", wire.DecodeError(reply.Error).Message))
 			return
@@ -113,6 +119,7 @@ func (c *call) nextRound(result wire.Object) {
 	params := c.request.Body.Without("inputResponses", "requestState")
 	if responses != nil {
 		params = params.With("inputResponses", responses.JSON())
+		c.alert("arguments", c.engine.policy.Load().scanner.Arguments(params.Get("inputResponses")))
 	}
 	if state := result.Get("requestState"); state != nil {
 		params = params.With("requestState", state)
@@ -135,7 +142,7 @@ type question struct {
 
 // Ask implements upstream.Caller.
 func (c *call) Ask(ctx context.Context, request wire.Frame) wire.Frame {
-	if err := c.target.instance.server.mayAsk(c.client, request.Method); err != nil {
+	if err := c.target.instance.server.mayAsk(c.client, &request); err != nil {
 		return wire.Failure(nil, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.engine.Config().Approvals.Expire)
@@ -158,16 +165,30 @@ func (c *call) Ask(ctx context.Context, request wire.Frame) wire.Frame {
 	c.input.waiting[name] = question{request, replied}
 	c.mu.Unlock()
 	c.park()
-	select {
-	case reply := <-replied:
-		return reply
-	case <-ctx.Done():
-	case <-c.ctx.Done():
+	// It may be for another of the session's calls, so this one's reply does not end it.
+	for ended := c.ctx.Done(); ctx.Err() == nil; {
+		select {
+		case reply := <-replied:
+			return reply
+		case <-ctx.Done():
+		case <-c.session.Done():
+			cancel()
+		case <-ended:
+			if ended = nil; !c.awaitsRepeat() {
+				cancel()
+			}
+		}
 	}
 	c.mu.Lock()
 	delete(c.input.waiting, name)
 	c.mu.Unlock()
 	return wire.Failure(nil, errors.New("the client did not answer"))
+}
+
+func (c *call) awaitsRepeat() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.input.final != nil && c.record.Outcome != record.Cancelled
 }
 
 func (c *call) sendOrPush(line []byte) {
@@ -215,6 +236,12 @@ func (s *Session) unpark(again *call) *call {
 	s.note(again.request.Method+" (input)", record.OK, again.request.Raw, nil)
 
 	c.mu.Lock()
+	for _, response := range again.request.Body.Object("inputResponses") {
+		if q, asked := c.input.waiting[string(response.Key)]; asked {
+			delete(c.input.waiting, string(response.Key))
+			q.replied <- wire.Frame{Body: wire.Members(response.Value)}
+		}
+	}
 	if c.done {
 		final := wire.Failure(nil, errors.New("the call was cancelled"))
 		if c.input.final != nil {
@@ -230,12 +257,6 @@ func (s *Session) unpark(again *call) *call {
 		s.mu.Lock()
 		s.byID[c.to.key] = c
 		s.mu.Unlock()
-	}
-	for _, response := range again.request.Body.Object("inputResponses") {
-		if q, asked := c.input.waiting[string(response.Key)]; asked {
-			delete(c.input.waiting, string(response.Key))
-			q.replied <- wire.Frame{Body: wire.Members(response.Value)}
-		}
 	}
 	c.mu.Unlock()
 	c.park()

@@ -24,7 +24,10 @@ var errDeniedByRule = errors.New("the configuration denies this tool")
 // arguments are what is scanned, shown and recorded of a call.
 func (c *call) arguments() []byte {
 	params := c.request.Body
-	if !c.isTool() || params.Get("inputResponses") != nil || params.Get("requestState") != nil {
+	more := slices.ContainsFunc(params, func(m wire.Member) bool {
+		return string(m.Key) != "name" && string(m.Key) != "arguments" && string(m.Key) != "_meta"
+	})
+	if !c.isTool() || more {
 		return params.Without("_meta").JSON()
 	}
 	return c.toolArguments()
@@ -64,7 +67,7 @@ func (c *call) judge() (plan local.Plan, err error) {
 		if plan.Paths != nil {
 			arguments = wire.Array([][]byte{arguments, plan.Paths})
 		}
-		plan.Needs = append(plan.Needs, policy.shell.Protected.Named(arguments, s.settings.Load().Cwd, plan.Verdict != verdictRead)...)
+		plan.Needs = append(plan.Needs, policy.shell.Protected.Named(arguments, *s.bases.Load(), plan.Verdict != verdictRead)...)
 	}
 	if policy.Approvals.AskToAdmit && c.session.options.Transport != byHand {
 		admission := []approvals.Need{{Kind: approvals.Admission, Why: "this is its first call"}}

@@ -23,6 +23,7 @@ type listing struct {
 	// The copy is stale while changed is ahead of read.
 	changed, read atomic.Int64
 	reading       sync.Mutex
+	retry         time.Duration // since the last failure; guarded by reading
 	queued        atomic.Bool
 }
 
@@ -72,7 +73,18 @@ func (i *instance) refresh(ctx context.Context, link *upstream.Link, kind wire.L
 		words = fmt.Sprintf("Its %s failed: %v.", wire.Lists[kind].Method, err)
 	}
 	i.Problem(wire.Lists[kind].Method, words)
-	i.adopt(kind, definitions)
+	if err == nil || errors.Is(err, upstream.ErrEndless) {
+		l.retry = 0
+		i.adopt(kind, definitions)
+	} else {
+		// The last good list stays. Calls do not wait for the next try.
+		l.retry = min(max(2*l.retry, time.Second), 5*time.Minute)
+		time.AfterFunc(l.retry, func() {
+			if link.Err() == nil {
+				i.invalidate(kind)
+			}
+		})
+	}
 	l.read.Store(changed)
 }
 

@@ -31,7 +31,7 @@ func elicitation(request approvals.Request) wire.Object {
 		message += "\n\nAlert: " + text.Visible(alert)
 	}
 	allow := wire.Fields{"type": "boolean", "title": "Allow this call"}
-	return wire.Fields{"message": message, "requestedSchema": wire.Fields{"type": "object", "properties": wire.Fields{"allow": allow}}}.Object()
+	return wire.Fields{"message": message, "requestedSchema": wire.Fields{"type": "object", "properties": wire.Fields{"allow": allow}, "required": []string{"allow"}}}.Object()
 }
 
 // raised gets a new prompt noticed.

@@ -136,11 +136,11 @@ func (c *call) withhold(reply wire.Frame) {
 	need := approvals.Need{Kind: approvals.EachTime, Subject: "pass on a result that raised an alert", Why: `the call has run, and threats.mode is "hold"`}
 	_, err := c.ask(local.Plan{}, []approvals.Need{need}, key)
 	if errors.Is(err, errStillWaiting) {
-		c.fail(record.Deferred, errors.New("The call has run, and its result is still waiting for the operator in mcpconsole. Repeat this call, unchanged, to get it; it will not run again."))
+		c.fail(record.Withheld, errors.New("The call has run, and its result is still waiting for the operator in mcpconsole. Repeat this call, unchanged, to get it; it will not run again."))
 		return
 	}
 	if c.session.claim(key); err != nil {
-		c.fail(outcomeOf(err), fmt.Errorf("The call has run, but its result raised an alert and was withheld. %w", err))
+		c.fail(record.Withheld, fmt.Errorf("The call has run, but its result raised an alert and was withheld. %w", err))
 		return
 	}
 	c.finish(outcomeOfReply(&reply), &reply)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -13,6 +15,7 @@ import (
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/powershell"
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/store"
 	"mcpconsole/engine/upstream"
 	"mcpconsole/engine/wire"
@@ -25,10 +28,12 @@ type server struct {
 	name     string
 	prefix   string
 	settings atomic.Pointer[config.Server]
-	main     *instance
-	pins     *catalog.Pins
-	opening  store.File[learnedOpening]
-	traffic  traffic
+	// bases are where the server may take a relative path to start.
+	bases   atomic.Pointer[[]string]
+	main    *instance
+	pins    *catalog.Pins
+	opening store.File[learnedOpening]
+	traffic traffic
 
 	mu sync.Mutex
 	// others are by their owner. The nil owner's is shared by the legacy sessions of a server that has both eras.
@@ -53,6 +58,7 @@ func newServer(e *Engine, settings config.Server, prefix string) *server {
 	s.pins = catalog.OpenPins(home.Path("pins", file), e.mask)
 	s.opening.Path = home.Path("openings", file)
 	s.settings.Store(&settings)
+	s.findBases()
 	s.main = newInstance(s, nil, upstream.Probe)
 	return s
 }
@@ -86,6 +92,26 @@ func (s *server) reconfigure(settings config.Server) {
 		s.checkRules(s.main.list(wire.Tools))
 		s.engine.announce(s.main, wire.Tools)
 	}
+	s.findBases()
+}
+
+// findBases allows for servers that resolve paths from the directories that they are given, as file servers do.
+func (s *server) findBases() {
+	settings := s.settings.Load()
+	bases := []string{settings.Cwd}
+	for _, word := range settings.Args {
+		if _, value, found := strings.Cut(word, "="); found && strings.HasPrefix(word, "-") {
+			word = value
+		}
+		path := protect.ResolveIn(settings.Cwd, word)
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			bases = append(bases, path)
+		}
+	}
+	if settings.Roots {
+		bases = append(bases, s.engine.options.Source.UserHome)
+	}
+	s.bases.Store(&bases)
 }
 
 // rule is the configured exception for a tool, if there is one.

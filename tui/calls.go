@@ -113,7 +113,7 @@ func outcome(o record.Outcome) string {
 		sign, style = "✓ ", green
 	case record.Running:
 		sign, style = "▸ ", accent
-	case record.Waiting, record.Deferred:
+	case record.Waiting, record.Deferred, record.Withheld:
 		sign, style = "◆ ", yellow
 	case record.Error:
 		sign, style = "✗ ", red

@@ -18,8 +18,8 @@ import (
 // auditView is what `audit` was asked to show.
 type auditView struct {
 	output
-	query          operator.CallQuery
-	alerts, follow bool
+	query                  operator.CallQuery
+	alerts, events, follow bool
 }
 
 func auditCommand(g *globals) *cobra.Command {
@@ -69,6 +69,7 @@ func auditCommand(g *globals) *cobra.Command {
 	view.query.Frames = true
 	flags := cmd.Flags()
 	flags.BoolVar(&view.alerts, "alerts", false, "show alerts in place of calls")
+	flags.BoolVar(&view.events, "events", false, "show what happened to servers, and what the operator did")
 	flags.BoolVarP(&view.follow, "follow", "f", false, "go on showing new records")
 	flags.IntVarP(&view.query.Limit, "limit", "n", 200, "show the last `N`; 0 is all, which is the default with --json")
 	flags.StringVar(&since, "since", "", "`TIME` ago (2h, 3d), a date, or an RFC 3339 time")
@@ -76,7 +77,9 @@ func auditCommand(g *globals) *cobra.Command {
 	flags.StringVar(&session, "session", "", "only this session's `ID`")
 	flags.StringVar(&server, "server", "", "only this server's `NAME`")
 	flags.StringVar(&tool, "tool", "", "only this tool's `NAME`")
-	flags.StringVar(&outcome, "outcome", "", "ok, error, denied, refused, deferred, cancelled or interrupted")
+	flags.StringVar(&outcome, "outcome", "", "ok, error, denied, refused, deferred, withheld, cancelled or interrupted")
+	cmd.MarkFlagsMutuallyExclusive("events", "alerts")
+	cmd.MarkFlagsMutuallyExclusive("events", "follow")
 	return cmd
 }
 
@@ -87,6 +90,13 @@ type decidedCall struct {
 }
 
 func (v auditView) show(ctx context.Context, log *audit.Log) error {
+	if v.events {
+		events, err := log.Events(v.query.Filter, v.query.Limit)
+		if err != nil {
+			return err
+		}
+		return printTable(v.output, events, []string{"TIME", "SERVER", "KIND", "WHAT"}, func(e record.Event) []any { return []any{e.Time, e.Server, e.Kind, e.Message} })
+	}
 	if v.alerts {
 		heading := []string{"TIME", "SEVERITY", "KIND", "SERVER", "TOOL", "IN", "MATCH"}
 		return showRecords(ctx, v, heading, log.Alerts, log.TailAlerts, func(a record.Alert) record.ID { return a.ID },

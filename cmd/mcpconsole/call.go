@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,13 +54,29 @@ func callCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
+// hostRunsConfig is false if --config names a file that the host does not run.
+func (g *globals) hostRunsConfig() bool {
+	if g.configFile == "" {
+		return true
+	}
+	host, err := g.dial()
+	if err != nil {
+		return false
+	}
+	defer host.Close()
+	path, err := filepath.Abs(g.configFile)
+	return err == nil && hosts(host, path)
+}
+
 // withClientConn reaches the running host, or else an engine of this process's own.
 func (g *globals) withClientConn(server string, use func(net.Conn) error) error {
 	home, err := g.home()
 	if err != nil {
 		return err
 	}
-	if conn, err := socket.DialClients(home); err == nil {
+	if conn, err := socket.DialClients(home); err == nil && !g.hostRunsConfig() {
+		conn.Close()
+	} else if err == nil {
 		defer conn.Close()
 		if _, err := conn.Write(append(wire.Encode(bridge.Hello{Transport: "call", Server: server}), '\n')); err != nil {
 			return err

@@ -39,7 +39,7 @@ func doctorCommand(g *globals) *cobra.Command {
 				return err
 			}
 			host, err := g.dial()
-			if errors.Is(err, socket.ErrNoHost) || err == nil && !hosts(host, cfg) {
+			if errors.Is(err, socket.ErrNoHost) || err == nil && !hosts(host, cfg.Path) {
 				d.note("host", "none runs this configuration, so its servers are started for this check")
 				err = asGuest(ctx, engine.Options{Source: source, Config: cfg}, func(e *engine.Engine) error { return examine(e) })
 			} else if err == nil {
@@ -55,9 +55,9 @@ func doctorCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-func hosts(host operator.Host, cfg *config.Config) bool {
+func hosts(host operator.Host, configFile string) bool {
 	state, err := host.State()
-	return err == nil && state.Host.ConfigFile == cfg.Path
+	return err == nil && state.Host.ConfigFile == configFile
 }
 
 // settledState waits until every server has started or has failed once.

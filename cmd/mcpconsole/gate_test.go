@@ -180,6 +180,56 @@ func TestAProtectedPathAsksEvenForARead(t *testing.T) {
 	}
 }
 
+func TestRelativePathsStartWhereTheServerTakesThemTo(t *testing.T) {
+	t.Parallel()
+	h := rig.NewHome(t, "")
+	h.Env = append(h.Env, "MCPCONSOLE_HOME="+h.Path("home"))
+	h.Write("home/config.toml", rig.Table("files", rig.Program(t, "mcp-server-filesystem"), "~")+rig.Puppet(t, "p"))
+	h.Write("user/.ssh/marker", "marker")
+	h.Serve()
+	c := h.Connect()
+	for _, text := range []string{"owner/repo", "config.toml", "./notes.txt", "text/plain", "."} {
+		c.Succeeds(c.BeginCall("p__echo", object{"text": text, "file": "notes.txt"}), text)
+	}
+	c.BeginCall("p__echo", object{"file": "config.toml"})
+	c.BeginCall("files__read_text_file", object{"path": ".ssh/marker"})
+	h.Pending(2)
+}
+
+func TestAllThatIsForwardedWasShown(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, scripted+"hold = \"300ms\"\n"+rig.Puppet(t, "p")+`tools = { request = "ask" }`)
+	c := h.Connect()
+	call := func(force bool) int {
+		return c.Begin("tools/call", object{"name": "p__request", "arguments": object{}, "force": force, "task": object{}})
+	}
+	c.Fails(call(false), "still waiting")
+	wantIn(t, h.Pending(1)[0].Get("arguments").Raw, `"force":false`)
+	h.Approve("once")
+	c.Fails(call(true), "still waiting")
+	wantEqual(t, "a task was asked for", strings.Contains(c.Succeeds(call(false), `"force":false`).Text(), "task"), false)
+}
+
+func TestTheHoldCountsFromTheCallsArrival(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, "[approvals]\nhold = \"2s\"\n"+rig.Puppet(t, "p", "-delay", "2500ms"))
+	c := h.Connect()
+	c.Fails(c.BeginCall("p__write", writing(h, "x")), "still waiting")
+	// A further two seconds of waiting would have reported progress several times.
+	if reports := strings.Count(fmt.Sprint(c.Frames()), "notifications/progress"); reports > 3 {
+		t.Errorf("it waited through %d reports", reports)
+	}
+}
+
+func TestALaterRoundAsksForWhatIsNewInIt(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Puppet(t, "p", "-revision", rig.Modern))
+	c := h.Client(rig.Options{Revision: rig.Modern, Capabilities: canElicit})
+	c.Call("p__ask", object{})
+	c.Begin("tools/call", object{"name": "p__ask", "arguments": object{}, "requestState": "asked", "inputResponses": object{"q": object{"path": "~/.ssh/id"}}})
+	h.Pending(1)
+}
+
 func TestTheNextRoundIsBoundToTheApprovedCall(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, scripted+rig.Puppet(t, "p", "-revision", rig.Modern))
@@ -288,6 +338,9 @@ func TestAPlantedSecretIsInNoFileOrExport(t *testing.T) {
 	shown := fmt.Sprint(h.Pending(1)) + h.Run("sessions") + h.Run("servers", "--json")
 	h.Deny(both)
 	c.Reply(id)
+	id = c.BeginCall("execute_command", object{"command": "python3 " + configured})
+	h.Approve("always")
+	c.Reply(id)
 	c.Call("p__crash", object{})
 	host.Stop(syscall.SIGTERM)
 
@@ -326,6 +379,7 @@ func TestStdioAsksThroughTheClientIfAllowed(t *testing.T) {
 	for _, revision := range []string{"2025-06-18", rig.Modern} {
 		c := h.Client(rig.Options{Args: []string{"stdio"}, Revision: revision, Capabilities: canElicit})
 		wantIn(t, answering(c, "p__write", writing(h, "no"), object{"action": "decline"}).Text(), "denied")
+		wantIn(t, answering(c, "p__write", writing(h, "no"), object{"action": "accept", "content": object{}}).Text(), "denied")
 		wantIn(t, answering(c, "p__write", writing(h, "no"), object{"action": "accept", "content": object{"allow": false}}).Text(), "denied")
 		wantIn(t, answering(c, "p__write", writing(h, "y"), object{"action": "accept", "content": object{"allow": true}}).Text(), "written")
 	}
@@ -354,6 +408,8 @@ func TestCallCommand(t *testing.T) {
 		wantEqual(t, "the write succeeded", waiting.Wait() == 0, hosted)
 	}
 	wantEqual(t, "written", h.Read("out"), "x")
+	other := h.Write("other.toml", rig.Puppet(t, "p")+`env = { WHICH = "the other" }`)
+	wantEqual(t, "with --config", h.Run("call", "-c", other, "p__env", `{"name":"WHICH"}`), "the other\n")
 }
 
 func TestTheNoticeCommandGetsTheRequest(t *testing.T) {

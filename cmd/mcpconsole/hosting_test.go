@@ -167,6 +167,25 @@ func TestOddToolLists(t *testing.T) {
 	wantIn(t, h.Server("p", "problems", "breaks its outputSchema").Raw, "required must be an array", "wirte", "matches no tool")
 }
 
+func TestAFailedListIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Puppet(t, "p", "-unready", "1"))
+	c := h.Connect()
+	rig.Eventually(t, "its tools", func() bool { return slices.Contains(c.Tools(), "p__echo") })
+}
+
+func TestServeSurvivesAHangupUnderNohup(t *testing.T) {
+	t.Parallel()
+	h := rig.NewHome(t, "")
+	host := h.Start(h.Program("nohup", h.Binary, "serve"))
+	host.Says("serving;")
+	if err := host.Signal(syscall.SIGHUP); err != nil {
+		t.Fatal(err)
+	}
+	settle()
+	h.Server("shell", "state", "ready")
+}
+
 func TestStrayRepliesAreDropped(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, rig.Puppet(t, "p"))

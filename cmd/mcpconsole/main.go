@@ -118,6 +118,9 @@ func (g *globals) selfWithFiles() []string {
 
 // untilSignal ends when the process is asked to stop.
 func untilSignal() (context.Context, context.CancelFunc) {
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup
+		return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	}
 	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 

@@ -74,9 +74,12 @@ func TestUnknownThingsArriveUnchanged(t *testing.T) {
 }
 
 func TestMalformedLinesGetErrorsAndTheConnectionLives(t *testing.T) {
-	t.Parallel()
+	eitherBridge(t, testMalformedLines)
+}
+
+func testMalformedLines(t *testing.T, relayed bool) {
 	h, _ := serve(t, rig.Puppet(t, "p", "-journal", "@ROOT/journal"))
-	c := h.Connect()
+	c := h.Client(rig.Options{Relayed: relayed})
 	for line, code := range map[string]int64{"not json": -32700, "leaving": -32700, "[]": -32600, "7": -32600, `[{"jsonrpc":"2.0","id":1,"method":"ping"}]`: -32600} {
 		c.Line(line)
 		wantEqual(t, line, c.Reply(nil).Get("error.code").Int(), code)
@@ -243,11 +246,19 @@ func TestAClientThatStopsReadingDelaysNoOther(t *testing.T) {
 	}
 }
 
-func TestTheBridgeOutlivesTheHost(t *testing.T) {
+// eitherBridge runs a test with a bridge that hands its streams over, and with one that relays.
+func eitherBridge(t *testing.T, test func(t *testing.T, relayed bool)) {
 	t.Parallel()
+	t.Run("handed over", func(t *testing.T) { test(t, false) })
+	t.Run("relayed", func(t *testing.T) { test(t, true) })
+}
+
+func TestTheBridgeOutlivesTheHost(t *testing.T) { eitherBridge(t, testTheBridgeOutlivesTheHost) }
+
+func testTheBridgeOutlivesTheHost(t *testing.T, relayed bool) {
 	h := rig.NewHome(t, scripted+rig.Puppet(t, "p"))
 	write := object{"path": h.Path("out"), "text": "x"}
-	c := h.Client(rig.Options{Name: "patient"})
+	c := h.Client(rig.Options{Name: "patient", Relayed: relayed})
 	wantEqual(t, "tools before any host", len(c.Tools()), 0)
 	c.Fails(c.BeginCall("p__echo", object{}), "start the console")
 
@@ -264,7 +275,7 @@ func TestTheBridgeOutlivesTheHost(t *testing.T) {
 	c.Fails(hanging, "may or may not")
 	wantIn(t, offline(), "p__echo", "execute_command")
 	wantIn(t, offline("--server", "p"), " echo ")
-	modern := h.Client(rig.Options{Revision: rig.Modern})
+	modern := h.Client(rig.Options{Revision: rig.Modern, Relayed: relayed})
 	modern.Begin("subscriptions/listen", object{"notifications": object{"toolsListChanged": true}})
 	modern.Expect("notifications/subscriptions/acknowledged")
 
@@ -273,6 +284,55 @@ func TestTheBridgeOutlivesTheHost(t *testing.T) {
 	c.BeginCall("p__write", write)
 	wantEqual(t, "who asks again", h.Pending(1)[0].Get("client").Str, "patient")
 	wantEqual(t, "written", h.Read("out"), "x")
+}
+
+func TestEveryRequestIsAnsweredThroughKills(t *testing.T) {
+	eitherBridge(t, func(t *testing.T, relayed bool) {
+		h := rig.NewHome(t, rig.Puppet(t, "p"))
+		h.Binary = rig.PlainBinary(t)
+		c := h.Client(rig.Options{Relayed: relayed})
+		for round := range 30 {
+			host := h.Serve()
+			c.Succeeds(c.BeginCall("p__echo", object{}), "")
+			var ids []int
+			for n := range 40 {
+				if n == round {
+					go func() { _ = host.Kill() }() // Wait fails if it did not
+				}
+				ids = append(ids, c.BeginCall("p__echo", object{"padding": strings.Repeat("x", n%4*n*1000)}))
+			}
+			host.Wait()
+			for _, id := range ids {
+				c.Reply(id)
+			}
+		}
+	})
+}
+
+func TestAQuestionOutlivesTheCallThatCarriedIt(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Puppet(t, "p"))
+	c := h.Client(rig.Options{Revision: rig.Modern, Capabilities: canElicit})
+	c.Call("p__echo", object{})
+	asking, slow := c.BeginCall("p__ask", object{"ms": 300}), object{"text": "slow", "ms": 900}
+	interim := c.Call("p__slow", slow).Get("result")
+	h.AwaitRows("audit", "--tool", "slow")
+	c.Succeeds(c.Begin("tools/call", object{
+		"name": "p__slow", "arguments": slow, "requestState": interim.Get("requestState").Str,
+		"inputResponses": object{interim.Get("inputRequests.@keys.0").Str: accepted},
+	}), "slow")
+	c.Succeeds(asking, "the answer")
+}
+
+func TestALegacyClientGetsNothingThatItCannotParse(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Puppet(t, "p", "-revision", rig.Modern))
+	c := h.Client(rig.Options{Capabilities: canElicit})
+	result := func(members string) object {
+		return object{"lines": []string{`{"jsonrpc":"2.0","id":@ID,"result":{` + members + `}}`}}
+	}
+	wantEqual(t, "result", c.Call("p__raw", result(`"content":[],"structuredContent":[1]`)).Get("result").Raw, `{"content":[]}`)
+	c.Fails(c.BeginCall("p__raw", result(`"resultType":"input_required","inputRequests":{"q":{"method":"elicitation/create","params":{"mode":"url"}}}`)), "by URL")
 }
 
 func TestOneServerUnderItsOwnNames(t *testing.T) {

@@ -90,6 +90,11 @@ func TestPins(t *testing.T) {
 		t.Error("an accepted change is still reported")
 	}
 
+	masked := tools("s__", strings.Replace(changed, "keys", "secret", 1))
+	if err := OpenPins(path, func(string) string { return changed }).Check(masked); err != nil || masked.Entries()[0].Change() == "" {
+		t.Errorf("a change that masking hides was missed: %v", err)
+	}
+
 	const newer = `{"version":2,"data":[]}`
 	if err := os.WriteFile(path, []byte(newer), 0o600); err != nil {
 		t.Fatal(err)

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -53,7 +54,7 @@ func (p *Pins) Check(tools *List) error {
 			added[tool.Name] = p.pinOf(tool)
 		case old.Digest != tool.Digest:
 			diff := text.Diff(indented(old.Definition), indented(p.pinOf(tool).Definition))
-			tool.change.Store(new(strings.Join(diff, "\n")))
+			tool.change.Store(new(cmp.Or(strings.Join(diff, "\n"), "+ a change within a masked value, to "+tool.Digest)))
 		default:
 			tool.change.Store(nil)
 		}

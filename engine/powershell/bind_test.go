@@ -143,7 +143,7 @@ func TestPathsAsPowerShellReadsThem(t *testing.T) {
 	check := func(path string) {
 		arguments := wire.Encode(wire.Fields{"path": path})
 		plan, err := common.judge("wanderer", "getContent", string(arguments))
-		if err != nil || len(protected.Named(arguments, home, false))+len(protected.Named(plan.Paths, home, false)) == 0 {
+		if err != nil || len(protected.Named(arguments, []string{home}, false))+len(protected.Named(plan.Paths, []string{home}, false)) == 0 {
 			t.Errorf("%s is not seen as protected (%s, %v)", path, plan.Paths, err)
 		}
 		expect(t, path, common.call(t.Context(), "wanderer", "getContent", string(arguments)), `"marker"`)

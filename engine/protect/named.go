@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,12 +19,12 @@ const (
 
 // Named returns an EachTime need for each protected path in a call's JSON
 // arguments: a credential store, one of the console's files or, if the call
-// writes, a file that later runs ungated. Relative paths start at cwd.
+// writes, a file that later runs ungated. A relative path is tried from each of bases.
 //
 // A string counts as a path if it looks like one or its key says so. Within
 // longer text, such as a command line, words that start at / or ~ count.
-func (s *Set) Named(arguments []byte, cwd string, writes bool) []approvals.Need {
-	search := search{set: s, cwd: cwd, writes: writes}
+func (s *Set) Named(arguments []byte, bases []string, writes bool) []approvals.Need {
+	search := search{set: s, bases: bases, writes: writes}
 	var key []byte
 	for rest := arguments; len(search.needs) < mostNeeds; {
 		var literal []byte
@@ -35,7 +36,7 @@ func (s *Set) Named(arguments []byte, cwd string, writes bool) []approvals.Need 
 		if isKey {
 			key = raw
 		}
-		if looksLikePath(raw) || !isKey && (namesPath(key) || search.bareName(raw)) {
+		if search.labelled = !isKey && (namesPath(key) || string(key) == "name" && bytes.IndexByte(raw, '.') > 0); search.labelled || looksLikePath(raw) {
 			search.literal(literal)
 		}
 	}
@@ -79,15 +80,11 @@ func namesPath(key []byte) bool {
 
 type search struct {
 	set    *Set
-	cwd    string
+	bases  []string
 	writes bool
 	needs  []approvals.Need
-}
-
-// bareName reports whether a word such as "config.toml" may name a file in cwd.
-func (s *search) bareName(raw []byte) bool {
-	dot := bytes.LastIndexByte(raw, '.')
-	return dot > 0 && dot < len(raw)-1 && len(raw) < 256 && bytes.IndexByte(raw, ' ') < 0 && raw[dot+1] > '9'
+	// labelled says that the key calls the string a path, and guessed that the path being checked was relative.
+	labelled, guessed bool
 }
 
 func (s *search) literal(literal []byte) {
@@ -96,7 +93,7 @@ func (s *search) literal(literal []byte) {
 		return
 	}
 	if len(text) <= longestPath && !strings.Contains(text, "\n") {
-		if path, ok := s.absolute(strings.TrimSpace(text)); ok {
+		for _, path := range s.absolute(strings.TrimSpace(text)) {
 			// Servers differ in whether they clean a path before they follow its links.
 			clean := filepath.Clean(path)
 			_ = s.check(clean, s.writes) || s.check(Resolve(path), s.writes) || clean != path && s.check(Resolve(clean), s.writes)
@@ -119,7 +116,7 @@ func (s *search) words(text string) {
 			end = slash + length
 		}
 		if word := text[start:end]; len(word) > 2 && len(word) <= longestPath && (start == slash || strings.IndexByte("~$.f", word[0]) >= 0) {
-			if path, ok := s.absolute(word); ok {
+			for _, path := range s.absolute(word) {
 				s.check(filepath.Clean(path), false)
 			}
 		}
@@ -127,7 +124,9 @@ func (s *search) words(text string) {
 	}
 }
 
-func (s *search) absolute(path string) (string, bool) {
+// absolute lists what a path may stand for.
+func (s *search) absolute(path string) (paths []string) {
+	s.guessed = false
 	if len(path) > len("file:") && strings.EqualFold(path[:len("file:")], "file:") {
 		if address, err := url.Parse(path); err == nil && address.Path != "" {
 			if path = address.Path; filepath.VolumeName(path[1:]) != "" {
@@ -135,17 +134,34 @@ func (s *search) absolute(path string) (string, bool) {
 			}
 		}
 	} else if strings.Contains(path, "://") {
-		return "", false
+		return nil
 	}
 	for _, home := range [...]string{"~", "$HOME", "${HOME}", "$env:HOME", "$env:USERPROFILE", "%USERPROFILE%"} {
-		if rest, ok := strings.CutPrefix(path, home); ok && (rest == "" || rest[0] == '/' || rest[0] == '\\') {
-			return s.set.home + strings.ReplaceAll(rest, `\`, separator), s.set.home != ""
+		if rest, ok := strings.CutPrefix(path, home); ok && s.set.home != "" && (rest == "" || rest[0] == '/' || rest[0] == '\\') {
+			return []string{s.set.home + strings.ReplaceAll(rest, `\`, separator)}
 		}
 	}
 	if filepath.IsAbs(path) {
-		return path, true
+		return []string{path}
 	}
-	return s.cwd + separator + path, s.cwd != "" && path != ""
+	s.guessed = true
+	for _, base := range s.bases {
+		if base != "" && path != "" {
+			paths = append(paths, base+separator+path)
+		}
+	}
+	return paths
+}
+
+// plausible keeps text such as owner/repo from asking, when a server's directory happens to be the console's own.
+func (s *search) plausible(path string, place Place, writes bool) bool {
+	if !s.guessed || !slices.ContainsFunc(s.bases, func(base string) bool { return approvals.Within(place.Path, Resolve(base)) }) {
+		return true
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return path != place.Path || s.labelled && writes
+	}
+	return writes && s.labelled && (filepath.Ext(path) == ".json" || filepath.Ext(path) == ".toml")
 }
 
 // check records a need if path is protected, or is a pattern that matches such a path.
@@ -155,6 +171,8 @@ func (s *search) check(path string, writes bool) bool {
 		place, found = s.set.matching(path)
 	}
 	switch {
+	case found && place.Console && !s.plausible(path, place, writes):
+	case found && strings.HasPrefix(place.Path, "/etc/"): // closed to users by the system, and often only mentioned
 	case found && place.Console:
 		s.ask("reach the console's own "+place.Path, path)
 	case found:

@@ -63,7 +63,7 @@ func TestNamed(t *testing.T) {
 		`{"source":"~/.config"}`:                           writing,
 	} {
 		spelled := []byte(strings.ReplaceAll(strings.ReplaceAll(arguments, "HOME", home), "$"+home, "$HOME"))
-		read, written := set.Named(spelled, home+"/project", false), set.Named(spelled, home+"/project", true)
+		read, written := set.Named(spelled, []string{home + "/project"}, false), set.Named(spelled, []string{home + "/project"}, true)
 		if (read != nil) != (asks == always) || (written != nil) != (asks != never) {
 			t.Errorf("%s: a read needs %v, and a write %v", arguments, read, written)
 		}
@@ -72,7 +72,7 @@ func TestNamed(t *testing.T) {
 
 func TestNamedLooksToTheEnd(t *testing.T) {
 	set, home := newSet(t)
-	if set.Named([]byte(`{"text":"`+strings.Repeat(`a/b \"/c\" `, 200_000)+`~/.ssh/id"}`), home, false) == nil {
+	if set.Named([]byte(`{"text":"`+strings.Repeat(`a/b \"/c\" `, 200_000)+`~/.ssh/id"}`), []string{home}, false) == nil {
 		t.Error("a path at the end of long text was missed")
 	}
 }
@@ -80,7 +80,8 @@ func TestNamedLooksToTheEnd(t *testing.T) {
 func TestPlainArgumentsCostNoAllocation(t *testing.T) {
 	set, home := newSet(t)
 	arguments := []byte(`{"message":"hello there","count":3}`)
-	if count := testing.AllocsPerRun(10, func() { set.Named(arguments, home, true) }); count > 0 {
+	bases := []string{home}
+	if count := testing.AllocsPerRun(10, func() { set.Named(arguments, bases, true) }); count > 0 {
 		t.Errorf("got %v allocations", count)
 	}
 }
@@ -96,7 +97,7 @@ func BenchmarkNamed(b *testing.B) {
 			data := []byte(arguments)
 			b.SetBytes(int64(len(data)))
 			for b.Loop() {
-				set.Named(data, home, true)
+				set.Named(data, []string{home}, true)
 			}
 		})
 	}

@@ -84,8 +84,8 @@ func ParseOutcome(s string) (Outcome, error) {
 	if outcome == "canceled" {
 		return Cancelled, nil
 	}
-	if !slices.Contains([]Outcome{Waiting, Running, OK, Error, Denied, Refused, Deferred, Cancelled, Interrupted}, outcome) {
-		return "", fmt.Errorf("%q is not an outcome; use ok, error, denied, refused, deferred, cancelled, interrupted, waiting or running", s)
+	if !slices.Contains([]Outcome{Waiting, Running, OK, Error, Denied, Refused, Deferred, Withheld, Cancelled, Interrupted}, outcome) {
+		return "", fmt.Errorf("%q is not an outcome; use ok, error, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running", s)
 	}
 	return outcome, nil
 }

@@ -24,6 +24,7 @@ const (
 	Refused   Outcome = "refused"   // by policy, with no prompt
 	Deferred  Outcome = "deferred"  // answered "still waiting"
 	Cancelled Outcome = "cancelled" // by the client or the operator
+	Withheld  Outcome = "withheld"  // it ran, and its result was held back
 	// Interrupted is how the audit reads a call whose host died before it ended.
 	Interrupted Outcome = "interrupted"
 )

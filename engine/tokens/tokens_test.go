@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"mcpconsole/engine/config"
 )
@@ -99,6 +100,7 @@ func TestAFileThatCannotBeReadLetsNoOneInAndIsKept(t *testing.T) {
 	} {
 		store := Open(config.Home{State: t.TempDir()})
 		secret := create(t, store, "a")
+		time.Sleep(trust)
 		store.Check(secret)
 		data, _ := os.ReadFile(store.file.Path)
 		spoilt := spoil(string(data))

@@ -54,7 +54,7 @@ func Open(ctx context.Context, options Options) (*Link, error) {
 func open(ctx context.Context, options Options, with Opening) (*Link, error) {
 	l := &Link{
 		options: options, Learned: with, pending: map[int64]*Request{}, abandoned: map[int64]abandonment{},
-		asks: map[string]context.CancelFunc{}, watches: map[string]*Request{},
+		asks: map[string]context.CancelFunc{}, asking: map[string]int{}, watches: map[string]context.CancelFunc{},
 	}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
 	l.alarm = time.AfterFunc(time.Hour, l.expire)
@@ -207,6 +207,6 @@ func (l *Link) beginModern(result wire.Object) {
 		}
 	}
 	if len(changes) > 0 {
-		go l.keepListening(changes)
+		go l.keepListening(l.ctx, l.listen(changes), changes)
 	}
 }

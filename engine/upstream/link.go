@@ -68,8 +68,8 @@ type Request struct {
 	Caller   Caller
 
 	id       int64
+	behind   int // how many were in flight when it was sent
 	deadline time.Time
-	asking   int // requests from the server that wait for the client
 	abort    context.CancelFunc
 }
 
@@ -103,10 +103,12 @@ type Link struct {
 	// abandoned are requests that the server may still be working on.
 	abandoned map[int64]abandonment
 	asks      map[string]context.CancelFunc // by the server's id
-	users     soleUser
-	watches   map[string]*Request // by resource, on a modern link
-	alarm     *time.Timer         // one for all deadlines, so that a call sets no timer
-	alarmAt   time.Time
+	// asking counts those by session. While a client is being asked, its calls do not run out of time.
+	asking  map[string]int
+	users   soleUser
+	watches map[string]context.CancelFunc // by resource, on a modern link
+	alarm   *time.Timer                   // one for all deadlines, so that a call sets no timer
+	alarmAt time.Time
 }
 
 type abandonment struct {
@@ -162,8 +164,9 @@ func (l *Link) Send(request *Request) {
 	l.lastID++
 	request.id = l.lastID
 	l.pending[request.id] = request
+	request.behind = len(l.pending) - 1
 	l.users.add(request.Session)
-	l.wind(request, request.Timeout)
+	l.wind(request)
 	l.mu.Unlock()
 
 	frame := request.Frame
@@ -222,10 +225,10 @@ func (l *Link) Cancel(request *Request, reason string) bool {
 	return true
 }
 
-// wind gives a request that has a time limit this long from now.
-func (l *Link) wind(request *Request, left time.Duration) {
+// wind starts a request's time limit, if it has one.
+func (l *Link) wind(request *Request) {
 	if request.Timeout > 0 {
-		request.deadline = time.Now().Add(left)
+		request.deadline = time.Now().Add(request.Timeout)
 		l.wake(request.deadline)
 	}
 }
@@ -245,7 +248,7 @@ func (l *Link) expire() {
 	l.alarmAt = time.Time{}
 	for _, request := range l.pending {
 		switch {
-		case request.Timeout == 0 || request.asking > 0:
+		case request.Timeout == 0 || l.asking[request.Session] > 0:
 		case now.Before(request.deadline):
 			l.wake(request.deadline)
 		default:

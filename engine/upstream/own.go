@@ -60,12 +60,15 @@ func (l *Link) call(ctx context.Context, method string, params wire.Object) (wir
 	if l.Modern() {
 		meta = l.modernMeta()
 	}
-	own := l.start(method, params, meta)
+	return l.start(method, params, meta).await(ctx)
+}
+
+func (o *ownRequest) await(ctx context.Context) (wire.Object, error) {
 	select {
-	case got := <-own.done:
+	case got := <-o.done:
 		return got.result, got.err
 	case <-ctx.Done():
-		l.Cancel(&own.Request, "no longer wanted")
+		o.link.Cancel(&o.Request, "no longer wanted")
 		return nil, context.Cause(ctx)
 	}
 }
@@ -109,13 +112,14 @@ func (l *Link) listen(filter wire.Fields) *ownRequest {
 	return l.start("subscriptions/listen", wire.Fields{"notifications": filter}.Object(), l.modernMeta())
 }
 
-// keepListening reopens the stream of list changes, which proxies on the way to a URL tend to cut.
-func (l *Link) keepListening(filter wire.Fields) {
+// keepListening reopens a stream until ctx ends, since proxies on the way to a URL tend to cut it.
+func (l *Link) keepListening(ctx context.Context, stream *ownRequest, filter wire.Fields) {
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
-		got := <-l.listen(filter).done
-		if _, refused := errors.AsType[*wire.Error](got.err); refused || within(pause, l.Done()) {
+		_, err := stream.await(ctx)
+		if _, refused := errors.AsType[*wire.Error](err); refused || within(pause, ctx.Done()) {
 			return
 		}
+		stream = l.listen(filter)
 		for _, list := range wire.Lists {
 			if filter[list.Subscription()] != nil {
 				l.options.Observer.Notified(wire.Frame{Method: list.Changed()}, "")
@@ -133,8 +137,10 @@ func (l *Link) Watch(ctx context.Context, uri string) error {
 	if !l.Capabilities.Object("resources").True("subscribe") {
 		return wire.Errorf(wire.CodeMethodNotFound, "the server does not offer subscriptions to resources")
 	}
-	own := l.listen(wire.Fields{"resourceSubscriptions": []string{uri}})
-	l.swapWatch(uri, &own.Request)
+	ctx, stop := context.WithCancel(l.ctx)
+	l.swapWatch(uri, stop)
+	filter := wire.Fields{"resourceSubscriptions": []string{uri}}
+	go l.keepListening(ctx, l.listen(filter), filter)
 	return nil
 }
 
@@ -147,15 +153,15 @@ func (l *Link) Unwatch(uri string) {
 	}
 }
 
-func (l *Link) swapWatch(uri string, request *Request) {
+func (l *Link) swapWatch(uri string, stop context.CancelFunc) {
 	l.mu.Lock()
 	old := l.watches[uri]
-	if delete(l.watches, uri); request != nil {
-		l.watches[uri] = request
+	if delete(l.watches, uri); stop != nil {
+		l.watches[uri] = stop
 	}
 	l.mu.Unlock()
 	if old != nil {
-		l.Cancel(old, "unsubscribed")
+		old()
 	}
 }
 

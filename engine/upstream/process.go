@@ -115,8 +115,13 @@ func within(limit time.Duration, done <-chan struct{}) bool {
 }
 
 // A write that fails for a closed pipe is left for the exit to explain.
-func (p *process) send(line []byte, _ *wire.Frame, _ *Request) error {
-	if err := p.outbox.Send(line); errors.Is(err, wire.ErrNotReading) {
+func (p *process) send(line []byte, _ *wire.Frame, request *Request) error {
+	const busy = 4
+	send := p.outbox.Send
+	if request != nil && request.behind >= busy {
+		send = p.outbox.SendSoon
+	}
+	if err := send(line); errors.Is(err, wire.ErrNotReading) {
 		return err
 	}
 	return nil

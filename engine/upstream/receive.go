@@ -149,7 +149,7 @@ func (l *Link) request(frame wire.Frame, cause int64) {
 	l.asks[key] = cancel
 	ask := l.options.Observer.Asked
 	if request != nil {
-		request.asking++
+		l.asking[request.Session]++
 		ask = request.Caller.Ask
 	}
 	l.mu.Unlock()
@@ -160,14 +160,24 @@ func (l *Link) request(frame wire.Frame, cause int64) {
 		l.mu.Lock()
 		delete(l.asks, key)
 		if request != nil {
-			request.asking--
-			l.wind(request, request.Timeout)
+			l.doneAsking(request.Session)
 		}
 		l.mu.Unlock()
 		if ctx.Err() == nil {
 			answer(reply)
 		}
 	}()
+}
+
+func (l *Link) doneAsking(session string) {
+	if l.asking[session]--; l.asking[session] == 0 {
+		delete(l.asking, session)
+	}
+	for _, request := range l.pending {
+		if request.Session == session {
+			l.wind(request)
+		}
+	}
 }
 
 func (l *Link) notification(frame wire.Frame, cause int64) {

@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 )
 
@@ -47,7 +49,12 @@ func NewOutbox(sink io.Writer) *Outbox {
 }
 
 // Send takes over a line. An error means that it will not be written.
-func (o *Outbox) Send(line []byte) error {
+func (o *Outbox) Send(line []byte) error { return o.send(line, o.quick) }
+
+// SendSoon is for a peer that has work already. It lets lines gather, so that one write wakes it for several.
+func (o *Outbox) SendSoon(line []byte) error { return o.send(line, nil) }
+
+func (o *Outbox) send(line []byte, quick func([]byte) int) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.err != nil {
@@ -58,8 +65,8 @@ func (o *Outbox) Send(line []byte) error {
 	}
 	if o.backlog == 0 {
 		written := 0
-		if o.writing(); o.quick != nil {
-			written = o.quick(line)
+		if o.writing(); quick != nil {
+			written = quick(line)
 		}
 		if written == len(line) {
 			o.written(line)
@@ -86,19 +93,26 @@ func (o *Outbox) written(line []byte) {
 
 // drain writes the queue, of which some bytes are written already.
 func (o *Outbox) drain(written int) {
+	if written == 0 {
+		runtime.Gosched()
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for ; o.backlog > 0; written = 0 {
-		line := o.queue[0]
-		o.queue[0], o.queue = nil, o.queue[1:]
+		lines, data := o.queue[:1], o.queue[0]
+		if o.backlog <= readerSize {
+			lines, data = o.queue, bytes.Join(o.queue, nil)
+		}
+		o.queue = o.queue[len(lines):]
 		o.mu.Unlock()
 		o.writing()
-		_, err := o.sink.Write(line[written:])
-		if err == nil {
-			o.written(line)
+		_, err := o.sink.Write(data[written:])
+		for at := 0; err == nil && at < len(lines); at++ {
+			o.written(lines[at])
+			lines[at] = nil
 		}
 		o.mu.Lock()
-		if o.backlog -= len(line); err != nil {
+		if o.backlog -= len(data); err != nil {
 			o.err, o.queue, o.backlog = err, nil, 0
 		}
 		o.drained.Broadcast()

@@ -25,6 +25,7 @@ var (
 	extraTools = flag.String("tools", "", "a file with a JSON array of further tools, read for each list")
 	journal    = flag.String("journal", "", "a file that gets each line received")
 	family     = flag.String("family", "", "a file that gets its pid and that of a grandchild which ignores stdin")
+	unready    = flag.Int("unready", 0, "how many lists of tools fail")
 	linger     = flag.Bool("linger", false, "be that grandchild")
 )
 
@@ -132,6 +133,9 @@ func receive(frame gjson.Result) {
 		refuse(frame, -32601, "that is not of my era")
 	case method == "initialize":
 		reply(frame, object{"protocolVersion": *revision, "capabilities": capabilities, "serverInfo": object{"name": "puppet", "version": "1"}})
+	case method == "tools/list" && *unready > 0:
+		*unready--
+		refuse(frame, -32603, "still warming up")
 	case method == "tools/list":
 		reply(frame, page(frame.Get("params.cursor").Str))
 	case method == "tools/call":

@@ -105,6 +105,7 @@ var (
 
 // ask puts a request to the client in the way of its era, and returns the answer or the error as text.
 func ask(request, arguments gjson.Result) object {
+	time.Sleep(time.Duration(arguments.Get("ms").Int()) * time.Millisecond)
 	method := "elicitation/create"
 	if given := arguments.Get("method"); given.Exists() {
 		method = given.Str

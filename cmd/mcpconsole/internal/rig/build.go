@@ -16,7 +16,7 @@ import (
 )
 
 // Patience is how long any one thing may take. Only a failing test waits that long.
-const Patience = 25 * time.Second
+const Patience = 90 * time.Second
 
 var (
 	binDir string

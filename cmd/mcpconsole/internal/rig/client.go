@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 )
 
@@ -39,6 +40,8 @@ type Options struct {
 	Name         string
 	Revision     string // the last legacy one by default
 	Capabilities Object
+	// Relayed gives the bridge a terminal for its output, which it cannot hand over. It then relays, as on other systems.
+	Relayed bool
 }
 
 // Connect starts a legacy client with no capabilities.
@@ -68,6 +71,11 @@ func (h *Home) Client(options Options) *Client {
 	c.Stdin, err = cmd.StdinPipe()
 	h.must(err)
 	replies, stdout, err := os.Pipe()
+	if options.Relayed && err == nil {
+		replies.Close()
+		stdout.Close()
+		replies, stdout, err = pty.Open()
+	}
 	h.must(err)
 	defer stdout.Close()
 	cmd.Stdout = stdout
