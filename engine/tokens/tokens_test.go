@@ -100,13 +100,13 @@ func TestAFileThatCannotBeReadLetsNoOneInAndIsKept(t *testing.T) {
 	} {
 		store := Open(config.Home{State: t.TempDir()})
 		secret := create(t, store, "a")
-		time.Sleep(trust)
 		store.Check(secret)
 		data, _ := os.ReadFile(store.file.Path)
 		spoilt := spoil(string(data))
 		if err := os.WriteFile(store.file.Path, []byte(spoilt), 0o600); err != nil {
 			t.Fatal(err)
 		}
+		time.Sleep(trust)
 		_, ok := store.Check(secret)
 		_, err := store.Create("b")
 		if after, _ := os.ReadFile(store.file.Path); ok || err == nil || !strings.Contains(err.Error(), name) || string(after) != spoilt {
