@@ -61,8 +61,8 @@ func (a *alerts) fold(alert record.Alert) int {
 		}
 	}
 	count := 1
-	for at := len(a.folded) - 1; at >= 0; at-- {
-		if old := &a.folded[at]; old.Pattern == alert.Pattern && old.Tool == alert.Tool && old.Server == alert.Server && old.Place == alert.Place {
+	for at, old := range slices.Backward(a.folded) {
+		if old.Pattern == alert.Pattern && old.Tool == alert.Tool && old.Server == alert.Server && old.Place == alert.Place {
 			count += old.Count
 			a.folded = slices.Delete(a.folded, at, at+1)
 			break

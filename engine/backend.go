@@ -139,12 +139,17 @@ func (i *instance) launchLink(ctx context.Context) (*backend, error) {
 		options.Opening = learned.Opening
 	}
 
+	// Probing a server that exits at once would start it twice each time.
+	retrying := i.exitedAtStart && options.Opening == upstream.Probe
+	if retrying {
+		options.Opening = upstream.Initialize
+	}
 	link, err := upstream.Open(ctx, options)
 	learned := upstream.Probe
 	if err == nil {
 		learned = link.Learned
 	}
-	if i == s.main && learned != options.Opening && ctx.Err() == nil && (err == nil || options.Opening == upstream.Discover) {
+	if i == s.main && !retrying && learned != options.Opening && ctx.Err() == nil && (err == nil || options.Opening == upstream.Discover) {
 		_ = s.opening.Save(learnedOpening{launch, learned}) // it only saves time
 	}
 	if err != nil {

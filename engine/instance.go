@@ -33,6 +33,8 @@ type instance struct {
 	server  *server
 	owner   *Session // nil when shared
 	opening upstream.Opening
+	// exitedAtStart is true if the last launch did. Only the supervisor uses it.
+	exitedAtStart bool
 	// serving is nil unless the state is ready.
 	serving atomic.Pointer[backend]
 	lists   [wire.ListKinds]listing
@@ -175,6 +177,7 @@ func (i *instance) supervise(ctx context.Context) {
 		e, remote := i.server.engine, i.server.kind() == "remote"
 		next := status{State: operator.Restarting, Reason: e.mask(err.Error()), LastStderr: e.logs.LastStderr(i.server.name, started, stderrLines)}
 		_, exited := errors.AsType[*upstream.ExitError](err)
+		i.exitedAtStart = b == nil && exited
 		switch {
 		case remote && i.server.settings.Load().Fault == "":
 			if failures > 1 {
@@ -241,9 +244,9 @@ func quoteStderr(lines []string) string {
 		return ""
 	}
 	const longest = 300
-	quoted := "\nIts last lines on stderr:"
+	quoted := []byte("\nIts last lines on stderr:")
 	for _, line := range lines {
-		quoted += fmt.Sprintf("\n%.*s", longest, line)
+		quoted = fmt.Appendf(quoted, "\n%.*s", longest, line)
 	}
-	return quoted
+	return string(quoted)
 }

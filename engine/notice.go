@@ -23,13 +23,17 @@ func inWords(needs []approvals.Need) string {
 
 // elicitation puts a request to the client's user.
 func elicitation(request approvals.Request) wire.Object {
-	message := fmt.Sprintf("Allow this call of %s, once?\n\n%s", text.Visible(request.Tool), text.Visible(cmp.Or(request.Command, string(request.Arguments))))
+	paragraphs := []string{"Allow this call of " + request.Tool + ", once?", cmp.Or(request.Command, string(request.Arguments))}
 	for _, need := range request.Needs {
-		message += "\n\nIt asks because " + text.Visible(cmp.Or(need.Why, "it would "+need.String()))
+		paragraphs = append(paragraphs, "It asks because "+cmp.Or(need.Why, "it would "+need.String()))
 	}
 	for _, alert := range request.Alerts {
-		message += "\n\nAlert: " + text.Visible(alert)
+		paragraphs = append(paragraphs, "Alert: "+alert)
 	}
+	for at := range paragraphs {
+		paragraphs[at] = text.Visible(paragraphs[at])
+	}
+	message := strings.Join(paragraphs, "\n\n")
 	allow := wire.Fields{"type": "boolean", "title": "Allow this call"}
 	return wire.Fields{"message": message, "requestedSchema": wire.Fields{"type": "object", "properties": wire.Fields{"allow": allow}, "required": []string{"allow"}}}.Object()
 }

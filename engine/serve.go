@@ -62,7 +62,7 @@ func (e *Engine) serveClient(client *bridge.Client) error {
 		return bridge.ErrLeft
 	default:
 	}
-	if context.Cause(session.ctx) == dismissal {
+	if errors.Is(context.Cause(session.ctx), dismissal) {
 		return errors.New("the operator ended this session")
 	}
 	return nil

@@ -18,11 +18,12 @@ import (
 
 func TestOneFailingServerLeavesTheOthers(t *testing.T) {
 	t.Parallel()
-	h, _ := serve(t, rig.Puppet(t, "good")+rig.Puppet(t, "crashy", "-crash")+rig.Table("absent", "no-such-program")+
+	h, _ := serve(t, rig.Puppet(t, "good")+rig.Puppet(t, "crashy", "-crash", "-journal", "@ROOT/starts")+rig.Table("absent", "no-such-program")+
 		rig.Puppet(t, "unset")+`env = { KEY = "${NOT_SET_ANYWHERE}" }`)
 	c := h.Connect()
 	c.Succeeds(c.BeginCall("good__echo", object{"text": "hello"}), "hello")
 	wantIn(t, h.Server("crashy", "state", "failed").Raw, "exit code 3", "crash loop", "the database is locked")
+	wantEqual(t, "starts", strings.Count(h.Read("starts"), "\n"), 6)
 	wantIn(t, h.Server("absent", "state", "failed").Get("reason").Str, "no-such-program", os.Getenv("PATH"))
 	wantIn(t, h.Server("unset", "state", "failed").Raw, "NOT_SET_ANYWHERE")
 	wantIn(t, c.Fails(c.BeginCall("crashy__echo", object{}), "exit code 3").Text(), "the database is locked")
@@ -93,7 +94,7 @@ func TestACrashInMidCallIsReportedAndNotRepeated(t *testing.T) {
 func TestHangs(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, rig.Puppet(t, "slow", "-delay", "1s")+rig.Puppet(t, "late", "-delay", "6s")+
-		rig.Puppet(t, "never", "-delay", "1h")+"timeout = \"8s\"\n"+rig.Puppet(t, "stuck", "-journal", "@ROOT/journal")+`timeout = "3s"`)
+		rig.Puppet(t, "never", "-delay", "1h")+"timeout = \"1s\"\n"+rig.Puppet(t, "stuck", "-journal", "@ROOT/journal")+`timeout = "3s"`)
 	c := h.Connect()
 	if first := c.Tools(); !slices.Contains(first, "slow__echo") || slices.Contains(first, "late__echo") {
 		t.Errorf("the first list is %v", first)
@@ -104,7 +105,7 @@ func TestHangs(t *testing.T) {
 		c.Expect("notifications/tools/list_changed")
 	}
 	c.Expect("notifications/tools/list_changed")
-	h.Server("never", "reason", "no handshake within 8s")
+	h.Server("never", "reason", "no handshake within 10s")
 	h.Server("stuck", "problems", "raise `timeout`")
 }
 
@@ -139,13 +140,15 @@ func TestOddToolLists(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("very_", 15)
 	h := rig.NewHome(t, rig.Puppet(t, "p", "-tools", "@ROOT/tools.json")+`tools = { wirte = "deny" }`+rig.Puppet(t, "endless", "-endless"))
-	definitions := `[{"name":"broken","inputSchema":{"type":"object","required":"yes"}},` +
-		`{"name":"typed","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true},"outputSchema":{"type":"object","required":["n"]}}`
+	definitions := []string{
+		`{"name":"broken","inputSchema":{"type":"object","required":"yes"}}`,
+		`{"name":"typed","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true},"outputSchema":{"type":"object","required":["n"]}}`,
+	}
 	odd := []string{"a.b", "a_b", "a b", long + "1", long + "2"}
 	for _, name := range odd {
-		definitions += fmt.Sprintf(`,{"name":%q,"description":%[1]q,"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`, name)
+		definitions = append(definitions, fmt.Sprintf(`{"name":%q,"description":%[1]q,"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`, name))
 	}
-	h.Write("tools.json", definitions+"]")
+	h.Write("tools.json", "["+strings.Join(definitions, ",")+"]")
 	h.Serve()
 	h.Server("endless", "problems", "pages never end")
 

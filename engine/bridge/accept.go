@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"time"
 
 	"mcpconsole/engine/wire"
@@ -23,6 +24,9 @@ type Client struct {
 	next    func() ([]byte, error)
 	streams []*os.File // the client's own, if they were handed over
 	gone    chan struct{}
+
+	noting sync.Mutex
+	closed bool
 }
 
 // Accept reads a bridge's Hello. Whatever it returns, the caller closes the Client.
@@ -83,6 +87,9 @@ func (c *Client) Close(reason error) {
 	}
 	// The bridge takes its streams back when the socket closes, so they must be out of use by then.
 	c.closeStreams()
+	c.noting.Lock()
+	c.closed = true
+	c.noting.Unlock()
 	if errors.Is(reason, ErrLeft) && c.streams != nil {
 		_, _ = io.WriteString(c.conn, leaving) // if the bridge has gone, so much the better
 	} else if reason != nil && !errors.Is(reason, ErrLeft) {

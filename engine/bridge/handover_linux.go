@@ -136,6 +136,11 @@ func (c *Client) takeOver() (first []byte, err error) {
 	c.Witness = l
 	c.next = func() ([]byte, error) {
 		line, err := lines.Next()
+		c.noting.Lock()
+		defer c.noting.Unlock()
+		if c.closed {
+			return nil, net.ErrClosed // the line stays on the tape, for the bridge
+		}
 		l.requested(line, true)
 		input.passLine()
 		return line, err

@@ -57,9 +57,10 @@ func knownFiles(home config.Home) (paths []string) {
 func knownTools(home config.Home, only string) (tools [][]byte) {
 	for _, path := range knownFiles(home) {
 		known, _ := (&store.File[KnownTools]{Path: path}).Load()
-		if only == "" {
+		switch only {
+		case "":
 			tools = append(tools, wire.Elements(known.Exposed)...)
-		} else if only == known.Server {
+		case known.Server:
 			tools = wire.Elements(known.Own)
 		}
 	}

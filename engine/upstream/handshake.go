@@ -16,6 +16,8 @@ const (
 	discoverPatience = time.Second
 	// overdue is when silence becomes worth a diagnosis. A first `npx` download can take longer.
 	overdue = 5 * time.Second
+	// leastPatience lets a server start even if its calls have a short time limit.
+	leastPatience = 10 * time.Second
 )
 
 // errAmbiguous reports a slow server that accepted both openings, whose era is now anyone's guess.
@@ -65,7 +67,7 @@ func open(ctx context.Context, options Options, with Opening) (*Link, error) {
 		return nil, err
 	}
 
-	limit := options.Server.Timeout
+	limit := max(options.Server.Timeout, leastPatience)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
 		fmt.Errorf("%w within %s; check that it is an MCP server, and that it is not waiting for input", ErrNoHandshake, limit))
 	defer cancel()

@@ -3,6 +3,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -41,6 +42,7 @@ func main() {
 	}
 	time.Sleep(*delay)
 	if *crash {
+		appendTo(cmp.Or(*journal, os.DevNull), "started\n")
 		fmt.Fprintln(os.Stderr, "fatal: the database is locked")
 		os.Exit(3)
 	}
