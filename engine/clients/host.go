@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
-	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mcpconsole/engine/config"
@@ -22,6 +19,11 @@ type host struct {
 	draft   *document.Node
 	config  *config.Config // of draft
 	journal journal
+	// servers are those of config and of added, which joins draft in one edit at the end.
+	servers roster
+	added   []document.Addition
+	// digests has the keys of journal.Imports that led to each name at the start.
+	digests map[string][]string
 }
 
 func (m Machine) host() (*host, error) {
@@ -29,7 +31,7 @@ func (m Machine) host() (*host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &host{machine: m}
+	h := &host{machine: m, servers: newRoster(), digests: map[string][]string{}}
 	if h.saved, err = readFile(path); err != nil {
 		return nil, err
 	}
@@ -37,7 +39,16 @@ func (m Machine) host() (*host, error) {
 		return nil, err
 	}
 	h.journal = h.journal.clone()
-	return h, h.adopt(h.saved.Node)
+	for digest, name := range h.journal.Imports {
+		h.digests[name] = append(h.digests[name], digest)
+	}
+	if err := h.adopt(h.saved.Node); err != nil {
+		return nil, err
+	}
+	for _, server := range h.config.Servers {
+		h.servers.add(server)
+	}
+	return h, nil
 }
 
 // adopt makes draft the configuration, if it loads.
@@ -54,9 +65,8 @@ func (h *host) isConsole(e entry) bool {
 }
 
 // alone returns the server that a translation describes.
-func (h *host) alone(t *translation) (config.Server, error) {
+func (h *host) alone(t *translation, name string) (config.Server, error) {
 	empty := &document.Node{Source: &document.Source{File: h.saved.File, Format: document.TOML}, Kind: document.Table}
-	name := config.SafeName(t.Name)
 	draft, err := empty.Add([]string{t.table, name}, t.fields...)
 	if err != nil {
 		return config.Server{}, errors.New("it gives a variable or a header twice")
@@ -89,68 +99,66 @@ func (h *host) find(t *translation) string {
 		}
 		return ""
 	}
-	wanted, err := h.alone(t)
+	wanted, err := h.alone(t, config.SafeName(t.Name))
 	if t.fail(err); err != nil {
 		return ""
 	}
-	for _, server := range h.config.Servers {
-		if server.Name != imported && !sameTarget(server, wanted) {
-			continue
-		}
-		for _, tool := range slices.Sorted(maps.Keys(wanted.Tools)) {
-			if server.Tools[tool] != config.Deny {
-				t.warnings = append(t.warnings, fmt.Sprintf("the client hid the tool %s, and %s offers it; add tools = { %s = \"deny\" }", tool, server.Name, document.TOMLKey(tool)))
-			}
-		}
-		return server.Name
+	server, ok := h.servers.byName[imported]
+	if !ok {
+		server = h.servers.like(wanted)
 	}
-	return ""
+	if server.Name == "" {
+		return ""
+	}
+	for _, tool := range slices.Sorted(maps.Keys(wanted.Tools)) {
+		if server.Tools[tool] != config.Deny {
+			t.warnings = append(t.warnings, fmt.Sprintf("the client hid the tool %s, and %s offers it; add tools = { %s = \"deny\" }", tool, server.Name, document.TOMLKey(tool)))
+		}
+	}
+	if wanted.Approval == config.AskAlways && server.Approval != config.AskAlways {
+		t.warnings = append(t.warnings, fmt.Sprintf("the client offered only some of its tools, and %s offers all; deny the others in its tools", server.Name))
+	}
+	return server.Name
 }
 
-// sameTarget reports whether two servers are the same program or address, with the same credentials.
-func sameTarget(a, b config.Server) bool {
-	// With a variable unset, two different servers can look alike.
-	complete := a.Fault == "" && b.Fault == "" || a.Name == b.Name
-	return complete && a.Command == b.Command && slices.Equal(a.Args, b.Args) && maps.Equal(a.Env, b.Env) && a.Cwd == b.Cwd &&
-		a.URL == b.URL && maps.Equal(a.Headers, b.Headers) && reflect.DeepEqual(a.PowerShell, b.PowerShell)
-}
-
-// add puts t in the draft, and returns the name that it is hosted under.
-func (h *host) add(t *translation) (name string, err error) {
-	var draft *document.Node
+// add takes t on, and returns the name that it is hosted under.
+func (h *host) add(t *translation) (string, error) {
 	if t.table == "" {
-		name = config.ShellServer
-		draft, err = h.addShell(t)
-	} else {
-		name = h.freeName(t.entry)
-		draft, err = h.draft.Add([]string{t.table, name}, t.fields...)
+		draft, err := h.addShell(t)
+		if err == nil {
+			err = h.adopt(draft)
+		}
+		if err == nil {
+			h.journal.Imports[t.digest()] = config.ShellServer
+		}
+		return config.ShellServer, err
 	}
-	if err == nil {
-		err = h.adopt(draft)
+	server, err := h.alone(t, h.servers.freeName(t.entry))
+	if err != nil {
+		return "", err
 	}
-	if err == nil {
-		// A name that is given again no longer stands for what once had it.
-		maps.DeleteFunc(h.journal.Imports, func(_, old string) bool { return old == name && t.table != "" })
-		h.journal.Imports[t.digest()] = name
+	h.servers.add(server)
+	h.added = append(h.added, document.Addition{Keys: []string{t.table, server.Name}, Fields: t.fields})
+	// A name that is given again no longer stands for what once had it.
+	for _, digest := range h.digests[server.Name] {
+		if h.journal.Imports[digest] == server.Name {
+			delete(h.journal.Imports, digest)
+		}
 	}
-	return name, err
+	h.journal.Imports[t.digest()] = server.Name
+	return server.Name, nil
 }
 
-func (h *host) freeName(e entry) string {
-	base := config.SafeName(e.Name)
-	name := base
-	for count := 2; ; count++ {
-		if !slices.ContainsFunc(h.config.Servers, func(s config.Server) bool { return strings.EqualFold(config.SafeName(s.Name), name) }) {
-			return name
-		}
-		if name = base + "-" + strconv.Itoa(count); count == 2 && e.project != "" {
-			name = base + "-" + config.SafeName(filepath.Base(e.project))
-		}
+// finish puts the added servers in the draft.
+func (h *host) finish() error {
+	draft, err := h.draft.AddAll(h.added)
+	if err != nil {
+		return err
 	}
+	return h.adopt(draft)
 }
 
 // fault says why a hosted server cannot start, if it cannot.
 func (h *host) fault(name string) string {
-	server, _ := h.config.Server(name)
-	return h.withoutPlace(server.Fault)
+	return h.withoutPlace(h.servers.byName[name].Fault)
 }

@@ -29,6 +29,9 @@ func Import(m Machine, named string) (*Plan, error) {
 	} else {
 		installable, err = h.importAll(plan)
 	}
+	if err == nil {
+		err = h.finish()
+	}
 	if err != nil || h.draft == h.saved.Node {
 		return plan, err
 	}

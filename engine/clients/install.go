@@ -40,6 +40,7 @@ func (h *host) install(plan *Plan, c client, path string) error {
 	if err != nil {
 		return err
 	}
+	var hosted []*document.Node
 	var removed [][]string
 	connected := false
 	for _, e := range h.machine.entries(c, before.Node) {
@@ -50,14 +51,12 @@ func (h *host) install(plan *Plan, c client, path string) error {
 		case ours && !h.isConsole(e):
 			return e.Errorf("another server is called %s; rename it, and run this again", consoleName)
 		case ours, !h.isConsole(e) && !e.disabled && h.hosts(plan, e):
-			removed = append(removed, e.Keys())
+			hosted, removed = append(hosted, e.Node), append(removed, e.Keys())
 		}
 	}
-	root := before.Node
-	for _, keys := range removed {
-		if root, err = root.Get(keys...).Remove(); err != nil {
-			return err
-		}
+	root, err := before.Remove(hosted...)
+	if err != nil {
+		return err
 	}
 	if !connected {
 		if root, err = root.Add(c.consoleKeys(), c.consoleEntry(h.machine.Connect)...); err != nil {
@@ -160,16 +159,18 @@ func (m Machine) undo(plan *Plan, c client, f file, steps []installation) (file,
 			continue
 		}
 		root, err := m.withoutConsole(c, f.Node)
+		if err != nil {
+			return f, err
+		}
+		var returning []document.Addition
 		for _, keys := range step.Removed {
-			if err != nil || old.Get(keys...) == nil {
-				break
-			}
-			if root.Get(keys...) == nil {
-				root, err = root.Restore(old.Get(keys...))
-			} else {
+			if root.Get(keys...) != nil {
 				plan.remark("%s has a newer %s, which stays. The old one is in %s.", f.File, keys[len(keys)-1], m.Home.Path("backups", step.Backup))
+			} else if entry := old.Get(keys...); entry != nil {
+				returning = append(returning, entry.Again())
 			}
 		}
+		root, err = root.AddAll(returning)
 		if err == nil && root != f.Node {
 			f, err = f.becoming(root)
 		}
@@ -193,7 +194,7 @@ func (m Machine) backup(step installation, path string) (file, error) {
 
 func (m Machine) withoutConsole(c client, root *document.Node) (*document.Node, error) {
 	if n := root.Get(c.consoleKeys()...); n != nil && (entry{Node: n}).isConsole(m.Connect[0], "") {
-		return n.Remove()
+		return root.Remove(n)
 	}
 	return root, nil
 }

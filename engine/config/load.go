@@ -29,6 +29,7 @@ type Source struct {
 type loader struct {
 	*Config
 	userHome string
+	named    map[string]bool // the names of Servers
 	// variables are those of the --env file and of the environment, lowest first.
 	variables []*document.Node
 	// draft stands in for the file at Path.
@@ -42,7 +43,7 @@ func Load(source Source) (*Config, error) { return LoadDraft(source, nil) }
 
 // LoadDraft is Load as it would be if draft were saved as the main file.
 func LoadDraft(source Source, draft *document.Node) (*Config, error) {
-	l := &loader{Config: defaults(source), userHome: source.UserHome, draft: draft}
+	l := &loader{Config: defaults(source), userHome: source.UserHome, named: map[string]bool{}, draft: draft}
 	if err := l.load(source); err != nil {
 		return nil, err
 	}

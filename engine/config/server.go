@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -45,7 +44,7 @@ func (l *loader) readServer(table *document.Node, server *Server, own keys) erro
 		return table.Errorf("%q is the built-in server's name; choose another, such as %s", name, SafeName(name))
 	case strings.Trim(name, ". ") == "" || strings.ContainsAny(name, `/\`) || strings.ContainsFunc(name, text.Hidden):
 		return table.Errorf("%q cannot be a server's name; use letters, digits, - and _, as in %s", name, SafeName(name))
-	case slices.ContainsFunc(l.Servers, func(other Server) bool { return other.Name == name }):
+	case l.named[name]:
 		return table.Errorf("there is already a server called %s; rename one of them", name)
 	}
 	own["env"] = mapping(&server.Env, l.expanded)
@@ -112,6 +111,7 @@ func (s *Server) fail(err error) {
 func (l *loader) addServer(server Server) {
 	l.Secrets = append(l.Secrets, server.secrets()...)
 	l.Servers = append(l.Servers, server)
+	l.named[server.Name] = true
 }
 
 func (l *loader) readMCP(table *document.Node) error {

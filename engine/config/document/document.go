@@ -62,6 +62,7 @@ type Node struct {
 
 	parent *Node
 	byName map[string]*Node
+	depth  int
 	offset int  // of its key, or of a list's item
 	value  span // of a scalar, or of anything in JSON
 	comma  int  // the offset of the comma after it in JSON, or zero
@@ -71,7 +72,12 @@ type Node struct {
 
 type span struct{ start, end int }
 
-const maxFileSize = 64 << 20
+const (
+	maxFileSize = 64 << 20
+	// maxDepth bounds tables and lists inside one another, which are read by recursion.
+	maxDepth = 512
+	tooDeep  = "values are nested more than 512 deep; check that it is the file you meant"
+)
 
 // Read parses a file as JSON if it is named or begins like JSON, and otherwise as TOML.
 func Read(path string) (*Node, error) {
@@ -213,7 +219,7 @@ func (n *Node) Errorf(format string, args ...any) error {
 }
 
 func (n *Node) add(name string, kind Kind, offset int) *Node {
-	child := &Node{Source: n.Source, Kind: kind, Name: name, parent: n, offset: offset}
+	child := &Node{Source: n.Source, Kind: kind, Name: name, parent: n, depth: n.depth + 1, offset: offset}
 	n.Children = append(n.Children, child)
 	if n.Kind == Table {
 		if n.byName == nil {

@@ -2,14 +2,13 @@ package document
 
 import (
 	"bytes"
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 )
 
 // Each edit leaves the tree that it is given alone, and returns the root of a
-// new one. All bytes outside the edit stay as they were.
+// new one. All bytes outside the edit stay as they were. The whole file is parsed
+// again, so many entries are removed or added in one edit.
 
 // A patch replaces a span.
 type patch struct {
@@ -26,11 +25,12 @@ func (s *Source) patched(patches []patch) []byte {
 	if bytes.Contains(s.Data, []byte("\r\n")) {
 		newline = "\r\n"
 	}
+	endings := strings.NewReplacer("\r\n", newline, "\n", newline)
 	var data []byte
 	done := 0
 	for _, p := range patches {
 		data = append(data, s.Data[done:max(done, p.start)]...)
-		data = append(data, strings.NewReplacer("\r\n", newline, "\n", newline).Replace(p.with)...)
+		data = append(data, endings.Replace(p.with)...)
 		done = max(done, p.end)
 	}
 	return append(data, s.Data[done:]...)
@@ -55,152 +55,76 @@ func (s *Source) lines(inner span) span {
 
 func (s *Source) blank(start, end int) bool { return len(bytes.TrimSpace(s.Data[start:end])) == 0 }
 
-func (n *Node) within(ancestor *Node) bool {
-	return n != nil && (n == ancestor || n.parent.within(ancestor))
-}
-
-// Remove takes n, an entry of a table, out of its file.
-func (n *Node) Remove() (*Node, error) {
-	if n.Format == JSON {
-		return n.removeJSON()
+// Remove takes entries of tables out of the file whose root is n.
+func (n *Node) Remove(entries ...*Node) (*Node, error) {
+	if len(entries) == 0 {
+		return n, nil
+	}
+	gone := map[*Node]bool{}
+	for _, entry := range entries {
+		gone[entry] = true
 	}
 	var patches []patch
-	for _, s := range n.statements {
-		if !s.defines.within(n) {
-			continue
+	if n.Format == JSON {
+		for _, entry := range entries {
+			patches = append(patches, entry.cutJSON(gone)...)
 		}
-		cut := n.lines(s.span)
-		// A header takes with it the blank line that set it apart.
-		if s.defines == s.under && cut.start > 0 {
-			if above := n.lines(span{cut.start - 1, cut.start - 1}); n.blank(above.start, above.end) {
-				cut.start = above.start
+		return n.edited(patches...)
+	}
+	found := map[*Node]bool{}
+	for _, s := range n.statements {
+		for owner := s.defines; owner != nil; owner = owner.parent {
+			if gone[owner] {
+				found[owner], patches = true, append(patches, n.cutTOML(s))
 			}
 		}
-		patches = append(patches, patch{span: cut})
 	}
-	if len(patches) == 0 {
-		return nil, n.parent.notEditable()
+	for _, entry := range entries {
+		if !found[entry] {
+			return nil, entry.parent.notEditable()
+		}
 	}
 	return n.edited(patches...)
+}
+
+func (s *Source) cutTOML(gone statement) patch {
+	cut := s.lines(gone.span)
+	// A header takes with it the blank line that set it apart.
+	if gone.defines == gone.under && cut.start > 0 {
+		if above := s.lines(span{cut.start - 1, cut.start - 1}); s.blank(above.start, above.end) {
+			cut.start = above.start
+		}
+	}
+	return patch{span: cut}
 }
 
 func (n *Node) notEditable() error {
 	return n.Errorf("%s is written on one line or with dotted keys, which cannot be edited; give each of its tables a [header]", n.Path())
 }
 
-func (n *Node) removeJSON() (*Node, error) {
+func (n *Node) cutJSON(gone map[*Node]bool) (patches []patch) {
 	cut := span{n.offset, n.value.end}
-	var patches []patch
-	if i := slices.Index(n.parent.Children, n); n.comma != 0 && n.blank(cut.end, n.comma) {
+	switch {
+	case n.comma == 0: // it is the last, so the last that stays loses its comma
+		for _, sibling := range slices.Backward(n.parent.Children) {
+			if !gone[sibling] {
+				patches = append(patches, sibling.cutComma())
+				break
+			}
+		}
+	case n.blank(cut.end, n.comma):
 		cut.end = n.comma + 1
-	} else if n.comma != 0 {
-		patches = append(patches, patch{span: span{n.comma, n.comma + 1}})
-	} else if i > 0 {
-		comma := n.parent.Children[i-1].comma
-		patches = append(patches, patch{span: span{comma, comma + 1}})
+	default:
+		patches = append(patches, n.cutComma())
 	}
-	if whole := n.lines(cut); n.blank(whole.start, cut.start) && n.blank(cut.end, whole.end) {
-		cut = whole
+	before, after := bytes.TrimRight(n.Data[:cut.start], " \t"), bytes.TrimLeft(n.Data[cut.end:], " \t\r")
+	if bytes.HasSuffix(before, []byte("\n")) && bytes.HasPrefix(after, []byte("\n")) {
+		cut = n.lines(cut)
 	}
-	return n.edited(append(patches, patch{span: cut})...)
+	return append(patches, patch{span: cut})
 }
 
-// A Field is a key and its value: a string, a []string, a bool, an int, a
-// []Field, or a *Node from a file of the same format.
-type Field struct {
-	Key   string
-	Value any
-}
-
-// Add puts fields that are not yet there in the table at keys, making it if need be.
-func (n *Node) Add(keys []string, fields ...Field) (*Node, error) {
-	table, missing := n, keys
-	for len(missing) > 0 && table.Get(missing[0]) != nil {
-		table, missing = table.Get(missing[0]), missing[1:]
-	}
-	if table.Kind != Table {
-		return nil, table.Mismatch(Table)
-	}
-	if n.Format == JSON {
-		for _, key := range slices.Backward(missing) {
-			fields = []Field{{key, fields}}
-		}
-		return table.addJSON(fields)
-	}
-	var body strings.Builder
-	for _, field := range fields {
-		fmt.Fprintf(&body, "%s = %s\n", TOMLKey(field.Key), TOMLValue(field.Value))
-	}
-	end, separator := len(n.Data), "\n"
-	if end == 0 {
-		separator = ""
-	}
-	addition := separator + "[" + tomlPath(keys) + "]\n" + body.String()
-	for _, s := range n.statements {
-		if len(missing) == 0 && s.under == table {
-			end, addition = n.lines(s.span).end, body.String()
-		}
-	}
-	if end > 0 && n.Data[end-1] != '\n' {
-		addition = "\n" + addition
-	}
-	root, err := n.edited(insertAt(end, addition))
-	if err != nil {
-		return nil, table.notEditable()
-	}
-	return root, nil
-}
-
-func (n *Node) addJSON(fields []Field) (*Node, error) {
-	root := n
-	for root.parent != nil {
-		root = root.parent
-	}
-	step := "  "
-	if len(root.Children) > 0 {
-		step = cmp.Or(n.indentAt(root.Children[0].offset), step)
-	}
-	outer := n.indentAt(n.value.start)
-	members := jsonMembers(fields, outer+step, step)
-	var patches []patch
-	if count := len(n.Children); count > 0 && n.Children[count-1].comma == 0 {
-		patches = append(patches, insertAt(n.Children[count-1].value.end, ","))
-	} else if count > 0 {
-		members += ","
-	}
-	brace := n.value.end - 1
-	end := len(bytes.TrimRight(n.Data[:brace], " \t\r\n"))
-	if !bytes.Contains(n.Data[end:brace], []byte("\n")) {
-		members += "\n" + outer
-	}
-	return n.edited(append(patches, insertAt(end, members))...)
-}
-
-func (s *Source) indentAt(offset int) string {
-	line := s.Data[s.lines(span{offset, offset}).start:offset]
-	return string(line[:len(line)-len(bytes.TrimLeft(line, " \t"))])
-}
-
-// Restore puts entry, a table from an earlier version of the file, back in its place.
-func (n *Node) Restore(entry *Node) (*Node, error) {
-	if n.Format == JSON {
-		return n.Add(entry.parent.Keys(), Field{entry.Name, entry})
-	}
-	return n.Add(entry.Keys(), entry.fields()...)
-}
-
-// Prepend puts items at the start of n, a list in TOML.
-func (n *Node) Prepend(items []string) (*Node, error) {
-	if n.Kind != List {
-		return nil, n.Mismatch(List)
-	}
-	list := TOMLValue(items)
-	list = list[1 : len(list)-1]
-	if len(n.Children) > 0 {
-		list += ", "
-	}
-	return n.edited(insertAt(n.offset+bytes.IndexByte(n.Data[n.offset:], '[')+1, list))
-}
+func (n *Node) cutComma() patch { return patch{span: span{n.comma, n.comma + 1}} }
 
 // Rewrite returns the file's text with each string for which change gives another value replaced.
 func (n *Node) Rewrite(change func(n *Node, previous string) string) string {

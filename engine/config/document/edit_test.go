@@ -6,8 +6,12 @@ import (
 )
 
 func TestEditsLeaveTheRestAlone(t *testing.T) {
-	remove := func(root *Node) (*Node, error) { return root.Get("s", "a").Remove() }
+	remove := func(root *Node) (*Node, error) { return root.Remove(root.Get("s", "a")) }
 	add := func(root *Node) (*Node, error) { return root.Add([]string{"s"}, Field{"n", []string{`C:\x`}}) }
+	removeTwo := func(root *Node) (*Node, error) { return root.Remove(root.Get("s", "b"), root.Get("s", "a")) }
+	addTwo := func(root *Node) (*Node, error) {
+		return root.AddAll([]Addition{{[]string{"s", "a"}, []Field{{"k", 1}}}, {[]string{"s", "b"}, []Field{{"k", 2}}}})
+	}
 	prepend := func(root *Node) (*Node, error) { return root.Get("l").Prepend([]string{"a"}) }
 	for _, c := range []struct {
 		edit          func(*Node) (*Node, error)
@@ -26,6 +30,13 @@ func TestEditsLeaveTheRestAlone(t *testing.T) {
 		{add, "x = 1 # x\n", "x = 1 # x\n\n[s]\nn = ['C:\\x']\n"},
 		{add, "[s] # s\na = 1\n\n# t\n[t]\n", "[s] # s\na = 1\nn = ['C:\\x']\n\n# t\n[t]\n"},
 		{add, "x = 1\n[s]", "x = 1\n[s]\nn = ['C:\\x']\n"},
+		{removeTwo, `{"s":{"k":0,"a":1,"b":2}}`, `{"s":{"k":0}}`},
+		{removeTwo, `{"s":{"a":1,"k":0,"b":2}}`, `{"s":{"k":0}}`},
+		{removeTwo, "{\"s\": {\n  \"a\": 1,\n  \"b\": 2\n}}", "{\"s\": {\n}}"},
+		{removeTwo, "[s.a]\n\n[s.k]\n\n[s.b]\nk = 1\n", "\n[s.k]\n"},
+		{addTwo, "", "[s.a]\nk = 1\n\n[s.b]\nk = 2\n"},
+		{addTwo, "[s.b]", "[s.b]\nk = 2\n\n[s.a]\nk = 1\n"},
+		{addTwo, `{"s": {"b": {}}}`, "{\"s\": {\"b\": {\n  \"k\": 2\n},\n  \"a\": {\n    \"k\": 1\n  }\n}}"},
 		{prepend, "l = []\n", "l = [\"a\"]\n"},
 		{prepend, "l = [ # l\n 'b']\n", "l = [\"a\",  # l\n 'b']\n"},
 	} {
@@ -49,7 +60,7 @@ func TestEditsLeaveTheRestAlone(t *testing.T) {
 
 func TestAnInlineTableIsNotEdited(t *testing.T) {
 	root, _ := Parse("file", []byte("\ns = { a = 1 }"))
-	_, removing := root.Get("s", "a").Remove()
+	_, removing := root.Remove(root.Get("s", "a"))
 	_, adding := root.Add([]string{"s", "b"}, Field{"k", true})
 	for _, err := range []error{removing, adding} {
 		if err == nil || !strings.Contains(err.Error(), "line 2: s is written on one line") {

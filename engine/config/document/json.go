@@ -13,13 +13,12 @@ import (
 	"mcpconsole/engine/text"
 )
 
-// syntax parses with a line break added, which a comment on the last line needs.
-func syntax(data []byte) (hujson.Value, error) {
-	return hujson.Parse(slices.Concat(data, []byte("\n")))
-}
-
 func parseJSON(source *Source) (*Node, error) {
-	value, err := syntax(source.Data)
+	if err := source.checkJSONDepth(); err != nil {
+		return nil, err
+	}
+	// A comment on the last line needs a line break.
+	value, err := hujson.Parse(slices.Concat(source.Data, []byte("\n")))
 	if err != nil {
 		return nil, source.jsonError(err)
 	}
@@ -31,6 +30,35 @@ func parseJSON(source *Source) (*Node, error) {
 		return nil, source.errorAt(value.StartOffset, fmt.Sprintf("the file holds %s; it must hold one object, in { }", root.Kind))
 	}
 	return root, nil
+}
+
+// checkJSONDepth goes before the parser, which has no limit of its own.
+func (s *Source) checkJSONDepth() error {
+	depth, closer := 0, "" // closer ends the string or comment that i is in
+	for i := 0; i < len(s.Data); i++ {
+		at := func(mark string) bool { return bytes.HasPrefix(s.Data[i:], []byte(mark)) }
+		switch c := s.Data[i]; {
+		case closer == `"` && c == '\\':
+			i++
+		case closer != "":
+			if c == closer[0] && at(closer) {
+				i, closer = i+len(closer)-1, ""
+			}
+		case c == '"':
+			closer = `"`
+		case at("//"):
+			closer = "\n"
+		case at("/*"):
+			i, closer = i+1, "*/"
+		case c == ']' || c == '}':
+			depth--
+		case c == '[' || c == '{':
+			if depth++; depth > maxDepth {
+				return s.errorAt(i, tooDeep)
+			}
+		}
+	}
+	return nil
 }
 
 func (s *Source) jsonError(err error) error {

@@ -1,0 +1,156 @@
+package document
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// A Field is a key and its value: a string, a []string, a bool, an int, a
+// []Field, or a *Node from a file of the same format.
+type Field struct {
+	Key   string
+	Value any
+}
+
+// An Addition is fields that are not yet in the table at Keys, which is made if need be.
+type Addition struct {
+	Keys   []string
+	Fields []Field
+}
+
+// Again is the Addition that puts n, a table, into a later version of its file.
+func (n *Node) Again() Addition {
+	if n.Format == JSON {
+		return Addition{n.parent.Keys(), []Field{{n.Name, n}}}
+	}
+	return Addition{n.Keys(), n.fields()}
+}
+
+// Add makes one Addition.
+func (n *Node) Add(keys []string, fields ...Field) (*Node, error) {
+	return n.AddAll([]Addition{{keys, fields}})
+}
+
+// AddAll makes additions to the file whose root is n.
+func (n *Node) AddAll(additions []Addition) (*Node, error) {
+	if len(additions) == 0 {
+		return n, nil
+	}
+	for _, addition := range additions {
+		if table := n.closest(addition.Keys); table.Kind != Table {
+			return nil, table.Mismatch(Table)
+		}
+	}
+	if n.Format == JSON {
+		step := "  "
+		if len(n.Children) > 0 {
+			step = cmp.Or(n.indentAt(n.Children[0].offset), step)
+		}
+		return n.edited(n.mergeJSON(nest(additions), step)...)
+	}
+	root, err := n.edited(n.addTOMLTables(additions)...)
+	if err != nil {
+		return nil, n.closest(additions[0].Keys).notEditable()
+	}
+	return root, nil
+}
+
+// closest follows keys as far as they lead.
+func (n *Node) closest(keys []string) *Node {
+	for len(keys) > 0 && n.Get(keys[0]) != nil {
+		n, keys = n.Get(keys[0]), keys[1:]
+	}
+	return n
+}
+
+func (n *Node) addTOMLTables(additions []Addition) (patches []patch) {
+	last := map[*Node]span{}
+	for _, s := range n.statements {
+		last[s.under] = s.span
+	}
+	end := len(n.Data)
+	var tables strings.Builder
+	for _, addition := range additions {
+		body := join(addition.Fields, func(f Field) string { return TOMLKey(f.Key) + " = " + TOMLValue(f.Value) + "\n" }, "")
+		if statement, ok := last[n.Get(addition.Keys...)]; ok {
+			patches = append(patches, insertAt(n.lines(statement).end, body))
+			continue
+		}
+		if end+tables.Len() > 0 {
+			tables.WriteString("\n")
+		}
+		tables.WriteString("[" + tomlPath(addition.Keys) + "]\n" + body)
+	}
+	if end > 0 && n.Data[end-1] != '\n' {
+		patches = slices.Insert(patches, 0, insertAt(end, "\n"))
+	}
+	return append(patches, insertAt(end, tables.String()))
+}
+
+// nest turns additions into fields of the table that their keys start from.
+func nest(additions []Addition) (fields []Field) {
+	var keys []string
+	under := map[string][]Addition{}
+	for _, addition := range additions {
+		if len(addition.Keys) == 0 {
+			fields = append(fields, addition.Fields...)
+			continue
+		}
+		key := addition.Keys[0]
+		if under[key] == nil {
+			keys = append(keys, key)
+		}
+		under[key] = append(under[key], Addition{addition.Keys[1:], addition.Fields})
+	}
+	for _, key := range keys {
+		fields = append(fields, Field{key, nest(under[key])})
+	}
+	return fields
+}
+
+func (n *Node) mergeJSON(fields []Field, step string) (patches []patch) {
+	var fresh []Field
+	for _, field := range fields {
+		if inner, ok := field.Value.([]Field); ok && n.Get(field.Key) != nil {
+			patches = append(patches, n.Get(field.Key).mergeJSON(inner, step)...)
+		} else {
+			fresh = append(fresh, field)
+		}
+	}
+	if len(fresh) == 0 {
+		return patches
+	}
+	outer := n.indentAt(n.value.start)
+	members := jsonMembers(fresh, outer+step, step)
+	if count := len(n.Children); count > 0 && n.Children[count-1].comma == 0 {
+		patches = append(patches, insertAt(n.Children[count-1].value.end, ","))
+	} else if count > 0 {
+		members += ","
+	}
+	brace := n.value.end - 1
+	end := len(bytes.TrimRight(n.Data[:brace], " \t\r\n"))
+	if !bytes.Contains(n.Data[end:brace], []byte("\n")) {
+		members += "\n" + outer
+	}
+	return append(patches, insertAt(end, members))
+}
+
+func (s *Source) indentAt(offset int) string {
+	line := s.Data[s.lines(span{offset, offset}).start:offset]
+	return string(line[:len(line)-len(bytes.TrimLeft(line, " \t"))])
+}
+
+// Prepend puts items at the start of n, a list in TOML.
+func (n *Node) Prepend(items []string) (*Node, error) {
+	if n.Kind != List {
+		return nil, n.Mismatch(List)
+	}
+	list := TOMLValue(items)
+	list = list[1 : len(list)-1]
+	if len(n.Children) > 0 {
+		list += ", "
+	}
+	return n.edited(insertAt(n.offset+bytes.IndexByte(n.Data[n.offset:], '[')+1, list))
+}
