@@ -20,6 +20,10 @@ const byHand = "console"
 // Do implements operator.Host.
 func (e *Engine) Do(ctx context.Context, command operator.Command) (string, error) {
 	defer e.changes.urgent()
+	if command.Action == operator.Decide && e.reloadWaits(command.ID) {
+		// A script answers it as it does a request.
+		command.Action = map[bool]operator.Action{true: operator.AcceptReload, false: operator.RejectReload}[command.Decision.Allow]
+	}
 	result, err := e.do(ctx, command)
 	// Decisions and calls have records of their own.
 	if action := command.Action; err == nil && action != operator.Decide && action != operator.CallTool && action != operator.Replay {

@@ -1,20 +1,15 @@
 package engine
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"sync"
 
-	"mcpconsole/approvals"
 	"mcpconsole/engine/bridge"
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
-	"mcpconsole/engine/operator"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell"
 	"mcpconsole/engine/threat"
@@ -114,97 +109,4 @@ func (e *Engine) apply(cfg *config.Config, restart []string) {
 		s.restart()
 	}
 	e.changes.urgent()
-}
-
-// reloadState is what became of the last saved configuration.
-type reloadState struct {
-	fault   error
-	waiting *operator.Reload
-	saved   *config.Config // that waiting is about
-}
-
-// FollowConfig reloads whenever a file of the configuration is saved, until the engine closes.
-func (e *Engine) FollowConfig() {
-	files := e.Config().Files
-	for e.ctx.Err() == nil {
-		ctx, rewatch := context.WithCancel(e.ctx)
-		watched := append([]string{e.Config().Path}, files...)
-		err := config.Watch(ctx, watched, func() {
-			if saved := e.Reload(); saved != nil && !slices.Equal(saved.Files, files) {
-				files = saved.Files
-				rewatch()
-			}
-		})
-		if err == nil {
-			<-ctx.Done()
-		}
-		failed := ctx.Err() == nil
-		if rewatch(); failed {
-			e.setReload(reloadState{fault: fmt.Errorf("changes to the configuration will not be noticed: %w", err)})
-			return
-		}
-	}
-}
-
-// Reload reads the configuration again, and returns it unless it is broken. A
-// change that starts a program or widens a permission waits for the operator.
-func (e *Engine) Reload() *config.Config {
-	e.reloading.Lock()
-	defer e.reloading.Unlock()
-	if e.ctx.Err() != nil {
-		return nil
-	}
-	saved, err := config.Load(e.options.Source)
-	if err != nil {
-		e.setReload(reloadState{fault: fmt.Errorf("the running configuration stays in place: %w", err)})
-		return nil
-	}
-	switch change := config.Compare(e.Config(), saved); {
-	case change.Widens:
-		e.report("the saved configuration starts a program or widens a permission; open the console to accept it")
-		e.setReload(reloadState{waiting: &operator.Reload{ID: approvals.NewID(), Diff: change.Diff}, saved: saved})
-	case reflect.DeepEqual(e.Config(), saved):
-		e.setReload(reloadState{})
-	default:
-		e.adopt(saved)
-	}
-	return saved
-}
-
-func (e *Engine) adopt(saved *config.Config) {
-	running := e.Config()
-	e.apply(saved, config.Compare(running, saved).Restart)
-	e.report("the configuration was reloaded")
-	var state reloadState
-	if saved.HTTP != e.options.Config.HTTP || saved.Audit != e.options.Config.Audit {
-		state.fault = errors.New("the changes to [http] or [audit] take effect when the host is started again")
-	}
-	e.setReload(state)
-}
-
-func (e *Engine) setReload(state reloadState) {
-	if state.fault != nil {
-		e.report("%v", state.fault)
-	}
-	e.mu.Lock()
-	e.reload = state
-	e.mu.Unlock()
-	e.changes.urgent()
-}
-
-func (e *Engine) decideReload(id string, accept bool) error {
-	e.reloading.Lock()
-	defer e.reloading.Unlock()
-	e.mu.Lock()
-	state := e.reload
-	e.mu.Unlock()
-	switch {
-	case state.waiting == nil || state.waiting.ID != id || e.ctx.Err() != nil:
-		return errors.New("that change is no longer waiting: it was decided, or the file was saved again")
-	case accept:
-		e.adopt(state.saved)
-	default:
-		e.setReload(reloadState{})
-	}
-	return nil
 }

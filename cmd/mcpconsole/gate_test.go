@@ -412,6 +412,18 @@ func TestCallCommand(t *testing.T) {
 	wantEqual(t, "with --config", h.Run("call", "-c", other, "p__env", `{"name":"WHICH"}`), "the other\n")
 }
 
+func TestAScriptAnswersAReload(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, scripted)
+	h.Configure(scripted + rig.Puppet(t, "refused"))
+	h.Deny("no")
+	h.Configure(scripted + rig.Puppet(t, "accepted"))
+	wantIn(t, h.Pending(1)[0].Get("command").Str, "accepted")
+	wantEqual(t, "servers before the answer", len(h.Rows("servers")), 1)
+	h.Approve("once")
+	h.Server("accepted", "state", "ready")
+}
+
 func TestTheNoticeCommandGetsTheRequest(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, "[notify]\ncommand = [\"tee\", \"@ROOT/notice\"]\n"+rig.Puppet(t, "p"))

@@ -84,6 +84,8 @@ func startHost(source config.Source, self []string, report func(string)) (h *hos
 		return nil, err
 	}
 
+	h.engine.FollowConfig()
+
 	var ctx context.Context
 	ctx, h.cancel = context.WithCancel(context.Background())
 	h.Hub = control.NewHub(h.engine, control.Options{Scripted: func() bool { return h.engine.Config().Approvals.Scripted }})
@@ -91,7 +93,6 @@ func startHost(source config.Source, self []string, report func(string)) (h *hos
 	// Each of these returns when close shuts what it serves.
 	go func() { _ = h.Serve(ctx, h.sockets.Operator) }()
 	go h.engine.ServeBridges(h.sockets.Clients)
-	go h.engine.FollowConfig()
 	if web != nil {
 		go func() { _ = h.web.Serve(web) }()
 	}

@@ -70,12 +70,22 @@ func sessionsCommand(g *globals) *cobra.Command {
 
 func pendingCommand(g *globals) *cobra.Command {
 	return stateCommand(g, "pending", "List the requests that wait for a decision", func(out output, state operator.State) error {
+		if reload := state.Reload; reload != nil {
+			state.Pending = append(state.Pending, approvals.Request{
+				ID: reload.ID, Tool: "reload", Command: strings.Join(reload.Diff, "\n"),
+				Needs: []approvals.Need{{Kind: approvals.EachTime, Subject: "apply the saved configuration"}},
+			})
+		}
 		return printTable(out, state.Pending, []string{"ID", "CLIENT", "SERVER", "TOOL", "EXPIRES IN", "NEEDS", "CALL"}, func(r approvals.Request) []any {
 			var needs []string
 			for _, need := range r.Needs {
 				needs = append(needs, strings.TrimSpace(fmt.Sprint(need.Kind, " ", need.Subject)))
 			}
-			return []any{r.ID, r.Client, r.Server, r.Tool, time.Until(r.Expires).Round(time.Second), strings.Join(needs, ", "), cmp.Or(r.Command, string(r.Arguments))}
+			left := ""
+			if !r.Expires.IsZero() {
+				left = time.Until(r.Expires).Round(time.Second).String()
+			}
+			return []any{r.ID, r.Client, r.Server, r.Tool, left, strings.Join(needs, ", "), cmp.Or(r.Command, string(r.Arguments))}
 		})
 	})
 }

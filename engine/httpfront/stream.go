@@ -72,6 +72,7 @@ func (v *visit) reply(status int, line []byte) {
 	}
 	header := v.ResponseWriter.Header()
 	header["Content-Type"], header["Content-Length"] = []string{"application/json"}, []string{strconv.Itoa(len(line))}
+	header["Date"] = nil // of no use on loopback, and not free
 	v.WriteHeader(status)
 	_, _ = v.ResponseWriter.Write(line) // the client has gone
 }
