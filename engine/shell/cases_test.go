@@ -11,7 +11,7 @@ import (
 )
 
 func cases(t testing.TB, kind string) (lines []string) {
-	for _, file := range []string{"testdata/cases.jsonl", "testdata/more.jsonl"} {
+	for _, file := range []string{"testdata/cases.jsonl", "testdata/more.jsonl", "testdata/typed.jsonl"} {
 		data, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)

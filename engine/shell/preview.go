@@ -14,6 +14,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/programs"
+	"mcpconsole/engine/text"
 )
 
 // Bounds on a preview.
@@ -26,9 +27,9 @@ const (
 // preview describes a line's effect for the operator. It looks at files, and runs nothing.
 func (s *Server) preview(ctx context.Context, verdict judge.Verdict, dir string) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "In %s\n", dir)
+	fmt.Fprintf(&out, "In %s\n", text.Visible(dir))
 	for i, stage := range verdict.Stages {
-		fmt.Fprintf(&out, "%d. [%s] %s\n", i+1, stage.Category, stage.Command)
+		fmt.Fprintf(&out, "%d. [%s] %s\n", i+1, stage.Category, text.Visible(stage.Command))
 		var removed, overwritten tally
 		var tree string // the last one removed, whose files are counted already
 		for n, use := range stage.Paths {
@@ -54,7 +55,7 @@ func (s *Server) preview(ctx context.Context, verdict judge.Verdict, dir string)
 				verb = "creates"
 			}
 			if n < mostPathsShown {
-				fmt.Fprintf(&out, "   %s %s%s\n%s", verb, use.Path, what.aside(), s.difference(use))
+				fmt.Fprintf(&out, "   %s %s%s\n%s", verb, text.Visible(use.Path), what.aside(), s.difference(use))
 			}
 		}
 		if hidden := len(stage.Paths) - mostPathsShown; hidden > 0 {

@@ -148,8 +148,6 @@ func (s *Server) resolve(path string) string {
 func (s *Server) Start(context.Context) (local.Info, error) {
 	identity := s.options.Config.Identity
 	info := local.Info{Name: cmp.Or(identity.Name, config.ShellServer), Version: identity.Version, Tools: s.definitions()}
-	on, words := s.Confinement()
-	s.log("commands start in %s; confinement is %s (%s)", s.directory, map[bool]string{true: "on", false: "off"}[on], words)
 	for _, dir := range s.judge.Whitelist() {
 		if place, closed := s.options.Protected.Find(dir); closed && place.Console {
 			info.Problems = append(info.Problems, fmt.Sprintf("the whitelisted directory %s lies in the console's own %s, so it stays closed", dir, place.Path))

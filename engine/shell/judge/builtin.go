@@ -41,8 +41,8 @@ func (s *shell) builtin(args []string) {
 				s.path(programs.Access{Path: word, Mode: programs.Stat})
 			}
 		}
-	case "read":
-		for _, name := range append(args[1:], "REPLY") {
+	case "read", "mapfile", "readarray":
+		for _, name := range append(args[1:], "REPLY", "MAPFILE") {
 			s.setting(name)
 			s.vars.assign(name, unknown, false)
 		}

@@ -253,6 +253,10 @@ func (s *shell) simple(call *syntax.CallExpr, redirects []*syntax.Redirect) (out
 	if args = Unwrap(args); len(args) > 0 && IsBuiltin(args[0]) {
 		s.builtin(args)
 	} else if len(args) > 0 {
+		if len(args) > 2 && args[0] == "printf" && args[1] == "-v" {
+			s.setting(args[2])
+			s.vars.assign(args[2], unknown, false)
+		}
 		s.program(call, Command{Args: args, Dir: s.dir, Env: vars.environ(), piped: s.piped}, input)
 	}
 	s.endStage()

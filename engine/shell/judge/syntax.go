@@ -149,8 +149,14 @@ func (q *inquiry) inspect(file *syntax.File, line *Line) {
 		case *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause:
 			q.separator(";")
 			line.MayGrow = true
-		case *syntax.Assign, *syntax.ParamExp:
+		case *syntax.Assign:
 			line.MayGrow = true
+		case *syntax.ParamExp:
+			if line.MayGrow = true; anchored(node.Repl) {
+				q.refuse("${name/#old/new} and ${name/%%old/new} are not supported. Write new${name#old} or ${name%%old}new.")
+			}
+		case *syntax.Lit:
+			line.MayGrow = line.MayGrow || node.Value == "mapfile" || node.Value == "readarray"
 		case *syntax.BinaryCmd:
 			q.separator(node.Op.String())
 			line.concurrent = line.concurrent || node.Op == syntax.Pipe || node.Op == syntax.PipeAll
@@ -177,6 +183,15 @@ func (q *inquiry) inspect(file *syntax.File, line *Line) {
 	}
 }
 
+// anchored reports a replacement whose # or % the expander would take for part of the pattern.
+func anchored(replace *syntax.Replace) bool {
+	if replace == nil || replace.All || replace.Orig == nil || len(replace.Orig.Parts) == 0 {
+		return false
+	}
+	first, ok := replace.Orig.Parts[0].(*syntax.Lit)
+	return ok && strings.IndexAny(first.Value, "#%") == 0
+}
+
 func (q *inquiry) sequence(statements []*syntax.Stmt) {
 	if len(statements) > 1 {
 		q.separator(";")
@@ -189,12 +204,12 @@ func (q *inquiry) separator(operator string) {
 	}
 }
 
-// These would run text as commands behind the judge's back, or buffer without bound.
-var unsupportedBuiltins = []string{"trap", "alias", "mapfile", "readarray", "enable", "fc"}
+// These would run text as commands behind the judge's back.
+var unsupportedBuiltins = []string{"trap", "alias", "enable", "fc"}
 
 func (q *inquiry) admitBuiltin(name string) {
 	if slices.Contains(unsupportedBuiltins, name) {
-		q.refuse("The builtin %s is not supported. Write the commands out, and use `while read` for lines of input.", name)
+		q.refuse("The builtin %s is not supported. Write the commands out where they should run.", name)
 	}
 	q.admit(Command{Args: []string{name}})
 }

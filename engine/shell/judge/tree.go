@@ -188,7 +188,34 @@ func (q *inquiry) searchFrom(c Command, s *programs.Search, name, resolved strin
 				return false
 			}
 		}
-		return q.found(c, s, spelling, kind, depth)
+		enters := q.found(c, s, spelling, kind, depth)
+		if enters && kind.IsDir() {
+			q.searchClosed(s, spelling, path, depth)
+		}
+		return enters
+	})
+}
+
+// searchClosed covers a protected directory, which find enters although walk does not. No name in it gets into the verdict.
+func (q *inquiry) searchClosed(s *programs.Search, name, dir string, depth int) {
+	place, closed := q.Protected.Find(dir)
+	if !closed || q.mayRead(dir) {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		below := path[len(dir):]
+		if err != nil || below == "" {
+			return nil //nolint:nilerr // find cannot enter it either
+		}
+		if actions, _ := s.Reached(name+filepath.ToSlash(below), entry.Type(), depth+strings.Count(below, separator)); len(actions) == 0 && q.visit(1) {
+			return nil
+		}
+		mode := programs.Read
+		if q.stage.Category > programs.Reading {
+			mode = programs.Alter
+		}
+		q.protected(place, mode, "find acts on files in "+place.Path+", unless that is left out with -prune")
+		return fs.SkipAll
 	})
 }
 

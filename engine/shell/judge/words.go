@@ -48,7 +48,7 @@ func (v *variables) Get(name string) expand.Variable {
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, v.params...)}
 	case err == nil && index > 0 && index <= len(v.params):
 		value = strings.ReplaceAll(v.params[index-1], programs.Unknown, unknown)
-	case slices.Contains([]string{"?", "$", "!", "#", "RANDOM", "UID", "EUID"}, name):
+	case slices.Contains([]string{"?", "$", "!", "#", "RANDOM", "UID", "EUID", "OSTYPE", "PIPESTATUS"}, name):
 		value = unknown
 	case !exported:
 		return expand.Variable{}
@@ -142,7 +142,7 @@ func (s *shell) foresee(statements []*syntax.Stmt) string {
 func (s *shell) fields(words []*syntax.Word, globs bool) []string {
 	fields := make([]string, 0, len(words))
 	defer func() { s.peeked = nil }()
-	for field, err := range expand.FieldsSeq(s.expander(globs), words...) {
+	for field, err := range expand.FieldsSeq(s.expander(globs), s.foreseeable(words...)...) {
 		if err != nil {
 			// An unset variable or a missing directory shows at its turn; a limit shows now.
 			if strings.Contains(err.Error(), "brace expansion") {
@@ -162,7 +162,7 @@ func (s *shell) fields(words []*syntax.Word, globs bool) []string {
 }
 
 func (s *shell) literal(word *syntax.Word) string {
-	text, err := expand.Literal(s.expander(false), word)
+	text, err := expand.Literal(s.expander(false), s.foreseeable(word)[0])
 	if s.spend(len(text) / 256); err != nil {
 		return programs.Unknown
 	}
@@ -309,6 +309,13 @@ func Echo(args []string) string {
 	}
 	text := strings.Join(args, " ")
 	if escapes {
+		for i := 0; i+1 < len(text); i++ {
+			if text[i] == '\\' {
+				if i++; text[i] == 'c' {
+					text, end = text[:i-1], ""
+				}
+			}
+		}
 		text, _, _ = expand.Format(&expand.Config{}, text, nil)
 	}
 	return text + end

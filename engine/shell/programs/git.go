@@ -26,14 +26,18 @@ const (
 		--abbrev? --find-renames? --find-copies? --find-copies-harder --no-renames --pickaxe-all --pickaxe-regex --relative? --text
 		--ignore-all-space --ignore-space-change --ignore-space-at-eol --ignore-blank-lines --ignore-cr-at-eol --function-context
 		--inter-hunk-context= --exit-code --quiet --no-ext-diff --no-textconv --no-prefix --src-prefix= --dst-prefix= --submodule?
-		--ignore-submodules? --stat-width= --stat-count= --cc `
+		--ignore-submodules? --stat-width= --stat-count= --cc --color-moved-ws= --no-color-moved --indent-heuristic --no-indent-heuristic
+		--ws-error-highlight= --default-prefix --line-prefix= --ignore-matching-lines= --anchored= --break-rewrites? --irreversible-delete
+		--stat-name-width= --stat-graph-width= --no-relative --patch-with-raw --find-object= `
 	gitRevisions = `-#cEFgimPq -n|--max-count= -L= --skip= --since= --after= --until= --before= --author= --committer= --grep= --all-match
 		--invert-grep --regexp-ignore-case --extended-regexp --fixed-strings --perl-regexp --merges --no-merges --min-parents= --max-parents=
 		--first-parent --not --all --branches? --tags? --remotes? --glob= --exclude= --reflog --walk-reflogs --cherry --cherry-pick
 		--cherry-mark --left-right --left-only --right-only --boundary --ancestry-path? --full-history --simplify-by-decoration --date-order
 		--author-date-order --topo-order --reverse --no-walk? --pretty? --format? --oneline --abbrev-commit --no-abbrev-commit --no-abbrev
 		--date= --relative-date --parents --children --graph --decorate? --no-decorate --source --follow --count --notes? --no-notes
-		--use-mailmap --objects --root --diff-merges= `
+		--use-mailmap --objects --root --diff-merges= --no-diff-merges --since-as-filter= --mailmap --no-mailmap --show-pulls --simplify-merges
+		--full-diff --log-size --encoding= --expand-tabs? --no-expand-tabs --decorate-refs= --decorate-refs-exclude= --basic-regexp
+		--show-linear-break? --no-show-signature --no-min-parents --no-max-parents --dense --sparse --merge --timestamp `
 	gitRefs = `--contains?:show --no-contains?:show --merged?:show --no-merged?:show --points-at=:show --sort= --format= --color? --no-color
 		--column? --no-column -i|--ignore-case -l|--list:show `
 	gitPicks = "-q|--quiet --continue --abort --skip --quit --no-edit -X|--strategy-option= --signoff --no-gpg-sign "
@@ -42,36 +46,40 @@ const (
 // gitReads holds the subcommands that only read, unless refine finds otherwise.
 func gitReads() []program {
 	return []program{
-		{names: "status", options: "-bsvz -u|--untracked-files? --short --branch --long --porcelain? --verbose --ignored? --ignore-submodules? --show-stash --renames --no-renames --ahead-behind --no-ahead-behind --column? --no-column"},
+		{names: "status", options: "-bsvz -u|--untracked-files? --short --branch --long --porcelain? --verbose --ignored? --ignore-submodules? --show-stash --renames --no-renames --ahead-behind --no-ahead-behind --find-renames? --null --column? --no-column"},
 		{names: "log show whatchanged rev-list diff-tree", options: gitDiffs + gitRevisions + "--no-commit-id"},
 		{names: "diff diff-index diff-files", refine: gitDiffFiles, options: gitDiffs + "-q --cached --staged --merge-base --no-index --ours --theirs --base"},
 		{names: "shortlog", options: gitRevisions + "-nse --numbered --summary --email --group="},
-		{names: "blame annotate", each: Stat, options: "-bcefklnpstw -CM? -L= --porcelain --line-porcelain --date= --show-email --show-name --show-number --root --since= --abbrev? --ignore-rev= --contents=:read --ignore-revs-file=:read"},
+		{names: "blame annotate", each: Stat, options: "-bcefklnpstw -CM? -L= --porcelain --line-porcelain --date= --show-email --show-name --show-number --color-lines --color-by-age --no-progress --first-parent --incremental --root --since= --abbrev? --ignore-rev= --contents=:read --ignore-revs-file=:read"},
 		{names: "grep", leading: true, refine: gitGrepFiles, options: `-#acEFGhHiIlLnopPqrvwWz -ABCm= -e=:script -f=:script,read --cached --untracked:loose
 			--no-index:loose --and --or --not --all-match --line-number --ignore-case --word-regexp --invert-match --count --name-only --heading
 			--break --files-with-matches --files-without-match --extended-regexp --fixed-strings --perl-regexp --only-matching --full-name
-			--column --color? --no-color --context= --max-depth= --max-count= --show-function --function-context --quiet`},
-		{names: "ls-files", options: "-cdikmostuvz -x|--exclude= --cached --deleted --modified --others --ignored --stage --unmerged --directory --no-empty-directory --exclude-standard --error-unmatch --full-name --eol --format= --deduplicate"},
+			--column --color? --no-color --context= --max-depth= --max-count= --show-function --function-context --quiet
+			--after-context= --before-context= --exclude-standard --basic-regexp --text --null --threads=`},
+		{names: "ls-files", options: "-cdikmostuvz -x|--exclude= --cached --deleted --modified --others --ignored --stage --unmerged --directory --no-empty-directory --exclude-standard --error-unmatch --full-name --eol --format= --deduplicate --abbrev? --killed"},
 		{names: "ls-tree", options: "-dlrtz --long --name-only --name-status --full-name --full-tree --abbrev? --format="},
 		{names: "cat-file", options: "-epst --batch? --batch-check? --batch-all-objects"},
 		{names: "rev-parse", options: `-q --quiet --verify --short? --abbrev-ref? --symbolic --symbolic-full-name --show-toplevel --show-prefix
 			--show-cdup --git-dir --git-common-dir --absolute-git-dir --git-path= --is-inside-work-tree --is-inside-git-dir --is-bare-repository
-			--is-shallow-repository --show-superproject-working-tree --all --branches? --tags? --remotes?`},
+			--is-shallow-repository --show-superproject-working-tree --show-object-format? --all --branches? --tags? --remotes?`},
 		{names: "describe", options: "--all --tags --always --long --contains --exact-match --first-parent --dirty? --abbrev? --match= --exclude="},
 		{names: "merge-base", options: "-a --all --is-ancestor --fork-point --octopus --independent"},
 		{names: "name-rev", options: "--name-only --tags --all --always"},
 		{names: "show-ref", options: "-dqs --head --heads --tags --verify --hash? --quiet --abbrev? --dereference"},
 		{names: "for-each-ref", options: gitRefs + "--count="},
 		{names: "count-objects cherry version", options: "-vH --verbose --human-readable"},
+		{names: "show-branch", options: "-ar --all --remotes --current --list --more? --merge-base --independent --topics --no-name --sha1-name"},
+		{names: "check-ref-format var", options: "--branch --normalize --allow-onelevel"},
 		{names: "check-ignore check-attr", options: "-anqvz --all --verbose --quiet --no-index --non-matching --stdin"},
 		{names: "hash-object", each: Read, options: "-t= -w:change --stdin --no-filters"},
-		{names: "branch", refine: changesWithOperands(0), options: gitRefs + `-aqrv --all --remotes --verbose --quiet --show-current --abbrev?
+		{names: "branch", refine: changesWithOperands(0), options: gitRefs + `-aqrv --all --remotes --verbose --quiet --show-current --abbrev? --no-abbrev
 			-cCdDfmMt|--delete|--move|--copy|--force|--no-track|--unset-upstream:change --track?:change -u|--set-upstream-to=:change`},
 		{names: "tag", refine: changesWithOperands(0), options: gitRefs + "-n?:show -adf|--annotate|--delete|--force:change -m|--message=:change -F|--file=:read,change"},
 		{names: "symbolic-ref", refine: changesWithOperands(1), options: "-q --quiet --short"},
 		{names: "reflog", refine: verbs("show exists", "expire delete", ""), options: gitDiffs + gitRevisions},
 		{names: "stash", refine: gitStash, options: gitDiffs + gitRevisions + "-k --keep-index --include-untracked --index --staged --message="},
 		{names: "remote", refine: verbs("get-url", "add remove rm rename set-url", "show update prune set-head set-branches"), options: "-v --verbose --all --push"},
+		{names: "submodule", refine: gitSubmodule, options: "-q --quiet --cached --recursive"},
 		{names: "worktree", refine: verbs("list", "", "add move remove prune lock unlock repair"), options: "-vz --porcelain"},
 		{names: "config", refine: gitConfig, options: `-z -l|--list:show --get|--get-all|--get-regexp:show --local --global:user --show-origin
 			--show-scope --name-only --null --bool --int --type= --default= --add|--unset|--unset-all|--replace-all|--remove-section:change`},
@@ -137,7 +145,7 @@ func describeGit(c *call) {
 		return
 	} else if !ok {
 		c.Subject = "git " + git.Subcommand
-		c.Network = oneOf("clone fetch pull push ls-remote submodule lfs", git.Subcommand)
+		c.Network = oneOf("clone fetch pull push ls-remote lfs", git.Subcommand)
 		return
 	}
 	start := len(c.Accesses)
@@ -216,6 +224,12 @@ func verbs(reading, writing, unlisted string) func(*call) {
 				c.use(Create, ".git/config")
 			}
 		}
+	}
+}
+
+func gitSubmodule(c *call) {
+	if len(c.operands) > 0 && c.operands[0] != "status" {
+		c.Subject, c.Doubts, c.Network = "git submodule", nil, true
 	}
 }
 

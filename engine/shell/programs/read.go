@@ -37,12 +37,12 @@ func readers() []program {
 		{names: "sort", each: Read, options: `-bcCdfghiMmnRrsuVz -k|--key= -t|--field-separator= -S|--buffer-size= -o|--output=:write
 			--compress-program=:run --files0-from=:indirect --random-source=:read -T|--temporary-directory=:write --parallel= --sort=
 			--check? --ignore-leading-blanks --dictionary-order --ignore-case --general-numeric-sort --human-numeric-sort --month-sort
-			--numeric-sort --random-sort --reverse --version-sort --merge --stable --unique --zero-terminated --debug`},
+			--numeric-sort --random-sort --reverse --version-sort --merge --stable --unique --zero-terminated --debug --ignore-nonprinting`},
 		{names: "uniq", refine: inputThenOutput, options: `-cdDiuz -f|--skip-fields= -s|--skip-chars= -w|--check-chars= --count
 			--repeated --all-repeated? --group? --ignore-case --unique --zero-terminated`},
 		{names: "shuf", each: Read, refine: textIfTagged, options: `-rz -e|--echo:text -i|--input-range= -n|--head-count=
 			-o|--output=:write --random-source=:read --repeat`},
-		{names: "od", each: Read, options: "-abcdfilosvx -A|--address-radix= -j|--skip-bytes= -N|--read-bytes= -t|--format= -S= -w|--width? --endian="},
+		{names: "od", each: Read, options: "-abcdfilosvx -A|--address-radix= -j|--skip-bytes= -N|--read-bytes= -t|--format= -S= -w|--width? --endian= --output-duplicates"},
 		{names: "hexdump hd", each: Read, options: "-bcCdovx -ens= -f=:read --canonical"},
 		{names: "xxd", prepare: xxdSpelling, refine: inputThenOutput, ordered: true, options: "-abeEipru -cglos="},
 		{names: "strings", each: Read, refine: responseFiles, options: "-#adfow -n|--bytes= -t|--radix= -e|--encoding= --all"},
@@ -56,7 +56,8 @@ func readers() []program {
 			--normal --minimal --new-file --side-by-side --left-column --suppress-common-lines --report-identical-files --expand-tabs
 			--ignore-case --ignore-all-space --ignore-space-change --ignore-blank-lines --ignore-trailing-space --strip-trailing-cr
 			--show-c-function --no-dereference:nolinks --old-line-format= --new-line-format= --unchanged-line-format=
-			--changed-group-format= --unchanged-group-format=`},
+			--changed-group-format= --unchanged-group-format= --suppress-blank-empty --ignore-tab-expansion --initial-tab --speed-large-files
+			--old-group-format= --new-group-format= --line-format=`},
 		{names: "zcat bzcat xzcat", each: Read, refine: withSuffixes, options: "-fq"},
 		{names: "file", each: Stat, refine: readIfFollowing, options: `-bhikNnprs0 -L|--dereference:follow -F|--separator= -e=
 			-f|--files-from=:indirect --brief --mime --mime-type --mime-encoding --extension --no-dereference`},
@@ -68,7 +69,7 @@ func readers() []program {
 			-d|--directory:entry -R|--recursive:tree -L|--dereference:links -I|--ignore= -w|--width= -T|--tabsize= --all --almost-all
 			--author --escape --block-size= --ignore-backups --color? --classify? --file-type --format= --full-time --no-group
 			--group-directories-first --human-readable --si --hide= --hyperlink? --indicator-style= --inode --literal --numeric-uid-gid
-			--quote-name --quoting-style= --reverse --size --sort= --time= --time-style= --zero`},
+			--quote-name --quoting-style= --reverse --size --sort= --time= --time-style= --zero --dereference-command-line --hide-control-chars --show-control-chars --kibibytes`},
 		{names: "du", each: List, here: true, tree: true, refine: keepOperandLinks, options: `-0abchklmPsSx -DH:follow
 			-L|--dereference:links,follow -d|--max-depth= -B|--block-size= -t|--threshold= -X|--exclude-from=:read --exclude= --all
 			--apparent-size --bytes --total --human-readable --inodes --si --summarize --separate-dirs --time? --one-file-system
@@ -97,7 +98,8 @@ func searchers() []program {
 			--max-columns-preview --multiline --multiline-dotall --no-config --no-filename --with-filename --no-ignore --no-ignore-vcs
 			--no-ignore-parent --no-ignore-dot --no-ignore-global --no-messages --no-require-git --null --null-data --one-file-system
 			--only-matching --passthru --pcre2 --pretty --quiet --smart-case --sort-files --stats --text --trim --unrestricted --vimgrep
-			--word-regexp --glob-case-insensitive --no-context-separator --search-zip`},
+			--word-regexp --glob-case-insensitive --no-context-separator --search-zip --no-ignore-files --no-ignore-exclude --no-unicode
+			--no-stats --no-column --no-follow --no-hidden --no-multiline --no-pcre2 --field-context-separator= --stop-on-nonmatch --mmap --no-mmap`},
 		{names: "fd fdfind", each: List, leading: true, here: true, tree: true, options: `-01aFgHiIlpqsu -L|--follow:links
 			-d|--max-depth=:depth -e|--extension= -t|--type= -E|--exclude= -S|--size= -c|--color= -x|-X|--exec|--exec-batch=:run
 			--hidden --no-ignore --glob --full-path --absolute-path --fixed-strings --ignore-case --changed-within= --max-results=`},

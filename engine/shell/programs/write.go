@@ -39,7 +39,8 @@ func writers() []program {
 			-I|--use-compress-program=:run --to-command=:run --checkpoint-action=:run -F|--info-script=:run --rsh-command=:run --exclude=
 			--exclude-vcs --exclude-vcs-ignores --gzip --gunzip --bzip2 --xz --zstd --auto-compress --verbose --totals --wildcards
 			--no-wildcards --anchored --no-anchored --owner= --group= --mode= --sort= --format= --numeric-owner --no-same-owner
-			--no-same-permissions --preserve-permissions --keep-old-files --skip-old-files --overwrite --no-recursion --full-time --warning=`},
+			--no-same-permissions --preserve-permissions --keep-old-files --skip-old-files --overwrite --no-recursion --full-time --warning=
+			--quoting-style= --occurrence? --utc --exclude-caches --exclude-backups --ignore-case --ignore-failed-read --keep-newer-files --touch`},
 		{names: "zip", refine: describeZip, options: "-#DjqvXu -r|--recurse-paths:tree -y|--symlinks:keep -x|--exclude|-i|--include= --quiet"},
 		{names: "unzip", ordered: true, refine: describeUnzip, options: "-aCLnoqu -clptvzZ:show -1 -j:flat -d=:into"},
 		{names: "zipinfo", each: Read, options: "-12hlmstv"},

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -57,6 +58,8 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 			return []string{"false"}, nil
 		}
 		return []string{"true"}, nil
+	case "read", "mapfile", "readarray":
+		return append([]string{external}, inner...), nil
 	case "history":
 		return []string{"true"}, nil
 	case "cd", "pushd":
@@ -80,30 +83,21 @@ func (r *Run) exec(ctx context.Context, args []string) error {
 	if args[0] == external && len(args) > 1 {
 		args = args[1:]
 	}
-	streams := streams{out: hc.Stdout, err: hc.Stderr}
-	streams.in, _ = hc.Stdin.(*os.File)
-	err := r.launch(ctx, judge.Command{Args: args, Dir: protect.Resolve(hc.Dir), Env: exported(hc.Env, hc.Dir)}, streams)
-	if args[0] == "printf" && errors.Is(err, statusNotFound) {
-		return hc.Builtin(ctx, args)
-	} else if args[0] == "printf" && errors.Is(err, statusBrokenPipe) {
-		return hc.Builtin(ctx, []string{"exit", fmt.Sprint(int(statusBrokenPipe))})
+	own := streams{out: hc.Stdout, err: hc.Stderr}
+	own.in, _ = hc.Stdin.(*os.File)
+	start := func(args []string, s streams) error {
+		return r.launch(ctx, judge.Command{Args: args, Dir: protect.Resolve(hc.Dir), Env: exported(hc.Env, hc.Dir)}, s)
 	}
+	switch args[0] {
+	case "read", "mapfile", "readarray":
+		return r.readInto(ctx, hc, args, own)
+	case "printf":
+		return r.printf(ctx, hc, args, own, start)
+	}
+	err := start(args, own)
+	status, _ := errors.AsType[interp.ExitStatus](err)
+	r.statuses.note("", 0, 1, strconv.Itoa(int(status)))
 	return err
-}
-
-// added carries out the commands that rewrite put in.
-func (r *Run) added(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	if args[0] != runJob && r.count(&r.parts, 1) > mostProcesses {
-		r.stop(fmt.Errorf("it ran more than %d jobs and stages at once", mostProcesses))
-	}
-	if args[0] == announceJob {
-		if isBuffer(hc.Stdout) || isBuffer(hc.Stderr) {
-			r.stop(errors.New("it starts a background job inside $(…), which is not supported"))
-		}
-		return nil
-	}
-	defer r.count(&r.parts, -1)
-	return r.guarded(func() error { return hc.Builtin(ctx, []string{"eval", args[1] + ` "$@"`}) })
 }
 
 func exported(env expand.Environ, dir string) []string {

@@ -15,6 +15,10 @@ const (
 	runJob  = "@job"
 	// announceJob comes just before a background statement, so that the line cannot end without it.
 	announceJob = "@announce"
+	// runTimed runs a function for time, which the interpreter would have print to the standard output.
+	runTimed = "@time"
+	// noteStatus takes a pipeline's name, a stage's index, the number of stages, and a status that it passes on.
+	noteStatus = "@status"
 )
 
 // toBeChecked ends the path of every redirection. Without it, the interpreter
@@ -31,14 +35,17 @@ func rewrite(file *syntax.File) (functions map[string]*syntax.Stmt) {
 		functions[name] = body
 		return call(command, name)
 	}
-	var nodes []syntax.Node
-	for node := range syntax.Preorder(file) {
-		nodes = append(nodes, node)
+	nodes := slices.Collect(syntax.Preorder(file))
+	if slices.ContainsFunc(nodes, func(node syntax.Node) bool {
+		literal, ok := node.(*syntax.Lit)
+		return ok && strings.Contains(literal.Value, pipeStatus)
+	}) {
+		watchPipelines(nodes)
 	}
 	for _, node := range nodes {
 		switch node := node.(type) {
 		case *syntax.BinaryCmd:
-			if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
+			if isPipe(node) {
 				node.X = moved(runPart, node.X)
 				node.Y = &syntax.Stmt{Cmd: &syntax.Subshell{Stmts: []*syntax.Stmt{node.Y}}}
 			}
@@ -49,6 +56,9 @@ func rewrite(file *syntax.File) (functions map[string]*syntax.Stmt) {
 				node.Stmts[0].Cmd = &syntax.CallExpr{Args: []*syntax.Word{{Parts: []syntax.WordPart{&syntax.Lit{ValuePos: node.Left, Value: "cat"}}}}}
 			}
 		case *syntax.Stmt:
+			if timed, ok := node.Cmd.(*syntax.TimeClause); ok && timed.Stmt != nil {
+				node.Cmd = moved(runTimed, timed.Stmt).Cmd
+			}
 			if node.Background {
 				body := *node
 				body.Background = false
@@ -68,6 +78,38 @@ func rewrite(file *syntax.File) (functions map[string]*syntax.Stmt) {
 		}
 	}
 	return functions
+}
+
+func isPipe(node syntax.Node) bool {
+	binary, ok := node.(*syntax.BinaryCmd)
+	return ok && (binary.Op == syntax.Pipe || binary.Op == syntax.PipeAll)
+}
+
+// pipeStatus is a variable that the interpreter lacks.
+const pipeStatus = "PIPESTATUS"
+
+// watchPipelines has each stage note its exit status. The nodes are in preorder, so a pipeline comes before its left part.
+func watchPipelines(nodes []syntax.Node) {
+	seen := map[syntax.Node]bool{}
+	for id, node := range nodes {
+		var stages []**syntax.Stmt
+		for ; isPipe(node) && !seen[node]; node = node.(*syntax.BinaryCmd).X.Cmd {
+			pipe := node.(*syntax.BinaryCmd)
+			seen[node], stages = true, slices.Insert(stages, 0, &pipe.Y)
+			if !isPipe(pipe.X.Cmd) {
+				stages = slices.Insert(stages, 0, &pipe.X)
+				break
+			}
+		}
+		for i, stage := range stages {
+			note := call(noteStatus, strconv.Itoa(id), strconv.Itoa(i), strconv.Itoa(len(stages)))
+			command := note.Cmd.(*syntax.CallExpr)
+			command.Args = append(command.Args, &syntax.Word{Parts: []syntax.WordPart{
+				&syntax.DblQuoted{Parts: []syntax.WordPart{&syntax.ParamExp{Param: &syntax.Lit{Value: "?"}}}}}})
+			*stage = &syntax.Stmt{Cmd: &syntax.IfClause{Cond: []*syntax.Stmt{{Cmd: &syntax.Subshell{Stmts: []*syntax.Stmt{*stage}}}},
+				Then: []*syntax.Stmt{note}, Else: &syntax.IfClause{Then: []*syntax.Stmt{note}}}}
+		}
+	}
 }
 
 func call(words ...string) *syntax.Stmt {

@@ -10,8 +10,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/metrics"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,6 +56,7 @@ type Run struct {
 	done           chan struct{}
 	// substituting guards the interpreter's buffers, which several programs may fill at once.
 	substituting sync.Mutex
+	statuses     statuses
 
 	mu sync.Mutex
 	// parts counts the statements that run in goroutines of their own, and children the programs.
@@ -104,6 +107,7 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 	if r.stdout, err = newCapture(r.MaxOutput, overflowed); err != nil {
 		return nil, err
 	}
+	widen(r.stdout.writer)
 	if r.stderr, err = newCapture(r.MaxOutput, overflowed); err != nil {
 		return nil, err
 	}
@@ -112,7 +116,7 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 		return nil, err
 	}
 	// The interpreter keeps its pipes in the TMPDIR that it starts with, which should not be one that programs write in.
-	env := &startingEnviron{Environ: expand.ListEnviron(r.Checker.Environ()...), tmp: os.DevNull}
+	env := &startingEnviron{Environ: expand.ListEnviron(r.Checker.Environ()...), tmp: os.DevNull, statuses: &r.statuses}
 	if r.Line.HasPipes {
 		if r.Checker.Pipes, err = os.MkdirTemp(filepath.Dir(r.Checker.Call.Scratch[0]), "pipes-"); err != nil {
 			return nil, err
@@ -133,14 +137,27 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 
 type startingEnviron struct {
 	expand.Environ
-	tmp string
+	tmp      string
+	statuses *statuses
 }
 
 func (e *startingEnviron) Get(name string) expand.Variable {
-	if name == "TMPDIR" && e.tmp != "" {
+	switch {
+	case name == "TMPDIR" && e.tmp != "":
 		return expand.Variable{Set: true, Kind: expand.String, Str: e.tmp}
+	case name == "OSTYPE":
+		return expand.Variable{Set: true, Kind: expand.String, Str: strings.Replace(runtime.GOOS, "linux", "linux-gnu", 1)}
+	case name == pipeStatus:
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: e.statuses.latest()}
 	}
 	return e.Environ.Get(name)
+}
+
+// Each is how a pipeline's stages get their copy.
+func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
+	if visit("OSTYPE", e.Get("OSTYPE")) && visit(pipeStatus, e.Get(pipeStatus)) {
+		e.Environ.Each(visit)
+	}
 }
 
 // Foreground runs the line, and returns when all but its background statements have ended.

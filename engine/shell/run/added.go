@@ -1,0 +1,74 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"mvdan.cc/sh/v3/interp"
+)
+
+// added carries out the commands that rewrite put in.
+func (r *Run) added(ctx context.Context, hc interp.HandlerContext, args []string) error {
+	function := func() error { return hc.Builtin(ctx, []string{"eval", args[1] + ` "$@"`}) }
+	switch args[0] {
+	case noteStatus:
+		stage, _ := strconv.Atoi(args[2])
+		stages, _ := strconv.Atoi(args[3])
+		r.statuses.note(args[1], stage, stages, args[4])
+		if status, _ := strconv.Atoi(args[4]); status != 0 {
+			return interp.ExitStatus(status)
+		}
+		return nil
+	case runTimed:
+		// The processor's time is left out, since it cannot be told from that of other lines.
+		start := time.Now()
+		err := function()
+		took := time.Since(start)
+		fmt.Fprintf(r.limited(hc.Stderr), "\nreal\t%dm%.3fs\n", took/time.Minute, (took % time.Minute).Seconds())
+		return err
+	}
+	if args[0] != runJob && r.count(&r.parts, 1) > mostProcesses {
+		r.stop(fmt.Errorf("it ran more than %d jobs and stages at once", mostProcesses))
+	}
+	if args[0] == announceJob {
+		if isBuffer(hc.Stdout) || isBuffer(hc.Stderr) {
+			r.stop(errors.New("it starts a background job inside $(…), which is not supported"))
+		}
+		return nil
+	}
+	defer r.count(&r.parts, -1)
+	return r.guarded(function)
+}
+
+// statuses holds PIPESTATUS: the exit statuses of the pipeline or program that ended last.
+type statuses struct {
+	mu         sync.Mutex
+	byPipeline map[string][]string
+	last       string
+}
+
+func (s *statuses) note(pipeline string, stage, stages int, status string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byPipeline == nil {
+		s.byPipeline = map[string][]string{}
+	}
+	if s.last = pipeline; s.byPipeline[pipeline] == nil {
+		s.byPipeline[pipeline] = make([]string, stages)
+	}
+	s.byPipeline[pipeline][stage] = status
+}
+
+func (s *statuses) latest() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byPipeline == nil {
+		return []string{"0"}
+	}
+	return slices.Clone(s.byPipeline[s.last])
+}

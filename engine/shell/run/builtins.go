@@ -1,0 +1,175 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const statusMisused = interp.ExitStatus(2)
+
+// printf runs the system's, since the interpreter's lacks formats, and adds what only a builtin can do.
+func (r *Run) printf(ctx context.Context, hc interp.HandlerContext, args []string, s streams, start func([]string, streams) error) error {
+	if len(args) > 3 && args[1] == "-v" && syntax.ValidName(args[2]) {
+		var text strings.Builder
+		s.out = &text
+		return cmp.Or(start(append([]string{"printf"}, args[3:]...), s), assign(ctx, hc, args[2], quoted(text.String())))
+	}
+	err := start(args, s)
+	switch {
+	case errors.Is(err, statusNotFound):
+		return hc.Builtin(ctx, args)
+	case errors.Is(err, statusBrokenPipe):
+		return hc.Builtin(ctx, []string{"exit", fmt.Sprint(int(statusBrokenPipe))})
+	}
+	return err
+}
+
+// readInto is read and mapfile. Those of the interpreter lack -d or -n, and take endless input.
+func (r *Run) readInto(ctx context.Context, hc interp.HandlerContext, args []string, s streams) error {
+	plain, valued := "t", "dn"
+	if args[0] == "read" {
+		plain, valued = "ars", "dnp"
+	}
+	flags, names, err := builtinFlags(args[1:], plain, valued)
+	if err != nil {
+		r.complain(s, "%s: %v", args[0], err)
+		return statusMisused
+	}
+	has := func(flag byte) bool { _, ok := flags[flag]; return ok }
+	input := records{file: s.in, end: '\n', escapes: args[0] == "read" && !has('r'), room: largestSubstitution}
+	if has('d') {
+		input.end = (flags['d'] + "\x00")[0]
+	}
+	count, _ := strconv.Atoi(flags['n'])
+	defer context.AfterFunc(ctx, func() { _ = s.in.SetReadDeadline(time.Now()) })() // A file that has no deadlines does not block.
+
+	if args[0] != "read" {
+		var lines []string
+		for err == nil && (count == 0 || len(lines) < count) {
+			var line string
+			if line, err = input.next(ctx, 0); err == nil && !has('t') {
+				line += string(input.end)
+			}
+			if err == nil || line != "" {
+				lines = append(lines, line)
+			}
+		}
+		if errors.Is(err, errEndless) {
+			return err
+		}
+		return assign(ctx, hc, append(names, "MAPFILE")[0], "("+quoted(lines...)+")")
+	}
+	line, err := input.next(ctx, count)
+	switch config := (&expand.Config{Env: hc.Env}); {
+	case errors.Is(err, errEndless):
+		return err
+	case has('a'):
+		err = cmp.Or(assign(ctx, hc, append(names, "REPLY")[0], "("+quoted(expand.ReadFields(config, line, -1, has('r'))...)+")"), err)
+	default:
+		if len(names) == 0 { // REPLY is neither split nor trimmed
+			names, config.Env = []string{"REPLY"}, expand.ListEnviron("IFS=")
+		}
+		values := append(expand.ReadFields(config, line, len(names), has('r')), make([]string, len(names))...)
+		for i, name := range names {
+			err = cmp.Or(assign(ctx, hc, name, quoted(values[i])), err)
+		}
+	}
+	if err != nil {
+		return interp.ExitStatus(1)
+	}
+	return nil
+}
+
+// builtinFlags reads the options of a builtin whose operands are the names of variables.
+func builtinFlags(words []string, plain, valued string) (flags map[byte]string, names []string, err error) {
+	flags = map[byte]string{}
+	for len(words) > 0 && strings.HasPrefix(words[0], "-") {
+		letters := words[0][1:]
+		for words = words[1:]; letters != "" && letters != "-"; {
+			flag := letters[0]
+			switch letters = letters[1:]; {
+			case strings.IndexByte(plain, flag) >= 0:
+				flags[flag] = ""
+			case strings.IndexByte(valued, flag) < 0:
+				return nil, nil, fmt.Errorf("this shell supports only the options -%s", plain+valued)
+			case letters == "" && len(words) > 0:
+				flags[flag], words = words[0], words[1:]
+			default:
+				flags[flag], letters = letters, ""
+			}
+		}
+	}
+	for _, name := range words {
+		if !syntax.ValidName(name) {
+			return nil, nil, fmt.Errorf("%q is not the name of a variable", name)
+		}
+	}
+	return flags, words, nil
+}
+
+var errEndless = fmt.Errorf("it read more than %d MiB into a variable; use a pipe or a file", largestSubstitution>>20)
+
+// records reads a byte at a time, so that the next command gets all the rest.
+type records struct {
+	file    *os.File
+	end     byte
+	escapes bool
+	room    int
+}
+
+// next returns the text up to the end of a record, or up to most bytes if that is not zero.
+func (r *records) next(ctx context.Context, most int) (string, error) {
+	const costOfRecord = 64 // bytes, in the interpreter
+	var text []byte
+	var char [1]byte
+	r.room -= costOfRecord
+	for escaped := false; most == 0 || len(text) < most; {
+		if r.room--; r.room < 0 {
+			return "", errEndless
+		}
+		select {
+		case <-ctx.Done():
+			return "", io.EOF
+		default:
+		}
+		if _, err := r.file.Read(char[:]); err != nil {
+			return string(text), err
+		}
+		switch {
+		case escaped && char[0] == '\n':
+			text = text[:len(text)-1]
+		case !escaped && char[0] == r.end:
+			return string(text), nil
+		default:
+			text = append(text, char[0])
+		}
+		escaped = r.escapes && !escaped && char[0] == '\\'
+	}
+	return string(text), nil
+}
+
+// assign sets a variable, for which a handler has no direct way. The name is valid, and the value quoted.
+func assign(ctx context.Context, hc interp.HandlerContext, name, value string) error {
+	return hc.Builtin(ctx, []string{"eval", name + "=" + value})
+}
+
+func quoted(values ...string) string {
+	words := make([]string, len(values))
+	for i, value := range values {
+		// Quoting fails only on a NUL byte, which bash drops too. The empty quotes keep ~ and [i]= plain.
+		word, _ := syntax.Quote(strings.ReplaceAll(value, "\x00", ""), syntax.LangBash)
+		words[i] = "''" + word
+	}
+	return strings.Join(words, " ")
+}
