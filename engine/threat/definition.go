@@ -18,13 +18,10 @@ func (s *Scanner) Definition(rawToolJSON []byte) []Finding {
 	decoded := string(unescape(nil, view(rawToolJSON)))
 	findings := s.findHidden(decoded)
 	plain := strings.Map(plainRune, decoded)
-	lowered := []byte(plain) // only ASCII is lowered, so that positions stay
-	for i, c := range lowered {
-		lowered[i] = byte(lower(rune(c)))
-	}
+	lowered := lowerASCII(plain)
 	for _, phrase := range phrases() {
 		known := slices.ContainsFunc(findings, func(f Finding) bool { return f.Pattern == phrase.pattern })
-		if match, found := phrase.find(view(lowered)); found && !known {
+		if match, found := phrase.find(lowered); found && !known {
 			findings = append(findings, Finding{Instructions, phrase.pattern, phrase.severity, s.context(plain, match)})
 		}
 	}

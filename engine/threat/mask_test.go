@@ -35,6 +35,8 @@ func shapes() []string {
 	return []string{
 		"‹sk-" + random(48) + "›", "key=‹sk-" + "proj-" + random(60) + "_x›.", "q=%22‹sk-" + random(30) + "›",
 		"‹ghp_" + random(36) + "›", "‹gho_" + random(36) + "›", "‹github_" + "pat_" + random(22) + "_" + random(59) + "›",
+		"\x1b[36mtoken\x1b[0m=\x1b[32m‹" + random(20) + "›\x1b[0m", "{ apiKey: \x1b[32m'‹" + random(12) + "›'\x1b[39m }",
+		"\x1b[01;31m\x1b[K‹sk-\x1b[m\x1b[K" + random(30) + "› and ‹g\x1b[1mhp_" + random(36) + "›\x1b[0m",
 		"‹glpat-" + random(20) + "›", "‹xoxb-" + "1234567890-" + random(24) + "›", "‹sk_" + "live_" + random(24) + "›",
 		"‹npm_" + random(36) + "›", "‹hf_" + strings.Repeat("aB", 17) + "›", "id ‹AKIA" + strings.ToUpper(random(16)) + "›,",
 		"‹AIza" + random(35) + "›", "/bot‹123456789:AA" + "F" + random(32) + "›/send",

@@ -95,18 +95,25 @@ func (s *sieve) add(window []string, offset int, rule *rule) {
 // search applies every rule to text. The caller releases the pass.
 func (s *sieve) search(text string, where place, unfinished bool) *pass {
 	p := newPass(text, where, unfinished)
+	// A scan needs the secrets only to mask the context of its hits.
+	if s.applyAll(p); where == 0 || len(p.hits) > 0 {
+		s.addColoured(p)
+	}
+	return p
+}
+
+func (s *sieve) applyAll(p *pass) {
 	if s.sweep(p, 0); !s.wide {
 		s.sweep(p, 1)
 	}
 	for _, rule := range s.unanchored {
-		for at := range len(text) {
-			if text[at] == rule.literal[0] || text[at] == '\\' {
-				p.apply(rule, cursor{text, at})
+		for at := range len(p.text) {
+			if p.text[at] == rule.literal[0] || p.text[at] == '\\' {
+				p.apply(rule, cursor{p.text, at})
 			}
 		}
 	}
 	p.mergeSecrets()
-	return p
 }
 
 // A block is the bytes of eight grams that start two apart.
