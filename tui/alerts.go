@@ -3,7 +3,6 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
@@ -29,18 +28,13 @@ func severity(s record.Severity) string {
 // matchInContext marks the match, and keeps at most lead bytes before it.
 func matchInContext(alert *record.Alert, lead int) string {
 	if alert.Kind == operator.KindToolChanged {
-		return faint.on("its definition is not the one that was accepted")
+		return label(alert.Tool) + faint.on(" is not as it was accepted")
 	}
-	context := head(alert.Context, 1000)
-	for _, match := range []string{alert.Pattern, threat.Masked} {
-		if before, after, found := strings.Cut(context, match); found && match != "" {
-			if len(before) > lead {
-				before = "…" + strings.ToValidUTF8(before[len(before)-lead:], "")
-			}
-			return safe(before) + (bold + yellow).on(safe(match)) + safe(after)
-		}
+	before, match, after := threat.Cut(head(alert.Context, 1000), alert.Pattern)
+	if len(before) > lead {
+		before = "…" + before[runeStart(before, len(before)-lead):]
 	}
-	return safe(context)
+	return safe(before) + (bold + yellow).on(safe(match)) + safe(after)
 }
 
 func (m *model) muted(alert *record.Alert) bool {
@@ -55,12 +49,12 @@ func (l *alertList) draw(a area) []string {
 	})
 	columns := []column{
 		{title: "TIME", most: 8, from: 60}, {title: "SEVERITY", most: 8}, {title: "KIND", most: 20}, {title: "PATTERN", most: 16, from: 90},
-		{title: "SERVER", most: 12, from: 60},
+		{title: "SERVER", most: serverWidth, from: 60},
 		{title: "TOOL", most: 22, from: 115}, {title: "IN", most: 10, from: 135}, {title: "SEEN", most: 7, right: true}, {title: "CONTEXT"},
 	}
 	rows := l.table(l.m, a, columns, func(x operator.Alert) []string {
 		return []string{faint.on(clock(x.Time)), pick(l.m.muted(&x.Alert), faint.on("muted"), severity(x.Severity)), label(x.Kind), label(x.Pattern),
-			accent.on(label(x.Server)), label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, pick(a.inside() < 140, 16, far))}
+			accent.on(shorten(label(x.Server), serverWidth)), label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, clamp(a.inside()/4-12, 8, 40))}
 	})
 	return l.frame(a, box{title: paneTitle(alertsPane)}, rows, "No alerts.")
 }
@@ -86,10 +80,9 @@ func newAlertPage(m *model, alert operator.Alert) *page {
 	p := &page{m: m, box: box{title: "Alert: " + label(alert.Kind), status: severity(alert.Severity)}, source: asJSON(alert.Alert), file: "alert.json"}
 	p.more = func() []handler { return m.alertKeys(alert.Alert) }
 	p.build = func(width int) []row {
-		context := append(heading("Context", "secrets are masked"), hang(faint.on("│ "), faint.on("↪ "), matchInContext(&alert.Alert, far), width)...)
+		context := append(heading("Context", "secrets are masked"), barred(matchInContext(&alert.Alert, far), width)...)
 		if alert.Kind == operator.KindToolChanged {
-			open := slices.ContainsFunc(m.state.Alerts, func(a operator.Alert) bool { return a.ID == alert.ID })
-			context = append(heading("Change", pick(open, "the tool asks until you accept it", "no longer waiting")), diffLines(splitLines(alert.Context), width)...)
+			context = append(heading("Change", "the tool asks until you accept it"), diffLines(splitLines(alert.Context), width)...)
 		}
 		return plainRows(slices.Concat(
 			fact("Pattern", label(alert.Pattern), width),

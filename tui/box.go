@@ -83,6 +83,9 @@ type column struct {
 	right bool
 }
 
+// serverWidth is the most that a table gives to a server's name.
+const serverWidth = 12
+
 // table lays out a heading and then the rows. The last column takes what is left, and a row of one cell spans them all.
 func table(columns []column, rows [][]string, width int) []string {
 	last := len(columns) - 1

@@ -81,11 +81,18 @@ func (p *callPage) layOut(width int) (rows []row) {
 	d := &p.detail
 	p.trees = nil
 	for i, f := range p.frames {
-		title, note := [...]string{"Request", "Reply"}[i], size([...]int{d.RequestSize, d.ReplySize}[i])
-		if f.source == "" {
+		title, bytes, kept := "Request", d.RequestSize, d.Request
+		if i == 1 {
+			title, bytes, kept = "Reply", d.ReplySize, d.Reply
+		}
+		note := size(bytes)
+		switch {
+		case f.source == "":
 			note = pick(inFlight(&d.Call), "none yet", "none kept")
-		} else if [...]string{d.Request, d.Reply}[i] == "" {
+		case kept == "":
 			note += "; only this preview is kept"
+		case f.tree == nil && len(kept) < bytes:
+			note += "; only the first " + size(len(kept)) + " is kept"
 		}
 		rows = append(rows, plainRows(heading(title, note)[pick(rows == nil, 1, 0):]...)...)
 		if f.tree != nil && !p.raw {
@@ -109,10 +116,10 @@ func (p *callPage) context(width int) []string {
 	}
 	for _, alert := range d.Alerts {
 		alerts = slices.Concat(alerts, wrap(severity(alert.Severity)+" "+label(alert.Kind)+faint.on(" in "+label(alert.Place)), room),
-			hang(faint.on("│ "), faint.on("↪ "), matchInContext(&alert, far), room))
+			barred(matchInContext(&alert, far), room))
 	}
 	for _, line := range d.Stderr {
-		stderr = append(stderr, hang(faint.on("│ "), faint.on("↪ "), logText(line.Text), room)...)
+		stderr = append(stderr, barred(logText(line.Text), room)...)
 	}
 	return slices.Concat(
 		fact("Time", d.Time.Local().Format("2006-01-02 15:04:05.000"), width),

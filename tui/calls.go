@@ -74,10 +74,15 @@ func (l *callList) draw(a area) []string {
 	for i := range min(l.height, len(l.rows)) {
 		rows = append(rows, l.cells(&l.rows[top+i]))
 	}
+	const allColumns = 135
 	columns := []column{
-		{title: "TIME", most: 14}, {title: "OUTCOME", most: 13}, {title: "CLIENT", most: 16, from: 96}, {title: "SESSION", most: 8, from: 135},
-		{title: "SERVER", most: 12, from: 60}, {title: "TOOL", most: pick(a.inside() < 110, 20, 30)}, {title: "VERDICT", most: 8, from: 108},
+		{title: "TIME", most: 14}, {title: "OUTCOME", most: 13}, {title: "CLIENT", most: 16, from: 96}, {title: "SESSION", most: 8, from: allColumns},
+		{title: "SERVER", most: serverWidth, from: 60}, {title: "TOOL", most: pick(a.inside() < 110, 20, 30)}, {title: "VERDICT", most: 8, from: 108},
 		{title: "TOOK", most: 6, right: true}, {title: "SIZE", most: 6, right: true, from: 108}, {title: "ARGUMENTS"},
+	}
+	// What has no column is told of the selected call.
+	if c := &l.rows[cursor]; a.inside() < allColumns && a.focused {
+		b.foot = dotted(clip(label(c.Client), 20), only(c.Session != "", faint.on("session ")+label(c.Session)), label(c.Verdict), size(c.RequestSize+c.ReplySize))
 	}
 	return b.draw(a, l.m.selectRow(a, table(columns, rows, a.inside()), cursor-top))
 }
@@ -88,7 +93,7 @@ func (l *callList) cells(c *record.Call) []string {
 		when = c.Time.Local().Format("01-02 ") + when
 	}
 	return []string{
-		faint.on(when), outcome(c.Outcome), label(c.Client), faint.on(label(c.Session)), accent.on(label(c.Server)), label(callName(c)),
+		faint.on(when), outcome(c.Outcome), label(c.Client), faint.on(label(c.Session)), accent.on(shorten(label(c.Server), serverWidth)), label(callName(c)),
 		faint.on(label(c.Verdict)), l.m.took(c), size(c.RequestSize + c.ReplySize), faint.on(summary(c.Arguments)),
 	}
 }

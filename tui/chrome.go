@@ -38,7 +38,8 @@ func (m *model) header() string {
 		only(m.options.Attached, "attached"),
 		faint.on(label(m.state.Host.HTTP)),
 	}
-	status := pick(m.state.Host.Confined, green.on("● shell confined"), yellow.on("○ shell unconfined"))
+	shell := only(m.width >= 60, "shell ")
+	status := pick(m.state.Host.Confined, green.on("● "+shell+"confined"), yellow.on("○ "+shell+"unconfined"))
 	if n := len(m.prompt.waiting); n > 0 {
 		status += " " + (bold + yellow + inverse).on(fmt.Sprintf(" %d waiting ", n))
 	}
@@ -112,10 +113,15 @@ func (m *model) footer() string {
 		return m.line.draw(m.width)
 	}
 	var always string
+	handlers := m.keys()
 	if m.dialog == nil && !m.typing() {
+		// The way out comes first, so that it is never the one left off.
+		if at := slices.IndexFunc(handlers, func(h handler) bool { return h.keys == keyBack.keys }); at >= 0 {
+			handlers = slices.Insert(handlers, 0, handlers[at])
+		}
 		always = hint(keyHelp, "help") + "  " + hint(keyQuit, pick(m.options.Attached, "detach", "quit")) + " "
 	}
-	return spread(" "+hints(m.keys(), m.width-cells(always)-3), always, m.width)
+	return spread(" "+hints(handlers, m.width-cells(always)-3), always, m.width)
 }
 
 func hint(b *binding, words string) string {

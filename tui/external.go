@@ -128,6 +128,9 @@ func (v visit) Run() error {
 		entered, enter := context.WithCancel(v.ctx)
 		go func() { _, _ = bufio.NewReader(v.Stdin).ReadString('\n'); enter() }()
 		<-entered.Done()
+		if _, ran := errors.AsType[*exec.ExitError](err); ran {
+			return nil // it has said why, and declining is no fault
+		}
 	}
 	return err
 }

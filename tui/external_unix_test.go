@@ -103,7 +103,7 @@ func TestEditedReplayKeepsABrokenDraft(t *testing.T) {
 }
 
 func TestImportAndInstallGetTheTerminal(t *testing.T) {
-	press := onTerminal(t, newFakeHost(), Options{Self: []string{"sh", "-c", `printf 'ran %s? ' "$*"; read -r answer; echo "got $answer"`, "self"}})
+	press := onTerminal(t, newFakeHost(), Options{Self: []string{"sh", "-c", `printf 'ran %s? ' "$*"; read -r answer; echo "got $answer"; [ "$answer" = yes ]`, "self"}})
 	press("", "No client is connected")
 	press("i", "ran import?")
 	press("yes\r", "Press Enter")
@@ -111,5 +111,5 @@ func TestImportAndInstallGetTheTerminal(t *testing.T) {
 	press("I", "Which client")
 	press(enter, "ran install claude-desktop?")
 	press("no\r", "got no\n\nPress Enter")
-	press(enter, "No client is connected")
+	press(enter, "? help") // the footer, and no complaint in its place
 }

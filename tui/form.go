@@ -18,6 +18,7 @@ import (
 type form struct {
 	m            *model
 	server, tool string
+	about        string
 	fields       []*parameter
 	cursor       int
 	// sent is true while the call is out. The keys are then free, as it may raise a prompt.
@@ -35,7 +36,7 @@ type parameter struct {
 }
 
 func newForm(m *model, server string, tool operator.Entry) *form {
-	f := &form{m: m, server: server, tool: tool.Name}
+	f := &form{m: m, server: server, tool: tool.Name, about: gjson.GetBytes(tool.Definition, "description").Str}
 	schema := gjson.GetBytes(tool.Definition, "inputSchema")
 	required := schema.Get("required").Array()
 	schema.Get("properties").ForEach(func(name, property gjson.Result) bool {
@@ -133,10 +134,19 @@ func (f *form) send(arguments string) {
 func (f *form) typing() bool { return !f.sent }
 
 func (f *form) input(msg tea.Msg) {
-	if len(f.fields) > 0 && f.fields[f.cursor].choices == nil {
-		f.fields[f.cursor].input(msg)
-		f.fields[f.cursor].problem = nil
+	if len(f.fields) == 0 || f.fields[f.cursor].choices != nil {
+		return
 	}
+	p := f.fields[f.cursor]
+	// The field would make spaces of them, and the tool would get another text.
+	if paste, ok := msg.(tea.PasteMsg); ok && p.kind == "string" && strings.ContainsAny(strings.TrimRight(paste.Content, "\r\n"), "\t\r\n") {
+		p.problem = fmt.Errorf("cannot hold line breaks or tabs; %s opens the editor", keyAsJSON.short())
+		return
+	} else if ok {
+		msg = tea.PasteMsg{Content: strings.TrimRight(paste.Content, "\r\n")}
+	}
+	p.input(msg)
+	p.problem = nil
 }
 
 func (f *form) keys() []handler {
@@ -150,7 +160,7 @@ func (f *form) keys() []handler {
 			}
 		}).saying("call"),
 		on(keyAsJSON, f.edit),
-		on(keyAbandon, func() { f.m.pages = f.m.pages[:len(f.m.pages)-1] }),
+		on(keyAbandon, f.m.back),
 	}
 	if len(f.fields) == 0 {
 		return handlers
@@ -163,6 +173,10 @@ func (f *form) keys() []handler {
 
 func (f *form) draw(a area) []string {
 	var rows []string
+	if f.about != "" {
+		about := margin(wrap(oneLine(f.about), a.inside()))
+		rows = append(about[:min(len(about), 3)], "")
+	}
 	end := 0
 	for at, p := range f.fields {
 		rows = append(rows, p.lines(at == f.cursor && !f.sent, a.inside())...)
@@ -171,8 +185,8 @@ func (f *form) draw(a area) []string {
 		}
 		rows = append(rows, "")
 	}
-	if rows == nil {
-		rows = placeholder("This tool takes no arguments.", a)
+	if len(f.fields) == 0 {
+		rows = append(rows, placeholder("Its schema names no arguments.", a)...)
 	}
 	b := box{title: "Call " + label(f.tool) + " on " + label(f.server), status: only(f.sent, accent.on("▸ calling…"))}
 	b.scroll.top, b.scroll.total = max(end-a.rows(), 0), len(rows)-1
@@ -191,7 +205,7 @@ func (p *parameter) lines(current bool, width int) []string {
 		return append(lines, "   "+red.on(fmt.Sprint("✗ ", label(p.name), " ", p.problem)))
 	}
 	if p.about != "" {
-		about := indent("   ", wrap(faint.on(label(strings.Join(strings.Fields(head(p.about, 500)), " "))), width-2))
+		about := indent("   ", wrap(faint.on(oneLine(p.about)), width-2))
 		lines = append(lines, about[:min(len(about), pick(current, 3, 1))]...)
 	}
 	return lines

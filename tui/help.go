@@ -34,7 +34,7 @@ func newHelpPage(m *model) *helpPage {
 func (p *helpPage) draw(a area) []string { return p.document.draw(p.m, a, box{title: "Help"}) }
 
 func (p *helpPage) keys() []handler {
-	return append(p.document.keys(), on(keyHelp, func() { p.m.pages = p.m.pages[:len(p.m.pages)-1] }))
+	return append(p.document.keys(), on(keyHelp, p.m.back))
 }
 
 func helpLines(groups []keyGroup, width int) (lines []string) {
@@ -43,7 +43,7 @@ func helpLines(groups []keyGroup, width int) (lines []string) {
 		lines = append(lines, heading(group.title, "")...)
 		for _, b := range group.bindings {
 			names := b.names()
-			for len(strings.Join(names, " ")) >= keyWidth+2 || cells(strings.Join(names, " ")) >= keyWidth {
+			for cells(strings.Join(names, " ")) >= keyWidth {
 				names = names[:len(names)-1]
 			}
 			lines = append(lines, hang(fit(accent.on(strings.Join(names, " ")), keyWidth), spaces(keyWidth), b.help, width)...)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode"
 )
 
 // A node is a JSON value with its keys in order and its numbers as written.
@@ -27,31 +26,48 @@ const (
 
 // parseJSON returns nil for what is not JSON, such as a preview that was cut.
 func parseJSON(source string) *node {
-	if !json.Valid([]byte(source)) {
-		return nil
-	}
-	decoder := json.NewDecoder(strings.NewReader(source))
-	decoder.UseNumber()
-	return readNode(decoder, 0)
+	n, _ := parseStart(source, far)
+	return n
 }
 
-// readNode folds what is deep or large, and the protocol's own _meta.
-func readNode(decoder *json.Decoder, depth int) *node {
-	token, _ := decoder.Token() // the source is valid
+// parseStart stops after so many values that have no children.
+func parseStart(source string, most int) (n *node, whole bool) {
+	if !json.Valid([]byte(source)) {
+		return nil, true
+	}
+	p := parser{json.NewDecoder(strings.NewReader(source)), most}
+	p.UseNumber()
+	n = p.node(0)
+	return n, p.left > 0
+}
+
+type parser struct {
+	*json.Decoder
+	left int
+}
+
+// node folds what is deep or large, and the protocol's own _meta.
+func (p *parser) node(depth int) *node {
+	token, _ := p.Token() // the source is valid
+	if _, opens := token.(json.Delim); !opens || !p.More() {
+		p.left--
+	}
 	switch token := token.(type) {
 	case json.Delim:
 		n := &node{kind: pick(token == '{', objectNode, arrayNode)}
-		for decoder.More() {
+		for p.left > 0 && p.More() {
 			var key json.Token = ""
 			if n.kind == objectNode {
-				key, _ = decoder.Token()
+				key, _ = p.Token()
 			}
-			child := readNode(decoder, depth+1)
+			child := p.node(depth + 1)
 			child.key = key.(string)
 			child.folded = child.folded || child.key == "_meta"
 			n.children = append(n.children, child)
 		}
-		_, _ = decoder.Token()
+		if p.left > 0 {
+			_, _ = p.Token() // the closing bracket
+		}
 		n.folded = depth > 0 && (depth > 5 || len(n.children) > 40)
 		return n
 	case string:
@@ -115,40 +131,4 @@ func (n *node) tree(rows []row, name, comma string, depth, width int) []row {
 		add(n, pad+"  "+closing+comma)
 	}
 	return rows
-}
-
-// outline draws all of a value, decoded, in few lines. Nothing in a key or a
-// string can pass for another entry: their further lines carry a bar or an arrow.
-func (n *node) outline(lines []string, depth, width int) []string {
-	pad := spaces(min(2*depth, width/2))
-	if len(n.children) == 0 {
-		return append(lines, hang("", faint.on("↪ "), n.inline(), width)...)
-	}
-	for _, child := range n.children {
-		name := faint.on("-")
-		if n.kind == objectNode {
-			name = blue.on(outlineKey(child.key)) + faint.on(":")
-		}
-		multiline := child.kind == stringNode && strings.Contains(child.text, "\n")
-		if !multiline && len(child.children) == 0 {
-			name += " " + child.inline()
-		}
-		lines = append(lines, hang(pad, pad+faint.on("↪ "), name, width)...)
-		if multiline {
-			lines = append(lines, indent(pad+"  ", quoted(child.text, green, width-len(pad)-2))...)
-		} else if len(child.children) > 0 {
-			lines = child.outline(lines, depth+1, width)
-		}
-	}
-	return lines
-}
-
-func outlineKey(key string) string {
-	odd := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.$", r)
-	}
-	if key == "" || strings.ContainsFunc(key, odd) {
-		return `"` + strings.ReplaceAll(safe(key), `"`, `\"`) + `"`
-	}
-	return safe(key)
 }

@@ -21,7 +21,8 @@ func (m *model) wide() bool { return m.width >= wideWidth && m.height >= wideHei
 func (m *model) compose() []string {
 	if m.width < leastWidth || m.height < leastHeight {
 		m.prompt.hide()
-		return prose(fmt.Sprintf("The console needs %d×%d or more.", leastWidth, leastHeight), plain, m.width)
+		waiting := only(len(m.prompt.waiting) > 0, count(len(m.prompt.waiting), "request")+" waiting.\n")
+		return prose(waiting+fmt.Sprintf("The console needs %d×%d or more.", leastWidth, leastHeight), plain, m.width)
 	}
 	room := m.height - 2
 	prompt := m.prompt.draw(area{width: m.width, height: room})

@@ -47,7 +47,7 @@ func (l *logList) draw(a area) []string {
 	}
 	nameWidth := 0
 	for _, server := range pick(l.source.Server == "", l.m.state.Servers, nil) {
-		nameWidth = max(nameWidth, min(len(server.Name), 12))
+		nameWidth = max(nameWidth, min(len(server.Name), clamp(a.inside()/5, 12, 24)))
 	}
 	var rows []string
 	first := l.cursor() + 1
@@ -63,7 +63,7 @@ func (l *logList) draw(a area) []string {
 }
 
 func (l *logList) lines(line *record.Line, nameWidth int, a area) []string {
-	prefix := faint.on(clock(line.Time)) + " " + only(nameWidth > 0, fit(accent.on(label(line.Server)), nameWidth)+" ")
+	prefix := faint.on(clock(line.Time)) + " " + only(nameWidth > 0, fit(accent.on(shorten(label(line.Server), nameWidth)), nameWidth)+" ")
 	words := head(line.Text, 4*a.inside()*pick(l.wraps, a.rows(), 2))
 	switch line.Stream {
 	case record.Host:

@@ -169,6 +169,8 @@ func (m *model) top() view {
 
 func (m *model) open(page view) { m.pages = append(m.pages, page) }
 
+func (m *model) back() { m.pages = m.pages[:len(m.pages)-1] }
+
 func (m *model) show(pane int) { m.focus, m.pages = (pane+paneCount)%paneCount, nil }
 
 // typing reports whether a text field has the keys.
@@ -206,7 +208,7 @@ func (m *model) keys() []handler {
 func (m *model) navigation() []handler {
 	_, helping := m.top().(*helpPage)
 	return slices.Concat(
-		when(len(m.pages) > 0, on(keyBack, func() { m.pages = m.pages[:len(m.pages)-1] })),
+		when(len(m.pages) > 0, on(keyBack, m.back)),
 		when(len(m.pages) == 0 && m.zoomed, on(keyBack, func() { m.zoomed = false })),
 		when(len(m.pages) == 0 && m.wide() && !m.prompt.shown, on(keyZoom, func() { m.zoomed = !m.zoomed })),
 		[]handler{

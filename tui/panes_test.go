@@ -82,7 +82,7 @@ func TestWideScreenShowsEverythingAtOnce(t *testing.T) {
 
 func TestPanesTakeTurnsOnANarrowScreen(t *testing.T) {
 	narrow.populated(t, func(c *console) {
-		contents := []string{"exit code 3", "sess1234", "/rule1", "/srv/a", "listening", "file access"}
+		contents := []string{"exit code 3", "SINCE", "/rule1", "/srv/a", "listening", "file access"}
 		for _, next := range []func(int) string{func(pane int) string { return fmt.Sprint(pane + 1) }, func(int) string { return tab }} {
 			for pane, want := range contents {
 				c.press(next(pane))
@@ -161,6 +161,34 @@ func TestChangedToolShowsItsDiffAndIsAccepted(t *testing.T) {
 		c.shows("- reads", "+ uploads")
 		c.press("a")
 		c.sent(operator.Command{Action: operator.AcceptTool, Server: "files", Tool: "read", Change: "- reads\n+ uploads"})
+		c.lacks("+ uploads")
+		c.shows("Accepted the change to read")
+	})
+}
+
+func TestNarrowScreenKeepsWhatMatters(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		call := toolCall(1, "read", "{}", "{}")
+		call.Verdict, call.RequestSize, call.ReplySize = "write", 1000, 500
+		c.set(func() {
+			c.calls = []record.Detail{call}
+			c.state.Alerts = []operator.Alert{{Count: 1, Alert: record.Alert{Server: "files", Kind: "network", Pattern: "curl", Context: strings.Repeat("far ", 10) + "CURL x"}}}
+		})
+		c.shows("editor · session sess1234 · write · 1.5kB")
+		c.press(enter)
+		c.shows("Esc back")
+		c.press("6")
+		c.shows("CURL x")
+	})
+}
+
+func TestFormDoesNotChangeWhatIsPasted(t *testing.T) {
+	wide.populated(t, func(c *console) {
+		c.answer = func(operator.Command) (string, error) { return "1", nil }
+		c.press("1", enter, "C", "\x1b[200~one\ntwo\x1b[201~")
+		c.shows("path cannot hold line breaks")
+		c.press("\x1b[200~/a b\n\x1b[201~", enter)
+		c.sent(operator.Command{Action: operator.CallTool, Server: "files", Tool: "read", Arguments: `{"path":"/a b"}`})
 	})
 }
 
@@ -275,6 +303,34 @@ func TestReplayShowsTheDifference(t *testing.T) {
 		c.press("R")
 		c.sent(operator.Command{Action: operator.Replay, Call: 1})
 		c.shows("results differ", "    │ one", "-   │ two", "+   │ three")
+	})
+}
+
+func TestReplayDoesNotCallSameWhatItCannotCompare(t *testing.T) {
+	cut := toolCall(1, "read", "{}", `{"text":"a long one"}`)
+	cut.Reply, cut.ReplySize = cut.Reply[:len(cut.Reply)-5]+"…", 3_000_000
+	secret := toolCall(1, "read", "{}", `{"text":"[masked]"}`)
+	for want, call := range map[string]record.Detail{"same preview": cut, "secrets are not compared": secret} {
+		narrow.run(t, func(c *console) {
+			c.answer = func(operator.Command) (string, error) { return "1", nil }
+			c.set(func() { c.calls = []record.Detail{call} })
+			c.press("R")
+			c.shows(want)
+			c.lacks("same result")
+			if c.press(enter, "G"); call.ReplySize == cut.ReplySize {
+				c.shows("3.0MB; only the first")
+			}
+		})
+	}
+}
+
+func TestSimilarServerNamesStayApart(t *testing.T) {
+	wide.run(t, func(c *console) {
+		c.set(func() {
+			c.state.Servers = []operator.Server{{Name: "postgres-production-eu", State: operator.Ready}, {Name: "postgres-production-replica-in-the-us", State: operator.Ready}}
+			c.log("postgres-production-eu", "started")
+		})
+		c.shows("● postgres-production-eu", "in-the-us ready", "tion-eu started")
 	})
 }
 

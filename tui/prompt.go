@@ -140,7 +140,7 @@ func (p *prompt) draw(a area) []string {
 	}
 	b.status = dotted(only(len(p.waiting) > 1, fmt.Sprintf("%d of %d", p.index()+1, len(p.waiting))), b.status)
 	lines := b.draw(a, margin(slices.Concat(p.body[p.top:p.top+p.height], []string{""}, p.keyLines(a.inside()))))
-	where := only(p.height < len(p.body), faint.on(fmt.Sprintf("%d–%d of %d", p.top+1, p.top+p.height, len(p.body))))
+	where := only(p.height < len(p.body), faint.on(fmt.Sprintf("%d–%d of %d", p.top+1, p.top+p.height, len(p.body))+only(p.lines.cut, "+")))
 	lines[p.height+1] = rule(b.alarm, "┠", "─", "┨", p.readiness(), where, a.width)
 	return lines
 }
@@ -157,6 +157,9 @@ func (p *prompt) answers() (allowing, refusing []handler) {
 	r := p.request
 	allow := func(b *binding, decision approvals.Decision, done string) handler {
 		decision.Allow = true
+		if decision.Scope != approvals.Once && !slices.ContainsFunc(r.Needs, func(n approvals.Need) bool { return n.Lasts(approvals.Session) }) {
+			done = "Allowed once"
+		}
 		return on(b, func() { p.decide(r, decision, done) })
 	}
 	return slices.Concat([]handler{
@@ -173,10 +176,9 @@ func (p *prompt) keyLines(width int) []string {
 	allowing, refusing := p.answers()
 	lines := []string{""}
 	for i, h := range slices.Concat(allowing, refusing) {
-		words := pick(h.words != "", h.words, h.hint)
-		button := faint.on(" " + h.short() + "  " + words)
+		button := faint.on(" " + h.short() + "  " + h.hint)
 		if allows := i < len(allowing); p.armed || !allows {
-			button = (bold + inverse + pick(allows, green, red)).on(" "+h.short()+" ") + " " + words
+			button = (bold + inverse + pick(allows, green, red)).on(" "+h.short()+" ") + " " + h.hint
 		}
 		if cells(lines[len(lines)-1]+button) > width {
 			lines = append(lines, "")

@@ -20,22 +20,32 @@ type questionLines struct {
 	call, why, terms []string
 	// brief stands for why and terms on a screen that cannot hold both.
 	brief []string
+	// cut is true if call is only the start of the call, and nothing follows it yet.
+	cut bool
 }
 
 // requestLines is what a prompt says about a request to a server of that kind.
-// Only the console's own words ever stand in the column of titles.
-func requestLines(r *approvals.Request, kind string, whatIf bool, width int) questionLines {
+// Only the console's own words ever stand in the column of titles. A command
+// or arguments that take more than about most lines are cut.
+func requestLines(r *approvals.Request, kind string, whatIf bool, width, most int) questionLines {
 	room := width - termWidth
 	lines := slices.Concat(
 		fact("Who", dotted(bold.on(clip(clientName(r.Client), 40)), faint.on("session ")+label(r.Session)), width),
 		fact("Tool", dotted(bold.on(safe(r.Tool)), only(r.Server != "", faint.on("server ")+safe(r.Server))), width),
 	)
 	if r.Command != "" {
-		lines = append(lines, titled("Command", quoted(r.Command, bold, room)...)...)
+		command := outline{width: room, most: most}
+		command.text("", r.Command, bold)
+		if lines = append(lines, titled("Command", command.lines...)...); command.full() {
+			return questionLines{call: lines, cut: true}
+		}
 	}
 	// A PowerShell command line holds every argument.
 	if r.Command == "" || kind != powerShellKind {
-		lines = append(lines, titled("Arguments", argumentLines(r, room)...)...)
+		arguments, whole := argumentLines(r, room, most)
+		if lines = append(lines, titled("Arguments", arguments...)...); !whole {
+			return questionLines{call: lines, cut: true}
+		}
 	}
 
 	var reasons, alerts []string
@@ -57,21 +67,24 @@ func requestLines(r *approvals.Request, kind string, whatIf bool, width int) que
 func clientName(name string) string { return pick(name == "", "(unnamed)", label(name)) }
 
 // argumentLines leaves out only what the command line already shows.
-func argumentLines(r *approvals.Request, width int) []string {
+func argumentLines(r *approvals.Request, width, most int) (lines []string, whole bool) {
 	if len(r.Arguments) == 0 {
-		return nil
+		return nil, true
 	}
-	arguments := parseJSON(string(r.Arguments))
+	o := outline{width: width, most: most}
+	arguments, whole := parseStart(string(r.Arguments), most)
 	if arguments == nil {
-		return quoted(string(r.Arguments), plain, width)
+		o.text("", string(r.Arguments), plain)
+		return o.lines, !o.full()
 	}
 	if r.Command != "" && arguments.kind == objectNode {
 		arguments.children = slices.DeleteFunc(arguments.children, func(n *node) bool { return n.key == "command" && n.text == r.Command })
 		if len(arguments.children) == 0 {
-			return nil
+			return nil, whole
 		}
 	}
-	return arguments.outline(nil, 0, width)
+	o.value(arguments, "", 0)
+	return o.lines, whole && !o.full()
 }
 
 func needLines(need approvals.Need, width int) []string {
@@ -109,7 +122,7 @@ func scopeLines(r *approvals.Request, width int) []string {
 	}
 	lines := fact("Once", "this call only"+only(admits, ", and the session is let in"), width)
 	if grants == nil {
-		return append(lines, fact("Session", "the same, as is always: nothing here can be granted", width)...)
+		return slices.Concat(lines, fact("Session", "this call only: nothing here can be granted", width), fact("Always", "likewise", width))
 	}
 	always := "saves the same as a rule for every client, until revoked" + only(admits, ", except for letting in")
 	return slices.Concat(lines,

@@ -3,6 +3,7 @@ package tui
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -190,6 +191,57 @@ func TestAllowKeysStayOffUntilAllIsShown(t *testing.T) {
 		c.wait(armed)
 		c.press("y")
 		c.sent(allowedOnce("r1"))
+	})
+}
+
+func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
+	const n = 2 * firstLines
+	for name, value := range map[string]string{
+		"lines":    asJSON(strings.Repeat("a\n", n) + "last"),
+		"one line": asJSON(strings.Repeat("é", 30*n) + "last"),
+		"objects":  "[" + strings.Repeat(`{"a":[]},`, n) + `"last"]`,
+	} {
+		request := shellRequest("r1", "ls")
+		request.Arguments = []byte(`{"command":"ls","text":` + value + `}`)
+		start, whole := requestLines(&request, "stdio", false, 36, firstLines), requestLines(&request, "stdio", false, 36, far)
+		if !start.cut || whole.cut || len(start.call) > firstLines+1000 || !slices.Equal(start.call, whole.call[:len(start.call)]) {
+			t.Errorf("%s: its first %d lines are not the start of all %d", name, len(start.call), len(whole.call))
+		}
+	}
+
+	setup{width: 60, height: 200}.run(t, func(c *console) {
+		request := shellRequest("r1", "")
+		request.Arguments = []byte(`{"text":` + asJSON(strings.Join(numbered(1, firstLines+500), "\n")) + `}`)
+		c.ask(request)
+		c.press("G")
+		c.wait(armed)
+		c.press("y", "g")
+		c.sent()
+		seen := c.screen()
+		for strings.Contains(c.screen(), "unread") {
+			c.press(" ")
+			seen += c.screen()
+		}
+		for _, line := range append(numbered(firstLines-500, firstLines+500), "mkdir creates") {
+			if !strings.Contains(seen, line) {
+				t.Fatalf("it armed without showing %q", line)
+			}
+		}
+		c.wait(armed)
+		c.press("y")
+		c.sent(allowedOnce("r1"))
+	})
+}
+
+func TestRequestThatCannotBeGrantedIsNotSaidToBe(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		request := shellRequest("r1", "touch .git/hooks/pre-commit")
+		request.Needs = []approvals.Need{{Kind: approvals.EachTime, Subject: "a git hook"}}
+		c.ask(request)
+		c.shows("nothing here can be granted")
+		c.wait(armed)
+		c.press("A")
+		c.shows("Allowed once")
 	})
 }
 

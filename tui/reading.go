@@ -11,13 +11,18 @@ const armDelay = 400*time.Millisecond + time.Second/framesPerSecond
 // beat is how often the prompt is drawn while it waits to arm.
 const beat = 100 * time.Millisecond
 
+// firstLines is how much of a long call is laid out at first. More follows as it is read.
+const firstLines = 5000
+
 // A reading is the operator's progress through one question.
 type reading struct {
 	question
 	// kind is that of the request's server.
 	kind string
-	// lines are the question at the present width. The preview is advice beside it.
-	lines   questionLines
+	// lines are the question at the present width, up to about most of them.
+	lines questionLines
+	most  int
+	// preview is advice beside the question.
 	preview string
 
 	// body is laid out for a width and some rows of room, and height of its lines show from top.
@@ -43,8 +48,18 @@ func (r *reading) setPreview(preview string) {
 
 // show lays the question out if need be, and notes which of its lines are on screen.
 func (p *prompt) show(width, room int) {
-	if p.width != width || p.room != room {
-		p.layOut(width, room)
+	complete := p.body != nil && !p.unread()
+	if p.width != width {
+		p.width, p.room, p.top, p.seen = width, 0, 0, 0 // the lines will move
+		p.write(pick(complete, far, firstLines))
+	}
+	for p.lines.cut && p.seen+2*room > len(p.lines.call) {
+		p.room = 0
+		p.write(4 * p.most)
+	}
+	if p.room != room {
+		p.room = room
+		p.arrange(complete)
 	}
 	p.height = min(len(p.body), room)
 	p.top = clamp(p.top, 0, len(p.body)-p.height)
@@ -53,20 +68,20 @@ func (p *prompt) show(width, room int) {
 	}
 }
 
-func (p *prompt) layOut(width, room int) {
-	complete := p.body != nil && p.seen >= p.required
-	if p.width != width {
-		if p.request != nil {
-			p.lines = requestLines(p.request, p.kind, p.offersWhatIf(), width)
-		} else {
-			p.lines = questionLines{call: reloadLines(p.reload, p.m.state.Host.ConfigFile, width)}
-		}
-		p.top, p.seen = 0, 0 // the lines have moved
-	}
-	p.width, p.room = width, room
+func (r *reading) unread() bool { return r.lines.cut || r.seen < r.required }
 
+func (p *prompt) write(most int) {
+	if p.most = most; p.request != nil {
+		p.lines = requestLines(p.request, p.kind, p.offersWhatIf(), p.width, most)
+	} else {
+		p.lines = questionLines{call: reloadLines(p.reload, p.m.state.Host.ConfigFile, p.width)}
+	}
+}
+
+// arrange puts the parts in the order that suits the room. A question that was read completely stays so.
+func (p *prompt) arrange(complete bool) {
 	// What is only advice never pushes a line of the question off the screen.
-	l, preview := p.lines, previewLines(p.preview, p.kind, width)
+	l, room, preview := p.lines, p.room, previewLines(only(!p.lines.cut, p.preview), p.kind, p.width)
 	p.required = len(l.call) + len(l.why) + len(l.terms)
 	switch spare := room - p.required; {
 	case spare >= len(preview):
@@ -91,7 +106,7 @@ func (r *reading) scroll(by int) {
 func (r *reading) disarm() { r.armed, r.quiet = false, time.Time{} }
 
 func (p *prompt) arm() {
-	if p.seen < p.required || p.m.typing() {
+	if p.unread() || p.m.typing() {
 		p.disarm()
 		return
 	}
@@ -107,8 +122,8 @@ func (p *prompt) arm() {
 }
 
 func (r *reading) readiness() string {
-	if r.seen < r.required {
-		return bold.on("↓ " + count(r.required-r.seen, "line") + " unread: Space shows more")
+	if r.unread() {
+		return bold.on("↓ " + only(r.lines.cut, "over ") + count(r.required-r.seen, "line") + " unread: Space shows more")
 	}
 	return dotted(pick(r.armed, green.on("● ready"), faint.on("○ wait…")), only(r.top+r.height < len(r.body), faint.on("↓ more below")))
 }

@@ -15,6 +15,7 @@ import (
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/text"
+	"mcpconsole/engine/threat"
 )
 
 // background runs work off the event loop, and then the step that it returns. A failure is shown.
@@ -81,20 +82,28 @@ func resultText(detail record.Detail, whole bool) string {
 		source = cmp.Or(gjson.Get(detail.Reply, "result").Raw, gjson.Get(detail.Reply, "error").Raw)
 	}
 	if tree := parseJSON(source); tree != nil {
-		return ansi.Strip(strings.Join(tree.outline(nil, 0, far), "\n"))
+		return ansi.Strip(strings.Join(outlined(tree, far), "\n"))
 	}
 	return source
 }
 
 func newComparison(m *model, before, after record.Detail) *page {
-	whole := before.Reply != "" && after.Reply != ""
+	whole := gjson.Valid(before.Reply) && gjson.Valid(after.Reply) // a long one is cut
 	result := resultText(after, whole)
 	diff := text.Diff(resultText(before, whole), result)
-	same := !slices.ContainsFunc(diff, func(line string) bool { return !strings.HasPrefix(line, " ") })
+	same := len(diff) == 0
 	if same {
 		diff = indent("  ", splitLines(result))
 	}
-	status := pick(same, green.on(pick(whole, "same result", "same preview")), yellow.on("results differ"))
+	status := green.on("same result")
+	switch {
+	case !same:
+		status = yellow.on("results differ")
+	case !whole:
+		status = "same preview"
+	case strings.Contains(result, threat.Masked):
+		status = "same, but secrets are not compared"
+	}
 	p := &page{m: m, box: box{title: "Replay of " + label(callName(&before.Call)), status: status}, source: strings.Join(diff, "\n"), file: "replay.diff"}
 	p.build = func(width int) []row {
 		side := func(title string, c *record.Call) []string {

@@ -77,13 +77,24 @@ func steady(glyph string) string {
 // label is safe for a place that shows one row at most, at a cost that does not grow with s.
 func label(s string) string { return safe(head(s, 512)) }
 
+// oneLine is the start of a description, without its own layout.
+func oneLine(s string) string { return safe(strings.Join(strings.Fields(head(s, 500)), " ")) }
+
 // head is about the first n bytes of s.
 func head(s string, n int) string {
 	if len(s) <= n {
 		return s
 	}
+	return s[:runeStart(s, n)] + "…"
+}
+
+// runeStart is the last place, up to n, where s can be cut between characters.
+func runeStart(s string, n int) int {
+	if len(s) <= n {
+		return len(s)
+	}
 	for limit := n - utf8.UTFMax; n > limit && !utf8.RuneStart(s[n]); {
 		n--
 	}
-	return s[:n] + "…"
+	return n
 }

@@ -101,7 +101,7 @@ func (p *serverPage) drawList(a area) []string {
 	}
 	columns := []column{{title: "NAME", most: 34}, {title: "GATE", most: 8, from: pick(p.tab == 0, 0, far)}, {title: "SIZE", most: 6, right: true}, {title: "ABOUT"}}
 	rows := p.table(p.m, a, columns, func(e operator.Entry) []string {
-		about := faint.on(label(strings.Join(strings.Fields(head(gjson.GetBytes(e.Definition, "description").Str, 400)), " ")))
+		about := faint.on(oneLine(gjson.GetBytes(e.Definition, "description").Str))
 		switch {
 		case e.Withheld != "":
 			about = red.on("withheld: " + label(e.Withheld))
@@ -136,9 +136,16 @@ func (m *model) toolKeys(server string, tool operator.Entry) []handler {
 		on(keyEdit, func() { newForm(m, server, tool).edit() }))
 }
 
+// acceptKey also closes a page that shows the change, which is then out of date.
 func (m *model) acceptKey(server, tool, change string) handler {
 	return on(keyAccept, func() {
-		m.do(operator.Command{Action: operator.AcceptTool, Server: server, Tool: tool, Change: change}, "Accepted the change to "+tool)
+		shown, _ := m.top().(*page)
+		m.send(operator.Command{Action: operator.AcceptTool, Server: server, Tool: tool, Change: change}, func(_ string, err error) {
+			if err == nil {
+				m.pages = slices.DeleteFunc(m.pages, func(v view) bool { return v == shown })
+				m.say("Accepted the change to " + tool)
+			}
+		})
 	})
 }
 
@@ -168,7 +175,7 @@ func entryRows(entry operator.Entry, tree *node, width int) []row {
 		return tree.tree(plainRows(lines...), "", "", 0, width)
 	}
 	if whole := parseJSON(string(entry.Definition)); whole != nil {
-		lines = whole.outline(lines, 0, width)
+		lines = append(lines, outlined(whole, width)...)
 	}
 	return plainRows(lines...)
 }

@@ -26,10 +26,12 @@ func stateInk(state operator.ServerState) (sign string, style ink) {
 
 func serverLines(server operator.Server, width int) []string {
 	sign, style := stateInk(server.State)
-	name, state, tools := style.on(sign)+" "+label(server.Name), style.on(label(string(server.State))), count(server.Tools, "tool")
-	lines := []string{spread(name, only(server.State == operator.Ready, faint.on(tools)+" ")+state, width)}
+	state, tools := style.on(label(string(server.State))), count(server.Tools, "tool")
+	room := pick(width >= 72, min(width-56, 28), width-cells(state)-1)
+	name := style.on(sign) + " " + shorten(label(server.Name), room-2)
+	lines := []string{spread(name, only(server.State == operator.Ready && cells(name+tools) < room, faint.on(tools)+" ")+state, width)}
 	if width >= 72 {
-		lines[0] = fit(name, min(width-56, 28)) + " " + fit(state, 10) + faint.on(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), tools, count(server.Calls, "call"))) +
+		lines[0] = fit(name, room) + " " + fit(state, 10) + faint.on(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), tools, count(server.Calls, "call"))) +
 			pick(server.Errors > 0, red, faint).on(fmt.Sprintf("%10s", count(server.Errors, "error")))
 	}
 	note := func(words string, style ink, most int) {

@@ -11,6 +11,14 @@ func cells(s string) int { return ansi.StringWidthWc(s) }
 
 func clip(s string, width int) string { return ansi.TruncateWc(s, max(width, 0), "…") }
 
+// shorten leaves out the middle of a name, as similar names mostly differ at their ends.
+func shorten(name string, width int) string {
+	if cells(name) <= width {
+		return name
+	}
+	return clip(name, width-width/2) + ansi.TruncateLeftWc(name, cells(name)-width/2, "")
+}
+
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 // fit cuts or pads s to exactly width cells.
@@ -79,16 +87,6 @@ func hang(first, rest, s string, width int) []string {
 	lines := wrap(s, width-max(cells(first), cells(rest)))
 	for i := range lines {
 		lines[i], first = first+lines[i], rest
-	}
-	return lines
-}
-
-// quoted draws outside text of any number of lines behind a bar, so that none
-// can pass for the console's own. A wrapped line is told from a new one.
-func quoted(s string, style ink, width int) (lines []string) {
-	bar, more := faint.on("│ "), faint.on("↪ ")
-	for line := range strings.SplitSeq(s, "\n") {
-		lines = append(lines, hang(bar, more, style.on(safe(line)), width)...)
 	}
 	return lines
 }

@@ -262,7 +262,7 @@ func BenchmarkLargePrompt(b *testing.B) {
 		b.Run(fmt.Sprint(lines, " lines"), func(b *testing.B) {
 			b.SetBytes(int64(len(request.Arguments)))
 			for b.Loop() {
-				requestLines(&request, "stdio", false, 76)
+				requestLines(&request, "stdio", false, 76, firstLines)
 			}
 		})
 	}
