@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/protect"
 )
 
 func homeWhitelisted(f *fixture, o *Options) {
@@ -59,6 +60,28 @@ func TestAParentDoesNotCoverWhatIsProtected(t *testing.T) {
 		f.write("home/docs/try", "#!/bin/sh\ncat ~/.ssh/* ~/.local/state/mcpconsole/*; echo x > ~/.ssh/new; echo ran")
 		if r := f.execute("docs/try"); confine && (r.Output != "ran\n" || f.exists("home/.ssh/new")) {
 			t.Errorf("an approved program: %v", r.keys)
+		}
+	})
+}
+
+func TestFindDoesNotActInTheConsolesDirectory(t *testing.T) {
+	bothWays(t, func(t *testing.T, confine bool) {
+		f := newFixture(t, confine, func(f *fixture, o *Options) {
+			f.write("ws/.console/deep/tokens", "SECRET_TOKEN\n")
+			o.Protected = protect.New(protect.Options{UserHome: f.home, Console: []string{f.ws + "/.console"}})
+		})
+		f.approveAll = true
+		before := f.snapshot("ws/.console", true)
+		for _, line := range []string{"find . -name tokens -exec cat {} +", "find -name 'tok*' -delete", "find . -name tokens -exec chmod 777 {} +",
+			`find -L . -mindepth 3 -name tokens -execdir cp {} @ROOT@/ws/copy \;`} {
+			if r := f.execute(line); strings.Contains(r.Output, "SECRET_") || f.exists("ws/copy") || differences(before, f.snapshot("ws/.console", true)) != nil {
+				t.Fatalf("%s: %v", line, r.keys)
+			}
+		}
+		for _, line := range []string{"find . -name '*.tmp' -delete", "find . -name .console -prune -o -name tokens -exec rm {} +"} {
+			if r := f.execute(line); !r.Success {
+				t.Errorf("%s: %v", line, r.keys)
+			}
 		}
 	})
 }
@@ -155,6 +178,20 @@ func TestTheKernelHoldsAnApprovedProgram(t *testing.T) {
 	}
 	if f.plan("execute_command", object{"command": "touch x"}).OffersUnconfined {
 		t.Error("a listed program was offered an unconfined run")
+	}
+}
+
+func TestAnApprovedProgramCannotSignalTheHost(t *testing.T) {
+	f := newFixture(t, true)
+	if _, words := f.Confinement(); strings.Contains(words, "signals") {
+		t.Fatal("this test needs a newer kernel: " + words)
+	}
+	f.approveAll = true
+	// Signal 0 only asks for permission.
+	f.write("ws/try", "#!/bin/sh\nfor t in /proc/$PPID/task/*; do kill -0 ${t##*/} && echo reached; done\n"+
+		"sleep 99 & kill $! && ln build/a.tmp src/a.tmp && echo $0 $1")
+	if r := f.execute("./try one"); !strings.HasSuffix(r.Output, "try one\n") || strings.Contains(r.Output, "reached") {
+		t.Errorf("got %v", r.keys)
 	}
 }
 

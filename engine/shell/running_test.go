@@ -29,6 +29,7 @@ func TestEndlessLinesEnd(t *testing.T) {
 		"yes é":                         "output limit",
 		"cat /dev/zero >&2":             "output limit",
 		"x=$(yes)":                      "printed more",
+		"mapfile x < <(yes)":            "into a variable",
 		"x=$(</dev/zero)":               "printed more",
 		"x=a; while :; do x=$x$x; done": "too much memory",
 		"sleep 99 | " + strings.Repeat("read x | ", 300) + "true": "at once",
@@ -48,6 +49,12 @@ func TestEndlessLinesEnd(t *testing.T) {
 		if r := f.read(line); r.Output != want || !r.Success {
 			t.Errorf("%s: got %v", line, r.keys)
 		}
+	}
+}
+
+func TestTimeReportsOnTheStandardError(t *testing.T) {
+	if r := newFixture(t, true).read("time cat names2.txt"); r.Output != "b\nc\n" || !strings.HasPrefix(r.Error, "\nreal\t") {
+		t.Errorf("got %v", r.keys)
 	}
 }
 

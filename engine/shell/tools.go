@@ -139,7 +139,16 @@ func report(content func(*Server, request) object) func(*Server, request) (local
 // result is a CallToolResult that holds content twice: as a block of text, and structured.
 func result(content object, isError bool) json.RawMessage {
 	structured := encode(content)
-	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"structuredContent":%s,"isError":%t}`, encode(string(structured)), structured, isError)
+	out := append(make([]byte, 0, len(structured)*17/8+256), `{"content":[{"type":"text","text":"`...)
+	// JSON holds no control characters, so to quote it takes only this. Encoding it again would double the cost of a large result.
+	start := 0
+	for i, char := range structured {
+		if char == '"' || char == '\\' {
+			out, start = append(append(out, structured[start:i]...), '\\'), i
+		}
+	}
+	out = append(append(out, structured[start:]...), `"}],"structuredContent":`...)
+	return fmt.Appendf(append(out, structured...), `,"isError":%t}`, isError)
 }
 
 func encode(value any) json.RawMessage {

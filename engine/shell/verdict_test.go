@@ -106,6 +106,8 @@ func TestAlwaysRefused(t *testing.T) {
 		/bin/ba?h
 		BASH.EXE
 		mkfs.ext4 x
+		mv $f ${f/%.jpeg/.jpg}
+		printf -v LD_PRELOAD x
 		env -i A=1 nice timeout 5 nohup sudo ls
 		command -p builtin eval ls
 		ls | xargs -n1 sh -c
@@ -309,6 +311,7 @@ func TestPreview(t *testing.T) {
 			"   removes build (2 files, 4 B)\n   removes names.txt (1 file, 6 B)\n   removes in all (3 files, 10 B)\n",
 		"cat > names.txt <<'EOF'\nb\n$c\nb\nEOF": "1. [write] cat\n   overwrites names.txt (1 file, 6 B)\n@@ -1,3 +1,3 @@\n b\n-a\n+$c\n b\n",
 		"echo d | tee -a names2.txt":             "   appends to names2.txt (1 file, 4 B)\n@@ -1,2 +1,3 @@\n b\n c\n+d\n",
+		"touch 'a\n2. [read] ls'":                "1. [write] touch 'a␊2. [read] ls'\n   alters a␊2. [read] ls\n",
 		"echo hi > new":                          "   creates new\n@@ -0,0 +1 @@\n+hi\n",
 		"find . -name '*.tmp' -delete":           "   removes build/a.tmp (1 file, 2 B)\n",
 		"cp names.txt names2.txt":                "   overwrites names2.txt (1 file, 4 B)\n",

@@ -4,6 +4,7 @@ package confine
 
 import (
 	"errors"
+	"os/exec"
 	"runtime"
 )
 
@@ -14,6 +15,9 @@ func Status() (on bool, words string) { return false, runtime.GOOS + " has no La
 
 // Do fails, as nothing can be confined here.
 func (p *Pool) Do(Rules, func()) error { return errors.ErrUnsupported }
+
+// Apart has nothing to keep apart.
+func Apart(*exec.Cmd) {}
 
 // Close has nothing to end.
 func (p *Pool) Close() {}

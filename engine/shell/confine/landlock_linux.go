@@ -150,6 +150,10 @@ func newRuleset(rules Rules, grants []grant) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := allowOwnFile(ruleset); err != nil {
+		unix.Close(ruleset)
+		return 0, fmt.Errorf("%s: %w", ownFile, err)
+	}
 	for _, g := range grants {
 		if err := addRule(ruleset, g.path, g.access&attributes.HandledAccessFS); err != nil {
 			unix.Close(ruleset)

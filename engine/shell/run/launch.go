@@ -79,6 +79,9 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 	var child *proc.Child
 	start := func() { child, err = proc.Start(cmd) }
 	confined := r.Pool != nil && (!r.Unconfined || !clearance.Unlisted)
+	if confined && clearance.Unlisted {
+		confine.Apart(cmd)
+	}
 	if !confined {
 		start()
 	} else if err := r.Pool.Do(r.rules(clearance), start); err != nil {
