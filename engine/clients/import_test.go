@@ -27,6 +27,29 @@ func TestOneServerInTwoClientsIsImportedOnce(t *testing.T) {
 	wantEqual(t, "servers", strings.Count(s.read(configFile), "[mcp."), 3)
 }
 
+func TestManyServersThereAndBack(t *testing.T) {
+	s := newScratch(t)
+	var entries []string
+	for i := range 300 {
+		entries = append(entries, fmt.Sprintf(`"s%s": {"command": "c%d"}`, strings.Repeat(" ", i), i%200))
+	}
+	s.write(cursorFile, servers(strings.Join(entries, ",\n")))
+	wantIn(t, s.apply(Import(s.Machine, "")), "+ [mcp.s-200]\n+ command = \"c199\"", "is already hosted, as s-100")
+	wantEqual(t, "servers", strings.Count(s.read(configFile), "[mcp."), 200)
+	s.apply(Install(s.Machine, "cursor", ""))
+	wantEqual(t, "entries once installed", strings.Count(s.read(cursorFile), `"command"`), 1)
+	s.write(cursorFile, s.read(cursorFile)+"// later\n")
+	s.apply(Uninstall(s.Machine, "cursor", ""))
+	wantEqual(t, "entries afterwards", strings.Count(s.read(cursorFile), `"command"`), 300)
+}
+
+func TestAnAllowlistIsNotLostInSilence(t *testing.T) {
+	s := newScratch(t)
+	s.write(configFile, "[mcp.mine]\ncommand = 'a'\n")
+	s.write(cursorFile, servers(`"a": {"command": "a", "includeTools": ["read"]}`))
+	wantIn(t, s.apply(Install(s.Machine, "cursor", "")), "only some of its tools, and mine offers all")
+}
+
 func TestAnImportedServerIsKnownAfterItIsEdited(t *testing.T) {
 	s := newScratch(t)
 	s.write(cursorFile, servers(`"git": {"command": "git-mcp", "env": {"TOKEN": "written-out"}}`))

@@ -105,6 +105,22 @@ func (l *loader) path(n *document.Node) (string, error) {
 	return resolve(n, path), nil
 }
 
+// directory is path for the whitelist, where a directory that is not there raises no error later.
+func (l *loader) directory(n *document.Node) (string, error) {
+	switch {
+	case shellVariable().MatchString(n.Text) && n.Format != document.Env:
+		return "", n.Errorf("%s has a variable that would not be expanded; write ~ or ${NAME}", n.Path())
+	case secondPath().MatchString(n.Text):
+		return "", n.Errorf(`%s has several directories in one item; write a list, as in ["~/a", "~/b"]`, n.Path())
+	}
+	return l.path(n)
+}
+
+var (
+	shellVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\$\w|%\w+%)`) })
+	secondPath    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[,;] *(?:~?/|[A-Za-z]:[/\\])`) })
+)
+
 // program reads a name to look for on PATH, or a path.
 func (l *loader) program(n *document.Node) (string, error) {
 	path, err := l.pathText(n)

@@ -5,6 +5,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -205,6 +206,22 @@ func TestErrorsGiveThePlaceTheCauseAndTheFix(t *testing.T) {
 		{"a.toml", "confine = true", 1, "move it under [security]"},
 		{"a.toml", "[mcp]\ncommand = 'x'", 2, "[mcp.NAME]"},
 		{"a.toml", "[[mcp]]", 1, "must be a table, not a list"},
+		{"a.toml", "[[mcp.x]]", 1, "single brackets, as in [mcp.x]"},
+		{"a.toml", "[mcp.servers.x]\ncommand = 'x'", 1, "write [mcp.x]"},
+		{"a.toml", "[mcp.my files]", 1, "put it in quotes"},
+		{"a.toml", "[mcp.x]\nenv = {\"A\": \"b\"}", 2, "write = in place of :"},
+		{"a.toml", "[mcp.x]\nshared = False", 2, "in lower case"},
+		{"a.toml", "[mcp.x]\nconfine = true", 2, "move it under [security]"},
+		{"a.toml", "[security]\nblocked = ['rm']", 2, "move it under [commands]"},
+		{"a.toml", "[shell]\nblocked = ['rm']", 2, "move blocked under [commands]"},
+		{"a.toml", "[commands]\nblocked = 'npm pip'", 2, "one program's name in each item"},
+		{"a.json", "{\"commands\":\n{\"blocked\": [\"git push\"]}}", 2, "use dangerous_patterns"},
+		{"a.toml", "[security]\nwhitelisted_directories = ['$HOME/x']", 2, "write ~ or ${NAME}"},
+		{"a.toml", "[security]\nwhitelisted_directories = ['%USERPROFILE%/x']", 2, "write ~ or ${NAME}"},
+		{"a.toml", "[security]\nwhitelisted_directories = '~/a, ~/b'", 2, "write a list"},
+		{"a.toml", "[audit]\nmax_age = 90", 2, `for only 1m30s; write days, as in "90d"`},
+		{"a.toml", "[audit]\nmax_age = '6M'", 2, "for only 6m0s"},
+		{"a.toml", "[audit]\nmax_size = 500", 2, "only 500 bytes"},
 		{"a.toml", "[mcp.shell]", 1, "built-in"},
 		{"a.toml", "[mcp.'../x']", 1, "cannot be a server's name"},
 		{"a.toml", "[mcp.x]\n[powershell.x]", 2, "already a server called x"},
@@ -243,7 +260,8 @@ func TestErrorsGiveThePlaceTheCauseAndTheFix(t *testing.T) {
 		{"a.json", "{\n\"a\": " + secret + "}", 2, "double quotes"},
 		{"a.json", "{\n\"a\": \"" + secret + "\n\", \"b\": 1}", 2, "double quotes"},
 		{"a.json", "{\n\"security\": {\n\n", 2, "ends too soon"},
-		{"a.json", "", 1, "ends too soon"},
+		{"a.json", "", 1, "the file is empty"},
+		{"a.json", `"security": {}`, 1, "put { and } around"},
 		{"a.json", "[]", 1, "one object"},
 		{"a.json", "{\"security\": {},\n\"security\": {}}", 2, "already given on line 1"},
 		{"a.json", "{\"security\":\n{\"whitelisted_directories\": [\"C:\\Users\"]}}", 2, "double each backslash"},
@@ -270,6 +288,13 @@ func TestErrorsGiveThePlaceTheCauseAndTheFix(t *testing.T) {
 		}
 		wantIn(t, err.Error(), fmt.Sprintf("%s, line %d: ", s.path(c.file), c.line), c.want)
 	}
+}
+
+func TestValuesThatOnlyLookLikeSlips(t *testing.T) {
+	c := newScratch(t).toml("[audit]\nmax_age = '90 minutes'\nmax_size = 2000000\n[commands]\nblocked = '/usr/bin/npm'\n[security]\nwhitelisted_directories = '/Smith, J/$1'")
+	wantEqual(t, "audit", c.Audit, Audit{MaxAge: 90 * time.Minute, MaxSize: 2e6})
+	wantEqual(t, "blocked", c.Commands.Blocked, []string{"npm"})
+	wantEqual(t, "directory", filepath.Base(filepath.Dir(c.Security.WhitelistedDirectories[0])), "Smith, J")
 }
 
 func TestAFileThatIsNamedMustExist(t *testing.T) {
@@ -299,6 +324,7 @@ func TestAFaultFailsOneServer(t *testing.T) {
 		"[mcp.x]\nurl = 'http://a'\nenv.A = 'b'":              "no meaning beside url",
 		"[mcp.x]\nurl = 'http://a'\nheaders.A = \"b\\nC: d\"": "line break",
 		"[powershell.x]":                                      "lists no cmdlets",
+		"[powershell.x]\nmodules = [{ name = 'M' }]":          "lists no cmdlets",
 		"[powershell.x]\nconfig = 'broken.json'":              "broken.json, line 1",
 	} {
 		s := newScratch(t)

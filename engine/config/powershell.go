@@ -37,11 +37,16 @@ func (l *loader) readPowerShell(table *document.Node) error {
 		}
 		server.fail(err)
 	}
-	if len(worker.Modules)+len(worker.Scripts) == 0 {
-		server.fail(table.Errorf("%s lists no cmdlets; give it modules, scripts, or a config file that has them", table.Path()))
-	}
+	server.fail(worker.checkListed(table))
 	l.addServer(server)
 	return nil
+}
+
+func (p *PowerShell) checkListed(n *document.Node) error {
+	if slices.ContainsFunc(slices.Concat(p.Modules, p.Scripts), func(source CmdletSource) bool { return len(source.Cmdlets) > 0 }) {
+		return nil
+	}
+	return n.Errorf("%s lists no cmdlets; name each one in the cmdlets of a module or a script", cmp.Or(n.Path(), "the file"))
 }
 
 // readPoshMCPAlone reads a PoshMCP file that is the whole configuration.
@@ -52,6 +57,7 @@ func (l *loader) readPoshMCPAlone(root *document.Node) error {
 	}
 	server := newServer(SafeName(cmp.Or(worker.Identity.Name, "powershell")), root.File)
 	server.PowerShell = worker
+	server.fail(worker.checkListed(root))
 	l.addServer(server)
 	l.Identity, l.OnlyServer = worker.Identity, server.Name
 	return nil

@@ -38,6 +38,8 @@ func SafeName(name string) string {
 // readServer reads the keys that every server has, and its own.
 func (l *loader) readServer(table *document.Node, server *Server, own keys) error {
 	switch name := server.Name; {
+	case table.Kind == document.List && len(table.Children) > 0 && table.Children[0].Kind == document.Table:
+		return table.Errorf("%s is a list; write its header with single brackets, as in [%[1]s]", table.Path())
 	case table.Kind != document.Table:
 		return table.Errorf("%s is outside any server's table; begin each server with a header such as [%s.NAME]", table.Path(), table.Keys()[0])
 	case strings.EqualFold(name, ShellServer):
@@ -62,6 +64,11 @@ func (l *loader) readServer(table *document.Node, server *Server, own keys) erro
 				return nil
 			}
 			return err
+		}
+	}
+	for _, inner := range table.Children {
+		if own[inner.Name] == nil && cmp.Or(inner.Get("command"), inner.Get("url")) != nil {
+			return inner.Errorf("%s is a server inside another table; write [%s.%s], with quotes around a name that has a dot", inner.Path(), table.Keys()[0], SafeName(inner.Name))
 		}
 	}
 	if err := own.read(table); err != nil {

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+	"unicode"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config/document"
@@ -18,7 +21,7 @@ func (l *loader) tables() map[string]keys {
 	security, commands, gate := &l.Security, &l.Commands, &l.Approvals
 	return map[string]keys{
 		"security": {
-			"whitelisted_directories":  replacing(&security.WhitelistedDirectories, l.path),
+			"whitelisted_directories":  replacing(&security.WhitelistedDirectories, l.directory),
 			"directory_mode":           into(&security.DirectoryMode, oneOf(DirectoriesAsk, DirectoriesStrict, DirectoriesAuto)),
 			"unlisted_commands":        into(&security.DenyUnlisted, either("ask", "deny")),
 			"allow_command_separators": into(&security.AllowSeparators, boolean),
@@ -35,7 +38,7 @@ func (l *loader) tables() map[string]keys {
 			"read":               commands.Read.set,
 			"write":              commands.Write.set,
 			"system":             commands.System.set,
-			"blocked":            adding(&commands.Blocked, word),
+			"blocked":            adding(&commands.Blocked, blockedProgram),
 			"dangerous_patterns": adding(&commands.DangerousPatterns, dangerousPattern),
 		},
 		"approvals": {
@@ -53,8 +56,8 @@ func (l *loader) tables() map[string]keys {
 		},
 		"http": {"listen": into(&l.HTTP.Listen, loopbackAddress)},
 		"audit": {
-			"max_age":  into(&l.Audit.MaxAge, duration),
-			"max_size": into(&l.Audit.MaxSize, size[int64]),
+			"max_age":  into(&l.Audit.MaxAge, auditAge),
+			"max_size": into(&l.Audit.MaxSize, auditSize),
 		},
 		"notify": {
 			"bell":     into(&l.Notify.Bell, boolean),
@@ -62,6 +65,16 @@ func (l *loader) tables() map[string]keys {
 			"command":  l.setNotifyCommand,
 		},
 	}
+}
+
+// homeOf returns the top-level table that has a key, if one does.
+func homeOf(key string) string {
+	for name, table := range (&loader{Config: &Config{}}).tables() {
+		if table[key] != nil {
+			return name
+		}
+	}
+	return ""
 }
 
 // readTables reads a whole file. What belongs to another program is skipped,
@@ -84,9 +97,12 @@ func (l *loader) readTables(root *document.Node, tables map[string]keys) error {
 		if name, near := nearest(entry.Name, names); near {
 			return entry.Errorf("unknown table %s; did you mean %s?", entry.Path(), name)
 		}
-		for _, name := range names {
-			if entry.Kind != document.Table && tables[name][entry.Name] != nil {
-				return entry.Errorf("%s is outside any table; move it under [%s]", entry.Name, name)
+		if home := homeOf(entry.Name); home != "" && entry.Kind != document.Table {
+			return entry.Errorf("%s is outside any table; move it under [%s]", entry.Name, home)
+		}
+		for _, key := range entry.Children {
+			if home := homeOf(key.Name); home != "" && strings.EqualFold(entry.Name, ShellServer) {
+				return key.Errorf("the shell has no table of its own; move %s under [%s]", key.Name, home)
 			}
 		}
 		skipped = append(skipped, entry.Path())
@@ -105,7 +121,39 @@ func (c *CommandList) set(n *document.Node) error {
 	if n.Format == document.JSON {
 		*c = CommandList{Replaces: true}
 	}
-	return adding(&c.Programs, word)(n)
+	return adding(&c.Programs, programName)(n)
+}
+
+// programName refuses several words, which no program would ever match.
+func programName(n *document.Node) (string, error) {
+	name, err := word(n)
+	if err == nil && strings.ContainsFunc(name, unicode.IsSpace) {
+		err = n.Errorf(`%s takes one program's name in each item, as in ["npm", "pip"]; to refuse certain arguments, use dangerous_patterns`, n.Path())
+	}
+	return name, err
+}
+
+// blockedProgram drops a directory, as a program is blocked by its name wherever it is.
+func blockedProgram(n *document.Node) (string, error) {
+	name, err := programName(n)
+	return filepath.Base(name), err
+}
+
+// auditAge and auditSize refuse to guess a unit, since a wrong guess would erase the record.
+func auditAge(n *document.Node) (time.Duration, error) {
+	age, err := duration(n)
+	if unit := strings.ToLower(strings.Trim(n.Text, "0123456789. ")); err == nil && age < 24*time.Hour && (unit == "" || unit == "m") {
+		err = n.Errorf(`%s would keep records for only %v; write days, as in "90d", or spell the unit out, as in "90 minutes"`, n.Path(), age)
+	}
+	return age, err
+}
+
+func auditSize(n *document.Node) (int64, error) {
+	bytes, err := size[int64](n)
+	if err == nil && bytes < 1e6 && !strings.ContainsFunc(n.Text, unicode.IsLetter) {
+		err = n.Errorf(`%s would keep only %d bytes of records; give a unit, as in "500MB"`, n.Path(), bytes)
+	}
+	return bytes, err
 }
 
 func words(n *document.Node) (list []string, err error) {

@@ -33,6 +33,9 @@ func (k keys) read(table *document.Node) error {
 		if name, near := nearest(entry.Name, names); near {
 			return entry.Errorf("unknown key %s; did you mean %s?", entry.Path(), name)
 		}
+		if home := homeOf(entry.Name); home != "" {
+			return entry.Errorf("unknown key %s; move it under [%s]", entry.Path(), home)
+		}
 		return entry.Errorf("unknown key %s; remove it, or use one of: %s", entry.Path(), strings.Join(names, ", "))
 	})(table)
 }

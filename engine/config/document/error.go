@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"strings"
 	"sync"
 )
 
@@ -41,6 +42,14 @@ func (s *Source) syntaxError(line int, cause, advice string) error {
 		advice = "begin a comment with #"
 	case s.Format == JSON && bytes.HasPrefix(content, []byte("#")):
 		advice = "begin a comment with //"
+	case s.Format == JSON && bytes.HasPrefix(bytes.TrimSpace(s.Data), []byte(`"`)):
+		advice = "put { and } around the whole file"
+	case s.Format == TOML && strings.Contains(cause, "table name") && bytes.Contains(content, []byte("]")):
+		advice = `use only letters, digits, - and _ in a name, or put it in quotes, as in [mcp."my files"]`
+	case s.Format == TOML && strings.Contains(cause, "expected '='") && bytes.Contains(content, []byte(":")):
+		advice = "this file is TOML, so write = in place of : after each key"
+	case s.Format == TOML && (bytes.Contains(content, []byte("True")) || bytes.Contains(content, []byte("False"))):
+		advice += ", and true and false in lower case"
 	}
 	return s.errorOn(line, cause+"; "+advice)
 }

@@ -67,6 +67,8 @@ func (s *Source) jsonError(err error) error {
 	line = min(line, s.lineAt(len(bytes.TrimRight(s.Data, " \t\r\n"))))
 	cause := errors.Unwrap(err).Error()
 	switch {
+	case s.blank(0, len(s.Data)):
+		return s.errorOn(1, "the file is empty; save it again, or write {} for no settings")
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return s.syntaxError(line, "the JSON ends too soon", "close every quotation mark, bracket and comment")
 	case strings.HasPrefix(cause, "invalid literal"):
