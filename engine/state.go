@@ -11,6 +11,7 @@ import (
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/powershell"
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell"
@@ -102,7 +103,7 @@ func (s *server) row(inFlight int) operator.Server {
 		}
 	}
 	if b := s.main.serving.Load(); b != nil {
-		if row.PID = b.pid; b.link != nil {
+		if row.PID = cmp.Or(b.pids()...); b.link != nil {
 			row.Revision = b.link.Revision()
 		}
 	}
@@ -112,6 +113,17 @@ func (s *server) row(inFlight int) operator.Server {
 		row.Problems = append(row.Problems, s.problems[topic])
 	}
 	return row
+}
+
+// pids are the processes that serve now. PowerShell's come and go with its sessions.
+func (b *backend) pids() []int {
+	if workers, ok := b.local.(*powershell.Server); ok {
+		return workers.PIDs()
+	}
+	if b.pid == 0 {
+		return nil
+	}
+	return []int{b.pid}
 }
 
 // Server implements operator.Host.
@@ -131,8 +143,10 @@ func (e *Engine) Server(name string) (operator.ServerDetail, error) {
 		detail.Identity = e.label(strings.TrimSpace(b.Identity.Text("name") + " " + b.Identity.Text("version")))
 	}
 	for _, i := range s.instances() {
-		if b := i.serving.Load(); b != nil && b.pid != 0 {
-			detail.Memory += proc.Memory(b.pid)
+		if b := i.serving.Load(); b != nil {
+			for _, pid := range b.pids() {
+				detail.Memory += proc.Memory(pid)
+			}
 		}
 	}
 	if sorted := slices.Sorted(slices.Values(detail.Recent)); len(sorted) > 0 {

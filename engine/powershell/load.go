@@ -1,16 +1,20 @@
 package powershell
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/text"
 )
 
 // coreModule is built into pwsh, and cannot be imported.
@@ -73,8 +77,8 @@ func (w *worker) loadSource(ctx context.Context, do string, source config.Cmdlet
 		return false, nil
 	}
 	var r reply
-	if _, err := os.Stat(source.Path); source.Path != "" && err != nil {
-		r = reply{Failed: true, Errors: []fault{{Message: "the file does not exist, or cannot be read"}}}
+	if obstacle := w.inspect(do, source.Path); obstacle != "" {
+		r = reply{Failed: true, Errors: []fault{{Message: obstacle}}}
 	} else {
 		w.send(ctx, do, place(source))
 		if r, err = w.receive(ctx, nil); err != nil {
@@ -93,6 +97,27 @@ func (w *worker) loadSource(ctx context.Context, do string, source config.Cmdlet
 		w.report("%s", problem)
 	}
 	return usable, nil
+}
+
+// inspect says why a file must not be loaded, and reports what PowerShell would misread in silence.
+func (w *worker) inspect(do, path string) (obstacle string) {
+	if path == "" {
+		return ""
+	}
+	if _, err := os.Stat(path); err != nil {
+		return "the file does not exist, or cannot be read"
+	}
+	extension := strings.ToLower(filepath.Ext(path))
+	if do == "source" && extension != ".ps1" { // PowerShell would start it as a program
+		return "a script's name must end in .ps1; list a module under modules"
+	}
+	if slices.Contains([]string{".ps1", ".psm1", ".psd1"}, extension) {
+		content, _ := text.ReadFile(path) // PowerShell reports a file that it cannot read
+		if line := slices.IndexFunc(bytes.Split(content, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) }); line >= 0 {
+			w.report("%s:%d: this is not UTF-8, so PowerShell garbles its accented letters. Save the file as UTF-8.", path, line+1)
+		}
+	}
+	return ""
 }
 
 func (w *worker) add(entry listing, r reply, manuals manuals) {

@@ -30,6 +30,8 @@ func TestSources(t *testing.T) {
 		source(in("broken.ps1", "function Remove-Item {\n  if (1 { }\n}"), "Remove-Item"),
 		source(in("throws.ps1", "function Get-Thrown {}\nthrow 'No licence.'"), "Get-Thrown"),
 		source(filepath.Join(dir, "absent.ps1"), "Get-Absent"),
+		source(in("misfiled.psm1", "function Get-Misfiled {}"), "Get-Misfiled"),
+		source(in("latin.ps1", "\n# caf\xe9"), ""),
 		source(in("wide.ps1", wide), "Get-Wide get-wide Get-* Get-Misspelt Date GetWide"),
 		source(in("hostile.ps1", `Set-StrictMode -Version Latest; $ErrorActionPreference = 'Stop'; Set-Location /
 			$json = $text = $write = $result = $shell = $replies = 1
@@ -58,6 +60,7 @@ func TestSources(t *testing.T) {
 	for _, want := range []string{
 		"/broken.ps1:2:9: …(left out: Remove-Item)", "/throws.ps1:2:1: No licence. (left out: Get-Thrown)", "/bad.psm1:2:…(left out: Get-Bad)",
 		"/absent.ps1: the file does not exist", `/wide.ps1: "Get-*" is not the name`, "/wide.ps1: there is no cmdlet or function named Get-Misspelt",
+		"/misfiled.psm1: a script's name must end in .ps1…(left out: Get-Misfiled)", "/latin.ps1:2: this is not UTF-8",
 		"named Date", "named Get-Private", "Get-Wide already has the tool name getWide", "Only a label: The specified module",
 		"Measure-Command is left out: it needs -Expression, which cannot be given: it takes a script block",
 	} {
@@ -72,6 +75,51 @@ func TestSources(t *testing.T) {
 	expect(t, "help in UTF-16", f.definition("getWide").Text("description"), "Été.")
 	plan, _ := f.judge("s", "getHarmless", `{"path":"x"}`)
 	expect(t, "an alias is judged by its target", plan.Verdict+" "+plan.Command, "write Remove-Item …")
+}
+
+func TestHelpIsFoundWhereverPowerShellLooks(t *testing.T) {
+	script := strings.ReplaceAll(`class Unit {}
+		# .SYNOPSIS
+		# Above.
+		function Get-Above([Unit]$Of) {}
+		function Get-Below {
+			'x'
+			<#
+			.SYNOPSIS
+			Below.
+			#>
+		}; function Get-Bare {} # Not help.
+
+		<#
+		.SYNOPSIS
+		Too far above.
+		#>
+
+
+
+		function Get-Distant {}
+		if ($true) {
+			function Get-Inner { <#
+			.SYNOPSIS
+			Inner.
+			#> }
+			<#
+			.SYNOPSIS
+			A filter.
+			#>
+			filter Get-Filtered {}
+		}
+		$function:Get_Assigned = { <#
+		.SYNOPSIS
+		Assigned.
+		#> }`, "\n", "\r\n")
+	f := start(t, scriptServer(source(write(t, filepath.Join(t.TempDir(), "help.ps1"), script), "Get-Above Get-Below Get-Bare Get-Distant Get-Inner Get-Filtered Get_Assigned")))
+	for tool, want := range map[string]string{
+		"getAbove": "Above.", "getBelow": "Below.", "getBare": "Runs the…", "getDistant": "Runs the…",
+		"getInner": "Inner.", "getFiltered": "A filter.", "get_Assigned": "Assigned.",
+	} {
+		expect(t, tool, f.definition(tool).Text("description"), want)
+	}
 }
 
 func TestHelpOfCompiledCmdlets(t *testing.T) {

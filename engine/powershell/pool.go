@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -210,10 +211,26 @@ func (se *session) evict() {
 func (p *pool) location(id string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if se := p.sessions[id]; se != nil && se.slot != nil && se.slot.started() && !se.slot.dead() {
+	if se := p.sessions[id]; se != nil && se.slot.running() {
 		return se.slot.worker.movedTo()
 	}
 	return ""
+}
+
+func (p *pool) pids() (pids []int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	add := func(s *slot) {
+		if s.running() {
+			pids = append(pids, s.worker.child.PID())
+		}
+	}
+	for _, se := range p.sessions {
+		add(se.slot)
+	}
+	slices.Sort(pids)
+	add(p.spare)
+	return pids
 }
 
 func (p *pool) forget(id string) {
@@ -242,6 +259,8 @@ func (s *slot) await(ctx context.Context) (*worker, error) {
 }
 
 func (s *slot) started() bool { return closed(s.ready) }
+
+func (s *slot) running() bool { return s != nil && s.started() && !s.dead() }
 
 func (s *slot) dead() bool { return s.started() && (s.err != nil || closed(s.worker.child.Done())) }
 

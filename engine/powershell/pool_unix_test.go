@@ -70,8 +70,8 @@ func TestCancellingKeepsTheWorker(t *testing.T) {
 func TestStuckOrDeadWorkersAreReplaced(t *testing.T) {
 	defer common.EndSession("unlucky")
 	for name, c := range map[string]struct{ script, want string }{
-		"sleeping": {`Start-Sleep 600`, "failed: out of time. PowerShell is restarted…"},
-		"blocked":  {`[Threading.Thread]::Sleep(-1)`, "failed: out of time. PowerShell is restarted…"},
+		"sleeping": {`Start-Sleep 600`, "error: out of time. PowerShell is restarted…"},
+		"blocked":  {`[Threading.Thread]::Sleep(-1)`, "error: out of time. PowerShell is restarted…"},
 		"exiting":  {`[Environment]::Exit(7)`, "failed: PowerShell ended with exit code 7. PowerShell is restarted…"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -103,7 +103,9 @@ func TestStuckOrDeadWorkersAreReplaced(t *testing.T) {
 func TestWorkersEndWithTheirSessionAndTheServer(t *testing.T) {
 	f := start(t, toolsServer(t.TempDir()))
 	first, second := f.eval("a", `$PID`), f.eval("b", `$PID`)
+	eventually(t, "two workers and a spare", func() bool { return len(f.PIDs()) == 3 })
 	f.EndSession("a")
+	expect(t, "the workers that are left", fmt.Sprint(f.PIDs()), "["+second+" …]")
 	eventually(t, "the end of the first worker", func() bool { return !alive(first) })
 	running := f.begin(t.Context(), t, "b", `BEGUN; [Threading.Thread]::Sleep(-1)`)
 	if f.Close(); alive(second) {

@@ -3,6 +3,7 @@ package powershell
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func TestBuiltInCmdlets(t *testing.T) {
 		{"getItem", path(filepath.Dir(file)), `{"Name":"001","FullName":"…","Mode":"d…","LastWriteTime":"20…"}`},
 		{"getItem", path(file + "x"), `error: Cannot find path '…' because it does not exist.`},
 		{"getContent", path(file), `["one","two"]`},
-		{"getProcess", fmt.Sprintf(`{"id":%d}`, common.info.PID), fmt.Sprintf(`{"Id":%d,"Handles":…,"Name":"pwsh"}`, common.info.PID)},
+		{"getProcess", fmt.Sprintf(`{"id":%d}`, os.Getpid()), fmt.Sprintf(`{"Id":%d,"Handles":…,"Name":"powershell…"}`, os.Getpid())},
 		{"getDate", `{"date":"2025-01-02T03:04:05"}`, `"2025-01-02T03:04:05"`},
 		{"getDate", `{"date":"2025-01-02T03:04:05+02:00","asUTC":true}`, `"2025-01-02T01:04:05Z"`},
 	} {

@@ -77,7 +77,7 @@ func (s *Server) Start(ctx context.Context) (local.Info, error) {
 		return local.Info{}, err
 	}
 	identity := s.options.Server.PowerShell.Identity
-	info := local.Info{Name: cmp.Or(identity.Name, s.options.Server.Name), Version: identity.Version, Problems: w.problems, PID: w.child.PID()}
+	info := local.Info{Name: cmp.Or(identity.Name, s.options.Server.Name), Version: identity.Version, Problems: w.problems}
 	tools := map[string]*tool{}
 	for _, t := range w.tools {
 		tools[t.name], info.Tools = t, append(info.Tools, t.definition)
@@ -110,6 +110,10 @@ func (s *Server) Judge(call local.Call) (local.Plan, error) {
 			}
 			return err
 		})
+		// As an error, this would be shortened to the time limit, and the model must hear of the restart.
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return t.result(reply{Errors: []fault{{Message: err.Error()}}}), nil
+		}
 		return result, err
 	}
 	if t.shouldProcess {
@@ -171,6 +175,9 @@ func (s *Server) converse(ctx context.Context, call invocation, talk func(*worke
 	})
 	return cmp.Or(err, failure)
 }
+
+// PIDs are the workers that run now: those of sessions, and last the spare.
+func (s *Server) PIDs() []int { return s.pool.pids() }
 
 // EndSession ends the session's worker, without waiting for it.
 func (s *Server) EndSession(session string) { s.pool.forget(session) }

@@ -47,8 +47,6 @@ $describe = {
     param($listed, $modules, $commands, $replies)
     $types, $private = @{}, [Reflection.BindingFlags]'NonPublic, Instance'
     $fixedValues = [ValidateSet].GetField('_validValues', $private)
-    # Without this cache, each function's help costs a parse of its whole file.
-    $tokens = [Collections.Generic.Dictionary[Management.Automation.Language.Ast, Management.Automation.Language.Token[]]]::new()
     for ($i = 1; $i -lt $listed.Count; $i += 2) {
         try {
             $name, $module, $command = $listed[$i], $modules[$listed[$i + 1]], $null
@@ -64,8 +62,14 @@ $describe = {
             if ($command -is [CmdletInfo]) { $facts += @{ module = $command.ModuleName; helpFile = $command.HelpFile; helpBases = $command.Module.ModuleBase, $PSHOME } }
             else {
                 $ast = $command.ScriptBlock.Ast
-                $facts.help, $block = $ast.GetHelpContent($tokens), ($ast.Body.ParamBlock ?? $ast)
-                $text, $previous = $block.Extent.StartScriptPosition.GetFullScript(), $block.Extent.StartOffset
+                $block, $text = ($ast.Body.ParamBlock ?? $ast), $ast.Extent.StartScriptPosition.GetFullScript()
+                # Finding help costs a parse of the whole file, so a function is cut out with the comments above it.
+                $alone, $siblings = $ast, $ast.Parent.Statements
+                if ($siblings -and ($at = $siblings.IndexOf($ast))) {
+                    $from = $siblings[$at - 1].Extent.EndOffset
+                    $alone = [Language.Parser]::ParseInput('0;' + $text.Substring($from, $ast.Extent.EndOffset - $from), [ref]$null, [ref]$null).EndBlock.Statements[-1]
+                }
+                $facts.help, $previous = $alone.GetHelpContent(), $block.Extent.StartOffset
                 foreach ($node in $block.Parameters) {
                     $variable, $default = $node.Name.VariablePath.UserPath, $node.DefaultValue
                     $facts.comments[$variable], $previous = $text.Substring($previous, $node.Name.Extent.StartOffset - $previous), $node.Extent.EndOffset
@@ -256,8 +260,12 @@ while ($line = $inbox.next ? $inbox.next.Result : $requests.ReadLine()) {
         $replies.WriteLine([JsonConvert]::SerializeObject($reply))
     }
     elseif ($fields[0] -eq 'describe') {
-        $sink, $run = $shell.AddCommand([CmdletInfo]::new('Invoke-Command', [Microsoft.PowerShell.Commands.InvokeCommandCommand])).
-            AddParameters(@{ ScriptBlock = $prepare.Ast.GetScriptBlock(); ArgumentList = ($describe, $collect, $fields, $modules, $commands, $replies) }).Invoke()
+        $running = $shell.AddCommand([CmdletInfo]::new('Invoke-Command', [Microsoft.PowerShell.Commands.InvokeCommandCommand])).
+            AddParameters(@{ ScriptBlock = $prepare.Ast.GetScriptBlock(); ArgumentList = ($describe, $collect, $fields, $modules, $commands, $replies) }).BeginInvoke()
+        # Meanwhile this thread makes the slow first use of the help parser and the serialiser.
+        $help = [Language.Parser]::ParseInput("function f {<#`n.SYNOPSIS`nf`n#>}", [ref]$null, [ref]$null).EndBlock.Statements[-1].GetHelpContent()
+        $null = [JsonConvert]::SerializeObject(@{ a = @([Parameter]::new(), $help, 1, $true, [string[]]'') })
+        $sink, $run = $shell.EndInvoke($running)
         $location = $runspace.SessionStateProxy.Path
         $null = $location.SetLocation([WildcardPattern]::Escape($PWD.ProviderPath))
     }
