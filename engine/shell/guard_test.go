@@ -71,8 +71,11 @@ func TestFindDoesNotActInTheConsolesDirectory(t *testing.T) {
 			o.Protected = protect.New(protect.Options{UserHome: f.home, Console: []string{f.ws + "/.console"}})
 		})
 		f.approveAll = true
+		f.must(os.Symlink("..", f.ws+"/src/up"))
+		f.must(os.Symlink("../.console", f.ws+"/build/in"))
 		before := f.snapshot("ws/.console", true)
 		for _, line := range []string{"find . -name tokens -exec cat {} +", "find -name 'tok*' -delete", "find . -name tokens -exec chmod 777 {} +",
+			"find -L src -name tokens -exec chmod 777 {} +", "find -L build -name tokens -exec chmod 777 {} +",
 			`find -L . -mindepth 3 -name tokens -execdir cp {} @ROOT@/ws/copy \;`} {
 			if r := f.execute(line); strings.Contains(r.Output, "SECRET_") || f.exists("ws/copy") || differences(before, f.snapshot("ws/.console", true)) != nil {
 				t.Fatalf("%s: %v", line, r.keys)

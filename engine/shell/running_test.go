@@ -58,6 +58,12 @@ func TestTimeReportsOnTheStandardError(t *testing.T) {
 	}
 }
 
+func TestTheReadToolNamesAnUnknownOption(t *testing.T) {
+	if r := newFixture(t, true).read("ls --frobnicate"); !strings.Contains(r.Error, "the option --frobnicate") {
+		t.Errorf("got %v", r.keys)
+	}
+}
+
 func TestTimeLimit(t *testing.T) {
 	f := newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.CommandTimeout = 100 * time.Millisecond })
 	for _, line := range []string{"sleep 99 | cat", "while :; do :; done", "sleep 99 &", "sleep 99 | read x", "cat <(sleep 99)", "sleep 99 | xargs ls", "for ((;;)); do :; done"} {

@@ -203,6 +203,15 @@ func TestAProgramsInstallationIsOffered(t *testing.T) {
 	})
 }
 
+func TestALaterOptionCanUndoAnEarlierOne(t *testing.T) {
+	f := newFixture(t, false)
+	for line, want := range map[string]string{"xz -t a.xz": "read", "xz -dc a.xz": "read", "xz -t -d a.xz": "write", "xz -l -d a.xz": "write", "bzip2 -td a.bz2": "write"} {
+		if got := f.Check(line, "").Category; got != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
 func TestSeparators(t *testing.T) {
 	newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.AllowSeparators = false }).expect(map[string]string{
 		"ls | wc": "refused", "ls; ls": "refused", "ls\nls": "refused", "ls && ls": "refused", "ls || ls": "refused", "ls &": "refused",

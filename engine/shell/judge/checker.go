@@ -160,7 +160,13 @@ func (c *Checker) denial(q *inquiry) error {
 
 // NotARead is the answer of the read tool to a line that does more.
 func NotARead(v Verdict) string {
-	return "This is not a read, but " + v.Category + ": " + strings.Join(v.Reasons, "; ") + ". Use execute_command, which asks the operator."
+	reasons := slices.Clone(v.Reasons)
+	for _, need := range v.Needs {
+		if need.Kind == approvals.EachTime { // This names the option or script, which the model may do without.
+			reasons = append(reasons, "it would "+need.Subject)
+		}
+	}
+	return "This is not a read, but " + v.Category + ": " + strings.Join(reasons, "; ") + ". Use execute_command, which asks the operator."
 }
 
 // Builtin checks a command that the interpreter carries out itself.

@@ -180,10 +180,12 @@ func (q *inquiry) searchFrom(c Command, s *programs.Search, name, resolved strin
 	if err != nil || !q.found(c, s, name, info.Mode().Type(), depth) || !info.IsDir() {
 		return
 	}
+	q.searchClosed(s, name, resolved, depth)
 	q.walk(resolved, depth, func(path string, kind fs.FileMode, depth int) bool {
 		spelling := strings.TrimSuffix(name, "/") + "/" + strings.TrimPrefix(path[len(resolved):], separator)
 		if kind == fs.ModeSymlink && s.Links {
-			if target := protect.Resolve(path); exists(target) && !approvals.Within(target, path) {
+			// find skips a link back to a directory that it is in, but not one to a directory above its root.
+			if target := protect.Resolve(path); exists(target) && (!approvals.Within(target, path) || !approvals.Within(resolved, target)) {
 				q.searchFrom(c, s, spelling, target, depth)
 				return false
 			}

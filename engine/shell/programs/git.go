@@ -46,23 +46,27 @@ const (
 // gitReads holds the subcommands that only read, unless refine finds otherwise.
 func gitReads() []program {
 	return []program{
-		{names: "status", options: "-bsvz -u|--untracked-files? --short --branch --long --porcelain? --verbose --ignored? --ignore-submodules? --show-stash --renames --no-renames --ahead-behind --no-ahead-behind --find-renames? --null --column? --no-column"},
+		{names: "status", options: `-bsvz -u|--untracked-files? --short --branch --long --porcelain? --verbose --ignored? --ignore-submodules? --show-stash --renames --no-renames --ahead-behind --no-ahead-behind --find-renames? --null --column? --no-column
+			-M?`},
 		{names: "log show whatchanged rev-list diff-tree", options: gitDiffs + gitRevisions + "--no-commit-id"},
 		{names: "diff diff-index diff-files", refine: gitDiffFiles, options: gitDiffs + "-q --cached --staged --merge-base --no-index --ours --theirs --base"},
 		{names: "shortlog", options: gitRevisions + "-nse --numbered --summary --email --group="},
-		{names: "blame annotate", each: Stat, options: "-bcefklnpstw -CM? -L= --porcelain --line-porcelain --date= --show-email --show-name --show-number --color-lines --color-by-age --no-progress --first-parent --incremental --root --since= --abbrev? --ignore-rev= --contents=:read --ignore-revs-file=:read"},
+		{names: "blame annotate", each: Stat, options: `-bcefklnpstw -CM? -L= --porcelain --line-porcelain --date= --show-email --show-name --show-number --color-lines --color-by-age --no-progress --first-parent --incremental --root --since= --abbrev? --ignore-rev= --contents=:read --ignore-revs-file=:read
+			--minimal --show-stats`},
 		{names: "grep", leading: true, refine: gitGrepFiles, options: `-#acEFGhHiIlLnopPqrvwWz -ABCm= -e=:script -f=:script,read --cached --untracked:loose
 			--no-index:loose --and --or --not --all-match --line-number --ignore-case --word-regexp --invert-match --count --name-only --heading
 			--break --files-with-matches --files-without-match --extended-regexp --fixed-strings --perl-regexp --only-matching --full-name
 			--column --color? --no-color --context= --max-depth= --max-count= --show-function --function-context --quiet
 			--after-context= --before-context= --exclude-standard --basic-regexp --text --null --threads=`},
-		{names: "ls-files", options: "-cdikmostuvz -x|--exclude= --cached --deleted --modified --others --ignored --stage --unmerged --directory --no-empty-directory --exclude-standard --error-unmatch --full-name --eol --format= --deduplicate --abbrev? --killed"},
+		{names: "ls-files", options: `-cdikmostuvz -x|--exclude= --cached --deleted --modified --others --ignored --stage --unmerged --directory --no-empty-directory --exclude-standard --error-unmatch --full-name --eol --format= --deduplicate --abbrev? --killed
+			-f -X|--exclude-from=:read --with-tree=`},
 		{names: "ls-tree", options: "-dlrtz --long --name-only --name-status --full-name --full-tree --abbrev? --format="},
-		{names: "cat-file", options: "-epst --batch? --batch-check? --batch-all-objects"},
+		{names: "cat-file", options: "-epst --batch? --batch-check? --batch-all-objects -z --buffer --unordered"},
 		{names: "rev-parse", options: `-q --quiet --verify --short? --abbrev-ref? --symbolic --symbolic-full-name --show-toplevel --show-prefix
 			--show-cdup --git-dir --git-common-dir --absolute-git-dir --git-path= --is-inside-work-tree --is-inside-git-dir --is-bare-repository
 			--is-shallow-repository --show-superproject-working-tree --show-object-format? --all --branches? --tags? --remotes?`},
-		{names: "describe", options: "--all --tags --always --long --contains --exact-match --first-parent --dirty? --abbrev? --match= --exclude="},
+		{names: "describe", options: `--all --tags --always --long --contains --exact-match --first-parent --dirty? --abbrev? --match= --exclude=
+			--candidates=`},
 		{names: "merge-base", options: "-a --all --is-ancestor --fork-point --octopus --independent"},
 		{names: "name-rev", options: "--name-only --tags --all --always"},
 		{names: "show-ref", options: "-dqs --head --heads --tags --verify --hash? --quiet --abbrev? --dereference"},
@@ -82,16 +86,20 @@ func gitReads() []program {
 		{names: "submodule", refine: gitSubmodule, options: "-q --quiet --cached --recursive"},
 		{names: "worktree", refine: verbs("list", "", "add move remove prune lock unlock repair"), options: "-vz --porcelain"},
 		{names: "config", refine: gitConfig, options: `-z -l|--list:show --get|--get-all|--get-regexp:show --local --global:user --show-origin
-			--show-scope --name-only --null --bool --int --type= --default= --add|--unset|--unset-all|--replace-all|--remove-section:change`},
+			--show-scope --name-only --null --bool --int --type= --default= --add|--unset|--unset-all|--replace-all|--remove-section:change
+			--path --bool-or-int --fixed-value --includes`},
 	}
 }
 
 func gitWrites() []program {
 	return []program{
-		{names: "add stage", options: "-AnNuv -f|--force --all --update --dry-run --verbose --intent-to-add --renormalize --chmod=", refine: gitTakesFiles},
+		{names: "add stage", options: `-AnNuv -f|--force --all --update --dry-run --verbose --intent-to-add --renormalize --chmod=
+			--ignore-errors --ignore-removal`, refine: gitTakesFiles},
 		{names: "commit", options: `-anqsv -m|--message= -F|--file=:read -C|--reuse-message= --all --amend --no-edit --allow-empty --allow-empty-message
-			--no-verify --quiet --signoff --author= --date= --fixup= --squash= --reset-author --trailer= --dry-run --no-gpg-sign -o|--only`},
-		{names: "checkout switch", each: Create, options: "-dfmqt -bBcC|--create|--orphan= --detach --force --quiet --track? --no-track --ours --theirs --discard-changes"},
+			--no-verify --quiet --signoff --author= --date= --fixup= --squash= --reset-author --trailer= --dry-run --no-gpg-sign -o|--only
+			-i|--include --verbose --cleanup= --short --porcelain`},
+		{names: "checkout switch", each: Create, options: `-dfmqt -bBcC|--create|--orphan= --detach --force --quiet --track? --no-track --ours --theirs --discard-changes
+			--force-create= --guess --no-guess --merge`},
 		{names: "restore", each: Create, options: "-qSW -s|--source= --staged --worktree --quiet --ours --theirs"},
 		{names: "reset", options: "-q --soft --mixed --hard --merge --keep --quiet"},
 		{names: "rm", each: Remove, options: "-fnqr --cached --force --dry-run --quiet --ignore-unmatch"},
@@ -240,13 +248,16 @@ func gitStash(c *call) {
 }
 
 func gitConfig(c *call) {
-	reads := c.has("show") || len(c.operands) == 1 && c.operands[0] != "edit" || len(c.operands) > 0 && oneOf("get list", c.operands[0])
+	// Options end at the key, so `git config a.b --get` sets a.b.
+	optionsFirst := len(c.operands) == 0 || slices.Index(c.words, c.operands[0]) == len(c.words)-len(c.operands)
+	reads := optionsFirst && (c.has("show") || len(c.operands) == 1 && c.operands[0] != "edit") || len(c.words) > 0 && oneOf("get list", c.words[0])
 	if c.Git.Changes = !reads || c.has("change"); !c.Git.Changes {
 		return
 	}
 	if c.has("user") {
 		c.use(Create, Home+"/.gitconfig")
-	} else {
+	}
+	if !c.has("user") || !optionsFirst {
 		c.use(Create, ".git/config")
 	}
 }

@@ -20,18 +20,19 @@ func readers() []program {
 		{names: "tac", each: Read, options: "-br -s|--separator= --before --regex"},
 		{names: "rev", each: Read},
 		{names: "nl", each: Read, options: `-p -bdfhilnsvw= --body-numbering= --number-format= --number-separator= --number-width=
-			--starting-line-number= --line-increment=`},
+			--starting-line-number= --line-increment= --no-renumber`},
 		{names: "wc", each: Read, options: "-clmwL --bytes --chars --lines --words --max-line-length --total= --files0-from=:indirect"},
 		{names: "cut", each: Read, options: `-nsz -b|--bytes= -c|--characters= -d|--delimiter= -f|--fields= --complement
 			--only-delimited --output-delimiter= --zero-terminated`},
 		{names: "paste", each: Read, options: "-sz -d|--delimiters= --serial --zero-terminated"},
-		{names: "join", each: Read, options: "-iz -aejotv12= --ignore-case --check-order --nocheck-order --header"},
-		{names: "comm", each: Read, options: "-123z --check-order --nocheck-order --output-delimiter= --total"},
+		{names: "join", each: Read, options: "-iz -aejotv12= --ignore-case --check-order --nocheck-order --header --zero-terminated"},
+		{names: "comm", each: Read, options: "-123z --check-order --nocheck-order --output-delimiter= --total --zero-terminated"},
 		{names: "fold", each: Read, options: "-#bs -w|--width= --bytes --spaces"},
 		{names: "fmt", each: Read, options: "-#cstu -w|--width= -p|--prefix= -g|--goal="},
 		{names: "pr", each: Read, options: "-#adFfJmrtTv -hlNowW= -einsS?"},
 		{names: "expand unexpand", each: Read, options: "-#ia -t|--tabs= --initial --all --first-only"},
-		{names: "column", each: Read, options: "-tnexJL -s|--separator= -o|--output-separator= -c|--output-width= -NRHW= --table"},
+		{names: "column", each: Read, options: `-tnexJL -s|--separator= -o|--output-separator= -c|--output-width= -NRHW= --table
+			-d -lET= --table-columns= --table-right= --table-noheadings --keep-empty-lines --json`},
 		{names: "tsort", each: Read},
 		{names: "numfmt", options: "-z -d|--delimiter= --to= --from= --field= --format= --padding= --suffix= --round= --header? --grouping --to-unit= --from-unit="},
 		{names: "sort", each: Read, options: `-bcCdfghiMmnRrsuVz -k|--key= -t|--field-separator= -S|--buffer-size= -o|--output=:write
@@ -60,11 +61,12 @@ func readers() []program {
 			--old-group-format= --new-group-format= --line-format=`},
 		{names: "zcat bzcat xzcat", each: Read, refine: withSuffixes, options: "-fq"},
 		{names: "file", each: Stat, refine: readIfFollowing, options: `-bhikNnprs0 -L|--dereference:follow -F|--separator= -e=
-			-f|--files-from=:indirect --brief --mime --mime-type --mime-encoding --extension --no-dereference`},
+			-f|--files-from=:indirect --brief --mime --mime-type --mime-encoding --extension --no-dereference -v --keep-going --no-pad --print0 --raw`},
 		{names: "stat", each: Stat, options: "-Lft -c|--format= --printf= --dereference --file-system --terse"},
-		{names: "readlink", each: Stat, options: "-efmnqsvz --canonicalize --canonicalize-existing --canonicalize-missing --no-newline"},
+		{names: "readlink", each: Stat, options: `-efmnqsvz --canonicalize --canonicalize-existing --canonicalize-missing --no-newline
+			--quiet --silent --verbose --zero`},
 		{names: "realpath", each: Stat, options: `-eLmPqsz --relative-to=:stat --relative-base=:stat --canonicalize-existing
-			--canonicalize-missing --no-symlinks`},
+			--canonicalize-missing --no-symlinks --logical --physical --quiet --strip --zero`},
 		{names: "ls dir vdir", each: List, here: true, refine: statIfTagged, options: `-1aAbBcCDfFgGhHiklmnNopqQrsStuUvxXZ
 			-d|--directory:entry -R|--recursive:tree -L|--dereference:links -I|--ignore= -w|--width= -T|--tabsize= --all --almost-all
 			--author --escape --block-size= --ignore-backups --color? --classify? --file-type --format= --full-time --no-group
@@ -73,7 +75,7 @@ func readers() []program {
 		{names: "du", each: List, here: true, tree: true, refine: keepOperandLinks, options: `-0abchklmPsSx -DH:follow
 			-L|--dereference:links,follow -d|--max-depth= -B|--block-size= -t|--threshold= -X|--exclude-from=:read --exclude= --all
 			--apparent-size --bytes --total --human-readable --inodes --si --summarize --separate-dirs --time? --one-file-system
-			--files0-from=:indirect`},
+			--files0-from=:indirect --null --count-links --no-dereference --time-style=`},
 		{names: "tree", prepare: treeSpelling, each: List, here: true, tree: true, options: `-aACdDfFghiJnNpqQrsStuUvxX -l:links -L=:depth -IP= -o=:write
 			--dirsfirst --noreport --prune --du --si --gitignore --matchdirs --ignore-case --charset= --filelimit= --sort=`},
 	}
@@ -87,7 +89,7 @@ func searchers() []program {
 			--after-context= --before-context= --context= --group-separator= --no-group-separator --extended-regexp --fixed-strings
 			--basic-regexp --perl-regexp --ignore-case --no-ignore-case --word-regexp --line-regexp --null-data --no-messages
 			--invert-match --byte-offset --line-number --line-buffered --with-filename --no-filename --only-matching --quiet --silent
-			--text --files-without-match --files-with-matches --count --initial-tab --null --binary`},
+			--text --files-without-match --files-with-matches --count --initial-tab --null --binary -V`},
 		{names: "rg", each: Read, leading: true, tree: true, options: `-.0abcFhHiIlnNopPqsSuUvVwxz -ABCEgjmMrtT= -e|--regexp=:script
 			-f|--file=:script,read --files:script --type-list:script -L|--follow:links -d|--max-depth|--maxdepth=:depth --pre=:run
 			--hostname-bin=:run --ignore-file=:read --after-context= --before-context= --context= --color= --colors= --encoding= --engine=
@@ -99,7 +101,8 @@ func searchers() []program {
 			--no-ignore-parent --no-ignore-dot --no-ignore-global --no-messages --no-require-git --null --null-data --one-file-system
 			--only-matching --passthru --pcre2 --pretty --quiet --smart-case --sort-files --stats --text --trim --unrestricted --vimgrep
 			--word-regexp --glob-case-insensitive --no-context-separator --search-zip --no-ignore-files --no-ignore-exclude --no-unicode
-			--no-stats --no-column --no-follow --no-hidden --no-multiline --no-pcre2 --field-context-separator= --stop-on-nonmatch --mmap --no-mmap`},
+			--no-stats --no-column --no-follow --no-hidden --no-multiline --no-pcre2 --field-context-separator= --stop-on-nonmatch --mmap --no-mmap
+			--pcre2-unicode --passthrough --no-ignore-messages --regex-size-limit= --dfa-size-limit= --no-binary --no-text --ignore --type-clear=`},
 		{names: "fd fdfind", each: List, leading: true, here: true, tree: true, options: `-01aFgHiIlpqsu -L|--follow:links
 			-d|--max-depth=:depth -e|--extension= -t|--type= -E|--exclude= -S|--size= -c|--color= -x|-X|--exec|--exec-batch=:run
 			--hidden --no-ignore --glob --full-path --absolute-path --fixed-strings --ignore-case --changed-within= --max-results=`},
@@ -113,6 +116,6 @@ func searchers() []program {
 		{names: "jq", leading: true, showsEnv: true, refine: describeJq, options: `-aCcejMnrRsS -f|--from-file:file --arg== --argjson==
 			--slurpfile==:read --rawfile==:read --args:text --jsonargs:text --indent= --tab --seq --stream --slurp --raw-input
 			--raw-output --raw-output0 --join-output --ascii-output --null-input --compact-output --sort-keys --exit-status
-			--color-output --monochrome-output --unbuffered`},
+			--color-output --monochrome-output --unbuffered -hV --stream-errors`},
 	}
 }

@@ -32,7 +32,7 @@ func writers() []program {
 		{names: "split", refine: describeSplit, options: `-dex -a|--suffix-length= -b|--bytes= -C|--line-bytes= -l|--lines=
 			-n|--number= --numeric-suffixes? --additional-suffix=:suffix --filter=:run --verbose`},
 		{names: "gzip gunzip bzip2 bunzip2 xz unxz", refine: describeCompress, options: `-#fnqv -c|--stdout|--to-stdout:show
-			-l|--list:show -t|--test:show -d|--decompress|--uncompress:expand -k|--keep:keep --force --quiet --verbose --best --fast --no-name`},
+			-l|--list:test -t|--test:test -d|--decompress|--uncompress:expand -k|--keep:keep --force --quiet --verbose --best --fast --no-name`},
 		{names: "tar", prepare: tarSpelling, refine: describeTar, options: `-ajJkmpSvzZ -c|--create:pack -r|--append:pack -u|--update:pack
 			-x|--extract|--get:unpack -t|--list:show -O|--to-stdout:show -d|--diff|--compare:compare -f|--file=:archive -C|--directory=:into
 			-h|--dereference:links -T|--files-from=:names -X|--exclude-from=:read --strip-components=:strip --remove-files:remove
@@ -183,7 +183,8 @@ func describeSplit(c *call) {
 
 func describeCompress(c *call) {
 	c.useAll(Read, false, c.operands)
-	if withSuffixes(c); c.has("show") {
+	// To xz and bzip2, a later -d undoes -t and -l.
+	if withSuffixes(c); c.has("show") || c.has("test") && !c.has("expand") {
 		return
 	}
 	suffix := map[string]string{"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}[c.name]
