@@ -36,6 +36,8 @@ func TestResults(t *testing.T) {
 		`Update-TypeData -TypeName T -DefaultDisplayPropertySet B; [pscustomobject]@{PSTypeName='T';A=1;B=2}`: `{"B":2}`,
 		`[cultureinfo]'fr-FR'`:                           `{"Parent":"fr",…}`,
 		`[pscustomobject]@{ Host = 'a' } | Format-Table`: `"Host\n----\na"`,
+		`'a' + [char]0xD83D`:                             "\"a\ufffd\"",
+		`throw 'a' + [char]0xD83D`:                       "error: a\ufffd",
 		`throw 'It broke.'`:                              `error: It broke.`,
 		`1; Write-Error 'One failed.'; 2`:                "error: One failed.\n[1,2]",
 		`try { throw 'handled' } catch { 'fine' }`:       `"fine"`,
@@ -52,6 +54,20 @@ func TestResults(t *testing.T) {
 	for count, want := range []string{`[]`, `["n0"]`, `["n0","n1"]`} {
 		expect(t, "an array by OutputType", common.call(t.Context(), "main", "getNames", fmt.Sprintf(`{"count":%d}`, count)), want)
 	}
+}
+
+func TestAFaultInTheWorkerEndsTheCall(t *testing.T) {
+	f := start(t, scriptServer())
+	w, err := f.pool.first(t.Context())
+	if err == nil {
+		err = w.settle(t.Context())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.send(t.Context(), "call", "", "no number", "", "{}")
+	_, err = w.receive(t.Context(), nil)
+	expect(t, "error", fmt.Sprint(err), "PowerShell ended with exit code 70")
 }
 
 func TestBuiltInCmdlets(t *testing.T) {

@@ -11,6 +11,9 @@ using namespace System.Management.Automation
 using namespace Newtonsoft.Json
 param([long]$RequestHandle, [long]$ReplyHandle)
 
+# A fault of the worker's own ends it, or its request would wait for a reply until the time limit.
+trap { [Console]::Error.WriteLine("$_"); [Environment]::Exit(70) }
+
 $openPipe = {
     param($number, [FileAccess]$access)
     $handle = [Microsoft.Win32.SafeHandles.SafeFileHandle]::new([IntPtr]$number, $true)
@@ -237,10 +240,11 @@ $prepare = {
 $runspace = [runspacefactory]::CreateRunspace($Host, [initialsessionstate]::CreateDefault2())
 $runspace.ThreadOptions = 'ReuseThread'
 $runspace.Open()
-[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
+# Unlike a writer's default, this encoding does not throw on half of a surrogate pair.
+[Console]::OutputEncoding = $utf8 = [Text.UTF8Encoding]::new($false)
 if ($PSStyle) { $PSStyle.OutputRendering = 'PlainText' }
 $requests = [StreamReader]::new((& $openPipe $RequestHandle 'Read'))
-$replies = [StreamWriter]::new((& $openPipe $ReplyHandle 'Write'))
+$replies = [StreamWriter]::new((& $openPipe $ReplyHandle 'Write'), $utf8)
 $replies.AutoFlush = $true
 $shell, $inbox, $modules, $commands = [powershell]::Create($runspace), @{}, @{}, @{}
 
