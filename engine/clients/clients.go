@@ -89,6 +89,9 @@ func (m Machine) locate(name, file string) (client, []string, error) {
 	c := known()[i]
 	if file != "" {
 		file, err := filepath.Abs(file)
+		if owner := m.owner(file); owner.name != "" && owner.key != c.key {
+			return c, nil, fmt.Errorf("%s is a file of %s, and not of %s; name the client as %s", file, owner.title, c.title, owner.name)
+		}
 		return c, []string{file}, err
 	}
 	if !filepath.IsAbs(m.UserHome) {

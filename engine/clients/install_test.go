@@ -57,6 +57,12 @@ func TestInstallRefusesWithoutWriting(t *testing.T) {
 	}
 }
 
+func TestInstallRefusesAnotherClientsFile(t *testing.T) {
+	s := newScratch(t)
+	_, err := Install(s.Machine, "cursor", s.write("project/.vscode/mcp.json", "{}"))
+	wantIn(t, fmt.Sprint(err), "name the client as vscode")
+}
+
 func TestAFileThatChangedAfterThePlanIsNotWritten(t *testing.T) {
 	s := newScratch(t)
 	plan, err := Install(s.Machine, "cursor", "")
