@@ -26,7 +26,6 @@ type backend struct {
 	link  *upstream.Link
 	local local.Server
 	wire.Greeting
-	pid     int
 	started time.Time
 	// useful is set once it has answered a call.
 	useful atomic.Bool
@@ -117,7 +116,7 @@ func (i *instance) launchLocal(ctx context.Context, server local.Server) (*backe
 		definitions[at] = tool
 	}
 	i.adopt(wire.Tools, definitions)
-	return &backend{local: server, pid: info.PID, started: time.Now(), Greeting: wire.Greeting{
+	return &backend{local: server, started: time.Now(), Greeting: wire.Greeting{
 		Identity:     wire.Fields{"name": cmp.Or(info.Name, i.server.name), "version": cmp.Or(info.Version, i.server.engine.options.Version)}.Object(),
 		Capabilities: wire.Fields{"tools": wire.Fields{}}.Object(),
 	}}, nil
@@ -163,7 +162,7 @@ func (i *instance) launchLink(ctx context.Context) (*backend, error) {
 		link.Close(errStopped)
 		return nil, link.Err()
 	}
-	return &backend{link: link, Greeting: link.Greeting, pid: link.PID, started: started}, nil
+	return &backend{link: link, Greeting: link.Greeting, started: started}, nil
 }
 
 // passable leaves out of a client's capabilities what this server is not to use.

@@ -120,10 +120,10 @@ func (b *backend) pids() []int {
 	if workers, ok := b.local.(*powershell.Server); ok {
 		return workers.PIDs()
 	}
-	if b.pid == 0 {
+	if b.link == nil || b.link.PID == 0 {
 		return nil
 	}
-	return []int{b.pid}
+	return []int{b.link.PID}
 }
 
 // Server implements operator.Host.

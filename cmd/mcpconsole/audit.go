@@ -91,6 +91,9 @@ type decidedCall struct {
 
 func (v auditView) show(ctx context.Context, log *audit.Log) error {
 	if v.events {
+		if len(v.query.Filter.Words) > 0 {
+			return errors.New("events can be chosen by time and server, but not by words")
+		}
 		events, err := log.Events(v.query.Filter, v.query.Limit)
 		if err != nil {
 			return err

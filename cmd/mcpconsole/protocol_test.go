@@ -36,11 +36,11 @@ var accepted = object{"action": "accept", "content": object{"name": "the answer"
 
 func TestEveryPairingOfRevisions(t *testing.T) {
 	t.Parallel()
-	config := ""
+	var tables []string
 	for _, revision := range wire.Revisions {
-		config += rig.Puppet(t, revision, "-revision", revision)
+		tables = append(tables, rig.Puppet(t, revision, "-revision", revision))
 	}
-	h, _ := serve(t, config)
+	h, _ := serve(t, strings.Join(tables, ""))
 	for _, revision := range wire.Revisions {
 		c := h.Client(rig.Options{Revision: revision, Capabilities: canElicit})
 		wantIn(t, c.Frames()[0].Raw, revision)

@@ -31,7 +31,6 @@ type Info struct {
 	Tools []json.RawMessage
 	// Problems say what was left out and why, with the place.
 	Problems []string
-	PID      int
 }
 
 // A Call is one tools/call, with no duplicate keys.
