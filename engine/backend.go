@@ -148,7 +148,7 @@ func (i *instance) launchLink(ctx context.Context) (*backend, error) {
 	if err == nil {
 		learned = link.Learned
 	}
-	if i == s.main && !retrying && learned != options.Opening && ctx.Err() == nil && (err == nil || options.Opening == upstream.Discover) {
+	if i == s.main && !retrying && learned != options.Opening && ctx.Err() == nil && (err == nil || errors.Is(err, upstream.ErrNoHandshake)) {
 		_ = s.opening.Save(learnedOpening{launch, learned}) // it only saves time
 	}
 	if err != nil {
@@ -158,6 +158,8 @@ func (i *instance) launchLink(ctx context.Context) (*backend, error) {
 	for kind := range i.lists {
 		i.lists[kind].changed.Add(1)
 	}
+	slow := time.AfterFunc(listPatience, func() { i.Problem("tools/list", "It has shaken hands, but has not answered tools/list yet.") })
+	defer slow.Stop()
 	if i.refresh(ctx, link, wire.Tools); link.Err() != nil || ctx.Err() != nil {
 		link.Close(errStopped)
 		return nil, link.Err()

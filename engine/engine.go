@@ -67,6 +67,7 @@ type Engine struct {
 	// noticeFault is why the last notify.command failed.
 	noticeFault atomic.Pointer[string]
 
+	bridges   atomic.Int32 // connected now
 	reloading sync.Mutex
 	saving    sync.Mutex // the tools for an offline bridge
 
@@ -119,6 +120,10 @@ func (e *Engine) Close() error {
 		stopping.Go(s.stop)
 	}
 	stopping.Wait()
+	// Clients that are behind get a moment to read their last replies.
+	for deadline := time.Now().Add(time.Second); e.bridges.Load() > 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
 	e.saving.Lock()
 	defer e.saving.Unlock()
 	e.logs.Close()

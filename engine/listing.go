@@ -23,14 +23,20 @@ type listing struct {
 	// The copy is stale while changed is ahead of read.
 	changed, read atomic.Int64
 	reading       sync.Mutex
-	retry         time.Duration // since the last failure; guarded by reading
-	queued        atomic.Bool
+	retry         time.Duration             // since the last failure; guarded by reading
+	began         atomic.Pointer[time.Time] // of the reading under way
+	// needless counts the announced changes in a row that were none.
+	needless atomic.Int32
+	queued   atomic.Bool
 }
 
 func (i *instance) list(kind wire.ListKind) *catalog.List { return i.lists[kind].list.Load() }
 
+// stale reports whether a fresher list is worth waiting for. One that is overdue is not.
 func (i *instance) stale(kind wire.ListKind) bool {
-	return i.lists[kind].changed.Load() != i.lists[kind].read.Load()
+	l := &i.lists[kind]
+	began := l.began.Load()
+	return l.changed.Load() != l.read.Load() && (began == nil || time.Since(*began) < listPatience)
 }
 
 // invalidate has a list read again. However often a server says so, one reading at most is queued.
@@ -38,7 +44,7 @@ func (i *instance) invalidate(kind wire.ListKind) {
 	const gather = 10 * time.Millisecond
 	l := &i.lists[kind]
 	if l.changed.Add(1); !l.queued.Swap(true) {
-		time.AfterFunc(gather, func() {
+		time.AfterFunc(gather<<min(l.needless.Load(), 11), func() {
 			l.reading.Lock()
 			l.queued.Store(false)
 			l.reading.Unlock()
@@ -62,6 +68,8 @@ func (i *instance) refresh(ctx context.Context, link *upstream.Link, kind wire.L
 	if changed == l.read.Load() {
 		return
 	}
+	l.began.Store(new(time.Now()))
+	defer l.began.Store(nil)
 	ctx, cancel := i.server.withTimeLimit(ctx)
 	defer cancel()
 	definitions, err := link.List(ctx, kind)
@@ -106,7 +114,9 @@ func (i *instance) adopt(kind wire.ListKind, definitions [][]byte) {
 	}
 	s.problem("withheld "+wire.Lists[kind].Field, strings.Join(withheld, " "))
 	i.lists[kind].list.Store(list)
-	if i.serving.Load() != nil && !list.Same(old) {
+	if list.Same(old) {
+		i.lists[kind].needless.Add(1)
+	} else if i.lists[kind].needless.Store(0); i.serving.Load() != nil {
 		s.engine.announce(i, kind)
 	}
 	s.engine.changes.note()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
 
@@ -42,6 +43,11 @@ func (e *Engine) reloadSaved() *config.Config {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
 	if e.ctx.Err() != nil {
+		return nil
+	}
+	// An editor may leave it missing or empty for a moment, which must not stop every server.
+	if info, err := os.Stat(e.Config().Path); (err != nil || info.Size() == 0) && len(e.Config().Servers) > 0 {
+		e.setReload(reloadState{fault: fmt.Errorf("the running configuration stays in place: %s is missing or empty", e.Config().Path)})
 		return nil
 	}
 	saved, err := config.Load(e.options.Source)

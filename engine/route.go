@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"context"
 	"errors"
+	"time"
 
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/operator"
 	"mcpconsole/engine/wire"
 )
 
@@ -42,8 +45,7 @@ func (c *call) route(mayWait bool) (to target, err error) {
 	case kind != wire.Resources:
 		s, err = c.serverNaming(kind, name)
 	case mayWait:
-		c.gather(wire.Resources, wire.Templates)
-		s, err = c.serverOf(name)
+		s, err = c.awaitServerOf(name)
 	default:
 		err = errNotYet
 	}
@@ -61,7 +63,11 @@ func (c *call) route(mayWait bool) (to target, err error) {
 		if to.instance, to.backend, err = c.awaitServer(s); err != nil {
 			return to, err
 		}
-		waitFor(c.ctx, func() { to.instance.catchUp(kind) })
+		if i := to.instance; i.stale(kind) {
+			ctx, cancel := context.WithTimeout(c.ctx, listPatience)
+			defer cancel()
+			waitFor(ctx, func() { i.catchUp(kind) })
+		}
 	}
 	if kind == wire.Resources {
 		if c.describe(s, name); to.backend.link == nil {
@@ -85,6 +91,10 @@ func (c *call) route(mayWait bool) (to target, err error) {
 func (c *call) awaitServer(s *server) (*instance, *backend, error) {
 	ctx, cancel := s.withTimeLimit(c.ctx)
 	defer cancel()
+	// A URL that is down is tried ever more rarely, but a call is reason to try now.
+	if now := s.main.status(); now.State == operator.Failed && s.kind() == "remote" && time.Since(now.Since) > time.Second {
+		s.main.restart()
+	}
 	// Who serves a session can change with each step: main says whether another is needed, and that may fail.
 	for i := s.instanceFor(c.session, c.client, true); ; {
 		b, err := i.await(ctx)
@@ -112,6 +122,16 @@ func (c *call) serverNaming(kind wire.ListKind, name string) (*server, error) {
 		return shell, nil
 	}
 	return nil, unknown(kind, name)
+}
+
+// awaitServerOf waits for the servers' lists only if none of those at hand has the URI.
+func (c *call) awaitServerOf(uri string) (*server, error) {
+	s, err := c.serverOf(uri)
+	if err != nil || s.main.list(wire.Resources).Find(uri, true) == nil {
+		c.gather(wire.Resources, wire.Templates)
+		return c.serverOf(uri)
+	}
+	return s, nil
 }
 
 // serverOf finds whose resource a URI is. URIs are not renamed, since results link to them.

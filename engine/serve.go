@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync/atomic"
@@ -24,11 +25,13 @@ func (e *Engine) ServeBridges(listener net.Listener) {
 			time.Sleep(100 * time.Millisecond) // descriptors may come free
 			continue
 		}
+		e.bridges.Add(1)
 		go e.serveBridge(conn)
 	}
 }
 
 func (e *Engine) serveBridge(conn net.Conn) {
+	defer e.bridges.Add(-1)
 	client, err := bridge.Accept(conn)
 	if err == nil {
 		err = e.serveClient(client)
@@ -38,6 +41,9 @@ func (e *Engine) serveBridge(conn net.Conn) {
 
 // serveClient returns nil if the bridge should look for another host.
 func (e *Engine) serveClient(client *bridge.Client) error {
+	if running := e.Config().Path; client.Config != "" && client.Config != running {
+		return fmt.Errorf("the host runs %s, not %s; to serve a configuration of its own, use `mcpconsole stdio`", running, client.Config)
+	}
 	out := &lineStream{Outbox: client.Outbox}
 	session, err := out.open(e, SessionOptions{Transport: client.Transport, Server: client.Server})
 	if errors.Is(err, errClosing) {
@@ -70,6 +76,8 @@ func (e *Engine) serveClient(client *bridge.Client) error {
 
 // ServeStdio serves one client until its input ends.
 func (e *Engine) ServeStdio(in io.Reader, output io.Writer, options SessionOptions) error {
+	// Hiding that they are files keeps them off the quick path, since other processes may share them.
+	in, output = struct{ io.Reader }{in}, struct{ io.Writer }{output}
 	out := &lineStream{Outbox: wire.NewOutbox(output)}
 	session, err := out.open(e, options)
 	if err != nil {
@@ -113,8 +121,22 @@ func (s *Session) replay(requests []json.RawMessage, out *lineStream) {
 		}
 	}
 	for _, request := range requests {
-		if frame, err := wire.ParseStrict(request); err == nil {
-			s.Handle(Inbound{Frame: frame, Stream: &replayed{out: out, listening: announce}})
+		frame, err := wire.ParseStrict(request)
+		in := Inbound{Frame: frame, Stream: &replayed{out: out, listening: announce}}
+		switch {
+		case err != nil:
+		case frame.Body.Get("uri") != nil || frame.Body.Object("notifications").Get("resourceSubscriptions") != nil:
+			// Nobody would hear of a failure, so this waits for the servers that a new host is still starting.
+			go func() {
+				ctx, cancel := context.WithTimeout(s.ctx, hopeless)
+				defer cancel()
+				for _, server := range s.engine.allServers() {
+					server.main.awaitFirstRun(ctx)
+				}
+				s.Handle(in)
+			}()
+		default:
+			s.Handle(in)
 		}
 	}
 	announce()
@@ -160,10 +182,14 @@ func (l *lineStream) Send(line []byte) {
 
 // Finish drops a client rather than one of its replies.
 func (l *lineStream) Finish(line []byte) {
-	if line == nil || l.Outbox.Send(line) == nil {
+	if line == nil {
 		return
 	}
-	if session := l.session.Load(); session != nil {
+	switch err, session := l.Outbox.Send(line), l.session.Load(); {
+	case err == nil || session == nil:
+	case errors.Is(err, wire.ErrNotReading):
+		go session.end(overflow)
+	default:
 		go session.Close()
 	}
 }

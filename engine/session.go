@@ -63,6 +63,7 @@ const (
 	disconnection ending = "disconnection"
 	shutdown      ending = "shutdown"
 	dismissal     ending = "the operator"
+	overflow      ending = "the limit on output that its client has not read"
 )
 
 func (e ending) Error() string { return "the session was ended by " + string(e) }
@@ -129,7 +130,7 @@ func (s *Session) end(why ending) {
 	last := s.record()
 	last.Ended = time.Now()
 	e.audit.Session(last)
-	e.report("session %s (%s) ended", s.id, last.Client)
+	e.report("session %s (%s) was ended by %s", s.id, last.Client, string(why))
 	s.cancel(why)
 	for _, server := range e.allServers() {
 		server.release(s)

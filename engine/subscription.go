@@ -69,8 +69,7 @@ func (s *Session) unsubscribe(sub *subscription) {
 
 // watch adds a resource to a subscription that is not yet kept.
 func (c *call) watch(sub *subscription, uri string) error {
-	c.gather(wire.Resources, wire.Templates)
-	s, err := c.serverOf(uri)
+	s, err := c.awaitServerOf(uri)
 	if err != nil {
 		return err
 	}

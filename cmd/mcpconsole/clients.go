@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,11 @@ func connectCommand(g *globals) *cobra.Command {
 		RunE: func(*cobra.Command, []string) (err error) {
 			if options.Home, err = g.home(); err != nil {
 				return err
+			}
+			if g.configFile != "" {
+				if options.Config, err = filepath.Abs(g.configFile); err != nil {
+					return err
+				}
 			}
 			time.AfterFunc(100*time.Millisecond, proc.Trim)
 			return bridge.Run(options, os.Stdin, os.Stdout)

@@ -116,6 +116,7 @@ func (d *diagnosis) host(state operator.State, patience time.Duration) {
 			d.say("ok", s.Name, fmt.Sprintf("ready, with %d tools", s.Tools))
 		case s.State == operator.Stopped:
 			d.note(s.Name, "stopped by the operator")
+		case s.Reason == "" && len(s.Problems) > 0: // they say what it is doing
 		case s.Reason == "":
 			d.fault(s.Name, fmt.Sprintf("no handshake within %s; if it is only slow, use --wait", patience))
 		default:

@@ -170,6 +170,22 @@ func TestOddToolLists(t *testing.T) {
 	wantIn(t, h.Server("p", "problems", "breaks its outputSchema").Raw, "required must be an array", "wirte", "matches no tool")
 }
 
+func TestNoiseWithNoNewlineDoesNotLoseTheReply(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Puppet(t, "p"))
+	c := h.Connect()
+	c.Succeeds(c.BeginCall("p__raw", object{"lines": []string{`working...{"jsonrpc":"2.0","id":@ID,"result":{"content":[{"type":"text","text":"done"}]}}`}}), "done")
+	h.Server("p", "problems", "not MCP to stdout")
+}
+
+func TestAnEmptiedConfigurationStopsNothing(t *testing.T) {
+	t.Parallel()
+	h, host := serve(t, rig.Puppet(t, "p"))
+	h.Configure("")
+	host.Says("is missing or empty")
+	h.Server("p", "state", "ready")
+}
+
 func TestAFailedListIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, rig.Puppet(t, "p", "-unready", "1"))

@@ -91,6 +91,7 @@ func TestHTTPChecksComeFirst(t *testing.T) {
 	h.Run("token", "--revoke", "first")
 	status, _ = w.callModern(t.Context(), "p__echo", "{}")
 	wantEqual(t, "revoked", status, 401)
+	rig.Eventually(t, "its session to end", func() bool { return len(h.Rows("sessions")) == 0 })
 }
 
 func TestHTTPSessions(t *testing.T) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -309,6 +310,68 @@ func TestEveryRequestIsAnsweredThroughKills(t *testing.T) {
 	})
 }
 
+func TestHalfALineSurvivesTheHostsStop(t *testing.T) {
+	t.Parallel()
+	h, host := serve(t, "")
+	c := h.Connect()
+	fmt.Fprint(c.Stdin, `{"jsonrpc":"2.0","id":"whole","method":"ping"}`+"\n"+`{"jsonrpc":"2.0","id":"half",`)
+	c.Reply("whole")
+	host.Stop(syscall.SIGTERM)
+	c.Line(`"method":"ping"}`)
+	c.Succeeds("half", "")
+}
+
+// A launcher that shares its streams with the bridge may make them blocking.
+func TestBlockingStreamsDoNotFreezeTheHost(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Puppet(t, "p"))
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	pipe, into, pipeErr := os.Pipe()
+	if err != nil || pipeErr != nil {
+		t.Fatal(err, pipeErr)
+	}
+	for shared, requests := range map[*os.File]*os.File{pipe: into, os.NewFile(uintptr(pair[0]), ""): os.NewFile(uintptr(pair[1]), "")} {
+		defer shared.Close()
+		defer requests.Close()
+		cmd := h.Command("connect")
+		cmd.Stdin = shared
+		bridge := h.Start(cmd)
+		for id := range 2 {
+			fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%d,"method":"ping"}`+"\n", id)
+			rig.Eventually(t, "the reply", func() bool { return strings.Count(bridge.Stdout.String(), "result") > id })
+			if err := syscall.SetNonblock(int(shared.Fd()), false); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	c := h.Connect()
+	for range 10 {
+		wantEqual(t, "size", len(c.Call("p__big", object{"size": 3 << 20}).Text()), 3<<20)
+	}
+}
+
+func TestLogsBetweenCallsReachNoOtherSession(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Puppet(t, "p"))
+	a, b := h.Connect(), h.Connect()
+	const log = `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"about a"}}`
+	a.Call("p__raw", object{"lines": []string{`{"jsonrpc":"2.0","id":@ID,"result":{}}`, log}})
+	a.Expect("notifications/message")
+	b.Call("p__raw", object{"lines": []string{log, `{"jsonrpc":"2.0","id":@ID,"result":{}}`}})
+	wantEqual(t, "the other session heard", strings.Contains(fmt.Sprint(b.Frames()), "about a"), false)
+}
+
+func TestSubscriptionsResumeWithASlowServer(t *testing.T) {
+	t.Parallel()
+	h, host := serve(t, rig.Puppet(t, "p"))
+	c := h.Connect()
+	c.Succeeds(c.Begin("resources/subscribe", object{"uri": "puppet://note"}), "")
+	host.Stop(syscall.SIGTERM)
+	h.Configure(rig.Puppet(t, "p", "-delay", "4s", "-journal", "@ROOT/journal"))
+	h.Serve()
+	rig.Eventually(t, "the subscription", func() bool { return strings.Contains(h.Read("journal"), "resources/subscribe") })
+}
+
 func TestAQuestionOutlivesTheCallThatCarriedIt(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, rig.Puppet(t, "p"))
@@ -344,11 +407,13 @@ func TestOneServerUnderItsOwnNames(t *testing.T) {
 	c.Fails(c.BeginCall("execute_command", object{"command": "ls"}), "unknown tool")
 	wantEqual(t, "the shell's tools", len(h.Connect("--server", "shell").Tools()), 9)
 
-	wrong := h.Command("connect", "--server", "nope")
-	if _, err := wrong.StdinPipe(); err != nil {
-		t.Fatal(err)
+	for flag, complaint := range map[string]string{"--server": `no server is called "nope"`, "--config": "use `mcpconsole stdio`"} {
+		wrong := h.Command("connect", flag, "nope")
+		if _, err := wrong.StdinPipe(); err != nil {
+			t.Fatal(err)
+		}
+		h.Start(wrong).Says(complaint)
 	}
-	h.Start(wrong).Says(`no server is called "nope"`)
 }
 
 func TestPipedRequestsAreAnsweredBeforeExit(t *testing.T) {

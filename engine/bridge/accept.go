@@ -86,10 +86,10 @@ func (c *Client) Close(reason error) {
 		c.Flush()
 	}
 	// The bridge takes its streams back when the socket closes, so they must be out of use by then.
-	c.closeStreams()
 	c.noting.Lock()
 	c.closed = true
 	c.noting.Unlock()
+	c.closeStreams()
 	if errors.Is(reason, ErrLeft) && c.streams != nil {
 		_, _ = io.WriteString(c.conn, leaving) // if the bridge has gone, so much the better
 	} else if reason != nil && !errors.Is(reason, ErrLeft) {

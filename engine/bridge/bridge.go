@@ -20,6 +20,7 @@ const redialInterval = 500 * time.Millisecond
 type Options struct {
 	Home    config.Home
 	Server  string
+	Config  string
 	Version string
 }
 
@@ -67,7 +68,7 @@ func (b *bridge) write(line []byte) {
 }
 
 func (b *bridge) hello() []byte {
-	return append(wire.Encode(Hello{Transport: "connect", Server: b.Server, Replay: b.ledger.replay()}), '\n')
+	return append(wire.Encode(Hello{Transport: "connect", Server: b.Server, Config: b.Config, Replay: b.ledger.replay()}), '\n')
 }
 
 // dismissed reports whether a line from the host ends the bridge.

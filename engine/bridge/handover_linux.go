@@ -2,7 +2,9 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
@@ -29,10 +31,9 @@ type handover struct {
 func (b *bridge) handingOver(input io.Reader, output io.Writer) io.Reader {
 	in, _ := input.(*os.File) // Stat fails on nil
 	out, _ := output.(*os.File)
-	for _, stream := range [...]*os.File{in, out} {
-		if info, err := stream.Stat(); err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 {
-			return nil
-		}
+	h := &handover{bridge: b, in: in, descriptors: [3]int{lendable(in, unix.O_RDONLY), lendable(out, unix.O_WRONLY)}}
+	if h.descriptors[0] < 0 || h.descriptors[1] < 0 {
+		return nil
 	}
 	shared, err := unix.MemfdCreate("mcpconsole-ledger", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil || unix.Ftruncate(shared, ledgerSize) != nil {
@@ -42,7 +43,21 @@ func (b *bridge) handingOver(input io.Reader, output io.Writer) io.Reader {
 	if b.ledger, err = mapLedger(shared); err != nil {
 		return nil
 	}
-	return &handover{bridge: b, in: in, descriptors: [3]int{int(in.Fd()), int(out.Fd()), shared}}
+	h.descriptors[2] = shared
+	return h
+}
+
+// lendable returns a descriptor for a host to use, or -1. A pipe is opened anew, so that no other process can make it block.
+func lendable(stream *os.File, mode int) int {
+	switch info, err := stream.Stat(); {
+	case err == nil && info.Mode()&fs.ModeSocket != 0:
+		return int(stream.Fd())
+	case err == nil && info.Mode()&fs.ModeNamedPipe != 0:
+		if own, err := unix.Open(fmt.Sprint("/proc/self/fd/", stream.Fd()), mode|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err == nil {
+			return own
+		}
+	}
+	return -1
 }
 
 // mapLedger insists on memory that cannot shrink, which would crash whoever had mapped it.
@@ -71,7 +86,7 @@ func (h *handover) Read(into []byte) (n int, err error) {
 		} else if readable {
 			break
 		} else {
-			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(h.descriptors[0]), Events: unix.POLLIN}}, int(redialInterval.Milliseconds()))
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(h.in.Fd()), Events: unix.POLLIN}}, int(redialInterval.Milliseconds()))
 			readable = ready > 0
 		}
 	}
@@ -93,7 +108,7 @@ func (h *handover) lend(host *net.UnixConn) bool {
 		_, _ = host.Write(hello[1:]) // the read sees a lost connection
 	}
 	farewell, _ := io.ReadAll(host)
-	h.setNonblocking(false)
+	h.setNonblocking(false) // a socket is also what the bridge itself reads and writes
 	var owed []byte
 	owed, h.unread = h.ledger.settle()
 	if h.write(owed); string(farewell) == leaving || h.dismissed(farewell) {
@@ -138,8 +153,8 @@ func (c *Client) takeOver() (first []byte, err error) {
 		line, err := lines.Next()
 		c.noting.Lock()
 		defer c.noting.Unlock()
-		if c.closed {
-			return nil, net.ErrClosed // the line stays on the tape, for the bridge
+		if _, tooLarge := errors.AsType[*wire.TooLargeError](err); c.closed || err != nil && !tooLarge {
+			return nil, cmp.Or(err, net.ErrClosed) // what was read stays on the tape, for the bridge
 		}
 		l.requested(line, true)
 		input.passLine()

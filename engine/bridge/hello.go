@@ -13,6 +13,8 @@ import "encoding/json"
 type Hello struct {
 	Transport string `json:"transport"`
 	Server    string `json:"server,omitempty"`
+	// Config, if set, is the file that the client expects the host to be running.
+	Config string `json:"config,omitempty"`
 	// Replay holds the requests that set up the client's side of an earlier
 	// connection. They are not answered again, and lists are announced as changed.
 	Replay []json.RawMessage `json:"replay,omitempty"`

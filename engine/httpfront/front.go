@@ -189,7 +189,7 @@ func (v *visit) postModern(frame wire.Frame, stated, sent string) {
 
 func (v *visit) handle(s *session, in engine.Inbound) {
 	replies := newMailbox()
-	in.Stream = replies
+	in.Stream, replies.request = replies, in.Frame.ID != nil && !in.Frame.IsReply()
 	if accepted := s.Handle(in); !accepted {
 		v.reply(http.StatusBadRequest, replies.take().reply)
 	} else if finished := v.stream(s, replies, false); !finished {

@@ -70,7 +70,7 @@ func (v *visit) withStatelessSession(requestID []byte, serve func(*session)) {
 
 func (v *visit) use(key sessionKey, create bool, requestID []byte, serve func(*session)) {
 	f := v.front
-	s, err := f.acquire(key, create)
+	s, err := f.acquire(key, v.secret, create)
 	switch {
 	case err != nil:
 		v.fail(http.StatusServiceUnavailable, requestID, err)
@@ -85,7 +85,7 @@ func (v *visit) use(key sessionKey, create bool, requestID []byte, serve func(*s
 	}
 }
 
-func (f *front) acquire(key sessionKey, create bool) (s *session, err error) {
+func (f *front) acquire(key sessionKey, secret string, create bool) (s *session, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if s = f.sessions[key]; s == nil || s.Ended() {
@@ -99,7 +99,7 @@ func (f *front) acquire(key sessionKey, create bool) (s *session, err error) {
 		}
 		f.makeRoom()
 		f.sessions[key] = s
-		go f.outlive(key, s)
+		go f.outlive(key, secret, s)
 	}
 	s.visits++
 	return s, nil
@@ -121,21 +121,19 @@ func (f *front) makeRoom() {
 	}
 }
 
-// outlive ends a session that has gone unused, and forgets one that has ended.
-func (f *front) outlive(key sessionKey, s *session) {
+// outlive ends a session that has gone unused or whose token is revoked, and forgets one that has ended.
+func (f *front) outlive(key sessionKey, secret string, s *session) {
 	// Its grants lapse by session_timeout. This only frees what a vanished client held.
 	limit := max(f.engine.Config().Security.SessionTimeout, time.Hour)
-	for left := limit; !s.Ended(); {
+	for !s.Ended() {
 		select {
 		case <-s.Done():
-		case <-time.After(left):
+		case <-time.After(keepAlive):
 		}
 		f.mu.Lock()
-		if left = limit - time.Since(s.used); s.visits > 0 {
-			left = limit
-		}
+		unused := s.visits == 0 && time.Since(s.used) > limit
 		f.mu.Unlock()
-		if left <= 0 {
+		if _, known := f.tokens.Check(secret); unused || !known {
 			s.Close()
 		}
 	}

@@ -104,11 +104,12 @@ type Link struct {
 	abandoned map[int64]abandonment
 	asks      map[string]context.CancelFunc // by the server's id
 	// asking counts those by session. While a client is being asked, its calls do not run out of time.
-	asking  map[string]int
-	users   soleUser
-	watches map[string]context.CancelFunc // by resource, on a modern link
-	alarm   *time.Timer                   // one for all deadlines, so that a call sets no timer
-	alarmAt time.Time
+	asking      map[string]int
+	logsUnasked bool
+	users       soleUser
+	watches     map[string]context.CancelFunc // by resource, on a modern link
+	alarm       *time.Timer                   // one for all deadlines, so that a call sets no timer
+	alarmAt     time.Time
 }
 
 type abandonment struct {

@@ -25,6 +25,13 @@ func (l *Link) receive(line []byte, cause int64) {
 		}
 	}
 	frame, err := wire.Parse(line)
+	if at := bytes.IndexByte(line, '{'); err != nil && at > 0 {
+		// Noise with no newline of its own runs into the reply that follows.
+		if glued, failure := wire.Parse(line[at:]); failure == nil && glued.IsReply() {
+			l.setAside(wire.Frame{Raw: line[:at]}, err)
+			frame, err = glued, nil
+		}
+	}
 	switch {
 	case err != nil:
 		l.setAside(frame, err)
@@ -194,7 +201,13 @@ func (l *Link) notification(frame wire.Frame, cause int64) {
 			cancel()
 		}
 	case "notifications/message", "notifications/elicitation/complete":
-		request, _ = l.suspect(cause)
+		var ambiguous bool
+		request, ambiguous = l.suspect(cause)
+		// A server that has logged between calls may be doing so now, about another session.
+		l.logsUnasked = l.logsUnasked || request == nil && !ambiguous && l.users.session != ""
+		if l.logsUnasked && l.users.several && cause == 0 {
+			request = nil
+		}
 	}
 	if !l.users.several {
 		session = l.users.session

@@ -100,7 +100,7 @@ func (o *Outbox) drain(written int) {
 	defer o.mu.Unlock()
 	for ; o.backlog > 0; written = 0 {
 		lines, data := o.queue[:1], o.queue[0]
-		if o.backlog <= readerSize {
+		if o.backlog <= readerSize && o.Witness == nil {
 			lines, data = o.queue, bytes.Join(o.queue, nil)
 		}
 		o.queue = o.queue[len(lines):]

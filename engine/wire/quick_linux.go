@@ -18,22 +18,31 @@ type quick struct {
 	errno   syscall.Errno
 }
 
-// newQuick returns nil unless stream is such a descriptor.
-func newQuick(stream any, trap uintptr) *quick {
+// newQuick returns nil unless stream is such a descriptor. No other process may share a pipe's
+// open file, since it could make that block. A socket is told with each call not to.
+func newQuick(stream any, writes bool) *quick {
 	conn, ok := stream.(syscall.Conn)
 	if !ok {
 		return nil
 	}
 	raw, err := conn.SyscallConn()
 	var flags int
-	if err != nil || raw.Control(func(fd uintptr) { flags, err = unix.FcntlInt(fd, unix.F_GETFL, 0) }) != nil || err != nil || flags&unix.O_NONBLOCK == 0 {
+	var info unix.Stat_t
+	if err != nil || raw.Control(func(fd uintptr) {
+		flags, _ = unix.FcntlInt(fd, unix.F_GETFL, 0) // Fstat fails too
+		err = unix.Fstat(int(fd), &info)
+	}) != nil || err != nil || flags&unix.O_NONBLOCK == 0 {
 		return nil
 	}
-	q := &quick{conn: raw}
+	traps := map[bool]uintptr{false: unix.SYS_READ, true: unix.SYS_WRITE}
+	if info.Mode&unix.S_IFMT == unix.S_IFSOCK {
+		traps = map[bool]uintptr{false: unix.SYS_RECVFROM, true: unix.SYS_SENDTO}
+	}
+	q, trap := &quick{conn: raw}, traps[writes]
 	q.attempt = func(fd uintptr) bool {
-		count, _, errno := unix.RawSyscall(trap, fd, uintptr(unsafe.Pointer(unsafe.SliceData(q.data))), uintptr(len(q.data)))
+		count, _, errno := unix.RawSyscall6(trap, fd, uintptr(unsafe.Pointer(unsafe.SliceData(q.data))), uintptr(len(q.data)), unix.MSG_DONTWAIT, 0, 0)
 		q.count, q.errno = max(int(count), 0), errno
-		return errno != unix.EAGAIN || trap == unix.SYS_WRITE
+		return errno != unix.EAGAIN || writes
 	}
 	return q
 }
@@ -41,7 +50,7 @@ func newQuick(stream any, trap uintptr) *quick {
 // quickWriter returns a function that writes what sink takes at once, or nil if sink could block.
 // It leaves errors for the blocking write that follows a short one.
 func quickWriter(sink io.Writer) func([]byte) int {
-	q := newQuick(sink, unix.SYS_WRITE)
+	q := newQuick(sink, true)
 	if q == nil {
 		return nil
 	}
@@ -55,7 +64,7 @@ func quickWriter(sink io.Writer) func([]byte) int {
 
 // QuickReader reads source in the cheapest way that is safe.
 func QuickReader(source io.Reader) io.Reader {
-	if q := newQuick(source, unix.SYS_READ); q != nil {
+	if q := newQuick(source, false); q != nil {
 		return q
 	}
 	return source

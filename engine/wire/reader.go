@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 )
@@ -50,7 +51,7 @@ func (r *Reader) line() ([]byte, error) {
 	for searched := 0; ; {
 		end := searched + bytes.IndexByte(r.unread[searched:], '\n') + 1
 		if end == searched && r.err != nil {
-			if end = len(r.unread); end == 0 {
+			if end = len(r.unread); end == 0 || !errors.Is(r.err, io.EOF) {
 				return nil, r.err
 			}
 		} else if end == searched {
@@ -96,6 +97,9 @@ func (r *Reader) longLine() ([]byte, error) {
 			end := len(line)
 			if at >= 0 {
 				end = searched + at + 1
+			} else if !errors.Is(r.err, io.EOF) {
+				r.unread = nil
+				return nil, r.err
 			}
 			r.unread, r.lastLong = bytes.Clone(line[end:]), end
 			return line[:end], nil
