@@ -52,9 +52,10 @@ func (l *alertList) draw(a area) []string {
 		{title: "SERVER", most: serverWidth, from: 60},
 		{title: "TOOL", most: 22, from: 115}, {title: "IN", most: 10, from: 135}, {title: "SEEN", most: 7, right: true}, {title: "CONTEXT"},
 	}
+	lead := pick(a.inside() < 80, 10, max(a.inside()/5, 16))
 	rows := l.table(l.m, a, columns, func(x operator.Alert) []string {
 		return []string{faint.on(clock(x.Time)), pick(l.m.muted(&x.Alert), faint.on("muted"), severity(x.Severity)), label(x.Kind), label(x.Pattern),
-			accent.on(shorten(label(x.Server), serverWidth)), label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, clamp(a.inside()/4-12, 8, 40))}
+			accent.on(shorten(label(x.Server), serverWidth)), label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, lead)}
 	})
 	return l.frame(a, box{title: paneTitle(alertsPane)}, rows, "No alerts.")
 }

@@ -91,12 +91,16 @@ type toast struct {
 	words string
 	style ink
 	until time.Time
+	// answer is true if it confirms the answer to a prompt.
+	answer bool
 }
 
-func (m *model) say(words string) { m.toast = toast{"✓ " + words, green, m.now.Add(4 * time.Second)} }
+func (m *model) say(words string) {
+	m.toast = toast{words: "✓ " + words, style: green, until: m.now.Add(4 * time.Second)}
+}
 
 func (m *model) complain(err error) {
-	m.toast = toast{"✗ " + err.Error(), red, m.now.Add(15 * time.Second)}
+	m.toast = toast{words: "✗ " + err.Error(), style: red, until: m.now.Add(15 * time.Second)}
 }
 
 func (m *model) toastLines(most int) []string {
@@ -104,7 +108,11 @@ func (m *model) toastLines(most int) []string {
 		return nil
 	}
 	m.redrawAt(m.toast.until)
-	lines := wrap(m.toast.style.on(safe(head(m.toast.words, 2000))), m.width-2)
+	words := m.toast.style.on(safe(head(m.toast.words, 2000)))
+	if m.toast.answer && m.prompt.shown { // it must not pass for the answer to this one
+		return []string{" " + clip(faint.on("Before this one: ")+words, m.width-2)}
+	}
+	lines := wrap(words, m.width-2)
 	return margin(lines[:min(len(lines), most, 3)])
 }
 

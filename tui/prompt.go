@@ -216,6 +216,7 @@ func (p *prompt) answer(id string, command operator.Command, done string) {
 	p.m.send(command, func(_ string, err error) {
 		if err == nil {
 			p.m.say(done)
+			p.m.toast.answer = true
 		} else if p.marks[id] == answered {
 			p.marks[id] = announced
 			p.sync()

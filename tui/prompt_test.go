@@ -217,19 +217,31 @@ func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
 		c.wait(armed)
 		c.press("y", "g")
 		c.sent()
-		seen := c.screen()
+		seen := []string{c.screen()}
 		for strings.Contains(c.screen(), "unread") {
 			c.press(" ")
-			seen += c.screen()
+			seen = append(seen, c.screen())
 		}
 		for _, line := range append(numbered(firstLines-500, firstLines+500), "mkdir creates") {
-			if !strings.Contains(seen, line) {
+			if !slices.ContainsFunc(seen, func(screen string) bool { return strings.Contains(screen, line) }) {
 				t.Fatalf("it armed without showing %q", line)
 			}
 		}
 		c.wait(armed)
 		c.press("y")
 		c.sent(allowedOnce("r1"))
+	})
+}
+
+func TestAnAnswerIsNotTakenForThatOfTheNextRequest(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.ask(shellRequest("r1", "mkdir x"), shellRequest("r2", "mkdir y"))
+		c.wait(armed)
+		c.press("y")
+		c.shows("mkdir y", "Before this one: ✓ Allowed once")
+		c.press("n")
+		c.shows("✓ Denied")
+		c.lacks("Before this one")
 	})
 }
 
