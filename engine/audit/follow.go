@@ -17,14 +17,8 @@ const (
 	followPage = 1000
 )
 
-// Follow emits each call, of any method, that ends from now on: once, in about
-// the order of ending. It returns nil when ctx ends.
-func (l *Log) Follow(ctx context.Context, filter record.Filter, emit func(record.Call)) error {
-	return l.Tail(ctx, operator.CallQuery{Filter: filter, Frames: true, Limit: -1}, emit)
-}
-
 // Tail emits the last Limit calls that have ended, and then follows with no gap
-// and no repeat. A Limit of zero is all calls, and a negative one none.
+// and no repeat. A Limit of zero is all calls, and a negative one none. It returns nil when ctx ends.
 func (l *Log) Tail(ctx context.Context, query operator.CallQuery, emit func(record.Call)) error {
 	f := follower{log: l, filter: withMethod(query), emit: emit, flying: map[record.ID]bool{}}
 	var past []record.Call
@@ -105,11 +99,6 @@ func (f *follower) advance(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// FollowAlerts emits each alert that is stored from now on. It returns nil when ctx ends.
-func (l *Log) FollowAlerts(ctx context.Context, filter record.Filter, emit func(record.Alert)) error {
-	return l.TailAlerts(ctx, operator.CallQuery{Filter: filter, Limit: -1}, emit)
 }
 
 // TailAlerts is to alerts what [Log.Tail] is to calls.

@@ -112,12 +112,13 @@ func TestTailMissesNothingAndRepeatsNothing(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		follow := func(limit int) <-chan string {
-			seen, reader := make(chan string, 9000), openReadOnly(t, path)
+			// Each has a Log of its own: SQLite may sleep under a Log's lock, and this clock stands still while one waits for a lock.
+			seen, calls, alerts := make(chan string, 9000), openReadOnly(t, path), openReadOnly(t, path)
 			query := operator.CallQuery{Filter: record.Filter{Server: "files"}, Limit: limit}
 			go func() {
-				check(reader.Tail(ctx, query, func(c record.Call) { seen <- c.Tool + " " + string(c.Outcome) }))
+				check(calls.Tail(ctx, query, func(c record.Call) { seen <- c.Tool + " " + string(c.Outcome) }))
 			}()
-			go func() { check(reader.TailAlerts(ctx, query, func(a record.Alert) { seen <- a.Kind })) }()
+			go func() { check(alerts.TailAlerts(ctx, query, func(a record.Alert) { seen <- a.Kind })) }()
 			synctest.Wait()
 			return seen
 		}
