@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -31,13 +32,14 @@ type call struct {
 	needs  []approvals.Need
 	rounds int
 
-	mu      sync.Mutex
-	running bool // it has passed the gate
-	done    bool
-	record  record.Call
-	server  *server
-	to      addressee
-	sent    *upstream.Request
+	mu sync.Mutex
+	// ran is when it passed the gate.
+	ran    time.Time
+	done   bool
+	record record.Call
+	server *server
+	to     addressee
+	sent   *upstream.Request
 	// progress is the last value that the host reported while the call waited.
 	progress  float64
 	input     *input
@@ -204,7 +206,7 @@ func (c *call) setOff(request *upstream.Request) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.done {
-		c.running, c.sent = true, request
+		c.ran, c.sent = cmp.Or(c.ran, time.Now()), request
 	}
 	return !c.done
 }
@@ -212,7 +214,7 @@ func (c *call) setOff(request *upstream.Request) bool {
 func (c *call) hasRun() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.running
+	return !c.ran.IsZero()
 }
 
 // describe notes whom the call is for.

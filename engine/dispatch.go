@@ -131,7 +131,7 @@ func (s *Session) Hangup(stream Stream) {
 		if all, batched := waiting.(*batch); batched {
 			waiting = all.Stream
 		}
-		cancelled := waiting == stream && (c.client.modern || !c.running)
+		cancelled := waiting == stream && (c.client.modern || c.ran.IsZero())
 		c.mu.Unlock()
 		if cancelled {
 			c.finish(record.Cancelled, nil)

@@ -99,5 +99,8 @@ func (c *call) store(reply *wire.Frame, line []byte) {
 		kept = &c.server.traffic
 	}
 	kept.add(&exchange{Call: c.record, request: c.request.Raw, reply: line})
+	if c.isTool() {
+		kept.count(c.record.Outcome, c.ran)
+	}
 	e.changes.note()
 }

@@ -38,7 +38,7 @@ type traffic struct {
 	exchanges     []*exchange // by id
 	size          int
 	calls, errors int64
-	latencies     []time.Duration // a ring, whose next slot is calls modulo its length
+	latencies     []time.Duration // oldest first
 }
 
 func (t *traffic) add(x *exchange) {
@@ -59,16 +59,17 @@ func (t *traffic) add(x *exchange) {
 		t.exchanges[0], t.exchanges = nil, t.exchanges[1:]
 	}
 	t.exchanges = slices.Insert(t.exchanges, at, x)
+}
 
-	if x.Method != "tools/call" {
-		return
-	}
-	if len(t.latencies) < latencySamples {
-		t.latencies = append(t.latencies, 0)
-	}
-	t.latencies[t.calls%latencySamples] = x.Duration
-	if t.calls++; x.Outcome == record.Error {
+// count adds a tool call to the figures. Its latency starts when it ran, if it did, so that the operator's time is not the server's.
+func (t *traffic) count(outcome record.Outcome, ran time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.calls++; outcome == record.Error {
 		t.errors++
+	}
+	if !ran.IsZero() {
+		t.latencies = append(t.latencies[max(0, len(t.latencies)+1-latencySamples):], time.Since(ran))
 	}
 }
 
@@ -120,8 +121,7 @@ func (t *traffic) counts() (calls, errors int64) {
 func (t *traffic) recent() []time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	oldest := int(t.calls % latencySamples)
-	return slices.Concat(t.latencies[oldest:], t.latencies[:oldest])
+	return slices.Clone(t.latencies)
 }
 
 func (e *Engine) allTraffic() []*traffic {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -77,7 +78,7 @@ func auditCommand(g *globals) *cobra.Command {
 	flags.StringVar(&session, "session", "", "only this session's `ID`")
 	flags.StringVar(&server, "server", "", "only this server's `NAME`")
 	flags.StringVar(&tool, "tool", "", "only this tool's `NAME`")
-	flags.StringVar(&outcome, "outcome", "", "ok, error, denied, refused, deferred, withheld, cancelled or interrupted")
+	flags.StringVar(&outcome, "outcome", "", "ok, error, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running")
 	cmd.MarkFlagsMutuallyExclusive("events", "alerts")
 	cmd.MarkFlagsMutuallyExclusive("events", "follow")
 	return cmd
@@ -91,8 +92,8 @@ type decidedCall struct {
 
 func (v auditView) show(ctx context.Context, log *audit.Log) error {
 	if v.events {
-		if len(v.query.Filter.Words) > 0 {
-			return errors.New("events can be chosen by time and server, but not by words")
+		if f := v.query.Filter; !reflect.DeepEqual(f, record.Filter{Since: f.Since, Until: f.Until, Server: f.Server}) {
+			return errors.New("events can be chosen only by time and server")
 		}
 		events, err := log.Events(v.query.Filter, v.query.Limit)
 		if err != nil {
