@@ -11,6 +11,10 @@ import (
 	"time"
 
 	"mcpconsole/cmd/mcpconsole/internal/rig"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/control"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/wire"
 )
 
@@ -108,5 +112,32 @@ func BenchmarkImport(b *testing.B) {
 			h.Configure("")
 			h.Run("import", "--yes")
 		})))
+	}
+}
+
+// BenchmarkFilters searches full rings for what is not there, as an attached console does.
+func BenchmarkFilters(b *testing.B) {
+	for _, servers := range []int{2, 20} {
+		h := rig.NewHome(b, manyServers(b, servers, "-flood", "5000"))
+		host := h.Serve()
+		s := openStdio(h, h.Command("connect"))
+		for n := range servers * 10_000 {
+			must(b, call(s, fmt.Sprint("s", n%servers, "__echo"), nil))
+		}
+		time.Sleep(5 * time.Second)
+		console, err := control.Dial(config.Home{State: h.State()}, control.Script)
+		must(b, err)
+		calls := timed(9, func() {
+			_, err := console.Calls(operator.CallQuery{Filter: record.Filter{Words: []string{"absent"}}, Limit: 50})
+			must(b, err)
+		})
+		logs := timed(9, func() {
+			_, err := console.Logs(operator.LogQuery{Contains: "absent", Limit: 50})
+			must(b, err)
+		})
+		attach := timed(5, func() { h.Console(160, 45).Stop(syscall.SIGTERM) })
+		row(fmt.Sprint(servers, " servers with full rings"), "a filter on calls %s, on logs %s; attach and detach %s", ms(calls), ms(logs), ms(attach))
+		console.Close()
+		host.Stop(syscall.SIGTERM)
 	}
 }
