@@ -199,6 +199,7 @@ func TestEverythingElseMeansNo(t *testing.T) {
 			defer cancel()
 			answered := b.ask(ctx, "a", "k", write)
 			end(b, cancel)
+			synctest.Wait()
 			if (<-answered).answer.Allow || len(b.recorded) != 1 || b.recorded[0] != (Decision{By: by}) {
 				t.Errorf("%s: recorded %+v", by, b.recorded)
 			}
