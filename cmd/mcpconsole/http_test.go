@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -141,6 +142,10 @@ func TestConformanceSuite(t *testing.T) {
 	forwarder := httptest.NewServer(&httputil.ReverseProxy{FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
 		r.Out.Header.Set("Authorization", "Bearer "+w.token)
+		// A reply that starts before this proxy has seen the end of the request would make it drop the connection.
+		if body, _ := io.ReadAll(r.In.Body); len(body) > 0 {
+			r.Out.Body = io.NopCloser(bytes.NewReader(body))
+		}
 	}})
 	defer forwarder.Close()
 	defer forwarder.CloseClientConnections()
