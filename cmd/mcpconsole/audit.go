@@ -53,6 +53,11 @@ func auditCommand(g *globals) *cobra.Command {
 			if !cmd.Flags().Changed("limit") && view.json && !view.follow {
 				view.query.Limit = 0
 			}
+			if host, err := g.dial(); err == nil {
+				// Any query makes a running host store its last batch. Without it, only the last 100 ms are missing.
+				_, _ = host.Calls(operator.CallQuery{Audit: true, Frames: true, Limit: 1})
+				host.Close()
+			}
 			log, err := audit.OpenReadOnly(home.Path("audit.db"))
 			if err != nil {
 				return err

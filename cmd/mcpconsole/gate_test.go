@@ -51,6 +51,16 @@ func TestScopesOfApproval(t *testing.T) {
 	wantEqual(t, "denials", len(h.Rows("audit", "--outcome", "denied", "--since", "1h")), 1)
 }
 
+func TestTheAuditHasTheCallJustMade(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Puppet(t, "p"))
+	c := h.Connect()
+	for calls := 1; calls <= 3; calls++ {
+		c.Call("p__echo", object{})
+		wantEqual(t, "records", len(h.Rows("audit")), calls)
+	}
+}
+
 func TestApprovalSettings(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, rig.Puppet(t, "never")+"approval = \"never\"\ntools = { echo = \"ask\", pid = \"deny\" }"+
