@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -122,8 +121,9 @@ func (i *instance) launchLocal(ctx context.Context, server local.Server) (*backe
 	}}, nil
 }
 
-func (i *instance) launchLink(ctx context.Context) (*backend, error) {
-	s, started := i.server, time.Now()
+// open shakes hands. The main instance remembers how, if finding out was costly.
+func (i *instance) open(ctx context.Context) (*upstream.Link, error) {
+	s := i.server
 	options := upstream.Options{
 		Server: *s.settings.Load(), Home: s.engine.options.Source.Home, Version: s.engine.options.Version,
 		Opening: i.opening, Observer: i,
@@ -133,28 +133,36 @@ func (i *instance) launchLink(ctx context.Context) (*backend, error) {
 	if i.owner != nil {
 		options.Capabilities = s.passable(i.owner.client.Load().capabilities)
 	}
-	launch := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(append([]string{options.Server.URL, options.Server.Command}, options.Server.Args...), "\x00"))))
-	if learned, _ := s.opening.Load(); i == s.main && learned.Launch == launch { // unreadable, it is found out again
-		options.Opening = learned.Opening
+	if i != s.main {
+		return upstream.Open(ctx, options)
 	}
 
-	// Probing a server that exits at once would start it twice each time.
-	retrying := i.exitedAtStart && options.Opening == upstream.Probe
-	if retrying {
+	launch := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(append([]string{options.Server.URL, options.Server.Command}, options.Server.Args...), "\x00"))))
+	if learned, _ := s.opening.Load(); learned.Launch == launch { // unreadable, it is found out again
+		options.Opening = learned.Opening
+	}
+	if i.exitedAtStart && options.Opening == upstream.Probe {
+		// Probing a server that exits at once would start it twice each time.
 		options.Opening = upstream.Initialize
+		return upstream.Open(ctx, options)
 	}
 	link, err := upstream.Open(ctx, options)
 	learned := upstream.Probe
 	if err == nil {
 		learned = link.Learned
 	}
-	if i == s.main && !retrying && learned != options.Opening && ctx.Err() == nil && (err == nil || errors.Is(err, upstream.ErrNoHandshake)) {
+	if learned != options.Opening && ctx.Err() == nil && (err == nil || errors.Is(err, upstream.ErrNoHandshake)) {
 		_ = s.opening.Save(learnedOpening{launch, learned}) // it only saves time
 	}
+	return link, err
+}
+
+func (i *instance) launchLink(ctx context.Context) (*backend, error) {
+	started := time.Now()
+	link, err := i.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-
 	for kind := range i.lists {
 		i.lists[kind].changed.Add(1)
 	}
@@ -181,64 +189,4 @@ func withoutTasks(capabilities wire.Object) wire.Object {
 		capabilities = capabilities.With("extensions", extensions.Without("io.modelcontextprotocol/tasks").JSON())
 	}
 	return capabilities.Without("tasks")
-}
-
-// The rest implements upstream.Observer.
-
-func (i *instance) Stderr() io.WriteCloser {
-	return i.server.engine.logs.Writer(i.server.name, record.Stderr)
-}
-
-func (i *instance) Log(stream record.Stream, text string) {
-	i.server.engine.logs.Add(i.server.name, stream, text)
-}
-
-func (i *instance) Problem(topic, words string) { i.server.problem(topic, words) }
-
-func (i *instance) Exchanged(method string, request, reply []byte, started time.Time, failed bool) {
-	exchanged := exchange{request: request, reply: reply, Call: record.Call{
-		ID: record.NewID(), Time: started, Server: i.server.name, Method: i.server.engine.label(method),
-		Outcome: record.OK, Duration: time.Since(started), RequestSize: len(request), ReplySize: len(reply),
-	}}
-	if failed {
-		exchanged.Outcome = record.Error
-	}
-	i.server.traffic.add(&exchanged)
-	i.server.engine.changes.note()
-}
-
-func (i *instance) Notified(frame wire.Frame, only string) {
-	switch frame.Method {
-	case "notifications/resources/updated":
-		i.updated(frame)
-	case "notifications/message", "notifications/elicitation/complete":
-		if i.owner != nil {
-			only = i.owner.id
-		}
-		if session, err := i.server.engine.session(only); err == nil && session.client.Load().wants(&frame) {
-			session.push(frame)
-		}
-	default:
-		for kind, list := range wire.Lists {
-			if frame.Method == list.Changed() {
-				i.invalidate(wire.ListKind(kind))
-			}
-		}
-	}
-}
-
-func (i *instance) Asked(ctx context.Context, request wire.Frame) wire.Frame {
-	if i.owner == nil {
-		return wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest,
-			"mcpconsole refused this request: no call is in flight, so it is unknown whose it is. Set shared = false for this server"))
-	}
-	client := i.owner.client.Load()
-	err := i.server.mayAsk(client, &request)
-	if err == nil && client.modern {
-		err = wire.Errorf(wire.CodeInvalidRequest, "this client can be asked only during a call")
-	}
-	if err != nil {
-		return wire.Failure(nil, err)
-	}
-	return i.owner.ask(ctx, i.owner.options.Push, request)
 }

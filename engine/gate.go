@@ -116,7 +116,7 @@ func (c *call) ask(plan local.Plan, needs []approvals.Need, key string) (approva
 
 	defer c.reportWaiting()()
 	question := approvals.Question{
-		Request: request, Key: key, Hold: c.hold() - time.Since(about.Time), Expire: policy.Approvals.Expire, Raised: e.raised,
+		Request: request, Key: key, Hold: c.holdLeft(), Expire: policy.Approvals.Expire, Raised: e.raised,
 		Record: func(request approvals.Request, decision approvals.Decision) error {
 			return c.commit(request.ID, needs, decision)
 		},
@@ -153,6 +153,9 @@ func (c *call) hold() time.Duration {
 	}
 	return settings.Hold
 }
+
+// holdLeft counts from the call's arrival, as its client's patience does.
+func (c *call) holdLeft() time.Duration { return c.hold() - time.Since(c.snapshot().Time) }
 
 // withdraw denies a waiting call whose session is ending.
 func (c *call) withdraw(why ending) {
@@ -239,7 +242,7 @@ func (c *call) waitOutPause() error {
 		return nil
 	case <-c.ctx.Done():
 		return c.ctx.Err()
-	case <-time.After(c.hold() - time.Since(c.snapshot().Time)):
+	case <-time.After(c.holdLeft()):
 		return &refusal{record.Deferred, "The operator has paused this session in mcpconsole, so this call is still waiting and has not run. Repeat this call later."}
 	}
 }

@@ -53,6 +53,15 @@ func (i *instance) invalidate(kind wire.ListKind) {
 	}
 }
 
+// doubtUnannounced marks a list as stale if its server does not announce changes to it.
+func (i *instance) doubtUnannounced(kind wire.ListKind) {
+	if b := i.serving.Load(); b != nil && b.link != nil {
+		if offered := b.Capabilities.Object(wire.Lists[kind].Capability); offered != nil && !offered.True("listChanged") {
+			i.lists[kind].changed.Add(1)
+		}
+	}
+}
+
 // catchUp returns once the copy is as new as the last change announced.
 func (i *instance) catchUp(kind wire.ListKind) {
 	if b := i.serving.Load(); b != nil && b.link != nil {

@@ -89,13 +89,10 @@ func (c *call) list(kind wire.ListKind) {
 		c.fail(record.Error, wire.Errorf(wire.CodeInvalidParams, "the cursor is not valid: every list comes in one page"))
 		return
 	}
-	// Tools are served as they were pinned. Other lists may change unannounced, so they are read again.
-	for _, s := range c.visible() {
-		i := s.instanceFor(c.session, c.client, false)
-		if b := i.serving.Load(); kind != wire.Tools && b != nil && b.link != nil {
-			if offered := b.Capabilities.Object(list.Capability); offered != nil && !offered.True("listChanged") {
-				i.lists[kind].changed.Add(1)
-			}
+	// Tools are served as they were pinned.
+	if kind != wire.Tools {
+		for _, s := range c.visible() {
+			s.instanceFor(c.session, c.client, false).doubtUnannounced(kind)
 		}
 	}
 	instances := c.gather(kind)

@@ -99,11 +99,10 @@ func (c *call) awaitServer(s *server) (*instance, *backend, error) {
 	for i := s.instanceFor(c.session, c.client, true); ; {
 		b, err := i.await(ctx)
 		next := s.instanceFor(c.session, c.client, true)
-		if next == i || ctx.Err() != nil {
-			if next != i {
-				return next, nil, next.status().explain(s.name)
-			}
+		if next == i {
 			return i, b, err
+		} else if ctx.Err() != nil {
+			return next, nil, next.status().explain(s.name)
 		}
 		i = next
 	}

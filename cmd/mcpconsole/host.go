@@ -187,7 +187,7 @@ func reporter() (report func(string), flush func()) {
 	report = func(words string) {
 		select {
 		case queue <- words:
-		default: // all of it is in the audit too
+		default: // calls, decisions, alerts and server events are in the audit too
 		}
 	}
 	return report, func() {
