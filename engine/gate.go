@@ -40,7 +40,7 @@ func denial(decision approvals.Decision) error {
 	switch decision.By {
 	case "expiry":
 		words = "This call was denied: the request expired with no answer from the operator"
-	case "fault", string(disconnection), string(shutdown), "cancellation":
+	case "fault", string(disconnection), string(shutdown), string(overflow), "cancellation":
 		words = "This call was denied by " + decision.By
 	}
 	if decision.Reason != "" {

@@ -23,14 +23,15 @@ type target struct {
 
 // subject is what a call is about: the name of a tool or a prompt, or else a URI.
 func (c *call) subject() (kind wire.ListKind, name string) {
-	params := c.request.Body
+	params, ofPrompt := c.request.Body, c.request.Method == "prompts/get"
 	if c.request.Method == "completion/complete" {
 		params = params.Object("ref")
+		ofPrompt = params.Text("type") == "ref/prompt"
 	}
 	switch {
 	case c.isTool():
 		return wire.Tools, params.Text("name")
-	case c.request.Method == "prompts/get" || params.Text("type") == "ref/prompt":
+	case ofPrompt:
 		return wire.Prompts, params.Text("name")
 	default:
 		return wire.Resources, params.Text("uri")

@@ -60,6 +60,12 @@ func TestEveryPairingOfRevisions(t *testing.T) {
 	}
 }
 
+func TestAResourceIsRoutedByItsURIAlone(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Puppet(t, "p"))
+	wantIn(t, h.Connect().Request("resources/read", object{"uri": "puppet://note", "type": "ref/prompt"}).Raw, "a note")
+}
+
 func TestUnknownThingsArriveUnchanged(t *testing.T) {
 	t.Parallel()
 	const odd = `{"big":9223372036854775807,"exact":1.10,"new":[{"é":"\u00e9<"}]}`
