@@ -56,7 +56,7 @@ type Engine struct {
 
 	desk    *approvals.Desk
 	audit   *audit.Log
-	logs    *logs.Book
+	logs    *logs.Store
 	alerts  *alerts
 	changes *changes
 	// unrouted is the traffic that concerns no one server.

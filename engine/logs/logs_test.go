@@ -29,7 +29,7 @@ var (
 
 func marker(word string) string { return "-----" + word + " PRIVATE" + " KEY-----" }
 
-func maskingBook(dir string) *Book {
+func maskingStore(dir string) *Store {
 	return New(Options{Dir: dir, Mask: scanner.Mask, MaskUnfinished: scanner.MaskUnfinished})
 }
 
@@ -50,37 +50,37 @@ func expect(t interface {
 	}
 }
 
-func all(book *Book) []record.Line { return book.Query(operator.LogQuery{}) }
+func all(store *Store) []record.Line { return store.Query(operator.LogQuery{}) }
 
 func TestLinesAreTheSameHoweverWritesSplitThem(t *testing.T) {
 	input := "one\r\n\r\n\rté 10%\r20%\r\nuse " + planted + " now\n" +
 		marker("BEGIN") + "\r\n" + keyLine + "\r\nprefix " + keyLine + "\nAb3=\n" + marker("END") + "\n" + keyLine + "\nlast"
 	rapid.Check(t, func(t *rapid.T) {
-		book := maskingBook("")
-		w := book.Writer("s", record.Stderr)
+		store := maskingStore("")
+		w := store.Writer("s", record.Stderr)
 		for rest := input; rest != ""; {
 			n := min(len(rest), rapid.IntRange(1, 40).Draw(t, "size"))
 			fmt.Fprint(w, rest[:n])
 			rest = rest[n:]
 		}
 		w.Close()
-		expect(t, all(book), "one", "", "té 10%", "20%", "use [masked] now",
+		expect(t, all(store), "one", "", "té 10%", "20%", "use [masked] now",
 			marker("BEGIN"), "[masked]", "[masked]", "[masked]", marker("END"), keyLine, "last")
 	})
 }
 
 func TestAddMasksAKeyAcrossCalls(t *testing.T) {
-	book := maskingBook("")
+	store := maskingStore("")
 	for _, text := range []string{"a\nb\n", marker("BEGIN"), keyLine, marker("END"), ""} {
-		book.Add("s", record.Stdout, text)
+		store.Add("s", record.Stdout, text)
 	}
-	expect(t, all(book), "a", "b", marker("BEGIN"), "[masked]", marker("END"), "")
+	expect(t, all(store), "a", "b", marker("BEGIN"), "[masked]", marker("END"), "")
 }
 
 func TestALoneMarkerHidesNoOrdinaryLines(t *testing.T) {
-	book := maskingBook("")
-	book.Add("s", record.Stderr, "expected "+marker("BEGIN")+"\nretrying\n"+strings.Repeat("ok\n", 6)+keyLine)
-	expect(t, all(book)[1:], "retrying", "ok", "ok", "ok", "ok", "ok", "ok", keyLine)
+	store := maskingStore("")
+	store.Add("s", record.Stderr, "expected "+marker("BEGIN")+"\nretrying\n"+strings.Repeat("ok\n", 6)+keyLine)
+	expect(t, all(store)[1:], "retrying", "ok", "ok", "ok", "ok", "ok", "ok", keyLine)
 }
 
 func TestAnUnfinishedLineShowsSoonAndLeaksNothing(t *testing.T) {
@@ -94,69 +94,69 @@ func TestAnUnfinishedLineShowsSoonAndLeaksNothing(t *testing.T) {
 		{marker("BEGIN")[:15], marker("BEGIN")[15:] + "\n" + keyLine + "\n", marker("BEGIN")[:15], marker("BEGIN")[15:], "[masked]"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			book := maskingBook("")
-			w := book.Writer("s", record.Stderr)
+			store := maskingStore("")
+			w := store.Writer("s", record.Stderr)
 			fmt.Fprint(w, parts[0])
 			time.Sleep(time.Second)
-			if len(all(book)) == 0 {
+			if len(all(store)) == 0 {
 				t.Errorf("%q is not shown", parts[0])
 			}
 			fmt.Fprint(w, parts[1])
-			expect(t, all(book), parts[2:]...)
+			expect(t, all(store), parts[2:]...)
 		})
 	}
 }
 
 func TestAnEndlessLineComesInBoundedPieces(t *testing.T) {
 	for shift := -len(planted); shift <= 1; shift++ {
-		book := New(Options{Mask: scanner.Mask})
-		w := book.Writer("s", record.Stderr)
+		store := New(Options{Mask: scanner.Mask})
+		w := store.Writer("s", record.Stderr)
 		before, after := strings.Repeat(".", pieceSize+shift), strings.Repeat("é", 3*pieceSize)
 		fmt.Fprint(w, before+planted+after+"\n")
-		pieces := texts(all(book))
+		pieces := texts(all(store))
 		if strings.Join(pieces, "") != before+"[masked]"+after || len(pieces) < 3 {
 			t.Fatalf("shift %d: %d pieces, that differ near %q", shift, len(pieces), pieces[1][:40])
 		}
 	}
-	book := maskingBook("")
-	w := book.Writer("s", record.Stderr)
+	store := maskingStore("")
+	w := store.Writer("s", record.Stderr)
 	fmt.Fprint(w, strings.Repeat("x", 20<<20))
 	defer w.Close()
-	if kept := len(strings.Join(texts(all(book)), "")) + cap(w.(*writer).pending); kept > 1<<20+2*pieceSize {
+	if kept := len(strings.Join(texts(all(store)), "")) + cap(w.(*writer).pending); kept > 1<<20+2*pieceSize {
 		t.Errorf("%d bytes are kept", kept)
 	}
 }
 
 func TestQueryMergesPagesAndShowsGaps(t *testing.T) {
 	changes := 0
-	book := New(Options{Budget: 3 * (entryCost + 2), Changed: func() { changes++ }})
+	store := New(Options{Budget: 3 * (entryCost + 2), Changed: func() { changes++ }})
 	for _, text := range []string{"b1", "a1", "a2", "a3", "b2", "a4", "a5"} {
-		book.Add(text[:1], record.Stderr, text)
+		store.Add(text[:1], record.Stderr, text)
 	}
 	gap := "earlier lines dropped from memory: 2"
-	expect(t, all(book), "b1", gap, "a3", "b2", "a4", "a5")
-	expect(t, book.Query(operator.LogQuery{Limit: 2}), "a4", "a5")
-	expect(t, book.Query(operator.LogQuery{Limit: 3, Before: 6}), gap, "a3", "b2")
-	expect(t, book.Query(operator.LogQuery{Limit: 2, After: 1, Forward: true}), gap, "a3")
-	expect(t, book.Query(operator.LogQuery{After: 3, Forward: true, Server: "a"}), "a3", "a4", "a5")
-	expect(t, book.Query(operator.LogQuery{Contains: "B"}), "b1", gap, "b2")
-	expect(t, book.Query(operator.LogQuery{Server: "absent"}))
-	if line := all(book)[1]; line.Stream != record.Gap || line.Server != "a" || changes != 7 {
+	expect(t, all(store), "b1", gap, "a3", "b2", "a4", "a5")
+	expect(t, store.Query(operator.LogQuery{Limit: 2}), "a4", "a5")
+	expect(t, store.Query(operator.LogQuery{Limit: 3, Before: 6}), gap, "a3", "b2")
+	expect(t, store.Query(operator.LogQuery{Limit: 2, After: 1, Forward: true}), gap, "a3")
+	expect(t, store.Query(operator.LogQuery{After: 3, Forward: true, Server: "a"}), "a3", "a4", "a5")
+	expect(t, store.Query(operator.LogQuery{Contains: "B"}), "b1", gap, "b2")
+	expect(t, store.Query(operator.LogQuery{Server: "absent"}))
+	if line := all(store)[1]; line.Stream != record.Gap || line.Server != "a" || changes != 7 {
 		t.Errorf("got %+v after %d changes", line, changes)
 	}
 }
 
 func TestLinesOfAMoment(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		book, start := New(Options{}), time.Now()
+		store, start := New(Options{}), time.Now()
 		for _, text := range []string{"0", "1", "2", " ", "4"} {
-			book.Add("s", record.Stderr, text)
+			store.Add("s", record.Stderr, text)
 			time.Sleep(time.Second)
 		}
-		book.Add("s", record.Host, "exited")
-		expect(t, book.Between("s", start.Add(time.Second), start.Add(2*time.Second), 9), "1", "2")
-		expect(t, book.Between("s", start, start.Add(2*time.Second), 1), "2")
-		if got := book.LastStderr("s", start.Add(time.Second), 9); !slices.Equal(got, []string{"1", "2", "4"}) {
+		store.Add("s", record.Host, "exited")
+		expect(t, store.Between("s", start.Add(time.Second), start.Add(2*time.Second), 9), "1", "2")
+		expect(t, store.Between("s", start, start.Add(2*time.Second), 1), "2")
+		if got := store.LastStderr("s", start.Add(time.Second), 9); !slices.Equal(got, []string{"1", "2", "4"}) {
 			t.Errorf("got %q", got)
 		}
 	})
@@ -164,12 +164,12 @@ func TestLinesOfAMoment(t *testing.T) {
 
 func TestFilesArePrivateMaskedRotatedAndComplete(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "logs")
-	book := maskingBook(dir)
+	store := maskingStore(dir)
 	const lines = 60_000
 	var writers sync.WaitGroup
 	for n := range 2 {
 		writers.Go(func() {
-			w := book.Writer("../s", record.Stderr)
+			w := store.Writer("../s", record.Stderr)
 			defer w.Close()
 			for i := range lines {
 				fmt.Fprintf(w, "%d %d\t\x1b[2J%s %s\n", n, i, planted, strings.Repeat(".", 80))
@@ -177,8 +177,8 @@ func TestFilesArePrivateMaskedRotatedAndComplete(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	book.Close()
-	book.Add("../s", record.Host, "after closing")
+	store.Close()
+	store.Add("../s", record.Host, "after closing")
 	var files []string
 	for _, suffix := range []string{".2", ".1", ""} {
 		path := filepath.Join(dir, "..%2Fs.log"+suffix)
@@ -212,19 +212,19 @@ func TestAFileThatFailsIsReportedOnce(t *testing.T) {
 	if err := os.Mkdir(filepath.Join(dir, "s.log"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	book := New(Options{Dir: dir})
-	book.Close()
-	book.Add("s", record.Stderr, "one")
-	book.Add("s", record.Stderr, "two")
-	if got := texts(all(book)); len(got) != 3 || !strings.HasPrefix(got[1], "cannot keep this log in a file") || got[2] != "two" {
+	store := New(Options{Dir: dir})
+	store.Close()
+	store.Add("s", record.Stderr, "one")
+	store.Add("s", record.Stderr, "two")
+	if got := texts(all(store)); len(got) != 3 || !strings.HasPrefix(got[1], "cannot keep this log in a file") || got[2] != "two" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func BenchmarkLine(b *testing.B) {
-	book := maskingBook(b.TempDir())
-	defer book.Close()
-	w := book.Writer("s", record.Stderr)
+	store := maskingStore(b.TempDir())
+	defer store.Close()
+	w := store.Writer("s", record.Stderr)
 	const perWrite = 50
 	chunk := []byte(strings.Repeat("2026-01-01T10:00:00Z INFO request served path=/files/12345 status=200 took=3ms\n", perWrite))
 	b.ReportAllocs()
@@ -236,14 +236,14 @@ func BenchmarkLine(b *testing.B) {
 }
 
 func BenchmarkQuery(b *testing.B) {
-	book := New(Options{})
+	store := New(Options{})
 	for i := range 100_000 {
-		book.Add(strconv.Itoa(i%10), record.Stderr, "INFO request served path=/files/12345 status=200 took=3ms")
+		store.Add(strconv.Itoa(i%10), record.Stderr, "INFO request served path=/files/12345 status=200 took=3ms")
 	}
 	for name, sought := range map[string]string{"screen": "", "no match in 10 full logs": "timeout"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				book.Query(operator.LogQuery{Contains: sought, Limit: 50})
+				store.Query(operator.LogQuery{Contains: sought, Limit: 50})
 			}
 		})
 	}

@@ -14,14 +14,14 @@ import (
 
 // Query returns a window of lines, oldest first. A gap is shown whatever the
 // query seeks, since a match may have been in it. A Limit of zero is no limit.
-func (b *Book) Query(query operator.LogQuery) []record.Line {
+func (s *Store) Query(query operator.LogQuery) []record.Line {
 	if query.Before == 0 {
 		query.Before = math.MaxInt64
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var walks merge
-	for name, log := range b.servers {
+	for name, log := range s.servers {
 		if query.Server == "" || query.Server == name {
 			if walk := newWalk(log, query); walk.seek(query.Contains) {
 				walks = append(walks, walk)
@@ -94,14 +94,14 @@ func (m *merge) Push(w any)        { *m = append(*m, w.(*walk)) }
 func (m *merge) Pop() any          { *m = (*m)[:len(*m)-1]; return nil }
 
 // Between returns the last lines, at most limit, that a server wrote in a time, oldest first.
-func (b *Book) Between(server string, from, to time.Time, limit int) []record.Line {
-	return b.last(server, from, limit, func(line *entry) bool { return !time.Unix(0, line.nanos).After(to) })
+func (s *Store) Between(server string, from, to time.Time, limit int) []record.Line {
+	return s.last(server, from, limit, func(line *entry) bool { return !time.Unix(0, line.nanos).After(to) })
 }
 
 // LastStderr returns the last n lines of a server's stderr that are not blank, oldest first.
-func (b *Book) LastStderr(server string, since time.Time, n int) []string {
+func (s *Store) LastStderr(server string, since time.Time, n int) []string {
 	var texts []string
-	for _, line := range b.last(server, since, n, func(line *entry) bool {
+	for _, line := range s.last(server, since, n, func(line *entry) bool {
 		return line.stream == record.Stderr && strings.TrimSpace(line.text) != ""
 	}) {
 		texts = append(texts, line.Text)
@@ -109,10 +109,10 @@ func (b *Book) LastStderr(server string, since time.Time, n int) []string {
 	return texts
 }
 
-func (b *Book) last(server string, since time.Time, limit int, wanted func(*entry) bool) []record.Line {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	log := b.servers[server]
+func (s *Store) last(server string, since time.Time, limit int, wanted func(*entry) bool) []record.Line {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	log := s.servers[server]
 	if log == nil {
 		return nil
 	}

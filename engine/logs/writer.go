@@ -21,7 +21,7 @@ const (
 
 // A writer turns a stream of bytes into masked lines.
 type writer struct {
-	book   *Book
+	store  *Store
 	log    *serverLog
 	stream record.Stream
 	guard  *keyGuard
@@ -39,8 +39,8 @@ type writer struct {
 
 // Writer returns a sink for one stream of one process. LF, CRLF and CR each end
 // a line. Closing it records an unfinished line at once.
-func (b *Book) Writer(server string, stream record.Stream) io.WriteCloser {
-	return &writer{book: b, log: b.server(server), stream: stream, guard: new(keyGuard)}
+func (s *Store) Writer(server string, stream record.Stream) io.WriteCloser {
+	return &writer{store: s, log: s.server(server), stream: stream, guard: new(keyGuard)}
 }
 
 func (w *writer) Write(data []byte) (int, error) {
@@ -78,13 +78,13 @@ func (w *writer) showUnfinished() {
 
 func (w *writer) showRest() {
 	if n := wholeRunes(w.pending); n > 0 {
-		w.show(n, w.book.options.MaskUnfinished, false)
+		w.show(n, w.store.options.MaskUnfinished, false)
 		w.record()
 	}
 }
 
 func (w *writer) split(data []byte) {
-	// Recording now and then bounds both the memory and the time that the Book is locked.
+	// Recording now and then bounds both the memory and the time that the Store is locked.
 	const batch = 256
 	for len(data) > 0 {
 		window := data[:min(len(data), pieceSize+lookahead-len(w.pending))]
@@ -94,7 +94,7 @@ func (w *writer) split(data []byte) {
 			w.endLine(window[end] == '\r')
 			end++
 		} else if len(w.pending) == pieceSize+lookahead {
-			w.show(wholeRunes(w.pending[:pieceSize]), w.book.options.Mask, false)
+			w.show(wholeRunes(w.pending[:pieceSize]), w.store.options.Mask, false)
 		}
 		if data = data[end:]; len(w.lines) >= batch {
 			w.record()
@@ -129,7 +129,7 @@ func (w *writer) endLine(cr bool) {
 	w.cancelTimer()
 	blank := len(w.pending) == 0 && w.shown == ""
 	if len(w.pending) > 0 || blank && !cr && !w.afterCR {
-		w.show(len(w.pending), w.book.options.Mask, true)
+		w.show(len(w.pending), w.store.options.Mask, true)
 	}
 	w.shown, w.afterCR = "", cr && (!blank || w.afterCR)
 }
@@ -143,7 +143,7 @@ func (w *writer) show(n int, mask func(string) string, ended bool) {
 		text = text[:sharedPrefix(text, mask(upTo))]
 	}
 	if w.shown != "" {
-		text = string([]byte(text[sharedPrefix(text, w.book.options.Mask(w.shown)):]))
+		text = string([]byte(text[sharedPrefix(text, w.store.options.Mask(w.shown)):]))
 	}
 	w.lines = append(w.lines, w.guard.mask(text, upTo, ended))
 	w.shown = upTo[max(0, len(upTo)-pieceSize):]
@@ -151,7 +151,7 @@ func (w *writer) show(n int, mask func(string) string, ended bool) {
 }
 
 func (w *writer) record() {
-	w.book.record(w.log, w.stream, w.lines)
+	w.store.record(w.log, w.stream, w.lines)
 	clear(w.lines)
 	w.lines = w.lines[:0]
 }

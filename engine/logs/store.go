@@ -11,7 +11,7 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// Options configure a Book. Each may be left out.
+// Options configure a Store. Each may be left out.
 type Options struct {
 	// Dir receives a private, rotated file for each server.
 	Dir string
@@ -19,14 +19,14 @@ type Options struct {
 	Mask func(string) string
 	// MaskUnfinished stands in for Mask on a line that may go on, and also hides the start of a secret.
 	MaskUnfinished func(string) string
-	// Changed says "look again". It is called often, with no lock of the Book held, and must be cheap.
+	// Changed says "look again". It is called often, with no lock of the Store held, and must be cheap.
 	Changed func()
 	// Budget is how many bytes of each server's lines stay in memory; 1 MiB if zero.
 	Budget int
 }
 
-// A Book holds the logs of all servers. It is safe for concurrent use.
-type Book struct {
+// A Store holds the logs of all servers. It is safe for concurrent use.
+type Store struct {
 	options Options
 
 	mu      sync.Mutex
@@ -35,7 +35,7 @@ type Book struct {
 	closed  bool
 }
 
-// A serverLog is a ring of lines. Book.mu guards all but the file.
+// A serverLog is a ring of lines. Store.mu guards all but the file.
 type serverLog struct {
 	name        string
 	ring        []entry // its length is zero or a power of two
@@ -58,8 +58,8 @@ type entry struct {
 // entryCost is what a line takes besides its text.
 const entryCost = 64
 
-// New returns an empty Book.
-func New(options Options) *Book {
+// New returns an empty Store.
+func New(options Options) *Store {
 	if options.Mask == nil {
 		options.Mask = func(text string) string { return text }
 	}
@@ -72,29 +72,29 @@ func New(options Options) *Book {
 	if options.Budget <= 0 {
 		options.Budget = 1 << 20
 	}
-	return &Book{options: options, servers: map[string]*serverLog{}}
+	return &Store{options: options, servers: map[string]*serverLog{}}
 }
 
-func (b *Book) server(name string) *serverLog {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	log := b.servers[name]
+func (s *Store) server(name string) *serverLog {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	log := s.servers[name]
 	if log == nil {
 		log = &serverLog{name: name}
-		if b.options.Dir != "" {
-			log.file = newFile(b.options.Dir, name, func(err error) {
-				b.remember(log, record.Host, time.Now(), []string{"cannot keep this log in a file: " + err.Error()})
+		if s.options.Dir != "" {
+			log.file = newFile(s.options.Dir, name, func(err error) {
+				s.remember(log, record.Host, time.Now(), []string{"cannot keep this log in a file: " + err.Error()})
 			})
 		}
-		b.servers[name] = log
+		s.servers[name] = log
 	}
 	return log
 }
 
 // Add records a finished text of one line or more.
-func (b *Book) Add(server string, stream record.Stream, text string) {
-	log := b.server(server)
-	b.mu.Lock()
+func (s *Store) Add(server string, stream record.Stream, text string) {
+	log := s.server(server)
+	s.mu.Lock()
 	if log.added == nil {
 		log.added = map[record.Stream]*keyGuard{}
 	}
@@ -103,17 +103,17 @@ func (b *Book) Add(server string, stream record.Stream, text string) {
 		guard = new(keyGuard)
 		log.added[stream] = guard
 	}
-	b.mu.Unlock()
-	w := writer{book: b, log: log, stream: stream, guard: guard}
+	s.mu.Unlock()
+	w := writer{store: s, log: log, stream: stream, guard: guard}
 	w.split([]byte(strings.TrimSuffix(text, "\n") + "\n"))
 }
 
-func (b *Book) record(log *serverLog, stream record.Stream, lines []string) {
+func (s *Store) record(log *serverLog, stream record.Stream, lines []string) {
 	if len(lines) == 0 {
 		return
 	}
 	now := time.Now()
-	closed := b.remember(log, stream, now, lines)
+	closed := s.remember(log, stream, now, lines)
 	if log.file != nil {
 		if log.file.add(stream, now, lines); closed {
 			log.file.flush()
@@ -121,28 +121,28 @@ func (b *Book) record(log *serverLog, stream record.Stream, lines []string) {
 	}
 }
 
-func (b *Book) remember(log *serverLog, stream record.Stream, now time.Time, lines []string) (closed bool) {
-	defer b.options.Changed()
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (s *Store) remember(log *serverLog, stream record.Stream, now time.Time, lines []string) (closed bool) {
+	defer s.options.Changed()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, text := range lines {
-		b.seq++
-		log.push(entry{b.seq, now.UnixNano(), stream, text}, b.options.Budget)
+		s.seq++
+		log.push(entry{s.seq, now.UnixNano(), stream, text}, s.options.Budget)
 	}
-	return b.closed
+	return s.closed
 }
 
 // Close writes out what the files lack. Lines that come later are written at once.
-func (b *Book) Close() {
-	b.mu.Lock()
-	b.closed = true
+func (s *Store) Close() {
+	s.mu.Lock()
+	s.closed = true
 	var files []*file
-	for _, log := range b.servers {
+	for _, log := range s.servers {
 		if log.file != nil {
 			files = append(files, log.file)
 		}
 	}
-	b.mu.Unlock()
+	s.mu.Unlock()
 	for _, file := range files {
 		file.flush()
 	}
