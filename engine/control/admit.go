@@ -88,7 +88,7 @@ func (h *Hub) refusal(peer hello, pid int) error {
 
 // startedByGuest keeps a guest's servers and commands from answering their own prompts.
 func (h *Hub) startedByGuest(pid int) bool {
-	for pid, _ = inspect(pid); pid > 0; pid, _ = inspect(pid) {
+	for pid, _ = proc.ParentAndTerminal(pid); pid > 0; pid, _ = proc.ParentAndTerminal(pid) {
 		if h.findGuest(func(g *guest) bool { return g.pid == pid }) != nil {
 			return true
 		}
@@ -98,7 +98,7 @@ func (h *Hub) startedByGuest(pid int) bool {
 
 // vet judges a peer by what the system says of its process.
 func vet(pid int, role Role) error {
-	switch _, onTerminal := inspect(pid); {
+	switch _, onTerminal := proc.ParentAndTerminal(pid); {
 	case pid == 0:
 		return errors.New("the host cannot tell which process is connecting; run this in the same container or system as the host")
 	case proc.StartedByUs(pid):

@@ -79,7 +79,7 @@ type ServerDetail struct {
 	Server
 	Identity string // the name and version that it reports
 	Target   string // its command line or URL
-	Memory   int64  // resident bytes of its processes; 0 when unknown
+	Memory   int64  // private bytes of its processes; 0 when unknown
 	P50, P99 time.Duration
 	Recent   []time.Duration // of the latest calls, oldest first
 	// The lists hold what the server offers, withheld entries included.

@@ -17,6 +17,17 @@ func (mark) ours() bool        { return false }
 func mayHaveOrphans(mark) bool { return false }
 func reapOrphans()             {}
 
+// ParentAndTerminal returns the parent of a process, and whether the process has a controlling terminal.
+// The parent is 0 if the process cannot be examined.
+func ParentAndTerminal(pid int) (parent int, onTerminal bool) {
+	const noDevice = -1
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0, false
+	}
+	return int(info.Eproc.Ppid), info.Eproc.Tdev != noDevice
+}
+
 func inspect(pid int) (process, bool) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil || pid <= 0 {
@@ -47,25 +58,28 @@ func processOf(info *unix.KinfoProc) process {
 	}
 }
 
-// Memory is the resident bytes of pid and its descendants, or 0 when unknown.
+// Memory returns the private memory of pid and its descendants in bytes, or 0 when that is unknown.
+// On macOS that is the physical footprint, which Activity Monitor shows as Memory.
 func Memory(pid int) int64 {
 	if pid <= 0 {
 		return 0
 	}
 	var total int64
 	for _, p := range withDescendants(processes(), func(p process) bool { return p.pid == pid }) {
-		total += resident(p.pid)
+		total += footprint(p.pid)
 	}
 	return total
 }
 
-// resident does what proc_pidinfo(PROC_PIDTASKINFO) does, which needs cgo.
-func resident(pid int) int64 {
-	const callPIDInfo, flavourTask = 2, 4
-	var task struct {
-		_, resident int64
-		_           [80]byte
+// footprint makes the system call behind proc_pid_rusage, because the library function needs cgo.
+func footprint(pid int) int64 {
+	const callPIDRusage, rusageInfoV0 = 9, 0
+	var usage struct { // struct rusage_info_v0
+		_             [16]byte
+		_             [7]uint64
+		physFootprint int64
+		_             [2]uint64
 	}
-	_, _, _ = syscall.Syscall6(syscall.SYS_PROC_INFO, callPIDInfo, uintptr(pid), flavourTask, 0, uintptr(unsafe.Pointer(&task)), unsafe.Sizeof(task))
-	return task.resident
+	_, _, _ = syscall.Syscall6(syscall.SYS_PROC_INFO, callPIDRusage, uintptr(pid), rusageInfoV0, 0, uintptr(unsafe.Pointer(&usage)), 0)
+	return usage.physFootprint
 }

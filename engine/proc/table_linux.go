@@ -15,9 +15,9 @@ const (
 	statState    = 0
 	statParent   = 1
 	statSession  = 3
+	statTerminal = 4
 	statThreads  = 17
 	statStarted  = 19
-	statResident = 21
 )
 
 type stat []string
@@ -26,12 +26,22 @@ func readStat(pid int) (stat, bool) {
 	line, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The name may itself hold spaces and brackets.
 	fields := strings.Fields(string(line[bytes.LastIndexByte(line, ')')+1:]))
-	return fields, err == nil && len(fields) > statResident
+	return fields, err == nil && len(fields) > statStarted
 }
 
 func (s stat) number(field int) int {
 	n, _ := strconv.Atoi(s[field])
 	return n
+}
+
+// ParentAndTerminal returns the parent of a process, and whether the process has a controlling terminal.
+// The parent is 0 if the process cannot be examined.
+func ParentAndTerminal(pid int) (parent int, onTerminal bool) {
+	s, ok := readStat(pid)
+	if !ok {
+		return 0, false
+	}
+	return s.number(statParent), s.number(statTerminal) != 0
 }
 
 func inspect(pid int) (process, bool) {
@@ -65,13 +75,18 @@ func processes() []process {
 	return table
 }
 
-// Memory is the resident bytes of pid and its descendants, or 0 when unknown.
+// Memory returns the private memory of pid and its descendants in bytes, or 0 when that is unknown.
+// Private memory is the resident pages that no file backs, so it leaves out the code that processes share.
 func Memory(pid int) int64 {
-	s, ok := readStat(pid)
-	if !ok {
+	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	if err != nil {
 		return 0
 	}
-	total := int64(s.number(statResident)) * int64(os.Getpagesize())
+	var size, resident, shared int64
+	if _, err := fmt.Sscan(string(statm), &size, &resident, &shared); err != nil {
+		return 0
+	}
+	total := (resident - shared) * int64(os.Getpagesize())
 	for _, thread := range numbersIn(fmt.Sprintf("/proc/%d/task", pid)) {
 		children, _ := childrenOfThread(pid, thread)
 		for _, child := range children {

@@ -127,7 +127,12 @@ func StartedByUs(pid int) bool {
 	return slices.ContainsFunc(registered(), func(c *Child) bool { return slices.Contains(c.tree.members(), uintptr(pid)) })
 }
 
-// Memory is the resident bytes of pid and its descendants, or 0 when unknown.
+// ParentAndTerminal learns nothing on Windows, and so reports no parent and a terminal. A parent's id outlives the
+// parent and is reused there, and most processes have a hidden console.
+func ParentAndTerminal(int) (parent int, onTerminal bool) { return 0, true }
+
+// Memory returns the private memory of pid and its descendants in bytes, or 0 when that is unknown.
+// On Windows that is the commit charge, also called private bytes.
 func Memory(pid int) int64 {
 	pids := []uintptr{uintptr(pid)}
 	for _, c := range registered() {
@@ -137,22 +142,22 @@ func Memory(pid int) int64 {
 	}
 	var total int64
 	for _, pid := range pids {
-		total += resident(pid)
+		total += privateBytes(pid)
 	}
 	return total
 }
 
-func resident(pid uintptr) int64 {
+func privateBytes(pid uintptr) int64 {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
 	if err != nil {
 		return 0
 	}
 	defer windows.CloseHandle(process)
 	var counters struct { // PROCESS_MEMORY_COUNTERS
-		_, _          uint32
-		_, workingSet uintptr
-		_             [6]uintptr
+		_, _             uint32
+		_                [6]uintptr
+		pagefileUsage, _ uintptr
 	}
 	_, _, _ = kernel32("K32GetProcessMemoryInfo").Call(uintptr(process), uintptr(unsafe.Pointer(&counters)), unsafe.Sizeof(counters))
-	return int64(counters.workingSet)
+	return int64(counters.pagefileUsage)
 }

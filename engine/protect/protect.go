@@ -90,6 +90,15 @@ func (s *Set) Find(path string) (Place, bool) {
 	return Place{}, false
 }
 
+// Paths lists the path of every place, whether or not it exists.
+func (s *Set) Paths() []string {
+	paths := make([]string, len(s.places))
+	for i, place := range s.places {
+		paths[i] = place.Path
+	}
+	return paths
+}
+
 // Under lists the places that lie strictly below dir, whether or not they exist.
 func (s *Set) Under(dir string) []Place {
 	var found []Place

@@ -122,7 +122,7 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	}
 	failed := len(notes) > 0
 	content["success"] = taken.ExitCode == 0 && !failed
-	if taken.Hemmed {
+	if taken.FailedConfined {
 		content["note"] = "The program ran confined to the permitted directories, and without the network unless that was granted. " +
 			"If it lacked either, use approve_directory, or approve_command_type with network."
 	}

@@ -69,12 +69,7 @@ func New(options Options) *Server {
 		confined, s.confinement = confine.Status()
 	}
 	if confined {
-		s.pool = &confine.Pool{Closed: func(dir string) (closed []string) {
-			for _, place := range options.Protected.Under(dir) {
-				closed = append(closed, place.Path)
-			}
-			return closed
-		}}
+		s.pool = &confine.Pool{}
 	}
 	s.judge = judge.New(judge.Options{Security: options.Config.Security, Commands: options.Config.Commands, Home: options.UserHome,
 		Protected: options.Protected, Environ: environment(options), Confined: confined})

@@ -56,20 +56,16 @@ func TestRulesHoldOnEveryVersionOfLandlock(t *testing.T) {
 	}
 	port, socket := listen("tcp", "127.0.0.1:0"), listen("unix", in("open/closed/s"))
 	self, _ := os.Executable()
-	reader := Rules{Read: []string{self, in("open")}}
-	writer := Rules{Read: []string{self}, Write: []string{in("open")}, Changes: true}
-	online := Rules{Read: []string{self, in("open")}, Network: true}
+	closed := []string{in("open/closed")}
+	reader := Rules{Read: []string{self, in("open")}, Closed: closed}
+	writer := Rules{Read: []string{self}, Write: []string{in("open")}, Closed: closed, Changes: true}
+	online := Rules{Read: []string{self, in("open")}, Closed: closed, Network: true}
 
 	newest := abi()
 	defer func() { abi = func() int { return newest } }()
 	for _, version := range []int{1, min(3, newest), min(6, newest), newest} {
 		abi = func() int { return version }
-		pool := &Pool{Closed: func(dir string) []string {
-			if dir == in("open") {
-				return []string{in("open/closed")}
-			}
-			return nil
-		}}
+		pool := &Pool{}
 		for _, c := range []struct {
 			rules          Rules
 			action, target string
@@ -117,7 +113,7 @@ func TestRulesHoldOnEveryVersionOfLandlock(t *testing.T) {
 
 func TestADirectoryMadeAnewIsStillAllowed(t *testing.T) {
 	dir, _ := filepath.EvalSymlinks(t.TempDir())
-	pool := &Pool{Closed: func(string) []string { return nil }}
+	pool := &Pool{}
 	defer pool.Close()
 	for range 2 {
 		_, _ = os.Remove(dir), os.Mkdir(dir, 0o700)
@@ -126,4 +122,31 @@ func TestADirectoryMadeAnewIsStillAllowed(t *testing.T) {
 			t.Fatal(poolErr, err)
 		}
 	}
+}
+
+func TestOnePoolServesSeveralPolicies(t *testing.T) {
+	dir, _ := filepath.EvalSymlinks(t.TempDir())
+	file := filepath.Join(dir, "file")
+	if err := os.WriteFile(file, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	check := func(t *testing.T, read []string) {
+		pool := &Pool{}
+		defer pool.Close()
+		for _, closed := range [][]string{nil, {file}, nil, {file}} {
+			var err error
+			if err := pool.Do(Rules{Read: read, Closed: closed}, func() { _, err = os.ReadFile(file) }); err != nil {
+				t.Fatal(err)
+			}
+			if (err == nil) != (closed == nil) {
+				t.Errorf("with %q closed, reading gave %v", closed, err)
+			}
+		}
+	}
+	t.Run("in a permitted directory", func(t *testing.T) { check(t, []string{dir}) })
+	t.Run("in a system directory", func(t *testing.T) {
+		defer func(real []string) { systemReadable = real }(systemReadable)
+		systemReadable = []string{dir}
+		check(t, nil)
+	})
 }

@@ -16,8 +16,8 @@ func Status() (on bool, words string) { return false, runtime.GOOS + " has no La
 // Do fails, as nothing can be confined here.
 func (p *Pool) Do(Rules, func()) error { return errors.ErrUnsupported }
 
-// Apart has nothing to keep apart.
-func Apart(*exec.Cmd) {}
+// IsolateSignals has nothing to keep apart.
+func IsolateSignals(*exec.Cmd) {}
 
 // Close has nothing to end.
 func (p *Pool) Close() {}

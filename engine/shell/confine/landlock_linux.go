@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -79,12 +80,12 @@ type grant struct {
 	access, device, inode uint64
 }
 
-func (p *Pool) grants(rules Rules) (grants []grant) {
+func (rules Rules) grants() (grants []grant) {
 	for _, path := range rules.Read {
-		grants = p.carve(grants, path, reading)
+		grants = carve(grants, path, reading, rules.Closed)
 	}
 	for _, path := range rules.Write {
-		grants = p.carve(grants, path, writing|landlock.AccessFSResolveUnix)
+		grants = carve(grants, path, writing|landlock.AccessFSResolveUnix, rules.Closed)
 	}
 	for _, path := range rules.Whole {
 		grants = allow(grants, path, writing)
@@ -98,10 +99,10 @@ var (
 	systemWritable = []string{"/dev/null", "/dev/full"}
 )
 
-func (p *Pool) systemGrants() (grants []grant) {
+func systemGrants(closed []string) (grants []grant) {
 	for _, path := range systemReadable {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			grants = p.carve(grants, resolved, reading)
+			grants = carve(grants, resolved, reading, closed)
 		}
 	}
 	for _, path := range systemWritable {
@@ -112,16 +113,16 @@ func (p *Pool) systemGrants() (grants []grant) {
 
 // carve allows a directory less the closed paths below it. Landlock can only
 // add, so their siblings are allowed one by one, and the directory may only be listed.
-func (p *Pool) carve(grants []grant, path string, access uint64) []grant {
-	closed := p.Closed(path)
-	if len(closed) == 0 {
+func carve(grants []grant, path string, access uint64, closed []string) []grant {
+	prefix := strings.TrimSuffix(path, "/") + "/"
+	if !slices.ContainsFunc(closed, func(other string) bool { return strings.HasPrefix(other, prefix) }) {
 		return allow(grants, path, access)
 	}
 	grants = allow(grants, path, landlock.AccessFSReadDir)
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
 		if below := filepath.Join(path, entry.Name()); entry.Type()&os.ModeSymlink == 0 && !slices.Contains(closed, below) {
-			grants = p.carve(grants, below, access)
+			grants = carve(grants, below, access, closed)
 		}
 	}
 	return grants

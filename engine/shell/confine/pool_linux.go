@@ -28,7 +28,7 @@ type thread struct {
 
 // Do calls start on a thread that is confined by rules. Calls take turns.
 func (p *Pool) Do(rules Rules, start func()) error {
-	grants := p.grants(rules)
+	grants := rules.grants()
 	key := keyOf(rules, grants)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -50,17 +50,21 @@ func (p *Pool) Do(rules Rules, start func()) error {
 
 // keyOf names rules by their files, not their paths: Landlock does not follow a directory that is made anew.
 func keyOf(rules Rules, grants []grant) string {
-	key := strconv.AppendBool(strconv.AppendBool(make([]byte, 0, 256), rules.Changes), rules.Network)
+	key := strconv.AppendBool(strconv.AppendBool(make([]byte, 0, 4096), rules.Changes), rules.Network)
 	for _, g := range grants {
 		for _, number := range [...]uint64{g.device, g.inode, g.access} {
 			key = append(strconv.AppendUint(key, number, 36), ' ')
 		}
 	}
+	// The system directories are not among the grants, and what is closed in them differs between policies.
+	for _, path := range rules.Closed {
+		key = append(append(key, 0), path...)
+	}
 	return string(key)
 }
 
 func (p *Pool) add(key string, rules Rules, grants []grant) (*thread, error) {
-	ruleset, err := newRuleset(rules, append(p.systemGrants(), grants...))
+	ruleset, err := newRuleset(rules, append(systemGrants(rules.Closed), grants...))
 	if err != nil {
 		return nil, err
 	}

@@ -80,7 +80,7 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 	start := func() { child, err = proc.Start(cmd) }
 	confined := r.Pool != nil && (!r.Unconfined || !clearance.Unlisted)
 	if confined && clearance.Unlisted {
-		confine.Apart(cmd)
+		confine.IsolateSignals(cmd)
 	}
 	if !confined {
 		start()
@@ -102,7 +102,7 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 	}
 	if confined && clearance.Unlisted {
 		r.mu.Lock()
-		r.result.Hemmed = true
+		r.result.FailedConfined = true
 		r.mu.Unlock()
 	}
 	return interp.ExitStatus(max(uint8(child.Exit().Code), 1))
@@ -112,7 +112,10 @@ func (r *Run) rules(c judge.Clearance) confine.Rules {
 	for _, cache := range c.Create {
 		_ = os.MkdirAll(cache, 0o755) // The program reports a cache that it cannot have.
 	}
-	return confine.Rules{Read: c.Read, Write: c.Write, Whole: c.Whole, Pipes: r.Checker.Pipes, Changes: c.Changes, Network: c.Network}
+	return confine.Rules{
+		Read: c.Read, Write: c.Write, Whole: c.Whole, Closed: r.Checker.Judge.Protected.Paths(),
+		Pipes: r.Checker.Pipes, Changes: c.Changes, Network: c.Network,
+	}
 }
 
 // connect gives a program real files for its streams. Drain waits until what it wrote has arrived.

@@ -75,8 +75,8 @@ type Result struct {
 	Stopped error
 	// Denials are the second checks that failed.
 	Denials []*judge.Denial
-	// Hemmed is true if an unlisted program failed while confined.
-	Hemmed bool
+	// FailedConfined is true if an unlisted program failed while confined.
+	FailedConfined bool
 }
 
 // ErrTimeLimit is wrapped by the cause that ends a line at its time limit.

@@ -16,9 +16,9 @@ const (
 	goBetween = "mcpconsole-apart"
 )
 
-// Apart keeps a program from signalling the host. Landlock lets it signal the confined thread
+// IsolateSignals keeps a program from signalling the host. Landlock lets it signal the confined thread
 // that starts it, so it must enter a domain of its own, which takes an exec of this program.
-func Apart(cmd *exec.Cmd) {
+func IsolateSignals(cmd *exec.Cmd) {
 	if scopesWork() {
 		cmd.Path, cmd.Args = ownFile, append([]string{goBetween, cmd.Path}, cmd.Args...)
 	}
