@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"mcpconsole/engine/config/document"
+	"mcpconsole/engine/homedir"
 )
 
 // reference matches ${NAME} and ${NAME:-default}, the forms that are pasted
@@ -89,12 +90,7 @@ func (l *loader) substitute(text string) (value, unset string) {
 	return value, unset
 }
 
-func (l *loader) expandHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~"); ok && l.userHome != "" && (rest == "" || os.IsPathSeparator(rest[0])) {
-		return l.userHome + rest
-	}
-	return path
-}
+func (l *loader) expandHome(path string) string { return homedir.Expand(path, l.userHome) }
 
 // path reads a path, and makes it absolute from its file's directory.
 func (l *loader) path(n *document.Node) (string, error) {

@@ -9,19 +9,14 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"mcpconsole/engine/secretname"
 )
 
 // Masking a shorter value would blot out ordinary text, and give the value away in doing so.
 const shortestSecret = 6
 
 var (
-	secretName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i:token|secret|passw|passphrase|credential|cookie|authoriz|webhook|signature|bearer|key$|(^|[^a-z])(keys?|auth|pass|pwd|pat|dsn|sig|jwt)($|[^a-z]))|[a-z](Auth|Pass)$`)
-	})
-	// settingName matches names such as TOKEN_FILE and AUTH_MODE, which are about a secret without holding it.
-	settingName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(file|path|dir|mode|type|method|name|header|provider|endpoint|limit|tokens|env_vars?)$`)
-	})
 	ordinaryValue = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|[\d.:]+|[a-z]{2}-[a-z]+-\d|[a-z]+/[a-z+-]+|(?:[a-z\d-]+\.)+[a-z]+(?::\d+)?)$`)
 	})
@@ -40,7 +35,7 @@ func SecretsIn(name, value string) []string {
 		return nil
 	}
 	var found []string
-	if isSecretName(name) && !isPath(value) {
+	if secretname.Matches(name) && !isPath(value) {
 		found = append(found, value)
 	}
 	if scheme, token, ok := strings.Cut(value, " "); ok && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
@@ -66,7 +61,7 @@ func SecretsIn(name, value string) []string {
 
 // SecretsAt is SecretsIn for masking this one value alone, where a short secret can be masked too.
 func SecretsAt(name, value string) []string {
-	if len(value) < shortestSecret && isSecretName(name) && !strings.HasPrefix(value, "${") {
+	if len(value) < shortestSecret && secretname.Matches(name) && !strings.HasPrefix(value, "${") {
 		return []string{value}
 	}
 	return SecretsIn(name, value)
@@ -80,7 +75,7 @@ func SecretArguments(args []string) []string {
 		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "--") {
 			name = args[i-1]
 		}
-		if flag, value, ok := strings.Cut(arg, "="); ok && !isSecretName(name) && !strings.ContainsAny(flag, " :/") {
+		if flag, value, ok := strings.Cut(arg, "="); ok && !secretname.Matches(name) && !strings.ContainsAny(flag, " :/") {
 			found = append(found, SecretsIn(flag, value)...)
 		}
 		found = append(found, SecretsIn(name, arg)...)
@@ -118,10 +113,6 @@ func (l *loader) noteVariable(name, value string) {
 	}
 	l.Secrets = append(l.Secrets, found...)
 	l.substituted = append(l.substituted, found...)
-}
-
-func isSecretName(name string) bool {
-	return secretName().MatchString(name) && !settingName().MatchString(name)
 }
 
 // isPath tells a path from a base64 secret that happens to begin with a slash.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/homedir"
 )
 
 const (
@@ -137,8 +138,11 @@ func (s *search) absolute(path string) (paths []string) {
 		return nil
 	}
 	for _, home := range [...]string{"~", "$HOME", "${HOME}", "$env:HOME", "$env:USERPROFILE", "%USERPROFILE%"} {
-		if rest, ok := strings.CutPrefix(path, home); ok && s.set.home != "" && (rest == "" || rest[0] == '/' || rest[0] == '\\') {
-			return []string{s.set.home + strings.ReplaceAll(rest, `\`, separator)}
+		if rest, ok := strings.CutPrefix(path, home); ok {
+			short := "~" + strings.ReplaceAll(rest, `\`, separator)
+			if expanded := homedir.Expand(short, s.set.home); expanded != short {
+				return []string{expanded}
+			}
 		}
 	}
 	if filepath.IsAbs(path) {

@@ -21,6 +21,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/confine"
@@ -133,10 +134,7 @@ func (s *Server) temporaryDirectory(session string) string {
 
 // resolve reads a directory as a model writes it.
 func (s *Server) resolve(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		path = s.options.UserHome + path[1:]
-	}
-	return protect.ResolveIn(s.directory, path)
+	return protect.ResolveIn(s.directory, homedir.Expand(path, s.options.UserHome))
 }
 
 // Start lists the tools.

@@ -25,7 +25,7 @@ func Visible(s string) string {
 		case r < ' ':
 			out.WriteRune('␀' + r)
 		case Hidden(r):
-			fmt.Fprintf(&out, "‹U+%04X›", r)
+			out.WriteString(Escape(r))
 		default:
 			out.WriteRune(r)
 		}
@@ -33,6 +33,9 @@ func Visible(s string) string {
 	}
 	return out.String()
 }
+
+// Escape spells out one character by its code point, as Visible does.
+func Escape(r rune) string { return fmt.Sprintf("‹U+%04X›", r) }
 
 // Hidden reports whether r draws nothing, passes for a space, or changes how its neighbours are drawn.
 func Hidden(r rune) bool {

@@ -1,6 +1,43 @@
 package threat
 
-import "mcpconsole/engine/record"
+import (
+	"strings"
+
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/secretname"
+)
+
+// namedRules recognise secrets by the names that they are assigned to, which secretname lists.
+func namedRules() []*rule {
+	// The prefilter looks for a word's first characters, unless a rarer part of it is given here.
+	rarest := map[string]string{
+		"password": "sswor", "passwd": "asswd", "passphrase": "ssphr", "api_key": "pi_ke", "api-key": "pi-ke", "apikey": "pikey",
+		"encryption_key": "on_ke", "secret_key": "et_ke", "access_key": "ss_ke", "accesskey": "sskey",
+	}
+	// These words raise a low alert even when no value follows them.
+	notes := map[string]place{
+		"password": inResults, "bot_token": inArguments | inResults, "api_key": inArguments, "encryption_key": inArguments,
+	}
+	var rules []*rule
+	for _, word := range secretname.Words {
+		r := &rule{pattern: string(word.Kind), literal: word.Text, rarest: rarest[word.Text], notes: notes[word.Text]}
+		switch word.Kind {
+		case secretname.Password:
+			r.kind = Terms
+			r.check = named(4, 8)
+		case secretname.BotToken:
+			r.kind = Terms
+			r.check = named(4, 16)
+		case secretname.Token:
+			r.check = namedToken(named(8, 16))
+		default:
+			r.check = named(6, 16)
+		}
+		rules = append(rules, r)
+	}
+	keyAssignment := strings.ToLower(secretname.KeySuffix) + "="
+	return append(rules, &rule{pattern: string(secretname.Secret), literal: keyAssignment, check: keyVariable(named(12, 16))})
+}
 
 // named masks the value that is given to a name such as "password", if it has
 // at least `least` characters. One of `strong` characters that mixes letters and
@@ -57,7 +94,7 @@ func namedToken(check check) check {
 // keyVariable takes a variable of the environment such as MAPS_KEY, and no field such as sort_key.
 func keyVariable(check check) check {
 	return func(p *pass, name, end cursor) record.Severity {
-		if capitals, _ := name.equal("_KEY"); !capitals {
+		if capitals, _ := name.equal(secretname.KeySuffix); !capitals {
 			return none
 		}
 		return check(p, name, end.back())

@@ -29,22 +29,8 @@ func secretRules() []*rule {
 		{pattern: "authorization", literal: "authorization", rarest: "horiz", check: authorization},
 		{pattern: "-----BEGIN", literal: "-----begin", rarest: "--beg", notes: inResults, check: mention},
 		{pattern: "PRIVATE KEY", literal: "private key", rarest: "te ke", notes: inResults, check: privateKey},
-
-		{kind: Terms, pattern: "password", literal: "password", rarest: "sswor", notes: inResults, check: named(4, 8)},
-		{kind: Terms, pattern: "password", literal: "passwd", rarest: "asswd", check: named(4, 8)},
-		{kind: Terms, pattern: "password", literal: "passphrase", rarest: "ssphr", check: named(4, 8)},
-		{kind: Terms, pattern: "bot_token", literal: "bot_token", notes: inArguments | inResults, check: named(4, 16)},
-		{pattern: "api_key", literal: "api_key", rarest: "pi_ke", notes: inArguments, check: named(6, 16)},
-		{pattern: "api_key", literal: "api-key", rarest: "pi-ke", check: named(6, 16)},
-		{pattern: "api_key", literal: "apikey", rarest: "pikey", check: named(6, 16)},
-		{pattern: "encryption_key", literal: "encryption_key", rarest: "on_ke", notes: inArguments, check: named(6, 16)},
-		{pattern: "secret", literal: "secret", check: named(6, 16)},
-		{pattern: "secret", literal: "secret_key", rarest: "et_ke", check: named(6, 16)},
-		{pattern: "secret", literal: "access_key", rarest: "ss_ke", check: named(6, 16)},
-		{pattern: "secret", literal: "accesskey", rarest: "sskey", check: named(6, 16)},
-		{pattern: "secret", literal: "_key=", check: keyVariable(named(12, 16))},
-		{pattern: "token", literal: "token", check: namedToken(named(8, 16))},
 	}
+	rules = append(rules, namedRules()...)
 	for _, prefix := range []string{"gho_", "ghu_", "ghs_", "ghr_"} {
 		rules = append(rules, &rule{pattern: "GitHub token", literal: prefix, after: alnumChars, check: prefixed(alnums, 30)})
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
@@ -124,10 +125,8 @@ func (j *Judge) gitUserSettings() []string {
 	for i := 0; i < len(paths) && i < most; i++ {
 		text, _ := smallFile(paths[i])
 		for _, match := range gitUserFiles().FindAllStringSubmatch(text, most) {
-			if rest, ok := strings.CutPrefix(match[1], "~/"); ok {
-				paths = append(paths, filepath.Join(j.Home, rest))
-			} else if filepath.IsAbs(match[1]) {
-				paths = append(paths, match[1])
+			if named := homedir.Expand(match[1], j.Home); filepath.IsAbs(named) {
+				paths = append(paths, named)
 			} else {
 				paths = append(paths, filepath.Join(filepath.Dir(paths[i]), match[1]))
 			}

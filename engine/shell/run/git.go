@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/programs"
 )
@@ -113,10 +114,7 @@ func (d *disarming) setting(key, value string, usersOwn map[string]string, root,
 		if section == "blame" || section == "mailmap" {
 			base = root
 		}
-		if rest, ok := strings.CutPrefix(value, "~/"); ok {
-			value = programs.Home + "/" + rest
-		}
-		_, err := d.run.Checker.Path(base, programs.Access{Path: value, Mode: programs.Read})
+		_, err := d.run.Checker.Path(base, programs.Access{Path: homedir.Expand(value, programs.Home), Mode: programs.Read})
 		return err
 	}
 	i := slices.IndexFunc(harmless, func(pair [2]string) bool { return pair[0] == general })
