@@ -63,7 +63,7 @@ func (d *Desk) Withdraw(session, by string) {
 	d.mu.Unlock()
 	for _, request := range d.Pending() {
 		if request.Session == session {
-			_ = d.Decide(request.ID, Decision{By: by}) // it may just have been decided
+			_ = d.Decide(request.ID, Decision{By: Decider(by)}) // it may just have been decided
 		}
 	}
 }
@@ -104,7 +104,7 @@ func (d *Desk) Missing(session string, needs []Need) []Need {
 
 func uncovered(needs []Need, grants []Grant) (missing []Need) {
 	for _, need := range needs {
-		if !slices.ContainsFunc(grants, func(g Grant) bool { return g.Need.Covers(need) }) {
+		if need.Kind == EachTime || !slices.ContainsFunc(grants, func(g Grant) bool { return g.Need.Covers(need) }) {
 			missing = append(missing, need)
 		}
 	}

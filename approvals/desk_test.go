@@ -200,7 +200,7 @@ func TestEverythingElseMeansNo(t *testing.T) {
 			answered := b.ask(ctx, "a", "k", write)
 			end(b, cancel)
 			synctest.Wait()
-			if (<-answered).answer.Allow || len(b.recorded) != 1 || b.recorded[0] != (Decision{By: by}) {
+			if (<-answered).answer.Allow || len(b.recorded) != 1 || b.recorded[0] != (Decision{By: Decider(by)}) {
 				t.Errorf("%s: recorded %+v", by, b.recorded)
 			}
 			b.wantPending(0)

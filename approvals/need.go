@@ -2,14 +2,14 @@ package approvals
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
-// Covers reports whether holding n satisfies other.
+// Covers reports whether holding n satisfies other. An EachTime need is never kept as a grant,
+// so only the approval of the call itself covers it.
 func (n Need) Covers(other Need) bool {
 	switch other.Kind {
-	case EachTime:
-		return false
 	case ReadDir:
 		return (n.Kind == ReadDir || n.Kind == WriteDir) && Within(n.Subject, other.Subject)
 	case WriteDir:
@@ -17,6 +17,16 @@ func (n Need) Covers(other Need) bool {
 	default:
 		return n.Kind == other.Kind && n.Subject == other.Subject && n.Version == other.Version
 	}
+}
+
+// Uncovered returns the needs that none of those held covers.
+func Uncovered(needs, held []Need) (missing []Need) {
+	for _, need := range needs {
+		if !slices.ContainsFunc(held, func(h Need) bool { return h.Covers(need) }) {
+			missing = append(missing, need)
+		}
+	}
+	return missing
 }
 
 // Within reports whether path is dir or lies under it. Both are clean and absolute.

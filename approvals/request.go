@@ -73,13 +73,35 @@ type Request struct {
 	Held bool `json:"held"`
 }
 
+// A Decider is who or what made a decision.
+type Decider string
+
+// The deciders.
+const (
+	ByConsole       Decider = "console"
+	ByScript        Decider = "script"
+	ByClient        Decider = "client" // the client's user, asked through the client
+	ByConfiguration Decider = "configuration"
+	ByGrant         Decider = "grant"
+	ByEarlierRound  Decider = "earlier round" // of the same call, which the server interrupted to ask for input
+
+	// These only ever deny.
+	ByExpiry        Decider = "expiry"
+	ByCancellation  Decider = "cancellation"
+	ByFault         Decider = "fault"
+	ByDisconnection Decider = "disconnection"
+	ByShutdown      Decider = "shutdown"
+	ByDismissal     Decider = "the operator" // who ended the session
+	ByOverflow      Decider = "the limit on output that its client has not read"
+)
+
 // A Decision answers a Request.
 type Decision struct {
-	Allow      bool   `json:"allow"`
-	Scope      Scope  `json:"scope,omitempty"`
-	Unconfined bool   `json:"unconfined,omitempty"` // only with Once
-	Reason     string `json:"reason,omitempty"`
-	By         string `json:"by"` // "console", "script", "client", or what ended the request, such as "expiry"
+	Allow      bool    `json:"allow"`
+	Scope      Scope   `json:"scope,omitempty"`
+	Unconfined bool    `json:"unconfined,omitempty"` // only with Once
+	Reason     string  `json:"reason,omitempty"`
+	By         Decider `json:"by"`
 }
 
 // A Grant is a right that a session holds or, with no session, a saved rule.

@@ -24,7 +24,7 @@ import (
 type backend struct {
 	link  *upstream.Link
 	local local.Server
-	wire.Greeting
+	wire.ServerInfo
 	started time.Time
 	// useful is set once it has answered a call.
 	useful atomic.Bool
@@ -115,7 +115,7 @@ func (i *instance) launchLocal(ctx context.Context, server local.Server) (*backe
 		definitions[at] = tool
 	}
 	i.adopt(wire.Tools, definitions)
-	return &backend{local: server, started: time.Now(), Greeting: wire.Greeting{
+	return &backend{local: server, started: time.Now(), ServerInfo: wire.ServerInfo{
 		Identity:     wire.Fields{"name": cmp.Or(info.Name, i.server.name), "version": cmp.Or(info.Version, i.server.engine.options.Version)}.Object(),
 		Capabilities: wire.Fields{"tools": wire.Fields{}}.Object(),
 	}}, nil
@@ -126,7 +126,7 @@ func (i *instance) open(ctx context.Context) (*upstream.Link, error) {
 	s := i.server
 	options := upstream.Options{
 		Server: *s.settings.Load(), Home: s.engine.options.Source.Home, Version: s.engine.options.Version,
-		Opening: i.opening, Observer: i,
+		Handshake: i.opening, Observer: i,
 		// A shared server is told all that some session may be able to do.
 		Capabilities: wire.Fields{"sampling": wire.Fields{}, "elicitation": wire.Fields{"form": wire.Fields{}, "url": wire.Fields{}}}.Object(),
 	}
@@ -139,11 +139,11 @@ func (i *instance) open(ctx context.Context) (*upstream.Link, error) {
 
 	launch := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(append([]string{options.Server.URL, options.Server.Command}, options.Server.Args...), "\x00"))))
 	if learned, _ := s.opening.Load(); learned.Launch == launch { // unreadable, it is found out again
-		options.Opening = learned.Opening
+		options.Handshake = learned.Opening
 	}
-	if i.exitedAtStart && options.Opening == upstream.Probe {
+	if i.exitedAtStart && options.Handshake == upstream.Probe {
 		// Probing a server that exits at once would start it twice each time.
-		options.Opening = upstream.Initialize
+		options.Handshake = upstream.Initialize
 		return upstream.Open(ctx, options)
 	}
 	link, err := upstream.Open(ctx, options)
@@ -151,7 +151,7 @@ func (i *instance) open(ctx context.Context) (*upstream.Link, error) {
 	if err == nil {
 		learned = link.Learned
 	}
-	if learned != options.Opening && ctx.Err() == nil && (err == nil || errors.Is(err, upstream.ErrNoHandshake)) {
+	if learned != options.Handshake && ctx.Err() == nil && (err == nil || errors.Is(err, upstream.ErrNoHandshake)) {
 		_ = s.opening.Save(learnedOpening{launch, learned}) // it only saves time
 	}
 	return link, err
@@ -172,7 +172,7 @@ func (i *instance) launchLink(ctx context.Context) (*backend, error) {
 		link.Close(errStopped)
 		return nil, link.Err()
 	}
-	return &backend{link: link, Greeting: link.Greeting, started: started}, nil
+	return &backend{link: link, ServerInfo: link.ServerInfo, started: started}, nil
 }
 
 // passable leaves out of a client's capabilities what this server is not to use.

@@ -170,7 +170,7 @@ func (c *call) dispatch() {
 	case listing:
 		go c.list(kind)
 	case method == "server/discover":
-		c.greet(wire.Greeting.Discovered)
+		c.greet(wire.ServerInfo.Discovered)
 	case modern && method == "subscriptions/listen":
 		go c.listen()
 	case !modern && method == "initialize":
@@ -192,7 +192,7 @@ func (c *call) initialize() {
 	params := wire.Members(c.request.Body.JSON()) // a copy, which the session may keep
 	revision := wire.Negotiate(params)
 	c.session.introduce(&client{info: params.Get("clientInfo"), revision: revision, capabilities: params.Object("capabilities")})
-	c.greet(func(g wire.Greeting) wire.Object { return g.Initialized(revision) })
+	c.greet(func(g wire.ServerInfo) wire.Object { return g.Initialized(revision) })
 }
 
 func (c *call) setLogLevel() {

@@ -40,8 +40,8 @@ func denial(decision approvals.Decision) error {
 	switch decision.By {
 	case "expiry":
 		words = "This call was denied: the request expired with no answer from the operator"
-	case "fault", string(disconnection), string(shutdown), string(overflow), "cancellation":
-		words = "This call was denied by " + decision.By
+	case "fault", approvals.Decider(disconnection), approvals.Decider(shutdown), approvals.Decider(overflow), "cancellation":
+		words = string("This call was denied by " + string(decision.By))
 	}
 	if decision.Reason != "" {
 		return &refusal{record.Denied, words + ": " + decision.Reason}
@@ -160,7 +160,7 @@ func (c *call) holdLeft() time.Duration { return c.hold() - time.Since(c.snapsho
 // withdraw denies a waiting call whose session is ending.
 func (c *call) withdraw(why ending) {
 	c.engine.desk.Withdraw(c.session.id, string(why))
-	c.fail(record.Denied, denial(approvals.Decision{By: string(why)}))
+	c.fail(record.Denied, denial(approvals.Decision{By: approvals.Decider(string(why))}))
 }
 
 // attended reports whether a prompt would reach a host. A guest may be a moment from joining one.

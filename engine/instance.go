@@ -32,7 +32,7 @@ var errStopped = errors.New("it was stopped")
 type instance struct {
 	server  *server
 	owner   *Session // nil when shared
-	opening upstream.Opening
+	opening upstream.HandshakeMode
 	// exitedAtStart is true if the last launch did. Only the supervisor uses it.
 	exitedAtStart bool
 	// serving is nil unless the state is ready.
@@ -58,7 +58,7 @@ type status struct {
 
 func (s status) lasting() bool { return s.State != operator.Starting && s.State != operator.Restarting }
 
-func newInstance(s *server, owner *Session, opening upstream.Opening) *instance {
+func newInstance(s *server, owner *Session, opening upstream.HandshakeMode) *instance {
 	i := &instance{
 		server: s, owner: owner, opening: opening, cancel: func() {},
 		now:     status{State: operator.Starting, Since: time.Now()},

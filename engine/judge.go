@@ -132,7 +132,7 @@ func (c *call) alert(place string, findings []threat.Finding) (flagged bool) {
 		return false
 	}
 	about := c.snapshot()
-	raised := c.engine.alerts.raise(record.Alert{Call: about.ID, Session: about.Session, Server: about.Server, Tool: about.Tool, Place: place}, findings)
+	raised := c.engine.alerts.raise(record.Alert{Call: about.ID, Session: about.Session, Server: about.Server, Tool: about.Tool, Place: record.Place(place)}, findings)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.alerts = append(c.alerts, raised...)

@@ -121,8 +121,8 @@ func shown(instances []*instance, kind wire.ListKind, ownNames, modern bool) (de
 }
 
 // greet answers initialize or server/discover: as the gateway or, for one server, as that server.
-func (c *call) greet(result func(wire.Greeting) wire.Object) {
-	greeting := wire.GatewayGreeting(c.engine.options.Version)
+func (c *call) greet(result func(wire.ServerInfo) wire.Object) {
+	greeting := wire.GatewayInfo(c.engine.options.Version)
 	if c.only == "" {
 		var instructions []string
 		for _, s := range c.visible() {
@@ -145,8 +145,8 @@ func (c *call) greet(result func(wire.Greeting) wire.Object) {
 }
 
 // greetingOver is the server's own greeting. Its lists can change whatever it says, since it may be restarted.
-func (b *backend) greetingOver(gateway wire.Greeting) wire.Greeting {
-	own := b.Greeting
+func (b *backend) greetingOver(gateway wire.ServerInfo) wire.ServerInfo {
+	own := b.ServerInfo
 	if own.Identity.Text("name") == "" {
 		own.Identity = gateway.Identity
 	}

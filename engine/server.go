@@ -43,8 +43,8 @@ type server struct {
 
 // learnedOpening is how to shake hands with the program that Launch describes.
 type learnedOpening struct {
-	Launch  string           `json:"launch"`
-	Opening upstream.Opening `json:"opening"`
+	Launch  string                 `json:"launch"`
+	Opening upstream.HandshakeMode `json:"opening"`
 }
 
 func newServer(e *Engine, settings config.Server, prefix string) *server {

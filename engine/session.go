@@ -18,7 +18,7 @@ import (
 // SessionOptions describe a client's connection.
 type SessionOptions struct {
 	// Transport is as in record.Session.
-	Transport string
+	Transport record.Transport
 	// Server, if set, is the one server that the client sees, under its own names.
 	Server string
 	// Stateless marks a session of modern HTTP requests, whose ids may collide.

@@ -93,7 +93,7 @@ func (s *Session) row() operator.Session {
 func (s *server) row(inFlight int) operator.Server {
 	now := s.main.status()
 	row := operator.Server{
-		Name: s.name, Kind: s.kind(), State: now.State, Since: now.Since, Reason: now.Reason, LastStderr: now.LastStderr,
+		Name: s.name, Kind: operator.ServerKind(s.kind()), State: now.State, Since: now.Since, Reason: now.Reason, LastStderr: now.LastStderr,
 		Restarts: max(0, now.Starts-1), InFlight: inFlight,
 	}
 	row.Calls, row.Errors = s.traffic.counts()
@@ -163,7 +163,7 @@ func (s *server) entries(kind wire.ListKind) (entries []operator.Entry) {
 			Withheld: mask(entry.Withheld), Change: entry.Change(),
 		}
 		if rule, _ := s.gate(entry); kind == wire.Tools {
-			shown.Gate = string(rule)
+			shown.Gate = config.ToolRule(string(rule))
 		}
 		entries = append(entries, shown)
 	}

@@ -45,7 +45,7 @@ func (l *alertList) draw(a area) []string {
 	alerts := slices.Clone(l.m.state.Alerts)
 	slices.Reverse(alerts)
 	l.set(alerts, func(x operator.Alert) []string {
-		return []string{x.Server + " " + x.Tool + " " + x.Place + " " + x.Pattern, x.Kind, string(x.Severity), x.Context}
+		return []string{x.Server + " " + x.Tool + " " + string(x.Place) + " " + x.Pattern, x.Kind, string(x.Severity), x.Context}
 	})
 	columns := []column{
 		{title: "TIME", most: 8, from: 60}, {title: "SEVERITY", most: 8}, {title: "KIND", most: 20}, {title: "PATTERN", most: 16, from: 90},
@@ -55,7 +55,7 @@ func (l *alertList) draw(a area) []string {
 	lead := pick(a.inside() < 80, 10, max(a.inside()/5, 16))
 	rows := l.table(l.m, a, columns, func(x operator.Alert) []string {
 		return []string{faint.on(clock(x.Time)), pick(l.m.muted(&x.Alert), faint.on("muted"), severity(x.Severity)), label(x.Kind), label(x.Pattern),
-			accent.on(shorten(label(x.Server), serverWidth)), label(x.Tool), faint.on(label(x.Place)), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, lead)}
+			accent.on(shorten(label(x.Server), serverWidth)), label(x.Tool), faint.on(label(string(x.Place))), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, lead)}
 	})
 	return l.frame(a, box{title: paneTitle(alertsPane)}, rows, "No alerts.")
 }
@@ -87,7 +87,7 @@ func newAlertPage(m *model, alert operator.Alert) *page {
 		}
 		return plainRows(slices.Concat(
 			fact("Pattern", label(alert.Pattern), width),
-			fact("Found in", dotted(label(alert.Server), label(alert.Tool), label(alert.Place)), width),
+			fact("Found in", dotted(label(alert.Server), label(alert.Tool), label(string(alert.Place))), width),
 			fact("Session", label(alert.Session), width),
 			fact("Seen", count(alert.Count, "time")+", last at "+clock(alert.Time), width),
 			context)...)

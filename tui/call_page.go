@@ -109,13 +109,13 @@ func (p *callPage) context(width int) []string {
 	var decisions, alerts, stderr []string
 	for _, decision := range d.Decisions {
 		verdict := pick(decision.Allow, green.on("allowed "+label(string(decision.Scope))+only(decision.Unconfined, ", unconfined")), red.on("denied"))
-		decisions = append(decisions, wrap(dotted(verdict+" by "+label(decision.By), clock(decision.Time), label(decision.Reason)), room)...)
+		decisions = append(decisions, wrap(dotted(verdict+" by "+label(string(decision.By)), clock(decision.Time), label(decision.Reason)), room)...)
 		for _, need := range decision.Needs {
 			decisions = append(decisions, needLines(need, room)...)
 		}
 	}
 	for _, alert := range d.Alerts {
-		alerts = slices.Concat(alerts, wrap(severity(alert.Severity)+" "+label(alert.Kind)+faint.on(" in "+label(alert.Place)), room),
+		alerts = slices.Concat(alerts, wrap(severity(alert.Severity)+" "+label(alert.Kind)+faint.on(" in "+label(string(alert.Place))), room),
 			barred(matchInContext(&alert, far), room))
 	}
 	for _, line := range d.Stderr {
@@ -124,7 +124,7 @@ func (p *callPage) context(width int) []string {
 	return slices.Concat(
 		fact("Time", d.Time.Local().Format("2006-01-02 15:04:05.000"), width),
 		fact("From", pick(d.Session == "", "the host", dotted(clientName(d.Client), faint.on("session ")+label(d.Session))), width),
-		fact("Method", dotted(label(d.Method), label(d.Verdict)), width),
+		fact("Method", dotted(label(d.Method), label(string(d.Verdict))), width),
 		titled("Decision", decisions...), titled("Alerts", alerts...), titled("Stderr", stderr...),
 	)
 }

@@ -82,7 +82,7 @@ func (l *callList) draw(a area) []string {
 	}
 	// What has no column is told of the selected call.
 	if c := &l.rows[cursor]; a.inside() < allColumns && a.focused {
-		b.foot = dotted(clip(label(c.Client), 20), only(c.Session != "", faint.on("session ")+label(c.Session)), label(c.Verdict), size(c.RequestSize+c.ReplySize))
+		b.foot = dotted(clip(label(c.Client), 20), only(c.Session != "", faint.on("session ")+label(c.Session)), label(string(c.Verdict)), size(c.RequestSize+c.ReplySize))
 	}
 	return b.draw(a, l.m.selectRow(a, table(columns, rows, a.inside()), cursor-top))
 }
@@ -94,7 +94,7 @@ func (l *callList) cells(c *record.Call) []string {
 	}
 	return []string{
 		faint.on(when), outcome(c.Outcome), label(c.Client), faint.on(label(c.Session)), accent.on(shorten(label(c.Server), serverWidth)), label(callName(c)),
-		faint.on(label(c.Verdict)), l.m.took(c), size(c.RequestSize + c.ReplySize), faint.on(summary(c.Arguments)),
+		faint.on(label(string(c.Verdict))), l.m.took(c), size(c.RequestSize + c.ReplySize), faint.on(summary(c.Arguments)),
 	}
 }
 

@@ -102,7 +102,7 @@ func (p *prompt) choose() bool {
 	p.question = p.waiting[at]
 	if p.request != nil && p.kind == "" {
 		for _, server := range m.state.Servers {
-			p.kind = pick(server.Name == p.request.Server, server.Kind, p.kind)
+			p.kind = string(pick(server.Name == p.request.Server, server.Kind, operator.ServerKind(p.kind)))
 		}
 	}
 	return true

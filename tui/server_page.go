@@ -41,7 +41,7 @@ func (p *serverPage) draw(a area) []string {
 		detail, err := p.m.host.Server(name)
 		return func() { p.detail = detail }, err
 	})
-	p.set(p.entries()[p.tab], func(e operator.Entry) []string { return []string{e.Name, e.Gate} })
+	p.set(p.entries()[p.tab], func(e operator.Entry) []string { return []string{e.Name, string(e.Gate)} })
 
 	facts := p.facts(a.inside())
 	sign, style := stateInk(p.detail.State)
@@ -53,7 +53,7 @@ func (p *serverPage) draw(a area) []string {
 	if !ok || a.width < wideWidth {
 		return append(lines, p.drawList(a)...)
 	}
-	if of := entry.Gate + entry.Change + string(entry.Definition); p.beside.of != of {
+	if of := string(entry.Gate) + entry.Change + string(entry.Definition); p.beside.of != of {
 		p.beside.of, p.beside.document = of, document{build: func(width int) []row { return entryRows(entry, nil, width) }}
 	}
 	right := area{a.width * 45 / 100, a.height, false}
@@ -84,7 +84,7 @@ func (p *serverPage) facts(width int) []string {
 	latency := dotted("p50 "+elapsed(d.P50), "p99 "+elapsed(d.P99)) + "  "
 	return slices.Concat(lines, titled("Problems", problems...),
 		fact("Runs", label(d.Target), width),
-		fact("Process", dotted(label(d.Kind), only(d.PID > 0, fmt.Sprint("pid ", d.PID)),
+		fact("Process", dotted(label(string(d.Kind)), only(d.PID > 0, fmt.Sprint("pid ", d.PID)),
 			only(!d.Since.IsZero(), pick(d.State == operator.Ready, "up ", label(string(d.State))+" for ")+age(p.m.now.Sub(d.Since))),
 			count(d.Restarts, "restart"), only(d.Memory > 0, size(d.Memory)+" of memory")), width),
 		fact("Protocol", dotted(label(d.Revision), label(d.Identity)), width),
@@ -108,7 +108,7 @@ func (p *serverPage) drawList(a area) []string {
 		case e.Change != "":
 			about = yellow.on("▲ changed")
 		}
-		return []string{label(e.Name), gateInk(e.Gate).on(label(e.Gate)), size(len(e.Definition)), about}
+		return []string{label(e.Name), gateInk(string(e.Gate)).on(label(string(e.Gate))), size(len(e.Definition)), about}
 	})
 	return p.frame(a, box{title: dotted(tabs...)}, rows, "No "+strings.ToLower(offerings[p.tab])+".")
 }
@@ -164,7 +164,7 @@ func newEntryPage(m *model, entry operator.Entry, handlers []handler) *page {
 func entryRows(entry operator.Entry, tree *node, width int) []row {
 	lines := slices.Concat(
 		fact("Exposed as", label(entry.Exposed), width),
-		fact("Gate", gateInk(entry.Gate).on(label(entry.Gate)), width),
+		fact("Gate", gateInk(string(entry.Gate)).on(label(string(entry.Gate))), width),
 		fact("Withheld", red.on(safe(entry.Withheld)), width),
 	)
 	if entry.Change != "" {

@@ -31,7 +31,7 @@ func serverLines(server operator.Server, width int) []string {
 	name := style.on(sign) + " " + shorten(label(server.Name), room-2)
 	lines := []string{spread(name, only(server.State == operator.Ready && cells(name+tools) < room, faint.on(tools)+" ")+state, width)}
 	if width >= 72 {
-		lines[0] = fit(name, room) + " " + fit(state, 10) + faint.on(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), tools, count(server.Calls, "call"))) +
+		lines[0] = fit(name, room) + " " + fit(state, 10) + faint.on(fmt.Sprintf(" %-10s %9s %12s ", label(string(server.Kind)), tools, count(server.Calls, "call"))) +
 			pick(server.Errors > 0, red, faint).on(fmt.Sprintf("%10s", count(server.Errors, "error")))
 	}
 	note := func(words string, style ink, most int) {
@@ -62,7 +62,7 @@ func (m *model) serversHeight(width int) int {
 }
 
 func (l *serverList) draw(a area) []string {
-	l.set(l.m.state.Servers, func(s operator.Server) []string { return []string{s.Name, s.Kind, string(s.State)} })
+	l.set(l.m.state.Servers, func(s operator.Server) []string { return []string{s.Name, string(s.Kind), string(s.State)} })
 	rows := l.rows(l.m, a, func(s operator.Server) []string { return serverLines(s, a.inside()) })
 	return l.frame(a, box{title: paneTitle(serversPane)}, rows, "No servers.")
 }

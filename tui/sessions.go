@@ -28,7 +28,7 @@ func (l *sessionList) draw(a area) []string {
 		}
 	}
 	l.set(all, func(s sessionRow) []string {
-		return []string{s.ID + " " + s.job.ID, s.Client, s.Transport, s.job.Command}
+		return []string{s.ID + " " + s.job.ID, s.Client, string(s.Transport), s.job.Command}
 	})
 	const roomy = 60
 	columns := []column{
@@ -41,7 +41,7 @@ func (l *sessionList) draw(a area) []string {
 			return []string{faint.on("└ job ") + accent.on(age(l.m.now.Sub(s.job.Started))) + " " + label(s.job.Command)}
 		}
 		calls := pick(s.Paused, yellow.on("paused"), fmt.Sprint(s.Calls)+only(s.InFlight > 0, accent.on(" ▸")))
-		return []string{clientName(s.Client), faint.on(label(s.ID)), label(s.Transport), clock(s.Started), fmt.Sprint(len(s.Grants)), calls}
+		return []string{clientName(s.Client), faint.on(label(s.ID)), label(string(s.Transport)), clock(s.Started), fmt.Sprint(len(s.Grants)), calls}
 	})
 	return l.frame(a, box{title: paneTitle(sessionsPane)}, rows, "No client is connected.")
 }
@@ -88,7 +88,7 @@ func (p *sessionPage) draw(a area) []string {
 	s, width := p.session, a.inside()
 	facts := slices.Concat(
 		fact("Client", bold.on(clientName(s.Client))+faint.on("  as it calls itself"), width),
-		fact("Via", dotted(label(s.Transport), label(s.Revision), only(s.Server != "", "only "+label(s.Server))), width),
+		fact("Via", dotted(label(string(s.Transport)), label(s.Revision), only(s.Server != "", "only "+label(s.Server))), width),
 		fact("Time", dotted("started "+clock(s.Started), only(!s.Active.IsZero(), "last active "+clock(s.Active))), width),
 		fact("Calls", dotted(fmt.Sprint(s.Calls), fmt.Sprint(s.InFlight, " in flight")), width),
 	)

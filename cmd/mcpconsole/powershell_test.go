@@ -12,7 +12,7 @@ import (
 
 const (
 	cmdlets = `
-function Get-Greeting([string]$Name) { "hello $Name" }
+function Get-ServerInfo([string]$Name) { "hello $Name" }
 function Get-Worker { $PID }
 function Get-Asked { 'asked' }
 function Get-Denied { 'denied' }
@@ -31,7 +31,7 @@ function Test-Noise {
 	"_comment": "As PoshMCP reads it.",
 	"serverInfo": {"name": "posh-mcp", "version": "2.5.0"},
 	"scripts": [{"path": ".\\tools.ps1", "cmdlets": [
-		"Get-Greeting", "Get-Worker", "Get-Asked", "Get-Denied", "Get-Stuck", "Set-Allowed", "Set-Note", "Test-Noise"]}]
+		"Get-ServerInfo", "Get-Worker", "Get-Asked", "Get-Denied", "Get-Stuck", "Set-Allowed", "Set-Note", "Test-Noise"]}]
 }`
 	opsTable = scripted + "[powershell.ops]\nconfig = '@ROOT/ops/mcp-config.json'\n"
 )

@@ -42,7 +42,7 @@ const (
 type names [7]string
 
 func namesOf(c *record.Call) names {
-	return names{c.Session, c.Server, c.Method, c.Tool, c.Verdict, string(c.Outcome), c.Client}
+	return names{c.Session, c.Server, c.Method, c.Tool, string(c.Verdict), string(c.Outcome), c.Client}
 }
 
 func newDigest() *digest {
@@ -130,7 +130,7 @@ func (d *digest) store(db *database, batch int64) error {
 func requiredBits(f record.Filter) (required [][]uint32) {
 	for _, outcome := range storedAs(f.Outcome) {
 		group := 0
-		eachNameBit(names{f.Session, f.Server, f.Method, f.Tool, f.Verdict, string(outcome)}, func(bit uint32) {
+		eachNameBit(names{f.Session, f.Server, f.Method, f.Tool, string(f.Verdict), string(outcome)}, func(bit uint32) {
 			if group == len(required) {
 				required = append(required, nil)
 			}

@@ -31,7 +31,7 @@ func (l *Log) selectCalls(db *database, query operator.CallQuery, batches idRang
 	}
 	filter := withMethod(query)
 	where := during(filter)
-	where.equal("session", filter.Session, "server", filter.Server, "tool", filter.Tool, "method", filter.Method, "verdict", filter.Verdict)
+	where.equal("session", filter.Session, "server", filter.Server, "tool", filter.Tool, "method", filter.Method, "verdict", string(filter.Verdict))
 	if outcomes := storedAs(filter.Outcome); filter.Outcome != "" {
 		where.and("outcome IN (?, ?, ?)", string(outcomes[0]), string(outcomes[len(outcomes)/2]), string(outcomes[len(outcomes)-1]))
 	}

@@ -23,7 +23,7 @@ func varied(source *rand.Rand, n int) record.Call {
 	call := sample(n)
 	rarely := func() bool { return source.IntN(1500) == 0 }
 	call.Session = fmt.Sprint("s", n/3000+source.IntN(2))
-	for _, field := range []*string{&call.Server, &call.Tool, &call.Verdict, &call.Method, &call.Client} {
+	for _, field := range []*string{&call.Server, &call.Tool, (*string)(&call.Verdict), &call.Method, &call.Client} {
 		if rarely() {
 			*field = "rare"
 		}

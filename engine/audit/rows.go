@@ -48,16 +48,16 @@ func (w *writer) insert(b *batch) error {
 	}
 	for _, d := range b.decisions {
 		needs, _ := json.Marshal(d.Needs) // strings only
-		store(inserts().decision, d.Time, int64(d.Call), d.Request, d.Session, string(needs), d.Allow, string(d.Scope), d.Unconfined, d.Reason, d.By)
+		store(inserts().decision, d.Time, int64(d.Call), d.Request, d.Session, string(needs), d.Allow, string(d.Scope), d.Unconfined, d.Reason, string(d.By))
 	}
 	for _, a := range b.alerts {
-		store(inserts().alert, int64(a.ID), a.Time, int64(a.Call), a.Session, a.Server, a.Tool, a.Place, a.Kind, a.Pattern, string(a.Severity), a.Context)
+		store(inserts().alert, int64(a.ID), a.Time, int64(a.Call), a.Session, a.Server, a.Tool, string(a.Place), a.Kind, a.Pattern, string(a.Severity), a.Context)
 	}
 	for _, e := range b.events {
 		store(inserts().event, e.Time, e.Server, e.Kind, e.Message)
 	}
 	for _, s := range b.sessions {
-		store(inserts().session, s.ID, s.Client, s.Transport, s.Revision, s.Started, s.Ended)
+		store(inserts().session, s.ID, s.Client, string(s.Transport), s.Revision, s.Started, s.Ended)
 	}
 	return err
 }
@@ -125,7 +125,7 @@ func (w *writer) insertSome(sql string, batch int64, calls []record.Call) error 
 func (r *row) call() record.Call {
 	return record.Call{
 		ID: record.ID(r.int()), Time: r.time(), Duration: time.Duration(r.int()), RequestSize: int(r.int()), ReplySize: int(r.int()),
-		Session: r.text(), Server: r.text(), Method: r.text(), Tool: r.text(), Verdict: r.text(),
+		Session: r.text(), Server: r.text(), Method: r.text(), Tool: r.text(), Verdict: record.Verdict(r.text()),
 		Outcome: record.Outcome(r.text()), Client: r.text(), Arguments: r.text(), Result: r.text(),
 	}
 }
@@ -136,7 +136,7 @@ func (r *row) decision() record.Decision {
 		d.Needs = []approvals.Need{{Why: needs}} // edited by hand: show what is there
 	}
 	d.Decision = approvals.Decision{
-		Allow: r.int() != 0, Scope: approvals.Scope(r.text()), Unconfined: r.int() != 0, Reason: r.text(), By: r.text(),
+		Allow: r.int() != 0, Scope: approvals.Scope(r.text()), Unconfined: r.int() != 0, Reason: r.text(), By: approvals.Decider(r.text()),
 	}
 	return d
 }
@@ -144,7 +144,7 @@ func (r *row) decision() record.Decision {
 func (r *row) alert() record.Alert {
 	return record.Alert{
 		ID: record.ID(r.int()), Time: r.time(), Call: record.ID(r.int()), Session: r.text(), Server: r.text(), Tool: r.text(),
-		Place: r.text(), Kind: r.text(), Pattern: r.text(), Severity: record.Severity(r.text()), Context: r.text(),
+		Place: record.Place(r.text()), Kind: r.text(), Pattern: r.text(), Severity: record.Severity(r.text()), Context: r.text(),
 	}
 }
 
@@ -153,5 +153,5 @@ func (r *row) event() record.Event {
 }
 
 func (r *row) session() record.Session {
-	return record.Session{ID: r.text(), Client: r.text(), Transport: r.text(), Revision: r.text(), Started: r.time(), Ended: r.time()}
+	return record.Session{ID: r.text(), Client: r.text(), Transport: record.Transport(r.text()), Revision: r.text(), Started: r.time(), Ended: r.time()}
 }

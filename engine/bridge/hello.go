@@ -7,12 +7,16 @@
 // call. Either way a ledger tells it what a host that dies has left unanswered.
 package bridge
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"mcpconsole/engine/record"
+)
 
 // Hello opens a connection to the host.
 type Hello struct {
-	Transport string `json:"transport"`
-	Server    string `json:"server,omitempty"`
+	Transport record.Transport `json:"transport"`
+	Server    string           `json:"server,omitempty"`
 	// Config, if set, is the file that the client expects the host to be running.
 	Config string `json:"config,omitempty"`
 	// Replay holds the requests that set up the client's side of an earlier

@@ -30,7 +30,7 @@ func (b *bridge) standIn(line []byte) {
 }
 
 func (b *bridge) answer(request *wire.Frame) wire.Frame {
-	reply, greeting := wire.Frame{ID: request.ID}, wire.GatewayGreeting(b.Version)
+	reply, greeting := wire.Frame{ID: request.ID}, wire.GatewayInfo(b.Version)
 	revision := request.Body.Object("_meta").Text(wire.MetaRevision)
 	if revision != "" && revision != wire.Modern && !wire.IsLegacy(revision) {
 		return wire.Failure(request.ID, wire.Unsupported(revision))

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/socket"
@@ -123,6 +124,6 @@ func (r restricted) Do(ctx context.Context, command operator.Command) (string, e
 	case command.Decision.Allow && (r.options.Scripted == nil || !r.options.Scripted()):
 		return "", errors.New("a script may not approve; answer in the console, or set approvals.scripted = true if no agent has a shell of its own here")
 	}
-	command.Decision.By = string(r.role)
+	command.Decision.By = approvals.Decider(r.role)
 	return r.route(ctx, command)
 }

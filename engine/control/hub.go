@@ -159,7 +159,7 @@ func (h *Hub) Calls(query operator.CallQuery) ([]record.Call, error) { return h.
 
 // Do acts for the console in this process.
 func (h *Hub) Do(ctx context.Context, command operator.Command) (string, error) {
-	command.Decision.By = cmp.Or(command.Decision.By, string(Console))
+	command.Decision.By = cmp.Or(command.Decision.By, approvals.ByConsole)
 	return h.route(ctx, command)
 }
 

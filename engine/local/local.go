@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/record"
 )
 
 // A Server offers tools. Its methods are called from many goroutines.
@@ -45,7 +46,7 @@ type Call struct {
 // A Plan is a judged call, ready to run.
 type Plan struct {
 	// Verdict is a word for the record: read, write, system, unlisted, refused.
-	Verdict string
+	Verdict record.Verdict
 	// Command is the call as a command line, for the prompt.
 	Command string
 	// Paths, if set, is a JSON array of what else the arguments may name, given how

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/record"
 )
 
@@ -54,10 +55,21 @@ const (
 	Stopped    ServerState = "stopped"
 )
 
+// ServerKind says how a server is reached.
+type ServerKind string
+
+// The kinds of server.
+const (
+	StdioServer      ServerKind = "stdio"
+	RemoteServer     ServerKind = "remote"
+	ShellServer      ServerKind = "shell"
+	PowerShellServer ServerKind = "powershell"
+)
+
 // Server is a row of the servers pane.
 type Server struct {
 	Name  string      `json:"name"`
-	Kind  string      `json:"kind"` // "stdio", "remote", "shell" or "powershell"
+	Kind  ServerKind  `json:"kind"`
 	State ServerState `json:"state"`
 	Since time.Time   `json:"since"`
 	// Reason says why it is not ready, with the exit code if it exited.
@@ -91,8 +103,8 @@ type Entry struct {
 	Name       string
 	Exposed    string // what clients call it
 	Definition json.RawMessage
-	// Gate is "allow", "ask" or "deny", for a tool.
-	Gate string
+	// Gate is what the configuration makes of a tool's calls. It is empty for anything but a tool.
+	Gate config.ToolRule
 	// Withheld says why clients do not see it.
 	Withheld string
 	// Change is the diff from the pinned definition, until that is accepted.

@@ -74,7 +74,7 @@ func TestSources(t *testing.T) {
 	}
 	expect(t, "help in UTF-16", f.definition("getWide").Text("description"), "Été.")
 	plan, _ := f.judge("s", "getHarmless", `{"path":"x"}`)
-	expect(t, "an alias is judged by its target", plan.Verdict+" "+plan.Command, "write Remove-Item …")
+	expect(t, "an alias is judged by its target", string(plan.Verdict)+" "+plan.Command, "write Remove-Item …")
 }
 
 func TestHelpIsFoundWhereverPowerShellLooks(t *testing.T) {

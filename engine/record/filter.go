@@ -65,7 +65,10 @@ func filterKeys(key string) setter {
 	case "method":
 		return func(f *Filter, value string, _ time.Time) error { f.Method = value; return nil }
 	case "verdict":
-		return func(f *Filter, value string, _ time.Time) error { f.Verdict = strings.ToLower(value); return nil }
+		return func(f *Filter, value string, _ time.Time) error {
+			f.Verdict = Verdict(strings.ToLower(value))
+			return nil
+		}
 	case "status", "outcome":
 		return func(f *Filter, value string, _ time.Time) (err error) { f.Outcome, err = ParseOutcome(value); return }
 	case "slower":
@@ -141,7 +144,7 @@ func (f Filter) Match(call *Call) bool {
 func (f Filter) MatchAlert(alert *Alert) bool {
 	return f.during(alert.Time) && chosen(f.Session, alert.Session) && chosen(f.Server, alert.Server) &&
 		chosen(f.Tool, alert.Tool) &&
-		f.wordsIn(alert.Session, alert.Server, alert.Tool, alert.Place, alert.Kind, alert.Pattern, string(alert.Severity), alert.Context)
+		f.wordsIn(alert.Session, alert.Server, alert.Tool, string(alert.Place), alert.Kind, alert.Pattern, string(alert.Severity), alert.Context)
 }
 
 func (f Filter) during(t time.Time) bool {

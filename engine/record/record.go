@@ -29,6 +29,18 @@ const (
 	Interrupted Outcome = "interrupted"
 )
 
+// Verdict says what kind of thing a call does.
+type Verdict string
+
+// The verdicts. System and Unlisted are of shell lines only.
+const (
+	VerdictRead     Verdict = "read"
+	VerdictWrite    Verdict = "write"
+	VerdictSystem   Verdict = "system"
+	VerdictUnlisted Verdict = "unlisted" // it runs a program that is on none of the command lists
+	VerdictRefused  Verdict = "refused"  // no grant can let it through
+)
+
 // A Call is a request with its reply, or a notification.
 type Call struct {
 	ID       ID            `json:"id,string"`
@@ -37,8 +49,8 @@ type Call struct {
 	Client   string        `json:"client,omitempty"`
 	Server   string        `json:"server,omitempty"`
 	Method   string        `json:"method"`
-	Tool     string        `json:"tool,omitempty"`    // the server's own name for it
-	Verdict  string        `json:"verdict,omitempty"` // read, write, system, unlisted, refused
+	Tool     string        `json:"tool,omitempty"` // the server's own name for it
+	Verdict  Verdict       `json:"verdict,omitempty"`
 	Outcome  Outcome       `json:"outcome"`
 	Duration time.Duration `json:"duration_ns"`
 	// The sizes are those of the whole frames.
@@ -69,6 +81,22 @@ const (
 	High   Severity = "high"
 )
 
+// Place says where an alert was found.
+type Place string
+
+// The places.
+const (
+	InArguments  Place = "arguments"
+	InResult     Place = "result"
+	InDefinition Place = "definition"
+)
+
+// A Span is a part of a text, as byte offsets. The zero Span is empty.
+type Span struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+}
+
 // An Alert is something in a call or a tool's definition that a person should see.
 type Alert struct {
 	ID       ID        `json:"id,string"`
@@ -77,12 +105,14 @@ type Alert struct {
 	Session  string    `json:"session,omitempty"`
 	Server   string    `json:"server"`
 	Tool     string    `json:"tool,omitempty"`
-	Place    string    `json:"place"` // "arguments", "result" or "definition"
-	Kind     string    `json:"kind"`  // such as "file access", "keys" or "tool changed"
+	Place    Place     `json:"place"`
+	Kind     string    `json:"kind"` // such as "file access", "keys" or "tool changed"
 	Pattern  string    `json:"pattern"`
 	Severity Severity  `json:"severity"`
 	// Context is the match with the text around it, masked. For a changed tool it is a diff.
 	Context string `json:"context"`
+	// Match is the part of Context that the pattern matched.
+	Match Span `json:"match,omitzero"`
 }
 
 // An Event is a change in a server's life.
@@ -93,11 +123,23 @@ type Event struct {
 	Message string    `json:"message,omitempty"`
 }
 
+// Transport is the way by which a session came in.
+type Transport string
+
+// The transports.
+const (
+	ViaConnect Transport = "connect"
+	ViaHTTP    Transport = "http"
+	ViaStdio   Transport = "stdio"
+	ViaCall    Transport = "call"    // the `call` command
+	ViaConsole Transport = "console" // the operator calls a tool by hand
+)
+
 // A Session is one client's connection.
 type Session struct {
 	ID        string    `json:"id"`
 	Client    string    `json:"client"`
-	Transport string    `json:"transport"` // "connect", "http", "stdio", "call" or "console"
+	Transport Transport `json:"transport"`
 	Revision  string    `json:"revision,omitempty"`
 	Started   time.Time `json:"started"`
 	Ended     time.Time `json:"ended,omitzero"`
@@ -142,7 +184,7 @@ type Filter struct {
 	Server       string
 	Tool         string
 	Method       string
-	Verdict      string
+	Verdict      Verdict
 	Outcome      Outcome
 	Slower       time.Duration
 	// Words must all occur, in any case, in the names, the arguments or the result.

@@ -26,7 +26,7 @@ func (s *Server) planRead(r request) (local.Plan, error)    { return s.planLine(
 func (s *Server) planLine(r request, readOnly bool) local.Plan {
 	command, setting := r.text("command"), s.setting(r.Session, r.text("cwd"), r.Granted)
 	line := s.judge.Line(command, setting)
-	if line.Refusal == "" && readOnly && line.Category != programs.Reading.String() {
+	if line.Refusal == "" && readOnly && string(line.Category) != programs.Reading.String() {
 		line.Refusal = judge.NotARead(line.Verdict)
 	}
 	if line.Refusal != "" {
@@ -36,7 +36,7 @@ func (s *Server) planLine(r request, readOnly bool) local.Plan {
 		return plan
 	}
 	plan := local.Plan{Verdict: line.Category, Command: command, Needs: line.Needs,
-		OffersUnconfined: s.pool != nil && line.Category == programs.Unlisted.String()}
+		OffersUnconfined: s.pool != nil && string(line.Category) == programs.Unlisted.String()}
 	if len(line.Needs) > 0 {
 		plan.Preview = func(ctx context.Context) (string, error) { return s.preview(ctx, line.Verdict, setting.Dir), nil }
 	}

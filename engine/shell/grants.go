@@ -8,6 +8,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
 )
 
@@ -20,7 +21,7 @@ func (s *Server) planCategory(r request) (local.Plan, error) {
 	case "read":
 		return answer("read", result(object{"success": true, "message": "Read commands need no approval."}, false)), nil
 	case approvals.Write, approvals.System:
-		return asking(category, category+" commands", object{}, need(category)), nil
+		return asking(record.Verdict(category), category+" commands", object{}, need(category)), nil
 	case approvals.Network:
 		return asking(approvals.System, "commands that use the network", object{}, need(approvals.System), need(category)), nil
 	}
@@ -63,7 +64,7 @@ func declined(keys object, message string) local.Plan {
 }
 
 // asking is a call that only raises a prompt, and reports the operator's answer.
-func asking(verdict, what string, keys object, needs ...approvals.Need) local.Plan {
+func asking(verdict record.Verdict, what string, keys object, needs ...approvals.Need) local.Plan {
 	return local.Plan{
 		Verdict: verdict, Needs: needs, GrantOnly: true,
 		Refusal: func(message string, _ []approvals.Need) json.RawMessage { return reply(keys, false, message) },

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
 )
 
@@ -122,7 +123,7 @@ func (s *Server) Judge(call local.Call) (local.Plan, error) {
 	return all[i].plan(s, r)
 }
 
-func answer(verdict string, result json.RawMessage) local.Plan {
+func answer(verdict record.Verdict, result json.RawMessage) local.Plan {
 	return local.Plan{Verdict: verdict, Run: func(context.Context, local.Permit) (json.RawMessage, error) { return result, nil }}
 }
 

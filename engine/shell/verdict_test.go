@@ -17,7 +17,7 @@ import (
 // needsOf spells a verdict as its category and its needs, without the tree's root.
 func (f *fixture) needsOf(line string) string {
 	verdict := f.Check(f.expand(line), "")
-	words := []string{verdict.Category}
+	words := []string{string(verdict.Category)}
 	for _, need := range verdict.Needs {
 		switch need.Kind {
 		case approvals.Category:
@@ -206,7 +206,7 @@ func TestAProgramsInstallationIsOffered(t *testing.T) {
 func TestALaterOptionCanUndoAnEarlierOne(t *testing.T) {
 	f := newFixture(t, false)
 	for line, want := range map[string]string{"xz -t a.xz": "read", "xz -dc a.xz": "read", "xz -t -d a.xz": "write", "xz -l -d a.xz": "write", "bzip2 -td a.bz2": "write"} {
-		if got := f.Check(line, "").Category; got != want {
+		if got := f.Check(line, "").Category; string(got) != want {
 			t.Errorf("%s: got %s, want %s", line, got, want)
 		}
 	}

@@ -2,18 +2,26 @@
 package store
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"mcpconsole/engine/text"
 )
 
-const version = 1
+const (
+	version = 1
+	// lockTimeout bounds the wait for a process that was stopped in the middle of an update.
+	lockTimeout = 10 * time.Second
+)
 
 // A File holds one T. It is safe for concurrent use, and sees what other processes save.
 type File[T any] struct {
@@ -70,7 +78,22 @@ func (f *File[T]) Load() (value T, err error) {
 
 // Save replaces the value, unless the file holds something that cannot be read.
 func (f *File[T]) Save(value T) error {
-	if _, err := f.Load(); err != nil {
+	return f.Update(func(T) (T, error) { return value, nil })
+}
+
+// Update replaces the value with what change makes of it, unless the file cannot be read or change fails.
+// Other processes wait meanwhile, so that no update is lost. Change gets a copy of its own, which it may alter.
+func (f *File[T]) Update(change func(T) (T, error)) error {
+	unlock, err := lock(f.Path)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	value, err := (&File[T]{Path: f.Path}).Load()
+	if err != nil {
+		return err
+	}
+	if value, err = change(value); err != nil {
 		return err
 	}
 	data, err := json.Marshal(document[T]{version, value})
@@ -81,4 +104,19 @@ func (f *File[T]) Save(value T) error {
 	defer f.mu.Unlock()
 	f.read = nil
 	return text.WriteFile(f.Path, append(data, '\n'))
+}
+
+// lock keeps other updates out of the directory that holds path. The store's own file cannot carry the lock, since a save replaces it.
+func lock(path string) (unlock func() error, err error) {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	file := flock.New(filepath.Join(dir, ".store.lock"))
+	if _, err := file.TryLockContext(ctx, time.Millisecond); err != nil {
+		return nil, fmt.Errorf("cannot lock %s to change it: %w", path, err)
+	}
+	return file.Close, nil
 }

@@ -26,34 +26,34 @@ var errAmbiguous = errors.New("it answered both server/discover and initialize")
 // ErrNoHandshake reports a server that never answered.
 var ErrNoHandshake = errors.New("no handshake")
 
-// An Opening says how a handshake begins.
-type Opening string
+// A HandshakeMode says how a handshake begins.
+type HandshakeMode string
 
-// The openings.
+// The ways to begin a handshake.
 const (
-	Probe      Opening = "" // server/discover, and then initialize if need be
-	Initialize Opening = "initialize"
-	Discover   Opening = "discover"
+	Probe      HandshakeMode = "" // server/discover, and then initialize if need be
+	Initialize HandshakeMode = "initialize"
+	Discover   HandshakeMode = "discover"
 )
 
 // Open starts or dials the server and shakes hands, within the server's time limit.
 func Open(ctx context.Context, options Options) (*Link, error) {
-	link, err := open(ctx, options, options.Opening)
+	link, err := open(ctx, options, options.Handshake)
 	_, exited := errors.AsType[*ExitError](err)
 	_, refused := errors.AsType[*wire.Error](err)
 	switch {
 	case errors.Is(err, errAmbiguous):
 		return open(ctx, options, Discover)
-	case options.Opening == Probe && exited:
+	case options.Handshake == Probe && exited:
 		options.Observer.Log(record.Host, err.Error()+" before it answered server/discover; trying initialize")
 		return open(ctx, options, Initialize)
-	case options.Opening != Probe && refused:
+	case options.Handshake != Probe && refused:
 		return open(ctx, options, Probe)
 	}
 	return link, err
 }
 
-func open(ctx context.Context, options Options, with Opening) (*Link, error) {
+func open(ctx context.Context, options Options, with HandshakeMode) (*Link, error) {
 	l := &Link{
 		options: options, Learned: with, pending: map[int64]*Request{}, abandoned: map[int64]abandonment{},
 		asks: map[string]context.CancelFunc{}, asking: map[string]int{}, watches: map[string]context.CancelFunc{},
@@ -84,7 +84,7 @@ func open(ctx context.Context, options Options, with Opening) (*Link, error) {
 	return l, nil
 }
 
-func (l *Link) shakeHands(ctx context.Context, with Opening) error {
+func (l *Link) shakeHands(ctx context.Context, with HandshakeMode) error {
 	var discovered, initialized <-chan outcome
 	var impatient <-chan time.Time
 	mayInitialize := with != Discover
@@ -177,7 +177,7 @@ func (l *Link) modernMeta() wire.Object {
 }
 
 func (l *Link) greeted(revision string, identity, result wire.Object) {
-	l.Greeting = wire.Greeting{Identity: identity, Capabilities: result.Object("capabilities"), Instructions: result.Text("instructions")}
+	l.ServerInfo = wire.ServerInfo{Identity: identity, Capabilities: result.Object("capabilities"), Instructions: result.Text("instructions")}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.revision = revision

@@ -25,8 +25,8 @@ type Options struct {
 	Server  config.Server
 	Home    config.Home
 	Version string
-	// Opening is what an earlier Link learned, or what the caller insists on.
-	Opening Opening
+	// Handshake is what an earlier Link learned, or what the caller insists on.
+	Handshake HandshakeMode
 	// Capabilities are what a legacy server is told that its client can do.
 	Capabilities wire.Object
 	Observer     Observer
@@ -89,12 +89,12 @@ type Link struct {
 	end       context.CancelCauseFunc
 
 	// These are fixed once Open returns.
-	wire.Greeting
+	wire.ServerInfo
 	PID int
 	// AlsoLegacy is true of a modern link whose server offers both eras.
 	AlsoLegacy bool
 	// Learned is how to open next time, if finding out cost a wait or a second start.
-	Learned Opening
+	Learned HandshakeMode
 
 	mu       sync.Mutex
 	revision string

@@ -35,17 +35,17 @@ func Unsupported(requested string) error {
 	}
 }
 
-// A Greeting is what a server says of itself, in either era.
-type Greeting struct {
+// A ServerInfo is what a server says of itself, in either era.
+type ServerInfo struct {
 	Identity     Object
 	Capabilities Object
 	Instructions string
 }
 
-// GatewayGreeting claims everything that any hosted server might come to offer.
-func GatewayGreeting(version string) Greeting {
+// GatewayInfo claims everything that any hosted server might come to offer.
+func GatewayInfo(version string) ServerInfo {
 	changing := Fields{"listChanged": true}
-	return Greeting{
+	return ServerInfo{
 		Identity: Fields{"name": "mcpconsole", "version": version}.Object(),
 		Capabilities: Fields{
 			"tools": changing, "prompts": changing, "logging": Fields{}, "completions": Fields{},
@@ -63,17 +63,17 @@ func Negotiate(params Object) string {
 }
 
 // Initialized is the result of initialize.
-func (g Greeting) Initialized(revision string) Object {
+func (g ServerInfo) Initialized(revision string) Object {
 	return g.result().With("protocolVersion", Quote(revision)).With("serverInfo", g.Identity.JSON())
 }
 
 // Discovered is the result of server/discover.
-func (g Greeting) Discovered() Object {
+func (g ServerInfo) Discovered() Object {
 	meta := Object{}.With(MetaServer, g.Identity.JSON())
 	return g.result().With("supportedVersions", Encode(Revisions)).With("_meta", meta.JSON())
 }
 
-func (g Greeting) result() Object {
+func (g ServerInfo) result() Object {
 	result := Object{}.With("capabilities", g.Capabilities.JSON())
 	if g.Instructions != "" {
 		result = result.With("instructions", Quote(g.Instructions))

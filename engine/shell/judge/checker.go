@@ -166,7 +166,7 @@ func NotARead(v Verdict) string {
 			reasons = append(reasons, "it would "+need.Subject)
 		}
 	}
-	return "This is not a read, but " + v.Category + ": " + strings.Join(reasons, "; ") + ". Use execute_command, which asks the operator."
+	return "This is not a read, but " + string(v.Category) + ": " + strings.Join(reasons, "; ") + ". Use execute_command, which asks the operator."
 }
 
 // Builtin checks a command that the interpreter carries out itself.

@@ -6,19 +6,20 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/programs"
 )
 
 // Refused is the category of a line that no grant can let through.
-const Refused = "refused"
+const Refused = record.VerdictRefused
 
 // A Verdict says what a line would do.
 type Verdict struct {
 	// Category is read, write, system, unlisted or refused: the highest of the stages.
-	Category string   `json:"category"`
-	Programs []string `json:"programs,omitempty"`
-	Paths    []Use    `json:"paths,omitempty"`
-	Reasons  []string `json:"reasons,omitempty"`
+	Category record.Verdict `json:"category"`
+	Programs []string       `json:"programs,omitempty"`
+	Paths    []Use          `json:"paths,omitempty"`
+	Reasons  []string       `json:"reasons,omitempty"`
 	// Needs are the rights required beyond what the configuration permits.
 	Needs []approvals.Need `json:"needs,omitempty"`
 	// Refusal says why the line cannot run, and what to do instead.
@@ -146,7 +147,7 @@ func (q *inquiry) conclude() Verdict {
 	for _, stage := range v.Stages {
 		v.Paths = append(v.Paths, stage.Paths...)
 	}
-	v.Category = q.category.String()
+	v.Category = record.Verdict(q.category.String())
 	switch {
 	case q.refused():
 		v.Category, v.Needs, v.Reasons = Refused, nil, []string{v.Refusal}
