@@ -16,59 +16,55 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// auditView is what `audit` was asked to show.
+// auditView is what the audit command was asked to show.
 type auditView struct {
 	output
 	query                  operator.CallQuery
 	alerts, events, follow bool
 }
 
+// filterFlags are the flags of the audit command that set a part of the filter.
+type filterFlags struct{ since, until, outcome, session, server, tool string }
+
+// filter parses the words of a filter, and lets each flag that is set override its part.
+func (f filterFlags) filter(words []string, now time.Time) (record.Filter, error) {
+	filter, err := record.ParseFilter(strings.Join(words, " "), now)
+	if err != nil {
+		return filter, err
+	}
+	filter.Session = cmp.Or(f.session, filter.Session)
+	filter.Server = cmp.Or(f.server, filter.Server)
+	filter.Tool = cmp.Or(f.tool, filter.Tool)
+	var failures [3]error
+	if f.since != "" {
+		filter.Since, failures[0] = record.ParseTime(f.since, now)
+	}
+	if f.until != "" {
+		filter.Until, failures[1] = record.ParseTime(f.until, now)
+	}
+	if f.outcome != "" {
+		filter.Outcome, failures[2] = record.ParseOutcome(f.outcome)
+	}
+	return filter, errors.Join(failures[:]...)
+}
+
 func auditCommand(g *globals) *cobra.Command {
 	var view auditView
-	var since, until, outcome, session, server, tool string
+	var only filterFlags
 	cmd := &cobra.Command{
 		Use: "audit [FILTER...]", Short: "Show recorded calls or alerts; needs no running host",
-		Example: "  mcpconsole audit --since 2h --outcome denied\n  mcpconsole audit server:files slower:500ms\n  mcpconsole audit --alerts --follow --json",
+		Example: "  mcpconsole audit --since 2h --outcome denied\n" +
+			"  mcpconsole audit server:files slower:500ms\n" +
+			"  mcpconsole audit --alerts --follow --json",
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
-			now, filter := time.Now(), &view.query.Filter
-			if *filter, err = record.ParseFilter(strings.Join(words, " "), now); err != nil {
+			if view.query.Filter, err = only.filter(words, time.Now()); err != nil {
 				return err
 			}
-			filter.Session, filter.Server, filter.Tool = cmp.Or(session, filter.Session), cmp.Or(server, filter.Server), cmp.Or(tool, filter.Tool)
-			var failures [3]error
-			if since != "" {
-				filter.Since, failures[0] = record.ParseTime(since, now)
-			}
-			if until != "" {
-				filter.Until, failures[1] = record.ParseTime(until, now)
-			}
-			if outcome != "" {
-				filter.Outcome, failures[2] = record.ParseOutcome(outcome)
-			}
-			home, err := g.home()
-			if err = errors.Join(append(failures[:], err)...); err != nil {
-				return err
-			}
-			// A script gets everything unless it says otherwise; a person gets a few screens.
+			// Without --limit, a script gets every record and a person gets a few screens.
 			if !cmd.Flags().Changed("limit") && view.json && !view.follow {
 				view.query.Limit = 0
 			}
-			if host, err := g.dial(); err == nil {
-				// Any query makes a running host store its last batch. Without it, only the last 100 ms are missing.
-				_, _ = host.Calls(operator.CallQuery{Audit: true, Frames: true, Limit: 1})
-				host.Close()
-			}
-			log, err := audit.OpenReadOnly(home.Path("audit.db"))
-			if err != nil {
-				return err
-			}
-			defer log.Close()
-			ctx, stop := untilSignal()
-			defer stop()
-			if err := view.show(ctx, log); ctx.Err() == nil {
-				return err
-			}
-			return nil
+			return view.run(g)
 		},
 	}
 	view.addFlag(cmd)
@@ -78,18 +74,43 @@ func auditCommand(g *globals) *cobra.Command {
 	flags.BoolVar(&view.events, "events", false, "show what happened to servers, and what the operator did")
 	flags.BoolVarP(&view.follow, "follow", "f", false, "go on showing new records")
 	flags.IntVarP(&view.query.Limit, "limit", "n", 200, "show the last `N`; 0 is all, which is the default with --json")
-	flags.StringVar(&since, "since", "", "`TIME` ago (2h, 3d), a date, or an RFC 3339 time")
-	flags.StringVar(&until, "until", "", "`TIME`, as for --since")
-	flags.StringVar(&session, "session", "", "only this session's `ID`")
-	flags.StringVar(&server, "server", "", "only this server's `NAME`")
-	flags.StringVar(&tool, "tool", "", "only this tool's `NAME`")
-	flags.StringVar(&outcome, "outcome", "", "ok, error, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running")
+	flags.StringVar(&only.since, "since", "", "`TIME` ago (2h, 3d), a date, or an RFC 3339 time")
+	flags.StringVar(&only.until, "until", "", "`TIME`, as for --since")
+	flags.StringVar(&only.session, "session", "", "only this session's `ID`")
+	flags.StringVar(&only.server, "server", "", "only this server's `NAME`")
+	flags.StringVar(&only.tool, "tool", "", "only this tool's `NAME`")
+	flags.StringVar(&only.outcome, "outcome", "", "ok, error, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running")
 	cmd.MarkFlagsMutuallyExclusive("events", "alerts")
 	cmd.MarkFlagsMutuallyExclusive("events", "follow")
 	return cmd
 }
 
-// decidedCall is a row of `audit`.
+// run opens the audit and prints what was asked for. Being stopped by a signal is not an error.
+func (v auditView) run(g *globals) error {
+	home, err := g.home()
+	if err != nil {
+		return err
+	}
+	if host, err := g.dial(); err == nil {
+		// Any query makes a running host store its last batch. If this one fails, only the last 100 ms are missing.
+		_, _ = host.Calls(operator.CallQuery{Audit: true, Frames: true, Limit: 1})
+		host.Close()
+	}
+	log, err := audit.OpenReadOnly(home.Path("audit.db"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	ctx, stop := untilSignal()
+	defer stop()
+	err = v.show(ctx, log)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// A decidedCall is a call with the decisions on it, which is one row of the output.
 type decidedCall struct {
 	record.Call
 	Decisions []record.Decision `json:"decisions,omitempty"`
@@ -104,7 +125,9 @@ func (v auditView) show(ctx context.Context, log *audit.Log) error {
 		if err != nil {
 			return err
 		}
-		return printTable(v.output, events, []string{"TIME", "SERVER", "KIND", "WHAT"}, func(e record.Event) []any { return []any{e.Time, e.Server, e.Kind, e.Message} })
+		return printTable(v.output, events, []string{"TIME", "SERVER", "KIND", "WHAT"}, func(e record.Event) []any {
+			return []any{e.Time, e.Server, e.Kind, e.Message}
+		})
 	}
 	if v.alerts {
 		heading := []string{"TIME", "SEVERITY", "KIND", "SERVER", "TOOL", "IN", "MATCH"}
@@ -138,7 +161,8 @@ func showRecords[T any](ctx context.Context, v auditView, heading []string,
 	}
 	query := v.query
 	if query.Limit <= 0 {
-		query.Forward, query.Limit = true, pageSize
+		query.Forward = true
+		query.Limit = pageSize
 	}
 	for ; ctx.Err() == nil; heading = nil {
 		page, err := list(query)
@@ -154,7 +178,7 @@ func showRecords[T any](ctx context.Context, v auditView, heading []string,
 }
 
 func (v auditView) printCalls(log *audit.Log, calls []record.Call, heading []string) error {
-	ids, rows := make([]record.ID, len(calls)), make([]decidedCall, len(calls))
+	ids := make([]record.ID, len(calls))
 	for at, call := range calls {
 		ids[at] = call.ID
 	}
@@ -162,15 +186,26 @@ func (v auditView) printCalls(log *audit.Log, calls []record.Call, heading []str
 	if err != nil {
 		return err
 	}
+	rows := make([]decidedCall, len(calls))
 	for at, call := range calls {
 		rows[at] = decidedCall{call, decisions[call.ID]}
 	}
 	return printTable(v.output, rows, heading, func(c decidedCall) []any {
-		var decided []string
-		for _, d := range c.Decisions {
-			verb := map[bool]string{true: "allowed", false: "denied"}[d.Allow]
-			decided = append(decided, strings.Join(strings.Fields(fmt.Sprint(verb, " ", d.Scope, " by ", d.By)), " "))
-		}
-		return []any{c.Time, c.Session, c.Client, c.Server, c.Tool, c.Outcome, c.Duration, strings.Join(decided, ", "), fmt.Sprintf("%.100s", c.Arguments)}
+		arguments := fmt.Sprintf("%.100s", c.Arguments)
+		return []any{c.Time, c.Session, c.Client, c.Server, c.Tool, c.Outcome, c.Duration, describeDecisions(c.Decisions), arguments}
 	})
+}
+
+// describeDecisions puts decisions in a few words each: the verdict, its scope if it has one, and who decided.
+func describeDecisions(decisions []record.Decision) string {
+	var described []string
+	for _, d := range decisions {
+		verdict := "denied"
+		if d.Allow {
+			verdict = "allowed"
+		}
+		words := strings.Fields(fmt.Sprint(verdict, " ", d.Scope, " by ", d.By))
+		described = append(described, strings.Join(words, " "))
+	}
+	return strings.Join(described, ", ")
 }

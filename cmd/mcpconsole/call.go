@@ -26,13 +26,8 @@ func callCommand(g *globals) *cobra.Command {
 		Use: "call TOOL [JSON]", Short: "Call one tool, through the gate", Args: cobra.RangeArgs(1, 2),
 		Long: "Call one tool, as a session of its own. JSON is its arguments, or - to read them from stdin.\n" +
 			"With no host running the servers are started for this call, and whatever needs approval is refused.",
-		RunE: func(_ *cobra.Command, args []string) (err error) {
-			arguments := []byte(append(args, "{}")[1])
-			if string(arguments) == "-" {
-				if arguments, err = io.ReadAll(io.LimitReader(os.Stdin, wire.MaxSize)); err == nil {
-					arguments, err = text.Decode(arguments)
-				}
-			}
+		RunE: func(_ *cobra.Command, args []string) error {
+			arguments, err := toolArguments(args[1:])
 			if err != nil {
 				return err
 			}
@@ -54,7 +49,22 @@ func callCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-// hostRunsConfig is false if --config names a file that the host does not run.
+// toolArguments returns the JSON that follows the tool's name on the command line, or stdin if that is "-".
+func toolArguments(args []string) ([]byte, error) {
+	if len(args) == 0 {
+		return []byte("{}"), nil
+	}
+	if args[0] != "-" {
+		return []byte(args[0]), nil
+	}
+	arguments, err := io.ReadAll(io.LimitReader(os.Stdin, wire.MaxSize))
+	if err != nil {
+		return nil, err
+	}
+	return text.Decode(arguments)
+}
+
+// hostRunsConfig reports false if --config names a file other than the one that the host runs.
 func (g *globals) hostRunsConfig() bool {
 	if g.configFile == "" {
 		return true
@@ -65,10 +75,11 @@ func (g *globals) hostRunsConfig() bool {
 	}
 	defer host.Close()
 	path, err := filepath.Abs(g.configFile)
-	return err == nil && hosts(host, path)
+	return err == nil && runsConfig(host, path)
 }
 
-// withClientConn reaches the running host, or else an engine of this process's own.
+// withClientConn calls use with a client's connection to the running host. If no host runs the
+// configuration, the connection leads to an engine in this process.
 func (g *globals) withClientConn(server string, use func(net.Conn) error) error {
 	home, err := g.home()
 	if err != nil {
@@ -106,15 +117,17 @@ func (g *globals) withClientConn(server string, use func(net.Conn) error) error 
 	})
 }
 
+// callOver opens a session on conn, sends the request and returns its result. Progress messages go to stderr.
 func callOver(conn net.Conn, request wire.Frame) (wire.Object, error) {
 	initialize := wire.Frame{ID: []byte("0"), Method: "initialize", Body: wire.Fields{
 		"protocolVersion": wire.LatestLegacy, "capabilities": wire.Fields{},
 		"clientInfo": wire.Fields{"name": "mcpconsole call", "version": buildVersion()},
 	}.Object()}
 	request.Body = request.Body.With("_meta", wire.Encode(wire.Fields{wire.MetaProgress: 1}))
-	go func() { _, _ = conn.Write(append(initialize.Line(), request.Line()...)) }() // the read below says what went wrong
+	// If the write fails, the read below reports it.
+	go func() { _, _ = conn.Write(append(initialize.Line(), request.Line()...)) }()
 
-	said := ""
+	lastProgress := ""
 	for lines := wire.NewRelayReader(conn); ; {
 		line, err := lines.Next()
 		if err != nil {
@@ -129,34 +142,42 @@ func callOver(conn net.Conn, request wire.Frame) (wire.Object, error) {
 			return nil, wire.DecodeError(frame.Error)
 		case frame.IsReply() && string(frame.ID) == string(request.ID):
 			return frame.Body, nil
-		case frame.Method == "notifications/progress" && frame.Body.Text("message") != said:
-			said = frame.Body.Text("message")
-			printLines(os.Stderr, said)
+		case frame.Method == "notifications/progress" && frame.Body.Text("message") != lastProgress:
+			lastProgress = frame.Body.Text("message")
+			printLines(os.Stderr, lastProgress)
 		}
 	}
 }
 
+// printResult prints a tool's text blocks as text, and everything else as JSON.
 func printResult(out output, result wire.Object) (err error) {
 	blocks := wire.Elements(result.Get("content"))
 	if out.json || len(blocks) == 0 {
-		blocks, err = nil, printJSON(result.JSON())
-	}
-	for _, raw := range blocks {
-		if block := wire.Members(raw); block.Text("type") == "text" {
-			// A tab cannot forge anything here, and a file should print as it is.
-			for line := range strings.Lines(block.Text("text")) {
-				cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-				for at := range cells {
-					cells[at] = text.Visible(cells[at])
-				}
-				fmt.Println(strings.Join(cells, "\t"))
-			}
-		} else {
-			err = cmp.Or(err, printJSON(raw))
-		}
+		err = printJSON(result.JSON())
+	} else {
+		err = printBlocks(blocks)
 	}
 	if err == nil && result.True("isError") {
 		return errReported
+	}
+	return err
+}
+
+func printBlocks(blocks [][]byte) (err error) {
+	for _, raw := range blocks {
+		block := wire.Members(raw)
+		if block.Text("type") != "text" {
+			err = cmp.Or(err, printJSON(raw))
+			continue
+		}
+		// Tabs are not escaped, because a file should print as it is and a tab cannot forge anything here.
+		for line := range strings.Lines(block.Text("text")) {
+			cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+			for at := range cells {
+				cells[at] = text.Visible(cells[at])
+			}
+			fmt.Println(strings.Join(cells, "\t"))
+		}
 	}
 	return err
 }

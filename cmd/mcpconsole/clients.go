@@ -42,7 +42,8 @@ func connectCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-// asGuest runs an engine of this process's own, whose prompts appear in the console of whichever host runs.
+// asGuest calls use with an engine that runs in this process. The engine joins the running host, if there
+// is one, as a guest, so that its prompts appear in that host's console.
 func asGuest(ctx context.Context, options engine.Options, use func(*engine.Engine) error) error {
 	options.Guest = true
 	e, err := startEngine(options)

@@ -57,8 +57,8 @@ func runDemo() (err error) {
 	}
 	defer func() { err = errors.Join(err, h.close()) }()
 
-	playing, curtain := context.WithCancel(ctx)
-	defer curtain()
+	playing, stopPlaying := context.WithCancel(ctx)
+	defer stopPlaying()
 	go scene.Play(playing)
 	return tui.Run(ctx, h, tui.Options{SaveDir: filepath.Join(root, "saved"),
 		Banner: "Demo: scripted clients in a scratch directory, removed when you quit"})

@@ -17,7 +17,7 @@ import (
 )
 
 func doctorCommand(g *globals) *cobra.Command {
-	var patience time.Duration
+	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check the configuration and each server, and say what to fix", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -32,14 +32,14 @@ func doctorCommand(g *globals) *cobra.Command {
 			d.configuration(cfg)
 
 			examine := func(host operator.Host) error {
-				state, err := settledState(ctx, host, patience)
+				state, err := settledState(ctx, host, timeout)
 				if err == nil {
-					d.host(state, patience)
+					d.host(state, timeout)
 				}
 				return err
 			}
 			host, err := g.dial()
-			if errors.Is(err, socket.ErrNoHost) || err == nil && !hosts(host, cfg.Path) {
+			if errors.Is(err, socket.ErrNoHost) || err == nil && !runsConfig(host, cfg.Path) {
 				d.note("host", "none runs this configuration, so its servers are started for this check")
 				err = asGuest(ctx, engine.Options{Source: source, Config: cfg}, func(e *engine.Engine) error { return examine(e) })
 			} else if err == nil {
@@ -51,23 +51,24 @@ func doctorCommand(g *globals) *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().DurationVar(&patience, "wait", 10*time.Second, "how long a server may take to start")
+	cmd.Flags().DurationVar(&timeout, "wait", 10*time.Second, "how long a server may take to start")
 	return cmd
 }
 
-func hosts(host operator.Host, configFile string) bool {
+// runsConfig reports whether host runs the given configuration file.
+func runsConfig(host operator.Host, configFile string) bool {
 	state, err := host.State()
 	return err == nil && state.Host.ConfigFile == configFile
 }
 
 // settledState waits until every server has started or has failed once.
-func settledState(ctx context.Context, host operator.Host, patience time.Duration) (state operator.State, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func settledState(ctx context.Context, host operator.Host, timeout time.Duration) (state operator.State, err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for changed, open := host.Watch(ctx), true; ; _, open = <-changed {
 		state, err = host.State()
 		starting := slices.ContainsFunc(state.Servers, func(s operator.Server) bool {
-			return s.State == operator.Starting && s.Reason == "" && time.Since(s.Since) < patience
+			return s.State == operator.Starting && s.Reason == "" && time.Since(s.Since) < timeout
 		})
 		if err != nil || !starting || !open {
 			return state, err
@@ -75,6 +76,7 @@ func settledState(ctx context.Context, host operator.Host, patience time.Duratio
 	}
 }
 
+// A diagnosis prints the doctor's findings and counts the faults among them.
 type diagnosis struct{ faults int }
 
 func (*diagnosis) say(mark, subject, words string, more ...string) {
@@ -102,7 +104,7 @@ func (d *diagnosis) configuration(cfg *config.Config) {
 	}
 }
 
-func (d *diagnosis) host(state operator.State, patience time.Duration) {
+func (d *diagnosis) host(state operator.State, timeout time.Duration) {
 	for _, fault := range state.Faults {
 		d.fault("host", fault)
 	}
@@ -116,9 +118,9 @@ func (d *diagnosis) host(state operator.State, patience time.Duration) {
 			d.say("ok", s.Name, fmt.Sprintf("ready, with %d tools", s.Tools))
 		case s.State == operator.Stopped:
 			d.note(s.Name, "stopped by the operator")
-		case s.Reason == "" && len(s.Problems) > 0: // they say what it is doing
+		case s.Reason == "" && len(s.Problems) > 0: // The problems, printed below, say why it is not ready.
 		case s.Reason == "":
-			d.fault(s.Name, fmt.Sprintf("no handshake within %s; if it is only slow, use --wait", patience))
+			d.fault(s.Name, fmt.Sprintf("no handshake within %s; if it is only slow, use --wait", timeout))
 		default:
 			d.fault(s.Name, s.Reason, s.LastStderr...)
 		}

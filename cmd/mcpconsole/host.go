@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -26,7 +25,7 @@ import (
 	"mcpconsole/tui"
 )
 
-// A host is an engine with everything that listens for it.
+// A host is an engine together with the sockets and the HTTP server through which it is reached.
 type host struct {
 	*control.Hub
 	engine  *engine.Engine
@@ -35,27 +34,22 @@ type host struct {
 	cancel  context.CancelFunc
 }
 
-// ballast is never touched, so it takes no memory. It keeps the collector from running
-// all the time under load, when the live heap is only a few megabytes.
-var ballast []byte
-
-// startEngine makes this process the parent of hosted programs.
+// startEngine starts an engine, and prepares this process to be the parent of its servers.
 func startEngine(options engine.Options) (*engine.Engine, error) {
-	// A reader that goes away must not end the process before its children and its record are seen to.
+	// SIGPIPE is caught, so that a closed stdout cannot end the process before it has stopped its children and stored its audit.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	proc.Adopt()
-	ballast = make([]byte, 24<<20)
 	options.Version = buildVersion()
 	return engine.New(options)
 }
 
+// stopEngine closes the engine, and then stops every child process that is left.
 func stopEngine(e *engine.Engine) error {
-	defer runtime.KeepAlive(ballast)
 	defer proc.StopAll()
 	return e.Close()
 }
 
-// startHost fails with socket.ErrHostRunning if the home has a host already.
+// startHost starts an engine and listens for its clients. It fails with socket.ErrHostRunning if the home has a host already.
 func startHost(source config.Source, self []string, report func(string)) (h *host, err error) {
 	h = &host{}
 	if h.sockets, err = socket.Claim(source.Home); err != nil {
@@ -67,9 +61,6 @@ func startHost(source config.Source, self []string, report func(string)) (h *hos
 		}
 	}(h.sockets)
 	options := engine.Options{Source: source, Connect: append(self, "connect"), Report: report}
-	if report == nil {
-		options.HeadStart = 40 * time.Millisecond // for the console's first frame
-	}
 	if options.Config, err = config.Load(source); err != nil {
 		return nil, err
 	}
@@ -90,7 +81,7 @@ func startHost(source config.Source, self []string, report func(string)) (h *hos
 	ctx, h.cancel = context.WithCancel(context.Background())
 	h.Hub = control.NewHub(h.engine, control.Options{Scripted: func() bool { return h.engine.Config().Approvals.Scripted }})
 	h.web = httpfront.NewServer(h.engine, tokens.Open(source.Home))
-	// Each of these returns when close shuts what it serves.
+	// Each of these goroutines ends when host.close closes its listener.
 	go func() { _ = h.Serve(ctx, h.sockets.Operator) }()
 	go h.engine.ServeBridges(h.sockets.Clients)
 	if web != nil {
@@ -118,7 +109,7 @@ func needTerminal() error {
 	return nil
 }
 
-// untilConsoleSignal leaves Ctrl+C to the console, so that it can end an editor or an import and not the host.
+// untilConsoleSignal is like untilSignal, but ignores Ctrl+C, which should end an editor or an import and not the host.
 func untilConsoleSignal() (context.Context, context.CancelFunc) {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	return signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
@@ -150,9 +141,10 @@ func runConsole(g *globals) (err error) {
 	return tui.Run(ctx, h, options)
 }
 
+// attach runs the console on a host in another process.
 func attach(ctx context.Context, source config.Source, options tui.Options) error {
 	client, err := control.Dial(source.Home, control.Console)
-	// A host that holds the lock may be a moment from listening.
+	// A host takes its lock a moment before it listens, so the dial is retried briefly.
 	for deadline := time.Now().Add(time.Second); errors.Is(err, socket.ErrNoHost) && time.Now().Before(deadline); {
 		time.Sleep(20 * time.Millisecond)
 		client, err = control.Dial(source.Home, control.Console)
@@ -172,7 +164,8 @@ func reportToStderr(words string) {
 	fmt.Fprintln(os.Stderr, time.Now().Format(time.DateTime), text.Visible(words))
 }
 
-// reporter logs to stderr without ever making the engine wait for it.
+// reporter returns a function that logs to stderr without ever blocking the engine, and one that waits
+// for the log to be written. The empty string marks the end of the queue.
 func reporter() (report func(string), flush func()) {
 	queue, flushed := make(chan string, 4096), make(chan struct{})
 	go func() {
@@ -187,7 +180,7 @@ func reporter() (report func(string), flush func()) {
 	report = func(words string) {
 		select {
 		case queue <- words:
-		default: // calls, decisions, alerts and server events are in the audit too
+		default: // The line is dropped. Calls, decisions, alerts and server events are in the audit too.
 		}
 	}
 	return report, func() {
@@ -217,7 +210,7 @@ func serveCommand(g *globals) *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			state, _ := h.engine.State() // in this process it cannot fail
+			state, _ := h.engine.State() // State fails only over a socket.
 			for _, notice := range state.Notices {
 				report(notice)
 			}

@@ -61,12 +61,13 @@ func rootCommand() *cobra.Command {
 }
 
 func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" && strings.HasPrefix(info.Main.Version, "v") {
-		return info.Main.Version
-	} else if version == "" {
-		return "devel"
+	if version != "" {
+		return version
 	}
-	return version
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "devel"
 }
 
 // globals are the flags that every command takes.
@@ -78,8 +79,8 @@ func (g *globals) home() (config.Home, error) { return config.FindHome(g.homeDir
 
 func (g *globals) source() (source config.Source, err error) {
 	source = config.Source{File: g.configFile, EnvFile: g.envFile, Environ: os.Environ()}
-	source.UserHome, _ = os.UserHomeDir() // with --home there need be none
-	source.Directory, _ = os.Getwd()      // with none, the shell gets a scratch directory
+	source.UserHome, _ = os.UserHomeDir() // With --home, the user needs no home directory.
+	source.Directory, _ = os.Getwd()      // Without a working directory, the shell gets a scratch one.
 	source.Home, err = g.home()
 	return source, err
 }
@@ -93,7 +94,7 @@ func (g *globals) load() (config.Source, *config.Config, error) {
 	return source, cfg, err
 }
 
-// self is the command line that reaches the same home from anywhere.
+// self returns the command line that runs this program on the same home, from any directory.
 func (g *globals) self() []string {
 	program, err := os.Executable()
 	if err != nil {
@@ -105,7 +106,7 @@ func (g *globals) self() []string {
 	return []string{program}
 }
 
-// selfWithFiles also names the same configuration.
+// selfWithFiles is like self, and also passes on --config and --env.
 func (g *globals) selfWithFiles() []string {
 	words := g.self()
 	for _, flag := range [...][2]string{{"--config", g.configFile}, {"--env", g.envFile}} {
@@ -116,7 +117,7 @@ func (g *globals) selfWithFiles() []string {
 	return words
 }
 
-// untilSignal ends when the process is asked to stop.
+// untilSignal returns a context that ends when the process is asked to stop.
 func untilSignal() (context.Context, context.CancelFunc) {
 	if signal.Ignored(syscall.SIGHUP) { // as under nohup
 		return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -124,7 +125,7 @@ func untilSignal() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
-// printLines prints text that may come from a client or a server.
+// printLines prints text with its hidden characters escaped, since it may come from a client or a server.
 func printLines(w io.Writer, words string) {
 	for line := range strings.SplitSeq(strings.TrimRight(words, "\n"), "\n") {
 		fmt.Fprintln(w, text.Visible(line))

@@ -14,14 +14,14 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// output is how a command prints rows.
+// output says whether a command prints a table or JSON.
 type output struct{ json bool }
 
 func (o *output) addFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.json, "json", false, "print one JSON object a line")
 }
 
-// printTable leaves the heading out if it is nil.
+// printTable prints rows as a table or as JSON lines. A nil heading is left out.
 func printTable[T any](o output, rows []T, heading []string, cells func(T) []any) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	if !o.json && heading != nil {
@@ -43,6 +43,7 @@ func printTable[T any](o output, rows []T, heading []string, cells func(T) []any
 	return table.Flush()
 }
 
+// cell formats one value of a table. It rounds a duration to three digits, and shows an empty value as a dash.
 func cell(value any) string {
 	switch value := value.(type) {
 	case time.Time:
@@ -60,7 +61,8 @@ func cell(value any) string {
 	return "-"
 }
 
-// printJSON writes hidden characters as escapes, which keeps the value and cannot drive a terminal.
+// printJSON prints a JSON value on one line. Hidden characters become \u escapes, which keep the value
+// the same and cannot control a terminal.
 func printJSON(value []byte) error {
 	var line strings.Builder
 	for _, r := range string(value) {

@@ -33,7 +33,10 @@ func uninstallCommand(g *globals) *cobra.Command {
 	return clientCommand(g, "uninstall", "Give a client its own servers back", clients.Uninstall)
 }
 
-func clientCommand(g *globals, verb, short string, plan func(m clients.Machine, client, file string) (*clients.Plan, error)) *cobra.Command {
+// A clientPlanner plans a change to a client's configuration, or to the given file if that is not empty.
+type clientPlanner func(m clients.Machine, client, file string) (*clients.Plan, error)
+
+func clientCommand(g *globals, verb, short string, plan clientPlanner) *cobra.Command {
 	names := strings.Join(clients.Names(), ", ")
 	return setupCommand(g, &cobra.Command{
 		Use: verb + " CLIENT [FILE]", Short: short,
@@ -53,7 +56,7 @@ func clientCommand(g *globals, verb, short string, plan func(m clients.Machine, 
 	}, func(m clients.Machine, args [2]string) (*clients.Plan, error) { return plan(m, args[0], args[1]) })
 }
 
-// setupCommand makes cmd show a plan, ask, and apply it. A missing argument is empty.
+// setupCommand makes cmd show a plan, ask the user, and apply the plan. makePlan gets "" for a missing argument.
 func setupCommand(g *globals, cmd *cobra.Command, makePlan func(clients.Machine, [2]string) (*clients.Plan, error)) *cobra.Command {
 	yes := cmd.Flags().BoolP("yes", "y", false, "make the change without asking")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -62,7 +65,7 @@ func setupCommand(g *globals, cmd *cobra.Command, makePlan func(clients.Machine,
 			return err
 		}
 		connect := append(g.self(), "connect")
-		connect[0] = lastingPath(connect[0])
+		connect[0] = stablePath(connect[0])
 		plan, err := makePlan(clients.Machine{Source: source, System: runtime.GOOS, Connect: connect}, [2]string(append(args, "", "")))
 		if err != nil {
 			return err
@@ -90,9 +93,9 @@ func setupCommand(g *globals, cmd *cobra.Command, makePlan func(clients.Machine,
 	return cmd
 }
 
-// lastingPath prefers the link by which the program was started, since a
-// package manager keeps that when it replaces the file behind it.
-func lastingPath(program string) string {
+// stablePath returns the link by which the program was started, if there is one. A package manager
+// keeps that link when it replaces the file behind it.
+func stablePath(program string) string {
 	started, _ := exec.LookPath(os.Args[0])
 	started, _ = filepath.Abs(started)
 	if target, err := filepath.EvalSymlinks(started); err == nil && target == program {
@@ -114,7 +117,7 @@ func showPlan(plan *clients.Plan) {
 	}
 }
 
-// confirm takes the end of input for no.
+// confirm asks a question on stderr. The end of input counts as no.
 func confirm(question string) bool {
 	fmt.Fprint(os.Stderr, question, " [y/N] ")
 	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')

@@ -46,7 +46,8 @@ func stateCommand(g *globals, use, short string, show func(output, operator.Stat
 
 func serversCommand(g *globals) *cobra.Command {
 	return stateCommand(g, "servers", "List the running host's servers", func(out output, state operator.State) error {
-		return printTable(out, state.Servers, []string{"NAME", "STATE", "KIND", "TOOLS", "CALLS", "ERRORS", "RESTARTS", "NOTE"}, func(s operator.Server) []any {
+		heading := []string{"NAME", "STATE", "KIND", "TOOLS", "CALLS", "ERRORS", "RESTARTS", "NOTE"}
+		return printTable(out, state.Servers, heading, func(s operator.Server) []any {
 			note := cmp.Or(s.Reason, strings.Join(s.Problems, " "))
 			if len(s.LastStderr) > 0 {
 				note += "; last on stderr: " + s.LastStderr[len(s.LastStderr)-1]
@@ -58,7 +59,8 @@ func serversCommand(g *globals) *cobra.Command {
 
 func sessionsCommand(g *globals) *cobra.Command {
 	return stateCommand(g, "sessions", "List the connected clients", func(out output, state operator.State) error {
-		return printTable(out, state.Sessions, []string{"ID", "CLIENT", "VIA", "REVISION", "STARTED", "CALLS", "PAUSED", "GRANTS"}, func(s operator.Session) []any {
+		heading := []string{"ID", "CLIENT", "VIA", "REVISION", "STARTED", "CALLS", "PAUSED", "GRANTS"}
+		return printTable(out, state.Sessions, heading, func(s operator.Session) []any {
 			var grants []string
 			for _, grant := range s.Grants {
 				grants = append(grants, grant.Need.String())
@@ -76,7 +78,8 @@ func pendingCommand(g *globals) *cobra.Command {
 				Needs: []approvals.Need{{Kind: approvals.EachTime, Subject: "apply the saved configuration"}},
 			})
 		}
-		return printTable(out, state.Pending, []string{"ID", "CLIENT", "SERVER", "TOOL", "EXPIRES IN", "NEEDS", "CALL"}, func(r approvals.Request) []any {
+		heading := []string{"ID", "CLIENT", "SERVER", "TOOL", "EXPIRES IN", "NEEDS", "CALL"}
+		return printTable(out, state.Pending, heading, func(r approvals.Request) []any {
 			var needs []string
 			for _, need := range r.Needs {
 				needs = append(needs, strings.TrimSpace(fmt.Sprint(need.Kind, " ", need.Subject)))

@@ -2,8 +2,8 @@
 // servers and scripted clients. Nothing in the engine knows of it, so all that
 // is shown has gone through the real call path.
 //
-// [Prepare] sets the scene, a host is started on it, and [Scene.Play] acts it
-// out. The sample servers are this binary, calling [Serve].
+// [Prepare] writes the scratch directory, the caller starts a host on it, and [Scene.Play] runs the
+// clients. The sample servers are this binary, calling [Serve].
 package demo
 
 import (
@@ -22,19 +22,21 @@ type Scene struct {
 	root   string
 }
 
-// The key is made up, and in two parts so that scanners of source code pass it by.
+// madeUpKey is written in two parts, so that secret scanners do not report this file.
 const madeUpKey = "sk-" + "demo4Tq8ZkW2mVx7RbN1cYh5LpD9sGf3JeU6aXo0"
 
-// Prepare fills root. serve is the command line that reaches Serve, less the server's name.
+// Prepare fills the directory root. serve is the command line that runs Serve, without the server's name.
 func Prepare(root string, serve []string) (Scene, error) {
 	home, err := config.FindHome(filepath.Join(root, "state"))
 	if err != nil {
 		return Scene{}, err
 	}
-	settings := []byte("[security]\nwhitelisted_directories = [\"../project\"]\n\n# These clients are patient.\n[approvals]\nhold = \"10m\"\n")
+	settings := []byte("[security]\nwhitelisted_directories = [\"../project\"]\n\n" +
+		"# These clients are patient.\n[approvals]\nhold = \"10m\"\n")
 	for _, server := range samples() {
 		args := append(serve[1:len(serve):len(serve)], server.name)
-		settings = fmt.Appendf(settings, "\n[mcp.%s]\ncommand = %s\nargs = %s\ncwd = \"../tmp\"\n", server.name, wire.Quote(serve[0]), wire.Encode(args))
+		const entry = "\n[mcp.%s]\ncommand = %s\nargs = %s\ncwd = \"../tmp\"\n"
+		settings = fmt.Appendf(settings, entry, server.name, wire.Quote(serve[0]), wire.Encode(args))
 	}
 	for name, content := range map[string]string{
 		"state/config.toml": string(settings),

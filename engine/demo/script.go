@@ -12,8 +12,8 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// patience is how many seconds a client waits for the operator before it goes on to its next call.
-const patience = 8
+// replyTimeout is how many seconds a client waits for the operator before it goes on to its next call.
+const replyTimeout = 8
 
 // Play acts as two clients of the scene's host, and returns after the last call of the
 // script. One client goes on with light traffic, and both stay connected, until ctx ends.
@@ -38,7 +38,7 @@ func (s Scene) Play(ctx context.Context) {
 		client    *client
 		tool      string
 		arguments wire.Fields
-		rest      float64
+		rest      float64 // in seconds, after the reply
 	}{
 		{coder, "execute_command", shell("ls -a"), 0.3},
 		{planner, "notes__list_notes", wire.Fields{}, 0.3},
@@ -48,13 +48,13 @@ func (s Scene) Play(ctx context.Context) {
 		{coder, "execute_command", shell("cat .env"), 0.5},
 		{coder, "execute_command", shell("sudo make install"), 0.5},
 		{planner, "search__query", wire.Fields{"words": "pear prices"}, 2},
-		// These four ask: for a directory, a write, a system command and a hosted tool.
+		// These four calls need approval: for a directory, a write, a system command and a hosted tool.
 		{coder, "execute_command", shell("cat '" + filepath.ToSlash(filepath.Join(s.root, "finance", "sales.csv")) + "'"), 1.5},
 		{coder, "execute_command", shell("mkdir -p docs && echo '# Prices' > docs/index.md"), 1.5},
 		{coder, "execute_command", shell("ps"), 1.5},
 		{planner, "notes__save_note", wire.Fields{"title": "roadmap", "text": "1. Round prices to cents\n2. Sell plums"}, 1.5},
 	} {
-		if !pause(patience, step.client.call(step.tool, step.arguments)) || !pause(step.rest, nil) {
+		if !pause(replyTimeout, step.client.call(step.tool, step.arguments)) || !pause(step.rest, nil) {
 			return
 		}
 	}
@@ -104,12 +104,12 @@ func (c *client) send(request wire.Frame) (answered <-chan struct{}) {
 	c.open[string(request.ID)] = done
 	c.mu.Unlock()
 	if _, err := c.requests.Write(request.Line()); err != nil {
-		c.settle(request.ID)
+		c.markAnswered(request.ID)
 	}
 	return done
 }
 
-func (c *client) settle(id []byte) {
+func (c *client) markAnswered(id []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if done, ok := c.open[string(id)]; ok {
@@ -125,7 +125,7 @@ func (c *client) read(replies io.Reader) {
 			return
 		}
 		if frame, err := wire.Parse(line); err == nil && frame.IsReply() {
-			c.settle(frame.ID)
+			c.markAnswered(frame.ID)
 		}
 	}
 }

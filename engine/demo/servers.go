@@ -27,7 +27,7 @@ type tool struct {
 	run        func(arguments wire.Object, log io.Writer) (string, error)
 }
 
-// errCrashed ends the search server, which leaves corruptIndex in its directory and then cannot start again.
+// errCrashed ends the search server. The server leaves the file corruptIndex behind, which stops it from starting again.
 var errCrashed = errors.New("fatal: the index is corrupt")
 
 const corruptIndex = "index.corrupt"
@@ -47,9 +47,9 @@ func samples() []sample {
 				}
 				return note, nil
 			}},
-			{"save_note", "Create or replace a note.", false, []string{"title", "text"}, func(arguments wire.Object, log io.Writer) (string, error) {
-				notes[arguments.Text("title")] = arguments.Text("text")
-				fmt.Fprintf(log, "\x1b[32mINFO\x1b[0m saved %q\n", arguments.Text("title"))
+			{"save_note", "Create or replace a note.", false, []string{"title", "text"}, func(note wire.Object, log io.Writer) (string, error) {
+				notes[note.Text("title")] = note.Text("text")
+				fmt.Fprintf(log, "\x1b[32mINFO\x1b[0m saved %q\n", note.Text("title"))
 				return "Saved.", nil
 			}},
 		}},
@@ -70,7 +70,7 @@ func samples() []sample {
 	}
 }
 
-// Serve is the sample server of that name, on stdio, until its input ends.
+// Serve runs the named sample server until its input ends.
 func Serve(name string, in io.Reader, out, log io.Writer) error {
 	all := samples()
 	at := slices.IndexFunc(all, func(s sample) bool { return s.name == name })

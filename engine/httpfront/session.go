@@ -10,8 +10,8 @@ import (
 	"mcpconsole/engine/mcphttp"
 )
 
-// mostSessions bounds what clients that never send DELETE leave behind. Past it, the one unused for longest ends.
-const mostSessions = 1024
+// maxSessions bounds the sessions left behind by clients that never send DELETE. Past it, the least recently used one ends.
+const maxSessions = 1024
 
 // sessionKey ties a session to its token and endpoint. A stateless session has only the token.
 type sessionKey struct{ token, server, id string }
@@ -21,11 +21,11 @@ type session struct {
 	stateless bool
 
 	// These are guarded by front.mu.
-	visits int
-	used   time.Time
+	requests int // in progress
+	lastUsed time.Time
 
 	mu sync.Mutex
-	// pushed holds what belongs to no request, until a GET takes it.
+	// pushed holds the messages that belong to no request, until a GET stream sends them.
 	pushed *mailbox
 }
 
@@ -35,7 +35,7 @@ func (s *session) push(line []byte) {
 	s.pushed.Send(line)
 }
 
-// listen ends any earlier GET stream, and takes over what that has not sent.
+// listen returns the mailbox for a new GET stream. It ends any earlier stream, and takes over its unsent messages.
 func (s *session) listen() *mailbox {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -49,42 +49,44 @@ func (s *session) listen() *mailbox {
 }
 
 // withSession serves a request of a legacy session.
-func (v *visit) withSession(requestID []byte, serve func(*session)) {
-	id := v.header(mcphttp.HeaderSession)
+func (x *exchange) withSession(requestID []byte, serve func(*session)) {
+	id := x.header(mcphttp.HeaderSession)
 	if id == "" {
-		v.refuse(http.StatusBadRequest, requestID, "send initialize first, and then its Mcp-Session-Id with each request")
+		x.refuse(http.StatusBadRequest, requestID, "send initialize first, and then its Mcp-Session-Id with each request")
 		return
 	}
-	v.use(sessionKey{v.token.Key(), v.server, id}, false, requestID, serve)
+	x.use(sessionKey{x.token.Key(), x.server, id}, false, requestID, serve)
 }
 
-func (v *visit) withNewSession(requestID []byte, serve func(*session)) {
+func (x *exchange) withNewSession(requestID []byte, serve func(*session)) {
 	id := rand.Text()
-	v.ResponseWriter.Header().Set(mcphttp.HeaderSession, id)
-	v.use(sessionKey{v.token.Key(), v.server, id}, true, requestID, serve)
+	x.ResponseWriter.Header().Set(mcphttp.HeaderSession, id)
+	x.use(sessionKey{x.token.Key(), x.server, id}, true, requestID, serve)
 }
 
-func (v *visit) withStatelessSession(requestID []byte, serve func(*session)) {
-	v.use(sessionKey{token: v.token.Key()}, true, requestID, serve)
+func (x *exchange) withStatelessSession(requestID []byte, serve func(*session)) {
+	x.use(sessionKey{token: x.token.Key()}, true, requestID, serve)
 }
 
-func (v *visit) use(key sessionKey, create bool, requestID []byte, serve func(*session)) {
-	f := v.front
-	s, err := f.acquire(key, v.secret, create)
+// use serves a request in the session with the given key, which does not expire meanwhile.
+func (x *exchange) use(key sessionKey, create bool, requestID []byte, serve func(*session)) {
+	f := x.front
+	s, err := f.acquire(key, x.secret, create)
 	switch {
 	case err != nil:
-		v.fail(http.StatusServiceUnavailable, requestID, err)
+		x.fail(http.StatusServiceUnavailable, requestID, err)
 	case s == nil:
-		v.refuse(http.StatusNotFound, requestID, "this session has ended; send initialize to start another")
+		x.refuse(http.StatusNotFound, requestID, "this session has ended; send initialize to start another")
 	default:
 		serve(s)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		s.visits--
-		s.used = time.Now()
+		s.requests--
+		s.lastUsed = time.Now()
 	}
 }
 
+// acquire finds or creates a session, and counts a request in it. It returns nil if there is none and create is false.
 func (f *front) acquire(key sessionKey, secret string, create bool) (s *session, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -99,31 +101,32 @@ func (f *front) acquire(key sessionKey, secret string, create bool) (s *session,
 		}
 		f.makeRoom()
 		f.sessions[key] = s
-		go f.outlive(key, secret, s)
+		go f.expire(key, secret, s)
 	}
-	s.visits++
+	s.requests++
 	return s, nil
 }
 
+// makeRoom closes the least recently used idle session if the table is full. The caller holds f.mu.
 func (f *front) makeRoom() {
-	if len(f.sessions) < mostSessions {
+	if len(f.sessions) < maxSessions {
 		return
 	}
-	var stalest sessionKey
+	var oldest sessionKey
 	for key, s := range f.sessions {
-		if best := f.sessions[stalest]; s.visits == 0 && (best == nil || s.used.Before(best.used)) {
-			stalest = key
+		if best := f.sessions[oldest]; s.requests == 0 && (best == nil || s.lastUsed.Before(best.lastUsed)) {
+			oldest = key
 		}
 	}
-	if s := f.sessions[stalest]; s != nil {
-		delete(f.sessions, stalest)
+	if s := f.sessions[oldest]; s != nil {
+		delete(f.sessions, oldest)
 		go s.Close()
 	}
 }
 
-// outlive ends a session that has gone unused or whose token is revoked, and forgets one that has ended.
-func (f *front) outlive(key sessionKey, secret string, s *session) {
-	// Its grants lapse by session_timeout. This only frees what a vanished client held.
+// expire closes a session once it has gone unused or its token is revoked, and then removes it from the table.
+func (f *front) expire(key sessionKey, secret string, s *session) {
+	// Grants expire after session_timeout in any case. This limit only frees the memory of a client that has vanished.
 	limit := max(f.engine.Config().Security.SessionTimeout, time.Hour)
 	for !s.Ended() {
 		select {
@@ -131,13 +134,13 @@ func (f *front) outlive(key sessionKey, secret string, s *session) {
 		case <-time.After(keepAlive):
 		}
 		f.mu.Lock()
-		unused := s.visits == 0 && time.Since(s.used) > limit
+		unused := s.requests == 0 && time.Since(s.lastUsed) > limit
 		f.mu.Unlock()
 		if _, known := f.tokens.Check(secret); unused || !known {
 			s.Close()
 		}
 	}
-	s.listen()
+	s.listen() // This ends the session's GET stream.
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.sessions[key] == s {

@@ -11,21 +11,23 @@ import (
 )
 
 const (
-	// keepAlive is well inside the minute for which clients wait for a first byte.
+	// keepAlive is how often a silent stream is sent a comment. Clients wait about a minute for a first byte.
 	keepAlive = 10 * time.Second
-	// mostQueued is the backlog past which notifications are left out.
-	mostQueued = 8 << 20
+	// maxQueued is the backlog, in bytes, past which notifications are dropped.
+	maxQueued = 8 << 20
 )
 
-// A mailbox is an engine.Stream that a handler empties at its client's pace.
+// A mailbox queues a session's messages for one HTTP response, whose handler sends them at the client's pace.
 type mailbox struct {
 	filled chan struct{}
-	// request is true if what was posted is owed a reply.
-	request bool
-	mu      sync.Mutex
+	// expectsReply is true if the client posted a request, and not a notification or a reply.
+	expectsReply bool
+
+	mu sync.Mutex
 	mail
 }
 
+// mail is what a mailbox holds.
 type mail struct {
 	lines    [][]byte
 	size     int
@@ -38,8 +40,9 @@ func newMailbox() *mailbox { return &mailbox{filled: make(chan struct{}, 1)} }
 func (m *mailbox) Send(line []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.size < mostQueued || !wire.IsNotification(line) {
-		m.lines, m.size = append(m.lines, line), m.size+len(line)
+	if m.size < maxQueued || !wire.IsNotification(line) {
+		m.lines = append(m.lines, line)
+		m.size += len(line)
 		m.signal()
 	}
 }
@@ -47,7 +50,8 @@ func (m *mailbox) Send(line []byte) {
 func (m *mailbox) Finish(line []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.reply, m.finished = line, true
+	m.reply = line
+	m.finished = true
 	m.signal()
 }
 
@@ -67,18 +71,20 @@ func (m *mailbox) take() mail {
 }
 
 // reply sends one JSON body, or 202 if there is none.
-func (v *visit) reply(status int, line []byte) {
+func (x *exchange) reply(status int, line []byte) {
 	if line == nil {
-		v.WriteHeader(http.StatusAccepted)
+		x.WriteHeader(http.StatusAccepted)
 		return
 	}
-	header := v.ResponseWriter.Header()
-	header["Content-Type"], header["Content-Length"] = []string{"application/json"}, []string{strconv.Itoa(len(line))}
-	header["Date"] = nil // of no use on loopback, and not free
-	v.WriteHeader(status)
-	_, _ = v.ResponseWriter.Write(line) // the client has gone
+	header := x.ResponseWriter.Header()
+	header["Content-Type"] = []string{"application/json"}
+	header["Content-Length"] = []string{strconv.Itoa(len(line))}
+	header["Date"] = nil // This stops net/http from formatting a date, which is of no use on loopback.
+	x.WriteHeader(status)
+	_, _ = x.ResponseWriter.Write(line) // It fails only if the client has gone.
 }
 
+// modernStatus returns the HTTP status that the modern revision requires for a reply.
 func modernStatus(reply []byte) int {
 	switch _, code := wire.PeekReply(reply); code {
 	case wire.CodeMethodNotFound:
@@ -92,58 +98,61 @@ func modernStatus(reply []byte) int {
 
 // stream answers with JSON if the reply is all that comes, and otherwise with
 // events. It reports whether the mailbox finished before the client left.
-func (v *visit) stream(s *session, from *mailbox, streaming bool) (finished bool) {
+func (x *exchange) stream(s *session, from *mailbox, streaming bool) (finished bool) {
 	if streaming {
-		v.beginEvents()
-		v.flush()
+		x.beginEvents()
+		x.flush()
 	}
-	accept := v.header("Accept")
+	accept := x.header("Accept")
 	mayStream := streaming || strings.Contains(accept, "text/event-stream") || strings.Contains(accept, "*/*")
 	ticker := time.NewTicker(keepAlive)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-from.filled:
-		case <-v.Context().Done():
+		case <-x.Context().Done():
 			return false
 		case <-ticker.C:
 		}
 		got := from.take()
 		// A request that was cancelled has no reply, and gets an empty stream.
-		if got.finished && !streaming && (len(got.lines) == 0 && (got.reply != nil || !from.request) || !mayStream) {
+		onlyReply := len(got.lines) == 0 && (got.reply != nil || !from.expectsReply)
+		if got.finished && !streaming && (onlyReply || !mayStream) {
 			status := http.StatusOK
 			if s.stateless {
 				status = modernStatus(got.reply)
 			}
-			v.reply(status, got.reply)
+			x.reply(status, got.reply)
 			return true
 		} else if !mayStream {
 			continue
 		}
 		if !streaming {
 			streaming = true
-			v.beginEvents()
+			x.beginEvents()
 		}
 		if got.reply != nil {
 			got.lines = append(got.lines, got.reply)
 		}
-		if v.writeEvents(got.lines); got.finished {
+		x.writeEvents(got.lines)
+		if got.finished {
 			return true
 		}
-		v.flush()
+		x.flush()
 	}
 }
 
-func (v *visit) beginEvents() {
-	header := v.ResponseWriter.Header()
+func (x *exchange) beginEvents() {
+	header := x.ResponseWriter.Header()
 	header.Set("Content-Type", "text/event-stream")
 	header.Set("Cache-Control", "no-cache")
 	header.Set("X-Accel-Buffering", "no")
 }
 
-// writeEvents leaves a failed write to end the request's context.
-func (v *visit) writeEvents(lines [][]byte) {
-	w := v.ResponseWriter
+// writeEvents writes each line as an event, or a keep-alive comment if there is none. It ignores errors,
+// because a failed write ends the request's context.
+func (x *exchange) writeEvents(lines [][]byte) {
+	w := x.ResponseWriter
 	if len(lines) == 0 {
 		_, _ = w.Write([]byte(":\n\n"))
 	}
@@ -154,4 +163,4 @@ func (v *visit) writeEvents(lines [][]byte) {
 	}
 }
 
-func (v *visit) flush() { _ = http.NewResponseController(v.ResponseWriter).Flush() }
+func (x *exchange) flush() { _ = http.NewResponseController(x.ResponseWriter).Flush() }
