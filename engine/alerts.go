@@ -38,6 +38,7 @@ func (a *alerts) raise(about record.Alert, findings []threat.Finding) (raised []
 		alert := about
 		alert.ID, alert.Time = record.NewID(), time.Now()
 		alert.Kind, alert.Pattern, alert.Severity, alert.Context = finding.Kind, finding.Pattern, finding.Severity, finding.Context
+		alert.Match = finding.Match
 		count := a.fold(alert)
 		if count == 0 {
 			continue

@@ -6,7 +6,6 @@ import (
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/threat"
 )
 
 // An alertList shows the latest alert first.
@@ -25,12 +24,20 @@ func severity(s record.Severity) string {
 	return faint.on("△ " + label(string(s)))
 }
 
+// splitAt divides an alert's context around its match. If the span is empty or does not fit, all of the context comes after it.
+func splitAt(context string, span record.Span) (before, match, after string) {
+	if span.From < 0 || span.From >= span.To || span.To > len(context) {
+		return "", "", context
+	}
+	return context[:span.From], context[span.From:span.To], context[span.To:]
+}
+
 // matchInContext marks the match, and keeps at most lead bytes before it.
 func matchInContext(alert *record.Alert, lead int) string {
 	if alert.Kind == operator.KindToolChanged {
 		return label(alert.Tool) + faint.on(" is not as it was accepted")
 	}
-	before, match, after := threat.Cut(head(alert.Context, 1000), alert.Pattern)
+	before, match, after := splitAt(head(alert.Context, 1000), alert.Match)
 	if len(before) > lead {
 		before = "…" + before[runeStart(before, len(before)-lead):]
 	}

@@ -172,7 +172,7 @@ func TestNarrowScreenKeepsWhatMatters(t *testing.T) {
 		call.Verdict, call.RequestSize, call.ReplySize = "write", 1000, 500
 		c.set(func() {
 			c.calls = []record.Detail{call}
-			c.state.Alerts = []operator.Alert{{Count: 1, Alert: record.Alert{Server: "files", Kind: "network", Pattern: "curl", Context: strings.Repeat("far ", 10) + "CURL x"}}}
+			c.state.Alerts = []operator.Alert{{Count: 1, Alert: record.Alert{Server: "files", Kind: "network", Pattern: "curl", Context: strings.Repeat("far ", 10) + "CURL x", Match: record.Span{From: 40, To: 44}}}}
 		})
 		c.shows("editor · session sess1234 · write · 1.5kB")
 		c.press(enter)
@@ -180,6 +180,19 @@ func TestNarrowScreenKeepsWhatMatters(t *testing.T) {
 		c.press("6")
 		c.shows("CURL x")
 	})
+}
+
+func TestAlertMarksOnlyItsStoredMatch(t *testing.T) {
+	const context = "curly curl x"
+	for span, want := range map[record.Span]string{
+		{From: 6, To: 10}: "curly " + (bold + yellow).on("curl") + " x",
+		{}:                  context,
+		{From: 6, To: 99}: context,
+	} {
+		if got := matchInContext(&record.Alert{Pattern: "curl", Context: context, Match: span}, far); got != want {
+			t.Errorf("%v: got %q, want %q", span, got, want)
+		}
+	}
 }
 
 func TestFormDoesNotChangeWhatIsPasted(t *testing.T) {

@@ -56,7 +56,7 @@ func (s *Scanner) findCustom(findings []Finding, where place, text string) []Fin
 				continue
 			}
 			if match := custom.regexp.FindStringIndex(text); match != nil {
-				findings = append(findings, Finding{Custom, custom.name, custom.severity, s.context(text, span{match[0], match[1]})})
+				findings = append(findings, s.excerpt(text, span{match[0], match[1]}).finding(Custom, custom.name, custom.severity))
 			}
 		}
 		if !strings.Contains(text, `\`) {
@@ -66,9 +66,9 @@ func (s *Scanner) findCustom(findings []Finding, where place, text string) []Fin
 	return findings
 }
 
-// context is for a match that no pass found.
-func (s *Scanner) context(text string, match span) string {
+// excerpt returns the excerpt for a match in a decoded text, which has not been searched for secrets yet.
+func (s *Scanner) excerpt(text string, match span) excerpt {
 	pass := s.results().search(text, 0, false)
 	defer pass.release()
-	return pass.context(match)
+	return newExcerpt(text, match, pass.secrets)
 }

@@ -22,10 +22,19 @@ func (s *Scanner) Definition(rawToolJSON []byte) []Finding {
 	for _, phrase := range phrases() {
 		known := slices.ContainsFunc(findings, func(f Finding) bool { return f.Pattern == phrase.pattern })
 		if match, found := phrase.find(lowered); found && !known {
-			findings = append(findings, Finding{Instructions, phrase.pattern, phrase.severity, s.context(plain, match)})
+			findings = append(findings, s.excerpt(plain, match).finding(Instructions, phrase.pattern, phrase.severity))
 		}
 	}
 	return findings
+}
+
+// lowerASCII returns s with its ASCII letters in lower case. Other letters stay, so that every offset stays valid.
+func lowerASCII(s string) string {
+	lowered := []byte(s)
+	for i, c := range lowered {
+		lowered[i] = byte(lower(rune(c)))
+	}
+	return view(lowered)
 }
 
 // tagOffset turns a tag character, which draws nothing, into the ASCII that a model reads in it.
@@ -54,7 +63,7 @@ func (s *Scanner) findHidden(decoded string) (findings []Finding) {
 	for i, r := range decoded {
 		pattern := hiddenPattern(previous, r)
 		if previous = r; pattern != "" && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Pattern == pattern }) {
-			findings = append(findings, Finding{HiddenCharacters, pattern, record.High, s.context(decoded, span{i, i + utf8.RuneLen(r)})})
+			findings = append(findings, s.excerpt(decoded, span{i, i + utf8.RuneLen(r)}).finding(HiddenCharacters, pattern, record.High))
 		}
 	}
 	return findings

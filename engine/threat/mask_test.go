@@ -203,9 +203,11 @@ func FuzzScanner(f *testing.F) {
 	scanner := New(config.Threats{Patterns: []config.ThreatPattern{{Regexp: `a.?b`, Results: true}}}, []string{"1234", "密😀", `a"},{"b`})
 	f.Fuzz(func(t *testing.T, text string) {
 		data := []byte(text)
-		scanner.Arguments(data)
-		scanner.Result(data)
-		scanner.Definition(data)
+		for _, found := range slices.Concat(scanner.Arguments(data), scanner.Result(data), scanner.Definition(data)) {
+			if match := found.Match; match.From < 0 || match.From > match.To || match.To > len(found.Context) {
+				t.Errorf("the match %v is not within %q", match, found.Context)
+			}
+		}
 		if preview := scanner.Preview(data, len(data)/4); len(preview) > len(data)/4 {
 			t.Errorf("the preview is too long: %q", preview)
 		}

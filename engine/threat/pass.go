@@ -3,7 +3,6 @@ package threat
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"sync"
 
 	"mcpconsole/engine/record"
@@ -110,25 +109,4 @@ func (p *pass) mergeSecrets() {
 		}
 	}
 	p.secrets = merged
-}
-
-// context returns a match with the text around it: masked, decoded and on one line.
-func (p *pass) context(match span) string {
-	const margin, longest = 40, 200
-	from, to := cursor{p.text, match.from}, cursor{p.text, match.from}
-	for to.at < min(match.to, match.from+longest) {
-		to = to.forward()
-	}
-	for range margin {
-		from, to = from.back(), to.forward()
-	}
-	decoded := string(unescape(nil, replace(p.text, span{from.at, to.at}, p.secrets)))
-	context := strings.Join(strings.FieldsFunc(decoded, spaces.has), " ")
-	if from.at > 0 {
-		context = ellipsis + context
-	}
-	if to.at < len(p.text) {
-		context += ellipsis
-	}
-	return context
 }

@@ -9,6 +9,7 @@ package threat
 import (
 	"slices"
 	"sync"
+	"time"
 	"unsafe"
 
 	"mcpconsole/engine/config"
@@ -38,6 +39,8 @@ type Finding struct {
 	Severity      record.Severity
 	// Context is the match with the text around it, masked and on one line.
 	Context string
+	// Match is where in Context the pattern matched.
+	Match record.Span
 }
 
 // A Scanner is safe for concurrent use.
@@ -69,12 +72,33 @@ func (s *Scanner) Result(rawJSON []byte) []Finding {
 	return s.find(s.results(), inResults, view(rawJSON))
 }
 
+// Slow reports whether Result may take longer than about 200 µs on size bytes, so that a
+// caller that others wait for can scan on another goroutine. It is an estimate for real
+// text: a text made only of near matches takes up to 40 times as long for the built-in rules.
+func (s *Scanner) Slow(size int) bool {
+	const (
+		budget = 200 * time.Microsecond
+		// These are costs per byte. The built-in rules take about 1 ns on source code, and more on text that is rich in secrets.
+		builtInCost = 3 * time.Nanosecond
+		// A regular expression takes up to about 50 ns, and runs again on JSON inside a string.
+		customCost = 100 * time.Nanosecond
+	)
+	cost := builtInCost
+	for _, custom := range s.custom {
+		if custom.where&inResults != 0 {
+			cost += customCost
+		}
+	}
+	return size > int(budget/cost)
+}
+
 func (s *Scanner) find(sieve *sieve, where place, text string) []Finding {
 	pass := sieve.search(text, where, false)
 	defer pass.release()
 	var findings []Finding
 	for _, hit := range pass.hits {
-		findings = append(findings, Finding{hit.rule.kindIn(where), hit.rule.pattern, hit.severity, pass.context(hit.span)})
+		around := newExcerpt(text, hit.span, pass.secrets).unescaped()
+		findings = append(findings, around.finding(hit.rule.kindIn(where), hit.rule.pattern, hit.severity))
 	}
 	if len(s.custom) > 0 {
 		findings = s.findCustom(findings, where, text)
