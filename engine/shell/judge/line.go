@@ -19,9 +19,10 @@ type Line struct {
 	Verdict
 	// File is nil if the line was refused.
 	File *syntax.File
-	// HasPipes is true if it has a process substitution; MayGrow if the interpreter's own memory could.
-	HasPipes, MayGrow bool
-	concurrent        bool
+	// HasPipes is true if the line has a process substitution.
+	HasPipes bool
+	// concurrent is true if some of its commands run at the same time.
+	concurrent bool
 }
 
 // Line judges a command line, and runs none of it.

@@ -148,15 +148,10 @@ func (q *inquiry) inspect(file *syntax.File, line *Line) {
 			line.HasPipes, line.concurrent = true, true
 		case *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause:
 			q.separator(";")
-			line.MayGrow = true
-		case *syntax.Assign:
-			line.MayGrow = true
 		case *syntax.ParamExp:
-			if line.MayGrow = true; anchored(node.Repl) {
+			if anchored(node.Repl) {
 				q.refuse("${name/#old/new} and ${name/%%old/new} are not supported. Write new${name#old} or ${name%%old}new.")
 			}
-		case *syntax.Lit:
-			line.MayGrow = line.MayGrow || node.Value == "mapfile" || node.Value == "readarray"
 		case *syntax.BinaryCmd:
 			q.separator(node.Op.String())
 			line.concurrent = line.concurrent || node.Op == syntax.Pipe || node.Op == syntax.PipeAll
@@ -166,7 +161,7 @@ func (q *inquiry) inspect(file *syntax.File, line *Line) {
 				line.concurrent = true
 			}
 		case *syntax.FuncDecl:
-			functions, line.MayGrow = append(functions, node.Name.Value), true
+			functions = append(functions, node.Name.Value)
 		case *syntax.CoprocClause:
 			q.refuse("coproc is not supported. Use a pipe.")
 		case *syntax.Redirect:

@@ -260,7 +260,7 @@ func (s *shell) document(redirects []*syntax.Redirect) *string {
 		case redirect.Word.Lit() == "" || strings.Contains(redirect.Word.Lit(), `\`): // quoted
 			text = redirect.Hdoc.Lit()
 		default:
-			text, _ = expand.Document(s.expander(false), redirect.Hdoc)
+			text, _ = expand.Document(s.expander(false), s.foreseeable(redirect.Hdoc)[0])
 		}
 		if redirect.Op == syntax.DashHdoc {
 			lines := strings.SplitAfter(text, "\n")

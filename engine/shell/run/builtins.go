@@ -16,14 +16,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-const statusMisused = interp.ExitStatus(2)
+const statusBadUsage = interp.ExitStatus(2)
 
 // printf runs the system's, since the interpreter's lacks formats, and adds what only a builtin can do.
 func (r *Run) printf(ctx context.Context, hc interp.HandlerContext, args []string, s streams, start func([]string, streams) error) error {
 	if len(args) > 3 && args[1] == "-v" && syntax.ValidName(args[2]) {
-		var text strings.Builder
-		s.out = &text
-		return cmp.Or(start(append([]string{"printf"}, args[3:]...), s), assign(ctx, hc, args[2], quoted(text.String())))
+		text := r.newBuffer()
+		s.out = text
+		return cmp.Or(start(append([]string{"printf"}, args[3:]...), s), r.assign(ctx, hc, args[2], quoted(text.String())))
 	}
 	err := start(args, s)
 	switch {
@@ -43,11 +43,11 @@ func (r *Run) readInto(ctx context.Context, hc interp.HandlerContext, args []str
 	}
 	flags, names, err := builtinFlags(args[1:], plain, valued)
 	if err != nil {
-		r.complain(s, "%s: %v", args[0], err)
-		return statusMisused
+		s.printError("%s: %v", args[0], err)
+		return statusBadUsage
 	}
 	has := func(flag byte) bool { _, ok := flags[flag]; return ok }
-	input := records{file: s.in, end: '\n', escapes: args[0] == "read" && !has('r'), room: largestSubstitution}
+	input := records{file: s.in, end: '\n', escapes: args[0] == "read" && !has('r'), room: maxSubstitution}
 	if has('d') {
 		input.end = (flags['d'] + "\x00")[0]
 	}
@@ -65,24 +65,24 @@ func (r *Run) readInto(ctx context.Context, hc interp.HandlerContext, args []str
 				lines = append(lines, line)
 			}
 		}
-		if errors.Is(err, errEndless) {
+		if errors.Is(err, errInputTooLong) {
 			return err
 		}
-		return assign(ctx, hc, append(names, "MAPFILE")[0], "("+quoted(lines...)+")")
+		return r.assign(ctx, hc, append(names, "MAPFILE")[0], "("+quoted(lines...)+")")
 	}
 	line, err := input.next(ctx, count)
 	switch config := (&expand.Config{Env: hc.Env}); {
-	case errors.Is(err, errEndless):
+	case errors.Is(err, errInputTooLong):
 		return err
 	case has('a'):
-		err = cmp.Or(assign(ctx, hc, append(names, "REPLY")[0], "("+quoted(expand.ReadFields(config, line, -1, has('r'))...)+")"), err)
+		err = cmp.Or(r.assign(ctx, hc, append(names, "REPLY")[0], "("+quoted(expand.ReadFields(config, line, -1, has('r'))...)+")"), err)
 	default:
 		if len(names) == 0 { // REPLY is neither split nor trimmed
 			names, config.Env = []string{"REPLY"}, expand.ListEnviron("IFS=")
 		}
 		values := append(expand.ReadFields(config, line, len(names), has('r')), make([]string, len(names))...)
 		for i, name := range names {
-			err = cmp.Or(assign(ctx, hc, name, quoted(values[i])), err)
+			err = cmp.Or(r.assign(ctx, hc, name, quoted(values[i])), err)
 		}
 	}
 	if err != nil {
@@ -118,7 +118,7 @@ func builtinFlags(words []string, plain, valued string) (flags map[byte]string, 
 	return flags, words, nil
 }
 
-var errEndless = fmt.Errorf("it read more than %d MiB into a variable; use a pipe or a file", largestSubstitution>>20)
+var errInputTooLong = fmt.Errorf("it read more than %d MiB into a variable; use a pipe or a file", maxSubstitution>>20)
 
 // records reads a byte at a time, so that the next command gets all the rest.
 type records struct {
@@ -136,7 +136,7 @@ func (r *records) next(ctx context.Context, most int) (string, error) {
 	r.room -= costOfRecord
 	for escaped := false; most == 0 || len(text) < most; {
 		if r.room--; r.room < 0 {
-			return "", errEndless
+			return "", errInputTooLong
 		}
 		select {
 		case <-ctx.Done():
@@ -160,8 +160,8 @@ func (r *records) next(ctx context.Context, most int) (string, error) {
 }
 
 // assign sets a variable, for which a handler has no direct way. The name is valid, and the value quoted.
-func assign(ctx context.Context, hc interp.HandlerContext, name, value string) error {
-	return hc.Builtin(ctx, []string{"eval", name + "=" + value})
+func (r *Run) assign(ctx context.Context, hc interp.HandlerContext, name, value string) error {
+	return cmp.Or(hc.Builtin(ctx, []string{"eval", name + "=" + value}), r.reserve(0, hc.Env))
 }
 
 func quoted(values ...string) string {

@@ -54,7 +54,7 @@ func (c *capture) Write(data []byte) (int, error) {
 	defer c.mu.Unlock()
 	room := min(len(data), c.limit-len(c.kept))
 	c.kept = append(c.kept, data[:room]...)
-	if c.dropped += int64(len(data) - room); c.dropped > mostDiscarded {
+	if c.dropped += int64(len(data) - room); c.dropped > maxDiscarded {
 		c.overflowed()
 	}
 	return len(data), nil

@@ -132,10 +132,10 @@ func (d *disarming) setting(key, value string, usersOwn map[string]string, root,
 
 // ask runs git in dir, and splits its output at NUL bytes.
 func (d *disarming) ask(ctx context.Context, dir string, args ...string) ([]string, error) {
-	var out, complaint strings.Builder
+	out, stderr := d.run.newBuffer(), d.run.newBuffer()
 	command := judge.Command{Args: append([]string{"git", "-c", "core.fsmonitor="}, args...), Dir: dir}
-	if err := d.run.spawn(ctx, command, *d.clearance, streams{out: &out, err: &complaint}); err != nil {
-		return nil, fmt.Errorf("the repository's settings could not be checked (%w): %s", err, strings.TrimSpace(complaint.String()))
+	if err := d.run.spawn(ctx, command, *d.clearance, streams{out: out, err: stderr}); err != nil {
+		return nil, fmt.Errorf("the repository's settings could not be checked (%w): %s", err, strings.TrimSpace(stderr.String()))
 	}
 	return strings.Split(out.String(), "\x00"), nil
 }

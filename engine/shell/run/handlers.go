@@ -39,6 +39,9 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 		return args, nil
 	}
 	inner := judge.Unwrap(args)
+	if inner[0] == "set" || slices.Contains(r.functions, args[0]) {
+		r.memory.trackParameters(args[1:])
+	}
 	switch {
 	case !judge.IsBuiltin(inner[0]) && (len(inner) < len(args) || interp.IsBuiltin(inner[0])):
 		return append([]string{external}, inner...), nil
@@ -52,7 +55,7 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 	switch inner[0] {
 	case "echo":
 		// A shell dies when its reader has gone. Without that, a loop of echoes would never end.
-		if _, err := io.WriteString(r.limited(hc.Stdout), judge.Echo(inner[1:])); errors.Is(err, syscall.EPIPE) {
+		if _, err := io.WriteString(hc.Stdout, judge.Echo(inner[1:])); errors.Is(err, syscall.EPIPE) {
 			return []string{"exit", fmt.Sprint(int(statusBrokenPipe))}, nil
 		} else if err != nil {
 			return []string{"false"}, nil
@@ -115,17 +118,13 @@ func exported(env expand.Environ, dir string) []string {
 	return append(pairs, "PWD="+dir)
 }
 
-// A borrowed stream is one of the shell's own, opened by its name under /dev.
-type borrowed struct {
-	io.Reader
-	io.Writer
-}
-
-func (borrowed) Close() error { return nil }
-
 func (r *Run) open(ctx context.Context, path string, flags int, _ os.FileMode) (io.ReadWriteCloser, error) {
 	hc := interp.HandlerCtx(ctx)
-	path, mode := strings.TrimSuffix(path, toBeChecked), programs.Write
+	if hook, ok := r.hooks[path]; ok {
+		return hook(hc)
+	}
+	path = strings.TrimSuffix(path, checkedSuffix)
+	mode := programs.Write
 	if flags == os.O_RDONLY {
 		mode = programs.Read
 	}
@@ -133,9 +132,9 @@ func (r *Run) open(ctx context.Context, path string, flags int, _ os.FileMode) (
 	case path == "/dev/null":
 		return os.OpenFile(os.DevNull, flags&^(os.O_TRUNC|os.O_CREATE), 0)
 	case mode == programs.Write && (path == "/dev/stdout" || path == "/dev/fd/1"):
-		return borrowed{Writer: hc.Stdout}, nil
+		return borrowed{Writer: unborrowed(hc.Stdout)}, nil
 	case mode == programs.Write && (path == "/dev/stderr" || path == "/dev/fd/2"):
-		return borrowed{Writer: hc.Stderr}, nil
+		return borrowed{Writer: unborrowed(hc.Stderr)}, nil
 	case mode == programs.Read && (path == "/dev/stdin" || path == "/dev/fd/0") && hc.Stdin != nil:
 		return borrowed{Reader: hc.Stdin}, nil
 	case path == "" || programs.IsUnknown(path):
@@ -200,40 +199,4 @@ func (r *Run) releasePipes() bool {
 		}
 	}
 	return len(pipes) > 0
-}
-
-func unborrowed(w io.Writer) io.Writer {
-	for stream, ok := w.(borrowed); ok; stream, ok = w.(borrowed) {
-		w = stream.Writer
-	}
-	return w
-}
-
-func isBuffer(w io.Writer) bool {
-	_, ok := unborrowed(w).(*strings.Builder)
-	return ok
-}
-
-// limited bounds what goes into the buffer of a command substitution.
-func (r *Run) limited(w io.Writer) io.Writer {
-	if buffer, ok := unborrowed(w).(*strings.Builder); ok {
-		return substitution{r, buffer}
-	}
-	return unborrowed(w)
-}
-
-type substitution struct {
-	run    *Run
-	buffer *strings.Builder
-}
-
-func (s substitution) Write(data []byte) (int, error) {
-	s.run.substituting.Lock()
-	defer s.run.substituting.Unlock()
-	if s.buffer.Len()+len(data) > largestSubstitution {
-		err := fmt.Errorf("a $(…) printed more than %d MiB; use a pipe or a file", largestSubstitution>>20)
-		s.run.stop(err)
-		return 0, err
-	}
-	return s.buffer.Write(data)
 }

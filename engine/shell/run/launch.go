@@ -24,19 +24,10 @@ import (
 // stopGrace is how long a program may tidy up before it is killed.
 const stopGrace = 300 * time.Millisecond
 
-type streams struct {
-	in       *os.File // nil is the null device
-	out, err io.Writer
-}
-
-func (r *Run) complain(s streams, format string, args ...any) {
-	fmt.Fprintf(r.limited(s.err), format+"\n", args...)
-}
-
 // launch checks one command and runs it. An error is its exit status, or ends the line.
 func (r *Run) launch(ctx context.Context, command judge.Command, s streams) error {
 	if slices.ContainsFunc(command.Args, programs.IsUnknown) {
-		r.complain(s, "%s: an argument holds a NUL byte", command.Args[0])
+		s.printError("%s: an argument holds a NUL byte", command.Args[0])
 		return statusDenied
 	}
 	clearance, err := r.Checker.Command(command)
@@ -50,10 +41,10 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 		r.deny(err)
 		return statusDenied
 	case clearance.Wrapper != nil:
-		return r.play(ctx, command, clearance.Wrapper, s)
+		return r.emulateWrapper(ctx, command, clearance.Wrapper, s)
 	case clearance.Path == "":
 		if command.Args[0] != "printf" {
-			r.complain(s, "%s: command not found", command.Args[0])
+			s.printError("%s: command not found", command.Args[0])
 		}
 		return statusNotFound
 	}
@@ -64,8 +55,8 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.Clearance, s streams) error {
 	live := r.count(&r.children, 1)
 	defer r.count(&r.children, -1)
-	if live > mostProcesses {
-		r.stop(fmt.Errorf("it ran more than %d programs at once", mostProcesses))
+	if live > maxProcesses {
+		r.stop(fmt.Errorf("it ran more than %d programs at once", maxProcesses))
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -88,7 +79,7 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 		return err
 	}
 	if err != nil {
-		r.complain(s, "%s: %v", command.Args[0], err)
+		s.printError("%s: %v", command.Args[0], err)
 		return statusDenied
 	}
 	select {
@@ -139,7 +130,7 @@ func (r *Run) connect(cmd *exec.Cmd, s streams) (drain func(), err error) {
 	if s.in != nil {
 		cmd.Stdin = s.in
 	}
-	out, errs := r.limited(s.out), r.limited(s.err)
+	out, errs := unborrowed(s.out), unborrowed(s.err)
 	cmd.Stdout = fileFor(out)
 	if cmd.Stderr = cmd.Stdout; errs != out {
 		cmd.Stderr = fileFor(errs)
@@ -152,15 +143,15 @@ func (r *Run) connect(cmd *exec.Cmd, s streams) (drain func(), err error) {
 	}, err
 }
 
-// play does the part of env, timeout, xargs and their kind.
-func (r *Run) play(ctx context.Context, outer judge.Command, w *programs.Wrapper, s streams) error {
+// emulateWrapper does the part of env, timeout, xargs and their kind.
+func (r *Run) emulateWrapper(ctx context.Context, outer judge.Command, w *programs.Wrapper, s streams) error {
 	inner := judge.Command{Args: w.Command, Dir: protect.ResolveIn(outer.Dir, w.Dir), Env: w.Environ(outer.Env)}
 	switch {
 	case w.Batch != nil:
 		return r.batches(ctx, inner, w, s)
 	case len(w.Command) == 0:
 		if len(inner.Env) > 0 {
-			fmt.Fprintln(r.limited(s.out), strings.Join(inner.Env, "\n"))
+			fmt.Fprintln(s.out, strings.Join(inner.Env, "\n"))
 		}
 		return nil
 	case w.Timeout <= 0:

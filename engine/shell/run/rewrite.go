@@ -21,9 +21,9 @@ const (
 	noteStatus = "@status"
 )
 
-// toBeChecked ends the path of every redirection. Without it, the interpreter
+// checkedSuffix ends the path of every redirection. Without it, the interpreter
 // would open a path that looks like one of its own pipes and ask no handler.
-const toBeChecked = "/@checked"
+const checkedSuffix = "/@checked"
 
 // rewrite brings a line closer to bash. It also moves each statement that the
 // interpreter gives a goroutine into a function, which a handler then calls:
@@ -73,7 +73,7 @@ func rewrite(file *syntax.File) (functions map[string]*syntax.Stmt) {
 				node.Op = syntax.RdrAll
 			}
 			if slices.Contains([]syntax.RedirOperator{syntax.RdrIn, syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}, node.Op) {
-				node.Word.Parts = append(slices.Clip(node.Word.Parts), &syntax.Lit{Value: toBeChecked})
+				node.Word.Parts = append(slices.Clip(node.Word.Parts), &syntax.Lit{Value: checkedSuffix})
 			}
 		}
 	}
@@ -115,7 +115,11 @@ func watchPipelines(nodes []syntax.Node) {
 func call(words ...string) *syntax.Stmt {
 	command := &syntax.CallExpr{}
 	for _, word := range words {
-		command.Args = append(command.Args, &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: word}}})
+		command.Args = append(command.Args, literalWord(word))
 	}
 	return &syntax.Stmt{Cmd: command}
+}
+
+func literalWord(text string) *syntax.Word {
+	return &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: text}}}
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/metrics"
 	"slices"
 	"strings"
 	"sync"
@@ -24,13 +23,11 @@ import (
 	"mcpconsole/engine/shell/judge"
 )
 
-// Limits on what one line may hold in the host.
 const (
-	mostProcesses       = 256
-	largestSubstitution = 16 << 20
-	mostGrowth          = 256 << 20
-	// A read that has printed this much beyond the cap is stopped. A write is left to finish.
-	mostDiscarded = 16 << 20
+	// maxProcesses bounds the programs of one line that run at once, and separately its jobs and pipeline stages.
+	maxProcesses = 256
+	// A read that has printed maxDiscarded bytes beyond the output limit is stopped. A write is left to finish.
+	maxDiscarded = 16 << 20
 )
 
 // Options describe one run of a line.
@@ -54,9 +51,13 @@ type Run struct {
 	stop           context.CancelCauseFunc
 	stdout, stderr *capture
 	done           chan struct{}
-	// substituting guards the interpreter's buffers, which several programs may fill at once.
-	substituting sync.Mutex
-	statuses     statuses
+	// buffering guards the interpreter's buffers, which several programs may fill at once.
+	buffering sync.Mutex
+	statuses  statuses
+	memory    memoryAccount
+	// hooks holds the added redirections by path, and functions names the line's own functions. Neither changes once the line runs.
+	hooks     map[string]hook
+	functions []string
 
 	mu sync.Mutex
 	// parts counts the statements that run in goroutines of their own, and children the programs.
@@ -87,7 +88,8 @@ var nullInput = sync.OnceValues(func() (*os.File, error) { return os.Open(os.Dev
 // Prepare makes a line ready. The caller must then call [Run.Foreground].
 func Prepare(options Options) (*Run, error) {
 	ctx, stop := context.WithCancelCause(context.Background())
-	r := &Run{Options: options, ctx: ctx, stop: stop, done: make(chan struct{})}
+	r := &Run{Options: options, ctx: ctx, stop: stop, done: make(chan struct{}), hooks: map[string]hook{}}
+	r.memory.limit = maxMemory
 	r.settled.L = &r.mu
 	var err error
 	if r.runner, err = r.prepare(); err != nil {
@@ -132,6 +134,10 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 	runner.Reset()
 	env.tmp = ""
 	runner.Funcs = rewrite(r.Line.File)
+	r.addMeters(r.Line.File)
+	for _, body := range runner.Funcs {
+		r.addMeters(body)
+	}
 	return runner, nil
 }
 
@@ -165,9 +171,6 @@ func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
 func (r *Run) Foreground() {
 	ctx := r.ctx
 	limit := time.AfterFunc(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
-	if r.Line.MayGrow {
-		ctx = &watchful{Context: ctx, stop: r.stop, ceiling: memoryInUse() + mostGrowth}
-	}
 	wake := context.AfterFunc(ctx, func() {
 		r.releasePipes()
 		r.count(&r.parts, 0)
@@ -269,14 +272,14 @@ func (r *Run) Take() Result {
 
 // deny notes a failed second check. What may never run ends the whole line.
 func (r *Run) deny(err error) {
-	const mostListed = 10
+	const maxDenials = 10
 	denial, ok := errors.AsType[*judge.Denial](err)
 	if !ok {
 		r.stop(err)
 		return
 	}
 	r.mu.Lock()
-	if len(r.result.Denials) < mostListed && !slices.ContainsFunc(r.result.Denials, func(d *judge.Denial) bool { return d.Message == denial.Message }) {
+	if len(r.result.Denials) < maxDenials && !slices.ContainsFunc(r.result.Denials, func(d *judge.Denial) bool { return d.Message == denial.Message }) {
 		r.result.Denials = append(r.result.Denials, denial)
 	}
 	r.mu.Unlock()
@@ -285,23 +288,11 @@ func (r *Run) deny(err error) {
 	}
 }
 
-// A watchful context ends a line whose variables or recursion fill the host's
-// memory. The interpreter asks for Err before every statement.
-type watchful struct {
-	context.Context
-	stop    context.CancelCauseFunc
-	ceiling uint64
-}
-
-func (w *watchful) Err() error {
-	if memoryInUse() > w.ceiling {
-		w.stop(errors.New("it used too much memory; keep large data in files and pipes"))
+// reserve counts bytes against the line's memory, and stops the line if it then holds too much. See [memoryAccount.reserve].
+func (r *Run) reserve(bytes int, env expand.Environ) error {
+	err := r.memory.reserve(bytes, env)
+	if err != nil {
+		r.stop(err)
 	}
-	return w.Context.Err()
-}
-
-func memoryInUse() uint64 {
-	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	metrics.Read(samples)
-	return samples[0].Value.Uint64() + samples[1].Value.Uint64()
+	return err
 }

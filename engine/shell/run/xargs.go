@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	largestBatch = 128 << 10 // bytes of arguments, as in GNU xargs
-	mostParallel = 16
+	maxBatchBytes = 128 << 10 // bytes of arguments, as in GNU xargs
+	maxParallel   = 16
 
 	statusSomeFailed = interp.ExitStatus(123)
 	statusAborted    = interp.ExitStatus(124)
@@ -30,14 +30,14 @@ func (r *Run) batches(ctx context.Context, command judge.Command, w *programs.Wr
 	if file := w.Batch.File; file != "" && file != "-" {
 		opened, err := r.openChecked(command.Dir, programs.Access{Path: file, Mode: programs.Read}, os.O_RDONLY)
 		if err != nil {
-			r.complain(s, "xargs: %v", err)
+			s.printError("xargs: %v", err)
 			return interp.ExitStatus(1)
 		}
 		defer opened.Close()
 		input = opened
 	}
 	s.in = nil
-	b := &batcher{run: r, wrapper: w, command: command, streams: s, slots: make(chan struct{}, min(max(w.Batch.Procs, 1), mostParallel))}
+	b := &batcher{run: r, wrapper: w, command: command, streams: s, slots: make(chan struct{}, min(max(w.Batch.Procs, 1), maxParallel))}
 	items := itemReader{Reader: bufio.NewReader(input), batch: w.Batch}
 	var pending []string
 	size, lines, ran := 0, 0, false
@@ -45,7 +45,7 @@ func (r *Run) batches(ctx context.Context, command judge.Command, w *programs.Wr
 		item, endsLine, err := items.next()
 		if err != nil {
 			if !errors.Is(err, io.EOF) {
-				r.complain(s, "xargs: %v", err)
+				s.printError("xargs: %v", err)
 				b.note(interp.ExitStatus(1))
 			} else if len(pending) > 0 || !ran && !w.Batch.SkipEmpty && w.Batch.Replace == "" {
 				b.start(ctx, pending)
@@ -55,7 +55,7 @@ func (r *Run) batches(ctx context.Context, command judge.Command, w *programs.Wr
 		if pending, size = append(pending, item), size+len(item)+1; endsLine {
 			lines++
 		}
-		if w.Batch.Replace != "" || len(pending) == w.Batch.MaxItems || endsLine && lines == w.Batch.MaxLines || size >= largestBatch {
+		if w.Batch.Replace != "" || len(pending) == w.Batch.MaxItems || endsLine && lines == w.Batch.MaxLines || size >= maxBatchBytes {
 			b.start(ctx, pending)
 			pending, size, lines, ran = nil, 0, 0, true
 		}
@@ -85,7 +85,7 @@ func (b *batcher) start(ctx context.Context, items []string) {
 	}
 	command := b.command
 	if command.Args = b.wrapper.With(items...); b.wrapper.Batch.Trace {
-		b.run.complain(b.streams, "%s", strings.Join(command.Args, " "))
+		b.streams.printError("%s", strings.Join(command.Args, " "))
 	}
 	b.running.Go(func() {
 		b.note(b.run.guarded(func() error {
@@ -132,7 +132,7 @@ func (r itemReader) next() (item string, endsLine bool, err error) {
 	var text []byte
 	var quote byte
 	begun := false
-	for range largestBatch {
+	for range maxBatchBytes {
 		char, err := r.ReadByte()
 		switch {
 		case quote != 0 && (err != nil || char == '\n'):

@@ -12,6 +12,9 @@ import (
 	"mvdan.cc/sh/v3/interp"
 )
 
+// jobCost is about what the interpreter keeps of each background job until the line ends.
+const jobCost = 256
+
 // added carries out the commands that rewrite put in.
 func (r *Run) added(ctx context.Context, hc interp.HandlerContext, args []string) error {
 	function := func() error { return hc.Builtin(ctx, []string{"eval", args[1] + ` "$@"`}) }
@@ -29,13 +32,14 @@ func (r *Run) added(ctx context.Context, hc interp.HandlerContext, args []string
 		start := time.Now()
 		err := function()
 		took := time.Since(start)
-		fmt.Fprintf(r.limited(hc.Stderr), "\nreal\t%dm%.3fs\n", took/time.Minute, (took % time.Minute).Seconds())
+		fmt.Fprintf(hc.Stderr, "\nreal\t%dm%.3fs\n", took/time.Minute, (took % time.Minute).Seconds())
 		return err
 	}
-	if args[0] != runJob && r.count(&r.parts, 1) > mostProcesses {
-		r.stop(fmt.Errorf("it ran more than %d jobs and stages at once", mostProcesses))
+	if args[0] != runJob && r.count(&r.parts, 1) > maxProcesses {
+		r.stop(fmt.Errorf("it ran more than %d jobs and stages at once", maxProcesses))
 	}
 	if args[0] == announceJob {
+		_ = r.reserve(jobCost, nil) // A failure stops the line.
 		if isBuffer(hc.Stdout) || isBuffer(hc.Stderr) {
 			r.stop(errors.New("it starts a background job inside $(…), which is not supported"))
 		}
