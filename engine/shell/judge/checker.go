@@ -137,14 +137,7 @@ func (c *Checker) denial(q *inquiry) error {
 	if c.ReadOnly && q.category != programs.Reading {
 		return &Denial{Message: NotARead(q.conclude())}
 	}
-	var missing []approvals.Need
-	for _, need := range q.verdict.Needs {
-		if !slices.ContainsFunc(c.Call.Granted, func(held approvals.Need) bool {
-			return held.Covers(need) || held.Kind == need.Kind && held.Subject == need.Subject
-		}) {
-			missing = append(missing, need)
-		}
-	}
+	missing := approvals.Uncovered(q.verdict.Needs, c.Call.Granted)
 	if len(missing) == 0 {
 		return nil
 	}

@@ -181,9 +181,9 @@ func (q *inquiry) holds(path string, write bool) bool {
 // mayRead reports whether the judge itself may look into a resolved path on the caller's behalf.
 func (q *inquiry) mayRead(path string) bool {
 	if place, ok := q.Protected.Find(path); ok {
-		return !place.Console && (slices.Contains(q.roots, place.Path) || q.final && slices.ContainsFunc(q.call.Granted, func(n approvals.Need) bool {
-			return n.Kind == approvals.EachTime && n.Subject == "read the credentials in "+place.Path
-		}))
+		need := approvals.Need{Kind: approvals.EachTime, Subject: "read the credentials in " + place.Path}
+		approved := q.final && len(approvals.Uncovered([]approvals.Need{need}, q.call.Granted)) == 0
+		return !place.Console && (slices.Contains(q.roots, place.Path) || approved)
 	}
 	return q.holds(path, false) || q.Security.DirectoryMode == config.DirectoriesAuto
 }

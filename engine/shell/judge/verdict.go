@@ -98,10 +98,8 @@ func (q *inquiry) refuse(format string, args ...any) {
 
 func (q *inquiry) need(kind approvals.Kind, subject, why string) {
 	need := approvals.Need{Kind: kind, Subject: shown(subject)}
-	for _, held := range q.verdict.Needs {
-		if held.Covers(need) || held.Kind == kind && held.Subject == need.Subject {
-			return
-		}
+	if len(approvals.Uncovered([]approvals.Need{need}, q.verdict.Needs)) == 0 {
+		return
 	}
 	if len(q.verdict.Needs) >= mostNeeds {
 		q.refuse("The line needs more than %d separate approvals. Split it, or ask for a common directory with approve_directory.", mostNeeds)
