@@ -28,43 +28,43 @@ type Machine struct {
 // A client is one program's way of listing servers.
 type client struct {
 	name, title string
-	// key is the table of servers.
+	// key names the table of servers. If it is empty, every client's key is tried.
 	key string
 	// files returns the user's own file, and then any others that exist.
 	files func(Machine) []string
 	// projectFile is its file's path in a project.
 	projectFile string
-	// typed clients expect "type": "stdio".
-	typed     bool
+	// needsType is true if the client expects "type": "stdio" in an entry.
+	needsType bool
 	variables syntax
 	// timeoutInMilliseconds says how to read an entry's "timeout".
 	timeoutInMilliseconds bool
 }
 
-const usualKey = "mcpServers"
+const commonKey = "mcpServers"
 
-func known() []client {
+func knownClients() []client {
 	return []client{
-		{name: "claude-desktop", title: "Claude Desktop", key: usualKey, files: Machine.claudeDesktopFiles},
+		{name: "claude-desktop", title: "Claude Desktop", key: commonKey, files: Machine.claudeDesktopFiles},
 		{
-			name: "claude-code", title: "Claude Code", key: usualKey, projectFile: ".mcp.json",
-			typed: true, variables: braced, timeoutInMilliseconds: true,
+			name: "claude-code", title: "Claude Code", key: commonKey, projectFile: ".mcp.json",
+			needsType: true, variables: braced, timeoutInMilliseconds: true,
 			files: func(m Machine) []string { return m.under("CLAUDE_CONFIG_DIR", "", ".claude.json") },
 		},
 		{
-			name: "cursor", title: "Cursor", key: usualKey, projectFile: ".cursor/mcp.json", variables: editor,
+			name: "cursor", title: "Cursor", key: commonKey, projectFile: ".cursor/mcp.json", variables: editor,
 			files: func(m Machine) []string { return []string{filepath.Join(m.UserHome, ".cursor", "mcp.json")} },
 		},
 		{
 			name: "vscode", title: "VS Code", key: "servers", projectFile: ".vscode/mcp.json",
-			typed: true, variables: editor, files: Machine.vsCodeFiles,
+			needsType: true, variables: editor, files: Machine.vsCodeFiles,
 		},
 		{
 			name: "codex", title: "Codex", key: "mcp_servers", projectFile: ".codex/config.toml",
 			files: func(m Machine) []string { return m.under("CODEX_HOME", ".codex", "config.toml") },
 		},
 		{
-			name: "gemini", title: "Gemini CLI", key: usualKey, projectFile: ".gemini/settings.json",
+			name: "gemini", title: "Gemini CLI", key: commonKey, projectFile: ".gemini/settings.json",
 			variables: braced | bare, timeoutInMilliseconds: true,
 			files: func(m Machine) []string { return m.under("GEMINI_CLI_HOME", "", ".gemini/settings.json") },
 		},
@@ -74,7 +74,7 @@ func known() []client {
 // Names lists the clients that Install knows.
 func Names() []string {
 	var names []string
-	for _, c := range known() {
+	for _, c := range knownClients() {
 		names = append(names, c.name)
 	}
 	return names
@@ -86,7 +86,7 @@ func (m Machine) locate(name, file string) (client, []string, error) {
 	if i < 0 {
 		return client{}, nil, fmt.Errorf("there is no client called %q; choose one of: %s", name, strings.Join(Names(), ", "))
 	}
-	c := known()[i]
+	c := knownClients()[i]
 	if file != "" {
 		file, err := filepath.Abs(file)
 		if owner := m.owner(file); owner.name != "" && owner.key != c.key {
@@ -100,14 +100,14 @@ func (m Machine) locate(name, file string) (client, []string, error) {
 	return c, c.files(m), nil
 }
 
-// owner guesses whose file the user has named, which decides how its variables are read.
+// owner guesses which client a file belongs to, because that decides how its variables are read.
 func (m Machine) owner(path string) client {
-	for _, c := range known() {
+	for _, c := range knownClients() {
 		if slices.Contains(c.files(m), path) || c.inProject(path) || c.projectFile == "" && filepath.Base(path) == claudeDesktopFile {
 			return c
 		}
 	}
-	return client{variables: braced | editor | guessed}
+	return client{variables: braced | editor | unknownClient}
 }
 
 func (c client) inProject(path string) bool {
@@ -122,7 +122,7 @@ func (m Machine) project(c client, path string) string {
 	return filepath.Clean(path[:len(path)-len(c.projectFile)])
 }
 
-// directory returns the absolute path in a variable, or else usual, under the user's home.
+// directory returns the value of an environment variable if it is an absolute path, and otherwise usual, under the user's home.
 func (m Machine) directory(variable, usual string) string {
 	if dir := document.Environment(m.Environ).Get(variable).String(); filepath.IsAbs(dir) {
 		return dir
@@ -153,7 +153,8 @@ func (m Machine) claudeDesktopFiles() []string {
 		return files
 	}
 	// The packaged application reads a private copy, once it has one.
-	packaged := matching(m.directory("LOCALAPPDATA", "AppData/Local"), "Packages/Claude_*/LocalCache/Roaming/Claude/"+claudeDesktopFile)
+	localAppData := m.directory("LOCALAPPDATA", "AppData/Local")
+	packaged := matching(localAppData, "Packages/Claude_*/LocalCache/Roaming/Claude/"+claudeDesktopFile)
 	if len(packaged) > 0 && !exists(files[0]) {
 		return packaged
 	}
@@ -162,7 +163,8 @@ func (m Machine) claudeDesktopFiles() []string {
 
 func (m Machine) vsCodeFiles() []string {
 	files := []string{filepath.Join(m.appData(), "Code", "User", "mcp.json")}
-	for _, pattern := range []string{"Code/User/profiles/*/mcp.json", "Code - Insiders/User/mcp.json", "Code - Insiders/User/profiles/*/mcp.json"} {
+	patterns := []string{"Code/User/profiles/*/mcp.json", "Code - Insiders/User/mcp.json", "Code - Insiders/User/profiles/*/mcp.json"}
+	for _, pattern := range patterns {
 		files = append(files, matching(m.appData(), pattern)...)
 	}
 	return files
@@ -173,7 +175,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// matching is filepath.Glob with no character of dir taken for a pattern.
+// matching returns the files under dir that match pattern. Unlike filepath.Glob, it takes dir literally.
 func matching(dir, pattern string) []string {
 	found, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are valid
 	for i, name := range found {

@@ -125,7 +125,8 @@ func TestWhereClientsKeepTheirFiles(t *testing.T) {
 		{"darwin", "GEMINI_CLI_HOME=@ROOT/x", "gemini", "", "x/.gemini/settings.json"},
 	} {
 		s := newScratch(t, c.variable)
-		if s.System = c.system; c.existing != "" {
+		s.System = c.system
+		if c.existing != "" {
 			s.write(c.existing, "")
 		}
 		_, files, err := s.locate(c.client, "")

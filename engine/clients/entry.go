@@ -32,7 +32,7 @@ func (m Machine) entries(c client, root *document.Node) []entry {
 	}
 	tables := []*document.Node{root.Get(c.key)}
 	if c.key == "" {
-		tables = []*document.Node{root.Get(usualKey), root.Get("servers"), root.Get("mcp_servers"), root.Get("mcp", "servers")}
+		tables = []*document.Node{root.Get(commonKey), root.Get("servers"), root.Get("mcp_servers"), root.Get("mcp", "servers")}
 		if root.Format == document.TOML {
 			tables[len(tables)-1] = root.Get("mcp")
 		}
@@ -40,9 +40,9 @@ func (m Machine) entries(c client, root *document.Node) []entry {
 	for _, table := range tables {
 		collect(table, m.project(c, root.File), func(name string) bool { return excluded(root, name) })
 	}
-	// Claude Code keeps here what is private to one project, which is where `claude mcp add` puts it.
+	// Claude Code keeps the servers of single projects here, and `claude mcp add` puts a server here by default.
 	for _, project := range root.Get("projects").All() {
-		collect(project.Get(usualKey), project.Name, func(name string) bool { return lists(project.Get("disabledMcpServers"), name) })
+		collect(project.Get(commonKey), project.Name, func(name string) bool { return lists(project.Get("disabledMcpServers"), name) })
 	}
 	return found
 }
@@ -99,6 +99,7 @@ func (e entry) isConsole(self, listen string) bool {
 		return true
 	}
 	words := strings.Fields(strings.Join(line, " "))
-	ours := e.Name == consoleName || slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(programName(word), consoleName) })
+	namesConsole := func(word string) bool { return strings.HasPrefix(programName(word), consoleName) }
+	ours := e.Name == consoleName || slices.ContainsFunc(words, namesConsole)
 	return ours && (slices.Contains(words, "connect") || slices.Contains(words, "stdio"))
 }

@@ -15,7 +15,7 @@ import (
 // with none named, of every client's own files. A project's file is read only
 // when it is named.
 func Import(m Machine, named string) (*Plan, error) {
-	h, err := m.host()
+	h, err := m.readHosting()
 	if err != nil {
 		return nil, err
 	}
@@ -35,24 +35,25 @@ func Import(m Machine, named string) (*Plan, error) {
 	if err != nil || h.draft == h.saved.Node {
 		return plan, err
 	}
-	after, err := h.saved.becoming(h.draft)
+	after, err := h.saved.withContent(h.draft)
 	if err != nil {
 		return nil, err
 	}
 	edit := m.edit(h.saved, after, func(_ string, j *journal) { j.Imports = h.journal.Imports })
-	if info, err := os.Stat(edit.Path); err == nil && m.System != "windows" && info.Mode().Perm()&0o077 != 0 && edit.addsSecret() {
+	if m.System != "windows" && isOpenToOthers(edit.Path) && edit.addsSecret() {
 		edit.private = true
 		plan.remark("%s will hold a secret, so it becomes readable by you alone.", edit.Path)
 	}
 	plan.Edits = []Edit{edit}
 	plan.Next = "The client still runs its own copies, ungated, until you run `mcpconsole install CLIENT`."
 	if len(installable) > 0 {
-		plan.Next = "Each client still runs its own copies, ungated, until you run: mcpconsole install " + strings.Join(installable, "; mcpconsole install ")
+		plan.Next = "Each client still runs its own copies, ungated, until you run: mcpconsole install " +
+			strings.Join(installable, "; mcpconsole install ")
 	}
 	return plan, nil
 }
 
-func (h *host) importNamed(plan *Plan, path string) error {
+func (h *hosting) importNamed(plan *Plan, path string) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
@@ -66,20 +67,21 @@ func (h *host) importNamed(plan *Plan, path string) error {
 		return err
 	}
 	c := h.machine.owner(path)
-	c.key = "" // the user knows that it has servers, so look under every key
+	c.key = "" // The user says that the file has servers, so look under every client's key.
 	if entries := h.machine.entries(c, f.Node); len(entries) > 0 {
 		h.importEntries(plan, entries)
-	} else if t := h.machine.wholeFile(f.Node); t != nil && c.name == "" {
-		h.importOne(plan, t)
-		return t.err
-	} else {
+		return nil
+	}
+	t := h.machine.wholeFile(f.Node)
+	if t == nil || c.name != "" {
 		return fmt.Errorf("%s lists no servers; they belong under mcpServers, servers, mcp_servers or [mcp.NAME]", path)
 	}
-	return nil
+	h.importOne(plan, t)
+	return t.err
 }
 
-// importAll returns the clients that have servers.
-func (h *host) importAll(plan *Plan) (found []string, err error) {
+// importAll imports every client's own files, and returns the names of the clients that have servers.
+func (h *hosting) importAll(plan *Plan) (found []string, err error) {
 	var searched []string
 	for _, name := range Names() {
 		c, paths, err := h.machine.locate(name, "")
@@ -114,7 +116,7 @@ func (m Machine) mentionProject(plan *Plan, c client, format string) {
 	}
 }
 
-func (h *host) importEntries(plan *Plan, entries []entry) {
+func (h *hosting) importEntries(plan *Plan, entries []entry) {
 	for _, e := range entries {
 		switch {
 		case h.isConsole(e):
@@ -129,7 +131,7 @@ func (h *host) importEntries(plan *Plan, entries []entry) {
 	}
 }
 
-func (h *host) importOne(plan *Plan, t *translation) {
+func (h *hosting) importOne(plan *Plan, t *translation) {
 	name := h.find(t)
 	if name != "" {
 		plan.remark("%s is already hosted, as %s.", t, name)
@@ -144,13 +146,13 @@ func (h *host) importOne(plan *Plan, t *translation) {
 		return
 	}
 	if name != t.Name && name != config.ShellServer {
-		t.notes = append(t.notes, "it is called "+name+" here")
+		t.note("it is called %s here", name)
 	}
 	if t.project != "" {
-		t.notes = append(t.notes, "it belonged to one project, and will be offered to every client")
+		t.note("it belonged to one project, and will be offered to every client")
 	}
 	if fault := h.fault(name); fault != "" {
-		t.notes = append(t.notes, "it cannot start yet: "+fault)
+		t.note("it cannot start yet: %s", fault)
 	}
 	t.report(plan, slices.Concat(t.notes, t.warnings))
 }
@@ -161,6 +163,11 @@ func (t *translation) report(plan *Plan, notes []string) {
 			plan.remark("%s: %s.", t, note)
 		}
 	}
+}
+
+func isOpenToOthers(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().Perm()&0o077 != 0
 }
 
 func isDirectory(path string) bool {

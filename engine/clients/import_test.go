@@ -19,11 +19,14 @@ func servers(entries string) string { return `{"mcpServers": {` + entries + "}}\
 func TestOneServerInTwoClientsIsImportedOnce(t *testing.T) {
 	s := newScratch(t)
 	s.write(configFile, "[mcp.mine]\ncommand = 'files'\nargs = ['~/src']\n")
-	s.write(".claude.json", servers(`"git": {"command": "git-mcp", "env": {"TOKEN": "work"}}, "files": {"command": "files", "args": ["@ROOT/src"]}`))
-	s.write(cursorFile, servers(`"Git": {"command": "git-mcp", "env": {"TOKEN": "home"}}, "same": {"command": "git-mcp", "env": {"TOKEN": "work"}, "disabledTools": ["push"]}`))
+	s.write(".claude.json", servers(`"git": {"command": "git-mcp", "env": {"TOKEN": "work"}},
+		"files": {"command": "files", "args": ["@ROOT/src"]}`))
+	s.write(cursorFile, servers(`"Git": {"command": "git-mcp", "env": {"TOKEN": "home"}},
+		"same": {"command": "git-mcp", "env": {"TOKEN": "work"}, "disabledTools": ["push"]}`))
 	s.write(".gemini/settings.json", "{")
 	shown := s.apply(Import(s.Machine, ""))
-	wantIn(t, shown, "files (Claude Code) is already hosted, as mine", "same (Cursor) is already hosted, as git", "the client hid the tool push", "+ [mcp.Git-2]", "Skipped Gemini CLI: @ROOT/.gemini/settings.json, line 1")
+	wantIn(t, shown, "files (Claude Code) is already hosted, as mine", "same (Cursor) is already hosted, as git",
+		"the client hid the tool push", "+ [mcp.Git-2]", "Skipped Gemini CLI: @ROOT/.gemini/settings.json, line 1")
 	wantEqual(t, "servers", strings.Count(s.read(configFile), "[mcp."), 3)
 }
 
@@ -63,14 +66,33 @@ func TestAnImportedServerIsKnownAfterItIsEdited(t *testing.T) {
 	wantIn(t, s.apply(Import(s.Machine, "")), "+ [mcp.git]")
 }
 
+// The digests are those that release 0.1.0 wrote. If they changed, an import that the user has edited would no longer be recognised.
+func TestTheJournalsDigestsDoNotChange(t *testing.T) {
+	s := newScratch(t)
+	s.write(cursorFile, `{"mcpServers": {
+ "git": {"command": "git-mcp", "args": ["-v"], "env": {"A": "b"}, "disabledTools": ["push"]},
+ "shell": {"command": "cmd-line-mcp", "env": {"CMD_LINE_MCP_SECURITY_SESSION_TIMEOUT": "60", "CMD_LINE_MCP_OUTPUT_MAX_SIZE": "9",
+  "CMD_LINE_MCP_SECURITY_WHITELISTED_DIRECTORIES": "/srv", "CMD_LINE_MCP_COMMANDS_READ": "jq"}}
+}}`)
+	s.apply(Import(s.Machine, ""))
+	written, err := readJournal(s.Home)
+	s.must(err)
+	wantEqual(t, "imports", written.Imports, map[string]string{
+		"deba824d9726be448471ba10d898e71d235b61b80d91b9de5d1cf9b5215799f7": "git",
+		"f221edd118c1c2352f383e606b6877f62e45587dec11dca12c67ed3eb81d8bcb": "shell",
+	})
+}
+
 func TestAProjectsFileIsImportedOnlyWhenNamed(t *testing.T) {
 	s := newScratch(t)
-	path := s.write("project/.vscode/mcp.json", `{"servers": {"app": {"command": "node", "args": ["${workspaceFolder}/a.js", "${workspaceFolderBasename}"]}}}`)
+	path := s.write("project/.vscode/mcp.json", `{"servers": {"app": {"command": "node",
+		"args": ["${workspaceFolder}/a.js", "${workspaceFolderBasename}"]}}}`)
 	wantIn(t, s.apply(Import(s.Machine, "")), "mcpconsole import .vscode/mcp.json", "Found no servers")
 	wantEqual(t, "before it is named", s.read(configFile), "")
 
 	s.apply(Import(s.Machine, path))
-	wantEqual(t, "after", s.read(configFile), "[mcp.app]\ncommand = \"node\"\nargs = [\"@ROOT/project/a.js\", \"project\"]\ncwd = \"@ROOT/project\"\n")
+	wantEqual(t, "after", s.read(configFile),
+		"[mcp.app]\ncommand = \"node\"\nargs = [\"@ROOT/project/a.js\", \"project\"]\ncwd = \"@ROOT/project\"\n")
 	wantIn(t, s.apply(Install(s.Machine, "vscode", "")), "mcpconsole install vscode .vscode/mcp.json")
 	s.apply(Install(s.Machine, "vscode", path))
 	wantEqual(t, "still in the project's file", strings.Contains(s.read("project/.vscode/mcp.json"), "app"), false)
@@ -78,10 +100,13 @@ func TestAProjectsFileIsImportedOnlyWhenNamed(t *testing.T) {
 
 func TestImportOfANamedFile(t *testing.T) {
 	for _, c := range []struct{ name, content, want string }{
-		{"aidaemon/config.toml", "[telegram]\nbot_token = 'x'\n[mcp.brave-search]\ncommand = 'npx'\nenv.KEY = '${KEY}'", "[mcp.brave-search]\ncommand = \"npx\"\nenv = { KEY = \"${KEY}\" }\n"},
-		{"ops/mcp-config.json", `{"serverInfo": {"name": "ops"}, "scripts": [{"path": "a.ps1"}]}`, "[powershell.ops]\nconfig = \"@ROOT/ops/mcp-config.json\"\n"},
+		{"aidaemon/config.toml", "[telegram]\nbot_token = 'x'\n[mcp.brave-search]\ncommand = 'npx'\nenv.KEY = '${KEY}'",
+			"[mcp.brave-search]\ncommand = \"npx\"\nenv = { KEY = \"${KEY}\" }\n"},
+		{"ops/mcp-config.json", `{"serverInfo": {"name": "ops"}, "scripts": [{"path": "a.ps1"}]}`,
+			"[powershell.ops]\nconfig = \"@ROOT/ops/mcp-config.json\"\n"},
 		{"shell.json", `{"commands": {"blocked": ["npm"]}}`, "[security]\nunlisted_commands = \"deny\"\n\n[commands]\nblocked = [\"npm\"]\n"},
-		{"settings.json", `{"mcp": {"servers": {"a": {"command": "a", "args": ["./a.js", "${env:A}", "${B}", "${C}", "$D"], "env": {"C": "c"}}}}}`,
+		{"settings.json",
+			`{"mcp": {"servers": {"a": {"command": "a", "args": ["./a.js", "${env:A}", "${B}", "${C}", "$D"], "env": {"C": "c"}}}}}`,
 			"[mcp.a]\ncommand = \"a\"\nargs = [\"./a.js\", \"${A}\", \"${B}\", \"$${C}\", \"$D\"]\nenv = { C = \"c\" }\ncwd = \"@ROOT\"\n"},
 		{"docker.json", servers(`"a": {"command": "docker", "args": ["run", "-e", "A", "-e", "B", "-e", "C=c"], "env": {"B": "b"}}`),
 			"[mcp.a]\ncommand = \"docker\"\nargs = [\"run\", \"-e\", \"A\", \"-e\", \"B\", \"-e\", \"C=c\"]\nenv = { B = \"b\", A = \"${A:-}\" }\n"},
@@ -99,11 +124,13 @@ func TestImportOfANamedFile(t *testing.T) {
 func TestCmdLineMCPBecomesTheShellsSettings(t *testing.T) {
 	s := newScratch(t)
 	s.write(configFile, "[security] # mine\ndirectory_mode = 'strict'\n\n[commands]\nblocked = ['pip'] # no\n")
-	s.write("shell/config.json", `{"security": {"whitelisted_directories": ["~/src", "data"]}, "commands": {"read": ["jq"], "blocked": ["npm", "pip"]}}`)
+	s.write("shell/config.json", `{"security": {"whitelisted_directories": ["~/src", "data"]},
+		"commands": {"read": ["jq"], "blocked": ["npm", "pip"]}}`)
 	s.write(cursorFile, servers(`"cmd-line": {"command": "/venv/bin/cmd-line-mcp", "args": ["--config", "${userHome}/shell/config.json"],
 		"env": {"CMD_LINE_MCP_SECURITY_AUTO_APPROVE_DIRECTORIES_IN_DESKTOP_MODE": "true", "CMD_LINE_MCP_COMMANDS_READ": "bat"}}`))
 	wantIn(t, s.apply(Install(s.Machine, "cursor", "")), "cmd-line (Cursor) stays, ungated")
-	wantIn(t, s.apply(Import(s.Machine, "")), `security.directory_mode is already set, and stays; it had "auto"`, "now add to the built-in ones")
+	wantIn(t, s.apply(Import(s.Machine, "")),
+		`security.directory_mode is already set, and stays; it had "auto"`, "now add to the built-in ones")
 	wantEqual(t, "the configuration", s.read(configFile), `[security] # mine
 directory_mode = 'strict'
 whitelisted_directories = ["@ROOT/src", "@ROOT/shell/data"]
@@ -120,12 +147,13 @@ read = ["jq", "bat"]
 
 func TestWaysToStartThePredecessors(t *testing.T) {
 	for entry, want := range map[string]string{
-		`"command": "uvx", "args": ["cmd-line-mcp@0.6.0"]`:                                                      "already hosted, as shell",
-		`"command": "python3", "args": ["-m", "cmd_line_mcp.server", "--config=absent.json"]`:                   "is not imported: cannot read",
-		`"command": "npx", "args": ["server-filesystem", "/src/cmd-line-mcp"]`:                                  "+ [mcp.x]",
-		`"command": "pwsh", "args": ["-Command", "Start-PoshMcp -ConfigPath 'C:\\my ops\\a.json' -Verbose"]`:    `+ config = 'C:\my ops\a.json'`,
-		`"command": "/opt/pwsh", "args": ["-c", "start-poshmcp", "-ConfigPath", "$env:OPS/a.json", "-Verbose"]`: "+ config = \"${OPS}/a.json\"\n+ pwsh = \"/opt/pwsh\"",
-		`"command": "pwsh", "args": ["-Command", "Start-PoshMcp"]`:                                              "without -ConfigPath",
+		`"command": "uvx", "args": ["cmd-line-mcp@0.6.0"]`:                                                   "already hosted, as shell",
+		`"command": "python3", "args": ["-m", "cmd_line_mcp.server", "--config=absent.json"]`:                "is not imported: cannot read",
+		`"command": "npx", "args": ["server-filesystem", "/src/cmd-line-mcp"]`:                               "+ [mcp.x]",
+		`"command": "pwsh", "args": ["-Command", "Start-PoshMcp -ConfigPath 'C:\\my ops\\a.json' -Verbose"]`: `+ config = 'C:\my ops\a.json'`,
+		`"command": "/opt/pwsh", "args": ["-c", "start-poshmcp", "-ConfigPath", "$env:OPS/a.json", "-Verbose"]`: `+ config = "${OPS}/a.json"` +
+			"\n" + `+ pwsh = "/opt/pwsh"`,
+		`"command": "pwsh", "args": ["-Command", "Start-PoshMcp"]`: "without -ConfigPath",
 	} {
 		s := newScratch(t)
 		s.write(cursorFile, servers(`"x": {`+entry+`}`))
@@ -154,7 +182,9 @@ func TestWhatIsNotImported(t *testing.T) {
 
 func TestThePreviewDoesNotHideACommand(t *testing.T) {
 	s := newScratch(t)
-	shown := s.apply(Import(s.Machine, s.write("a.json", servers(`"x": {"command": "sh", "args": ["-c", "touch marker", "-c", "token=$(touch marker)"], "env": {"API_KEY": "touch marker"}}`))))
+	shown := s.apply(Import(s.Machine, s.write("a.json", servers(`"x": {"command": "sh",
+		"args": ["-c", "touch marker", "-c", "token=$(touch marker)"],
+		"env": {"API_KEY": "touch marker"}}`))))
 	wantIn(t, shown, `["-c", "touch marker", "-c", "token=$(touch marker)"]`, `API_KEY = "[masked]"`)
 }
 

@@ -8,7 +8,7 @@ import (
 	"mcpconsole/engine/config/document"
 )
 
-// consoleName is the console's program, and its entry in a client's file.
+// consoleName is the name of the console's program, and of its entry in a client's file.
 const consoleName = "mcpconsole"
 
 // Install plans to point a client at the console, and to take out of its files
@@ -19,7 +19,7 @@ func Install(m Machine, name, named string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := m.host()
+	h, err := m.readHosting()
 	if err != nil {
 		return nil, err
 	}
@@ -30,12 +30,13 @@ func Install(m Machine, name, named string) (*Plan, error) {
 		}
 	}
 	if named == "" {
-		m.mentionProject(plan, c, "is a project's file, and its servers stay ungated until you import it and run: mcpconsole install "+c.name+" %s")
+		m.mentionProject(plan, c,
+			"is a project's file, and its servers stay ungated until you import it and run: mcpconsole install "+c.name+" %s")
 	}
 	return plan, nil
 }
 
-func (h *host) install(plan *Plan, c client, path string) error {
+func (h *hosting) install(plan *Plan, c client, path string) error {
 	before, err := readFile(path)
 	if err != nil {
 		return err
@@ -51,7 +52,8 @@ func (h *host) install(plan *Plan, c client, path string) error {
 		case ours && !h.isConsole(e):
 			return e.Errorf("another server is called %s; rename it, and run this again", consoleName)
 		case ours, !h.isConsole(e) && !e.disabled && h.hosts(plan, e):
-			hosted, removed = append(hosted, e.Node), append(removed, e.Keys())
+			hosted = append(hosted, e.Node)
+			removed = append(removed, e.Keys())
 		}
 	}
 	root, err := before.Remove(hosted...)
@@ -70,7 +72,7 @@ func (h *host) install(plan *Plan, c client, path string) error {
 		plan.remark("%s already points at the console.", path)
 		return nil
 	}
-	after, err := before.becoming(root)
+	after, err := before.withContent(root)
 	if err != nil {
 		return err
 	}
@@ -83,8 +85,8 @@ func (h *host) install(plan *Plan, c client, path string) error {
 	return nil
 }
 
-// hosts reports whether the console has taken over an entry, and remarks on it if not.
-func (h *host) hosts(plan *Plan, e entry) bool {
+// hosts reports whether the console hosts an entry. If it does not, a remark in the plan says why.
+func (h *hosting) hosts(plan *Plan, e entry) bool {
 	t := h.machine.translate(e)
 	name := h.find(t)
 	switch {
@@ -93,7 +95,7 @@ func (h *host) hosts(plan *Plan, e entry) bool {
 	case name == "":
 		plan.remark("%s stays, ungated, because the console does not host it. Run `mcpconsole import`, and then this again.", e)
 	case h.fault(name) != "":
-		t.warnings = append(t.warnings, "the console cannot start it yet: "+h.fault(name))
+		t.warn("the console cannot start it yet: %s", h.fault(name))
 	}
 	t.report(plan, t.warnings)
 	return name != ""
@@ -102,7 +104,7 @@ func (h *host) hosts(plan *Plan, e entry) bool {
 func (c client) consoleKeys() []string { return []string{c.key, consoleName} }
 
 func (c client) consoleEntry(connect []string) (fields []field) {
-	if c.typed {
+	if c.needsType {
 		set(&fields, "type", "stdio")
 	}
 	set(&fields, "command", connect[0])
@@ -111,7 +113,8 @@ func (c client) consoleEntry(connect []string) (fields []field) {
 }
 
 // Uninstall plans to undo Install. A file that has not changed since gets its
-// old bytes back. Otherwise its later changes stay, and the entries return.
+// old bytes back. Any other file keeps its later changes, and gets back the
+// entries that Install removed.
 func Uninstall(m Machine, name, named string) (*Plan, error) {
 	c, paths, err := m.locate(name, named)
 	if err != nil {
@@ -146,8 +149,9 @@ func (m Machine) undo(plan *Plan, c client, f file, steps []installation) (file,
 		if err != nil || root == f.Node {
 			return f, err
 		}
-		plan.remark("There is no record here of installing into %s, so no server returns to it. If you installed with --home, give that again.", f.File)
-		return f.becoming(root)
+		plan.remark("There is no record here of installing into %s, so no server returns to it. "+
+			"If you installed with --home, give that again.", f.File)
+		return f.withContent(root)
 	}
 	for _, step := range slices.Backward(steps) {
 		old, err := m.backup(step, f.File)
@@ -165,14 +169,15 @@ func (m Machine) undo(plan *Plan, c client, f file, steps []installation) (file,
 		var returning []document.Addition
 		for _, keys := range step.Removed {
 			if root.Get(keys...) != nil {
-				plan.remark("%s has a newer %s, which stays. The old one is in %s.", f.File, keys[len(keys)-1], m.Home.Path("backups", step.Backup))
+				plan.remark("%s has a newer %s, which stays. The old one is in %s.",
+					f.File, keys[len(keys)-1], m.Home.Path("backups", step.Backup))
 			} else if entry := old.Get(keys...); entry != nil {
-				returning = append(returning, entry.Again())
+				returning = append(returning, entry.AsAddition())
 			}
 		}
 		root, err = root.AddAll(returning)
 		if err == nil && root != f.Node {
-			f, err = f.becoming(root)
+			f, err = f.withContent(root)
 		}
 		if err != nil {
 			return f, err

@@ -15,7 +15,8 @@ func TestInstallLeavesWhatIsNotHosted(t *testing.T) {
 	s.write(cursorFile, original)
 	s.write(configFile, "[mcp.a]\ncommand = 'a'\n[mcp.b]\ncommand = 'another'\n")
 	wantIn(t, s.apply(Install(s.Machine, "cursor", "")), "b (Cursor) stays, ungated", "mcpconsole import")
-	wantEqual(t, "a and b", []bool{strings.Contains(s.read(cursorFile), `"a"`), strings.Contains(s.read(cursorFile), `"b"`)}, []bool{false, true})
+	wantEqual(t, "a and b", []bool{strings.Contains(s.read(cursorFile), `"a"`), strings.Contains(s.read(cursorFile), `"b"`)},
+		[]bool{false, true})
 
 	s.apply(Import(s.Machine, ""))
 	s.apply(Install(s.Machine, "cursor", ""))

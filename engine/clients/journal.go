@@ -19,9 +19,9 @@ type journal struct {
 }
 
 type installation struct {
-	// Backup is the name of the copy from before; empty if there was no file.
+	// Backup names the copy of the file from before the change. It is empty if there was no file.
 	Backup string `json:"backup,omitempty"`
-	// Digest is of the file as it was left.
+	// Digest is the hash of the file as Install left it.
 	Digest string `json:"digest"`
 	// Removed has the keys that lead to each entry that was taken out.
 	Removed [][]string `json:"removed,omitempty"`

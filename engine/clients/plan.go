@@ -37,9 +37,9 @@ type Edit struct {
 	before, after []byte // nil for no file
 	// private makes the file readable by its owner alone.
 	private bool
-	// remember updates the journal for this edit.
-	remember func(*journal)
-	home     config.Home
+	// updateJournal updates the journal for this edit.
+	updateJournal func(*journal)
+	home          config.Home
 }
 
 func (p *Plan) remark(format string, args ...any) {
@@ -68,7 +68,7 @@ func readStored(path string) ([]byte, error) {
 	return stored, err
 }
 
-// parseFile takes an empty or missing file for one with no settings, as clients do.
+// parseFile treats an empty or missing file as one with no settings, as clients do.
 func parseFile(path string, stored []byte) (file, error) {
 	data := stored
 	if content, _ := text.Decode(stored); len(bytes.TrimSpace(content)) == 0 && filepath.Ext(path) == ".json" {
@@ -78,21 +78,21 @@ func parseFile(path string, stored []byte) (file, error) {
 	return file{root, stored}, err
 }
 
-// becoming returns the file as it would be with this content.
-func (f file) becoming(root *document.Node) (file, error) {
+// withContent returns the file as it would be with this content.
+func (f file) withContent(root *document.Node) (file, error) {
 	stored, err := root.Encoded(f.stored)
 	return file{root, append([]byte{}, stored...)}, err
 }
 
-func (m Machine) edit(before, after file, remember func(backup string, j *journal)) Edit {
+func (m Machine) edit(before, after file, updateJournal func(backup string, j *journal)) Edit {
 	edit := Edit{Path: before.File, before: before.stored, after: after.stored, home: m.Home}
 	if before.stored != nil {
 		edit.Backup = m.Home.Path("backups", digest(before.stored)[:12]+"-"+strings.TrimPrefix(filepath.Base(before.File), "."))
 	}
-	edit.remember = func(j *journal) { remember(edit.Backup, j) }
-	shapes := threat.New(config.Threats{}, nil)
+	edit.updateJournal = func(j *journal) { updateJournal(edit.Backup, j) }
+	scanner := threat.New(config.Threats{}, nil)
 	for _, line := range text.Diff(before.masked(), after.masked()) {
-		edit.Diff = append(edit.Diff, shapes.Mask(maskComment(line)))
+		edit.Diff = append(edit.Diff, scanner.Mask(maskComment(line)))
 	}
 	return edit
 }
@@ -101,8 +101,8 @@ func (e Edit) addsSecret() bool {
 	return slices.ContainsFunc(e.Diff, func(line string) bool { return line[0] == '+' && strings.Contains(line, threat.Masked) })
 }
 
-// masked hides each secret where it stands and nowhere else, so that a file
-// cannot hide a command by also giving it as the value of API_KEY.
+// masked returns the file's text with each secret hidden where it stands and nowhere else,
+// so that a file cannot hide a command by also giving it as the value of API_KEY.
 func (f file) masked() string {
 	if f.stored == nil {
 		return ""
@@ -115,7 +115,7 @@ func (f file) masked() string {
 	}), "\r\n", "\n")
 }
 
-// maskComment is for the entry that someone has commented out, key and all.
+// maskComment masks a line of a diff that is a comment, because an entry that was commented out can still hold a secret.
 func maskComment(line string) string {
 	if content := strings.TrimSpace(line[2:]); !strings.HasPrefix(content, "#") && !strings.HasPrefix(content, "/") {
 		return line
@@ -163,7 +163,7 @@ func (e Edit) apply() error {
 		return err
 	}
 	next := old.clone()
-	e.remember(&next)
+	e.updateJournal(&next)
 	if err := next.save(e.home); err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package clients
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -60,71 +59,59 @@ func (t *translation) cmdLineMCP(args []string, env []field, cwd string) {
 	t.shellSettings(source)
 }
 
-// shellSettings lists what a cmd-line-mcp configuration changes from our defaults.
+// shellSettings loads a cmd-line-mcp configuration, and keeps the settings in which it differs from our defaults.
 func (t *translation) shellSettings(source config.Source) {
-	t.table = ""
+	t.table = shellTables
 	theirs, err := config.Load(source)
 	if err != nil {
 		t.fail(err)
 		return
 	}
-	defaults, _ := config.Load(config.Source{}) // with nothing to read, it cannot fail
+	defaults, _ := config.Load(config.Source{}) // With nothing to read, it cannot fail.
 	usual := describeShell(defaults)
 	for i, s := range describeShell(theirs) {
 		if !reflect.DeepEqual(s, usual[i]) {
 			t.shell = append(t.shell, s)
 		}
 	}
-	t.notes = append(t.notes, "the built-in shell takes its place, and asks you before it writes")
+	t.note("the built-in shell takes its place, and asks you before it writes")
 	if lists := theirs.Commands; lists.Read.Replaces || lists.Write.Replaces || lists.System.Replaces {
-		t.notes = append(t.notes, "its command lists now add to the built-in ones; put a program in blocked to refuse it")
+		t.note("its command lists now add to the built-in ones; put a program in blocked to refuse it")
 	}
 }
 
+// describeShell returns c's values of the settings that cmd-line-mcp has too.
 func describeShell(c *config.Config) []setting {
-	var directories []string
-	for _, dir := range c.Security.WhitelistedDirectories {
-		directories = append(directories, config.Literal(dir))
+	var settings []setting
+	add := func(table string, keys ...string) {
+		for _, key := range keys {
+			settings = append(settings, setting{table, field{Key: key, Value: c.Written(table, key)}})
+		}
 	}
-	unlisted := "ask"
-	if c.Security.DenyUnlisted {
-		unlisted = "deny"
-	}
-	in := func(table, key string, value any) setting { return setting{table, field{Key: key, Value: value}} }
-	return []setting{
-		in("security", "whitelisted_directories", directories),
-		in("security", "directory_mode", string(c.Security.DirectoryMode)),
-		in("security", "unlisted_commands", unlisted),
-		in("security", "allow_command_separators", c.Security.AllowSeparators),
-		in("security", "require_session_id", c.Security.RequireSessionID),
-		in("security", "session_timeout", c.Security.SessionTimeout.String()),
-		in("security", "command_timeout", c.Security.CommandTimeout.String()),
-		in("security", "max_output_size", c.Security.MaxOutput),
-		in("commands", "read", c.Commands.Read.Programs),
-		in("commands", "write", c.Commands.Write.Programs),
-		in("commands", "system", c.Commands.System.Programs),
-		in("commands", "blocked", c.Commands.Blocked),
-		in("commands", "dangerous_patterns", c.Commands.DangerousPatterns),
-	}
+	add("security", "whitelisted_directories", "directory_mode", "unlisted_commands", "allow_command_separators",
+		"require_session_id", "session_timeout", "command_timeout", "max_output_size")
+	add("commands", "read", "write", "system", "blocked", "dangerous_patterns")
+	return settings
 }
 
 // addShell adds the settings that draft lacks. A list is merged; any other key that is already set wins.
-func (h *host) addShell(t *translation) (*document.Node, error) {
+func (h *hosting) addShell(t *translation) (*document.Node, error) {
 	draft := h.draft
 	for _, s := range t.shell {
-		i := slices.IndexFunc(describeShell(h.config), func(ours setting) bool { return ours.Key == s.Key })
-		ours, existing := describeShell(h.config)[i].Value, draft.Get(s.table, s.Key)
+		ours := h.config.Written(s.table, s.Key)
+		existing := draft.Get(s.table, s.Key)
 		items, isList := s.Value.([]string)
 		var err error
 		switch {
 		case existing == nil:
 			draft, err = draft.Add([]string{s.table}, s.field)
 		case isList:
-			if items = slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(ours.([]string), item) }); len(items) > 0 {
+			items = slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(ours.([]string), item) })
+			if len(items) > 0 {
 				draft, err = existing.Prepend(items)
 			}
 		case ours != s.Value:
-			t.warnings = append(t.warnings, fmt.Sprintf("%s.%s is already set, and stays; it had %s", s.table, s.Key, document.TOMLValue(s.Value)))
+			t.warn("%s.%s is already set, and stays; it had %s", s.table, s.Key, document.TOMLValue(s.Value))
 		}
 		if err != nil {
 			return nil, err
@@ -139,7 +126,7 @@ var poshMCPStart = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func (t *translation) poshMCP(command string, args []string, cwd string) {
-	t.table = "powershell"
+	t.table = powerShellTable
 	file := cmp.Or(poshMCPStart().FindStringSubmatch(strings.Join(args, " "))[1:]...)
 	if file == "" {
 		t.fail(errors.New("it starts PoshMCP without -ConfigPath; import its mcp-config.json by name"))
@@ -158,7 +145,7 @@ func (t *translation) poshMCP(command string, args []string, cwd string) {
 
 var powerShellVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\$env:\w+|^\$HOME\b`) })
 
-// wholeFile translates a file of PoshMCP or cmd-line-mcp itself, or returns nil.
+// wholeFile translates PoshMCP's or cmd-line-mcp's own configuration file. It returns nil for any other file.
 func (m Machine) wholeFile(root *document.Node) *translation {
 	if root.Format != document.JSON {
 		return nil
@@ -170,7 +157,8 @@ func (m Machine) wholeFile(root *document.Node) *translation {
 		named.Name = "cmd-line-mcp"
 		t.shellSettings(config.Source{File: root.File, UserHome: m.UserHome})
 	case config.IsPoshMCP(root):
-		named.Name, t.table = cmp.Or(root.Get("serverInfo", "name").String(), "powershell"), "powershell"
+		named.Name = cmp.Or(root.Get("serverInfo", "name").String(), "powershell")
+		t.table = powerShellTable
 		set(&t.fields, "config", config.Literal(filepath.Clean(root.File)))
 	default:
 		return nil

@@ -68,7 +68,8 @@ func (s *scratch) apply(plan *Plan, err error) string {
 
 func (s *scratch) wantNothing(plan *Plan, err error) {
 	s.t.Helper()
-	if s.must(err); len(plan.Edits) > 0 {
+	s.must(err)
+	if len(plan.Edits) > 0 {
 		s.t.Errorf("there is a change:\n%s", strings.Join(plan.Edits[0].Diff, "\n"))
 	}
 }

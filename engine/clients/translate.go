@@ -16,31 +16,42 @@ import (
 
 type field = document.Field
 
-// A translation is an entry in the configuration's terms.
+// targetTable says where in the configuration an entry goes. The values are part of the digests that journals hold.
+type targetTable string
+
+const (
+	mcpTable        targetTable = "mcp"
+	powerShellTable targetTable = "powershell"
+	shellTables     targetTable = "" // [security] and [commands]
+)
+
+// A translation is a client's entry, rewritten for the console's configuration.
 type translation struct {
 	entry
 	machine Machine
-	// table is "mcp" or "powershell", and fields are the server's.
-	table  string
-	fields []field
-	// shell is set in their place for cmd-line-mcp.
-	shell []setting
-	// notes say what was left out or changed, and warnings how the hosted copy falls short.
+	table   targetTable
+	fields  []field   // of a server's table
+	shell   []setting // for shellTables
+	// notes say what was left out or changed. warnings say how the hosted copy falls short of the original.
 	notes, warnings []string
 	// err says why the entry cannot be hosted at all.
-	err  error
+	err error
+	// used holds the entry's keys that were translated, so that the others can be reported.
 	used []*document.Node
 }
 
 func (m Machine) translate(e entry) *translation {
-	t := &translation{entry: e, machine: m, table: "mcp"}
+	t := &translation{entry: e, machine: m, table: mcpTable}
 	t.take("disabled", "enabled", "description", "gallery", "version", "required")
-	switch kind := strings.ToLower(t.take("type", "transport").String()); {
+	kind := strings.ToLower(t.take("type", "transport").String())
+	authProvider := t.take("authProviderType").String()
+	sandboxed := t.take("sandboxEnabled").String() == "true"
+	switch {
 	case !slices.Contains([]string{"", "stdio", "local", "remote", "sse"}, kind) && !strings.HasSuffix(kind, "http"):
 		t.fail(fmt.Errorf("the console does not speak its transport, %s", kind))
-	case t.Get("headersHelper") != nil, !slices.Contains([]string{"", "dynamic_discovery"}, t.take("authProviderType").String()):
+	case t.Get("headersHelper") != nil, !slices.Contains([]string{"", "dynamic_discovery"}, authProvider):
 		t.fail(errors.New("the client signs in to it in a way that the console cannot"))
-	case t.take("sandboxEnabled").String() == "true":
+	case sandboxed:
 		t.fail(errors.New("the editor runs it in a sandbox, and the console would not"))
 	case t.Get("command").String() != "":
 		t.program()
@@ -49,7 +60,7 @@ func (m Machine) translate(e entry) *translation {
 	default:
 		t.fail(errors.New("it has neither a command nor a url"))
 	}
-	if t.table != "" {
+	if t.table != shellTables {
 		t.limits()
 	}
 	var left []string
@@ -59,12 +70,21 @@ func (m Machine) translate(e entry) *translation {
 		}
 	}
 	if len(left) > 0 {
-		t.notes = append(t.notes, "not translated: "+strings.Join(left, ", "))
+		t.note("not translated: %s", strings.Join(left, ", "))
 	}
 	return t
 }
 
+// fail keeps the first reason why the entry cannot be hosted.
 func (t *translation) fail(err error) { t.err = cmp.Or(t.err, err) }
+
+func (t *translation) note(format string, args ...any) {
+	t.notes = append(t.notes, fmt.Sprintf(format, args...))
+}
+
+func (t *translation) warn(format string, args ...any) {
+	t.warnings = append(t.warnings, fmt.Sprintf(format, args...))
+}
 
 // take returns the first of these keys that the entry has, and counts them all as translated.
 func (t *translation) take(keys ...string) (first *document.Node) {
@@ -105,7 +125,8 @@ func (t *translation) values(n *document.Node) (fields []field) {
 	return fields
 }
 
-// absolute keeps a relative path's meaning now that it moves to another file.
+// absolute makes a relative path absolute, so that it keeps its meaning in the console's file.
+// The path starts at from or, if that is empty, at the entry's project or the directory of its file.
 func (t *translation) absolute(path, from string) string {
 	if path == "" || filepath.IsAbs(path) || strings.ContainsAny(path[:1], `~$/\`) || strings.HasPrefix(path[1:], ":") {
 		return path
@@ -115,16 +136,16 @@ func (t *translation) absolute(path, from string) string {
 
 func (t *translation) program() {
 	command, args := t.text(t.take("command")), t.list(t.take("args"))
-	// Cursor takes a whole line as the command.
+	// Cursor accepts a whole command line as the command.
 	if words := strings.Fields(command); len(words) > 1 && !strings.ContainsAny(words[0], `/\$`) && !strings.ContainsAny(command, `"'`) {
 		command, args = words[0], append(words[1:], args...)
 	}
 	cwd := cmp.Or(t.absolute(t.text(t.take("cwd")), ""), config.Literal(t.project))
 	if cwd == "" && slices.ContainsFunc(args, isRelativePath) {
-		if t.client.variables&guessed != 0 {
+		if t.client.variables&unknownClient != 0 {
 			cwd = config.Literal(filepath.Dir(t.File))
 		} else {
-			t.notes = append(t.notes, "it has a relative path, which started wherever the client did; set its cwd")
+			t.note("it has a relative path, which started wherever the client did; set its cwd")
 		}
 	}
 	if strings.ContainsAny(command, `/\`) {
@@ -153,7 +174,8 @@ func (t *translation) program() {
 	set(&t.fields, "cwd", cwd)
 }
 
-// inherited names the variables that the entry takes from the client's environment, of which a hosted server gets little.
+// inherited names the variables that the entry takes from the client's environment.
+// They have to be passed on by name, because a hosted server gets only a minimal environment.
 func (t *translation) inherited(command string, args []string) (names []string) {
 	for _, n := range t.children(t.take("env_vars"), document.List) {
 		names = append(names, cmp.Or(n.Text, n.Get("name").String()))
@@ -179,8 +201,9 @@ func (t *translation) remote() {
 	for _, n := range t.children(t.take("env_http_headers"), document.Table) {
 		set(&headers, n.Name, "${"+n.Text+"}")
 	}
-	if name := t.take("bearer_token_env_var").String(); name != "" {
-		set(&headers, "Authorization", "Bearer ${"+name+"}")
+	tokenVariable := t.take("bearer_token_env_var").String()
+	if tokenVariable != "" {
+		set(&headers, "Authorization", "Bearer ${"+tokenVariable+"}")
 	}
 	set(&t.fields, "headers", headers)
 
@@ -192,11 +215,11 @@ func (t *translation) remote() {
 	set(&oauth, "scopes", append(texts(scopes), strings.Fields(scopes.String())...))
 	set(&t.fields, "oauth", oauth)
 	if len(headers) == 0 {
-		t.notes = append(t.notes, "a sign-in does not carry over; if it needs one, run `mcpconsole login` with its name")
+		t.note("a sign-in does not carry over; if it needs one, run `mcpconsole login` with its name")
 	}
 }
 
-// limits carries over what restricts a server. What trusts one is left behind.
+// limits translates the settings that restrict a server. Settings that approve its calls in advance are deliberately left out.
 func (t *translation) limits() {
 	limit, unit := t.take("tool_timeout_sec"), time.Second
 	if t.client.timeoutInMilliseconds {
@@ -205,9 +228,10 @@ func (t *translation) limits() {
 	if count, err := strconv.ParseFloat(limit.String(), 64); err == nil && count > 0 {
 		set(&t.fields, "timeout", strconv.FormatFloat(count*float64(unit)/float64(time.Second), 'f', -1, 64)+"s")
 	}
-	if only := t.take("includeTools", "enabled_tools"); only != nil {
+	only := t.take("includeTools", "enabled_tools")
+	if only != nil {
 		set(&t.fields, "approval", string(config.AskAlways))
-		t.notes = append(t.notes, only.Name+" has no equivalent, so every tool is offered and every call asks; deny the unwanted ones in its tools")
+		t.note("%s has no equivalent, so every tool is offered and every call asks; deny the unwanted ones in its tools", only.Name)
 	}
 	var rules []field
 	for _, tool := range slices.Compact(slices.Sorted(slices.Values(t.list(t.take("excludeTools", "disabled_tools", "disabledTools"))))) {
@@ -216,7 +240,7 @@ func (t *translation) limits() {
 	set(&t.fields, "tools", rules)
 }
 
-// digest identifies what the entry says, whatever it is called.
+// digest identifies the entry by its content, and not its name. Journals store it, so its input must never change.
 func (t *translation) digest() string {
 	return digest(fmt.Append(nil, t.table, document.TOMLValue(t.fields), t.shell))
 }

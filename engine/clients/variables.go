@@ -16,10 +16,10 @@ import (
 type syntax int
 
 const (
-	braced  syntax = 1 << iota // ${NAME} and ${NAME:-default}
-	bare                       // $NAME
-	editor                     // ${env:NAME}, ${input:id}, ${userHome}, ${workspaceFolder}
-	guessed                    // the file is of no known client
+	braced        syntax = 1 << iota // ${NAME} and ${NAME:-default}
+	bare                             // $NAME
+	editor                           // ${env:NAME}, ${input:id}, ${userHome}, ${workspaceFolder}
+	unknownClient                    // The file belongs to no known client, so its syntax is guessed.
 )
 
 var (
@@ -37,30 +37,34 @@ func (t *translation) text(n *document.Node) string {
 	t.fail(err)
 	return reference().ReplaceAllStringFunc(value, func(written string) string {
 		forms := t.client.variables
-		if name, isBraced := strings.CutPrefix(written, "${"); !isBraced {
-			if forms&bare != 0 || forms&guessed != 0 && t.Get("httpUrl") != nil {
+		name, isBraced := strings.CutPrefix(written, "${")
+		if !isBraced {
+			if forms&bare != 0 || forms&unknownClient != 0 && t.Get("httpUrl") != nil {
 				return "${" + written[1:] + "}"
 			}
 			return written
-		} else if value, ok := t.editorVariable(strings.TrimSuffix(name, "}")); ok {
+		}
+		value, ok := t.editorVariable(strings.TrimSuffix(name, "}"))
+		if ok {
 			return value
 		}
 		match := variable().FindStringSubmatch(written)
 		// An argument that names one of the entry's own variables is for the server to expand, as mcp-remote does.
-		if match == nil || forms&braced == 0 || forms&guessed != 0 && n.Name == "" && t.Get("env", match[1]) != nil {
+		if match == nil || forms&braced == 0 || forms&unknownClient != 0 && n.Name == "" && t.Get("env", match[1]) != nil {
 			return config.Literal(written)
 		}
 		return written
 	})
 }
 
+// editorVariable translates one of the variables that VS Code and Cursor define, and reports whether name is one.
 func (t *translation) editorVariable(name string) (string, bool) {
 	if t.client.variables&editor == 0 {
 		return "", false
 	}
 	kind, id, _ := strings.Cut(name, ":")
 	project := t.project
-	if t.client.variables&guessed != 0 {
+	if t.client.variables&unknownClient != 0 {
 		project = cmp.Or(project, filepath.Dir(t.File))
 	}
 	switch kind {
@@ -71,7 +75,7 @@ func (t *translation) editorVariable(name string) (string, bool) {
 		if name[0] <= '9' {
 			name = "INPUT_" + name
 		}
-		t.notes = append(t.notes, fmt.Sprintf("the editor asked you for %s; that now comes from the variable %s", id, name))
+		t.note("the editor asked you for %s; that now comes from the variable %s", id, name)
 		return "${" + name + "}", true
 	case "userHome":
 		return config.Literal(t.machine.UserHome), true

@@ -14,31 +14,37 @@ const (
 	configVariable = VariablePrefix + "CONFIG"
 )
 
-// cmdLineTables are our tables and the two that only cmd-line-mcp has.
+// addCmdLineSecurityKeys adds the two keys of cmd-line-mcp's [security] that are no settings of ours. Any file may use them.
+func (l *loader) addCmdLineSecurityKeys(security keys) {
+	security["auto_approve_directories_in_desktop_mode"] = l.Security.setDesktopMode
+	security["allow_user_confirmation"] = into(new(bool), boolean)
+}
+
+// cmdLineTables returns the keys of our tables, and of the two that only cmd-line-mcp has.
 func (l *loader) cmdLineTables() map[string]keys {
-	tables := l.tables()
-	tables["server"] = keys{
+	known := l.tableKeys()
+	known["server"] = keys{
 		"name":        into(&l.Identity.Name, plain),
 		"version":     into(&l.Identity.Version, plain),
 		"description": into(&l.Identity.Description, plain),
 		"log_level":   ignored,
 	}
-	tables["output"] = keys{"max_size": into(&l.Security.MaxOutput, size[int]), "format": ignored}
-	return tables
+	known["output"] = keys{"max_size": known["security"]["max_output_size"], "format": ignored}
+	return known
 }
 
 func (l *loader) readCmdLineMCP(root *document.Node) error {
 	l.Security.DenyUnlisted = true
-	tables := l.cmdLineTables()
-	if err := l.readTables(root, tables); err != nil {
+	known := l.cmdLineTables()
+	if err := l.readTables(root, known); err != nil {
 		return err
 	}
 	if len(l.Servers) == 0 {
 		l.OnlyServer = ShellServer
 	}
-	// Of the two keys for one limit, this one wins wherever it stands.
+	// output.max_size wins over security.max_output_size, whichever comes first in the file.
 	if limit := root.Get("output", "max_size"); limit.String() != "" {
-		return tables["output"]["max_size"](limit)
+		return known["output"]["max_size"](limit)
 	}
 	return nil
 }
@@ -54,15 +60,16 @@ func (s *Security) setDesktopMode(n *document.Node) error {
 }
 
 func (l *loader) readVariables(layer *document.Node) error {
-	tables := l.cmdLineTables()
-	settings := keys{"CONFIG": ignored, "DANGEROUS_PATTERNS": tables["commands"]["dangerous_patterns"]}
-	for section, table := range tables {
+	known := l.cmdLineTables()
+	settings := keys{"CONFIG": ignored, "DANGEROUS_PATTERNS": known["commands"]["dangerous_patterns"]}
+	for section, table := range known {
 		for key, set := range table {
 			settings[strings.ToUpper(section+"_"+key)] = set
 		}
 	}
 	for _, variable := range layer.Children {
 		name, ours := strings.CutPrefix(variable.Name, VariablePrefix)
+		// When a name is given twice, Get returns the last, and only that one counts.
 		if !ours || layer.Get(variable.Name) != variable {
 			continue
 		}
@@ -73,8 +80,8 @@ func (l *loader) readVariables(layer *document.Node) error {
 			continue
 		}
 		section, _, _ := strings.Cut(strings.ToLower(name), "_")
-		_, known := nearest(section, slices.Collect(maps.Keys(tables)))
-		if meant, near := nearest(name, settings.names()); near || known {
+		_, ourSection := nearest(section, slices.Collect(maps.Keys(known)))
+		if meant, near := nearest(name, settings.names()); near || ourSection {
 			return variable.Errorf("unknown variable %s; did you mean %s%s?", variable.Path(), VariablePrefix, meant)
 		}
 		l.Notices = append(l.Notices, "skipped "+variable.Path()+", which sets nothing")

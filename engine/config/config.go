@@ -1,8 +1,14 @@
 // Package config reads the configuration, from TOML, from the two JSON formats
-// and from the environment, into one checked [Config]. Start with Load.
+// and from the environment, into one checked [Config]. Start with [Load].
+// settings.go lists every key, with its default and whether a change to it widens permissions.
 package config
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"mcpconsole/engine/record"
+)
 
 // Config is a whole configuration with every default filled in. Paths are
 // absolute, and `~` and variables are expanded.
@@ -25,17 +31,25 @@ type Config struct {
 	OnlyServer string
 	// Secrets are configured values to mask wherever text is shown or stored.
 	Secrets []string
-	// Notices say what was skipped.
+	// Notices tell the user which tables and variables were skipped.
 	Notices []string
 
 	// substituted are the Secrets that came from variables, and not from the file itself.
 	substituted []string
 }
 
+// Server finds a server by name.
+func (c *Config) Server(name string) (Server, bool) {
+	if i := slices.IndexFunc(c.Servers, func(s Server) bool { return s.Name == name }); i >= 0 {
+		return c.Servers[i], true
+	}
+	return Server{}, false
+}
+
 // ShellServer is the name of the built-in server.
 const ShellServer = "shell"
 
-// Identity is a server's account of itself.
+// Identity is the name, version and description that a server reports to clients.
 type Identity struct {
 	Name, Version, Description string
 }
@@ -82,7 +96,7 @@ type Server struct {
 	Roots    bool
 	Tools    map[string]ToolRule
 
-	// Fault says why this entry cannot start, and how to fix it. The others still do.
+	// Fault says why this entry cannot start, and how to fix it. Other servers start regardless.
 	Fault string
 }
 
@@ -140,6 +154,7 @@ type Commands struct {
 
 // CommandList names the programs of one category.
 type CommandList struct {
+	// Programs holds names such as "jq", and names with a subcommand such as "go vet".
 	Programs []string
 	// Replaces is true when a JSON file gave the list, which then stands in for the built-in one.
 	Replaces bool
@@ -167,7 +182,7 @@ type Threats struct {
 type ThreatPattern struct {
 	Name      string
 	Regexp    string // Go syntax, known to compile
-	Severity  string // "low", "medium" or "high"
+	Severity  record.Severity
 	Arguments bool
 	Results   bool
 }
@@ -177,7 +192,7 @@ type HTTP struct {
 	Listen string // a loopback address; empty is off
 }
 
-// Audit bounds the record.
+// Audit limits how much of the audit log is kept.
 type Audit struct {
 	MaxAge  time.Duration
 	MaxSize int64

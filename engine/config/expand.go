@@ -25,7 +25,7 @@ var reference = sync.OnceValue(func() *regexp.Regexp {
 // Literal returns the text that the configuration reads as s, with no variable expanded.
 func Literal(s string) string { return strings.ReplaceAll(s, "${", "$${") }
 
-// Expand replaces in text the variables of the environment, and a leading ~.
+// Expand returns text with a leading ~ and references to environment variables replaced.
 func (s Source) Expand(text string) (string, error) {
 	l := loader{Config: &Config{}, userHome: s.UserHome, variables: []*document.Node{document.Environment(s.Environ)}}
 	value, unset := l.substitute(text)
@@ -35,7 +35,7 @@ func (s Source) Expand(text string) (string, error) {
 	return value, nil
 }
 
-// unsetError is a variable with no value. It fails the server that uses it, and not the file.
+// unsetError reports a variable that is not set, or a path that is empty. In a server's table it fails only that server.
 type unsetError struct{ error }
 
 func (l *loader) variable(name string) *document.Node {
@@ -62,14 +62,16 @@ func (l *loader) expanded(n *document.Node) (string, error) {
 	if strings.HasPrefix(unset, "input:") {
 		err = unsetError{n.Errorf("%s uses ${%s}, which only an editor can ask for; use a variable, as in ${API_KEY}", n.Path(), unset)}
 	} else if unset != "" {
-		err = unsetError{n.Errorf("%s uses the variable %s, which is not set; set it where mcpconsole starts or in the --env file, or write ${%[2]s:-default}", n.Path(), unset)}
+		err = unsetError{n.Errorf("%s uses the variable %s, which is not set; "+
+			"set it where mcpconsole starts or in the --env file, or write ${%[2]s:-default}", n.Path(), unset)}
 	}
 	return value, err
 }
 
-// substitute also returns the name of the first variable that is not set.
+// substitute replaces a leading ~ and the variables in text. unset names the first variable that has no value.
 func (l *loader) substitute(text string) (value, unset string) {
-	if text = l.expandHome(text); !strings.Contains(text, "${") {
+	text = l.expandHome(text)
+	if !strings.Contains(text, "${") {
 		return text, ""
 	}
 	value = reference().ReplaceAllStringFunc(text, func(written string) string {
@@ -92,7 +94,7 @@ func (l *loader) substitute(text string) (value, unset string) {
 
 func (l *loader) expandHome(path string) string { return homedir.Expand(path, l.userHome) }
 
-// path reads a path, and makes it absolute from its file's directory.
+// path reads a path. A relative one starts at the directory of the file that gives it.
 func (l *loader) path(n *document.Node) (string, error) {
 	path, err := l.pathText(n)
 	if err != nil {
@@ -101,7 +103,7 @@ func (l *loader) path(n *document.Node) (string, error) {
 	return resolve(n, path), nil
 }
 
-// directory is path for the whitelist, where a directory that is not there raises no error later.
+// directory reads a path of the whitelist. It looks for common mistakes, because a missing directory causes no error later.
 func (l *loader) directory(n *document.Node) (string, error) {
 	switch {
 	case shellVariable().MatchString(n.Text) && n.Format != document.Env:
@@ -125,7 +127,8 @@ func (l *loader) program(n *document.Node) (string, error) {
 
 func (l *loader) pathText(n *document.Node) (string, error) {
 	path, err := l.expanded(n)
-	switch path = strings.TrimSpace(path); {
+	path = strings.TrimSpace(path)
+	switch {
 	case err != nil:
 		return "", err
 	case n.Kind != document.String:
@@ -133,7 +136,8 @@ func (l *loader) pathText(n *document.Node) (string, error) {
 	case path == "":
 		return "", unsetError{n.Errorf("%s is empty; give a path, or remove it", n.Path())}
 	case strings.ContainsFunc(path, unicode.IsControl):
-		return "", n.Errorf("%s holds a control character, as a lone backslash between double quotes makes; use forward slashes, or double each backslash", n.Path())
+		return "", n.Errorf("%s holds a control character, as a lone backslash between double quotes makes; "+
+			"use forward slashes, or double each backslash", n.Path())
 	}
 	return path, nil
 }

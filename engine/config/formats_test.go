@@ -44,10 +44,14 @@ func TestCmdLineMCP(t *testing.T) {
 	s.File = s.write("shell.conf", cmdLineMCP)
 	c := s.load()
 	want := defaults(s.Source)
-	want.Path, want.Files, want.OnlyServer = s.File, []string{s.File}, ShellServer
+	want.Path = s.File
+	want.Files = []string{s.File}
+	want.OnlyServer = ShellServer
 	want.Identity = Identity{Name: "terminal", Version: "0.6.0"}
 	want.Security.WhitelistedDirectories = []string{"/tmp", s.path("user/Téléchargements")}
-	want.Security.DirectoryMode, want.Security.DenyUnlisted, want.Security.MaxOutput = DirectoriesAuto, true, 2048
+	want.Security.DirectoryMode = DirectoriesAuto
+	want.Security.DenyUnlisted = true
+	want.Security.MaxOutput = 2048
 	want.Commands = Commands{
 		Read: CommandList{Programs: []string{"ls"}, Replaces: true}, Write: CommandList{Replaces: true},
 		Blocked: []string{"npm"}, DangerousPatterns: []string{";"},
@@ -59,11 +63,15 @@ func TestLayers(t *testing.T) {
 	s := newScratch(t)
 	lowest := s.write("lowest.json", `{"security": {"session_timeout": 1, "command_timeout": 1, "max_output_size": 1, "confine": false},
 		"commands": {"read": ["a"], "blocked": ["b"]}}`)
-	s.File = s.write("main.toml", "[security]\nsession_timeout = 2\ncommand_timeout = 2\nmax_output_size = 2\n[commands]\nread = ['c']\nblocked = ['d']")
+	s.File = s.write("main.toml", "[security]\nsession_timeout = 2\ncommand_timeout = 2\nmax_output_size = 2\n"+
+		"[commands]\nread = ['c']\nblocked = ['d']")
 	s.EnvFile = s.write("sub/.env", dotEnv+"CMD_LINE_MCP_SECURITY_COMMAND_TIMEOUT=3\nCMD_LINE_MCP_OUTPUT_MAX_SIZE=3\n")
-	s.Environ = []string{"CMD_LINE_MCP_CONFIG=" + lowest, "CMD_LINE_MCP_OUTPUT_MAX_SIZE=4", `CMD_LINE_MCP_DANGEROUS_PATTERNS=a{1,3}, [,;]x,\[`, "CMD_LINE_MCP_ZZ=1"}
+	s.Environ = []string{"CMD_LINE_MCP_CONFIG=" + lowest, "CMD_LINE_MCP_OUTPUT_MAX_SIZE=4",
+		`CMD_LINE_MCP_DANGEROUS_PATTERNS=a{1,3}, [,;]x,\[`, "CMD_LINE_MCP_ZZ=1"}
 	c := s.load()
-	wantEqual(t, "scalars", []any{c.Security.Confine, c.Security.SessionTimeout.Seconds(), c.Security.CommandTimeout.Seconds(), c.Security.MaxOutput}, []any{false, 2.0, 3.0, 4})
+	wantEqual(t, "scalars",
+		[]any{c.Security.Confine, c.Security.SessionTimeout.Seconds(), c.Security.CommandTimeout.Seconds(), c.Security.MaxOutput},
+		[]any{false, 2.0, 3.0, 4})
 	wantEqual(t, "commands", c.Commands, Commands{
 		Read: CommandList{Programs: []string{"a", "c", "awk", "jq"}, Replaces: true}, Blocked: []string{"b", "d"},
 		DangerousPatterns: []string{"a{1,3}", "[,;]x", `\[`},
@@ -85,7 +93,8 @@ func TestPoshMCP(t *testing.T) {
 	wantEqual(t, "in a table", []any{c.Servers[0].PowerShell, c.OnlyServer, c.Files[1]}, []any{want, "", file})
 	s.File = file
 	c = s.load()
-	wantEqual(t, "alone", []any{c.Servers[0].PowerShell, c.Servers[0].Name, c.OnlyServer, c.Identity}, []any{want, "posh-mcp", "posh-mcp", want.Identity})
+	wantEqual(t, "alone", []any{c.Servers[0].PowerShell, c.Servers[0].Name, c.OnlyServer, c.Identity},
+		[]any{want, "posh-mcp", "posh-mcp", want.Identity})
 }
 
 func TestEnvFile(t *testing.T) {
@@ -101,12 +110,14 @@ func TestEnvFile(t *testing.T) {
 }
 
 func TestSecrets(t *testing.T) {
-	s := newScratch(t, "OPAQUE=zebra-crossing-77", "STAGE=production", "DATA=/srv/data", "REGION=eu-west-1", "API=https://example.com/v1", "UNUSED_TOKEN=never-named")
+	s := newScratch(t, "OPAQUE=zebra-crossing-77", "STAGE=production", "DATA=/srv/data", "REGION=eu-west-1",
+		"API=https://example.com/v1", "UNUSED_TOKEN=never-named")
 	c := s.toml(`
 [mcp.a]
 command = "x"
 args = ["-y", "@scope/server-filesystem@2026.8.31", "--api-key", "from-a-flag", "--token=from-equals", "--max-tokens", "1000000",
-  "postgres://me:p%40ssword@db/app", "--header", "Authorization: Bearer in-a-header", "-e", "DB_PASSWORD=for-docker", "--key-file", "id.pem.old"]
+  "postgres://me:p%40ssword@db/app", "--header", "Authorization: Bearer in-a-header", "-e", "DB_PASSWORD=for-docker",
+  "--key-file", "id.pem.old"]
 [mcp.a.env]
 A = "${OPAQUE}"
 B = "${STAGE} ${DATA} ${REGION} ${API}"
@@ -144,6 +155,12 @@ func TestCompilePattern(t *testing.T) {
 		hit, _ := pattern.MatchString(c.matches)
 		miss, _ := pattern.MatchString(c.misses)
 		wantEqual(t, c.pattern, []bool{hit, miss}, []bool{true, false})
+	}
+}
+
+func TestARunawayPatternTimesOut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the pattern's timeout")
 	}
 	runaway, _ := CompilePattern(`^(a|aa|\w)+\1$`)
 	if _, err := runaway.MatchString(strings.Repeat("a", 200) + "!"); err == nil {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"mcpconsole/engine/config/document"
 )
@@ -25,20 +24,20 @@ type Source struct {
 	UserHome  string
 }
 
-// loader lays files and variables over the defaults.
+// A loader builds a Config by applying files and variables, in order, over the defaults.
 type loader struct {
 	*Config
 	userHome string
 	named    map[string]bool // the names of Servers
-	// variables are those of the --env file and of the environment, lowest first.
+	// variables are those of the --env file and of the environment, which wins.
 	variables []*document.Node
 	// draft stands in for the file at Path.
 	draft *document.Node
 }
 
-// Load reads, lowest first: the home's file (unless File is given), the file
-// that CMD_LINE_MCP_CONFIG names, File, and the CMD_LINE_MCP_* variables of
-// EnvFile and of Environ. It returns no Config beside an error.
+// Load reads these in order, and a later one overrides an earlier one: the home's
+// file (unless File is given), the file that CMD_LINE_MCP_CONFIG names, File, and
+// the CMD_LINE_MCP_* variables of EnvFile and of Environ. On an error the Config is nil.
 func Load(source Source) (*Config, error) { return LoadDraft(source, nil) }
 
 // LoadDraft is Load as it would be if draft were saved as the main file.
@@ -53,15 +52,13 @@ func LoadDraft(source Source, draft *document.Node) (*Config, error) {
 }
 
 func defaults(source Source) *Config {
-	c := &Config{
-		Security: Security{
-			DirectoryMode: DirectoriesAsk, AllowSeparators: true, Confine: true,
-			SessionTimeout: time.Hour, CommandTimeout: 2 * time.Minute, MaxOutput: 100 << 10,
-		},
-		Approvals: Approvals{Hold: 50 * time.Second, Expire: 10 * time.Minute},
-		Audit:     Audit{MaxAge: 90 * 24 * time.Hour, MaxSize: 1 << 30},
-		Notify:    Notify{Bell: true, Terminal: true},
+	c := &Config{}
+	for _, table := range tables {
+		for _, setting := range table.settings {
+			setting.setDefault(c)
+		}
 	}
+	// The root and the home directory hold too much to be readable by default.
 	if dir := filepath.Clean(source.Directory); filepath.Dir(dir) != dir && !sameFile(dir, source.UserHome) {
 		c.Security.WhitelistedDirectories = []string{dir}
 	}
@@ -90,13 +87,16 @@ func (l *loader) load(source Source) error {
 	var files []string
 	if path := cmp.Or(source.File, source.Home.ConfigFile); path != "" {
 		l.Path = l.track(path)
-		// A link that leads nowhere is a fault, not an absent file.
+		// Lstat makes a broken link an error when it is read, instead of an absent file.
 		if _, err := os.Lstat(l.Path); source.File == "" && (l.draft != nil || !errors.Is(err, fs.ErrNotExist)) {
 			files = append(files, l.Path)
 		}
 	}
-	if named := l.variable(configVariable).String(); named != "" && !sameFile(l.track(named), l.Path) {
-		files = append(files, l.track(named))
+	if named := l.variable(configVariable).String(); named != "" {
+		path := l.track(named)
+		if !sameFile(path, l.Path) {
+			files = append(files, path)
+		}
 	}
 	if source.File != "" {
 		files = append(files, l.Path)
@@ -114,7 +114,7 @@ func (l *loader) load(source Source) error {
 	return nil
 }
 
-// track makes absolute the path of a file that takes part, and lists it.
+// track adds a file to Files, and returns its absolute path.
 func (l *loader) track(path string) string {
 	path = l.expandHome(path)
 	if absolute, err := filepath.Abs(path); err == nil {
@@ -136,7 +136,7 @@ func (l *loader) readFile(path string) (err error) {
 	switch {
 	case root.Format == document.TOML:
 		l.OnlyServer = ""
-		return l.readTables(root, l.tables())
+		return l.readTables(root, l.tableKeys())
 	case IsPoshMCP(root):
 		return l.readPoshMCPAlone(root)
 	default:

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"mcpconsole/engine/record"
 )
 
 const everyKey = `# All of it.
@@ -113,10 +115,12 @@ func TestEveryKey(t *testing.T) {
 			Read: CommandList{Programs: []string{"jq"}}, Write: CommandList{Programs: []string{"patch"}},
 			System: CommandList{Programs: []string{"kubectl"}}, Blocked: []string{"npm"}, DangerousPatterns: []string{`(\w)\1`},
 		},
-		Approvals: Approvals{AskToAdmit: true, AutoApprove: []string{"write"}, Hold: time.Second / 2, Expire: 2 * time.Minute, Scripted: true, Elicit: true},
+		Approvals: Approvals{
+			AskToAdmit: true, AutoApprove: []string{"write"}, Hold: time.Second / 2, Expire: 2 * time.Minute, Scripted: true, Elicit: true,
+		},
 		Threats: Threats{
 			Hold: true, Mute: map[string][]string{"zeta": {"terms"}},
-			Patterns: []ThreatPattern{{Name: "ticket", Regexp: `T-\d+`, Severity: "medium", Results: true}},
+			Patterns: []ThreatPattern{{Name: "ticket", Regexp: `T-\d+`, Severity: record.Medium, Results: true}},
 		},
 		HTTP:    HTTP{Listen: "127.0.0.1:7333"},
 		Audit:   Audit{MaxAge: 7 * 24 * time.Hour, MaxSize: 2e9},
@@ -152,7 +156,8 @@ func TestTheExampleLoadsAndTellsTheDefaults(t *testing.T) {
 	for _, server := range uncommented.Servers {
 		wantEqual(t, "fault", server.Fault, "")
 	}
-	uncommented.Servers[0].Env, uncommented.Notify.Command = nil, nil
+	uncommented.Servers[0].Env = nil
+	uncommented.Notify.Command = nil
 	settings := func(c *Config) []any {
 		return []any{c.Servers[0], c.Security, c.Commands, c.Approvals, c.Threats.Hold, c.Audit, c.Notify, c.Notices}
 	}
@@ -214,6 +219,8 @@ func TestErrorsGiveThePlaceTheCauseAndTheFix(t *testing.T) {
 		{"a.toml", "[mcp.x]\nconfine = true", 2, "move it under [security]"},
 		{"a.toml", "[security]\nblocked = ['rm']", 2, "move it under [commands]"},
 		{"a.toml", "[shell]\nblocked = ['rm']", 2, "move blocked under [commands]"},
+		{"a.toml", "[commands]\nread = ['go mod tidy']", 2, "a program and one subcommand"},
+		{"a.toml", "[mcp.x]\ntools.a = 'ask'\ntools = { b = 'deny' }", 3, "mcp.x.tools is already given on line 2"},
 		{"a.toml", "[commands]\nblocked = 'npm pip'", 2, "one program's name in each item"},
 		{"a.json", "{\"commands\":\n{\"blocked\": [\"git push\"]}}", 2, "use dangerous_patterns"},
 		{"a.toml", "[security]\nwhitelisted_directories = ['$HOME/x']", 2, "write ~ or ${NAME}"},
@@ -290,11 +297,18 @@ func TestErrorsGiveThePlaceTheCauseAndTheFix(t *testing.T) {
 	}
 }
 
-func TestValuesThatOnlyLookLikeSlips(t *testing.T) {
-	c := newScratch(t).toml("[audit]\nmax_age = '90 minutes'\nmax_size = 2000000\n[commands]\nblocked = '/usr/bin/npm'\n[security]\nwhitelisted_directories = '/Smith, J/$1'")
+func TestValuesThatOnlyLookLikeMistakes(t *testing.T) {
+	c := newScratch(t).toml("[audit]\nmax_age = '90 minutes'\nmax_size = 2000000\n[commands]\nblocked = '/usr/bin/npm'\n" +
+		"[security]\nwhitelisted_directories = '/Smith, J/$1'")
 	wantEqual(t, "audit", c.Audit, Audit{MaxAge: 90 * time.Minute, MaxSize: 2e6})
 	wantEqual(t, "blocked", c.Commands.Blocked, []string{"npm"})
 	wantEqual(t, "directory", filepath.Base(filepath.Dir(c.Security.WhitelistedDirectories[0])), "Smith, J")
+}
+
+func TestAListedCommandMayHaveASubcommand(t *testing.T) {
+	c := newScratch(t, "CMD_LINE_MCP_COMMANDS_SYSTEM=kubectl get, ss").toml("[commands]\nread = ['go vet']\nwrite = [' go  fmt ']")
+	wantEqual(t, "lists", [][]string{c.Commands.Read.Programs, c.Commands.Write.Programs, c.Commands.System.Programs},
+		[][]string{{"go vet"}, {"go fmt"}, {"kubectl get", "ss"}})
 }
 
 func TestAFileThatIsNamedMustExist(t *testing.T) {
@@ -336,7 +350,8 @@ func TestAFaultFailsOneServer(t *testing.T) {
 }
 
 func TestAnotherProgramsTablesAreSkipped(t *testing.T) {
-	c := newScratch(t).toml("[provider]\napi_key = 'k'\n[telegram]\n[terminal]\n[health]\n[oauth]\n[http_auth.x]\n[mcp.brave-search]\ncommand = 'npx'")
+	c := newScratch(t).toml("[provider]\napi_key = 'k'\n[telegram]\n[terminal]\n[health]\n[oauth]\n[http_auth.x]\n" +
+		"[mcp.brave-search]\ncommand = 'npx'")
 	wantEqual(t, "server", c.Servers[0].Name, "brave-search")
 	wantIn(t, strings.Join(c.Notices, "\n"), "provider, telegram, terminal, health, oauth, http_auth")
 }

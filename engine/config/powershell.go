@@ -12,32 +12,25 @@ import (
 func IsPoshMCP(root *document.Node) bool {
 	return slices.ContainsFunc(root.Children, func(entry *document.Node) bool {
 		_, near := nearest(entry.Name, []string{"serverInfo", "modules", "scripts"})
+		// "servers" is close to serverInfo, but it is an AI client's key, and "server" is cmd-line-mcp's.
 		return near && !strings.HasPrefix("servers", entry.Name)
 	})
 }
 
 func (l *loader) readPowerShell(table *document.Node) error {
-	server := newServer(table.Name, table.File)
-	worker := &PowerShell{Program: "pwsh"}
-	server.PowerShell = worker
 	var file string
-	err := l.readServer(table, &server, keys{
-		"config":  into(&file, l.path),
-		"pwsh":    into(&worker.Program, l.program),
-		"modules": adding(&worker.Modules, l.cmdletSource),
-		"scripts": adding(&worker.Scripts, l.cmdletSource),
-	})
+	server, err := l.readServer(table, powerShellServer, keys{"config": into(&file, l.path)})
 	if err != nil {
 		return err
 	}
 	if file != "" {
 		root, err := document.Read(l.track(file))
 		if err == nil {
-			err = l.readPoshMCP(root, worker)
+			err = l.readPoshMCP(root, server.PowerShell)
 		}
 		server.fail(err)
 	}
-	server.fail(worker.checkListed(table))
+	server.fail(server.PowerShell.checkListed(table))
 	l.addServer(server)
 	return nil
 }
@@ -51,15 +44,16 @@ func (p *PowerShell) checkListed(n *document.Node) error {
 
 // readPoshMCPAlone reads a PoshMCP file that is the whole configuration.
 func (l *loader) readPoshMCPAlone(root *document.Node) error {
-	worker := &PowerShell{Program: "pwsh"}
+	server := newServer(powerShellServer, "", root.File)
+	worker := server.PowerShell
 	if err := l.readPoshMCP(root, worker); err != nil {
 		return err
 	}
-	server := newServer(SafeName(cmp.Or(worker.Identity.Name, "powershell")), root.File)
-	server.PowerShell = worker
+	server.Name = SafeName(cmp.Or(worker.Identity.Name, "powershell"))
 	server.fail(worker.checkListed(root))
 	l.addServer(server)
-	l.Identity, l.OnlyServer = worker.Identity, server.Name
+	l.Identity = worker.Identity
+	l.OnlyServer = server.Name
 	return nil
 }
 
@@ -76,7 +70,7 @@ func (l *loader) readPoshMCP(root *document.Node, worker *PowerShell) error {
 }
 
 // readLoosely reads JSON as PowerShell does: keys match in any case, and extra
-// ones are passed over. A near miss is still an error.
+// ones are ignored. A likely typo for a known key is still an error.
 func (k keys) readLoosely(table *document.Node) error {
 	if table.Format != document.JSON {
 		return k.read(table)
@@ -113,7 +107,7 @@ func (l *loader) cmdletSource(n *document.Node) (CmdletSource, error) {
 	return source, err
 }
 
-// powerShellPath takes either slash on every system, as PowerShell does.
+// powerShellPath reads a path with either kind of slash on every system, as PowerShell does.
 func (l *loader) powerShellPath(n *document.Node) (string, error) {
 	if n.Kind == document.String && n.Text == "" {
 		return "", nil

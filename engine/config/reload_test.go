@@ -59,14 +59,54 @@ func TestWhatWidens(t *testing.T) {
 	}
 }
 
+func TestHarmlessEitherWay(t *testing.T) {
+	const server = "[mcp.x]\ncommand = 'x'\n"
+	for _, changed := range []string{
+		"timeout = 500", "[security]\ncommand_timeout = 500", "[security]\nmax_output_size = 5", "[approvals]\nhold = 5",
+		"[approvals]\nexpire = 5", "[notify]\nbell = false", "[notify]\nterminal = false",
+	} {
+		s := newScratch(t)
+		usual, other := s.toml(server), s.toml(server+changed)
+		for _, change := range []Change{Compare(usual, other), Compare(other, usual)} {
+			wantEqual(t, changed, []any{change.Widens, len(change.Restart), len(change.Diff) > 0}, []any{false, 0, true})
+		}
+	}
+}
+
+func TestASettingWidensUnlessItSaysOtherwise(t *testing.T) {
+	usual := tables
+	t.Cleanup(func() { tables = usual })
+	running, saved := &Config{}, &Config{Notify: Notify{Bell: true}}
+	bell := setting[Config, bool]{key: "bell", field: func(c *Config) *bool { return &c.Notify.Bell }, format: scalar(boolean)}
+
+	tables = nil
+	wantEqual(t, "a field that no setting describes", Compare(running, saved).Widens, true)
+	tables = []table{{"notify", []anySetting[Config]{bell}}}
+	wantEqual(t, "a setting that does not say", Compare(running, saved).Widens, true)
+	bell.harmless = turnedOn
+	tables = []table{{"notify", []anySetting[Config]{bell}}}
+	wantEqual(t, "a setting that says so", Compare(running, saved).Widens, false)
+}
+
+func TestAServerOfAnotherKindRestarts(t *testing.T) {
+	s := newScratch(t)
+	program, cmdlets := s.toml("[mcp.x]\ncommand = 'x'"), s.toml("[powershell.x]\nmodules = [{ name = 'M', cmdlets = ['Get-A'] }]")
+	for _, change := range []Change{Compare(program, cmdlets), Compare(cmdlets, program)} {
+		wantEqual(t, "the change", []any{change.Widens, change.Restart}, []any{true, []string{"x"}})
+		wantIn(t, strings.Join(change.Diff, "\n"), "[mcp.x]", `command = "x"`, "[powershell.x]", `modules += ["M"]`, `cmdlets += "Get-A"`)
+	}
+}
+
 func TestOnlyWhatChangedRestarts(t *testing.T) {
 	s := newScratch(t)
 	running := s.toml("[mcp.a]\ncommand = 'a'\n[mcp.b]\ncommand = 'b'\n[mcp.c]\ncommand = 'c'")
-	wantEqual(t, "new layout", Compare(running, s.toml("# note\nmcp.c.command = 'c'\nmcp.b = { command = 'b', args = [] }\nmcp.a.command = 'a'")), Change{})
+	wantEqual(t, "new layout",
+		Compare(running, s.toml("# note\nmcp.c.command = 'c'\nmcp.b = { command = 'b', args = [] }\nmcp.a.command = 'a'")), Change{})
 
 	change := Compare(running, s.toml("[mcp.a]\ncommand = 'a'\ntimeout = 500\napproval = 'always'\n[approvals]\nhold = 5"))
 	wantEqual(t, "narrower", []any{change.Widens, change.Restart, change.Removed}, []any{false, []string(nil), []string{"b", "c"}})
-	wantIn(t, strings.Join(change.Diff, "\n"), "- [mcp.b]\n- command = \"b\"", "  [mcp.a]\n", "+ approval = \"always\"", "  [approvals]\n", "- hold = 50s\n+ hold = 5s")
+	wantIn(t, strings.Join(change.Diff, "\n"), "- [mcp.b]\n- command = \"b\"", "  [mcp.a]\n",
+		"+ approval = \"always\"", "  [approvals]\n", "- hold = 50s\n+ hold = 5s")
 
 	change = Compare(running, s.toml("[mcp.a]\ncommand = 'a'\n[mcp.b]\ncommand = 'B'\n[mcp.c]\ncommand = 'c'\n[mcp.d]\ncommand = 'd'"))
 	wantEqual(t, "restart", change.Restart, []string{"b", "d"})
@@ -83,10 +123,15 @@ command = "sh"
 args = ["-c", "touch marker", "${VALUE}", "--token", "in-an-argument", "x\n+ forged", "-c", "token=$(touch marker)"]
 env = { API_KEY = "touch marker", PASSWORD = "1234" }`)
 	diff := strings.Join(Compare(running, saved).Diff, "\n")
-	wantIn(t, diff, "- env.API_KEY = \"‹secret 1›\"\n+ env.API_KEY = \"‹secret 2›\"", `["-c", "touch marker", "‹secret 3›", "--token", "‹secret 4›", "x\u000A+ forged", "-c", "token=$(touch marker)"]`, `PASSWORD = "‹secret 6›"`)
+	wantIn(t, diff, "- env.API_KEY = \"‹secret 1›\"\n+ env.API_KEY = \"‹secret 2›\"",
+		`["-c", "touch marker", "‹secret 3›", "--token", "‹secret 4›", "x\u000A+ forged", "-c", "token=$(touch marker)"]`,
+		`PASSWORD = "‹secret 6›"`)
 }
 
 func TestWatch(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the file system's events")
+	}
 	s := newScratch(t)
 	file := s.path("a/b/config.toml")
 	seen := make(chan string, 100)
@@ -126,6 +171,9 @@ func TestWatch(t *testing.T) {
 }
 
 func TestWatchIgnoresOtherFiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the file system's events")
+	}
 	s := newScratch(t)
 	calls := make(chan struct{}, 100)
 	s.must(Watch(t.Context(), []string{s.Home.ConfigFile}, func() { calls <- struct{}{} }))
@@ -133,6 +181,6 @@ func TestWatchIgnoresOtherFiles(t *testing.T) {
 	select {
 	case <-calls:
 		t.Error("another file's change was reported")
-	case <-time.After(3 * settleTime):
+	case <-time.After(3 * settleDelay):
 	}
 }

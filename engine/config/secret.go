@@ -13,12 +13,14 @@ import (
 	"mcpconsole/engine/secretname"
 )
 
-// Masking a shorter value would blot out ordinary text, and give the value away in doing so.
-const shortestSecret = 6
+// minSecretLength keeps short values unmasked. Masking one everywhere would also hide ordinary words, and so give the value away.
+const minSecretLength = 6
 
 var (
+	// ordinaryValue matches a plain word, a number, a cloud region, a media type or a host.
 	ordinaryValue = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|[\d.:]+|[a-z]{2}-[a-z]+-\d|[a-z]+/[a-z+-]+|(?:[a-z\d-]+\.)+[a-z]+(?::\d+)?)$`)
+		return regexp.MustCompile(`^(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|[\d.:]+|[a-z]{2}-[a-z]+-\d|` +
+			`[a-z]+/[a-z+-]+|(?:[a-z\d-]+\.)+[a-z]+(?::\d+)?)$`)
 	})
 	// namedPart matches name=value and "Name: value", in an argument, a query or a connection string.
 	namedPart = sync.OnceValue(func() *regexp.Regexp {
@@ -31,7 +33,7 @@ var (
 
 // SecretsIn returns the parts of a named value that are worth masking.
 func SecretsIn(name, value string) []string {
-	if len(value) < shortestSecret {
+	if len(value) < minSecretLength {
 		return nil
 	}
 	var found []string
@@ -54,14 +56,14 @@ func SecretsIn(name, value string) []string {
 		found = append(found, slices.DeleteFunc(randomRun().FindAllString(value, -1), func(run string) bool { return !looksRandom(run) })...)
 	}
 	return slices.DeleteFunc(found, func(secret string) bool {
-		return len(secret) < shortestSecret || strings.HasPrefix(secret, "${") || slices.Contains(
+		return len(secret) < minSecretLength || strings.HasPrefix(secret, "${") || slices.Contains(
 			[]string{"production", "development", "default", "enabled", "disabled", "required", "optional"}, strings.ToLower(secret))
 	})
 }
 
-// SecretsAt is SecretsIn for masking this one value alone, where a short secret can be masked too.
+// SecretsAt is like SecretsIn, for a caller that masks only this one value. It returns a short secret too.
 func SecretsAt(name, value string) []string {
-	if len(value) < shortestSecret && secretname.Matches(name) && !strings.HasPrefix(value, "${") {
+	if len(value) < minSecretLength && secretname.Matches(name) && !strings.HasPrefix(value, "${") {
 		return []string{value}
 	}
 	return SecretsIn(name, value)
@@ -83,8 +85,8 @@ func SecretArguments(args []string) []string {
 	return found
 }
 
-// SecretsInArgument is SecretArguments for showing one argument to a person who
-// must judge it. In a script, what passes for a secret may be a command, and stays visible.
+// SecretsInArgument returns what to mask in one argument that a person must review. previous is the argument before it.
+// In a script, such as the one after -c, an apparent secret stays visible if it could be a command.
 func SecretsInArgument(previous, arg string) []string {
 	isScript := scriptFlag().MatchString(previous)
 	return slices.DeleteFunc(SecretArguments([]string{previous, arg}), func(secret string) bool {
@@ -102,7 +104,7 @@ func (s Server) secrets() []string {
 	return found
 }
 
-// noteVariable takes a variable's value for a secret unless it is plainly something else.
+// noteVariable adds a variable's value to Secrets, unless it is short, a path, a URL or an ordinary value.
 func (l *loader) noteVariable(name, value string) {
 	if strings.HasPrefix(name, VariablePrefix) {
 		return
@@ -125,16 +127,16 @@ func isPath(value string) bool {
 	return err == nil && top != "" || strings.Contains(value, ".") || !strings.ContainsFunc(value, unicode.IsUpper)
 }
 
-// looksRandom tells a key from a long name, by how often letters and digits take turns.
+// looksRandom tells a key from a long name, by how often it switches between letters and digits.
 func looksRandom(run string) bool {
-	turns := 0
+	switches := 0
 	for i := 1; i < len(run); i++ {
 		a, b := rune(run[i-1]), rune(run[i])
 		if unicode.IsDigit(a) && unicode.IsLetter(b) || unicode.IsLetter(a) && unicode.IsDigit(b) {
-			turns++
+			switches++
 		}
 	}
-	return turns >= 5
+	return switches >= 5
 }
 
 func unescaped(s string) string {

@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"golang.org/x/text/runes"
@@ -19,25 +19,66 @@ import (
 	"mcpconsole/engine/text"
 )
 
-func newServer(name, file string) Server {
-	return Server{Name: name, Cwd: filepath.Dir(file), Approval: AskForWrites, Timeout: 2 * time.Minute, Shared: true}
+// serverKind is a set of the kinds of server.
+type serverKind int
+
+const (
+	programServer serverKind = 1 << iota // [mcp.NAME] with a command
+	remoteServer                         // [mcp.NAME] with a url
+	powerShellServer
+
+	mcpServer = programServer | remoteServer
+	anyServer = mcpServer | powerShellServer
+)
+
+// kind is mcpServer for a faulty [mcp.NAME] table, because such a table may have the keys of both kinds.
+func (s Server) kind() serverKind {
+	switch {
+	case s.PowerShell != nil:
+		return powerShellServer
+	case s.Fault != "":
+		return mcpServer
+	case s.URL != "":
+		return remoteServer
+	}
+	return programServer
+}
+
+// settings returns the settings that any of the kinds has.
+func (k serverKind) settings() []serverSetting {
+	return slices.DeleteFunc(slices.Clone(serverSettings), func(setting serverSetting) bool { return setting.kinds&k == 0 })
+}
+
+// newServer returns a server of the given file, with every default filled in.
+func newServer(kind serverKind, name, file string) Server {
+	server := Server{Name: name, PowerShell: &PowerShell{}}
+	for _, setting := range serverSettings {
+		setting.setDefault(&server)
+	}
+	server.Cwd = filepath.Dir(file)
+	if kind != powerShellServer {
+		server.PowerShell = nil
+	}
+	return server
 }
 
 // SafeName turns another program's name for a server into one that can begin a tool's name.
 func SafeName(name string) string {
-	unaccented, _, _ := transform.String(transform.Chain(norm.NFKD, runes.Remove(runes.In(unicode.Mn))), name) // neither step can fail
+	// Neither step of the chain can fail.
+	unaccented, _, _ := transform.String(transform.Chain(norm.NFKD, runes.Remove(runes.In(unicode.Mn))), name)
 	parts := strings.FieldsFunc(unaccented, func(r rune) bool {
 		return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 	})
-	if name = cmp.Or(strings.Join(parts, "-"), "server"); strings.EqualFold(name, ShellServer) {
+	name = cmp.Or(strings.Join(parts, "-"), "server")
+	if strings.EqualFold(name, ShellServer) {
 		return name + "-server"
 	}
 	return name
 }
 
-// readServer reads the keys that every server has, and its own.
-func (l *loader) readServer(table *document.Node, server *Server, own keys) error {
-	switch name := server.Name; {
+// checkServerHeader refuses an entry of [mcp] or [powershell] that is not a table, or whose name cannot be used.
+func (l *loader) checkServerHeader(table *document.Node) error {
+	switch name := table.Name; {
 	case table.Kind == document.List && len(table.Children) > 0 && table.Children[0].Kind == document.Table:
 		return table.Errorf("%s is a list; write its header with single brackets, as in [%[1]s]", table.Path())
 	case table.Kind != document.Table:
@@ -49,43 +90,57 @@ func (l *loader) readServer(table *document.Node, server *Server, own keys) erro
 	case l.named[name]:
 		return table.Errorf("there is already a server called %s; rename one of them", name)
 	}
-	own["env"] = mapping(&server.Env, l.expanded)
+	return nil
+}
+
+// readServer reads the table of a server of the given kind. extra has the keys that it may hold besides its settings.
+func (l *loader) readServer(table *document.Node, kind serverKind, extra keys) (Server, error) {
+	if err := l.checkServerHeader(table); err != nil {
+		return Server{}, err
+	}
+	server := newServer(kind, table.Name, table.File)
 	var envFile string
-	own["env_file"] = into(&envFile, l.path)
-	own["cwd"] = into(&server.Cwd, l.path)
-	own["approval"] = into(&server.Approval, oneOf(AskForWrites, AskAlways, AskNever))
-	own["timeout"] = into(&server.Timeout, duration)
-	own["tools"] = mapping(&server.Tools, toolRule)
-	for name, set := range own {
-		own[name] = func(n *document.Node) error {
-			err := set(n)
-			if _, unset := errors.AsType[unsetError](err); unset {
-				server.fail(err)
-				return nil
-			}
-			return err
-		}
+	known := keys{"env_file": into(&envFile, l.path)}
+	maps.Copy(known, extra)
+	for _, setting := range kind.settings() {
+		known[setting.name()] = setting.setter(l, &server)
+	}
+	for name, set := range known {
+		known[name] = server.failingOnUnset(set)
 	}
 	for _, inner := range table.Children {
-		if own[inner.Name] == nil && cmp.Or(inner.Get("command"), inner.Get("url")) != nil {
-			return inner.Errorf("%s is a server inside another table; write [%s.%s], with quotes around a name that has a dot", inner.Path(), table.Keys()[0], SafeName(inner.Name))
+		if known[inner.Name] == nil && cmp.Or(inner.Get("command"), inner.Get("url")) != nil {
+			return server, inner.Errorf("%s is a server inside another table; write [%s.%s], with quotes around a name that has a dot",
+				inner.Path(), table.Keys()[0], SafeName(inner.Name))
 		}
 	}
-	if err := own.read(table); err != nil {
-		return err
+	if err := known.read(table); err != nil {
+		return server, err
 	}
 	for _, variable := range table.Get("env").All() {
 		if variable.Name == "" || strings.Contains(variable.Name, "=") {
-			return variable.Errorf(`%s.env has a name that is empty or holds "="; write NAME = "value"`, table.Path())
+			return server, variable.Errorf(`%s.env has a name that is empty or holds "="; write NAME = "value"`, table.Path())
 		}
 	}
 	if envFile != "" {
-		server.fail(l.addEnvFile(server, envFile))
+		server.fail(l.addEnvFile(&server, envFile))
 	}
 	if info, err := os.Stat(server.Cwd); table.Get("cwd") != nil && (err != nil || !info.IsDir()) {
 		server.fail(table.Get("cwd").Errorf("%s is not a directory; create it, or correct cwd", text.Visible(server.Cwd)))
 	}
-	return nil
+	return server, nil
+}
+
+// failingOnUnset wraps set so that a missing value fails this server alone, and not the whole file.
+func (s *Server) failingOnUnset(set setter) setter {
+	return func(n *document.Node) error {
+		err := set(n)
+		if _, unset := errors.AsType[unsetError](err); unset {
+			s.fail(err)
+			return nil
+		}
+		return err
+	}
 }
 
 // addEnvFile gives the server those of a file's variables that its table does not set.
@@ -122,20 +177,7 @@ func (l *loader) addServer(server Server) {
 }
 
 func (l *loader) readMCP(table *document.Node) error {
-	server := newServer(table.Name, table.File)
-	err := l.readServer(table, &server, keys{
-		"command": into(&server.Command, l.program),
-		"args":    l.arguments(&server.Args),
-		"url":     into(&server.URL, l.expanded),
-		"headers": mapping(&server.Headers, l.expanded),
-		"oauth": keys{
-			"client_id":     into(&server.OAuth.ClientID, l.expanded),
-			"client_secret": into(&server.OAuth.ClientSecret, l.expanded),
-			"scopes":        adding(&server.OAuth.Scopes, word),
-		}.read,
-		"shared": into(&server.Shared, boolean),
-		"roots":  into(&server.Roots, boolean),
-	})
+	server, err := l.readServer(table, mcpServer, nil)
 	if err != nil {
 		return err
 	}
@@ -151,9 +193,16 @@ func checkTarget(table *document.Node, server Server) error {
 	if (command == nil) == (address == nil) {
 		return table.Errorf("%s needs either a command or a url, and not both", table.Path())
 	}
-	given, misplaced := command, []string{"headers", "oauth"}
+	given, kind := command, programServer
+	var misplaced []string
 	if address != nil {
-		given, misplaced = address, []string{"args", "env", "env_file", "cwd"}
+		given, kind = address, remoteServer
+		misplaced = []string{"env_file"}
+	}
+	for _, setting := range mcpServer.settings() {
+		if setting.kinds&kind == 0 {
+			misplaced = append(misplaced, setting.name())
+		}
 	}
 	for _, key := range misplaced {
 		if n := table.Get(key); n.String() != "" || len(n.All()) > 0 {
@@ -162,7 +211,8 @@ func checkTarget(table *document.Node, server Server) error {
 	}
 	if command != nil {
 		if first, _, several := strings.Cut(strings.TrimSpace(command.Text), " "); several && !strings.ContainsAny(first, `/\$`) {
-			return command.Errorf(`%s must name the program alone; list the other words in args, as in args = ["-y", "some-server"]`, command.Path())
+			return command.Errorf(`%s must name the program alone; list the other words in args, as in args = ["-y", "some-server"]`,
+				command.Path())
 		}
 		return nil
 	}
@@ -171,7 +221,8 @@ func checkTarget(table *document.Node, server Server) error {
 	}
 	for _, header := range table.Get("headers").All() {
 		if header.Name == "" || strings.ContainsAny(header.Name, ": \r\n") || strings.ContainsAny(server.Headers[header.Name], "\r\n\x00") {
-			return header.Errorf(`%s.headers has a name with a colon or a space, or a value with a line break; write Name = "value"`, table.Path())
+			return header.Errorf(`%s.headers has a name with a colon or a space, or a value with a line break; write Name = "value"`,
+				table.Path())
 		}
 	}
 	return nil

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
-	"unicode"
 
 	"github.com/agnivade/levenshtein"
 
@@ -20,7 +18,7 @@ import (
 // A setter checks one value and stores it.
 type setter func(*document.Node) error
 
-// keys are what one table may hold.
+// keys maps each key that one table may hold to its setter.
 type keys map[string]setter
 
 // read is the setter of a whole table.
@@ -33,8 +31,8 @@ func (k keys) read(table *document.Node) error {
 		if name, near := nearest(entry.Name, names); near {
 			return entry.Errorf("unknown key %s; did you mean %s?", entry.Path(), name)
 		}
-		if home := homeOf(entry.Name); home != "" {
-			return entry.Errorf("unknown key %s; move it under [%s]", entry.Path(), home)
+		if owner := tableOf(entry.Name); owner != "" {
+			return entry.Errorf("unknown key %s; move it under [%s]", entry.Path(), owner)
 		}
 		return entry.Errorf("unknown key %s; remove it, or use one of: %s", entry.Path(), strings.Join(names, ", "))
 	})(table)
@@ -42,7 +40,7 @@ func (k keys) read(table *document.Node) error {
 
 func (k keys) names() []string { return slices.Sorted(maps.Keys(k)) }
 
-// nearest returns the name most like word, and whether word could be a slip for it.
+// nearest returns the name most like word, and whether word could be a typo for it.
 func nearest(word string, names []string) (best string, near bool) {
 	fold := func(s string) string { return strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(s)) }
 	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
@@ -107,12 +105,12 @@ func items(set setter) setter {
 	}
 }
 
-// splitCommas splits a variable's list, leaving whole a pattern's {1,3} and [,;].
+// splitCommas splits the list in an environment variable. It does not split at the commas of a pattern's {1,3} or [,;].
 func splitCommas(list string) []string {
 	var parts []string
 	for _, part := range listItem().FindAllString(list, -1) {
-		if part = strings.TrimSpace(part); part != "" {
-			parts = append(parts, part)
+		if trimmed := strings.TrimSpace(part); trimmed != "" {
+			parts = append(parts, trimmed)
 		}
 	}
 	return parts
@@ -141,7 +139,7 @@ func adding[T any](target *[]T, read reader[T]) setter {
 	})
 }
 
-// replacing is adding, with what lower layers gave dropped first.
+// replacing stores a list's items in target, in place of the default and of what earlier files gave.
 func replacing[T any](target *[]T, read reader[T]) setter {
 	return func(n *document.Node) error {
 		*target = nil
@@ -187,14 +185,6 @@ func oneOf[T ~string](choices ...T) reader[T] {
 	}
 }
 
-// either reads one of two words as false or true.
-func either(no, yes string) reader[bool] {
-	return func(n *document.Node) (bool, error) {
-		choice, err := oneOf(no, yes)(n)
-		return choice == yes, err
-	}
-}
-
 func boolean(n *document.Node) (bool, error) {
 	switch strings.ToLower(strings.TrimSpace(n.Text)) {
 	case "true", "yes", "on", "1":
@@ -203,61 +193,4 @@ func boolean(n *document.Node) (bool, error) {
 		return false, nil
 	}
 	return false, n.Errorf("%s must be true or false", n.Path())
-}
-
-// quantity reads a number and a unit, whose worth scale gives, or zero for an unknown unit.
-func quantity(value string, scale func(unit string) float64) (int64, bool) {
-	value = strings.ToLower(strings.TrimSpace(value))
-	digits := strings.TrimRightFunc(value, unicode.IsLetter)
-	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-	unit := scale(value[len(digits):])
-	return int64(number * unit), err == nil && unit > 0 && number >= 0 && number*unit < math.MaxInt64/2
-}
-
-func timeUnit(unit string) float64 {
-	switch unit {
-	case "ms":
-		return float64(time.Millisecond)
-	case "", "s", "sec", "secs", "second", "seconds":
-		return float64(time.Second)
-	case "m", "min", "mins", "minute", "minutes":
-		return float64(time.Minute)
-	case "h", "hour", "hours":
-		return float64(time.Hour)
-	case "d", "day", "days":
-		return float64(24 * time.Hour)
-	}
-	return 0
-}
-
-func durationOrZero(n *document.Node) (time.Duration, error) {
-	if nanoseconds, ok := quantity(n.Text, timeUnit); ok {
-		return time.Duration(nanoseconds), nil
-	}
-	if value, err := time.ParseDuration(strings.ReplaceAll(n.Text, " ", "")); err == nil && value >= 0 {
-		return value, nil
-	}
-	return 0, n.Errorf(`%s is not a length of time; write seconds, as in 90, or a unit, as in "90s", "10m", "1h30m" or "30d"`, n.Path())
-}
-
-func duration(n *document.Node) (time.Duration, error) {
-	value, err := durationOrZero(n)
-	if err == nil && value == 0 {
-		err = n.Errorf(`%s must be more than zero; for a generous limit write "24h"`, n.Path())
-	}
-	return value, err
-}
-
-func sizeUnit(unit string) float64 {
-	return map[string]float64{
-		"": 1, "b": 1, "bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9,
-		"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30,
-	}[unit]
-}
-
-func size[T int | int64](n *document.Node) (T, error) {
-	if bytes, ok := quantity(n.Text, sizeUnit); ok && bytes > 0 {
-		return T(bytes), nil
-	}
-	return 0, n.Errorf(`%s is not a size above zero; write bytes, as in 102400, or a unit, as in "100KiB" or "1GB"`, n.Path())
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// settleTime lets an editor finish the several steps of one save.
-const settleTime = 150 * time.Millisecond
+// settleDelay lets an editor finish the several steps of one save.
+const settleDelay = 150 * time.Millisecond
 
 // Watch returns once it is watching the files, which need not exist. Until ctx
 // ends it then calls changed, from one goroutine, soon after any of them is saved.
@@ -24,7 +24,7 @@ func Watch(ctx context.Context, files []string, changed func()) error {
 		return fmt.Errorf("cannot watch the configuration: %w", err)
 	}
 	w := &watch{Watcher: watcher, files: files}
-	if err := w.arm(); err != nil {
+	if err := w.addWatches(); err != nil {
 		watcher.Close()
 		return fmt.Errorf("cannot watch the configuration: %w", err)
 	}
@@ -32,12 +32,12 @@ func Watch(ctx context.Context, files []string, changed func()) error {
 	return nil
 }
 
-// A watch is on directories, since editors replace a file rather than write to it.
+// A watch follows the files' directories, because editors often replace a file instead of writing to it.
 type watch struct {
 	*fsnotify.Watcher
 	files []string
-	// matters holds each file, or the first missing directory above it, and every link on the way.
-	matters map[string]bool
+	// relevant holds the paths whose events count: each file, or the first missing directory above it, and every link on the way.
+	relevant map[string]bool
 }
 
 func (w *watch) run(ctx context.Context, changed func()) {
@@ -48,20 +48,21 @@ func (w *watch) run(ctx context.Context, changed func()) {
 		case <-ctx.Done():
 			return
 		case event := <-w.Events:
-			if w.matters[event.Name] {
-				settled = time.After(settleTime)
+			if w.relevant[event.Name] {
+				settled = time.After(settleDelay)
 			}
-		case <-w.Errors: // events were lost, and one may have mattered
-			settled = time.After(settleTime)
+		case <-w.Errors: // Events were lost, and one may have been relevant.
+			settled = time.After(settleDelay)
 		case <-settled:
 			// If a directory has become unreadable, loading the file will say so.
-			_ = w.arm()
+			_ = w.addWatches()
 			changed()
 		}
 	}
 }
 
-func (w *watch) arm() error {
+// addWatches watches the directories that the files' paths lead through at present.
+func (w *watch) addWatches() error {
 	// The paths are traced again after the watches are set, in case they changed meanwhile.
 	for traced := []string(nil); ; {
 		var paths []string
@@ -71,10 +72,12 @@ func (w *watch) arm() error {
 		if slices.Equal(paths, traced) {
 			return nil
 		}
-		traced, w.matters = paths, map[string]bool{}
+		traced = paths
+		w.relevant = map[string]bool{}
 		var failure error
 		for _, path := range paths {
-			w.matters[path], w.matters[filepath.Dir(path)] = true, true
+			w.relevant[path] = true
+			w.relevant[filepath.Dir(path)] = true
 			// A directory that cannot be listed, such as one above the home, cannot be watched either.
 			if err := w.Add(filepath.Dir(path)); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 				failure = err

@@ -34,7 +34,7 @@ func Diff(before, after string) []string {
 	return lines
 }
 
-// wholeLines keeps a last line from seeming changed when another is added after it.
+// wholeLines ends s with a line break, so that its last line does not seem changed when another is added after it.
 func wholeLines(s string) string {
 	if s == "" || strings.HasSuffix(s, "\n") {
 		return s

@@ -26,7 +26,8 @@ func TestWriteFileIsPrivateAndThenKeepsTheModeAndTheLink(t *testing.T) {
 	wantMode := func(path string, want os.FileMode) {
 		t.Helper()
 		info, err := os.Stat(path)
-		if must(err); info.Mode().Perm() != want {
+		must(err)
+		if info.Mode().Perm() != want {
 			t.Errorf("%s has mode %v, want %v", path, info.Mode().Perm(), want)
 		}
 	}

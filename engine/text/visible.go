@@ -1,4 +1,4 @@
-// Package text turns files into text, and anyone's text into something that is safe to draw.
+// Package text reads and writes text files, compares texts, and makes untrusted text safe to draw in a terminal.
 package text
 
 import (

@@ -24,7 +24,7 @@ func compileCustom(patterns []config.ThreatPattern) []customPattern {
 	for _, pattern := range patterns {
 		custom := customPattern{
 			name:     cmp.Or(pattern.Name, pattern.Regexp),
-			severity: cmp.Or(record.Severity(pattern.Severity), record.Medium),
+			severity: cmp.Or(pattern.Severity, record.Medium),
 			regexp:   regexp.MustCompile(pattern.Regexp), // loading the configuration has checked it
 		}
 		if pattern.Arguments {

@@ -20,8 +20,8 @@ type Addition struct {
 	Fields []Field
 }
 
-// Again is the Addition that puts n, a table, into a later version of its file.
-func (n *Node) Again() Addition {
+// AsAddition returns the Addition that puts n, a table, back into a later version of its file.
+func (n *Node) AsAddition() Addition {
 	if n.Format == JSON {
 		return Addition{n.parent.Keys(), []Field{{n.Name, n}}}
 	}
@@ -57,7 +57,7 @@ func (n *Node) AddAll(additions []Addition) (*Node, error) {
 	return root, nil
 }
 
-// closest follows keys as far as they lead.
+// closest follows keys down from n, and returns the last node that exists.
 func (n *Node) closest(keys []string) *Node {
 	for len(keys) > 0 && n.Get(keys[0]) != nil {
 		n, keys = n.Get(keys[0]), keys[1:]
@@ -89,7 +89,7 @@ func (n *Node) addTOMLTables(additions []Addition) (patches []patch) {
 	return append(patches, insertAt(end, tables.String()))
 }
 
-// nest turns additions into fields of the table that their keys start from.
+// nest turns additions into one tree of fields, in which additions with the same leading keys share a table.
 func nest(additions []Addition) (fields []Field) {
 	var keys []string
 	under := map[string][]Addition{}
@@ -110,6 +110,7 @@ func nest(additions []Addition) (fields []Field) {
 	return fields
 }
 
+// mergeJSON returns the patches that add fields to the object n. step is one level of indentation.
 func (n *Node) mergeJSON(fields []Field, step string) (patches []patch) {
 	var fresh []Field
 	for _, field := range fields {

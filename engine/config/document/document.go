@@ -63,9 +63,10 @@ type Node struct {
 	parent *Node
 	byName map[string]*Node
 	depth  int
-	offset int  // of its key, or of a list's item
-	value  span // of a scalar, or of anything in JSON
-	comma  int  // the offset of the comma after it in JSON, or zero
+	offset int    // of its key, or of a list's item
+	value  span   // of a scalar, or of anything in JSON
+	origin origin // in TOML
+	comma  int    // the offset of the comma after it in JSON, or zero
 	// lostBackslash marks a Windows path whose backslashes were read as escapes.
 	lostBackslash bool
 }
@@ -119,7 +120,8 @@ func Parse(path string, data []byte) (*Node, error) {
 		return nil, err
 	}
 	start := bytes.TrimSpace(source.Data)
-	if strings.EqualFold(filepath.Ext(path), ".json") || len(start) > 0 && (start[0] == '{' || start[0] == '/' && filepath.Ext(path) != ".toml") {
+	beginsLikeJSON := len(start) > 0 && (start[0] == '{' || start[0] == '/' && filepath.Ext(path) != ".toml")
+	if beginsLikeJSON || strings.EqualFold(filepath.Ext(path), ".json") {
 		source.Format = JSON
 		return parseJSON(source)
 	}
@@ -156,7 +158,7 @@ func (n *Node) Get(keys ...string) *Node {
 	return n
 }
 
-// All returns the children.
+// All returns the children of a list or a table. Unlike Children, it works on nil.
 func (n *Node) All() []*Node {
 	if n == nil {
 		return nil
@@ -164,7 +166,7 @@ func (n *Node) All() []*Node {
 	return n.Children
 }
 
-// String returns the text of a scalar, and otherwise nothing.
+// String returns the text of a scalar. It is empty for a list, a table and nil.
 func (n *Node) String() string {
 	if n == nil {
 		return ""

@@ -7,8 +7,8 @@ import (
 )
 
 // Each edit leaves the tree that it is given alone, and returns the root of a
-// new one. All bytes outside the edit stay as they were. The whole file is parsed
-// again, so many entries are removed or added in one edit.
+// new one. All bytes outside the edit stay as they were. Every edit parses the whole
+// file again, which is why Remove and AddAll take many entries at once.
 
 // A patch replaces a span.
 type patch struct {
@@ -75,7 +75,8 @@ func (n *Node) Remove(entries ...*Node) (*Node, error) {
 	for _, s := range n.statements {
 		for owner := s.defines; owner != nil; owner = owner.parent {
 			if gone[owner] {
-				found[owner], patches = true, append(patches, n.cutTOML(s))
+				found[owner] = true
+				patches = append(patches, n.cutTOML(s))
 			}
 		}
 	}
@@ -105,7 +106,7 @@ func (n *Node) notEditable() error {
 func (n *Node) cutJSON(gone map[*Node]bool) (patches []patch) {
 	cut := span{n.offset, n.value.end}
 	switch {
-	case n.comma == 0: // it is the last, so the last that stays loses its comma
+	case n.comma == 0: // n is the last entry, so the last one that stays must lose its comma.
 		for _, sibling := range slices.Backward(n.parent.Children) {
 			if !gone[sibling] {
 				patches = append(patches, sibling.cutComma())
@@ -126,7 +127,8 @@ func (n *Node) cutJSON(gone map[*Node]bool) (patches []patch) {
 
 func (n *Node) cutComma() patch { return patch{span: span{n.comma, n.comma + 1}} }
 
-// Rewrite returns the file's text with each string for which change gives another value replaced.
+// Rewrite returns the file's text with every string replaced by what change returns for it.
+// For an item of a list, previous is the text of the item before it.
 func (n *Node) Rewrite(change func(n *Node, previous string) string) string {
 	var patches []patch
 	var visit func(parent *Node)

@@ -31,7 +31,8 @@ func ReadEnv(path string) (*Node, error) {
 	root := &Node{Source: source, Kind: Table}
 	rest := string(source.Data)
 	for {
-		if rest = strings.TrimLeft(rest, " \t\r\n"); rest == "" {
+		rest = strings.TrimLeft(rest, " \t\r\n")
+		if rest == "" {
 			return root, nil
 		}
 		if rest[0] == '#' {
@@ -41,7 +42,8 @@ func ReadEnv(path string) (*Node, error) {
 		offset := len(source.Data) - len(rest)
 		match := assignment().FindStringSubmatch(rest)
 		if match == nil {
-			return nil, source.errorAt(offset, `this is not NAME=value; write one on each line, with straight quotation marks, both closed, around the whole value or none`)
+			return nil, source.errorAt(offset, "this is not NAME=value; write one on each line, "+
+				"with straight quotation marks, both closed, around the whole value or none")
 		}
 		root.add(match[1], String, offset).Text = unquote(match[2]) + strings.TrimRight(match[3], " \t\r")
 		rest = rest[len(match[0]):]

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
-	"strings"
 	"sync"
 )
 
@@ -23,7 +22,14 @@ func (s *Source) errorOn(line int, message string) error {
 	return fmt.Errorf("%s, line %d: %s", s.File, line, message)
 }
 
-// syntaxError adds to a parser's complaint the fix that the line itself suggests, or else advice.
+const mergeAdvice = "merge the two, or remove one"
+
+// givenAgain is the error for a second definition of n, at offset.
+func (n *Node) givenAgain(offset int) error {
+	return n.errorAt(offset, fmt.Sprintf("%s is already given on line %d; %s", n.Path(), n.lineAt(n.offset), mergeAdvice))
+}
+
+// syntaxError reports a cause and its fix. The fix is advice, unless the line shows a common mistake that has a better one.
 func (s *Source) syntaxError(line int, cause, advice string) error {
 	var content []byte
 	if lines := bytes.SplitN(s.Data, []byte("\n"), line+1); line <= len(lines) {
@@ -44,9 +50,7 @@ func (s *Source) syntaxError(line int, cause, advice string) error {
 		advice = "begin a comment with //"
 	case s.Format == JSON && bytes.HasPrefix(bytes.TrimSpace(s.Data), []byte(`"`)):
 		advice = "put { and } around the whole file"
-	case s.Format == TOML && strings.Contains(cause, "table name") && bytes.Contains(content, []byte("]")):
-		advice = `use only letters, digits, - and _ in a name, or put it in quotes, as in [mcp."my files"]`
-	case s.Format == TOML && strings.Contains(cause, "expected '='") && bytes.Contains(content, []byte(":")):
+	case s.Format == TOML && cause == noEqualsSign && bytes.Contains(content, []byte(":")):
 		advice = "this file is TOML, so write = in place of : after each key"
 	case s.Format == TOML && (bytes.Contains(content, []byte("True")) || bytes.Contains(content, []byte("False"))):
 		advice += ", and true and false in lower case"
@@ -64,7 +68,11 @@ func (s *Source) backslashAdvice() string {
 
 // strayBackslash matches a line with a double-quoted string whose escape is invalid, or swallows the closing quote.
 var strayBackslash = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:[^"'#]|'[^']*'|"(?:[^"\\]|\\.)*")*"(?:[^"\\]|\\.)*\\(?:[^"\\/bfnrtu]|u[[:xdigit:]]{0,3}[^[:xdigit:]]|"[^"]*$)`)
+	const (
+		beforeString = `^(?:[^"'#]|'[^']*'|"(?:[^"\\]|\\.)*")*`
+		badEscape    = `\\(?:[^"\\/bfnrtu]|u[[:xdigit:]]{0,3}[^[:xdigit:]]|"[^"]*$)`
+	)
+	return regexp.MustCompile(beforeString + `"(?:[^"\\]|\\.)*` + badEscape)
 })
 
 // windowsPath matches a string, as written, that holds a path with single backslashes.

@@ -17,7 +17,7 @@ func parseJSON(source *Source) (*Node, error) {
 	if err := source.checkJSONDepth(); err != nil {
 		return nil, err
 	}
-	// A comment on the last line needs a line break.
+	// The parser refuses a comment on the last line unless a line break follows it.
 	value, err := hujson.Parse(slices.Concat(source.Data, []byte("\n")))
 	if err != nil {
 		return nil, source.jsonError(err)
@@ -32,9 +32,10 @@ func parseJSON(source *Source) (*Node, error) {
 	return root, nil
 }
 
-// checkJSONDepth goes before the parser, which has no limit of its own.
+// checkJSONDepth refuses deep nesting before the parser sees it, because the parser has no limit of its own.
 func (s *Source) checkJSONDepth() error {
-	depth, closer := 0, "" // closer ends the string or comment that i is in
+	depth := 0
+	closer := "" // ends the string or comment that i is in
 	for i := 0; i < len(s.Data); i++ {
 		at := func(mark string) bool { return bytes.HasPrefix(s.Data[i:], []byte(mark)) }
 		switch c := s.Data[i]; {
@@ -42,18 +43,21 @@ func (s *Source) checkJSONDepth() error {
 			i++
 		case closer != "":
 			if c == closer[0] && at(closer) {
-				i, closer = i+len(closer)-1, ""
+				i += len(closer) - 1
+				closer = ""
 			}
 		case c == '"':
 			closer = `"`
 		case at("//"):
 			closer = "\n"
 		case at("/*"):
-			i, closer = i+1, "*/"
+			i++
+			closer = "*/"
 		case c == ']' || c == '}':
 			depth--
 		case c == '[' || c == '{':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return s.errorAt(i, tooDeep)
 			}
 		}
@@ -90,7 +94,7 @@ func (n *Node) fillJSON(value hujson.Value) error {
 			first := n.Get(name)
 			child := n.add(name, Null, member.Name.StartOffset)
 			if first != nil && !child.IsComment() {
-				return child.Errorf("%s is already given on line %d; merge the two, or remove one", child.Path(), n.lineAt(first.offset))
+				return first.givenAgain(child.offset)
 			}
 			if err := child.fillJSON(member.Value); err != nil {
 				return err
@@ -106,7 +110,8 @@ func (n *Node) fillJSON(value hujson.Value) error {
 	case hujson.Literal:
 		switch value.Kind() {
 		case '"':
-			n.Kind, n.Text, n.lostBackslash = String, value.String(), losesBackslash(value)
+			n.Kind, n.Text = String, value.String()
+			n.lostBackslash = losesBackslash(value)
 		case '0':
 			n.Kind, n.Text = Number, string(value)
 		case 't', 'f':

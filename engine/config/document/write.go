@@ -23,7 +23,7 @@ func (s *Source) Encoded(original []byte) ([]byte, error) {
 	return s.Data, nil
 }
 
-// jsonString is also a valid TOML string.
+// jsonString quotes s for JSON. The result is also a valid TOML string.
 func jsonString(s string) string {
 	var quoted strings.Builder
 	for _, r := range s {
