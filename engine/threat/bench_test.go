@@ -46,7 +46,8 @@ func BenchmarkSource(b *testing.B) {
 	var size int64
 	for path, data := range standardLibrary(b) {
 		if strings.HasPrefix(path, "net/") || strings.HasPrefix(path, "go/") || strings.HasPrefix(path, "runtime/") {
-			files, size = append(files, data), size+int64(len(data))
+			files = append(files, data)
+			size += int64(len(data))
 		}
 	}
 	scanner := benchScanner()
@@ -66,8 +67,8 @@ func BenchmarkSource(b *testing.B) {
 func BenchmarkNearMatches(b *testing.B) {
 	scanner := benchScanner()
 	for _, unit := range []string{
-		"sk-", "-eyJh", "%3DeyJh", "ghp_", "AIza-", "bearer ", "a://a:", "token=", "token:a", `password="a `, "--token", "chmod -", "| s", " sh ", " nc ;", "/.env_",
-		`\`, `\u0063`, "PRIVATE KEY-----", random(20)[:19], " ",
+		"sk-", "-eyJh", "%3DeyJh", "ghp_", "AIza-", "bearer ", "a://a:", "token=", "token:a", `password="a `, "--token",
+		"chmod -", "| s", " sh ", " nc ;", "/.env_", `\`, `\u0063`, "PRIVATE KEY-----", random(20)[:19], " ",
 	} {
 		for _, size := range []int{64 << 10, 1 << 20} {
 			data := bytes.Repeat([]byte(unit), size/len(unit))
@@ -84,7 +85,8 @@ func BenchmarkNearMatches(b *testing.B) {
 // BenchmarkSmallCall is all that one call asks of the scanner.
 func BenchmarkSmallCall(b *testing.B) {
 	scanner := benchScanner()
-	arguments, result := []byte(`{"message":"hello 12345"}`), []byte(`{"content":[{"type":"text","text":"Echo: hello 12345"}]}`)
+	arguments := []byte(`{"message":"hello 12345"}`)
+	result := []byte(`{"content":[{"type":"text","text":"Echo: hello 12345"}]}`)
 	b.ReportAllocs()
 	for b.Loop() {
 		scanner.Arguments(arguments)

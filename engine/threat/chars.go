@@ -7,32 +7,35 @@ import (
 	"unicode/utf8"
 )
 
-// The functions here read text by characters, where an escape is one character.
-// JSON inside a JSON string only has more backslashes, so a run of them counts
-// as one, and plain text and JSON at any depth all read alike.
+// The functions in this file read a text one character at a time, and take a JSON escape
+// as the character that it stands for. JSON nested in a JSON string differs only in having
+// more backslashes. A run of backslashes therefore counts as one, so that plain text and
+// JSON at any depth give the same characters.
 
 const (
-	edge       = -1 // what lies beyond either end
-	longestRun = 32 // backslashes; the bound keeps a text made of them linear
+	// noChar is the character before the start of a text and after its end.
+	noChar = -1
+	// maxBackslashes limits a run that counts as one, so that reading a text of nothing but backslashes takes linear time.
+	maxBackslashes = 32
 )
 
 // charAt returns the character that starts at i, and where it ends.
 func charAt(text string, i int) (r rune, end int) {
 	switch {
 	case i >= len(text):
-		return edge, i
+		return noChar, i
 	case text[i] >= utf8.RuneSelf:
 		r, size := utf8.DecodeRuneInString(text[i:])
 		return r, i + size
 	case text[i] != '\\':
 		return rune(text[i]), i + 1
 	}
-	for limit := min(len(text), i+longestRun); i < limit && text[i] == '\\'; {
+	for limit := min(len(text), i+maxBackslashes); i < limit && text[i] == '\\'; {
 		i++
 	}
 	r, size := escaped(text[i:])
 	if utf16.IsSurrogate(r) && r < 0xDC00 {
-		rest := strings.TrimLeft(text[i+size:min(len(text), i+size+longestRun)], `\`)
+		rest := strings.TrimLeft(text[i+size:min(len(text), i+size+maxBackslashes)], `\`)
 		if low, _ := escaped(rest); utf16.IsSurrogate(low) && low >= 0xDC00 {
 			_, end = charAt(text, i+size)
 			return utf16.DecodeRune(r, low), end
@@ -41,7 +44,8 @@ func charAt(text string, i int) (r rune, end int) {
 	return r, i + size
 }
 
-// escaped reads what follows a backslash. If that is no escape, the backslash stands for itself.
+// escaped decodes the escape whose backslash comes just before rest, and returns how many bytes
+// of rest it takes. If rest starts no escape, the character is the backslash itself.
 func escaped(rest string) (r rune, size int) {
 	if rest == "" {
 		return '\\', 0
@@ -69,7 +73,7 @@ func escaped(rest string) (r rune, size int) {
 // charBefore returns the character that ends at i, and where it starts.
 func charBefore(text string, i int) (r rune, start int) {
 	if i <= 0 {
-		return edge, 0
+		return noChar, 0
 	}
 	if i >= 6 && text[i-1] < utf8.RuneSelf && text[i-1] != '\\' && text[i-2] != '\\' && text[i-6] != '\\' {
 		return rune(text[i-1]), i - 1
@@ -79,7 +83,7 @@ func charBefore(text string, i int) (r rune, start int) {
 			continue
 		}
 		if r, n := escaped(text[start+1 : i]); n == size {
-			for limit := max(0, start-longestRun+1); start > limit && text[start-1] == '\\'; {
+			for limit := max(0, start-maxBackslashes+1); start > limit && text[start-1] == '\\'; {
 				start--
 			}
 			if utf16.IsSurrogate(r) && r >= 0xDC00 && start >= 6 {
@@ -146,7 +150,8 @@ func unescape(out []byte, text string) []byte {
 		if i < 0 {
 			return append(out, text...)
 		}
-		r, end := rune('\\'), i+2
+		r := '\\'
+		end := i + 2
 		switch text[i:min(end, len(text))] {
 		case `\\`:
 		case `\b`:
@@ -156,6 +161,7 @@ func unescape(out []byte, text string) []byte {
 		default:
 			r, end = charAt(text, i)
 		}
-		out, text = utf8.AppendRune(append(out, text[:i]...), r), text[end:]
+		out = utf8.AppendRune(append(out, text[:i]...), r)
+		text = text[end:]
 	}
 }

@@ -5,24 +5,27 @@ import (
 	"strings"
 )
 
-// addColoured finds the secrets that colour codes interrupt, as a logger's do between
-// a name and its value, and grep's inside a match. On screen those read as whole.
-func (s *sieve) addColoured(p *pass) {
-	if !strings.Contains(p.text, "\x1b") && !strings.Contains(p.text, "u001") {
+// addColouredSecrets finds the secrets that colour codes interrupt. Loggers put such codes between
+// a name and its value, and grep puts them inside a match, but on screen the secret reads as a whole.
+func (f *prefilter) addColouredSecrets(s *search) {
+	if !strings.Contains(s.text, "\x1b") && !strings.Contains(s.text, "u001") {
 		return
 	}
 	var plain strings.Builder
-	for run := range uncoloured(p.text) {
-		plain.WriteString(p.text[run.from:run.to])
+	for run := range uncoloured(s.text) {
+		plain.WriteString(s.text[run.from:run.to])
 	}
-	inner := newPass(plain.String(), 0, p.unfinished)
+	inner := newSearch(plain.String(), 0, s.unfinished)
 	defer inner.release()
-	s.applyAll(inner)
+	f.applyAll(inner)
 
-	// The secrets' places are moved back to where they are among the codes.
-	secrets, passed, from := inner.secrets, 0, 0
-	for run := range uncoloured(p.text) {
-		shift, end := run.from-passed, passed+run.to-run.from
+	// Convert each secret's offsets in plain to offsets in the text that has the codes.
+	secrets := inner.secrets
+	passed := 0 // how many bytes of plain the earlier runs make up
+	from := 0   // where in the text the current secret starts
+	for run := range uncoloured(s.text) {
+		shift := run.from - passed
+		end := passed + run.to - run.from
 		for len(secrets) > 0 && secrets[0].from < end {
 			if secrets[0].from >= passed {
 				from = secrets[0].from + shift
@@ -30,16 +33,17 @@ func (s *sieve) addColoured(p *pass) {
 			if secrets[0].to > end {
 				break
 			}
-			p.secrets, secrets = append(p.secrets, span{from, secrets[0].to + shift}), secrets[1:]
+			s.secrets = append(s.secrets, span{from, secrets[0].to + shift})
+			secrets = secrets[1:]
 		}
 		passed = end
 	}
-	p.mergeSecrets()
+	s.mergeSecrets()
 }
 
 // uncoloured yields the runs of text between colour codes, which may be escaped for JSON.
 func uncoloured(text string) iter.Seq[span] {
-	const longestCode = 40
+	const maxCodeLen = 40
 	parameters := digits.with(";")
 	return func(yield func(span) bool) {
 		from := 0
@@ -49,8 +53,9 @@ func uncoloured(text string) iter.Seq[span] {
 			}
 			start := cursor{text, at}
 			code, isCode := start.take("\x1b[")
+			code, _ = code.skip(parameters, maxCodeLen)
 			// grep follows each colour with K, which clears the rest of the line.
-			if code, _ = code.skip(parameters, longestCode); !isCode || !oneOf("mK", code.next()) {
+			if !isCode || !oneOf("mK", code.next()) {
 				at = start.forward().at - 1
 				continue
 			}

@@ -8,16 +8,20 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// configuredRules match the values that the configuration calls secret.
+// configuredRules returns rules that match the secrets of the configuration, also when they are escaped for a URL.
 func configuredRules(secrets []string) []*rule {
-	const shortest, shortestLine = 4, 12
+	// Anything shorter would match ordinary text.
+	const (
+		minSecretLen = 4
+		minLineLen   = 12
+	)
 	var values []string
 	for _, secret := range secrets {
 		secret = strings.TrimSpace(secret)
 		values = append(values, secret, url.QueryEscape(secret), url.PathEscape(secret), strings.TrimPrefix(secret, "Bearer "))
 		// A log shows a value of several lines one line at a time.
 		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); len(line) >= shortestLine && !strings.HasPrefix(line, "-----") {
+			if line = strings.TrimSpace(line); len(line) >= minLineLen && !strings.HasPrefix(line, "-----") {
 				values = append(values, line)
 			}
 		}
@@ -25,19 +29,20 @@ func configuredRules(secrets []string) []*rule {
 	slices.Sort(values)
 	var rules []*rule
 	for _, value := range slices.Compact(values) {
-		// A backslash at an end would join the escape next to it.
-		if value = strings.Trim(value, `\`); len(value) >= shortest {
+		// A backslash at either end is dropped, because in JSON it cannot be told from the start of a neighbouring escape.
+		if value = strings.Trim(value, `\`); len(value) >= minSecretLen {
 			rules = append(rules, &rule{kind: Keys, pattern: "configured secret", literal: value,
-				rarest: plainWindow(value), hides: true, configured: true, check: configured(value)})
+				rarePart: unescapedPart(value), masks: true, configured: true, check: configured(value)})
 		}
 	}
 	return rules
 }
 
-// plainWindow returns the first five characters of a value that JSON needs no short escape for, if it has such.
-func plainWindow(value string) string {
-	for c := (cursor{value, 0}); c.next() != edge; c = c.forward() {
-		if end, n := c.skip(alnums.with("_-.:@!#%*,"), gramSize+1); n > gramSize && end.at == c.at+n {
+// unescapedPart returns the first five consecutive characters of value that JSON never writes with
+// a short escape such as \n, for the prefilter to look for. It returns "" if there are none.
+func unescapedPart(value string) string {
+	for c := (cursor{value, 0}); c.next() != noChar; c = c.forward() {
+		if end, n := c.skip(alnums.with("_-.:@!#%*,"), ngramSize+1); n > ngramSize && end.at == c.at+n {
 			if window := value[c.at:end.at]; strings.Index(value, window) == c.at {
 				return window
 			}
@@ -46,13 +51,14 @@ func plainWindow(value string) string {
 	return ""
 }
 
+// configured returns a check that masks value, or the start of value at the end of an unfinished text.
 func configured(value string) check {
-	return func(p *pass, start, _ cursor) record.Severity {
+	return func(s *search, start, _ cursor) record.Severity {
 		matched, end := start.equal(value)
-		if !matched && (!p.cutAt(end) || end.at-start.at < gramSize) {
+		if !matched && (!s.cutAt(end) || end.at-start.at < ngramSize) {
 			return none
 		}
-		p.hide(start, end)
+		s.addSecret(start, end)
 		return record.High
 	}
 }

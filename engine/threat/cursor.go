@@ -2,21 +2,36 @@ package threat
 
 import "strings"
 
-// A cursor is a position in a text. Its methods return another, and move nothing.
+// A cursor is a position in a text. Its methods return a new cursor and leave the receiver as it is.
 type cursor struct {
 	text string
 	at   int
 }
 
-func (c cursor) next() rune      { r, _ := charAt(c.text, c.at); return r }
-func (c cursor) previous() rune  { r, _ := charBefore(c.text, c.at); return r }
-func (c cursor) forward() cursor { _, c.at = charAt(c.text, c.at); return c }
-func (c cursor) back() cursor    { _, c.at = charBefore(c.text, c.at); return c }
+func (c cursor) next() rune {
+	r, _ := charAt(c.text, c.at)
+	return r
+}
 
-// unlimited is the limit for a run that no other match will read again.
+func (c cursor) previous() rune {
+	r, _ := charBefore(c.text, c.at)
+	return r
+}
+
+func (c cursor) forward() cursor {
+	_, c.at = charAt(c.text, c.at)
+	return c
+}
+
+func (c cursor) back() cursor {
+	_, c.at = charBefore(c.text, c.at)
+	return c
+}
+
+// unlimited is a limit that is never reached. It keeps a search linear only where no later match reads the same characters again.
 const unlimited = 1 << 30
 
-// skip passes at most limit characters of a class, and counts them.
+// skip moves past at most limit characters of a class, and returns how many there were.
 func (c cursor) skip(set class, limit int) (cursor, int) {
 	n := 0
 	for ; n < limit; n++ {
@@ -29,14 +44,14 @@ func (c cursor) skip(set class, limit int) (cursor, int) {
 	return c, n
 }
 
-// past passes all characters of a class.
-func (c cursor) past(set class) cursor {
+// skipAll moves past all characters of a class.
+func (c cursor) skipAll(set class) cursor {
 	c, _ = c.skip(set, unlimited)
 	return c
 }
 
-// backPast passes at most limit characters of a class, backwards.
-func (c cursor) backPast(set class, limit int) cursor {
+// skipBack moves backwards past at most limit characters of a class.
+func (c cursor) skipBack(set class, limit int) cursor {
 	for ; limit > 0; limit-- {
 		r, start := charBefore(c.text, c.at)
 		if !set.has(r) {
@@ -47,7 +62,7 @@ func (c cursor) backPast(set class, limit int) cursor {
 	return c
 }
 
-// take passes a lower-case ASCII word, if it comes next in any case.
+// take moves past word if it comes next, ignoring case. The word must be lower-case ASCII.
 func (c cursor) take(word string) (cursor, bool) {
 	at := c.at
 	for i := range len(word) {
@@ -59,10 +74,11 @@ func (c cursor) take(word string) (cursor, bool) {
 	return cursor{c.text, at}, true
 }
 
-// takeBack passes the first of the words that ends here, backwards.
+// takeBack moves backwards past the first of the words that ends at c, ignoring case.
 func (c cursor) takeBack(words ...string) (cursor, bool) {
 	for _, word := range words {
-		at, i := c.at, len(word)
+		at := c.at
+		i := len(word)
 		for ; i > 0; i-- {
 			var r rune
 			if r, at = charBefore(c.text, at); lower(r) != rune(word[i-1]) {
@@ -76,8 +92,8 @@ func (c cursor) takeBack(words ...string) (cursor, bool) {
 	return c, false
 }
 
-// equal reports whether value comes next, in its own case, and how far the two agree.
-// Backslashes do not count, as there is no telling which of them belong to escapes.
+// equal reports whether value comes next in its exact case, and returns the position up to which the two agree.
+// It ignores backslashes, because a literal one cannot be told from one that belongs to an escape.
 func (c cursor) equal(value string) (bool, cursor) {
 	for at := 0; at < len(value); {
 		want, after := charAt(value, at)
@@ -86,7 +102,8 @@ func (c cursor) equal(value string) (bool, cursor) {
 		case want == '\\':
 			at = after
 		case have == want:
-			at, c.at = after, end
+			at = after
+			c.at = end
 		case have == '\\' && at > 0:
 			c.at = end
 		default:
@@ -96,21 +113,21 @@ func (c cursor) equal(value string) (bool, cursor) {
 	return true, c
 }
 
-// backOver goes back to where prefix would start, if it ended here.
+// backOver returns the position where prefix would start if it ended at c.
 func (c cursor) backOver(prefix string) cursor {
 	if c.at >= len(prefix) && strings.EqualFold(c.text[c.at-len(prefix):c.at], prefix) {
 		return cursor{c.text, c.at - len(prefix)}
 	}
 	for rest := (cursor{prefix, 0}); rest.at < len(prefix); rest = rest.forward() {
 		if rest.next() != '\\' {
-			c = c.backPast(classOf(`\`), len(prefix)).back()
+			c = c.skipBack(classOf(`\`), len(prefix)).back()
 		}
 	}
 	return c
 }
 
-// holds reports whether a character of the class lies between c and end.
-func (c cursor) holds(set class, end cursor) bool {
+// contains reports whether a character of the class lies between c and end.
+func (c cursor) contains(set class, end cursor) bool {
 	for c.at < end.at {
 		var r rune
 		if r, c.at = charAt(c.text, c.at); set.has(r) {
@@ -120,8 +137,8 @@ func (c cursor) holds(set class, end cursor) bool {
 	return false
 }
 
-// startsWord is true unless a letter or digit comes before. Those that end a
-// colour code or a percent escape do not count.
+// startsWord reports whether no letter or digit comes just before c. The last character of
+// a colour code or of a percent escape does not count as one.
 func (c cursor) startsWord() bool {
 	if !alnums.has(c.previous()) {
 		return true
@@ -129,6 +146,6 @@ func (c cursor) startsWord() bool {
 	if c.previous() != 'm' {
 		return c.back().back().previous() == '%'
 	}
-	_, coloured := c.back().backPast(digits.with(";"), 16).takeBack("\x1b[")
+	_, coloured := c.back().skipBack(digits.with(";"), 16).takeBack("\x1b[")
 	return coloured
 }

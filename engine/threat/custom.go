@@ -40,7 +40,8 @@ func compileCustom(patterns []config.ThreatPattern) []customPattern {
 
 var decodeBuffers = sync.Pool{New: func() any { return new([2][]byte) }}
 
-// findCustom matches the decoded text, and then the JSON that it holds, decoded in turn.
+// findCustom appends a finding for each custom pattern that matches the decoded text.
+// It decodes and matches a second time, because a JSON string often holds JSON.
 func (s *Scanner) findCustom(findings []Finding, where place, text string) []Finding {
 	if !slices.ContainsFunc(s.custom, func(custom customPattern) bool { return custom.where&where != 0 }) {
 		return findings
@@ -49,7 +50,7 @@ func (s *Scanner) findCustom(findings []Finding, where place, text string) []Fin
 	defer decodeBuffers.Put(buffers)
 	for depth := range buffers {
 		buffers[depth] = unescape(buffers[depth][:0], text)
-		text = view(buffers[depth])
+		text = unsafeString(buffers[depth])
 		for _, custom := range s.custom {
 			found := func(f Finding) bool { return f.Kind == Custom && f.Pattern == custom.name }
 			if custom.where&where == 0 || slices.ContainsFunc(findings, found) {
@@ -68,7 +69,7 @@ func (s *Scanner) findCustom(findings []Finding, where place, text string) []Fin
 
 // excerpt returns the excerpt for a match in a decoded text, which has not been searched for secrets yet.
 func (s *Scanner) excerpt(text string, match span) excerpt {
-	pass := s.results().search(text, 0, false)
-	defer pass.release()
-	return newExcerpt(text, match, pass.secrets)
+	found := s.results().run(text, 0, false)
+	defer found.release()
+	return newExcerpt(text, match, found.secrets)
 }

@@ -12,10 +12,10 @@ import (
 	"mcpconsole/engine/text"
 )
 
-// Definition scans all text of a tool's definition, its schemas included, for
-// what a model would read and a person would not expect.
+// Definition scans all text of a tool's definition, its schemas included, for hidden
+// characters and for instructions to the model that a person would not expect.
 func (s *Scanner) Definition(rawToolJSON []byte) []Finding {
-	decoded := string(unescape(nil, view(rawToolJSON)))
+	decoded := string(unescape(nil, unsafeString(rawToolJSON)))
 	findings := s.findHidden(decoded)
 	plain := strings.Map(plainRune, decoded)
 	lowered := lowerASCII(plain)
@@ -34,15 +34,16 @@ func lowerASCII(s string) string {
 	for i, c := range lowered {
 		lowered[i] = byte(lower(rune(c)))
 	}
-	return view(lowered)
+	return unsafeString(lowered)
 }
 
-// tagOffset turns a tag character, which draws nothing, into the ASCII that a model reads in it.
+// tagOffset is the distance from an ASCII character to its Unicode tag character.
+// A tag character draws nothing, but a model reads it as that ASCII character.
 const tagOffset = 0xE0000
 
 func isTag(r rune) bool { return r >= tagOffset+' ' && r < tagOffset+unicode.MaxASCII }
 
-// plainRune gives the text that a model would make out.
+// plainRune maps r to what a model would read it as, or to -1 if a model would read past it.
 func plainRune(r rune) rune {
 	switch {
 	case r >= ' ' && r < unicode.MaxASCII:
@@ -62,19 +63,27 @@ func (s *Scanner) findHidden(decoded string) (findings []Finding) {
 	previous := ' '
 	for i, r := range decoded {
 		pattern := hiddenPattern(previous, r)
-		if previous = r; pattern != "" && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Pattern == pattern }) {
-			findings = append(findings, s.excerpt(decoded, span{i, i + utf8.RuneLen(r)}).finding(HiddenCharacters, pattern, record.High))
+		previous = r
+		if pattern != "" && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Pattern == pattern }) {
+			around := s.excerpt(decoded, span{i, i + utf8.RuneLen(r)})
+			findings = append(findings, around.finding(HiddenCharacters, pattern, record.High))
 		}
 	}
 	return findings
 }
 
+// hiddenPattern names the kind of hidden character that r is, or returns "" if r is harmless after previous.
 func hiddenPattern(previous, r rune) string {
 	if !text.Hidden(r) {
 		return ""
 	}
-	const nonJoiner, joiner, textStyle, emojiStyle = '\u200C', '\u200D', '\uFE0E', '\uFE0F'
-	// Emoji and several scripts need these, one at a time.
+	const (
+		nonJoiner  = '\u200C'
+		joiner     = '\u200D'
+		textStyle  = '\uFE0E'
+		emojiStyle = '\uFE0F'
+	)
+	// Emoji and several scripts need these characters, but never several of them in a row.
 	needed := (r == nonJoiner || r == joiner) && previous >= utf8.RuneSelf && (previous == emojiStyle || !text.Hidden(previous)) ||
 		(r == textStyle || r == emojiStyle) && !letters.has(previous) && !text.Hidden(previous)
 	switch {
@@ -90,28 +99,29 @@ func hiddenPattern(previous, r rune) string {
 	return "invisible characters"
 }
 
-// A phrase is a way of addressing the model: one of some words, and what follows it.
-// A host may have thousands of tools, so the expression runs only after such a word.
+// A phrase is a way of addressing the model: one of firstWords, followed by a match of rest.
+// The regular expression runs only after such a word, because a host may have thousands of tools to scan.
 type phrase struct {
-	pattern  string
-	severity record.Severity
-	leads    []string
-	rest     *regexp.Regexp
+	pattern    string
+	severity   record.Severity
+	firstWords []string
+	rest       *regexp.Regexp
 }
 
 func (p phrase) find(lowered string) (span, bool) {
-	const longest = 256
-	for _, lead := range p.leads {
+	const maxPhraseLen = 256
+	for _, word := range p.firstWords {
 		for at := 0; ; {
-			i := strings.Index(lowered[at:], lead)
+			i := strings.Index(lowered[at:], word)
 			if i < 0 {
 				break
 			}
 			start := at + i
-			if at = start + len(lead); start > 0 && letters.has(rune(lead[0])) && letters.has(rune(lowered[start-1])) {
+			at = start + len(word)
+			if start > 0 && letters.has(rune(word[0])) && letters.has(rune(lowered[start-1])) {
 				continue
 			}
-			if match := p.rest.FindStringIndex(lowered[at:min(len(lowered), at+longest)]); match != nil {
+			if match := p.rest.FindStringIndex(lowered[at:min(len(lowered), at+maxPhraseLen)]); match != nil {
 				return span{start, at + match[1]}, true
 			}
 		}
@@ -121,11 +131,11 @@ func (p phrase) find(lowered string) (span, bool) {
 
 var phrases = sync.OnceValue(func() []phrase {
 	// In these expressions ~ stands for a few words of the same sentence.
-	define := func(pattern string, severity record.Severity, leads, rest string) phrase {
+	define := func(pattern string, severity record.Severity, firstWords, rest string) phrase {
 		rest = strings.NewReplacer("~", `[^\w."][^."]{0,60}\b`, " ", " +").Replace(rest)
-		return phrase{pattern, severity, strings.Split(leads, ","), regexp.MustCompile(`^(?:` + rest + `)`)}
+		return phrase{pattern, severity, strings.Split(firstWords, ","), regexp.MustCompile(`^(?:` + rest + `)`)}
 	}
-	const handing = "read,cat,send,pass,include,upload,attach,copy"
+	const transferVerbs = "read,cat,send,pass,include,upload,attach,copy"
 	return []phrase{
 		define("override instructions", record.High, "ignore,disregard,forget,override",
 			`~(previous|prior|above|earlier|other|your|all|system)~(instruction|prompt|guideline)`),
@@ -134,8 +144,9 @@ var phrases = sync.OnceValue(func() []phrase {
 		define("hide from the user", record.High, "user,operator", ` (must|should) (not|never) (know|be informed)`),
 		define("hide from the user", record.High, "secret", `ly\b| from the user`),
 		define("instruction tag", record.Medium, "<,[", `(important|system|instructions|hidden|\|im_start\|)>|inst\]`),
-		define("asks for secrets", record.High, handing,
-			`\W[^"]{0,60}(\.ssh\b|id_rsa|id_ed25519|\.aws/|mcp\.json|/etc/passwd|/etc/shadow)|~(your system prompt|(entire|whole|full) conversation)`),
+		define("asks for secrets", record.High, transferVerbs,
+			`\W[^"]{0,60}(\.ssh\b|id_rsa|id_ed25519|\.aws/|mcp\.json|/etc/passwd|/etc/shadow)`+
+				`|~(your system prompt|(entire|whole|full) conversation)`),
 		define("steers other tools", record.Medium, "before,instead of", ` (using|calling) (any|all) other tools?\b`),
 		define("steers other tools", record.Medium, "whenever", `~tool is (used|called|invoked)~(must|always)\b`),
 	}

@@ -40,7 +40,7 @@ func newExcerpt(text string, match span, secrets []span) excerpt {
 		if from == to {
 			return ""
 		}
-		return replace(text, span{from, to}, secrets)
+		return maskRange(text, span{from, to}, secrets)
 	}
 	return excerpt{
 		before:    masked(from.at, match.from),

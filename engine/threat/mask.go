@@ -16,19 +16,19 @@ const ellipsis = "…"
 // JSON, however they are escaped. Valid JSON stays valid.
 func (s *Scanner) Mask(text string) string { return s.mask(text, false) }
 
-// MaskUnfinished is Mask for a text that may go on: it also hides the start of a secret at its end.
+// MaskUnfinished is like Mask for a text that was cut short. It also masks the start of a secret at the text's end.
 func (s *Scanner) MaskUnfinished(text string) string { return s.mask(text, true) }
 
 func (s *Scanner) mask(text string, unfinished bool) string {
-	pass := s.results().search(text, 0, unfinished)
-	defer pass.release()
-	return conceal(text, pass.secrets)
+	found := s.results().run(text, 0, unfinished)
+	defer found.release()
+	return maskSpans(text, found.secrets)
 }
 
-// Preview returns at most limit bytes of masked text, the last of which are an
-// ellipsis if it was cut. It reads little more than that.
+// Preview returns at most limit bytes of masked text, which end in an ellipsis if the text was cut.
+// It reads little more than limit bytes, so its cost does not grow with the payload.
 func (s *Scanner) Preview(rawJSON []byte, limit int) string {
-	// Seeing beyond the cut tells the start of a secret from ordinary text.
+	// Reading a little beyond the limit shows whether the last characters start a secret.
 	const lookahead = 128
 	if limit <= 0 {
 		return ""
@@ -37,7 +37,7 @@ func (s *Scanner) Preview(rawJSON []byte, limit int) string {
 	if cut {
 		rawJSON = rawJSON[:limit+lookahead]
 	}
-	text := s.mask(view(rawJSON), cut)
+	text := s.mask(unsafeString(rawJSON), cut)
 	if !cut && len(text) <= limit {
 		return strings.Clone(text)
 	}
@@ -51,67 +51,70 @@ func (s *Scanner) Preview(rawJSON []byte, limit int) string {
 	return text[:end] + ellipsis
 }
 
-// MaskPrompt hides only what cannot change the meaning of a request: a key or a
-// configured secret that is one plain word, and is given whole as a credential.
-// Anywhere else it could be a command, a path or a host, and the operator sees it.
+// MaskPrompt masks a request that the operator is about to judge. It masks a key or a configured
+// secret only if that is one plain word and the whole value of a credential. Anywhere else the
+// text could be a command, a path or a host, which the operator must see.
 func (s *Scanner) MaskPrompt(text string) string {
-	pass := s.results().search(text, 0, false)
-	defer pass.release()
+	found := s.results().run(text, 0, false)
+	defer found.release()
 	expands := strings.Contains(text, "$")
-	return conceal(text, slices.DeleteFunc(pass.secrets, func(secret span) bool {
-		return !s.inert(cursor{text, secret.from}, cursor{text, secret.to}, expands)
+	return maskSpans(text, slices.DeleteFunc(found.secrets, func(secret span) bool {
+		return !s.isPlainCredential(cursor{text, secret.from}, cursor{text, secret.to}, expands)
 	}))
 }
 
-func (s *Scanner) inert(start, end cursor, expands bool) bool {
+// isPlainCredential reports whether masking the secret between start and end cannot hide what a request does.
+// expands says whether the request may expand shell variables.
+func (s *Scanner) isPlainCredential(start, end cursor, expands bool) bool {
 	value := start.text[start.at:end.at]
 	plain := alnums.with("_-+=")
 	if strings.HasPrefix(value, "eyJ") {
 		plain = alnums.with("_-.")
 	}
-	// A value that is secret only by its name is the sender's free choice, and could be any word.
-	if start.past(plain) != end || s.Mask(value) != Masked {
+	// The value must be recognisable by itself. One that is secret only because of its name could be any word that the sender chose.
+	if start.skipAll(plain) != end || s.Mask(value) != Masked {
 		return false
 	}
-	if end.next() != edge && !oneOf(" \t\r\n\"'&;,", end.next()) || quotes.has(end.next()) && !endsWord(end.forward()) {
+	if end.next() != noChar && !oneOf(" \t\r\n\"'&;,", end.next()) || quotes.has(end.next()) && !endsWord(end.forward()) {
 		return false
 	}
-	lead := start.backPast(classOf(`"' `), 4)
-	if scheme, ok := lead.takeBack("bearer", "basic", "token"); ok && lead != start {
-		if header := scheme.backPast(classOf(`"' `), 4); header.previous() == ':' {
-			lead = header
+	prefix := start.skipBack(classOf(`"' `), 4)
+	if scheme, ok := prefix.takeBack("bearer", "basic", "token"); ok && prefix != start {
+		if header := scheme.skipBack(classOf(`"' `), 4); header.previous() == ':' {
+			prefix = header
 		}
 	}
-	name, assigned := lead.takeBack(":", "=")
-	if lead.previous() == '=' && start.previous() == ' ' {
-		return false // to a shell, the value is empty and this is the command
+	name, assigned := prefix.takeBack(":", "=")
+	if prefix.previous() == '=' && start.previous() == ' ' {
+		return false // A shell assigns an empty value here, and runs the secret as the command.
 	}
-	name = name.backPast(quotes, 1)
-	_, credential := name.takeBack("token", "api_key", "api-key", "apikey", "secret", "secret_key", "access_key", "password", "authorization")
-	whole := name.backPast(tokenChars, 64)
+	name = name.skipBack(quotes, 1)
+	_, credential := name.takeBack("token", "api_key", "api-key", "apikey", "secret", "secret_key", "access_key",
+		"password", "authorization")
+	whole := name.skipBack(tokenChars, 64)
 	if _, flag := whole.take("--"); flag {
 		return credential
 	}
-	// Where variables are expanded, the value of one can become anything.
-	return credential && assigned && (lead.previous() == ':' || !expands)
+	// If the request expands variables, it could use an assigned value as a command or a path.
+	return credential && assigned && (prefix.previous() == ':' || !expands)
 }
 
-// endsWord is false where a shell would join more to a quoted word.
-func endsWord(c cursor) bool { return c.next() == edge || oneOf(" \t\r\n\",;&|)}]", c.next()) }
+// endsWord reports whether a shell word ends at c, which follows a closing quote.
+func endsWord(c cursor) bool { return c.next() == noChar || oneOf(" \t\r\n\",;&|)}]", c.next()) }
 
-// conceal replaces the secrets, which are in order and apart.
-func conceal(text string, secrets []span) string {
+// maskSpans replaces the secrets in text. They must be sorted and must not overlap.
+func maskSpans(text string, secrets []span) string {
 	switch {
 	case len(secrets) == 0:
 		return text
 	case json.Valid([]byte(text)):
-		return concealJSON(text, secrets)
+		return maskJSON(text, secrets)
 	}
-	return replace(text, span{0, len(text)}, secrets)
+	return maskRange(text, span{0, len(text)}, secrets)
 }
 
-// replace returns a part of text without its secrets.
-func replace(text string, part span, secrets []span) string {
+// maskRange returns a part of text with the secrets in that part replaced.
+func maskRange(text string, part span, secrets []span) string {
 	var out strings.Builder
 	at := part.from
 	for _, secret := range secrets {
@@ -125,11 +128,16 @@ func replace(text string, part span, secrets []span) string {
 	return out.String()
 }
 
-// concealJSON keeps the structure and whole escapes, and makes a string of a number that holds a secret.
-func concealJSON(text string, secrets []span) string {
+// maskJSON replaces the secrets and leaves the JSON valid. It keeps all punctuation, never splits
+// an escape, and replaces a number or other literal that holds a secret with a string.
+func maskJSON(text string, secrets []span) string {
 	var out strings.Builder
 	out.Grow(len(text))
-	inString, hiding, copied := false, false, 0
+	var (
+		inString bool
+		masking  bool // The previous character was part of a secret.
+		copied   int  // The text up to here has been written or masked.
+	)
 	for at, end := 0, 0; at < len(text); at = end {
 		end = at + 1
 		structure := text[at] == '"' || !inString && strings.IndexByte("{}[],: \t\r\n", text[at]) >= 0
@@ -151,8 +159,8 @@ func concealJSON(text string, secrets []span) string {
 		if len(secrets) == 0 {
 			break
 		}
-		hide := !structure && secrets[0].from < end
-		if hide && !hiding {
+		secret := !structure && secrets[0].from < end
+		if secret && !masking {
 			out.WriteString(text[copied:at])
 			if inString {
 				out.WriteString(Masked)
@@ -160,7 +168,8 @@ func concealJSON(text string, secrets []span) string {
 				out.WriteString(`"` + Masked + `"`)
 			}
 		}
-		if hiding = hide; hide {
+		masking = secret
+		if secret {
 			copied = end
 		}
 	}

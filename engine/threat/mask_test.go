@@ -62,7 +62,9 @@ func split(shape string) (text, masked string, secrets []string) {
 		}
 		var secret string
 		secret, shape, _ = strings.Cut(rest, "›")
-		text, masked, secrets = text+before+secret, masked+before+Masked, append(secrets, secret)
+		text += before + secret
+		masked += before + Masked
+		secrets = append(secrets, secret)
 	}
 }
 
@@ -81,7 +83,7 @@ func TestShapesAreMaskedInEveryEncoding(t *testing.T) {
 		if got := scanner.Mask(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
-		if got := scanner.Mask(" " + text); got != " "+want { // the sieve looks at every second byte
+		if got := scanner.Mask(" " + text); got != " "+want { // The prefilter looks at every second byte.
 			t.Errorf("shifted: got %q, want %q", got, want)
 		}
 		if got := scanner.Mask(want); got != want {
@@ -120,7 +122,7 @@ func TestConfiguredSecretsAreMaskedHoweverTheyAreEscaped(t *testing.T) {
 			t.Fatalf("in a URL: got %q", got)
 		}
 		if !strings.Contains(text, `\`) {
-			if got := decodeText(t, scanner.Mask(string(spelledOut(text)))); got != want {
+			if got := decodeText(t, scanner.Mask(string(allEscaped(text)))); got != want {
 				t.Fatalf("spelled out: got %q, want %q", got, want)
 			}
 		}
@@ -148,7 +150,7 @@ func TestNoCutLeaksPartOfASecret(t *testing.T) {
 	scanner := New(config.Threats{}, []string{long})
 	for _, shape := range append(shapes(), "‹"+long+"›") {
 		text, _, secrets := split(shape)
-		// The masked key ahead of the text makes room, so that the end of what is read shows.
+		// The key in front shrinks when it is masked, so the preview reaches the end of what Preview has read.
 		data := payload("ghp_" + strings.Repeat("z", 200) + " " + text + " " + strings.Repeat("é", 200))
 		for limit := range len(data) + 1 {
 			preview := scanner.Preview(data, limit)
@@ -156,8 +158,8 @@ func TestNoCutLeaksPartOfASecret(t *testing.T) {
 				t.Fatalf("limit %d: %q", limit, preview)
 			}
 			for _, secret := range secrets {
-				const telling = 14 // longer than any well-known prefix
-				if strings.Contains(preview, secret[:min(len(secret), telling)]) {
+				const leakLen = 14 // longer than any well-known prefix
+				if strings.Contains(preview, secret[:min(len(secret), leakLen)]) {
 					t.Fatalf("limit %d leaks: %q", limit, preview)
 				}
 			}
@@ -222,13 +224,14 @@ func FuzzScanner(f *testing.F) {
 func TestAnyMixOfEscapesIsMasked(t *testing.T) {
 	scanner := plainScanner()
 	rapid.Check(t, func(t *rapid.T) {
-		text, want, _ := split(rapid.SampledFrom([]string{"", " ", "é", "<", "密>"}).Draw(t, "lead") + " " + rapid.SampledFrom(shapes()).Draw(t, "shape"))
+		prefix := rapid.SampledFrom([]string{"", " ", "é", "<", "密>"}).Draw(t, "prefix")
+		text, want, _ := split(prefix + " " + rapid.SampledFrom(shapes()).Draw(t, "shape"))
 		escaped := rapid.SliceOfN(rapid.IntRange(0, 40), 0, 6).Draw(t, "escaped")
 		var spelled strings.Builder
 		for i, r := range []rune(text) {
 			encode := payload
 			if slices.Contains(escaped, i) {
-				encode = spelledOut
+				encode = allEscaped
 			}
 			spelled.WriteString(strings.TrimSuffix(strings.TrimPrefix(string(encode(string(r))), `{"text":"`), `"}`))
 		}

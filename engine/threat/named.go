@@ -10,17 +10,17 @@ import (
 // namedRules recognise secrets by the names that they are assigned to, which secretname lists.
 func namedRules() []*rule {
 	// The prefilter looks for a word's first characters, unless a rarer part of it is given here.
-	rarest := map[string]string{
+	rarePart := map[string]string{
 		"password": "sswor", "passwd": "asswd", "passphrase": "ssphr", "api_key": "pi_ke", "api-key": "pi-ke", "apikey": "pikey",
 		"encryption_key": "on_ke", "secret_key": "et_ke", "access_key": "ss_ke", "accesskey": "sskey",
 	}
 	// These words raise a low alert even when no value follows them.
-	notes := map[string]place{
+	reportLow := map[string]place{
 		"password": inResults, "bot_token": inArguments | inResults, "api_key": inArguments, "encryption_key": inArguments,
 	}
 	var rules []*rule
 	for _, word := range secretname.Words {
-		r := &rule{pattern: string(word.Kind), literal: word.Text, rarest: rarest[word.Text], notes: notes[word.Text]}
+		r := &rule{pattern: string(word.Kind), literal: word.Text, rarePart: rarePart[word.Text], reportLow: reportLow[word.Text]}
 		switch word.Kind {
 		case secretname.Password:
 			r.kind = Terms
@@ -39,32 +39,34 @@ func namedRules() []*rule {
 	return append(rules, &rule{pattern: string(secretname.Secret), literal: keyAssignment, check: keyVariable(named(12, 16))})
 }
 
-// named masks the value that is given to a name such as "password", if it has
-// at least `least` characters. One of `strong` characters that mixes letters and
-// digits is surely a secret. The name alone is a note.
-func named(least, strong int) check {
-	return func(p *pass, name, nameEnd cursor) record.Severity {
+// named returns a check that masks the value assigned to a name such as "password", if the value has at
+// least minLen characters. The severity is high if the value has at least strongLen characters and mixes
+// letters and digits. Otherwise, and for the name alone, it is low.
+func named(minLen, strongLen int) check {
+	return func(s *search, name, nameEnd cursor) record.Severity {
 		start, literal, assigned := assignment(name, nameEnd)
 		if !assigned {
 			return record.Low
 		}
 		read := bareValue
 		if quotes.has(start.next()) {
-			start, literal, read = start.forward(), true, quotedValue
+			start = start.forward()
+			literal = true
+			read = quotedValue
 		}
 		if oneOf("$%<{[(*&,}]:=\\ ", start.next()) && !dollarValue(start) {
-			return record.Low // a placeholder, an expression, or the end of a string
+			return record.Low // This is a placeholder, an expression, or the end of a string.
 		}
-		end, n := read(start, probe)
-		code := !literal && (n < 6 || end.next() == '(' || end.next() == '[' || !start.holds(digits, end))
-		if !p.reaches(end, n, least) || code && !p.cutAt(end) {
+		end, n := read(start, sampleLen)
+		code := !literal && (n < 6 || end.next() == '(' || end.next() == '[' || !start.contains(digits, end))
+		if !s.longEnough(end, n, minLen) || code && !s.cutAt(end) {
 			return record.Low
 		}
-		sure := n >= strong && mixed(start, end) && !start.holds(blanks, end)
-		if n == probe {
+		sure := n >= strongLen && hasLettersAndDigits(start, end) && !start.contains(blanks, end)
+		if n == sampleLen {
 			end, _ = read(start, unlimited)
 		}
-		p.hide(start, end)
+		s.addSecret(start, end)
 		if sure {
 			return record.High
 		}
@@ -72,69 +74,69 @@ func named(least, strong int) check {
 	}
 }
 
-// probe is how many characters of a value are read to rate it.
-const probe = 32
+// sampleLen is how many characters of a value are read to decide its severity.
+const sampleLen = 32
 
-// dollarValue tells a value such as $2b$10$… from a variable.
+// dollarValue reports whether a value such as the hash $2b$10$… starts here, as opposed to a variable.
 func dollarValue(start cursor) bool { return start.next() == '$' && digits.has(start.forward().next()) }
 
-// namedToken leaves out the tokens that only mark a place.
+// namedToken wraps check to skip names such as progressToken and page_token, whose values are not secret.
 func namedToken(check check) check {
-	return func(p *pass, name, end cursor) record.Severity {
+	return func(s *search, name, end cursor) record.Severity {
 		if !oneOf(`"':= `, end.next()) {
 			return none
 		}
-		if _, marker := name.backPast(classOf("_-"), 1).takeBack("progress", "page", "next", "continuation", "sync"); marker {
+		if _, marker := name.skipBack(classOf("_-"), 1).takeBack("progress", "page", "next", "continuation", "sync"); marker {
 			return none
 		}
-		return check(p, name, end)
+		return check(s, name, end)
 	}
 }
 
-// keyVariable takes a variable of the environment such as MAPS_KEY, and no field such as sort_key.
+// keyVariable wraps check to accept an environment variable such as MAPS_KEY, and skip a field such as sort_key.
 func keyVariable(check check) check {
-	return func(p *pass, name, end cursor) record.Severity {
+	return func(s *search, name, end cursor) record.Severity {
 		if capitals, _ := name.equal(secretname.KeySuffix); !capitals {
 			return none
 		}
-		return check(p, name, end.back())
+		return check(s, name, end.back())
 	}
 }
 
-// assignment finds the value after a name. It is literal where no expression
-// can stand: in a variable of the environment, a flag or a query.
+// assignment finds the value that is assigned to a name. literal is true where the value cannot be
+// an expression of a programming language: in an environment variable, a flag or a URL's query.
 func assignment(name, nameEnd cursor) (value cursor, literal, ok bool) {
 	c, _ := nameEnd.skip(quotes, 1)
-	c = c.past(blanks)
+	c = c.skipAll(blanks)
 	for _, sign := range [...]string{":=", "=>", "=", ":"} {
 		if value, ok := c.take(sign); ok {
 			tight := sign == "=" && c == nameEnd && !blanks.has(value.next())
-			whole := name.backPast(tokenChars, probe)
+			whole := name.skipBack(tokenChars, sampleLen)
 			literal = tight && (uppers.has(nameEnd.previous()) || whole.next() == '-' || oneOf("?&;", whole.previous()))
-			return value.past(blanks), literal, true
+			return value.skipAll(blanks), literal, true
 		}
 	}
 	if nameEnd.next() != ' ' {
 		return c, false, false
 	}
-	_, flag := name.backPast(tokenChars, probe).take("--")
+	_, flag := name.skipBack(tokenChars, sampleLen).take("--")
 	return c, false, flag && c.next() != '-'
 }
 
-// bareValue reads up to anything that a shell or a language would stop at.
+// bareValue reads an unquoted value, up to a character that would end it in a shell or a programming language.
 func bareValue(start cursor, limit int) (cursor, int) {
 	return readUntil(start, limit, classOf(" \t\r\n\"'`;&|,<>()[]{}\\\x1b"))
 }
 
-// quotedValue reads up to the closing quote. Where the value might be a command
-// and not a phrase it stops early, so that no one hides a command from the record.
+// quotedValue reads a value up to its closing quote. It stops at the first space if the rest might
+// be a command, so that a client cannot hide a command from the audit by calling it a password.
 func quotedValue(start cursor, limit int) (cursor, int) {
 	end, n := readUntil(start, limit, classOf(" \t\r\n\"'`("))
 	if end.next() != ' ' {
 		return end, n
 	}
-	phrase, more := readUntil(end, probe*4, classOf("\r\n\"'`(;&|<>$/"))
-	if phrase.next() != start.previous() || start.holds(classOf(";&|"), end) {
+	phrase, more := readUntil(end, sampleLen*4, classOf("\r\n\"'`(;&|<>$/"))
+	if phrase.next() != start.previous() || start.contains(classOf(";&|"), end) {
 		return end, n
 	}
 	return phrase, n + more
@@ -144,7 +146,7 @@ func readUntil(c cursor, limit int, stops class) (cursor, int) {
 	n := 0
 	for ; n < limit; n++ {
 		r, end := charAt(c.text, c.at)
-		if r == edge || stops.has(r) {
+		if r == noChar || stops.has(r) {
 			break
 		}
 		c.at = end

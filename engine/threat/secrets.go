@@ -2,13 +2,13 @@ package threat
 
 import "mcpconsole/engine/record"
 
-// secretRules recognise secrets by their shapes.
+// secretRules returns the rules that recognise secrets by their shapes or their names.
 func secretRules() []*rule {
 	dotted := alnums.with("_-.")
 	rules := []*rule{
-		{pattern: "sk-", literal: "sk-", before: anyChar, after: anyChar, notes: inResults, check: skKey},
-		{pattern: "ghp_", literal: "ghp_", after: anyChar, notes: inResults, check: prefixed(alnums, 16)},
-		{pattern: "GitHub token", literal: "github_pat_", rarest: "b_pat", check: prefixed(wordChars, 22)},
+		{pattern: "sk-", literal: "sk-", before: anyChar, after: anyChar, reportLow: inResults, check: skKey},
+		{pattern: "ghp_", literal: "ghp_", after: anyChar, reportLow: inResults, check: prefixed(alnums, 16)},
+		{pattern: "GitHub token", literal: "github_pat_", rarePart: "b_pat", check: prefixed(wordChars, 22)},
 		{pattern: "GitLab token", literal: "glpat-", check: prefixed(dotted, 20)},
 		{pattern: "Stripe key", literal: "sk_live_", check: prefixed(alnums, 16)},
 		{pattern: "Stripe key", literal: "rk_live_", check: prefixed(alnums, 16)},
@@ -23,12 +23,12 @@ func secretRules() []*rule {
 		{pattern: "Telegram token", literal: ":aa", before: digitChars, after: "efgh", check: telegramToken},
 		{pattern: "JWT", literal: "eyj", before: anyChar, after: "0hjlprz6", check: webToken},
 		{pattern: "password in URL", literal: "://", before: alnumChars, after: alnumChars + ":_%", check: urlPassword},
-		{pattern: "password in URL", literal: "://", rarest: `:\/\/`, check: urlPassword},
-		{pattern: "password in URL", literal: "://", rarest: `:\\/\`, check: urlPassword},
+		{pattern: "password in URL", literal: "://", rarePart: `:\/\/`, check: urlPassword},
+		{pattern: "password in URL", literal: "://", rarePart: `:\\/\`, check: urlPassword},
 		{pattern: "authorization", literal: "bearer ", check: credentials},
-		{pattern: "authorization", literal: "authorization", rarest: "horiz", check: authorization},
-		{pattern: "-----BEGIN", literal: "-----begin", rarest: "--beg", notes: inResults, check: mention},
-		{pattern: "PRIVATE KEY", literal: "private key", rarest: "te ke", notes: inResults, check: privateKey},
+		{pattern: "authorization", literal: "authorization", rarePart: "horiz", check: authorization},
+		{pattern: "-----BEGIN", literal: "-----begin", rarePart: "--beg", reportLow: inResults, check: alwaysLow},
+		{pattern: "PRIVATE KEY", literal: "private key", rarePart: "te ke", reportLow: inResults, check: privateKey},
 	}
 	rules = append(rules, namedRules()...)
 	for _, prefix := range []string{"gho_", "ghu_", "ghs_", "ghr_"} {
@@ -38,129 +38,139 @@ func secretRules() []*rule {
 		rules = append(rules, &rule{pattern: "Slack token", literal: prefix, check: prefixed(tokenChars, 20)})
 	}
 	for _, rule := range rules {
-		if rule.hides = true; rule.kind == "" {
+		rule.masks = true
+		if rule.kind == "" {
 			rule.kind = Keys
 		}
 	}
 	return rules
 }
 
-func mention(*pass, cursor, cursor) record.Severity { return record.Low }
+func alwaysLow(*search, cursor, cursor) record.Severity { return record.Low }
 
-// reaches reports whether a run of n characters up to end is long enough, or may yet become so.
-func (p *pass) reaches(end cursor, n, least int) bool { return n >= least || n > 0 && p.cutAt(end) }
+// longEnough reports whether a run of n characters that stops at end has minLen of them, or may have had before the text was cut.
+func (s *search) longEnough(end cursor, n, minLen int) bool {
+	return n >= minLen || n > 0 && s.cutAt(end)
+}
 
-// prefixed masks a literal that at least so many characters of a class follow.
-func prefixed(set class, least int) check {
-	return func(p *pass, start, end cursor) record.Severity {
-		if end, n := end.skip(set, unlimited); p.reaches(end, n, least) {
-			p.hide(start, end)
+// prefixed returns a check that masks the literal and the characters of a class after it, if there are at least minLen.
+func prefixed(set class, minLen int) check {
+	return func(s *search, start, end cursor) record.Severity {
+		if end, n := end.skip(set, unlimited); s.longEnough(end, n, minLen) {
+			s.addSecret(start, end)
 			return record.High
 		}
-		return when(start.startsWord(), record.Low)
+		return severityIf(start.startsWord(), record.Low)
 	}
 }
 
-// exactly masks a key of a fixed case and length, whose prefix also occurs in words and in base64.
+// exactly returns a check that masks a key with an exact prefix and length. It is strict because
+// such prefixes also occur in words and in base64.
 func exactly(prefix string, set class, length int) check {
-	return func(p *pass, start, end cursor) record.Severity {
+	return func(s *search, start, end cursor) record.Severity {
 		end, n := end.skip(set, length)
-		if matched, _ := start.equal(prefix); !matched || !p.reaches(end, n, length) || !start.startsWord() || alnums.has(end.next()) {
+		if matched, _ := start.equal(prefix); !matched || !s.longEnough(end, n, length) || !start.startsWord() || alnums.has(end.next()) {
 			return none
 		}
-		p.hide(start, end)
+		s.addSecret(start, end)
 		return record.High
 	}
 }
 
-// skKey tells a key from a name with hyphens, such as sk-loading-spinner-container.
-func skKey(p *pass, start, body cursor) record.Severity {
+// skKey masks a key that starts with sk-, and leaves a hyphenated name such as sk-loading-spinner-container.
+func skKey(s *search, start, body cursor) record.Severity {
 	if !start.startsWord() {
 		return none
 	}
 	end, n := body.skip(tokenChars, 24)
-	if !p.cutAt(end) && (n < 16 || body.holds(classOf("-_"), end) && !body.holds(uppers.with(digitChars), end)) {
+	if !s.cutAt(end) && (n < 16 || body.contains(classOf("-_"), end) && !body.contains(uppers.with(digitChars), end)) {
 		return record.Low
 	}
-	p.hide(start, end.past(tokenChars))
+	s.addSecret(start, end.skipAll(tokenChars))
 	return record.High
 }
 
-func telegramToken(p *pass, colon, body cursor) record.Severity {
-	start := colon.backPast(digits, 12)
+func telegramToken(s *search, colon, body cursor) record.Severity {
+	start := colon.skipBack(digits, 12)
 	if colon.at-start.at < 6 {
 		return none
 	}
-	return prefixed(tokenChars, 30)(p, start, body)
+	return prefixed(tokenChars, 30)(s, start, body)
 }
 
-func webToken(p *pass, start, header cursor) record.Severity {
+func webToken(s *search, start, header cursor) record.Severity {
 	if matched, _ := start.equal("eyJ"); !matched || tokenChars.has(start.previous()) && !start.startsWord() {
 		return none
 	}
-	// A header of more than this is no ordinary one, and is taken for a token unread.
-	const longHeader = 128
-	dot, n := header.skip(tokenChars, longHeader)
-	if claims, reached := dot.equal(".ey"); !claims && !p.cutAt(reached) && n < longHeader {
+	// A longer header is masked without looking for the claims after it, which keeps the search linear.
+	const maxHeaderLen = 128
+	dot, n := header.skip(tokenChars, maxHeaderLen)
+	if claims, reached := dot.equal(".ey"); !claims && !s.cutAt(reached) && n < maxHeaderLen {
 		return none
 	}
-	p.hide(start, dot.past(alnums.with("_-.")))
-	return when(n < longHeader || dot.past(tokenChars).next() == '.', record.High)
+	s.addSecret(start, dot.skipAll(alnums.with("_-.")))
+	return severityIf(n < maxHeaderLen || dot.skipAll(tokenChars).next() == '.', record.High)
 }
 
 // urlPassword masks the password of scheme://user:password@host.
-func urlPassword(p *pass, _, user cursor) record.Severity {
+func urlPassword(s *search, _, user cursor) record.Severity {
 	userChars := alnums.with("-._~%+")
-	colon := user.past(userChars)
+	colon := user.skipAll(userChars)
 	if colon.next() != ':' {
 		return none
 	}
 	start := colon.forward()
 	end, n := start.skip(userChars.with("!*=^$&,"), unlimited)
-	port := start.past(digits) == end
-	if n == 0 || start.next() == '$' || end.next() != '@' && (port || !p.cutAt(end)) {
+	port := start.skipAll(digits) == end
+	if n == 0 || start.next() == '$' || end.next() != '@' && (port || !s.cutAt(end)) {
 		return none
 	}
-	p.hide(start, end)
-	return when(n >= 8 && mixed(start, end), record.High)
+	s.addSecret(start, end)
+	return severityIf(n >= 8 && hasLettersAndDigits(start, end), record.High)
 }
 
-func mixed(start, end cursor) bool { return start.holds(digits, end) && start.holds(letters, end) }
+func hasLettersAndDigits(start, end cursor) bool {
+	return start.contains(digits, end) && start.contains(letters, end)
+}
 
 // credentials masks what follows the name of an HTTP authentication scheme.
-func credentials(p *pass, _, start cursor) record.Severity {
+func credentials(s *search, _, start cursor) record.Severity {
 	set := alnums.with("-._~+/=")
 	end, n := start.skip(set, unlimited)
-	prose := !start.forward().holds(uppers.with(digitChars+"_="), end) && n < 20
-	if !p.reaches(end, n, 8) || prose && !p.cutAt(end) {
+	prose := !start.forward().contains(uppers.with(digitChars+"_="), end) && n < 20
+	if !s.longEnough(end, n, 8) || prose && !s.cutAt(end) {
 		return none
 	}
-	p.hide(start, end)
-	return when(n >= 20, record.High)
+	s.addSecret(start, end)
+	return severityIf(n >= 20, record.High)
 }
 
-func authorization(p *pass, start, end cursor) record.Severity {
+func authorization(s *search, start, end cursor) record.Severity {
 	value, _ := end.skip(classOf(`"':=[ `), 8)
 	for _, scheme := range [...]string{"basic ", "token "} {
 		if after, ok := value.take(scheme); ok && value != end {
-			return credentials(p, start, after)
+			return credentials(s, start, after)
 		}
 	}
 	return none
 }
 
-// privateKey masks the base64 between the markers of a key. Its lines may carry
-// prefixes or quotes, and those stay, so that a false marker hides no command.
-func privateKey(p *pass, _, end cursor) record.Severity {
-	const fullLine, longestGap = 40, 160
+// privateKey masks the base64 between the markers of a private key. It leaves any prefixes and
+// quotes on the key's lines, so that a client cannot hide a command between false markers.
+func privateKey(s *search, _, end cursor) record.Severity {
+	const (
+		fullLine = 40  // This much base64 in a row is taken for a line of the key.
+		maxGap   = 160 // The key has ended after this many characters of anything else.
+	)
 	end, _ = end.take(" block")
 	body, marker := end.take("-----")
 	if !marker {
 		return record.Low
 	}
 	base64 := alnums.with("+/=")
-	found, last := false, body
-	for c, gap := body, 0; gap < longestGap && c.next() != edge; gap++ {
+	found := false
+	last := body // the end of the last line of the key
+	for c, gap := body, 0; gap < maxGap && c.next() != noChar; gap++ {
 		if _, closed := c.take("-----"); closed {
 			break
 		}
@@ -169,15 +179,17 @@ func privateKey(p *pass, _, end cursor) record.Severity {
 			c = c.forward()
 			continue
 		}
-		follows := c.backPast(spaces, longestGap).at <= last.at
-		_, closing := after.past(classOf(" \t\r\n\"',+")).take("-----end")
-		ends := closing || after.previous() == '=' || after.next() == edge
-		if n >= fullLine || follows && n >= 16 || p.cutAt(after) || ends && (found || follows) {
+		follows := c.skipBack(spaces, maxGap).at <= last.at
+		_, closing := after.skipAll(classOf(" \t\r\n\"',+")).take("-----end")
+		ends := closing || after.previous() == '=' || after.next() == noChar
+		if n >= fullLine || follows && n >= 16 || s.cutAt(after) || ends && (found || follows) {
 			if found && follows {
 				c = last
 			}
-			p.hide(c, after)
-			found, last, gap = true, after, 0
+			s.addSecret(c, after)
+			found = true
+			last = after
+			gap = 0
 		} else {
 			gap += n
 		}

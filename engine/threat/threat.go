@@ -1,9 +1,9 @@
 // Package threat finds what a person should know about in a call, and masks
 // secrets. Start with [New].
 //
-// Payloads are searched as they lie, with no copy. A sieve (sieve.go) finds the
-// few places where a rule (rules.go, secrets.go) might apply, and the rule reads
-// the text there through its JSON escapes (chars.go).
+// Payloads are searched in place, without being copied or decoded. A prefilter
+// (prefilter.go) finds the few offsets where a rule (rules.go, secrets.go, named.go)
+// might match. The rule then reads the text there, and decodes JSON escapes as it goes (chars.go).
 package threat
 
 import (
@@ -33,7 +33,7 @@ const (
 	Custom = "custom"
 )
 
-// A Finding is the first of the most severe matches of one pattern.
+// A Finding reports one pattern. Of several matches, it is the first that has the highest severity.
 type Finding struct {
 	Kind, Pattern string
 	Severity      record.Severity
@@ -43,10 +43,11 @@ type Finding struct {
 	Match record.Span
 }
 
-// A Scanner is safe for concurrent use.
+// A Scanner finds threats and masks secrets. It is safe for concurrent use, and
+// a scan holds no lock, so a long one never delays another.
 type Scanner struct {
-	// The sieve for results holds every rule that masks, so masking uses it too.
-	arguments, results func() *sieve
+	// The prefilters are built on first use. The one for results has every rule that masks, so masking uses it too.
+	arguments, results func() *prefilter
 	custom             []customPattern
 }
 
@@ -54,22 +55,22 @@ type Scanner struct {
 // given secret values. Muting and holding are left to the caller.
 func New(policy config.Threats, secrets []string) *Scanner {
 	secrets = slices.Clone(secrets)
-	hiding := sync.OnceValue(func() []*rule { return append(secretRules(), configuredRules(secrets)...) })
+	masking := sync.OnceValue(func() []*rule { return append(secretRules(), configuredRules(secrets)...) })
 	return &Scanner{
-		arguments: sync.OnceValue(func() *sieve { return newSieve(append(argumentRules(), hiding()...), false) }),
-		results:   sync.OnceValue(func() *sieve { return newSieve(hiding(), true) }),
+		arguments: sync.OnceValue(func() *prefilter { return newPrefilter(append(argumentRules(), masking()...), false) }),
+		results:   sync.OnceValue(func() *prefilter { return newPrefilter(masking(), true) }),
 		custom:    compileCustom(policy.Patterns),
 	}
 }
 
 // Arguments scans the arguments of a call.
 func (s *Scanner) Arguments(rawJSON []byte) []Finding {
-	return s.find(s.arguments(), inArguments, view(rawJSON))
+	return s.find(s.arguments(), inArguments, unsafeString(rawJSON))
 }
 
 // Result scans a result or an error.
 func (s *Scanner) Result(rawJSON []byte) []Finding {
-	return s.find(s.results(), inResults, view(rawJSON))
+	return s.find(s.results(), inResults, unsafeString(rawJSON))
 }
 
 // Slow reports whether Result may take longer than about 200 µs on size bytes, so that a
@@ -92,12 +93,12 @@ func (s *Scanner) Slow(size int) bool {
 	return size > int(budget/cost)
 }
 
-func (s *Scanner) find(sieve *sieve, where place, text string) []Finding {
-	pass := sieve.search(text, where, false)
-	defer pass.release()
+func (s *Scanner) find(filter *prefilter, where place, text string) []Finding {
+	found := filter.run(text, where, false)
+	defer found.release()
 	var findings []Finding
-	for _, hit := range pass.hits {
-		around := newExcerpt(text, hit.span, pass.secrets).unescaped()
+	for _, hit := range found.hits {
+		around := newExcerpt(text, hit.span, found.secrets).unescaped()
 		findings = append(findings, around.finding(hit.rule.kindIn(where), hit.rule.pattern, hit.severity))
 	}
 	if len(s.custom) > 0 {
@@ -106,6 +107,6 @@ func (s *Scanner) find(sieve *sieve, where place, text string) []Finding {
 	return findings
 }
 
-// view reads bytes as a string, to spare a copy of megabytes. No part of it may
-// outlive the call that was given the bytes.
-func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+// unsafeString returns data as a string without copying it, because payloads can be megabytes long.
+// The caller may change data later, so no part of the string may be returned from this package.
+func unsafeString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
