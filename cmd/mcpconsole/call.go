@@ -119,7 +119,7 @@ func (g *globals) withClientConn(server string, use func(net.Conn) error) error 
 
 // callOver opens a session on conn, sends the request and returns its result. Progress messages go to stderr.
 func callOver(conn net.Conn, request wire.Frame) (wire.Object, error) {
-	initialize := wire.Frame{ID: []byte("0"), Method: "initialize", Body: wire.Fields{
+	initialize := wire.Frame{ID: []byte("0"), Method: wire.MethodInitialize, Body: wire.Fields{
 		"protocolVersion": wire.LatestLegacy, "capabilities": wire.Fields{},
 		"clientInfo": wire.Fields{"name": "mcpconsole call", "version": buildVersion()},
 	}.Object()}
@@ -142,7 +142,7 @@ func callOver(conn net.Conn, request wire.Frame) (wire.Object, error) {
 			return nil, wire.DecodeError(frame.Error)
 		case frame.IsReply() && string(frame.ID) == string(request.ID):
 			return frame.Body, nil
-		case frame.Method == "notifications/progress" && frame.Body.Text("message") != lastProgress:
+		case frame.Method == wire.NotifyProgress && frame.Body.Text("message") != lastProgress:
 			lastProgress = frame.Body.Text("message")
 			printLines(os.Stderr, lastProgress)
 		}

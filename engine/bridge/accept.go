@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/wire"
 )
 
@@ -25,7 +26,8 @@ type Client struct {
 	streams []*os.File // the client's own, if they were handed over
 	gone    chan struct{}
 
-	noting sync.Mutex
+	// mu is held while a line moves from the unread input to the table of requests, which must not happen once closed is set.
+	mu     sync.Mutex
 	closed bool
 }
 
@@ -36,8 +38,12 @@ func Accept(conn net.Conn) (*Client, error) {
 	if err != nil {
 		return c, err
 	}
-	c.lines = wire.NewReader(io.MultiReader(bytes.NewReader(first), wire.QuickReader(conn)))
-	if hello, err := c.lines.Next(); err != nil || json.Unmarshal(hello, &c.Hello) != nil || c.Transport != "connect" && c.Transport != "call" {
+	c.lines = wire.NewReader(io.MultiReader(bytes.NewReader(first), conn))
+	hello, err := c.lines.Next()
+	if err == nil {
+		err = json.Unmarshal(hello, &c.Hello)
+	}
+	if err != nil || c.Transport != record.ViaConnect && c.Transport != record.ViaCall {
 		return c, errors.New("this socket is for `mcpconsole connect`")
 	}
 	if c.next != nil {
@@ -48,11 +54,13 @@ func Accept(conn net.Conn) (*Client, error) {
 	return c, nil
 }
 
+// awaitBridge closes c.gone when the bridge ends.
 func (c *Client) awaitBridge() {
-	_, _ = c.lines.Next() // a bridge has no more to say, so this returns when it ends
+	_, _ = c.lines.Next() // The bridge sends nothing more, so this returns when its connection closes.
 	close(c.gone)
 }
 
+// nextRelayed is Next for a bridge that relays the client's lines over the socket.
 func (c *Client) nextRelayed() ([]byte, error) {
 	line, err := c.lines.Next()
 	if _, tooLarge := errors.AsType[*wire.TooLargeError](err); err != nil && !tooLarge {
@@ -64,7 +72,7 @@ func (c *Client) nextRelayed() ([]byte, error) {
 	return line, err
 }
 
-// Next is as that of a wire.Reader.
+// Next returns the client's next line, as [wire.Reader.Next] does.
 func (c *Client) Next() ([]byte, error) { return c.next() }
 
 // Gone is closed when the bridge has ended, and nobody can be waiting for a reply.
@@ -73,9 +81,13 @@ func (c *Client) Gone() <-chan struct{} { return c.gone }
 // ErrLeft is the reason to give Close when the client closed its input.
 var ErrLeft = errors.New("the client has left")
 
-// Close sends what is queued and lets go. With a nil reason the bridge looks for a host again; with any other it ends.
+// closeTimeout is how long Close waits for a client that does not read what is queued for it.
+const closeTimeout = 5 * time.Second
+
+// Close sends what is queued and closes the connection. With a nil reason the bridge looks for a host
+// again, and with any other reason it ends.
 func (c *Client) Close(reason error) {
-	stuck := time.AfterFunc(5*time.Second, func() {
+	stuck := time.AfterFunc(closeTimeout, func() {
 		c.closeStreams()
 		c.conn.Close()
 	})
@@ -86,12 +98,12 @@ func (c *Client) Close(reason error) {
 		c.Flush()
 	}
 	// The bridge takes its streams back when the socket closes, so they must be out of use by then.
-	c.noting.Lock()
+	c.mu.Lock()
 	c.closed = true
-	c.noting.Unlock()
+	c.mu.Unlock()
 	c.closeStreams()
 	if errors.Is(reason, ErrLeft) && c.streams != nil {
-		_, _ = io.WriteString(c.conn, leaving) // if the bridge has gone, so much the better
+		_, _ = io.WriteString(c.conn, leaving) // This fails only if the bridge has ended already.
 	} else if reason != nil && !errors.Is(reason, ErrLeft) {
 		_, _ = io.WriteString(c.conn, Ended+reason.Error()+"\n")
 	}

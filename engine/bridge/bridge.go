@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/socket"
 	"mcpconsole/engine/wire"
 )
@@ -26,32 +27,36 @@ type Options struct {
 
 type bridge struct {
 	Options
-	ledger *ledger
-	ended  chan error
+	inflight *inflight
+	ended    chan error
 
 	writing sync.Mutex
 	out     io.Writer
 
-	// mu is held from a request's note to its sending, so that no reconnection comes between.
+	// mu is held from when a request is noted until it is sent, so that no reconnection comes between.
 	mu   sync.Mutex
-	host net.Conn // that lines are relayed to; nil while there is none
-	// relays is false of a bridge that hands its streams over, and so reads only while there is no host.
+	host net.Conn // where lines are relayed to; nil while there is no host
+	// relays is false if the bridge hands its streams over, in which case it reads them only while there is no host.
 	relays bool
-	left   bool
+	// clientLeft is set once the client has closed its input.
+	clientLeft bool
 }
 
 // Run serves a client until it closes its input, or the operator ends the session.
 func Run(options Options, in io.Reader, out io.Writer) error {
 	b := &bridge{Options: options, out: out, ended: make(chan error, 1)}
-	input := b.handingOver(in, out)
+	input := b.newHandover(in, out)
 	if input == nil {
-		input, b.relays, b.ledger = in, true, openLedger(make([]byte, ledgerSize))
+		input = in
+		b.relays = true
+		b.inflight = openInflight(make([]byte, inflightSize))
 		go b.redial()
 	}
 	go b.read(input)
 	return <-b.ended
 }
 
+// end makes Run return err, unless it is already returning.
 func (b *bridge) end(err error) {
 	select {
 	case b.ended <- err:
@@ -63,16 +68,17 @@ func (b *bridge) write(line []byte) {
 	b.writing.Lock()
 	defer b.writing.Unlock()
 	if _, err := b.out.Write(line); err != nil {
-		b.end(nil) // the client has gone
+		b.end(nil) // The client has gone.
 	}
 }
 
 func (b *bridge) hello() []byte {
-	return append(wire.Encode(Hello{Transport: "connect", Server: b.Server, Config: b.Config, Replay: b.ledger.replay()}), '\n')
+	hello := Hello{Transport: record.ViaConnect, Server: b.Server, Config: b.Config, Replay: b.inflight.replay()}
+	return append(wire.Encode(hello), '\n')
 }
 
-// dismissed reports whether a line from the host ends the bridge.
-func (b *bridge) dismissed(line []byte) bool {
+// endIfTold ends the bridge if a line from the host says to, and reports whether it did.
+func (b *bridge) endIfTold(line []byte) bool {
 	reason, ended := bytes.CutPrefix(line, []byte(Ended))
 	if ended {
 		b.end(errors.New(strings.TrimSpace(string(reason))))
@@ -80,6 +86,7 @@ func (b *bridge) dismissed(line []byte) bool {
 	return ended
 }
 
+// read handles the client's lines until its input ends.
 func (b *bridge) read(input io.Reader) {
 	for lines := wire.NewReader(input); ; {
 		line, err := lines.Next()
@@ -88,78 +95,88 @@ func (b *bridge) read(input io.Reader) {
 		} else if err != nil {
 			break
 		} else {
-			b.pass(line)
+			b.handleLine(line)
 		}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.left = true; b.host == nil {
+	b.clientLeft = true
+	if b.host == nil {
 		b.end(nil)
 	} else {
-		_, _ = io.WriteString(b.host, leaving) // its reader sees a lost connection
+		b.sendToHost([]byte(leaving))
 	}
 }
 
-func (b *bridge) pass(line []byte) {
+// sendToHost ignores a failed write, because relayReplies deals with a lost connection. The caller holds b.mu.
+func (b *bridge) sendToHost(line []byte) { _, _ = b.host.Write(line) }
+
+// handleLine relays a line from the client to the host, or answers it if there is no host.
+func (b *bridge) handleLine(line []byte) {
 	if !bytes.HasSuffix(line, []byte("\n")) {
 		line = append(line, '\n')
 	}
 	if string(line) == leaving {
-		line = append([]byte(" "), line...) // from a client it is only a malformed line
+		line = append([]byte(" "), line...) // From a client this is only a malformed line, which the host must not take for the signal.
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	hosted := b.relays && b.dial()
-	if b.ledger.requested(line, hosted); hosted {
-		_, _ = b.host.Write(line) // its reader sees a lost connection
+	b.inflight.noteLine(line, hosted)
+	if hosted {
+		b.sendToHost(line)
 	} else {
-		b.standIn(line)
+		b.answerOffline(line)
 	}
 }
 
 // dial reports whether there is a host, after looking for one if need be. The caller holds b.mu.
 func (b *bridge) dial() bool {
-	if b.host == nil && !b.left {
+	if b.host == nil && !b.clientLeft {
 		host, err := socket.DialClients(b.Home)
 		if err != nil {
 			return false
 		}
-		_, _ = host.Write(b.hello()) // its reader sees a lost connection
 		b.host = host
+		b.sendToHost(b.hello())
 		go b.relayReplies(host)
 	}
 	return true
 }
 
+// redial looks for a host until it finds one.
 func (b *bridge) redial() {
 	for ; ; time.Sleep(redialInterval) {
 		b.mu.Lock()
 		found := b.dial()
-		if b.mu.Unlock(); found {
+		b.mu.Unlock()
+		if found {
 			return
 		}
 	}
 }
 
+// relayReplies copies the host's lines to the client. When the host goes, it fails the open requests and looks for another.
 func (b *bridge) relayReplies(host net.Conn) {
 	for lines := wire.NewRelayReader(host); ; {
 		line, err := lines.Next()
 		if err != nil || !bytes.HasSuffix(line, []byte("\n")) {
 			break
-		} else if b.dismissed(line) {
+		} else if b.endIfTold(line) {
 			return
 		}
-		b.ledger.Written(line)
+		b.inflight.Written(line)
 		b.write(line)
 	}
 	host.Close()
 
 	b.mu.Lock()
-	owed, _ := b.ledger.settle()
-	left := b.left
+	owed, _ := b.inflight.hostLost()
+	left := b.clientLeft
 	b.host = nil
 	b.mu.Unlock()
-	if b.write(owed); left {
+	b.write(owed)
+	if left {
 		b.end(nil)
 		return
 	}

@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -18,29 +17,30 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// A handover is the client's input as the bridge reads it: only while no host has it.
+// A handover is the client's input as the bridge sees it. Its Read lends the client's streams to each
+// host that appears, and returns data only while there is no host.
 type handover struct {
 	*bridge
-	descriptors [3]int // input, output and the ledger
+	descriptors [3]int // the input, the output and the inflight table's memory
 	in          *os.File
-	unread      []byte
-	midLine     bool
+	unread      []byte // what a host had read and not handled when it went
+	midLine     bool   // whether the last Read ended in the middle of a line
 }
 
-// handingOver returns nil unless the streams are of a kind that a host can wait on.
-func (b *bridge) handingOver(input io.Reader, output io.Writer) io.Reader {
-	in, _ := input.(*os.File) // Stat fails on nil
+// newHandover returns nil unless both streams are pipes or sockets, which a host can wait on.
+func (b *bridge) newHandover(input io.Reader, output io.Writer) io.Reader {
+	in, _ := input.(*os.File) // A nil file is refused by lendable.
 	out, _ := output.(*os.File)
 	h := &handover{bridge: b, in: in, descriptors: [3]int{lendable(in, unix.O_RDONLY), lendable(out, unix.O_WRONLY)}}
 	if h.descriptors[0] < 0 || h.descriptors[1] < 0 {
 		return nil
 	}
-	shared, err := unix.MemfdCreate("mcpconsole-ledger", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
-	if err != nil || unix.Ftruncate(shared, ledgerSize) != nil {
+	shared, err := unix.MemfdCreate("mcpconsole-inflight", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	if err != nil || unix.Ftruncate(shared, inflightSize) != nil {
 		return nil
 	}
-	_, _ = unix.FcntlInt(uintptr(shared), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK) // mapLedger checks
-	if b.ledger, err = mapLedger(shared); err != nil {
+	_, _ = unix.FcntlInt(uintptr(shared), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK) // mapInflight checks the seal.
+	if b.inflight, err = mapInflight(shared); err != nil {
 		return nil
 	}
 	h.descriptors[2] = shared
@@ -60,27 +60,28 @@ func lendable(stream *os.File, mode int) int {
 	return -1
 }
 
-// mapLedger insists on memory that cannot shrink, which would crash whoever had mapped it.
-func mapLedger(shared int) (*ledger, error) {
+// mapInflight maps the shared table. It insists on memory that cannot shrink, since that would crash whoever had mapped it.
+func mapInflight(shared int) (*inflight, error) {
 	var info unix.Stat_t
 	seals, err := unix.FcntlInt(uintptr(shared), unix.F_GET_SEALS, 0)
-	if err != nil || seals&unix.F_SEAL_SHRINK == 0 || unix.Fstat(shared, &info) != nil || info.Size != ledgerSize {
+	if err != nil || seals&unix.F_SEAL_SHRINK == 0 || unix.Fstat(shared, &info) != nil || info.Size != inflightSize {
 		return nil, errors.New("this bridge is of another version than the host; restart the client")
 	}
-	memory, err := unix.Mmap(shared, 0, ledgerSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	memory, err := unix.Mmap(shared, 0, inflightSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return nil, err
 	}
-	l := openLedger(memory)
-	runtime.AddCleanup(l, func(memory []byte) { _ = unix.Munmap(memory) }, memory)
-	return l, nil
+	table := openInflight(memory)
+	runtime.AddCleanup(table, func(memory []byte) { _ = unix.Munmap(memory) }, memory)
+	return table, nil
 }
 
-// Read is called only when every whole line so far has been dealt with, so between lines the streams can change hands.
+// Read is called only when every whole line so far has been handled, so between lines the streams can change hands.
 func (h *handover) Read(into []byte) (n int, err error) {
 	for readable := false; !h.midLine && len(h.unread) == 0; {
 		if host, err := socket.DialClients(h.Home); err == nil {
-			if readable = false; !h.lend(host.(*net.UnixConn)) {
+			readable = false
+			if !h.lend(host.(*net.UnixConn)) {
 				return 0, io.EOF
 			}
 		} else if readable {
@@ -105,22 +106,23 @@ func (h *handover) lend(host *net.UnixConn) bool {
 	h.setNonblocking(true)
 	hello := h.hello()
 	if _, _, err := host.WriteMsgUnix(hello[:1], unix.UnixRights(h.descriptors[:]...), nil); err == nil {
-		_, _ = host.Write(hello[1:]) // the read sees a lost connection
+		_, _ = host.Write(hello[1:]) // If this fails, the read below ends at once.
 	}
-	farewell, _ := io.ReadAll(host)
-	h.setNonblocking(false) // a socket is also what the bridge itself reads and writes
+	lastLine, _ := io.ReadAll(host)
+	h.setNonblocking(false) // A socket is not opened anew, so the bridge's own reads and writes share this flag.
 	var owed []byte
-	owed, h.unread = h.ledger.settle()
-	if h.write(owed); string(farewell) == leaving || h.dismissed(farewell) {
+	owed, h.unread = h.inflight.hostLost()
+	h.write(owed)
+	if string(lastLine) == leaving || h.endIfTold(lastLine) {
 		return false
 	}
-	time.Sleep(10 * time.Millisecond) // a host that is stopping may take more connections first
+	time.Sleep(10 * time.Millisecond) // A host that is stopping may still accept connections, so do not spin on it.
 	return true
 }
 
 func (h *handover) setNonblocking(on bool) {
 	for _, stream := range h.descriptors[:2] {
-		_ = unix.SetNonblock(stream, on) // it cannot fail on a pipe or a socket
+		_ = unix.SetNonblock(stream, on) // This cannot fail on a pipe or a socket.
 	}
 }
 
@@ -137,57 +139,29 @@ func (c *Client) takeOver() (first []byte, err error) {
 	for _, descriptor := range descriptors {
 		files = append(files, os.NewFile(uintptr(descriptor), "client"))
 	}
-	if c.streams = files; len(files) != 3 {
+	c.streams = files
+	if len(files) != 3 {
 		return nil, errors.New("the host has run out of file descriptors")
 	}
 	defer files[2].Close()
-	l, err := mapLedger(descriptors[2])
+	table, err := mapInflight(descriptors[2])
 	if err != nil {
 		return nil, err
 	}
-	input := &tape{ledger: l, source: wire.QuickReader(files[0])}
+	input := &unreadInput{table: table, source: interruptible(files[0])}
 	lines := wire.NewReader(input)
 	c.Outbox = wire.NewOutbox(files[1])
-	c.Witness = l
+	c.Observer = table
 	c.next = func() ([]byte, error) {
 		line, err := lines.Next()
-		c.noting.Lock()
-		defer c.noting.Unlock()
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		if _, tooLarge := errors.AsType[*wire.TooLargeError](err); c.closed || err != nil && !tooLarge {
-			return nil, cmp.Or(err, net.ErrClosed) // what was read stays on the tape, for the bridge
+			return nil, cmp.Or(err, net.ErrClosed) // What was read stays in the shared memory, for the bridge.
 		}
-		l.requested(line, true)
-		input.passLine()
+		table.noteLine(line, true)
+		input.dropLine()
 		return line, err
 	}
 	return first, nil
-}
-
-// A tape reads straight into the ledger, so that there is no moment at which a request is only in the host's memory.
-type tape struct {
-	ledger     *ledger
-	source     io.Reader
-	start, end int
-}
-
-func (t *tape) Read(into []byte) (int, error) {
-	defer runtime.KeepAlive(t.ledger)
-	// Of a long line, the start is enough to refuse it by its id.
-	const mostKept = 4 << 10
-	memory := t.ledger.tape
-	unfinished := memory[t.start+bytes.LastIndexByte(memory[t.start:t.end], '\n')+1 : t.end]
-	kept := copy(memory[:mostKept], unfinished)
-	clear(memory[kept:max(kept, t.end)])
-	n, err := t.source.Read(memory[kept:][:min(len(into), tapeSize-kept)])
-	t.start, t.end = 0, kept+n
-	return copy(into, memory[kept:t.end]), err
-}
-
-// passLine wipes the first line that is not blank.
-func (t *tape) passLine() {
-	defer runtime.KeepAlive(t.ledger)
-	rest := t.ledger.tape[t.start:t.end]
-	_, after, _ := bytes.Cut(bytes.TrimLeft(rest, " \t\r\n"), []byte("\n"))
-	clear(rest[:len(rest)-len(after)])
-	t.start = t.end - len(after)
 }

@@ -4,6 +4,6 @@ package bridge
 
 import "io"
 
-func (*bridge) handingOver(io.Reader, io.Writer) io.Reader { return nil }
+func (*bridge) newHandover(io.Reader, io.Writer) io.Reader { return nil }
 
 func (*Client) takeOver() (first []byte, err error) { return nil, nil }

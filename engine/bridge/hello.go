@@ -1,10 +1,10 @@
-// Package bridge is `mcpconsole connect`: the stdio program that a client
-// launches. It joins the client to the host, and stands in while there is none.
+// Package bridge is `mcpconsole connect`, the stdio program that a client launches. It joins the
+// client to the host, and answers the client itself while there is no host.
 //
-// [Run] is the bridge's side of the socket, and [Accept] the host's. After a
-// [Hello], the bridge relays lines both ways. On Linux, given pipes or sockets,
-// it hands them to the host instead and sleeps, which halves the cost of a
-// call. Either way a ledger tells it what a host that dies has left unanswered.
+// [Run] is the bridge's side of the socket, and [Accept] is the host's. After a [Hello], the bridge
+// relays lines both ways. On Linux, if its streams are pipes or sockets, it hands them to the host
+// instead and sleeps, which halves the cost of a call. Either way, a table of the requests in flight
+// tells the bridge what a host that dies has left unanswered.
 package bridge
 
 import (
@@ -24,7 +24,7 @@ type Hello struct {
 	Replay []json.RawMessage `json:"replay,omitempty"`
 }
 
-// The lines that are not MCP. No frame can be mistaken for one.
+// These lines pass between the bridge and the host beside MCP. No frame can be mistaken for one.
 const (
 	// leaving says that the client has closed its input.
 	leaving = "leaving\n"

@@ -81,7 +81,7 @@ func (s Scene) connect(ctx context.Context, name string) *client {
 		out.Close()
 	}()
 	go c.read(replies)
-	c.send(wire.Frame{Method: "initialize", Body: wire.Fields{"protocolVersion": wire.LatestLegacy, "capabilities": wire.Fields{},
+	c.send(wire.Frame{Method: wire.MethodInitialize, Body: wire.Fields{"protocolVersion": wire.LatestLegacy, "capabilities": wire.Fields{},
 		"clientInfo": wire.Fields{"name": name, "version": "1.0.0"}}.Object()})
 	_, _ = requests.Write(wire.Frame{Method: "notifications/initialized"}.Line())
 	// The list is answered once the servers are up.
@@ -93,7 +93,7 @@ func (s Scene) connect(ctx context.Context, name string) *client {
 }
 
 func (c *client) call(tool string, arguments wire.Fields) (answered <-chan struct{}) {
-	return c.send(wire.Frame{Method: "tools/call", Body: wire.Fields{"name": tool, "arguments": arguments}.Object()})
+	return c.send(wire.Frame{Method: wire.MethodCallTool, Body: wire.Fields{"name": tool, "arguments": arguments}.Object()})
 }
 
 func (c *client) send(request wire.Frame) (answered <-chan struct{}) {

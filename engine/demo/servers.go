@@ -104,10 +104,10 @@ func Serve(name string, in io.Reader, out, log io.Writer) error {
 
 func (s sample) answer(request wire.Frame, log io.Writer) (wire.Object, error) {
 	switch request.Method {
-	case "initialize":
+	case wire.MethodInitialize:
 		return wire.Fields{"protocolVersion": wire.Negotiate(request.Body), "capabilities": wire.Fields{"tools": wire.Fields{}},
 			"serverInfo": wire.Fields{"name": s.name, "version": "1.0.0"}}.Object(), nil
-	case "ping":
+	case wire.MethodPing:
 		return wire.Fields{}.Object(), nil
 	case "tools/list":
 		var tools []wire.Fields
@@ -115,7 +115,7 @@ func (s sample) answer(request wire.Frame, log io.Writer) (wire.Object, error) {
 			tools = append(tools, t.definition())
 		}
 		return wire.Fields{"tools": tools}.Object(), nil
-	case "tools/call":
+	case wire.MethodCallTool:
 		at := slices.IndexFunc(s.tools, func(t tool) bool { return t.name == request.Body.Text("name") })
 		if at < 0 {
 			return nil, wire.Errorf(wire.CodeInvalidParams, "there is no such tool")

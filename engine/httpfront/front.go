@@ -159,7 +159,7 @@ func (x *exchange) post() {
 		x.postModern(frame, stated, sent)
 	case sent != "" && !wire.IsLegacy(sent):
 		x.fail(http.StatusBadRequest, frame.ID, wire.Unsupported(sent))
-	case frame.Method == "initialize" && frame.ID != nil:
+	case frame.Method == wire.MethodInitialize && frame.ID != nil:
 		x.withNewSession(frame.ID, func(s *session) { x.handle(s, engine.Inbound{Frame: frame}) })
 	default:
 		x.withSession(frame.ID, func(s *session) { x.handle(s, engine.Inbound{Frame: frame}) })

@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	// discoverPatience is how long a server may say nothing before it is also sent initialize.
-	discoverPatience = time.Second
-	// overdue is when silence becomes worth a diagnosis. A first `npx` download can take longer.
-	overdue = 5 * time.Second
-	// leastPatience lets a server start even if its calls have a short time limit.
-	leastPatience = 10 * time.Second
+	// discoverTimeout is how long a server may ignore server/discover before it is also sent initialize.
+	discoverTimeout = time.Second
+	// slowHandshake is how long a handshake takes before it is reported as a problem. A first `npx` download can take longer.
+	slowHandshake = 5 * time.Second
+	// minHandshakeTimeout lets a server start even if its calls have a short time limit.
+	minHandshakeTimeout = 10 * time.Second
 )
 
-// errAmbiguous reports a slow server that accepted both openings, whose era is now anyone's guess.
+// errAmbiguous reports a slow server that accepted both handshakes, so that it is unknown which era it now speaks.
 var errAmbiguous = errors.New("it answered both server/discover and initialize")
 
 // ErrNoHandshake reports a server that never answered.
@@ -67,11 +67,11 @@ func open(ctx context.Context, options Options, with HandshakeMode) (*Link, erro
 		return nil, err
 	}
 
-	limit := max(options.Server.Timeout, leastPatience)
+	limit := max(options.Server.Timeout, minHandshakeTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
 		fmt.Errorf("%w within %s; check that it is an MCP server, and that it is not waiting for input", ErrNoHandshake, limit))
 	defer cancel()
-	slow := time.AfterFunc(overdue, func() {
+	slow := time.AfterFunc(slowHandshake, func() {
 		options.Observer.Problem("handshake", "No handshake yet. It may be downloading, waiting for input, or not an MCP server on stdio.")
 	})
 	err := l.shakeHands(ctx, with)
@@ -84,20 +84,21 @@ func open(ctx context.Context, options Options, with HandshakeMode) (*Link, erro
 	return l, nil
 }
 
+// shakeHands finds out which era the server speaks, and begins a session in it.
 func (l *Link) shakeHands(ctx context.Context, with HandshakeMode) error {
 	var discovered, initialized <-chan outcome
-	var impatient <-chan time.Time
+	var discoverTimedOut <-chan time.Time
 	mayInitialize := with != Discover
 	initialize := func() {
 		if mayInitialize {
 			mayInitialize = false
-			initialized = l.start("initialize", l.initializeParams(), nil).done
+			initialized = l.start(wire.MethodInitialize, l.initializeParams(), nil).done
 		}
 	}
 	if with != Initialize {
-		discovered = l.start("server/discover", nil, l.modernMeta()).done
+		discovered = l.start(wire.MethodDiscover, nil, l.modernMeta()).done
 		if l.options.Server.URL == "" {
-			impatient = time.After(discoverPatience)
+			discoverTimedOut = time.After(discoverTimeout)
 		}
 	} else {
 		initialize()
@@ -109,15 +110,19 @@ func (l *Link) shakeHands(ctx context.Context, with HandshakeMode) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-impatient:
+		case <-discoverTimedOut:
 			initialize()
 		case got := <-discovered:
-			discovered, impatient, failure = nil, nil, got.err
-			if modern = got.modern(); modern == nil && l.Err() == nil {
+			discovered, discoverTimedOut = nil, nil
+			failure = got.err
+			modern = got.modern()
+			if modern == nil && l.Err() == nil {
 				initialize()
 			}
 		case got := <-initialized:
-			if initialized, failure = nil, got.err; failure != nil {
+			initialized = nil
+			failure = got.err
+			if failure != nil {
 				continue
 			}
 			if discovered != nil {
@@ -125,7 +130,7 @@ func (l *Link) shakeHands(ctx context.Context, with HandshakeMode) error {
 				select {
 				case late := <-discovered:
 					modern = late.modern()
-				case <-time.After(discoverPatience / 10):
+				case <-time.After(discoverTimeout / 10):
 					l.Learned = Initialize
 				}
 			}
@@ -176,7 +181,8 @@ func (l *Link) modernMeta() wire.Object {
 		With(wire.MetaClient, l.identity()).With(wire.MetaCapabilities, l.options.Capabilities.JSON())
 }
 
-func (l *Link) greeted(revision string, identity, result wire.Object) {
+// setServerInfo keeps the outcome of a handshake.
+func (l *Link) setServerInfo(revision string, identity, result wire.Object) {
 	l.ServerInfo = wire.ServerInfo{Identity: identity, Capabilities: result.Object("capabilities"), Instructions: result.Text("instructions")}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -188,19 +194,19 @@ func (l *Link) beginLegacy(ctx context.Context, result wire.Object) error {
 	if !wire.IsLegacy(revision) {
 		return fmt.Errorf("it answered initialize with the protocol revision %.40q, which is none of %v", revision, wire.Revisions[1:])
 	}
-	l.greeted(revision, result.Object("serverInfo"), result)
+	l.setServerInfo(revision, result.Object("serverInfo"), result)
 	l.post(wire.Frame{Method: "notifications/initialized"})
 	if l.Capabilities.Get("logging") != nil {
-		// The log pane wants everything, and each session is sent only its own level.
-		ctx, cancel := context.WithTimeout(ctx, discoverPatience)
+		// The log pane shows every message. Each session is sent only those of its own level.
+		ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
 		defer cancel()
-		_, _ = l.call(ctx, "logging/setLevel", wire.Fields{"level": "debug"}.Object()) // it serves without
+		_, _ = l.call(ctx, wire.MethodSetLogLevel, wire.Fields{"level": "debug"}.Object()) // A server that refuses is still usable.
 	}
 	return l.Err()
 }
 
 func (l *Link) beginModern(result wire.Object) {
-	l.greeted(wire.Modern, result.Object("_meta").Object(wire.MetaServer), result)
+	l.setServerInfo(wire.Modern, result.Object("_meta").Object(wire.MetaServer), result)
 	l.AlsoLegacy = slices.ContainsFunc(revisionsOf(result), wire.IsLegacy)
 	changes := wire.Fields{}
 	for _, list := range wire.Lists {

@@ -32,16 +32,16 @@ type Options struct {
 	Observer     Observer
 }
 
-// An Observer hears all that belongs to no one request.
+// An Observer is told about everything on a link that belongs to no single request.
 type Observer interface {
-	// Stderr takes what the process writes there.
+	// Stderr returns the writer that receives the process's stderr.
 	Stderr() io.WriteCloser
 	Log(stream record.Stream, text string)
-	// Problem is a diagnosis. A later one on the same topic replaces it.
+	// Problem reports a diagnosis. A later one on the same topic replaces it, and empty words clear it.
 	Problem(topic, words string)
-	// Exchanged reports a frame, or a pair, that is not a session's.
+	// Exchanged reports a frame, or a request with its reply, that belongs to no session.
 	Exchanged(method string, request, reply []byte, started time.Time, failed bool)
-	// Notified passes on a notification. Session is the only one that it can concern, if there is one.
+	// Notified passes on a notification. If only one session has ever used the link, session names it.
 	Notified(frame wire.Frame, session string)
 	// Asked passes on a request that came with no call in flight.
 	Asked(ctx context.Context, request wire.Frame) wire.Frame
@@ -68,16 +68,16 @@ type Request struct {
 	Caller   Caller
 
 	id       int64
-	behind   int // how many were in flight when it was sent
+	ahead    int // how many requests were in flight when it was sent
 	deadline time.Time
 	abort    context.CancelFunc
 }
 
-// transport carries lines to a server, and hands what arrives to Link.receive.
+// A transport carries lines to a server, and hands what arrives to Link.receive.
 type transport interface {
-	// send does not block. Request is nil for a notification or a reply.
+	// send does not block. Its request is nil for a notification or a reply.
 	send(line []byte, frame *wire.Frame, request *Request) error
-	// close returns once nothing is left.
+	// close returns once no process or connection is left.
 	close()
 }
 
@@ -93,7 +93,7 @@ type Link struct {
 	PID int
 	// AlsoLegacy is true of a modern link whose server offers both eras.
 	AlsoLegacy bool
-	// Learned is how to open next time, if finding out cost a wait or a second start.
+	// Learned is the handshake to use next time, if finding out cost a wait or a second start.
 	Learned HandshakeMode
 
 	mu       sync.Mutex
@@ -102,25 +102,30 @@ type Link struct {
 	pending  map[int64]*Request
 	// abandoned are requests that the server may still be working on.
 	abandoned map[int64]abandonment
-	asks      map[string]context.CancelFunc // by the server's id
+	// asks are the server's own requests that wait for a client's reply, by the server's id.
+	asks map[string]context.CancelFunc
 	// asking counts those by session. While a client is being asked, its calls do not run out of time.
-	asking      map[string]int
-	logsUnasked bool
-	users       soleUser
-	watches     map[string]context.CancelFunc // by resource, on a modern link
-	alarm       *time.Timer                   // one for all deadlines, so that a call sets no timer
-	alarmAt     time.Time
+	asking map[string]int
+	// logsBetweenCalls is set once the server has sent a log message with no call in flight.
+	logsBetweenCalls bool
+	// users are the sessions that have ever sent a request.
+	users soleUser
+
+	watches map[string]context.CancelFunc // by resource, on a modern link
+	alarm   *time.Timer                   // one for all deadlines, so that a call sets no timer
+	alarmAt time.Time
 }
 
+// An abandonment records whose request was cancelled, and until when the server may still be working on it.
 type abandonment struct {
 	session string
 	until   time.Time
 }
 
-// abandonedFor is how long a server may go on with a request after it was cancelled.
-const abandonedFor = 30 * time.Second
+// abandonTimeout is how long a server may go on with a request after it was cancelled.
+const abandonTimeout = 30 * time.Second
 
-// Revision is the one in use.
+// Revision returns the protocol revision in use.
 func (l *Link) Revision() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -142,6 +147,7 @@ func (l *Link) Close(cause error) {
 	l.transport.close()
 }
 
+// lost ends the link, and fails the requests in flight.
 func (l *Link) lost(cause error) {
 	l.mu.Lock()
 	l.end(cause)
@@ -165,9 +171,9 @@ func (l *Link) Send(request *Request) {
 	l.lastID++
 	request.id = l.lastID
 	l.pending[request.id] = request
-	request.behind = len(l.pending) - 1
+	request.ahead = len(l.pending) - 1
 	l.users.add(request.Session)
-	l.wind(request)
+	l.startTimeout(request)
 	l.mu.Unlock()
 
 	frame := request.Frame
@@ -185,9 +191,10 @@ func (l *Link) Send(request *Request) {
 	}
 }
 
-// post sends a notification or a reply. If it is lost, so is the link, and that is reported.
+// post sends a notification or a reply. It ignores errors, since a broken transport ends the link, which is reported.
 func (l *Link) post(frame wire.Frame) { _ = l.transport.send(frame.Line(), &frame, nil) }
 
+// take removes a request from those in flight. It returns nil if the request was not there.
 func (l *Link) take(id int64) *Request {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -209,16 +216,17 @@ func (l *Link) Cancel(request *Request, reason string) bool {
 	inFlight := l.pending[id] == request
 	if inFlight {
 		delete(l.pending, id)
-		l.abandoned[id] = abandonment{request.Session, time.Now().Add(abandonedFor)}
-		l.wake(l.abandoned[id].until)
+		l.abandoned[id] = abandonment{request.Session, time.Now().Add(abandonTimeout)}
+		l.setAlarm(l.abandoned[id].until)
 	}
+	// Over modern HTTP, closing the response cancels the request, and no notification is sent.
 	closingCancels := abort != nil && l.revision == wire.Modern
 	l.mu.Unlock()
 	if !inFlight {
 		return false
 	}
-	if !closingCancels && request.Frame.Method != "initialize" && request.Frame.Method != "server/discover" {
-		l.post(wire.Frame{Method: "notifications/cancelled", Body: wire.Fields{"requestId": id, "reason": reason}.Object()})
+	if !closingCancels && request.Frame.Method != wire.MethodInitialize && request.Frame.Method != wire.MethodDiscover {
+		l.post(wire.Frame{Method: wire.NotifyCancelled, Body: wire.Fields{"requestId": id, "reason": reason}.Object()})
 	}
 	if abort != nil {
 		abort()
@@ -226,15 +234,16 @@ func (l *Link) Cancel(request *Request, reason string) bool {
 	return true
 }
 
-// wind starts a request's time limit, if it has one.
-func (l *Link) wind(request *Request) {
+// startTimeout starts or restarts a request's time limit, if it has one. The caller holds l.mu.
+func (l *Link) startTimeout(request *Request) {
 	if request.Timeout > 0 {
 		request.deadline = time.Now().Add(request.Timeout)
-		l.wake(request.deadline)
+		l.setAlarm(request.deadline)
 	}
 }
 
-func (l *Link) wake(at time.Time) {
+// setAlarm makes expire run no later than at. The caller holds l.mu.
+func (l *Link) setAlarm(at time.Time) {
 	if l.pending != nil && (l.alarmAt.IsZero() || at.Before(l.alarmAt)) {
 		l.alarmAt = at
 		l.alarm.Reset(time.Until(at))
@@ -251,15 +260,15 @@ func (l *Link) expire() {
 		switch {
 		case request.Timeout == 0 || l.asking[request.Session] > 0:
 		case now.Before(request.deadline):
-			l.wake(request.deadline)
+			l.setAlarm(request.deadline)
 		default:
 			overdue = append(overdue, request)
 		}
 	}
 	for id, left := range l.abandoned {
 		if now.Before(left.until) {
-			// Later than needed, so that a flood of cancellations is swept in batches.
-			l.wake(left.until.Add(time.Second))
+			// The alarm is a second late, so that a flood of cancellations is removed in batches.
+			l.setAlarm(left.until.Add(time.Second))
 		} else {
 			delete(l.abandoned, id)
 		}

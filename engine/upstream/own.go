@@ -73,19 +73,20 @@ func (o *ownRequest) await(ctx context.Context) (wire.Object, error) {
 	}
 }
 
-// ErrEndless reports pagination that was cut short.
+// ErrEndless reports a list whose pages did not end within the limits.
 var ErrEndless = errors.New("its pages never end")
 
 // List reads every page of a list. With an error it still returns the entries that came before.
 func (l *Link) List(ctx context.Context, kind wire.ListKind) (entries [][]byte, err error) {
-	const mostPages, mostEntries = 1000, 100_000
+	const maxPages, maxEntries = 1000, 100_000
 	list := wire.Lists[kind]
 	// Some servers have tools and declare nothing.
 	if l.Capabilities.Get(list.Capability) == nil && kind != wire.Tools {
 		return nil, nil
 	}
 	var params wire.Object
-	seen, size := map[string]bool{}, 0
+	seen := map[string]bool{}
+	size := 0
 	for {
 		page, err := l.call(ctx, list.Method, params)
 		if refusal, ok := errors.AsType[*wire.Error](err); ok &&
@@ -100,7 +101,7 @@ func (l *Link) List(ctx context.Context, kind wire.ListKind) (entries [][]byte, 
 		if cursor == "" {
 			return entries, nil
 		}
-		if seen[cursor] || len(seen) >= mostPages || len(entries) > mostEntries || size > wire.MaxSize/4 {
+		if seen[cursor] || len(seen) >= maxPages || len(entries) > maxEntries || size > wire.MaxSize/4 {
 			return entries, fmt.Errorf("%w, so reading stopped after %d", ErrEndless, len(seen)+1)
 		}
 		seen[cursor] = true
@@ -109,10 +110,11 @@ func (l *Link) List(ctx context.Context, kind wire.ListKind) (entries [][]byte, 
 }
 
 func (l *Link) listen(filter wire.Fields) *ownRequest {
-	return l.start("subscriptions/listen", wire.Fields{"notifications": filter}.Object(), l.modernMeta())
+	return l.start(wire.MethodListen, wire.Fields{"notifications": filter}.Object(), l.modernMeta())
 }
 
 // keepListening reopens a stream until ctx ends, since proxies on the way to a URL tend to cut it.
+// After each gap it announces the lists as changed, because it may have missed a notification.
 func (l *Link) keepListening(ctx context.Context, stream *ownRequest, filter wire.Fields) {
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
 		_, err := stream.await(ctx)
@@ -131,7 +133,7 @@ func (l *Link) keepListening(ctx context.Context, stream *ownRequest, filter wir
 // Watch asks for a resource's updates, which then reach the Observer.
 func (l *Link) Watch(ctx context.Context, uri string) error {
 	if !l.Modern() {
-		_, err := l.call(ctx, "resources/subscribe", wire.Fields{"uri": uri}.Object())
+		_, err := l.call(ctx, wire.MethodSubscribe, wire.Fields{"uri": uri}.Object())
 		return err
 	}
 	if !l.Capabilities.Object("resources").True("subscribe") {
@@ -149,14 +151,16 @@ func (l *Link) Unwatch(uri string) {
 	if l.Modern() {
 		l.swapWatch(uri, nil)
 	} else {
-		l.start("resources/unsubscribe", wire.Fields{"uri": uri}.Object(), nil)
+		l.start(wire.MethodUnsubscribe, wire.Fields{"uri": uri}.Object(), nil)
 	}
 }
 
+// swapWatch stops the stream that watches uri, and keeps stop, unless it is nil, for the stream that replaces it.
 func (l *Link) swapWatch(uri string, stop context.CancelFunc) {
 	l.mu.Lock()
 	old := l.watches[uri]
-	if delete(l.watches, uri); stop != nil {
+	delete(l.watches, uri)
+	if stop != nil {
 		l.watches[uri] = stop
 	}
 	l.mu.Unlock()
@@ -168,6 +172,6 @@ func (l *Link) swapWatch(uri string, stop context.CancelFunc) {
 // RootsChanged tells a legacy server to ask for its client's roots again.
 func (l *Link) RootsChanged() {
 	if !l.Modern() {
-		l.post(wire.Frame{Method: "notifications/roots/list_changed"})
+		l.post(wire.Frame{Method: wire.NotifyRootsChanged})
 	}
 }

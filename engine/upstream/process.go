@@ -64,14 +64,14 @@ func closeAll(files ...*os.File) {
 // watch reads both outputs, and ends the link when the process ends.
 func (p *process) watch(l *Link) {
 	var reading sync.WaitGroup
-	silent, drained := make(chan struct{}), make(chan struct{})
+	stdoutClosed, drained := make(chan struct{}), make(chan struct{})
 	reading.Go(func() {
 		log := l.options.Observer.Stderr()
 		defer log.Close()
-		_, _ = io.Copy(log, p.stderr) // it ends when the pipe is closed
+		_, _ = io.Copy(log, p.stderr) // The copy ends when the pipe is closed.
 	})
 	reading.Go(func() {
-		defer close(silent)
+		defer close(stdoutClosed)
 		p.read(l)
 	})
 	go func() {
@@ -81,13 +81,13 @@ func (p *process) watch(l *Link) {
 
 	select {
 	case <-p.child.Done():
-	case <-silent:
+	case <-stdoutClosed:
 		if !within(time.Second, p.child.Done()) {
 			l.lost(errors.New("it closed its stdout"))
 			return
 		}
 	}
-	// Its last words may still be in the pipes, which a grandchild may hold open.
+	// The last output may still be in the pipes. The wait is bounded, because a grandchild may hold them open.
 	within(200*time.Millisecond, drained)
 	l.lost(&ExitError{p.child.Exit()})
 }
@@ -105,6 +105,7 @@ func (p *process) read(l *Link) {
 	}
 }
 
+// within reports whether done is closed before the limit passes.
 func within(limit time.Duration, done <-chan struct{}) bool {
 	select {
 	case <-done:
@@ -114,11 +115,11 @@ func within(limit time.Duration, done <-chan struct{}) bool {
 	}
 }
 
-// A write that fails for a closed pipe is left for the exit to explain.
+// send ignores a write that fails on a closed pipe, because the process's exit explains that better.
 func (p *process) send(line []byte, _ *wire.Frame, request *Request) error {
 	const busy = 4
 	send := p.outbox.Send
-	if request != nil && request.behind >= busy {
+	if request != nil && request.ahead >= busy {
 		send = p.outbox.SendSoon
 	}
 	if err := send(line); errors.Is(err, wire.ErrNotReading) {
@@ -127,7 +128,7 @@ func (p *process) send(line []byte, _ *wire.Frame, request *Request) error {
 	return nil
 }
 
-// close asks as the specification says: first by closing stdin, then by signals.
+// close stops the server as the specification says: first by closing its stdin, then by signals.
 func (p *process) close() {
 	p.stdin.Close()
 	within(250*time.Millisecond, p.child.Done())

@@ -13,7 +13,7 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// receive handles one line. Cause is the request on whose HTTP response it came, or 0.
+// receive handles one line from the server. cause is the id of the request on whose HTTP response it came, or 0.
 func (l *Link) receive(line []byte, cause int64) {
 	line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 	if wire.IsBatch(line) && gjson.GetBytes(line, "0.jsonrpc").Exists() {
@@ -26,7 +26,7 @@ func (l *Link) receive(line []byte, cause int64) {
 	}
 	frame, err := wire.Parse(line)
 	if at := bytes.IndexByte(line, '{'); err != nil && at > 0 {
-		// Noise with no newline of its own runs into the reply that follows.
+		// Stray text with no newline of its own runs into the reply that follows.
 		if glued, failure := wire.Parse(line[at:]); failure == nil && glued.IsReply() {
 			l.setAside(wire.Frame{Raw: line[:at]}, err)
 			frame, err = glued, nil
@@ -36,26 +36,28 @@ func (l *Link) receive(line []byte, cause int64) {
 	case err != nil:
 		l.setAside(frame, err)
 	case frame.IsReply():
-		l.reply(frame, cause)
+		l.handleReply(frame, cause)
 	case frame.ID != nil:
-		l.request(frame, cause)
+		l.handleRequest(frame, cause)
 	default:
-		l.notification(frame, cause)
+		l.handleNotification(frame, cause)
 	}
 }
 
 func ourID(raw []byte) int64 {
-	id, _ := strconv.ParseInt(string(raw), 10, 64) // 0 is never in use
+	id, _ := strconv.ParseInt(string(raw), 10, 64) // Anything else gives 0, which no request has.
 	return id
 }
 
-// setAside shows a line that is not a frame. A broken reply also fails its call; a log line with an id must not.
+// setAside logs a line that is not a frame. If the line is a broken reply, its call fails too.
+// A structured log line that happens to have an id must not fail a call.
 func (l *Link) setAside(frame wire.Frame, err error) {
 	has := func(key string) bool { return gjson.GetBytes(frame.Raw, key).Exists() }
 	if wire.IsObject(bytes.TrimSpace(frame.Raw)) && !has("method") && (has("jsonrpc") || has("result.content")) {
 		l.refuseReply(frame.ID, err)
 	} else {
-		l.options.Observer.Problem("noise", "It writes text that is not MCP to stdout. That is set aside and shown in its log; a server should log to stderr.")
+		l.options.Observer.Problem("noise",
+			"It writes text that is not MCP to stdout. That is set aside and shown in its log; a server should log to stderr.")
 	}
 	l.options.Observer.Log(record.Stdout, string(bytes.TrimRight(frame.Raw, "\r\n")))
 }
@@ -65,7 +67,7 @@ func (l *Link) refuseReply(id []byte, cause error) {
 	l.fail(ourID(id), fmt.Errorf("its reply cannot be used: %s", cause.Error()))
 }
 
-func (l *Link) reply(frame wire.Frame, cause int64) {
+func (l *Link) handleReply(frame wire.Frame, cause int64) {
 	id := ourID(frame.ID)
 	if id == 0 && frame.Error != nil {
 		id = cause
@@ -83,7 +85,8 @@ func (l *Link) reply(frame wire.Frame, cause int64) {
 	switch {
 	case late:
 	case issued:
-		l.options.Observer.Problem("repeated id", fmt.Sprintf("It replied to request %d again, or long after that was cancelled. The reply was dropped.", id))
+		l.options.Observer.Problem("repeated id",
+			fmt.Sprintf("It replied to request %d again, or long after that was cancelled. The reply was dropped.", id))
 	default:
 		l.options.Observer.Problem("unknown id", fmt.Sprintf("It sent a reply with the unknown id %.40s. The reply was dropped.", frame.ID))
 	}
@@ -102,9 +105,9 @@ func (u *soleUser) add(session string) {
 	u.several = u.several || session != "" && session != u.session
 }
 
-// suspect finds the call that a server's request or log message concerns. A
-// server does not say, so it is known only if one session alone has calls in flight.
-func (l *Link) suspect(cause int64) (request *Request, ambiguous bool) {
+// relatedCall finds the call that a server's request or log message concerns. Over stdio a server does
+// not say, so the call is known only if one session alone has calls in flight. The caller holds l.mu.
+func (l *Link) relatedCall(cause int64) (request *Request, ambiguous bool) {
 	if cause != 0 {
 		request = l.pending[cause]
 		if request == nil || request.Session != "" {
@@ -114,7 +117,8 @@ func (l *Link) suspect(cause int64) (request *Request, ambiguous bool) {
 	}
 	var users soleUser
 	for _, candidate := range l.pending {
-		if users.add(candidate.Session); candidate.Session != "" && (request == nil || candidate.id > request.id) {
+		users.add(candidate.Session)
+		if candidate.Session != "" && (request == nil || candidate.id > request.id) {
 			request = candidate
 		}
 	}
@@ -127,12 +131,13 @@ func (l *Link) suspect(cause int64) (request *Request, ambiguous bool) {
 	return request, false
 }
 
-func (l *Link) request(frame wire.Frame, cause int64) {
-	if frame.Method == "ping" {
+// handleRequest passes a server's request to the client that it concerns, and sends back the reply.
+func (l *Link) handleRequest(frame wire.Frame, cause int64) {
+	if frame.Method == wire.MethodPing {
 		l.post(wire.Frame{ID: frame.ID})
 		return
 	}
-	const mostAsks = 256
+	const maxAsks = 256
 	started, key := time.Now(), string(frame.ID)
 	answer := func(reply wire.Frame) {
 		reply.ID = frame.ID
@@ -141,8 +146,8 @@ func (l *Link) request(frame wire.Frame, cause int64) {
 	}
 
 	l.mu.Lock()
-	request, ambiguous := l.suspect(cause)
-	if ambiguous || len(l.asks) >= mostAsks || l.asks[key] != nil {
+	request, ambiguous := l.relatedCall(cause)
+	if ambiguous || len(l.asks) >= maxAsks || l.asks[key] != nil {
 		l.mu.Unlock()
 		why := "too many of its requests are waiting, or one with the same id"
 		if ambiguous {
@@ -176,36 +181,38 @@ func (l *Link) request(frame wire.Frame, cause int64) {
 	}()
 }
 
+// doneAsking restarts the time limits of a session's calls after its client has answered. The caller holds l.mu.
 func (l *Link) doneAsking(session string) {
-	if l.asking[session]--; l.asking[session] == 0 {
+	l.asking[session]--
+	if l.asking[session] == 0 {
 		delete(l.asking, session)
 	}
 	for _, request := range l.pending {
 		if request.Session == session {
-			l.wind(request)
+			l.startTimeout(request)
 		}
 	}
 }
 
-func (l *Link) notification(frame wire.Frame, cause int64) {
+func (l *Link) handleNotification(frame wire.Frame, cause int64) {
 	observer := l.options.Observer
 	observer.Exchanged(frame.Method, frame.Raw, nil, time.Now(), false)
 	var request *Request
 	session := ""
 	l.mu.Lock()
 	switch frame.Method {
-	case "notifications/progress":
+	case wire.NotifyProgress:
 		request = l.pending[ourID(frame.Body.Get(wire.MetaProgress))]
-	case "notifications/cancelled":
+	case wire.NotifyCancelled:
 		if cancel := l.asks[string(frame.Body.Get("requestId"))]; cancel != nil {
 			cancel()
 		}
-	case "notifications/message", "notifications/elicitation/complete":
+	case wire.NotifyLog, "notifications/elicitation/complete":
 		var ambiguous bool
-		request, ambiguous = l.suspect(cause)
+		request, ambiguous = l.relatedCall(cause)
 		// A server that has logged between calls may be doing so now, about another session.
-		l.logsUnasked = l.logsUnasked || request == nil && !ambiguous && l.users.session != ""
-		if l.logsUnasked && l.users.several && cause == 0 {
+		l.logsBetweenCalls = l.logsBetweenCalls || request == nil && !ambiguous && l.users.session != ""
+		if l.logsBetweenCalls && l.users.several && cause == 0 {
 			request = nil
 		}
 	}
@@ -214,7 +221,7 @@ func (l *Link) notification(frame wire.Frame, cause int64) {
 	}
 	l.mu.Unlock()
 
-	if frame.Method == "notifications/message" {
+	if frame.Method == wire.NotifyLog {
 		data := frame.Body.Get("data")
 		if wire.IsString(data) {
 			data = []byte(wire.Text(data))

@@ -24,25 +24,25 @@ func (e *endpoint) send(line []byte, frame *wire.Frame, request *Request) error 
 	l := e.link
 	message := remote.Message{Frame: line, Method: frame.Method, Revision: l.Revision()}
 	switch frame.Method {
-	case "initialize":
+	case wire.MethodInitialize:
 		message.Revision = ""
-	case "server/discover":
+	case wire.MethodDiscover:
 		message.Revision = wire.Modern
 	}
 	if message.Revision == wire.Modern {
 		message.Params = frame.Body.JSON()
 	}
-	const postLimit = 10 * time.Second
+	const postTimeout = 10 * time.Second
 	if request == nil {
 		post := func() error {
-			ctx, cancel := context.WithTimeout(l.ctx, postLimit)
+			ctx, cancel := context.WithTimeout(l.ctx, postTimeout)
 			defer cancel()
 			return e.conn.Send(ctx, message)
 		}
 		if frame.Method == "notifications/initialized" {
-			return post() // requests must not overtake it
+			return post() // This one is sent before returning, because requests must not overtake it.
 		}
-		go func() { _ = post() }() // nothing waits for it
+		go func() { _ = post() }() // Nothing waits for a notification or a reply to arrive.
 		return nil
 	}
 

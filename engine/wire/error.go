@@ -29,7 +29,7 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// Errorf makes an Error.
+// Errorf returns an *Error with the given code.
 func Errorf(code int, format string, args ...any) error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
@@ -39,7 +39,7 @@ func DecodeError(raw []byte) *Error {
 	return &Error{Code: int(gjson.GetBytes(raw, "code").Int()), Message: gjson.GetBytes(raw, "message").String()}
 }
 
-// Failure is the reply that reports err, as an internal error unless it is an *Error.
+// Failure returns the reply that reports err. Its code is CodeInternal unless err is an *Error.
 func Failure(id []byte, err error) Frame {
 	known, ok := errors.AsType[*Error](err)
 	if !ok {
@@ -48,7 +48,7 @@ func Failure(id []byte, err error) Frame {
 	return Frame{ID: id, Error: Encode(known)}
 }
 
-// ToolError is the result that tells a model why its call did not work.
+// ToolError returns the result of a tool call that failed, with a message for the model.
 func ToolError(message string) Object {
 	return Fields{"isError": true, "content": []Fields{{"type": "text", "text": message}}}.Object()
 }

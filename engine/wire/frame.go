@@ -49,6 +49,7 @@ func ParseStrict(raw []byte) (Frame, error) {
 	return frame, err
 }
 
+// refuseLookalikes fails if the object has a key that differs from a known one only in case.
 func refuseLookalikes(object Object, known ...string) error {
 	for _, member := range object {
 		for _, key := range known {
@@ -62,7 +63,7 @@ func refuseLookalikes(object Object, known ...string) error {
 
 func parse(raw []byte, strict bool) (Frame, error) {
 	members := make(Object, 8)
-	envelope, body := members[:0:4], members[4:4]
+	envelope, body := members[:0:4], members[4:4] // One allocation holds both, for a usual frame.
 	if err := (&scanner{data: raw, unique: strict, body: &body}).document(&envelope); err != nil {
 		return Frame{Raw: raw, ID: SalvageID(raw, raw)}, err
 	}
@@ -93,7 +94,8 @@ func parse(raw []byte, strict bool) (Frame, error) {
 	problem := ""
 	switch {
 	case frame.ID != nil && !isID(frame.ID) && (method != nil || !isNull(frame.ID)):
-		frame.ID, problem = nil, "the id must be a string or a number"
+		frame.ID = nil
+		problem = "the id must be a string or a number"
 	case string(version) != `"2.0"`:
 		problem = `a message must be an object with "jsonrpc": "2.0"`
 	case method == nil && frame.Error == nil && !IsObject(result):
@@ -114,8 +116,8 @@ func isNull(raw []byte) bool { return string(raw) == "null" }
 
 func isID(raw []byte) bool { return IsString(raw) || raw[0] == '-' || isDigit(raw[0]) }
 
-// SalvageID finds the id of a frame that cannot be parsed, from its two ends,
-// so that only its own call fails. Some SDKs write the id last.
+// SalvageID finds the id of a frame that cannot be parsed, so that only its own call fails.
+// It looks at both ends of the frame, because some SDKs write the id last.
 func SalvageID(head, tail []byte) []byte {
 	id := []byte(gjson.GetBytes(head, "id").Raw)
 	if found := lastID().FindSubmatch(tail[max(0, len(tail)-256):]); len(id) == 0 && found != nil {
@@ -131,13 +133,14 @@ var lastID = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`"id"\s*:\s*(\d+|"[^"]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
 })
 
-const opening = `{"jsonrpc":"2.0",`
+// linePrefix begins every line that Line encodes.
+const linePrefix = `{"jsonrpc":"2.0",`
 
 // Line encodes the frame, with its newline. The id always comes first.
 func (f Frame) Line() []byte {
 	const framing = 64
 	out := make([]byte, 0, framing+len(f.ID)+len(f.Method)+f.Body.size()+len(f.Error)+f.Extra.size())
-	out = append(out, opening...)
+	out = append(out, linePrefix...)
 	if f.ID != nil {
 		out = append(append(append(out, `"id":`...), f.ID...), ',')
 	} else if f.IsReply() {
@@ -157,21 +160,22 @@ func (f Frame) Line() []byte {
 	}
 	out = append(out, '}')
 	// Frames from HTTP may be indented. In valid JSON these bytes are only ever white space.
-	for _, lineBreak := range [...]byte{'\n', '\r'} {
-		for rest, at := out, 0; ; rest[at] = ' ' {
-			rest = rest[at:]
-			if at = bytes.IndexByte(rest, lineBreak); at < 0 {
-				break
-			}
-		}
-	}
+	replaceWithSpace(out, '\n')
+	replaceWithSpace(out, '\r')
 	return append(out, '\n')
 }
 
-// PeekReply reads the start of what Line made. It returns the id and the error
+func replaceWithSpace(data []byte, c byte) {
+	for at := bytes.IndexByte(data, c); at >= 0; at = bytes.IndexByte(data, c) {
+		data[at] = ' '
+		data = data[at:]
+	}
+}
+
+// PeekReply reads the start of a line that [Frame.Line] encoded. It returns the id and the error
 // code, if any, of a reply, and a nil id for any other frame.
 func PeekReply(line []byte) (id []byte, code int) {
-	const prefix = opening + `"id":`
+	const prefix = linePrefix + `"id":`
 	s := scanner{data: line, at: len(prefix)}
 	if !bytes.HasPrefix(line, []byte(prefix)) || !s.value(0, nil) {
 		return nil, 0
@@ -189,9 +193,9 @@ func PeekReply(line []byte) (id []byte, code int) {
 // IsBatch reports whether raw is an array of frames.
 func IsBatch(raw []byte) bool { return (&scanner{data: raw}).next() == '[' }
 
-// Payload is the result or the error in a reply that Line made, with whatever follows it in the envelope.
+// Payload returns the result or the error of a reply that [Frame.Line] encoded, with whatever follows it in the envelope.
 func Payload(line []byte) []byte {
-	s := scanner{data: line, at: len(opening + `"id":`)}
+	s := scanner{data: line, at: len(linePrefix + `"id":`)}
 	s.value(0, nil)
 	_, payload, _ := bytes.Cut(line[s.at:], []byte(":"))
 	return bytes.TrimSuffix(payload, []byte("}\n"))
@@ -206,8 +210,8 @@ func ToolCall(tool string, arguments []byte) (Frame, error) {
 		return Frame{}, errors.New(`the arguments must be a JSON object, such as {"path": "notes.txt"}`)
 	}
 	params := Object{}.With("name", Quote(tool)).With("arguments", arguments)
-	return ParseStrict(Frame{ID: []byte("1"), Method: "tools/call", Body: params}.Line())
+	return ParseStrict(Frame{ID: []byte("1"), Method: MethodCallTool, Body: params}.Line())
 }
 
-// IsNotification reports whether Line made this of a notification.
-func IsNotification(line []byte) bool { return bytes.HasPrefix(line, []byte(opening+`"method"`)) }
+// IsNotification reports whether a line that [Frame.Line] encoded is a notification.
+func IsNotification(line []byte) bool { return bytes.HasPrefix(line, []byte(linePrefix+`"method"`)) }

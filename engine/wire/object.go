@@ -41,7 +41,8 @@ func Elements(raw []byte) (elements [][]byte) {
 			return nil
 		}
 		elements = append(elements, raw[start:s.at:s.at])
-		if more, _ = s.separator(']'); s.err != nil {
+		more, _ = s.separator(']')
+		if s.err != nil {
 			return nil
 		}
 	}
@@ -159,7 +160,7 @@ func unescape(quoted []byte) []byte {
 // Quote encodes a string.
 func Quote(s string) []byte { return appendString(make([]byte, 0, len(s)+2), s) }
 
-// Encode encodes a value of this program's own making.
+// Encode encodes a value that this program built. It panics if the value cannot be encoded, which is a bug.
 func Encode(value any) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
@@ -170,7 +171,7 @@ func Encode(value any) []byte {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 
-// Fields is a small object of this program's own making.
+// Fields is a small JSON object that this program builds.
 type Fields map[string]any
 
 // Object encodes the fields.

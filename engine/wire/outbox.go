@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// crowded is the backlog at which a peer counts as not reading.
-	crowded = 8 << 20
-	// overflowing leaves room for two of the largest messages.
-	overflowing = 2*MaxSize + crowded
+	// crowdedBacklog is the number of unwritten bytes at which a peer counts as far behind.
+	crowdedBacklog = 8 << 20
+	// maxBacklog is the number at which Send fails. It leaves room for two of the largest messages.
+	maxBacklog = 2*MaxSize + crowdedBacklog
 )
 
 // ErrNotReading reports that a peer has let too much pile up.
@@ -22,11 +22,11 @@ var ErrNotReading = errors.New("it has stopped reading its input")
 // keeps up, a line is written by the caller itself, which saves waking a
 // goroutine; otherwise it queues. It is safe for concurrent use.
 type Outbox struct {
-	// Witness, if set before the first Send, is told of each line.
-	Witness Witness
+	// Observer, if set before the first Send, is told of each line.
+	Observer WriteObserver
 
-	sink  io.Writer
-	quick func(line []byte) (written int) // nil when the sink could block
+	sink     io.Writer
+	tryWrite func(line []byte) (written int) // nil if the sink could block
 
 	mu      sync.Mutex
 	drained sync.Cond
@@ -35,38 +35,40 @@ type Outbox struct {
 	err     error
 }
 
-// A Witness hears when a line begins to go out, and when all of it has.
-type Witness interface {
+// A WriteObserver is told when an Outbox begins to write a line, and when it has written all of it.
+type WriteObserver interface {
 	Writing()
 	Written(line []byte)
 }
 
-// NewOutbox writes to sink.
+// NewOutbox returns an Outbox that writes to sink.
 func NewOutbox(sink io.Writer) *Outbox {
-	o := &Outbox{sink: sink, quick: quickWriter(sink)}
+	o := &Outbox{sink: sink, tryWrite: nonblockingWriter(sink)}
 	o.drained.L = &o.mu
 	return o
 }
 
-// Send takes over a line. An error means that it will not be written.
-func (o *Outbox) Send(line []byte) error { return o.send(line, o.quick) }
+// Send writes or queues a line, which the caller must not change afterwards. An error means that it will not be written.
+func (o *Outbox) Send(line []byte) error { return o.send(line, o.tryWrite) }
 
-// SendSoon is for a peer that has work already. It lets lines gather, so that one write wakes it for several.
+// SendSoon is like Send, but always queues the line. Use it for a peer that is busy already,
+// so that lines gather and one write carries several.
 func (o *Outbox) SendSoon(line []byte) error { return o.send(line, nil) }
 
-func (o *Outbox) send(line []byte, quick func([]byte) int) error {
+func (o *Outbox) send(line []byte, tryWrite func([]byte) int) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.err != nil {
 		return o.err
 	}
-	if o.backlog+len(line) > overflowing {
+	if o.backlog+len(line) > maxBacklog {
 		return ErrNotReading
 	}
 	if o.backlog == 0 {
 		written := 0
-		if o.writing(); quick != nil {
-			written = quick(line)
+		o.writing()
+		if tryWrite != nil {
+			written = tryWrite(line)
 		}
 		if written == len(line) {
 			o.written(line)
@@ -80,27 +82,27 @@ func (o *Outbox) send(line []byte, quick func([]byte) int) error {
 }
 
 func (o *Outbox) writing() {
-	if o.Witness != nil {
-		o.Witness.Writing()
+	if o.Observer != nil {
+		o.Observer.Writing()
 	}
 }
 
 func (o *Outbox) written(line []byte) {
-	if o.Witness != nil {
-		o.Witness.Written(line)
+	if o.Observer != nil {
+		o.Observer.Written(line)
 	}
 }
 
-// drain writes the queue, of which some bytes are written already.
+// drain writes the queue until it is empty. The first written bytes of its first line have gone out already.
 func (o *Outbox) drain(written int) {
 	if written == 0 {
-		runtime.Gosched()
+		runtime.Gosched() // Other senders get a turn to add their lines to this write.
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for ; o.backlog > 0; written = 0 {
 		lines, data := o.queue[:1], o.queue[0]
-		if o.backlog <= readerSize && o.Witness == nil {
+		if o.backlog <= readerSize && o.Observer == nil {
 			lines, data = o.queue, bytes.Join(o.queue, nil)
 		}
 		o.queue = o.queue[len(lines):]
@@ -112,8 +114,10 @@ func (o *Outbox) drain(written int) {
 			lines[at] = nil
 		}
 		o.mu.Lock()
-		if o.backlog -= len(data); err != nil {
-			o.err, o.queue, o.backlog = err, nil, 0
+		o.backlog -= len(data)
+		if err != nil {
+			o.err = err
+			o.queue, o.backlog = nil, 0
 		}
 		o.drained.Broadcast()
 	}
@@ -123,11 +127,11 @@ func (o *Outbox) drain(written int) {
 func (o *Outbox) Crowded() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.backlog > crowded
+	return o.backlog > crowdedBacklog
 }
 
 // WaitForRoom blocks while the outbox is crowded.
-func (o *Outbox) WaitForRoom() { o.waitUntil(crowded) }
+func (o *Outbox) WaitForRoom() { o.waitUntil(crowdedBacklog) }
 
 // Flush blocks until all is written, or the sink fails.
 func (o *Outbox) Flush() { o.waitUntil(0) }

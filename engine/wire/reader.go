@@ -32,9 +32,9 @@ type Reader struct {
 	err      error
 }
 
-// NewReader reads from source.
+// NewReader returns a Reader whose lines may be up to MaxSize long.
 func NewReader(source io.Reader) *Reader {
-	return &Reader{source: QuickReader(source), limit: MaxSize, buffer: make([]byte, readerSize)}
+	return &Reader{source: source, limit: MaxSize, buffer: make([]byte, readerSize)}
 }
 
 // Next returns the next line that is not blank, with its line break. The caller owns it.
@@ -47,24 +47,30 @@ func (r *Reader) Next() ([]byte, error) {
 	}
 }
 
+// line returns the next line, blank or not. The last one may lack a line break.
 func (r *Reader) line() ([]byte, error) {
 	for searched := 0; ; {
-		end := searched + bytes.IndexByte(r.unread[searched:], '\n') + 1
-		if end == searched && r.err != nil {
-			if end = len(r.unread); end == 0 || !errors.Is(r.err, io.EOF) {
-				return nil, r.err
-			}
-		} else if end == searched {
-			if searched = len(r.unread); searched >= len(r.buffer) {
-				return r.longLine()
-			}
-			r.unread = r.fill(append(r.buffer[:0], r.unread...))
-			continue
+		if at := bytes.IndexByte(r.unread[searched:], '\n'); at >= 0 {
+			return r.take(searched + at + 1), nil
 		}
-		line := bytes.Clone(r.unread[:end])
-		r.unread = r.unread[end:]
-		return line, nil
+		searched = len(r.unread)
+		switch {
+		case errors.Is(r.err, io.EOF) && searched > 0:
+			return r.take(searched), nil
+		case r.err != nil:
+			return nil, r.err
+		case searched >= len(r.buffer):
+			return r.longLine()
+		}
+		r.unread = r.fill(append(r.buffer[:0], r.unread...))
 	}
+}
+
+// take returns a copy of the next n unread bytes.
+func (r *Reader) take(n int) []byte {
+	line := bytes.Clone(r.unread[:n])
+	r.unread = r.unread[n:]
+	return line
 }
 
 // fill reads once into the spare room of data.
@@ -74,12 +80,12 @@ func (r *Reader) fill(data []byte) []byte {
 	return data[:len(data)+n]
 }
 
-// longLine reads straight into the memory that the caller will own.
+// longLine reads a line that does not fit in the buffer, straight into the memory that the caller will own.
 func (r *Reader) longLine() ([]byte, error) {
 	const largestGuess = 2 << 20
 	line := r.unread
 	for size := max(2*len(line), min(r.lastLong+r.lastLong/16, largestGuess)); ; size *= 4 {
-		// Growing by copy would leave the limit again in garbage on the last step.
+		// Go straight to the limit once it is near. A last small step would leave a copy of almost that size as garbage.
 		if size > r.limit/2 {
 			size = r.limit + len("\r\n")
 		}
@@ -101,17 +107,20 @@ func (r *Reader) longLine() ([]byte, error) {
 				r.unread = nil
 				return nil, r.err
 			}
-			r.unread, r.lastLong = bytes.Clone(line[end:]), end
+			r.unread = bytes.Clone(line[end:])
+			r.lastLong = end
 			return line[:end], nil
 		}
 	}
 }
 
+// discard skips the rest of an oversize line. It keeps the line's two ends, in which to look for its id.
 func (r *Reader) discard(start []byte) error {
 	const kept = 256
 	head := bytes.Clone(start[:min(len(start), readerSize)])
 	window := start
-	for r.unread = nil; r.err == nil; {
+	r.unread = nil
+	for r.err == nil {
 		window = r.fill(append(r.buffer[:0], window[max(0, len(window)-kept):]...))
 		if at := bytes.IndexByte(window, '\n'); at >= 0 {
 			window, r.unread = window[:at], window[at+1:]
@@ -121,9 +130,9 @@ func (r *Reader) discard(start []byte) error {
 	return &TooLargeError{ID: bytes.Clone(SalvageID(head, window))}
 }
 
-// NewRelayReader reads lines that were within the limit before a host added its few bytes to them.
+// NewRelayReader is like NewReader with a higher limit, for lines that were within MaxSize before a host added to them.
 func NewRelayReader(source io.Reader) *Reader {
 	r := NewReader(source)
-	r.limit = overflowing
+	r.limit = maxBacklog
 	return r
 }

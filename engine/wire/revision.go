@@ -2,14 +2,15 @@ package wire
 
 import "slices"
 
-// The revisions that need naming.
+// The protocol revisions that the code refers to. The modern revision is stateless. Every earlier
+// one is called legacy, and opens a session with initialize.
 const (
 	Modern       = "2026-07-28"
 	LatestLegacy = "2025-11-25"
 	WithBatches  = "2025-03-26"
 )
 
-// Revisions are all that are spoken, newest first.
+// Revisions are all those that mcpconsole speaks, newest first.
 var Revisions = []string{Modern, LatestLegacy, "2025-06-18", WithBatches, "2024-11-05"}
 
 // The keys of _meta that the relay reads or writes.
@@ -26,7 +27,7 @@ const (
 // IsLegacy reports whether revision is a known one that opens with initialize.
 func IsLegacy(revision string) bool { return slices.Contains(Revisions[1:], revision) }
 
-// Unsupported is the error for a revision that is not spoken.
+// Unsupported returns the error for a revision that mcpconsole does not speak.
 func Unsupported(requested string) error {
 	return &Error{
 		Code:    CodeUnsupportedRevision,
@@ -42,7 +43,7 @@ type ServerInfo struct {
 	Instructions string
 }
 
-// GatewayInfo claims everything that any hosted server might come to offer.
+// GatewayInfo describes mcpconsole itself. It claims every capability that a hosted server might come to offer.
 func GatewayInfo(version string) ServerInfo {
 	changing := Fields{"listChanged": true}
 	return ServerInfo{
@@ -84,8 +85,9 @@ func (g ServerInfo) result() Object {
 // Modernise adds what the modern era requires of the result of a method.
 func Modernise(method string, result Object) Object {
 	result = result.Default("resultType", []byte(`"complete"`))
-	if _, listing := ListKindOf(method); (listing || method == "server/discover" || method == "resources/read") &&
-		result.Text("resultType") == "complete" {
+	_, isList := ListKindOf(method)
+	cacheable := isList || method == MethodDiscover || method == MethodRead
+	if cacheable && result.Text("resultType") == "complete" {
 		result = result.Default("ttlMs", []byte("0")).Default("cacheScope", []byte(`"private"`))
 	}
 	return result
@@ -119,7 +121,7 @@ var Lists = [ListKinds]List{
 	Templates: {"resources/templates/list", "resourceTemplates", "uriTemplate", "resources"},
 }
 
-// Changed is the notification that the list changed.
+// Changed returns the method of the notification that the list has changed.
 func (l List) Changed() string { return "notifications/" + l.Capability + "/list_changed" }
 
 // Subscription is the field of a subscriptions/listen filter that asks for Changed.

@@ -6,8 +6,8 @@ import (
 	"math/bits"
 )
 
-// scanner checks JSON and notes where an object's members lie, in one pass
-// and with no copy. Libraries do one or the other, and a result can be megabytes.
+// A scanner checks JSON and notes where an object's members lie, in one pass and with no copy.
+// Libraries do only one or the other, and a result can be megabytes long.
 type scanner struct {
 	data []byte
 	at   int
@@ -39,7 +39,8 @@ func (s *scanner) next() byte {
 // document scans all of the data as one value. If that is an object, its members go to into.
 func (s *scanner) document(into *Object) error {
 	if s.value(0, into) {
-		if s.next(); s.at < len(s.data) {
+		s.next()
+		if s.at < len(s.data) {
 			s.fail("text follows the value")
 		}
 	}
@@ -70,7 +71,8 @@ func (s *scanner) value(depth int, into *Object) bool {
 }
 
 func (s *scanner) object(depth int, into *Object) bool {
-	if s.at++; s.next() == '}' {
+	s.at++
+	if s.next() == '}' {
 		s.at++
 		return true
 	}
@@ -114,7 +116,8 @@ func (s *scanner) object(depth int, into *Object) bool {
 }
 
 func (s *scanner) array(depth int) bool {
-	if s.at++; s.next() == ']' {
+	s.at++
+	if s.next() == ']' {
 		s.at++
 		return true
 	}
@@ -142,6 +145,7 @@ func (s *scanner) text() bool {
 	for {
 		for at+8 <= len(data) {
 			word := binary.LittleEndian.Uint64(data[at:])
+			// This sets the high bit of the first byte that is a quote, a backslash or a control character.
 			special := ((word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones) | (word - ones*' ')) &^ word & highs
 			if special != 0 {
 				at += bits.TrailingZeros64(special) / 8
@@ -169,7 +173,10 @@ func (s *scanner) text() bool {
 	}
 }
 
-var shortEscape, hex = byteSet(`"\/bfnrt`), byteSet("0123456789abcdefABCDEF")
+var (
+	shortEscape = byteSet(`"\/bfnrt`)
+	hex         = byteSet("0123456789abcdefABCDEF")
+)
 
 func byteSet(members string) (set [256]bool) {
 	for _, c := range []byte(members) {
@@ -209,7 +216,7 @@ func (s *scanner) digits() bool {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// keySet needs no allocation for the few keys of a usual object.
+// A keySet holds the keys of one object. It allocates nothing for the few keys of a usual one.
 type keySet struct {
 	few   [8][]byte
 	count int

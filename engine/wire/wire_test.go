@@ -12,13 +12,15 @@ import (
 )
 
 func TestRelayKeepsWhatItDoesNotKnow(t *testing.T) {
-	sent := "{\"result\":{\"n\":9223372036854775807,\"content\":[\n{\"type\":\"hologram\",\"x\":1.10}\r\n],\"é\\n\":\"\\ud800\"},\"trace\":[1],\"jsonrpc\":\"2.0\",\"id\":7}"
+	sent := "{\"result\":{\"n\":9223372036854775807,\"content\":[\n{\"type\":\"hologram\",\"x\":1.10}\r\n],\"é\\n\":\"\\ud800\"}," +
+		`"trace":[1],"jsonrpc":"2.0","id":7}`
 	frame, err := Parse([]byte(sent))
 	if err != nil {
 		t.Fatal(err)
 	}
 	frame.ID = []byte(`"a"`)
-	want := `{"jsonrpc":"2.0","id":"a","result":{"n":9223372036854775807,"content":[ {"type":"hologram","x":1.10}  ],"é\n":"\ud800"},"trace":[1]}` + "\n"
+	want := `{"jsonrpc":"2.0","id":"a","result":{"n":9223372036854775807,"content":[ {"type":"hologram","x":1.10}  ],"é\n":"\ud800"},` +
+		`"trace":[1]}` + "\n"
 	if got := string(frame.Line()); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -143,7 +145,7 @@ func TestOutboxKeepsOrderAndNeverBlocks(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := outbox.Send(make([]byte, overflowing)); !errors.Is(err, ErrNotReading) {
+	if err := outbox.Send(make([]byte, maxBacklog)); !errors.Is(err, ErrNotReading) {
 		t.Errorf("past the bound: %v", err)
 	}
 	go func() {
