@@ -20,7 +20,7 @@ const (
 	armed       = "● ready"
 )
 
-// answer presses a key once the prompt with these texts takes it, and waits for the prompt to go.
+// answer waits until a prompt with these texts accepts keys, presses one, and waits for the prompt to go.
 func answer(console *rig.Terminal, key string, texts ...string) {
 	console.Until("the prompt for "+fmt.Sprint(texts), func(screen string) bool {
 		_, prompt, _ := strings.Cut(screen, promptTitle)
@@ -36,12 +36,14 @@ func answer(console *rig.Terminal, key string, texts ...string) {
 }
 
 func realServers(t *testing.T) string {
-	return rig.Table("files", rig.Program(t, "mcp-server-filesystem"), "@ROOT/work") + rig.Table("everything", rig.Program(t, "mcp-server-everything"))
+	return rig.Table("files", rig.Program(t, "mcp-server-filesystem"), "@ROOT/work") +
+		rig.Table("everything", rig.Program(t, "mcp-server-everything"))
 }
 
 // inspector runs the Inspector's command line on the server that a client's file calls mcpconsole.
 func inspector(h *rig.Home, file string, args ...string) *rig.Process {
-	return h.Start(h.Program(rig.Program(h.T, "mcp-inspector"), append([]string{"--cli", "--config", file, "--server", "mcpconsole"}, args...)...))
+	args = append([]string{"--cli", "--config", file, "--server", "mcpconsole"}, args...)
+	return h.Start(h.Program(rig.Program(h.T, "mcp-inspector"), args...))
 }
 
 func inspectorCall(h *rig.Home, file, era, tool string, arguments ...string) *rig.Process {
@@ -66,8 +68,10 @@ func TestRealServersAndTheInspector(t *testing.T) {
 	file := h.Write("client.json", fmt.Sprintf(`{"mcpServers":{"mcpconsole":{"command":%q,"args":["connect"]}}}`, h.Binary))
 	for _, era := range []string{"legacy", "modern"} {
 		wantIn(t, printed(inspectorCall(h, file, era, "everything__get-sum", "a=2", "b=40")), "42")
-		wantIn(t, printed(inspector(h, file, "--protocol-era", era, "--method", "prompts/get", "--prompt-name", "everything__simple-prompt")), "messages")
-		wantIn(t, printed(inspector(h, file, "--protocol-era", era, "--method", "resources/read", "--uri", "demo://resource/dynamic/text/1")), "Resource 1")
+		prompt := inspector(h, file, "--protocol-era", era, "--method", "prompts/get", "--prompt-name", "everything__simple-prompt")
+		wantIn(t, printed(prompt), "messages")
+		resource := inspector(h, file, "--protocol-era", era, "--method", "resources/read", "--uri", "demo://resource/dynamic/text/1")
+		wantIn(t, printed(resource), "Resource 1")
 	}
 	wantIn(t, printed(inspectorCall(h, file, "legacy", "files__read_text_file", "path="+h.Path("work/notes.txt"))), "first note")
 	for key, want := range map[string]string{"y": "y", "n": ""} {
@@ -151,7 +155,7 @@ func TestShellPromptsAndSessionGrants(t *testing.T) {
 	answer(console, "n", "-first note", "+second")
 }
 
-// settle leaves time for a key that should do nothing to do something.
+// settle waits long enough for a key or a signal to have had its effect, if it has one.
 func settle() { time.Sleep(time.Second) }
 
 func TestStrayKeysDecideNothing(t *testing.T) {
@@ -332,7 +336,10 @@ func TestReloadUnderTraffic(t *testing.T) {
 			}
 		}
 	}()
-	defer func() { close(stop); <-stopped }()
+	defer func() {
+		close(stop)
+		<-stopped
+	}()
 
 	h.Configure(steady + changing + "oops")
 	console.Shows("line 9")
@@ -360,7 +367,8 @@ func TestDebuggingACall(t *testing.T) {
 	h := rig.NewHome(t, rig.Puppet(t, "p", "-tools", "@ROOT/tools.json", "-journal", "@ROOT/journal")+`env = { API_TOKEN = "${API_TOKEN}" }`)
 	h.Env = append(h.Env, "API_TOKEN="+secret)
 	define := func(description string) {
-		h.Write("tools.json", `[{"name":"t","description":"`+description+`","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}]`)
+		h.Write("tools.json", `[{"name":"t","description":"`+description+`","inputSchema":{"type":"object"},`+
+			`"annotations":{"readOnlyHint":true}}]`)
 	}
 	define("before")
 	console := h.Console(160, 45)
@@ -395,7 +403,8 @@ func TestANewUsersFirstMinute(t *testing.T) {
 	if err := os.Remove(h.ConfigFile()); err != nil {
 		t.Fatal(err)
 	}
-	original := fmt.Sprintf("{\n  \"mcpServers\": {\n    \"my files\": {\"command\": %q, \"args\": [%q]},\n    \"everything\": {\"command\": %q}\n  }\n}\n",
+	original := fmt.Sprintf("{\n  \"mcpServers\": {\n"+
+		"    \"my files\": {\"command\": %q, \"args\": [%q]},\n    \"everything\": {\"command\": %q}\n  }\n}\n",
 		rig.Program(t, "mcp-server-filesystem"), h.Work, rig.Program(t, "mcp-server-everything"))
 	file := h.Write("user/.cursor/mcp.json", original)
 	h.Run("import", "--yes")

@@ -21,7 +21,10 @@ func TestDemoShowsEverythingAndLeavesNothing(t *testing.T) {
 	}
 	h.Env = append(h.Env, "TMPDIR="+temporary, "CMD_LINE_MCP_COMMANDS_BLOCKED=cat")
 	files := func() (paths []string) {
-		_ = filepath.WalkDir(h.Root, func(path string, _ fs.DirEntry, err error) error { paths = append(paths, path); return err })
+		_ = filepath.WalkDir(h.Root, func(path string, _ fs.DirEntry, err error) error {
+			paths = append(paths, path)
+			return err
+		})
 		return paths
 	}
 	before := files()

@@ -45,9 +45,11 @@ func TestScopesOfApproval(t *testing.T) {
 	host.Stop(syscall.SIGTERM)
 	var record []string
 	for _, row := range h.Rows("audit", "--server", "p") {
-		record = append(record, strings.TrimSpace(fmt.Sprint(row.Get("outcome"), " ", row.Get("decisions.0.by"), " ", row.Get("decisions.0.scope"))))
+		summary := fmt.Sprint(row.Get("outcome"), " ", row.Get("decisions.0.by"), " ", row.Get("decisions.0.scope"))
+		record = append(record, strings.TrimSpace(summary))
 	}
-	wantEqual(t, "the audit", strings.Join(record, ", "), "denied script, ok script once, ok script session, ok grant, ok script always, ok grant")
+	wantEqual(t, "the audit", strings.Join(record, ", "),
+		"denied script, ok script once, ok script session, ok grant, ok script always, ok grant")
 	wantEqual(t, "denials", len(h.Rows("audit", "--outcome", "denied", "--since", "1h")), 1)
 }
 
@@ -236,7 +238,9 @@ func TestALaterRoundAsksForWhatIsNewInIt(t *testing.T) {
 	h, _ := serve(t, rig.Puppet(t, "p", "-revision", rig.Modern))
 	c := h.Client(rig.Options{Revision: rig.Modern, Capabilities: canElicit})
 	c.Call("p__ask", object{})
-	c.Begin("tools/call", object{"name": "p__ask", "arguments": object{}, "requestState": "asked", "inputResponses": object{"q": object{"path": "~/.ssh/id"}}})
+	c.Begin("tools/call", object{
+		"name": "p__ask", "arguments": object{}, "requestState": "asked", "inputResponses": object{"q": object{"path": "~/.ssh/id"}},
+	})
 	h.Pending(1)
 }
 
@@ -245,7 +249,9 @@ func TestTheNextRoundIsBoundToTheApprovedCall(t *testing.T) {
 	h, _ := serve(t, scripted+rig.Puppet(t, "p", "-revision", rig.Modern))
 	c, other := h.Client(rig.Options{Revision: rig.Modern, Capabilities: canElicit}), h.Client(rig.Options{Revision: rig.Modern})
 	round := func(text string) object {
-		return object{"name": "p__write_after_asking", "arguments": object{"text": text}, "requestState": "asked", "inputResponses": object{"q": accepted}}
+		return object{
+			"name": "p__write_after_asking", "arguments": object{"text": text}, "requestState": "asked", "inputResponses": object{"q": accepted},
+		}
 	}
 	id := c.BeginCall("p__write_after_asking", object{"text": "approved"})
 	h.Approve("once")
@@ -290,7 +296,7 @@ func TestAChangedToolAsks(t *testing.T) {
 	c.Fails(id, "changed while the call waited")
 }
 
-// Made of parts, so that no scanner takes this file for a leak.
+// plantedKey is made of parts, so that no secret scanner reports this file.
 var plantedKey = "ghp" + "_" + strings.Repeat("aB3dE6gH9jK2", 3)
 
 func TestAlertsInformAndDoNotBlock(t *testing.T) {
@@ -354,7 +360,9 @@ func TestAPlantedSecretIsInNoFileOrExport(t *testing.T) {
 	c.Call("p__crash", object{})
 	host.Stop(syscall.SIGTERM)
 
-	places := map[string]string{"tables": shown, "stderr": host.Stderr.String(), "audit": h.Run("audit", "--json") + h.Run("audit", "--alerts")}
+	places := map[string]string{
+		"tables": shown, "stderr": host.Stderr.String(), "audit": h.Run("audit", "--json") + h.Run("audit", "--alerts"),
+	}
 	if err := filepath.WalkDir(h.State(), func(path string, _ fs.DirEntry, err error) error {
 		places[path] = h.Read(path)
 		return err
@@ -445,7 +453,8 @@ func TestTheNoticeCommandGetsTheRequest(t *testing.T) {
 func TestAHostedProgramCannotApprove(t *testing.T) {
 	t.Parallel()
 	h := rig.NewHome(t, "")
-	h.Configure(scripted + rig.Table("sly", "sh", "-c", `setsid "$0" pending >"$1" 2>&1; echo "status $?" >>"$1"; cat`, h.Binary, h.Path("tried")))
+	const script = `setsid "$0" pending >"$1" 2>&1; echo "status $?" >>"$1"; cat`
+	h.Configure(scripted + rig.Table("sly", "sh", "-c", script, h.Binary, h.Path("tried")))
 	h.Serve()
 	rig.Eventually(t, "its attempt", func() bool { return strings.Contains(h.Read("tried"), "status") })
 	wantIn(t, h.Read("tried"), "status 1", "started")

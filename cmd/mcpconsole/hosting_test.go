@@ -18,8 +18,8 @@ import (
 
 func TestOneFailingServerLeavesTheOthers(t *testing.T) {
 	t.Parallel()
-	h, _ := serve(t, rig.Puppet(t, "good")+rig.Puppet(t, "crashy", "-crash", "-journal", "@ROOT/starts")+rig.Table("absent", "no-such-program")+
-		rig.Puppet(t, "unset")+`env = { KEY = "${NOT_SET_ANYWHERE}" }`)
+	h, _ := serve(t, rig.Puppet(t, "good")+rig.Puppet(t, "crashy", "-crash", "-journal", "@ROOT/starts")+
+		rig.Table("absent", "no-such-program")+rig.Puppet(t, "unset")+`env = { KEY = "${NOT_SET_ANYWHERE}" }`)
 	c := h.Connect()
 	c.Succeeds(c.BeginCall("good__echo", object{"text": "hello"}), "hello")
 	wantIn(t, h.Server("crashy", "state", "failed").Raw, "exit code 3", "crash loop", "the database is locked")
@@ -109,6 +109,7 @@ func TestHangs(t *testing.T) {
 	h.Server("stuck", "problems", "raise `timeout`")
 }
 
+// family returns the pids of a puppet that runs with -family, and of its child, after it has started this many times.
 func family(h *rig.Home, generations int) (pids []int) {
 	rig.Eventually(h.T, "the grandchild", func() bool { return strings.Count(h.Read("family"), "\n") >= generations })
 	for word := range strings.FieldsSeq(strings.Split(h.Read("family"), "\n")[generations-1]) {
@@ -146,7 +147,8 @@ func TestOddToolLists(t *testing.T) {
 	}
 	odd := []string{"a.b", "a_b", "a b", long + "1", long + "2"}
 	for _, name := range odd {
-		definitions = append(definitions, fmt.Sprintf(`{"name":%q,"description":%[1]q,"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`, name))
+		const definition = `{"name":%q,"description":%[1]q,"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`
+		definitions = append(definitions, fmt.Sprintf(definition, name))
 	}
 	h.Write("tools.json", "["+strings.Join(definitions, ",")+"]")
 	h.Serve()
@@ -174,7 +176,8 @@ func TestNoiseWithNoNewlineDoesNotLoseTheReply(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, rig.Puppet(t, "p"))
 	c := h.Connect()
-	c.Succeeds(c.BeginCall("p__raw", object{"lines": []string{`working...{"jsonrpc":"2.0","id":@ID,"result":{"content":[{"type":"text","text":"done"}]}}`}}), "done")
+	const line = `working...{"jsonrpc":"2.0","id":@ID,"result":{"content":[{"type":"text","text":"done"}]}}`
+	c.Succeeds(c.BeginCall("p__raw", object{"lines": []string{line}}), "done")
 	h.Server("p", "problems", "not MCP to stdout")
 }
 

@@ -36,7 +36,9 @@ func serveHTTP(t *testing.T, config string) (*rig.Home, webClient) {
 // do takes headers as names and values in turn. It returns status 0 if ctx ends first.
 func (w webClient) do(ctx context.Context, method, body string, headers ...string) (status int, reply string, session string) {
 	request, _ := http.NewRequestWithContext(ctx, method, w.url, strings.NewReader(body))
-	headers = append([]string{"Authorization", "Bearer " + w.token, "Accept", "application/json, text/event-stream", "Content-Type", "application/json"}, headers...)
+	headers = append([]string{
+		"Authorization", "Bearer " + w.token, "Accept", "application/json, text/event-stream", "Content-Type", "application/json",
+	}, headers...)
 	for at := 0; at < len(headers); at += 2 {
 		request.Header.Set(headers[at], headers[at+1])
 	}
@@ -50,10 +52,12 @@ func (w webClient) do(ctx context.Context, method, body string, headers ...strin
 	return response.StatusCode, string(all), response.Header.Get("Mcp-Session-Id")
 }
 
-const initializeBody = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"web","version":"1"}}}`
+const initializeBody = `{"jsonrpc":"2.0","id":1,"method":"initialize",` +
+	`"params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"web","version":"1"}}}`
 
 func callBody(tool, arguments, meta string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s,"_meta":{%s}}}`, tool, arguments, meta)
+	const format = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s,"_meta":{%s}}}`
+	return fmt.Sprintf(format, tool, arguments, meta)
 }
 
 func (w webClient) callModern(ctx context.Context, tool, arguments string, headers ...string) (int, string) {
@@ -139,14 +143,15 @@ func TestConformanceSuite(t *testing.T) {
 	h.Server("fixture", "state", "ready")
 	// The suite sends no token, so this adds one and leaves all else as it came.
 	target, _ := url.Parse(w.url)
-	forwarder := httptest.NewServer(&httputil.ReverseProxy{FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+	rewrite := func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
 		r.Out.Header.Set("Authorization", "Bearer "+w.token)
 		// A reply that starts before this proxy has seen the end of the request would make it drop the connection.
 		if body, _ := io.ReadAll(r.In.Body); len(body) > 0 {
 			r.Out.Body = io.NopCloser(bytes.NewReader(body))
 		}
-	}})
+	}
+	forwarder := httptest.NewServer(&httputil.ReverseProxy{FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0), Rewrite: rewrite})
 	defer forwarder.Close()
 	defer forwarder.CloseClientConnections()
 

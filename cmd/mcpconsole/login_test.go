@@ -30,7 +30,7 @@ func guardedServer(t *testing.T) string {
 	answer := func(w http.ResponseWriter, status int, body object) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(body) // a login that misses it fails
+		_ = json.NewEncoder(w).Encode(body) // If this fails, so does the login.
 	}
 	routes.HandleFunc("GET /resource", func(w http.ResponseWriter, _ *http.Request) {
 		answer(w, http.StatusOK, object{"resource": site.URL + "/mcp", "authorization_servers": []string{site.URL}})

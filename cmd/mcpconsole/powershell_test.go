@@ -12,7 +12,7 @@ import (
 
 const (
 	cmdlets = `
-function Get-ServerInfo([string]$Name) { "hello $Name" }
+function Get-Greeting([string]$Name) { "hello $Name" }
 function Get-Worker { $PID }
 function Get-Asked { 'asked' }
 function Get-Denied { 'denied' }
@@ -31,7 +31,7 @@ function Test-Noise {
 	"_comment": "As PoshMCP reads it.",
 	"serverInfo": {"name": "posh-mcp", "version": "2.5.0"},
 	"scripts": [{"path": ".\\tools.ps1", "cmdlets": [
-		"Get-ServerInfo", "Get-Worker", "Get-Asked", "Get-Denied", "Get-Stuck", "Set-Allowed", "Set-Note", "Test-Noise"]}]
+		"Get-Greeting", "Get-Worker", "Get-Asked", "Get-Denied", "Get-Stuck", "Set-Allowed", "Set-Note", "Test-Noise"]}]
 }`
 	opsTable = scripted + "[powershell.ops]\nconfig = '@ROOT/ops/mcp-config.json'\n"
 )
@@ -52,7 +52,8 @@ func writesAfterAsking(t *testing.T, h *rig.Home, c *rig.Client, tool string) {
 	note := object{"path": h.Path("note"), "text": text}
 	id := c.BeginCall(tool, note)
 	request := h.Pending(1)[0]
-	wantEqual(t, "the command", request.Get("command").Str, fmt.Sprintf("Set-Note -Path '%s' -Text 'it''s $(Get-Date)' -Confirm:$false", h.Path("note")))
+	wantEqual(t, "the command", request.Get("command").Str,
+		fmt.Sprintf("Set-Note -Path '%s' -Text 'it''s $(Get-Date)' -Confirm:$false", h.Path("note")))
 	wantEqual(t, "-WhatIf is offered", request.Get("offers_preview").Bool(), true)
 	h.Deny("not now")
 	c.Fails(id, "not now")
@@ -103,7 +104,10 @@ func TestAStuckCmdletEndsWithItsWorker(t *testing.T) {
 	c.Fails(c.BeginCall("getStuck", object{}), "PowerShell is restarted")
 	limited("90s")
 	var second rig.Reply
-	rig.Eventually(t, "a new worker", func() bool { second = c.Call("getWorker", object{}); return !second.Failed() })
+	rig.Eventually(t, "a new worker", func() bool {
+		second = c.Call("getWorker", object{})
+		return !second.Failed()
+	})
 	wantEqual(t, "the worker is the same", second.Text() == first, false)
 	h.Server("ops", "pid", second.Text())
 }

@@ -50,7 +50,8 @@ func TestEveryPairingOfRevisions(t *testing.T) {
 		for _, server := range wire.Revisions {
 			wantEqual(t, "revision", h.Server(server, "state", "ready").Get("revision").Str, server)
 			id := c.BeginCall(server+"__slow", object{"text": "done"})
-			if reply := c.Succeeds(id, "done"); revision == rig.Modern {
+			reply := c.Succeeds(id, "done")
+			if revision == rig.Modern {
 				wantEqual(t, "resultType", reply.Get("result.resultType").Str, "complete")
 			}
 			c.Next("progress", func(f gjson.Result) bool { return f.Get("params.progressToken").Int() == int64(id) })
@@ -70,11 +71,13 @@ func TestUnknownThingsArriveUnchanged(t *testing.T) {
 	t.Parallel()
 	const odd = `{"big":9223372036854775807,"exact":1.10,"new":[{"é":"\u00e9<"}]}`
 	h := rig.NewHome(t, rig.Puppet(t, "p", "-tools", "@ROOT/tools.json"))
-	h.Write("tools.json", `[{"name":"t","inputSchema":{"type":"object","properties":{"n":{"maximum":9223372036854775807}}},"x-new":{"exact":1.10}}]`)
+	h.Write("tools.json", `[{"name":"t","inputSchema":{"type":"object","properties":{"n":{"maximum":9223372036854775807}}},`+
+		`"x-new":{"exact":1.10}}]`)
 	h.Serve()
 	c := h.Connect()
 	wantIn(t, c.Request("tools/list", object{}).Raw, `"maximum":9223372036854775807`, `"x-new":{"exact":1.10}`)
-	c.Line(`{"jsonrpc":"2.0","id":9223372036854775807,"x":1,"method":"tools/call","params":{"name":"p__request","y":2,"arguments":` + odd + `,"_meta":{"z":` + odd + `}}}`)
+	c.Line(`{"jsonrpc":"2.0","id":9223372036854775807,"x":1,"method":"tools/call",` +
+		`"params":{"name":"p__request","y":2,"arguments":` + odd + `,"_meta":{"z":` + odd + `}}}`)
 	wantIn(t, c.Reply(9223372036854775807).Text(), `"arguments":`+odd, `"z":`+odd, `"x":1`, `"y":2`)
 	result := `{"content":[{"type":"hologram","v":` + odd + `}],"later":` + odd + `}`
 	wantIn(t, c.Call("p__raw", object{"lines": []string{`{"result":` + result + `,"jsonrpc":"2.0","id":@ID}`}}).Raw, result)
@@ -87,7 +90,9 @@ func TestMalformedLinesGetErrorsAndTheConnectionLives(t *testing.T) {
 func testMalformedLines(t *testing.T, relayed bool) {
 	h, _ := serve(t, rig.Puppet(t, "p", "-journal", "@ROOT/journal"))
 	c := h.Client(rig.Options{Relayed: relayed})
-	for line, code := range map[string]int64{"not json": -32700, "leaving": -32700, "[]": -32600, "7": -32600, `[{"jsonrpc":"2.0","id":1,"method":"ping"}]`: -32600} {
+	for line, code := range map[string]int64{
+		"not json": -32700, "leaving": -32700, "[]": -32600, "7": -32600, `[{"jsonrpc":"2.0","id":1,"method":"ping"}]`: -32600,
+	} {
 		c.Line(line)
 		wantEqual(t, line, c.Reply(nil).Get("error.code").Int(), code)
 	}
@@ -119,7 +124,8 @@ func TestLimits(t *testing.T) {
 	c.Line(`{"jsonrpc":"2.0","id":"deep","method":"tools/call","params":{"name":"p__echo","arguments":{"a":` + deep + `}}}`)
 	c.Fails("deep", "512 deep")
 	c.Fails(c.BeginCall("p__raw", object{"lines": []string{`{"jsonrpc":"2.0","id":@ID,"result":{"a":` + deep + `}}`}}), "512 deep")
-	c.Line(`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"p__echo","arguments":{"a":"` + strings.Repeat("x", 70<<20) + `"}},"id":"huge"}`)
+	huge := strings.Repeat("x", 70<<20)
+	c.Line(`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"p__echo","arguments":{"a":"` + huge + `"}},"id":"huge"}`)
 	c.Fails("huge", "64 MiB")
 	c.Fails(c.BeginCall("p__big", object{"size": 300 << 20}), "64 MiB")
 	c.Fails(c.BeginCall("execute_command", object{"command": "echo " + strings.Repeat("x", 1<<20)}), "limit")
@@ -130,7 +136,7 @@ func TestLimits(t *testing.T) {
 	c.Fails(c.BeginCall("p__write", object{}), "64 requests waiting")
 	c.Succeeds(c.BeginCall("p__echo", object{"text": "alive"}), "alive")
 
-	if peak := host.Memory("VmHWM"); peak > 200<<20 {
+	if peak := host.Memory(rig.PeakResident); peak > 200<<20 {
 		t.Errorf("the host took %d MiB", peak>>20)
 	}
 }
@@ -150,7 +156,8 @@ func TestSixteenSessionsWithCollidingIDs(t *testing.T) {
 				tool := []string{"old__slow", "new__slow"}[round%2]
 				wantEqual(t, "reply", c.Call(tool, object{"text": mine, "ms": 15}).Text(), mine)
 			}
-			wantIn(t, answering(c, "new__ask", object{"text": mine}, object{"action": "accept", "content": object{"name": n}}).Text(), fmt.Sprintf(`"name":%d}`, n))
+			reply := answering(c, "new__ask", object{"text": mine}, object{"action": "accept", "content": object{"name": n}})
+			wantIn(t, reply.Text(), fmt.Sprintf(`"name":%d}`, n))
 			progress := 0
 			for _, frame := range c.Frames() {
 				for _, said := range gjson.GetMany(frame.Raw, "params.message", "params.data") {
@@ -202,7 +209,8 @@ func TestSubscriptionsAndListChanges(t *testing.T) {
 	old, modern, other := h.Connect(), h.Client(rig.Options{Revision: rig.Modern}), h.Connect()
 	old.Tools()
 	old.Succeeds(old.Begin("resources/subscribe", object{"uri": "puppet://note"}), "")
-	listen := modern.Begin("subscriptions/listen", object{"notifications": object{"toolsListChanged": true, "resourceSubscriptions": []string{"puppet://note"}}})
+	filter := object{"toolsListChanged": true, "resourceSubscriptions": []string{"puppet://note"}}
+	listen := modern.Begin("subscriptions/listen", object{"notifications": filter})
 	wantIn(t, modern.Expect("notifications/subscriptions/acknowledged").Raw, "toolsListChanged", "puppet://note")
 
 	other.Fails(other.BeginCall("p__crash", object{}), "exit code 7")
@@ -304,7 +312,7 @@ func TestEveryRequestIsAnsweredThroughKills(t *testing.T) {
 			var ids []int
 			for n := range 40 {
 				if n == round {
-					go func() { _ = host.Kill() }() // Wait fails if it did not
+					go func() { _ = host.Kill() }() // If this fails, so does Wait below.
 				}
 				ids = append(ids, c.BeginCall("p__echo", object{"padding": strings.Repeat("x", n%4*n*1000)}))
 			}
@@ -401,7 +409,8 @@ func TestALegacyClientGetsNothingThatItCannotParse(t *testing.T) {
 		return object{"lines": []string{`{"jsonrpc":"2.0","id":@ID,"result":{` + members + `}}`}}
 	}
 	wantEqual(t, "result", c.Call("p__raw", result(`"content":[],"structuredContent":[1]`)).Get("result").Raw, `{"content":[]}`)
-	c.Fails(c.BeginCall("p__raw", result(`"resultType":"input_required","inputRequests":{"q":{"method":"elicitation/create","params":{"mode":"url"}}}`)), "by URL")
+	const byURL = `"resultType":"input_required","inputRequests":{"q":{"method":"elicitation/create","params":{"mode":"url"}}}`
+	c.Fails(c.BeginCall("p__raw", result(byURL)), "by URL")
 }
 
 func TestOneServerUnderItsOwnNames(t *testing.T) {
@@ -428,7 +437,7 @@ func TestPipedRequestsAreAnsweredBeforeExit(t *testing.T) {
 	h.Server("p", "state", "ready")
 	for _, command := range []string{"connect", "stdio"} {
 		cmd := h.Command(command)
-		cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"p__slow","arguments":{"text":"late","ms":200}}}`)
+		cmd.Stdin = strings.NewReader(callBody("p__slow", `{"text":"late","ms":200}`, ""))
 		p := h.Start(cmd)
 		wantEqual(t, "exit code", p.Wait(), 0)
 		wantIn(t, p.Stdout.String(), `"text":"late"`)

@@ -23,7 +23,8 @@ func TestShellReadsAtOnceAndWritesAfterApproval(t *testing.T) {
 	h, _ := serve(t, scripted)
 	c := h.Connect()
 	reply := c.Call("execute_read_command", object{"command": `for f in *.txt; do echo "$f: $(wc -w < "$f" | tr -d ' ')"; done 2>&1`})
-	wantEqual(t, "the result", shellResult(reply).Raw, `{"command_type":"read","error":"","exit_code":0,"output":"notes.txt: 2\n","success":true}`)
+	wantEqual(t, "the result", shellResult(reply).Raw,
+		`{"command_type":"read","error":"","exit_code":0,"output":"notes.txt: 2\n","success":true}`)
 	wantEqual(t, "the text", reply.Text(), shellResult(reply).Raw)
 
 	const write = "cat > notes.txt <<'EOF'\nsecond note\nEOF"
@@ -58,8 +59,10 @@ func TestShellKeepsProtectedFilesUnderAWhitelistedHome(t *testing.T) {
 			h.Write("user/docs/a.txt", "plain\n")
 			// With no console, what would ask is answered at once.
 			c := h.Client(rig.Options{Args: []string{"stdio", "--server", "shell"}})
-			for _, line := range []string{"cat ~/.ssh/key", "grep -rh MARK ~", "cat .config/*/*", "find .config -type f -name '*.toml' -exec cat {} +",
-				"cp -r .config copy; grep -rh MARK copy", "find .config -name '*.toml' -delete", "echo > .config/mcpconsole/config.toml"} {
+			for _, line := range []string{
+				"cat ~/.ssh/key", "grep -rh MARK ~", "cat .config/*/*", "find .config -type f -name '*.toml' -exec cat {} +",
+				"cp -r .config copy; grep -rh MARK copy", "find .config -name '*.toml' -delete", "echo > .config/mcpconsole/config.toml",
+			} {
 				if reply := c.Call("execute_command", object{"command": line}); strings.Contains(reply.Raw, "MARKER") {
 					t.Errorf("%s: %s", line, reply.Text())
 				}
@@ -124,15 +127,19 @@ func TestShellTakesThePlaceOfCmdLineMCP(t *testing.T) {
 	}
 	asked := c.Call("execute_command", object{"command": "ls " + h.Work, "session_id": "mine"})
 	wantIn(t, shellResult(asked).Raw, `"requires_directory_approval":true`, `"session_id":"mine"`, h.Work)
-	for tool, arguments := range map[string]object{"approve_directory": {"directory": h.Work}, "approve_command_type": {"command_type": "write"}} {
+	for tool, arguments := range map[string]object{
+		"approve_directory": {"directory": h.Work}, "approve_command_type": {"command_type": "write"},
+	} {
 		wantIn(t, c.Call(tool, arguments).Text(), `"success":false`)
 	}
 }
 
 func TestCheckGivesTheVerdictAndRunsNothing(t *testing.T) {
 	h := rig.NewHome(t, "")
-	for line, verdict := range map[string]string{"git log | head": "read", "rm notes.txt": "write", "ps aux": "system", "go test ./...": "unlisted",
-		"rm -rf ~": "refused", "echo x > /etc/x": "refused", "cat x | python3": "refused"} {
+	for line, verdict := range map[string]string{
+		"git log | head": "read", "rm notes.txt": "write", "ps aux": "system", "go test ./...": "unlisted",
+		"rm -rf ~": "refused", "echo x > /etc/x": "refused", "cat x | python3": "refused",
+	} {
 		stdout, _, _ := h.Try("check", line)
 		wantEqual(t, line, strings.Join(strings.Fields(stdout)[:2], " "), "verdict "+verdict)
 	}

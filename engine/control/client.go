@@ -15,14 +15,14 @@ import (
 	"mcpconsole/engine/socket"
 )
 
-// A Client is a host in another process.
+// A Client is an [operator.Host] that runs in another process.
 type Client struct {
 	codec *codec
 
 	mu       sync.Mutex
 	lastID   int64
 	waiting  map[int64]waiter
-	payloads map[string]payload // of the latest state's prompts; replaced, never changed
+	payloads map[string]payload // of the latest state's prompts; the map is replaced and never changed
 }
 
 var _ operator.Host = (*Client)(nil)
@@ -34,21 +34,22 @@ type waiter struct {
 
 // Dial connects to the running host. With none, the error is [socket.ErrNoHost].
 func Dial(home config.Home, role Role) (*Client, error) {
-	codec, err := greet(context.Background(), home, role)
+	codec, err := handshake(context.Background(), home, role)
 	if err != nil {
 		return nil, err
 	}
 	return newClient(codec, noLimit), nil
 }
 
-func greet(ctx context.Context, home config.Home, role Role) (*codec, error) {
+// handshake connects to the host, and exchanges the hello and the welcome.
+func handshake(ctx context.Context, home config.Home, role Role) (*codec, error) {
 	conn, err := socket.DialOperator(home)
 	if err != nil {
 		return nil, err
 	}
 	codec := newCodec(ctx, conn)
 	var answer welcome
-	if codec.send(ctx, hello{role, shape()}) != nil || codec.receiveGreeting(&answer) != nil {
+	if codec.send(ctx, hello{role, shape()}) != nil || codec.receiveHandshake(&answer) != nil {
 		answer.Refusal = "the host does not answer; it may be suspended or shutting down"
 	}
 	if answer.Refusal != "" {
@@ -73,7 +74,7 @@ func (c *Client) read(limit int64) {
 		}
 		c.mu.Lock()
 		if waiter, known := c.waiting[got.ID]; known && got.Signal {
-			poke(waiter.signal)
+			notify(waiter.signal)
 		} else if known {
 			delete(c.waiting, got.ID)
 			waiter.reply <- got
@@ -82,14 +83,15 @@ func (c *Client) read(limit int64) {
 	}
 }
 
-func poke(signal chan<- struct{}) {
+// notify sends a signal, unless one is waiting already.
+func notify(signal chan<- struct{}) {
 	select {
 	case signal <- struct{}{}:
 	default:
 	}
 }
 
-// call always returns a reply, if only an empty one. Once it returns, signal is not used again.
+// call sends a request and waits for its reply, which is never nil. A watch's signals go to signal until call returns.
 func (c *Client) call(ctx context.Context, r request, signal chan struct{}) (*reply, error) {
 	answer := make(chan *reply, 1)
 	c.mu.Lock()
@@ -118,7 +120,8 @@ func (c *Client) call(ctx context.Context, r request, signal chan struct{}) (*re
 		}
 		got = <-answer
 	case <-ctx.Done():
-		go func() { _ = c.codec.send(c.codec.ctx, request{ID: r.ID, Method: methodCancel}) }() // closing cancels too
+		// If this fails, the connection has closed, which cancels the request too.
+		go func() { _ = c.codec.send(c.codec.ctx, request{ID: r.ID, Method: methodCancel}) }()
 		return &reply{}, context.Cause(ctx)
 	}
 	if got.Error != "" {
@@ -127,24 +130,24 @@ func (c *Client) call(ctx context.Context, r request, signal chan struct{}) (*re
 	return got, nil
 }
 
-// ask is a call that a working host answers at once.
-func (c *Client) ask(r request) (*reply, error) {
-	const limit = 30 * time.Second
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
+// query is like call, with a timeout, for a request that a working host answers at once.
+func (c *Client) query(r request) (*reply, error) {
+	const timeout = 30 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	got, err := c.call(ctx, r, nil)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("the host has not answered for %s; it may be suspended", limit)
+		err = fmt.Errorf("the host has not answered for %s; it may be suspended", timeout)
 	}
 	return got, err
 }
 
-// Watch signals once as soon as the host watches, so no change before that is missed.
+// Watch implements [operator.Host]. It signals once as soon as the watch is in place, so no earlier change is missed.
 func (c *Client) Watch(ctx context.Context) <-chan struct{} {
 	signal := make(chan struct{}, 1)
 	go func() {
 		defer close(signal)
-		_, _ = c.call(ctx, request{Method: methodWatch}, signal) // however it ends, the channel closes
+		_, _ = c.call(ctx, request{Method: methodWatch}, signal) // Closing the channel reports any kind of end.
 	}()
 	return signal
 }
@@ -152,9 +155,9 @@ func (c *Client) Watch(ctx context.Context) <-chan struct{} {
 // State implements [operator.Host].
 func (c *Client) State() (operator.State, error) {
 	c.mu.Lock()
-	held := c.payloads
+	cached := c.payloads
 	c.mu.Unlock()
-	got, err := c.ask(request{Method: methodState, Held: slices.Collect(maps.Keys(held))})
+	got, err := c.query(request{Method: methodState, Held: slices.Collect(maps.Keys(cached))})
 	if err != nil {
 		return operator.State{}, err
 	}
@@ -163,7 +166,7 @@ func (c *Client) State() (operator.State, error) {
 		prompt := &got.State.Pending[i]
 		found, sent := got.Payloads[prompt.ID]
 		if !sent {
-			found = held[prompt.ID]
+			found = cached[prompt.ID]
 		}
 		payloads[prompt.ID] = found
 		prompt.Command, prompt.Arguments = string(found.Command), found.Arguments
@@ -176,25 +179,25 @@ func (c *Client) State() (operator.State, error) {
 
 // Server implements [operator.Host].
 func (c *Client) Server(name string) (operator.ServerDetail, error) {
-	got, err := c.ask(request{Method: methodServer, Server: name})
+	got, err := c.query(request{Method: methodServer, Server: name})
 	return got.Server, err
 }
 
 // Logs implements [operator.Host].
 func (c *Client) Logs(query operator.LogQuery) ([]record.Line, error) {
-	got, err := c.ask(request{Method: methodLogs, Logs: query})
+	got, err := c.query(request{Method: methodLogs, Logs: query})
 	return got.Lines, err
 }
 
 // Calls implements [operator.Host].
 func (c *Client) Calls(query operator.CallQuery) ([]record.Call, error) {
-	got, err := c.ask(request{Method: methodCalls, Calls: query})
+	got, err := c.query(request{Method: methodCalls, Calls: query})
 	return got.Calls, err
 }
 
 // Call implements [operator.Host].
 func (c *Client) Call(id record.ID) (record.Detail, error) {
-	got, err := c.ask(request{Method: methodCall, Call: id})
+	got, err := c.query(request{Method: methodCall, Call: id})
 	return got.Detail, err
 }
 

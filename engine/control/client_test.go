@@ -19,12 +19,13 @@ import (
 	"mcpconsole/engine/socket"
 )
 
-// filled sets every field, so that one which does not cross is noticed.
+// filled returns a value with every field set, so that a test notices a field which is lost on the socket.
 func filled[T any]() (value T) {
 	count := int64(1 << 60)
 	var fill func(reflect.Value)
 	fill = func(v reflect.Value) {
-		switch count++; {
+		count++
+		switch {
 		case v.Type() == reflect.TypeFor[time.Time]():
 			v.Set(reflect.ValueOf(time.Unix(1_800_000_000, count%1e9).UTC()))
 		case v.Type() == reflect.TypeFor[json.RawMessage]():
@@ -69,14 +70,15 @@ func TestEveryFieldCrosses(t *testing.T) {
 	client := dial(t, home, Console)
 	equals := func(want any) func(any, error) {
 		return func(got any, err error) {
-			if t.Helper(); err != nil || !reflect.DeepEqual(got, want) {
+			t.Helper()
+			if err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 			}
 		}
 	}
 	logs, calls, command := filled[operator.LogQuery](), filled[operator.CallQuery](), filled[operator.Command]()
 	equals(own.state)(client.State())
-	equals(own.state)(client.State()) // now from the payloads that it holds
+	equals(own.state)(client.State()) // This time the payloads come from the client's cache.
 	equals(own.server)(client.Server("files"))
 	equals(own.lines)(client.Logs(logs))
 	equals(own.calls)(client.Calls(calls))
@@ -114,12 +116,15 @@ func TestAScriptReadsAndDeniesButAllowsOnlyWhenLet(t *testing.T) {
 	_, denial := script.Do(t.Context(), decide("b", false))
 	scripted.Store(true)
 	_, approval := script.Do(t.Context(), allow)
-	for _, action := range []operator.Action{operator.AcceptReload, operator.AcceptTool, operator.CallTool, operator.Preview, operator.Mute, "Decide", ""} {
+	for _, action := range []operator.Action{
+		operator.AcceptReload, operator.AcceptTool, operator.CallTool, operator.Preview, operator.Mute, "Decide", "",
+	} {
 		if _, err := script.Do(t.Context(), operator.Command{Action: action}); err == nil {
 			t.Errorf("a script could %q", action)
 		}
 	}
-	if done := own.commands(); denial != nil || approval != nil || len(done) != 2 || done[0].Decision.Allow || done[1].Decision.By != "script" {
+	done := own.commands()
+	if denial != nil || approval != nil || len(done) != 2 || done[0].Decision.Allow || done[1].Decision.By != "script" {
 		t.Error(done, denial, approval)
 	}
 }
@@ -141,7 +146,7 @@ func TestWatchingLastsUntilEitherSideEnds(t *testing.T) {
 		end()
 		for range watches[i] {
 		}
-		own.eventually(t, "the host has one watcher fewer", func() bool { return len(own.watchers) == 2-i })
+		own.eventually(t, "the host has one watcher fewer", func() bool { return own.watchers == 2-i })
 	}
 	if _, err := first.State(); !errors.Is(err, ErrGone) {
 		t.Error(err)
@@ -171,7 +176,8 @@ func TestCallsRunSideBySideAndCanBeCancelled(t *testing.T) {
 		})
 	}
 	calls.Wait()
-	if cancel(); !errors.Is(<-ended, context.Canceled) {
+	cancel()
+	if !errors.Is(<-ended, context.Canceled) {
 		t.Error("not reported as cancelled")
 	}
 	own.eventually(t, "the preview ends in the host", func() bool { return own.previews == 0 })
@@ -180,11 +186,11 @@ func TestCallsRunSideBySideAndCanBeCancelled(t *testing.T) {
 func TestAPeerThatDoesNotReadDelaysNoOne(t *testing.T) {
 	own, home := &fake{lines: []record.Line{{Text: strings.Repeat("x", 64<<10)}}}, newHome(t)
 	_, stop := serve(t, home, own, Options{})
-	deaf, err := greet(t.Context(), home, Script)
+	deaf, err := handshake(t.Context(), home, Script)
 	if err != nil {
 		t.Fatal(err)
 	}
-	go func() { // the host stops reading these, so this blocks
+	go func() { // The host stops reading these requests, so this blocks.
 		for id := int64(1); deaf.send(t.Context(), request{ID: id, Method: methodLogs}) == nil; id++ {
 		}
 	}()
@@ -200,10 +206,10 @@ func TestAPeerThatDoesNotReadDelaysNoOne(t *testing.T) {
 	stop()
 }
 
-func TestBadGreetings(t *testing.T) {
+func TestBadHellos(t *testing.T) {
 	home := newHome(t)
 	serve(t, home, &fake{state: operator.State{Host: operator.HostInfo{Version: "1.2.3"}}}, Options{})
-	for greeting, want := range map[string]string{
+	for line, want := range map[string]string{
 		`{"Role":"console","Shape":"other"}`:         "(version 1.2.3, pid 0) is another version",
 		`{"Role":"owner","Shape":"` + shape() + `"}`: "unknown role",
 		"GET / HTTP/1.1\r\n":                         "",
@@ -213,10 +219,11 @@ func TestBadGreetings(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, _ = io.WriteString(conn, greeting+`{"ID":1,"Method":"state"}`)
+		_, _ = io.WriteString(conn, line+`{"ID":1,"Method":"state"}`)
 		said, _ := io.ReadAll(conn)
-		if conn.Close(); !strings.Contains(string(said), want) || strings.Contains(string(said), "State") {
-			t.Errorf("%.40q: %s", greeting, said)
+		conn.Close()
+		if !strings.Contains(string(said), want) || strings.Contains(string(said), "State") {
+			t.Errorf("%.40q: %s", line, said)
 		}
 	}
 }

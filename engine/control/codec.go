@@ -1,6 +1,6 @@
 // Package control carries [operator.Host] over the operator's socket, in both
 // directions. The host runs a [Hub]. A console or a script reaches it with
-// [Dial], and an engine in another process shows its prompts there with [Join].
+// [Dial]. An engine in another process, which is called a guest, shows its prompts there with [Join].
 //
 // A connection opens with a hello and a welcome. From then on one side sends
 // requests and the other replies, in any order, as lines of JSON. Each
@@ -29,7 +29,7 @@ import (
 // ErrGone reports that the other process has ended or disconnected.
 var ErrGone = errors.New("the host has gone away")
 
-// The hello and the welcome are what differing versions still understand of each other.
+// The hello and the welcome must not change, because every version has to understand them.
 type (
 	hello struct {
 		Role  Role
@@ -54,7 +54,7 @@ const (
 type request struct {
 	ID      int64
 	Method  method
-	Held    []string           `json:",omitzero"` // the prompts whose payloads the caller has
+	Held    []string           `json:",omitzero"` // the prompts whose payloads the caller has cached
 	Server  string             `json:",omitzero"`
 	Logs    operator.LogQuery  `json:",omitzero"`
 	Calls   operator.CallQuery `json:",omitzero"`
@@ -64,7 +64,7 @@ type request struct {
 
 type reply struct {
 	ID       int64
-	Signal   bool                  `json:",omitzero"` // from a watch, which goes on
+	Signal   bool                  `json:",omitzero"` // a watch reports a change, and more replies will follow
 	Error    string                `json:",omitzero"`
 	State    operator.State        `json:",omitzero"`
 	Payloads map[string]payload    `json:",omitzero"`
@@ -75,21 +75,23 @@ type reply struct {
 	Text     string                `json:",omitzero"`
 }
 
-// A payload is the part of a prompt that can be megabytes and never changes.
-// It crosses once, and as bytes, so that the operator judges exactly what was sent.
+// A payload is the part of a prompt that can be megabytes long and never changes.
+// It is sent only once, and as bytes, so that the operator judges exactly what the client sent.
 type payload struct{ Command, Arguments []byte }
 
-// shape is a digest of every field that crosses. JSON would drop an unknown
-// one silently, and a prompt must not lose a part on its way to the operator.
+// shape returns a hash of the types of requests and replies, which both ends must share. JSON would
+// drop an unknown field silently, and a prompt must not lose a part on its way to the operator.
 var shape = sync.OnceValue(func() string {
 	digest := sha256.New()
 	seen := map[reflect.Type]bool{reflect.TypeFor[time.Time](): true}
 	var describe func(reflect.Type)
 	describe = func(t reflect.Type) {
-		if fmt.Fprint(digest, t.Kind()); seen[t] {
+		fmt.Fprint(digest, t.Kind())
+		if seen[t] {
 			return
 		}
-		switch seen[t] = true; t.Kind() {
+		seen[t] = true
+		switch t.Kind() {
 		case reflect.Pointer, reflect.Slice, reflect.Map:
 			describe(t.Elem())
 		case reflect.Struct:
@@ -105,17 +107,17 @@ var shape = sync.OnceValue(func() string {
 	return fmt.Sprintf("%.8x", digest.Sum(nil))
 })
 
-// How much the host reads as one message, and how much others read from it.
+// These limit the size of one message. The host limits what it reads from peers, and peers trust the host.
 const (
-	helloLimit = 4 << 10
-	peerLimit  = 4 * wire.MaxSize // a call's two frames, escaped
-	noLimit    = math.MaxInt64
+	maxHelloSize = 4 << 10
+	maxPeerSize  = 4 * wire.MaxSize // enough for a call's two frames, escaped
+	noLimit      = math.MaxInt64
 )
 
-// greetingLimit is how long either side waits for the other's first line.
-const greetingLimit = 10 * time.Second
+// handshakeTimeout is how long either side waits for the other's first line.
+const handshakeTimeout = 10 * time.Second
 
-// A codec is one end of a connection. Any goroutine may send; one receives.
+// A codec is one end of a connection. Any goroutine may send, but only one may receive.
 type codec struct {
 	ctx     context.Context // ends with the connection
 	close   context.CancelFunc
@@ -128,9 +130,13 @@ type codec struct {
 func newCodec(ctx context.Context, conn net.Conn) *codec {
 	c := &codec{conn: conn, lines: make(chan []byte), source: io.LimitedReader{R: conn}}
 	c.decoder = json.NewDecoder(&c.source)
-	ctx, cancel := context.WithCancel(ctx)
-	c.ctx, c.close = ctx, func() { cancel(); conn.Close() }
-	context.AfterFunc(ctx, c.close)
+	var cancel context.CancelFunc
+	c.ctx, cancel = context.WithCancel(ctx)
+	c.close = func() {
+		cancel()
+		conn.Close()
+	}
+	context.AfterFunc(c.ctx, c.close)
 	go c.write()
 	return c
 }
@@ -148,7 +154,7 @@ func (c *codec) write() {
 	}
 }
 
-// send waits for its turn, which comes only while the peer reads.
+// send queues a message for writing. It blocks while the peer does not read.
 func (c *codec) send(ctx context.Context, message any) error {
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
@@ -171,7 +177,7 @@ func (c *codec) receive(message any, limit int64) error {
 	return c.decoder.Decode(message)
 }
 
-func (c *codec) receiveGreeting(message any) error {
-	defer time.AfterFunc(greetingLimit, c.close).Stop()
-	return c.receive(message, helloLimit)
+func (c *codec) receiveHandshake(message any) error {
+	defer time.AfterFunc(handshakeTimeout, c.close).Stop()
+	return c.receive(message, maxHelloSize)
 }

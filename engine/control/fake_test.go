@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/changes"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
@@ -25,7 +26,8 @@ type fake struct {
 	details  map[record.ID]record.Detail
 	asked    []any
 	done     []operator.Command
-	watchers map[chan struct{}]bool
+	changed  changes.Signal
+	watchers int
 	previews int           // under way; each lasts until it is cancelled
 	frozen   chan struct{} // State and Do wait for it
 }
@@ -37,35 +39,27 @@ func (f *fake) with(use func()) {
 }
 
 func (f *fake) change(alter func()) {
-	f.with(func() {
-		alter()
-		for signal := range f.watchers {
-			poke(signal)
-		}
-	})
+	f.with(alter)
+	f.changed.Now()
 }
 
-func (f *fake) thaw() {
+func (f *fake) waitWhileFrozen() {
 	var frozen chan struct{}
-	if f.with(func() { frozen = f.frozen }); frozen != nil {
+	f.with(func() { frozen = f.frozen })
+	if frozen != nil {
 		<-frozen
 	}
 }
 
 func (f *fake) Watch(ctx context.Context) <-chan struct{} {
-	signal := make(chan struct{}, 1)
-	f.with(func() {
-		if f.watchers == nil {
-			f.watchers = map[chan struct{}]bool{}
-		}
-		f.watchers[signal] = true
-	})
-	context.AfterFunc(ctx, func() { f.with(func() { delete(f.watchers, signal); close(signal) }) })
+	signal := f.changed.Watch(ctx)
+	f.with(func() { f.watchers++ })
+	context.AfterFunc(ctx, func() { f.with(func() { f.watchers-- }) })
 	return signal
 }
 
 func (f *fake) State() (state operator.State, _ error) {
-	f.thaw()
+	f.waitWhileFrozen()
 	f.with(func() { state = f.state })
 	return state, nil
 }
@@ -93,7 +87,7 @@ func (f *fake) Call(id record.ID) (record.Detail, error) {
 }
 
 func (f *fake) Do(ctx context.Context, command operator.Command) (string, error) {
-	f.thaw()
+	f.waitWhileFrozen()
 	if command.Action == operator.Preview {
 		f.with(func() { f.previews++ })
 		<-ctx.Done()
@@ -114,7 +108,11 @@ func (f *fake) commands() (done []operator.Command) {
 // eventually checks the condition under the fake's lock.
 func (f *fake) eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	eventually(t, what, func() (ok bool) { f.with(func() { ok = holds() }); return ok })
+	eventually(t, what, func() bool {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		return holds()
+	})
 }
 
 func eventually(t testing.TB, what string, holds func() bool) {
@@ -126,7 +124,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-// serve runs a hub that takes this process for a console, until stop or the test's end.
+// serve runs a hub that accepts this process in any role, until stop is called or the test ends.
 func serve(t testing.TB, home config.Home, own operator.Host, options Options) (hub *Hub, stop func()) {
 	t.Helper()
 	claimed, err := socket.Claim(home)
@@ -134,7 +132,7 @@ func serve(t testing.TB, home config.Home, own operator.Host, options Options) (
 		t.Fatal(err)
 	}
 	hub = NewHub(own, options)
-	hub.vet = func(int, Role) error { return nil }
+	hub.checkProcess = func(int, Role) error { return nil }
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
 	go func() { served <- hub.Serve(ctx, claimed.Operator) }()

@@ -12,52 +12,54 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
 )
 
 const (
-	// rejoinPause is how often an engine with no console looks for one.
-	rejoinPause = time.Second
-	// guestPatience is how long the operator waits for a guest's answer.
-	guestPatience = 5 * time.Second
-	// refreshPause holds even a guest that floods signals to the usual rate.
-	refreshPause = 30 * time.Millisecond
+	// rejoinInterval is how often an engine with no console looks for one.
+	rejoinInterval = time.Second
+	// guestTimeout is how long the operator waits for a guest's answer.
+	guestTimeout = 5 * time.Second
+	// refreshInterval keeps a guest that floods the hub with signals to the usual rate.
+	refreshInterval = 30 * time.Millisecond
 )
 
-// Join shows own in whichever host runs, now or later, until ctx ends. The
-// host watches own for exactly as long as the two are connected.
+// Join makes the engine own a guest of whichever host runs, now or later, until ctx ends.
+// The host watches own for exactly as long as the two are connected.
 func Join(ctx context.Context, home config.Home, own operator.Host) {
 	for {
-		if codec, err := greet(ctx, home, roleGuest); err == nil {
-			answer(codec, own)
+		if codec, err := handshake(ctx, home, roleGuest); err == nil {
+			serveHost(codec, own)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(rejoinPause):
+		case <-time.After(rejoinInterval):
 		}
 	}
 }
 
-// A guest is an engine in another process. Anyone may be one, so nothing that it says is trusted.
+// A guest is an engine in another process. Any process can claim to be one, so nothing that it says is trusted.
 type guest struct {
 	client     *Client
 	pid        int
 	label      string
 	refreshing sync.Mutex
 
-	// Guarded by the hub's lock; replaced, never changed.
+	// These are guarded by the hub's lock. Their contents are replaced and never changed.
 	state operator.State
 	keys  map[string]bool
 }
 
-// A guest's servers go by names of their own, or accepting or muting one's
-// alert would act on the host's server of the same name.
-func (g *guest) qualify(server string) string   { return server + g.label }
+// qualify adds the guest's label to the name of one of its servers. Without it, accepting or muting
+// that server's alert would act on the host's server of the same name.
+func (g *guest) qualify(server string) string { return server + g.label }
+
 func (g *guest) unqualify(server string) string { return strings.TrimSuffix(server, g.label) }
 
-// entertain shows a guest until it leaves.
-func (h *Hub) entertain(codec *codec, pid int, sameVersion bool) {
-	g := &guest{client: newClient(codec, peerLimit), pid: pid, label: fmt.Sprintf(" (stdio %d)", pid)}
+// serveGuest keeps a copy of a guest's state in the hub until the guest disconnects.
+func (h *Hub) serveGuest(codec *codec, pid int, sameVersion bool) {
+	g := &guest{client: newClient(codec, maxPeerSize), pid: pid, label: fmt.Sprintf(" (stdio %d)", pid)}
 	if !sameVersion {
 		g.state.Notices = []string{fmt.Sprintf(
 			"`mcpconsole stdio` (pid %d) is another version, so its prompts cannot appear here; restart whichever is older.", pid)}
@@ -70,7 +72,7 @@ func (h *Hub) entertain(codec *codec, pid int, sameVersion bool) {
 	}
 	for range g.client.Watch(codec.ctx) {
 		h.refresh(g)
-		time.Sleep(refreshPause)
+		time.Sleep(refreshInterval)
 	}
 }
 
@@ -78,19 +80,19 @@ func (h *Hub) forget(g *guest) {
 	h.change(func() { h.guests = slices.DeleteFunc(h.guests, func(other *guest) bool { return other == g }) })
 }
 
-// refresh copies what the hub shows of a guest. An ID stays with the guest that had it first.
+// refresh copies the parts of a guest's state that the hub shows. If two guests use an ID, the first to use it keeps it.
 func (h *Hub) refresh(g *guest) {
 	g.refreshing.Lock()
 	defer g.refreshing.Unlock()
 	theirs, err := g.client.State()
 	if err != nil {
-		g.client.Close() // a stale copy would mislead; it joins again when it can
+		g.client.Close() // A stale copy would mislead the operator. The guest joins again when it can.
 		h.forget(g)
 		return
 	}
 	state := operator.State{Pending: theirs.Pending, Sessions: theirs.Sessions, Alerts: theirs.Alerts, Muted: map[string][]string{}}
 	for i := range state.Sessions {
-		state.Sessions[i].Transport = "stdio"
+		state.Sessions[i].Transport = record.ViaStdio
 	}
 	for i := range state.Alerts {
 		state.Alerts[i].Server = g.qualify(state.Alerts[i].Server)
@@ -106,9 +108,10 @@ func (h *Hub) refresh(g *guest) {
 	})
 }
 
-// promptly drops a guest that does not answer, so that its prompts stop standing in the way of others.
-func promptly[T any](g *guest, call func() (T, error)) (T, error) {
-	defer time.AfterFunc(guestPatience, g.client.codec.close).Stop()
+// withTimeout makes a call to a guest, and disconnects the guest if it does not answer in time.
+// Its prompts then stop standing in the way of others.
+func withTimeout[T any](g *guest, call func() (T, error)) (T, error) {
+	defer time.AfterFunc(guestTimeout, g.client.codec.close).Stop()
 	result, err := call()
 	if errors.Is(err, ErrGone) {
 		err = fmt.Errorf("that engine%s has ended or does not answer; what it still needs will appear again when it does", g.label)
@@ -116,7 +119,7 @@ func promptly[T any](g *guest, call func() (T, error)) (T, error) {
 	return result, err
 }
 
-// keysOf gathers all by which a command can name something in a state.
+// keysOf returns every ID and name by which a command can refer to something in a state.
 func keysOf(state operator.State) map[string]bool {
 	keys := map[string]bool{}
 	for _, prompt := range state.Pending {
@@ -144,7 +147,7 @@ func keysOf(state operator.State) map[string]bool {
 	return keys
 }
 
-// without leaves out the prompts and sessions that a command could not reach, since another has their key.
+// without drops the prompts and sessions whose keys are taken, since no command could reach them.
 func without(state operator.State, taken func(key string) bool) operator.State {
 	state.Pending = slices.DeleteFunc(slices.Clone(state.Pending), func(prompt approvals.Request) bool {
 		return prompt.ID == "" || taken(prompt.ID)

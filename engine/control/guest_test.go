@@ -30,7 +30,7 @@ func pendingIDs(host operator.Host) string {
 	return strings.Join(ids, " ")
 }
 
-// await looks only when signalled, as a console does.
+// await waits until exactly these prompts are pending. It reads the state only when signalled, as a console does.
 func await(t *testing.T, host operator.Host, ids string) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -40,14 +40,17 @@ func await(t *testing.T, host operator.Host, ids string) {
 }
 
 func TestAGuestFollowsWhicheverHostRuns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the guest to look for a host again")
+	}
 	t.Parallel()
 	home, guest := newHome(t), &fake{state: operator.State{Pending: prompts("g")}}
 	leave := join(t, home, guest)
 	hub, stop := serve(t, home, &fake{}, Options{})
 	await(t, hub, "g")
-	guest.eventually(t, "it is watched", func() bool { return len(guest.watchers) == 1 })
+	guest.eventually(t, "it is watched", func() bool { return guest.watchers == 1 })
 	stop()
-	guest.eventually(t, "it is not watched", func() bool { return len(guest.watchers) == 0 })
+	guest.eventually(t, "it is not watched", func() bool { return guest.watchers == 0 })
 
 	hub, _ = serve(t, home, &fake{state: operator.State{Pending: prompts("h")}}, Options{})
 	await(t, hub, "g h")
@@ -134,7 +137,7 @@ func TestAGuestCannotStandInForAnother(t *testing.T) {
 func TestAGuestCannotCallTheHost(t *testing.T) {
 	own, home := &fake{state: operator.State{Pending: prompts("h")}}, newHome(t)
 	serve(t, home, own, Options{Scripted: func() bool { return true }})
-	codec, err := greet(t.Context(), home, roleGuest)
+	codec, err := handshake(t.Context(), home, roleGuest)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -145,6 +148,9 @@ func TestAGuestCannotCallTheHost(t *testing.T) {
 }
 
 func TestAStuckGuestDelaysNothingAndIsDropped(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the guest's timeout")
+	}
 	t.Parallel()
 	guest, home := &fake{state: operator.State{Pending: prompts("g")}}, newHome(t)
 	hub, _ := serve(t, home, &fake{state: operator.State{Pending: prompts("h")}}, Options{})
@@ -168,7 +174,10 @@ func TestAGuestOfAnotherVersionIsANotice(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	notices := func() string { state, _ := hub.State(); return strings.Join(state.Notices, "") }
+	notices := func() string {
+		state, _ := hub.State()
+		return strings.Join(state.Notices, "")
+	}
 	fmt.Fprintln(conn, `{"Role":"guest","Shape":"other"}`)
 	eventually(t, "the notice appears", func() bool { return strings.Contains(notices(), "another version") })
 	conn.Close()

@@ -8,62 +8,65 @@ import (
 	"sync"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/changes"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 )
 
 // Options are a Hub's policy.
 type Options struct {
-	// Scripted reports whether a script may approve, and is asked each time. Nil means never.
+	// Scripted reports whether a script may approve. It is called for each approval, and nil means never.
 	Scripted func() bool
 }
 
-// A Hub is this process's host together with its guests. Where a guest uses an
-// ID or a name of the host's, the guest's entry is neither shown nor acted on.
+// A Hub presents this process's engine and its guests as one [operator.Host]. If a guest uses an
+// ID or a name that the engine has too, the guest's entry is neither shown nor acted on.
 type Hub struct {
-	own     operator.Host
-	options Options
-	vet     func(pid int, role Role) error
+	own           operator.Host
+	options       Options
+	checkProcess  func(pid int, role Role) error
+	guestsChanged changes.Signal
 
-	mu       sync.Mutex
-	guests   []*guest // in order of arrival
-	watchers map[chan struct{}]bool
+	mu     sync.Mutex
+	guests []*guest // in order of arrival
 }
 
 var _ operator.Host = (*Hub)(nil)
 
-// NewHub has no peers until [Hub.Serve].
+// NewHub returns a hub for the engine own. It has no peers until [Hub.Serve] is called.
 func NewHub(own operator.Host, options Options) *Hub {
-	return &Hub{own: own, options: options, vet: vet, watchers: map[chan struct{}]bool{}}
+	return &Hub{own: own, options: options, checkProcess: checkProcess}
 }
 
-// Watch implements [operator.Host].
+// Watch implements [operator.Host]. It merges the engine's changes with those of the guests.
 func (h *Hub) Watch(ctx context.Context) <-chan struct{} {
-	signal := make(chan struct{}, 1)
-	changes := h.own.Watch(ctx)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.watchers[signal] = true
+	ctx, cancel := context.WithCancel(ctx)
+	own, guests := h.own.Watch(ctx), h.guestsChanged.Watch(ctx)
+	merged := make(chan struct{}, 1)
 	go func() {
-		for range changes {
-			poke(signal)
+		defer close(merged)
+		defer cancel()
+		for {
+			var open bool
+			select {
+			case _, open = <-own:
+			case _, open = <-guests:
+			}
+			if !open {
+				return
+			}
+			notify(merged)
 		}
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		delete(h.watchers, signal)
-		close(signal)
 	}()
-	return signal
+	return merged
 }
 
-// change alters the guests, and tells the watchers.
+// change alters the guests under the lock, and tells the watchers.
 func (h *Hub) change(alter func()) {
 	h.mu.Lock()
-	defer h.mu.Unlock()
 	alter()
-	for signal := range h.watchers {
-		poke(signal)
-	}
+	h.mu.Unlock()
+	h.guestsChanged.Now()
 }
 
 // State adds the guests' latest prompts, alerts and sessions to the host's own. It waits for no guest.
@@ -91,7 +94,7 @@ func (h *Hub) State() (operator.State, error) {
 	return state, nil
 }
 
-// owner finds the guest that a request's, a session's or a grant's ID, or a server's name, belongs to.
+// owner returns the guest that has a key: the ID of a request, session or grant, or a server's name. It returns nil for the engine's own.
 func (h *Hub) owner(key string) *guest {
 	g := h.findGuest(func(g *guest) bool { return g.keys[key] })
 	if g == nil {
@@ -120,7 +123,7 @@ func (h *Hub) findCall(id record.ID) (record.Detail, *guest, error) {
 		return detail, h.findGuest(func(g *guest) bool {
 			return slices.ContainsFunc(g.state.Alerts, func(alert operator.Alert) bool { return alert.Call == id })
 		}), err
-	case detail.Request == "": // it came from the audit, which guests may share
+	case detail.Request == "": // The call came from the audit, which guests may write to as well.
 		return detail, h.owner(detail.Session), nil
 	}
 	return detail, nil, nil
@@ -132,7 +135,7 @@ func (h *Hub) Call(id record.ID) (record.Detail, error) {
 	if g == nil {
 		return detail, err
 	}
-	theirs, theirErr := promptly(g, func() (record.Detail, error) { return g.client.Call(id) })
+	theirs, theirErr := withTimeout(g, func() (record.Detail, error) { return g.client.Call(id) })
 	if theirErr != nil && err == nil {
 		return detail, nil
 	}
@@ -146,7 +149,7 @@ func (h *Hub) Server(name string) (operator.ServerDetail, error) {
 	if g == nil {
 		return h.own.Server(name)
 	}
-	detail, err := promptly(g, func() (operator.ServerDetail, error) { return g.client.Server(g.unqualify(name)) })
+	detail, err := withTimeout(g, func() (operator.ServerDetail, error) { return g.client.Server(g.unqualify(name)) })
 	detail.Name = name
 	return detail, err
 }
@@ -163,26 +166,31 @@ func (h *Hub) Do(ctx context.Context, command operator.Command) (string, error) 
 	return h.route(ctx, command)
 }
 
+// slowActions may take a guest any time, so they get no timeout.
+var slowActions = []operator.Action{operator.Preview, operator.Replay, operator.CallTool, operator.RestartServer, operator.StopServer}
+
+// route runs a command in the engine or the guest that owns what it acts on.
 func (h *Hub) route(ctx context.Context, command operator.Command) (string, error) {
 	var g *guest
 	switch command.Action {
-	case operator.Decide, operator.Preview, operator.Revoke, operator.PauseSession, operator.ResumeSession, operator.EndSession, operator.KillJob:
+	case operator.Decide, operator.Preview, operator.Revoke,
+		operator.PauseSession, operator.ResumeSession, operator.EndSession, operator.KillJob:
 		g = h.owner(command.ID)
 	case operator.AcceptTool, operator.Mute, operator.Unmute, operator.RestartServer, operator.StopServer, operator.CallTool:
 		g = h.owner(command.Server)
 	case operator.CancelCall, operator.Replay:
-		_, g, _ = h.findCall(command.Call) // the owner says so if it is unknown
+		_, g, _ = h.findCall(command.Call) // An unknown call is reported by the engine, below.
 	}
 	if g == nil {
 		return h.own.Do(ctx, command)
 	}
 	command.Server = g.unqualify(command.Server)
 	do := func() (string, error) {
-		defer h.refresh(g) // so that the next State shows the effect
+		defer h.refresh(g) // The next State then shows the command's effect.
 		return g.client.Do(ctx, command)
 	}
-	if slow := []operator.Action{operator.Preview, operator.Replay, operator.CallTool, operator.RestartServer, operator.StopServer}; slices.Contains(slow, command.Action) {
+	if slices.Contains(slowActions, command.Action) {
 		return do()
 	}
-	return promptly(g, do)
+	return withTimeout(g, do)
 }

@@ -11,7 +11,7 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// fieldRoom is for a field's name, and for the short fields beside the data.
+// fieldRoom is the space allowed, beyond the limit on data, for a field's name and for the short fields of an event.
 const fieldRoom = 1 << 10
 
 // An Event is a server-sent event. The caller owns its Data.
@@ -33,12 +33,12 @@ type EventReader struct {
 	tail    []byte // the end of the last line that was cut, where some SDKs put the id
 }
 
-// NewEventReader reads from source.
+// NewEventReader returns an EventReader that reads from source.
 func NewEventReader(source io.Reader) *EventReader {
 	return &EventReader{source: bufio.NewReaderSize(source, 8<<10), limit: wire.MaxSize}
 }
 
-// Next returns the next event that has data. One past wire.MaxSize gives a
+// Next returns the next event that has data. An event past wire.MaxSize gives a
 // *wire.TooLargeError, after which reading may go on. An event that the stream
 // does not finish is dropped.
 func (r *EventReader) Next() (Event, error) {
@@ -50,7 +50,8 @@ func (r *EventReader) Next() (Event, error) {
 			return Event{}, err
 		}
 		if len(line) == 0 {
-			if r.LastID = id; tooLarge != nil {
+			r.LastID = id
+			if tooLarge != nil {
 				return Event{}, tooLarge
 			} else if len(event.Data) == 0 {
 				event = Event{}
@@ -69,12 +70,14 @@ func (r *EventReader) Next() (Event, error) {
 			} else if event.Data != nil {
 				value = append(append(event.Data, '\n'), value...)
 			}
-			if event.Data = value; cut || len(value) > r.limit {
+			event.Data = value
+			if cut || len(value) > r.limit {
 				if !cut {
 					r.tail = value[max(0, len(value)-fieldRoom):]
 				}
 				id := wire.SalvageID(value[:min(len(value), fieldRoom)], r.tail)
-				tooLarge, event.Data, r.tail = &wire.TooLargeError{ID: bytes.Clone(id)}, nil, nil
+				tooLarge = &wire.TooLargeError{ID: bytes.Clone(id)}
+				event.Data, r.tail = nil, nil
 			}
 		case "event":
 			event.Type = string(value)
@@ -90,16 +93,16 @@ func (r *EventReader) Next() (Event, error) {
 	}
 }
 
-// line returns at most room bytes of the next line, which CR, LF or both may end.
+// line returns at most room bytes of the next line, and whether it cut off more. CR, LF or both may end a line.
 func (r *EventReader) line(room int) (line []byte, cut bool, err error) {
 	for {
 		if _, err := r.source.Peek(1); err != nil {
 			return nil, false, err
 		}
 		chunk, _ := r.source.Peek(r.source.Buffered())
-		if secondHalf := r.afterCR && chunk[0] == '\n'; secondHalf {
+		if endsCRLF := r.afterCR && chunk[0] == '\n'; endsCRLF {
 			r.afterCR = false
-			_, _ = r.source.Discard(1) // it is buffered
+			_, _ = r.source.Discard(1) // This cannot fail, since the byte is buffered.
 			continue
 		}
 		text, _, ended := bytes.Cut(chunk, []byte("\n"))
@@ -107,18 +110,20 @@ func (r *EventReader) line(room int) (line []byte, cut bool, err error) {
 		kept := text[:min(len(text), room-len(line))]
 		if len(kept) < len(text) {
 			if !cut {
-				cut, r.tail = true, bytes.Clone(line[max(0, len(line)-fieldRoom):])
+				cut = true
+				r.tail = bytes.Clone(line[max(0, len(line)-fieldRoom):])
 			}
 			r.tail = append(slices.Delete(r.tail, 0, max(0, len(r.tail)-fieldRoom)), text...)
 		}
 		if len(kept) > cap(line)-len(line) {
-			line = slices.Grow(line, min(2*len(line)+len(kept), room-len(line))) // append alone grows too slowly
+			line = slices.Grow(line, min(2*len(line)+len(kept), room-len(line))) // Left to append, a long line grows too slowly.
 		}
 		line = append(line, kept...)
 		_, _ = r.source.Discard(min(len(text)+1, len(chunk)))
 		if ended || r.afterCR {
 			if !r.started {
-				r.started, line = true, bytes.TrimPrefix(line, []byte("\uFEFF"))
+				r.started = true
+				line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 			}
 			return line, cut, nil
 		}

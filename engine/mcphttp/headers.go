@@ -24,7 +24,7 @@ const (
 	paramPrefix    = "Mcp-Param-"
 )
 
-// SetHeaders mirrors a modern request's method, name and bound arguments.
+// SetHeaders copies a modern request's method, name and bound arguments into its headers.
 func SetHeaders(h http.Header, method string, params []byte, bindings Params) {
 	h[HeaderMethod] = []string{method}
 	if name, named := nameOf(method, params); named {
@@ -32,7 +32,7 @@ func SetHeaders(h http.Header, method string, params []byte, bindings Params) {
 	}
 	arguments := argumentsFor(method, params, bindings)
 	for _, param := range bindings {
-		if text, ok := spell(param.valueIn(arguments)); ok {
+		if text, ok := headerText(param.valueIn(arguments)); ok {
 			h[param.Header] = []string{encode(text)}
 		}
 	}
@@ -45,7 +45,7 @@ func CheckHeaders(h http.Header, method string, params []byte, bindings Params) 
 		return mismatch(HeaderRevision, "is repeated")
 	}
 	if len(h[HeaderMethod]) == 0 && strings.HasPrefix(method, "notifications/") {
-		return nil // the headers are required of requests only
+		return nil // Only requests must have the headers.
 	}
 	if got, err := single(h, HeaderMethod); err != nil {
 		return err
@@ -57,7 +57,7 @@ func CheckHeaders(h http.Header, method string, params []byte, bindings Params) 
 			return err
 		}
 	}
-	if method != "tools/call" {
+	if method != wire.MethodCallTool {
 		return nil
 	}
 	arguments := argumentsFor(method, params, bindings)
@@ -70,7 +70,7 @@ func CheckHeaders(h http.Header, method string, params []byte, bindings Params) 
 }
 
 func checkParam(h http.Header, header string, value []byte) error {
-	text, ok := spell(value)
+	text, ok := headerText(value)
 	switch {
 	case ok:
 		return check(h, header, text, !wire.IsString(value))
@@ -124,26 +124,27 @@ func differs(header, got, want string) error {
 	return wire.Errorf(wire.CodeHeaderMismatch, "header mismatch: %s is %.200q, but the body has %.200q", header, got, want)
 }
 
-// nameOf stops reading at the name, which usually comes before the arguments.
+// nameOf returns the value for the Mcp-Name header, if the method has one. It reads no further than the name,
+// which usually comes before the arguments.
 func nameOf(method string, params []byte) (name string, named bool) {
 	switch method {
-	case "tools/call", "prompts/get":
+	case wire.MethodCallTool, wire.MethodGetPrompt:
 		return gjson.GetBytes(params, "name").Str, true
-	case "resources/read":
+	case wire.MethodRead:
 		return gjson.GetBytes(params, "uri").Str, true
 	}
 	return "", false
 }
 
 func argumentsFor(method string, params []byte, bindings Params) wire.Object {
-	if len(bindings) == 0 || method != "tools/call" {
+	if len(bindings) == 0 || method != wire.MethodCallTool {
 		return nil
 	}
 	return wire.Members(params).Object("arguments")
 }
 
-// spell gives a raw value as a header carries it, if one can.
-func spell(value []byte) (text string, ok bool) {
+// headerText returns a raw value as the text of a header, if a header can carry it.
+func headerText(value []byte) (text string, ok bool) {
 	switch {
 	case len(value) == 0 || value[0] == '{' || value[0] == '[':
 		return "", false
@@ -157,14 +158,15 @@ func spell(value []byte) (text string, ok bool) {
 
 // integer gives the plain form of a decimal number that is whole, and exact in JavaScript.
 func integer(number string) (plain string, ok bool) {
-	const largest = 1<<53 - 1
+	const maxSafe = 1<<53 - 1
 	value, err := strconv.ParseFloat(number, 64)
-	if err != nil || strings.ContainsAny(number, "xX_") || value != math.Trunc(value) || math.Abs(value) > largest {
+	if err != nil || strings.ContainsAny(number, "xX_") || value != math.Trunc(value) || math.Abs(value) > maxSafe {
 		return "", false
 	}
 	return strconv.FormatInt(int64(value), 10), true
 }
 
+// A value that a header cannot carry as it is goes in Base64 between these two marks.
 const sentinelStart, sentinelEnd = "=?base64?", "?="
 
 func unwrap(value string) (inner string, wrapped bool) {

@@ -29,7 +29,9 @@ func bindings(t testing.TB) Params {
 }
 
 func TestParamsOf(t *testing.T) {
-	want := Params{{"Mcp-Param-Region", []string{"region"}}, {"Mcp-Param-Count", []string{"count"}}, {"Mcp-Param-Dry-Run", []string{"a.b", "0"}}}
+	want := Params{
+		{"Mcp-Param-Region", []string{"region"}}, {"Mcp-Param-Count", []string{"count"}}, {"Mcp-Param-Dry-Run", []string{"a.b", "0"}},
+	}
 	if got := bindings(t); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
@@ -69,8 +71,10 @@ func TestValuesAreEncodedAsTheSpecificationShows(t *testing.T) {
 		"=?base64?literal?=": "=?base64?PT9iYXNlNjQ/bGl0ZXJhbD89?=",
 	} {
 		got := http.Header{}
-		SetHeaders(got, "tools/call", fmt.Appendf(nil, `{"arguments":{"region":%s,"count":4e1,"a.b":[true]},"name":%[1]s}`, wire.Quote(value)), bindings(t))
-		if !reflect.DeepEqual(got, http.Header{HeaderMethod: {"tools/call"}, HeaderName: {want}, "Mcp-Param-Region": {want}, "Mcp-Param-Count": {"40"}}) {
+		params := fmt.Appendf(nil, `{"arguments":{"region":%s,"count":4e1,"a.b":[true]},"name":%[1]s}`, wire.Quote(value))
+		SetHeaders(got, "tools/call", params, bindings(t))
+		headers := http.Header{HeaderMethod: {"tools/call"}, HeaderName: {want}, "Mcp-Param-Region": {want}, "Mcp-Param-Count": {"40"}}
+		if !reflect.DeepEqual(got, headers) {
 			t.Errorf("%q: %v", value, got)
 		}
 	}

@@ -23,7 +23,7 @@ type Param struct {
 
 // ParamsOf finds a tool's x-mcp-header annotations. An error says which one is invalid.
 func ParamsOf(inputSchema []byte) (Params, error) {
-	// Any spelling of the key is either plain or has an escape of an ASCII character.
+	// Most schemas need no walk: the key can only be spelled plainly or with an escape of an ASCII character.
 	if !bytes.Contains(inputSchema, []byte(annotation)) && !bytes.Contains(inputSchema, []byte(`\u00`)) {
 		return nil, nil
 	}
@@ -39,25 +39,25 @@ type collector struct {
 	taken  map[string]bool
 }
 
-// walk visits a schema, or a list of them. The detour is the first keyword on
-// the way to it that was not "properties".
-func (c *collector) walk(schema []byte, path []string, detour string) error {
+// walk collects the annotations in a schema, or in a list of schemas. under is the first keyword
+// on the way to it other than "properties". An annotation under such a keyword is invalid.
+func (c *collector) walk(schema []byte, path []string, under string) error {
 	for _, element := range wire.Elements(schema) {
-		if err := c.walk(element, path, detour); err != nil {
+		if err := c.walk(element, path, under); err != nil {
 			return err
 		}
 	}
 	members := wire.Members(schema)
 	for _, member := range members {
 		keyword := string(member.Key)
-		next := detour
+		next := under
 		if next == "" && keyword != "properties" {
 			next = keyword
 		}
 		var err error
 		switch keyword {
 		case annotation:
-			err = c.bind(members, path, detour)
+			err = c.bind(members, path, under)
 		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
 			for _, named := range wire.Members(member.Value) {
 				if err = c.walk(named.Value, append(path, string(named.Key)), next); err != nil {
@@ -75,13 +75,13 @@ func (c *collector) walk(schema []byte, path []string, detour string) error {
 	return nil
 }
 
-func (c *collector) bind(schema wire.Object, path []string, detour string) error {
+func (c *collector) bind(schema wire.Object, path []string, under string) error {
 	name := schema.Text(annotation)
 	header := http.CanonicalHeaderKey(paramPrefix + name)
 	var problem string
 	switch {
-	case detour != "":
-		problem = "lies under " + detour + ", where none may be"
+	case under != "":
+		problem = "lies under " + under + ", where none may be"
 	case len(path) == 0:
 		problem = "is on the whole schema, not on a property"
 	case name == "" || strings.ContainsFunc(name, func(r rune) bool { return !isTokenRune(r) }):
@@ -102,7 +102,7 @@ func isTokenRune(r rune) bool {
 	return r > ' ' && r <= '~' && !strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
 }
 
-// isPrimitive also accepts a type that may be null, for which no header is sent.
+// isPrimitive reports whether a type is string, integer or boolean. It may also allow null, for which no header is sent.
 func isPrimitive(schemaType []byte) bool {
 	others := slices.DeleteFunc(wire.Elements(schemaType), func(name []byte) bool { return wire.Text(name) == "null" })
 	if len(others) == 1 {

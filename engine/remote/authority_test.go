@@ -16,7 +16,7 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// An authority is a strict authorisation server, with the MCP server that it guards.
+// An authority is a strict authorisation server, together with the MCP server that it guards.
 // Each refresh token works once.
 type authority struct {
 	url    string
@@ -78,7 +78,8 @@ func newAuthority(t *testing.T) *authority {
 	routes.HandleFunc("GET /authorize", func(w http.ResponseWriter, r *http.Request) {
 		back := url.Values{"state": {r.FormValue("state")}, "code": {"the-code"}}
 		a.with(func() {
-			if a.authorised = r.Form; a.refusal != "" {
+			a.authorised = r.Form
+			if a.refusal != "" {
 				back.Set("error", a.refusal)
 			}
 		})
@@ -93,10 +94,12 @@ func (a *authority) issue(r *http.Request) (int, wire.Fields) {
 	valid := false
 	switch r.FormValue("grant_type") {
 	case "authorization_code":
-		valid = r.FormValue("code") == "the-code" && oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == a.authorised.Get("code_challenge")
+		challenge := oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier"))
+		valid = r.FormValue("code") == "the-code" && challenge == a.authorised.Get("code_challenge")
 	case "refresh_token":
 		valid = r.FormValue("refresh_token") == a.refresh
-		if a.refreshes++; a.onRefresh != nil {
+		a.refreshes++
+		if a.onRefresh != nil {
 			a.onRefresh()
 		}
 	}
@@ -106,7 +109,8 @@ func (a *authority) issue(r *http.Request) (int, wire.Fields) {
 	case !valid || r.FormValue("resource") != a.resource || r.FormValue("client_id") != a.authorised.Get("client_id"):
 		return http.StatusBadRequest, wire.Fields{"error": "invalid_grant"}
 	}
-	a.access, a.refresh, a.client = rand.Text(), rand.Text(), r.FormValue("client_id")+":"+r.FormValue("client_secret")
+	a.access, a.refresh = rand.Text(), rand.Text()
+	a.client = r.FormValue("client_id") + ":" + r.FormValue("client_secret")
 	return http.StatusOK, wire.Fields{"access_token": a.access, "refresh_token": a.refresh, "token_type": "Bearer", "expires_in": a.lifetime}
 }
 

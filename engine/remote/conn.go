@@ -1,6 +1,6 @@
 // Package remote carries raw frames to and from a server at a URL, over
 // Streamable HTTP in either era or the older HTTP+SSE transport, with its
-// headers and its OAuth login. MCP itself is the caller's business.
+// headers and its OAuth login. The caller speaks MCP itself.
 //
 // Start with [New] and [Conn.Send]. [Login] obtains the tokens that a Conn uses.
 package remote
@@ -22,7 +22,7 @@ import (
 type Options struct {
 	Server config.Server
 	Home   config.Home
-	// Receive takes over a frame. Cause is the ID of the request whose response carried it, or 0.
+	// Receive is given each frame, and owns it. cause is the ID of the request whose response carried it, or 0.
 	Receive func(frame []byte, cause int64)
 	// Lost reports, at most once, that the session has ended and a new Conn is needed.
 	Lost func(err error)
@@ -42,7 +42,7 @@ type Message struct {
 type Conn struct {
 	options Options
 	site    *site
-	ctx     context.Context // ends with the session, and says why
+	ctx     context.Context // ends with the session, and its cause says why
 	end     context.CancelCauseFunc
 	ending  sync.Once
 	listens sync.Once
@@ -55,7 +55,7 @@ type Conn struct {
 
 var errClosed = errors.New("the connection is closed")
 
-// New makes no request yet.
+// New returns a connection to the server. It makes no request yet.
 func New(options Options) *Conn {
 	c := &Conn{options: options, site: newSite(options.Server, options.Home)}
 	c.ctx, c.end = context.WithCancelCause(context.Background())
@@ -87,7 +87,7 @@ func (c *Conn) Send(ctx context.Context, m Message) error {
 	}
 }
 
-// header starts the headers of a request in this session.
+// header returns the headers that every request in this session has.
 func (c *Conn) header(accept string) http.Header {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -113,9 +113,20 @@ func (c *Conn) postHeader(m *Message) http.Header {
 	return header
 }
 
+// HasSession reports whether the server keeps a session for this connection.
+func (c *Conn) HasSession() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.session != ""
+}
+
+// lose ends the connection and calls Lost, unless the connection has ended already.
 func (c *Conn) lose(err error) {
 	first := false
-	c.ending.Do(func() { first = true; c.end(c.site.scrub(err)) })
+	c.ending.Do(func() {
+		first = true
+		c.end(c.site.scrub(err))
+	})
 	if first {
 		c.site.client.CloseIdleConnections()
 		c.options.Lost(context.Cause(c.ctx))
@@ -124,7 +135,7 @@ func (c *Conn) lose(err error) {
 
 // Close ends every Send, and tells the server that the session is over. It does not cause Lost.
 func (c *Conn) Close() {
-	const limit = time.Second
+	const timeout = time.Second
 	c.ending.Do(func() {
 		c.end(errClosed)
 		defer c.site.client.CloseIdleConnections()
@@ -132,7 +143,7 @@ func (c *Conn) Close() {
 		if len(header[mcphttp.HeaderSession]) == 0 {
 			return
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		if response, err := c.site.do(ctx, http.MethodDelete, nil, header, nil); err == nil {
 			response.Body.Close()

@@ -53,7 +53,10 @@ func startEverything(t *testing.T, mode string) (stop func()) {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		if conn, err := net.Dial("tcp", "127.0.0.1:3001"); err == nil {
 			conn.Close()
-			return func() { _ = server.Process.Kill(); _ = server.Wait() }
+			return func() {
+				_ = server.Process.Kill()
+				_ = server.Wait()
+			}
 		} else if time.Now().After(deadline) {
 			t.Fatal(err)
 		}
@@ -61,6 +64,9 @@ func startEverything(t *testing.T, mode string) (stop func()) {
 }
 
 func TestServerEverything(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs node")
+	}
 	t.Parallel()
 	if !isolated(t) {
 		return
@@ -72,18 +78,21 @@ func TestServerEverything(t *testing.T) {
 		if _, err := p.send(t.Context(), "server/discover", "{}"); err == nil && !p.frames[0].Get("error").Exists() {
 			t.Errorf("%s: discovered %v", mode, p.frames)
 		}
-		p.revision, p.frames = "", nil
+		p.revision = ""
+		p.frames = nil
 		if got := p.initialize().tool("echo", `{"message":"héllo"}`); got != "Echo: héllo" {
 			t.Errorf("%s: %q", mode, got)
 		}
-		slow := p.call("tools/call", `{"name":"trigger-long-running-operation","arguments":{"duration":0.1,"steps":2},"_meta":{"progressToken":1}}`)
+		slow := p.call("tools/call",
+			`{"name":"trigger-long-running-operation","arguments":{"duration":0.1,"steps":2},"_meta":{"progressToken":1}}`)
 		if progress := p.awaitMethod("notifications/progress"); progress.cause != slow.cause {
 			t.Errorf("%s: progress has the cause %d, and its call %d", mode, progress.cause, slow.cause)
 		}
 		stop()
 		stop = startEverything(t, mode)
 		err := p.ping()
-		if stop(); err == nil || fmt.Sprint(err) != fmt.Sprint(<-p.lost) {
+		stop()
+		if err == nil || fmt.Sprint(err) != fmt.Sprint(<-p.lost) {
 			t.Errorf("%s, after a restart: %v", mode, err)
 		}
 	}

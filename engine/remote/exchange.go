@@ -15,9 +15,9 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// lingerLimit is how long a response may stay open once it has done its job.
+// drainTimeout is how long a response may stay open after all that was wanted from it has come.
 // Reading it to its end lets the connection be used again.
-const lingerLimit = time.Second
+const drainTimeout = time.Second
 
 // An exchange is one message with all that comes back for it.
 type exchange struct {
@@ -37,17 +37,17 @@ func (e *exchange) run(ctx context.Context) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return e.refused(ctx, readRefusal(response), endpoint != nil)
+		return e.handleRefusal(ctx, readRefusal(response), endpoint != nil)
 	}
 	if e.ID == 0 || endpoint != nil {
 		if endpoint == nil && e.Method == "notifications/initialized" {
 			e.startListening(e.Revision)
 		}
-		defer time.AfterFunc(lingerLimit, e.abort).Stop()
-		_, _ = io.Copy(io.Discard, response.Body) // the status said all
+		defer time.AfterFunc(drainTimeout, e.abort).Stop()
+		_, _ = io.Copy(io.Discard, response.Body) // Only the status matters.
 		return nil
 	}
-	if e.Method == "initialize" {
+	if e.Method == wire.MethodInitialize {
 		e.mu.Lock()
 		e.session = response.Header.Get(mcphttp.HeaderSession)
 		e.mu.Unlock()
@@ -58,11 +58,13 @@ func (e *exchange) run(ctx context.Context) error {
 	return e.readWhole(response)
 }
 
-func (e *exchange) refused(ctx context.Context, refusal *StatusError, oldTransport bool) error {
+// handleRefusal deals with a status other than success. It may end the session, fall back to the
+// HTTP+SSE transport, or deliver a JSON-RPC error in the body as the reply.
+func (e *exchange) handleRefusal(ctx context.Context, refusal *StatusError, oldTransport bool) error {
 	if refusal.endsSession(oldTransport) {
 		return e.loseSession(refusal)
 	}
-	if e.Method == "initialize" && !oldTransport && refusal.suggestsOldTransport() {
+	if e.Method == wire.MethodInitialize && !oldTransport && refusal.suggestsOldTransport() {
 		if opened, err := e.openOldTransport(ctx); err != nil {
 			return err
 		} else if opened {
@@ -70,7 +72,8 @@ func (e *exchange) refused(ctx context.Context, refusal *StatusError, oldTranspo
 		}
 	}
 	if refusal.frame != nil {
-		if e.deliver(refusal.frame); e.answered {
+		e.deliver(refusal.frame)
+		if e.answered {
 			return nil
 		}
 	}
@@ -115,7 +118,8 @@ func (e *exchange) readWhole(response *http.Response) error {
 	case !wire.IsObject(frame) && !wire.IsBatch(frame):
 		return fmt.Errorf("it answered with %.60q, not MCP; check that the url is its MCP endpoint", mediaOf(response))
 	default:
-		if e.deliver(frame); !e.answered {
+		e.deliver(frame)
+		if !e.answered {
 			return errors.New("its response holds no reply to the request")
 		}
 		return nil
@@ -124,14 +128,14 @@ func (e *exchange) readWhole(response *http.Response) error {
 
 // follow reads a response's events, and resumes the stream where a legacy server offers that.
 func (e *exchange) follow(ctx context.Context, body io.Reader) error {
-	const mostFailures = 3
+	const maxFailures = 3
 	var at position
 	err := e.readEvents(body, &at)
 	for failures := 0; !e.answered; failures++ {
 		if _, tooLarge := errors.AsType[*wire.TooLargeError](err); tooLarge {
 			return err
 		}
-		if at.lastID == "" || e.Revision >= wire.Modern || failures == mostFailures || !pause(ctx, at.delay(failures)) {
+		if at.lastID == "" || e.Revision >= wire.Modern || failures == maxFailures || !pause(ctx, at.delay(failures)) {
 			return fmt.Errorf("its response ended before the reply, so the call may or may not have run: %w", err)
 		}
 		before := at.lastID
@@ -144,6 +148,7 @@ func (e *exchange) follow(ctx context.Context, body io.Reader) error {
 		}
 		err = e.readEvents(stream, &at)
 		stream.Close()
+		// A server that delivered something, or that asked to be polled, has not failed.
 		if polled := at.retry > 0 && errors.Is(err, errStreamEnded); polled || at.lastID != before {
 			failures = -1
 		}
@@ -159,7 +164,7 @@ func (e *exchange) readEvents(body io.Reader, at *position) error {
 			return err
 		}
 	}
-	defer time.AfterFunc(lingerLimit, e.abort).Stop()
+	defer time.AfterFunc(drainTimeout, e.abort).Stop()
 	for nextFrame(events, e.deliver) == nil {
 	}
 	return nil

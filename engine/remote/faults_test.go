@@ -104,7 +104,8 @@ func TestAReplyPastTheLimitFailsOnlyItsCall(t *testing.T) {
 			}
 			fmt.Fprint(w, "\n\n")
 		})))
-		if wantError(t, p.ping(), "limit of 64 MiB"); len(p.lost) > 0 {
+		wantError(t, p.ping(), "limit of 64 MiB")
+		if len(p.lost) > 0 {
 			t.Error(<-p.lost)
 		}
 	}
@@ -144,7 +145,8 @@ func TestTheSessionsStreamIsOpenedAgainWhereItBroke(t *testing.T) {
 func TestAServerWithNoStreamKeepsItsSession(t *testing.T) {
 	for _, status := range []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusOK} {
 		p := scripted(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
-		if p.listen(func() {}); len(p.lost) > 0 { // it returns, since it does not try again
+		p.listen(func() {}) // It returns, because it does not try again.
+		if len(p.lost) > 0 {
 			t.Errorf("%d: %v", status, <-p.lost)
 		}
 	}
@@ -173,7 +175,8 @@ func TestNothingGoesToAnotherOrigin(t *testing.T) {
 		}
 	}))
 	for path, want := range map[string]string{
-		"/away": "another origin", "/sse": "another origin", "/moved": "drops the message", "/loop": "more than 5", "/mcp": "<nil>", "/none": "HTTP 405",
+		"/away": "another origin", "/sse": "another origin", "/moved": "drops the message",
+		"/loop": "more than 5", "/mcp": "<nil>", "/none": "HTTP 405",
 	} {
 		p := connect(t, config.Server{URL: url + path, Headers: map[string]string{"x-key": "marker\n"}}, config.Home{State: t.TempDir()})
 		if _, err := p.send(t.Context(), "initialize", initializeParams); !strings.Contains(fmt.Sprint(err), want) {
@@ -198,7 +201,8 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	} {
 		server := config.Server{URL: address, Headers: map[string]string{"Authorization": "Bearer MARKER-in-header"}}
 		err := connect(t, server, config.Home{State: t.TempDir()}).ping()
-		if wantError(t, err, want); strings.Contains(fmt.Sprint(err), "MARKER") {
+		wantError(t, err, want)
+		if strings.Contains(fmt.Sprint(err), "MARKER") {
 			t.Error(err)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"mcpconsole/engine/config"
 )
 
-// usualCallback is tried first, so that it can be registered in advance or forwarded over SSH.
+// usualCallback is the address tried first for the browser's redirect. Being fixed, it can be registered in advance or forwarded over SSH.
 const usualCallback = "127.0.0.1:7334"
 
 // Login has a person authorise this program, and stores the tokens for every
@@ -46,7 +46,7 @@ func (s *site) logIn(ctx context.Context, show func(string)) error {
 	case !isSecure(s.url):
 		return errors.New("a token would cross the network unencrypted; use an https url")
 	}
-	challenge, nearby, err := s.challenge(ctx)
+	challenge, private, err := s.challenge(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (s *site) logIn(ctx context.Context, show func(string)) error {
 		fresh.Resource = address.Query().Get("resource")
 		return awaitBrowser(ctx, listener, address.Query().Get("state"), func() { show(args.URL) })
 	}
-	if nearby {
+	if private {
 		// go-sdk keeps discovery away from private addresses, which is right only for a public server.
 		flow.Client.Transport = s.client.Transport
 	}
@@ -80,8 +80,11 @@ func (s *site) logIn(ctx context.Context, show func(string)) error {
 		&http.Response{StatusCode: http.StatusUnauthorized, Header: challenge, Body: http.NoBody})
 	switch {
 	case err == nil:
-		_, err = s.login.update(context.WithoutCancel(ctx), func(saved *credentials) error { *saved = fresh; return nil })
-	case fresh.Resource != "": // it got as far as the browser
+		_, err = s.login.update(context.WithoutCancel(ctx), func(saved *credentials) error {
+			*saved = fresh
+			return nil
+		})
+	case fresh.Resource != "": // The login got as far as the browser, so the hints below do not apply.
 	case challenge == nil:
 		err = fmt.Errorf("it asks for no login, and offers none: %w", err)
 	case s.oauth.ClientID == "":
@@ -90,11 +93,11 @@ func (s *site) logIn(ctx context.Context, show func(string)) error {
 	return err
 }
 
-// resource is how the authorisation server knows this one. The query may hold a
+// resource returns the URL by which the authorisation server knows this server. The query may hold a
 // secret, so it is left out unless the server's own metadata publishes it.
 func (s *site) resource(ctx context.Context, challenge http.Header, client *http.Client) *url.URL {
 	resource := &url.URL{Scheme: s.url.Scheme, Host: s.url.Host, Path: s.url.Path, RawPath: s.url.RawPath, RawQuery: s.url.RawQuery}
-	challenges, _ := oauthex.ParseWWWAuthenticate(challenge.Values("WWW-Authenticate")) // Authorize reports a bad one
+	challenges, _ := oauthex.ParseWWWAuthenticate(challenge.Values("WWW-Authenticate")) // Authorize reports a malformed header.
 	if resource.RawQuery != "" && !slices.ContainsFunc(challenges, func(c oauthex.Challenge) bool {
 		_, err := oauthex.GetProtectedResourceMetadata(ctx, c.Params["resource_metadata"], resource.String(), client)
 		return err == nil
@@ -109,38 +112,39 @@ func isSecure(u *url.URL) bool {
 	return u.Scheme == "https" || u.Scheme == "http" && (address.IsLoopback() || u.Hostname() == "localhost")
 }
 
-// challenge provokes a 401 and returns its headers, or nil if the server lets a stranger in.
+// challenge provokes a 401 and returns its headers, or nil if the server accepts a request with no token.
 // It also reports whether the server is on a private network.
-func (s *site) challenge(ctx context.Context) (header http.Header, nearby bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, authorityLimit)
+func (s *site) challenge(ctx context.Context) (header http.Header, private bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, authorityTimeout)
 	defer cancel()
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
 		address, ok := got.Conn.RemoteAddr().(*net.TCPAddr)
-		nearby = ok && (address.IP.IsPrivate() || address.IP.IsLoopback())
+		private = ok && (address.IP.IsPrivate() || address.IP.IsLoopback())
 	}})
 	accepted := http.Header{"Accept": {mediaJSON + ", " + mediaEvents}, "Content-Type": {mediaJSON}}
 	for _, probe := range []struct{ method, body string }{
 		{http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"ping"}`},
 		{http.MethodGet, ""}, // the HTTP+SSE transport
 	} {
-		response, err := s.once(ctx, probe.method, nil, accepted, []byte(probe.body), "")
+		response, err := s.doOnce(ctx, probe.method, nil, accepted, []byte(probe.body), "")
 		if err != nil {
 			return nil, false, err
 		}
-		if response.Body.Close(); response.StatusCode == http.StatusUnauthorized {
-			return response.Header, nearby, nil
+		response.Body.Close()
+		if response.StatusCode == http.StatusUnauthorized {
+			return response.Header, private, nil
 		}
 	}
-	return nil, nearby, nil
+	return nil, private, nil
 }
 
-// newFlow configures go-sdk's client to leave its result in into.
+// newFlow configures go-sdk's OAuth client, which will store the credentials that it obtains in into.
 func newFlow(client config.OAuth, redirect string, into *credentials) *auth.AuthorizationCodeHandlerConfig {
 	flow := &auth.AuthorizationCodeHandlerConfig{
 		RedirectURL:           redirect,
 		RequestRefreshToken:   true,
 		AcceptUnadvertisedIss: true, // it must still match
-		Client:                &http.Client{Timeout: authorityLimit},
+		Client:                &http.Client{Timeout: authorityTimeout},
 		ScopeFilter: func(discovered []string) []string {
 			if len(client.Scopes) > 0 {
 				discovered = client.Scopes
@@ -148,8 +152,9 @@ func newFlow(client config.OAuth, redirect string, into *credentials) *auth.Auth
 			return union(discovered, into.Wanted)
 		},
 		NewTokenSource: func(_ context.Context, used *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-			into.ClientID, into.ClientSecret, into.Token = used.ClientID, used.ClientSecret, *token
+			into.ClientID, into.ClientSecret = used.ClientID, used.ClientSecret
 			into.TokenURL, into.AuthStyle = used.Endpoint.TokenURL, used.Endpoint.AuthStyle
+			into.Token = *token
 			return oauth2.StaticTokenSource(token), nil
 		},
 	}
@@ -167,10 +172,10 @@ func newFlow(client config.OAuth, redirect string, into *credentials) *auth.Auth
 	return flow
 }
 
-// awaitBrowser serves the redirect. A visit with another state, such as from an old tab, ends nothing.
+// awaitBrowser waits for the browser's redirect. A request with another state, such as from an old tab, is refused and the wait goes on.
 func awaitBrowser(ctx context.Context, listener net.Listener, state string, show func()) (*auth.AuthorizationResult, error) {
 	returned := make(chan url.Values, 1)
-	server := &http.Server{ReadHeaderTimeout: authorityLimit, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &http.Server{ReadHeaderTimeout: authorityTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/callback" || r.URL.Query().Get("state") != state {
 			http.Error(w, "This is not the login that mcpconsole is waiting for.", http.StatusBadRequest)
 			return
@@ -181,7 +186,7 @@ func awaitBrowser(ctx context.Context, listener net.Listener, state string, show
 		default:
 		}
 	})}
-	go func() { _ = server.Serve(listener) }() // it ends with Shutdown
+	go func() { _ = server.Serve(listener) }() // Shutdown ends it.
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()

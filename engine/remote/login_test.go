@@ -67,7 +67,10 @@ func TestARenewalOutlivesItsCaller(t *testing.T) {
 	a := newAuthority(t)
 	p := a.loggedIn(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	a.with(func() { a.access, a.onRefresh = "", cancel })
+	a.with(func() {
+		a.access = ""
+		a.onRefresh = cancel
+	})
 	if _, err := p.send(ctx, "ping", "{}"); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
@@ -79,7 +82,10 @@ func TestARenewalOutlivesItsCaller(t *testing.T) {
 func TestOnlyARefusedRenewalAsksForALogin(t *testing.T) {
 	a := newAuthority(t)
 	p := a.loggedIn(t)
-	a.with(func() { a.access, a.tokenFault = "", http.StatusServiceUnavailable })
+	a.with(func() {
+		a.access = ""
+		a.tokenFault = http.StatusServiceUnavailable
+	})
 	if err := p.ping(); err == nil || errors.Is(err, ErrLoginNeeded) {
 		t.Errorf("during an outage: %v", err)
 	}
@@ -116,7 +122,8 @@ func TestAConfiguredClient(t *testing.T) {
 func TestAQueryIsPartOfTheResourceOnlyIfTheServerSaysSo(t *testing.T) {
 	for _, published := range []string{"", "?project=1"} {
 		a := newAuthority(t)
-		a.server.URL, a.resource = a.resource+"?project=1", a.resource+published
+		a.server.URL = a.resource + "?project=1"
+		a.resource += published
 		if err := a.loggedIn(t).ping(); err != nil || a.authorised.Get("resource") != a.resource {
 			t.Error(err, a.authorised)
 		}

@@ -20,7 +20,7 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// A peer is the least of an MCP client around a Conn.
+// A peer is a minimal MCP client around a Conn.
 type peer struct {
 	*Conn
 	t        testing.TB
@@ -68,7 +68,8 @@ func (p *peer) send(ctx context.Context, method, params string) (id int64, err e
 		id = p.lastID.Add(1)
 		frame.ID = wire.Encode(id)
 	}
-	return id, p.Send(ctx, Message{Frame: frame.Line(), ID: id, Method: method, Params: frame.Body.JSON(), Revision: p.revision, Bindings: p.bindings})
+	message := Message{Frame: frame.Line(), ID: id, Method: method, Params: frame.Body.JSON(), Revision: p.revision, Bindings: p.bindings}
+	return id, p.Send(ctx, message)
 }
 
 func (p *peer) ping() error {
@@ -124,7 +125,8 @@ const echoSchema = `{"type":"object","properties":{"text":{"type":"string"},"reg
 func sdkServer(tools map[string]func(context.Context, *mcp.CallToolRequest) string) func(*http.Request) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "sdk", Version: "1"}, nil)
 	add := func(name string, run func(context.Context, *mcp.CallToolRequest) string) {
-		server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(echoSchema)}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		tool := &mcp.Tool{Name: name, InputSchema: json.RawMessage(echoSchema)}
+		server.AddTool(tool, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: run(ctx, r)}}}, nil
 		})
 	}

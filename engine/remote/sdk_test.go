@@ -41,7 +41,12 @@ func TestEveryLegacyTransport(t *testing.T) {
 			asked := make(chan string)
 			go func() { asked <- p.tool("ask", "{}") }()
 			request := p.awaitMethod("ping")
-			if want := map[string]int64{"events": 3}[name]; request.cause != want {
+			// Only a response that is an event stream can carry the request, and so tie it to its call.
+			var cause int64
+			if name == "events" {
+				cause = 3
+			}
+			if request.cause != cause {
 				t.Errorf("the server's request has the cause %d", request.cause)
 			}
 			reply := wire.Frame{ID: []byte(request.Get("id").Raw)}.Line()
@@ -56,7 +61,7 @@ func TestEveryLegacyTransport(t *testing.T) {
 
 			session := slices.Collect(server.Sessions())[0]
 			p.Close()
-			_ = session.Wait() // it ends only if the server was told
+			_ = session.Wait() // This returns only if the server was told.
 			if err := p.ping(); !errors.Is(err, errClosed) || len(p.lost) > 0 {
 				t.Errorf("after Close: %v, lost %d times", err, len(p.lost))
 			}
@@ -76,7 +81,7 @@ func TestASessionThatTheServerEndsIsLostOnce(t *testing.T) {
 		for session := range get(nil).Sessions() {
 			session.Close()
 		}
-		lost := <-p.lost // with no call to find it out
+		lost := <-p.lost // The loss is noticed with no call in flight.
 		if err := p.ping(); !errors.Is(err, lost) || len(p.lost) > 0 {
 			t.Errorf("lost with %v, then %v", lost, err)
 		}

@@ -16,7 +16,7 @@ import (
 	"mcpconsole/engine/config"
 )
 
-// A site is a server's origin, which alone is ever sent its headers and its token.
+// A site makes HTTP requests to a server's origin. The server's headers and token are never sent anywhere else.
 type site struct {
 	url     *url.URL
 	fault   error // why no request can be made
@@ -41,7 +41,8 @@ func newSite(server config.Server, home config.Home) *site {
 	}
 	var err error
 	if s.url, err = url.Parse(strings.TrimSpace(server.URL)); err != nil || s.url.Host == "" || !isWeb(s.url) {
-		s.url, s.fault = &url.URL{}, errors.New("its url must be one such as https://example.com/mcp")
+		s.url = &url.URL{}
+		s.fault = errors.New("its url must be one such as https://example.com/mcp")
 	}
 	return s
 }
@@ -56,31 +57,31 @@ func origin(u *url.URL) string {
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
 }
 
-// checkRedirect refuses another origin outright, since a call's arguments are as private as the headers.
+// checkRedirect refuses a redirect to another origin, since a call's arguments are as private as the headers.
 func checkRedirect(next *http.Request, earlier []*http.Request) error {
-	const most = 5
+	const maxRedirects = 5
 	switch first := earlier[0]; {
 	case origin(next.URL) != origin(first.URL):
 		return fmt.Errorf("it redirects to %.200q, which is another origin; if you trust that, use it in the url", origin(next.URL))
 	case next.Method != first.Method:
 		return fmt.Errorf("it redirects with HTTP %d, which drops the message; check the url, and its final slash", next.Response.StatusCode)
-	case len(earlier) > most:
-		return fmt.Errorf("it redirects more than %d times", most)
+	case len(earlier) > maxRedirects:
+		return fmt.Errorf("it redirects more than %d times", maxRedirects)
 	}
 	next.URL.User = earlier[0].URL.User
 	return nil
 }
 
-// bringsOwnCredentials reports whether the configuration fills the place of a login's token.
+// bringsOwnCredentials reports whether the configuration supplies credentials, in which case no login's token is sent.
 func (s *site) bringsOwnCredentials() bool {
 	return s.headers.Get("Authorization") != "" || s.url.User != nil
 }
 
-// do makes a request with the login's token, and once more if a fresher one can be had.
+// do makes a request with the login's token. If the token is refused, it renews it and tries once more.
 // A nil target is the server's URL.
 func (s *site) do(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
 	if s.bringsOwnCredentials() {
-		response, err := s.once(ctx, method, target, header, body, "")
+		response, err := s.doOnce(ctx, method, target, header, body, "")
 		if err == nil && response.StatusCode == http.StatusUnauthorized {
 			defer response.Body.Close()
 			return nil, fmt.Errorf("%w; check the credentials in its configuration", readRefusal(response))
@@ -90,7 +91,7 @@ func (s *site) do(ctx context.Context, method string, target *url.URL, header ht
 	token, err := s.login.token(ctx)
 	for retried := false; err == nil; retried = true {
 		var response *http.Response
-		if response, err = s.once(ctx, method, target, header, body, token); err != nil {
+		if response, err = s.doOnce(ctx, method, target, header, body, token); err != nil {
 			break
 		}
 		scopes, lacking := lackingScopes(response)
@@ -109,7 +110,10 @@ func (s *site) do(ctx context.Context, method string, target *url.URL, header ht
 	return nil, err
 }
 
-func (s *site) once(ctx context.Context, method string, target *url.URL, header http.Header, body []byte, token string) (*http.Response, error) {
+// doOnce makes one request, with the given token unless that is empty.
+func (s *site) doOnce(
+	ctx context.Context, method string, target *url.URL, header http.Header, body []byte, token string,
+) (*http.Response, error) {
 	if s.fault != nil {
 		return nil, s.fault
 	}
@@ -117,13 +121,14 @@ func (s *site) once(ctx context.Context, method string, target *url.URL, header 
 	if err != nil {
 		return nil, err
 	}
-	request.URL, request.Host = cmp.Or(target, s.url), s.headers.Get("Host")
+	request.URL = cmp.Or(target, s.url)
+	request.Host = s.headers.Get("Host")
 	maps.Copy(request.Header, s.headers)
 	maps.Copy(request.Header, header)
 	if token != "" {
 		request.Header["Authorization"] = []string{"Bearer " + token}
 	}
-	// With one of these, net/http would repeat a POST whose connection broke.
+	// With one of these headers, net/http would repeat a POST whose connection broke. It does not notice them in lower case.
 	for _, name := range [...]string{"Idempotency-Key", "X-Idempotency-Key"} {
 		if value, set := request.Header[name]; set {
 			delete(request.Header, name)
@@ -132,14 +137,14 @@ func (s *site) once(ctx context.Context, method string, target *url.URL, header 
 	}
 	response, err := s.client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("no answer from %s: %w", origin(s.url), failure.Err) // the rest of a URL may be a secret
+		return nil, fmt.Errorf("no answer from %s: %w", origin(s.url), failure.Err) // The rest of the URL may be a secret.
 	}
 	return response, err
 }
 
-// scrub hides what a server or a library may have repeated of the URL, the headers or the token.
+// scrub masks any part of the URL, the headers or the tokens that a server or a library has repeated in an error.
 func (s *site) scrub(err error) error {
-	const shortestSecret = 8
+	const minSecretLength = 8
 	password, _ := s.url.User.Password()
 	secrets := slices.Concat(s.login.secrets(), []string{s.url.User.Username(), password, s.oauth.ClientSecret},
 		strings.Split(s.url.Path, "/"), strings.Split(s.url.EscapedPath(), "/"), []string{s.url.RawQuery})
@@ -154,7 +159,7 @@ func (s *site) scrub(err error) error {
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	message := err.Error()
 	for _, secret := range secrets {
-		if len(secret) >= shortestSecret && !strings.Contains(s.login.server, secret) {
+		if len(secret) >= minSecretLength && !strings.Contains(s.login.server, secret) {
 			message = strings.ReplaceAll(message, secret, "***")
 		}
 	}

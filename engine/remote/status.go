@@ -46,29 +46,30 @@ func (e *StatusError) Error() string {
 }
 
 func readRefusal(response *http.Response) *StatusError {
-	const longestRemark = 300
+	const maxRemark = 300
 	refusal := &StatusError{Code: response.StatusCode, inSession: response.Request.Header.Get(mcphttp.HeaderSession) != ""}
-	body, _ := io.ReadAll(io.LimitReader(response.Body, wire.MaxSize)) // the status is what counts
+	body, _ := io.ReadAll(io.LimitReader(response.Body, wire.MaxSize)) // The status is enough if the body breaks off.
 	body = trim(body)
 	var remark string
 	switch members := wire.Members(body); {
 	case members.Text("jsonrpc") == "2.0" && wire.IsObject(members.Get("error")):
 		failure := wire.DecodeError(members.Get("error"))
-		refusal.frame, refusal.rpcCode, remark = body, failure.Code, failure.Message
+		refusal.frame, refusal.rpcCode = body, failure.Code
+		remark = failure.Message
 	case members != nil:
 		remark = cmp.Or(members.Text("error_description"), members.Text("message"), members.Text("detail"),
 			members.Text("error"), gjson.GetBytes(body, "error.message").Str)
 	case mediaOf(response) == "text/plain":
 		remark = string(body)
 	}
-	// Cutting a long one could leave a part of a secret that is no longer recognised.
-	if len(remark) <= longestRemark {
+	// A long remark is dropped whole, because cutting it could leave a part of a secret that scrub would not recognise.
+	if len(remark) <= maxRemark {
 		refusal.remark = remark
 	}
 	return refusal
 }
 
-// endsSession also knows the 400 with which many servers meet a session that they have forgotten.
+// endsSession reports whether the server has forgotten the session. The specification's answer is 404, but many servers send 400.
 func (e *StatusError) endsSession(oldTransport bool) bool {
 	if !e.inSession && !oldTransport || e.rpcCode == wire.CodeMethodNotFound || e.rpcCode == wire.CodeInvalidParams {
 		return false
@@ -78,14 +79,15 @@ func (e *StatusError) endsSession(oldTransport bool) bool {
 		e.Code == http.StatusBadRequest && (strings.Contains(remark, "session") || strings.Contains(remark, "not initialized"))
 }
 
+// suggestsOldTransport reports whether a refused initialize may mean that the server speaks only HTTP+SSE.
 func (e *StatusError) suggestsOldTransport() bool {
 	modern := []int{wire.CodeMethodNotFound, wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnsupportedRevision}
 	return slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, e.Code) &&
 		!slices.Contains(modern, e.rpcCode)
 }
 
-// passes reports whether the same request may work later.
-func (e *StatusError) passes() bool {
+// temporary reports whether the same request may work later.
+func (e *StatusError) temporary() bool {
 	return e.Code >= http.StatusInternalServerError && e.Code != http.StatusNotImplemented ||
 		slices.Contains([]int{http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}, e.Code)
 }

@@ -18,7 +18,7 @@ var (
 	errNoStream    = errors.New("it offers no event stream")
 )
 
-// A position is where a stream stands, across its connections.
+// A position says where to resume an event stream, and after how long.
 type position struct {
 	lastID string
 	retry  time.Duration
@@ -32,10 +32,10 @@ func (p *position) reader(body io.Reader) *mcphttp.EventReader {
 
 func (p *position) save(events *mcphttp.EventReader) { p.lastID, p.retry = events.LastID, events.Retry }
 
-// delay is what the server asked for, or more after failures in a row.
+// delay returns the wait before reconnecting: what the server asked for, or longer after failures in a row.
 func (p *position) delay(failures int) time.Duration {
-	const shortest, longest = 100 * time.Millisecond, 30 * time.Second
-	return max(p.retry, min(shortest<<min(2*failures, 10), longest))
+	const minDelay, maxDelay = 100 * time.Millisecond, 30 * time.Second
+	return max(p.retry, min(minDelay<<min(2*failures, 10), maxDelay))
 }
 
 func pause(ctx context.Context, delay time.Duration) (elapsed bool) {
@@ -90,22 +90,22 @@ func (c *Conn) relay(events *mcphttp.EventReader, carriesReplies bool) error {
 	}
 }
 
-// startListening gives the stream a moment to open, since a server drops what it sends before that.
+// startListening starts listen, and waits briefly for its stream to open, since a server drops what it sends before that.
 func (c *Conn) startListening(revision string) {
-	const moment = 500 * time.Millisecond
+	const openTimeout = 500 * time.Millisecond
 	c.listens.Do(func() {
 		c.mu.Lock()
 		c.revision = revision
 		c.mu.Unlock()
 		opening, tried := context.WithCancel(c.ctx)
 		go c.listen(tried)
-		pause(opening, moment)
+		pause(opening, openTimeout)
 	})
 }
 
-// listen keeps a legacy session's own stream open, if the server has one.
+// listen keeps a legacy session's own stream open, if the server has one. It calls tried after each attempt to open it.
 func (c *Conn) listen(tried func()) {
-	const healthy = 5 * time.Second
+	const healthy = 5 * time.Second // A stream that lasted this long does not count as a failure.
 	var at position
 	hasOpened := false
 	for failures := 0; ; failures++ {
@@ -115,18 +115,21 @@ func (c *Conn) listen(tried func()) {
 		switch {
 		case err == nil:
 			hasOpened = true
-			opened, before, events := time.Now(), at.lastID, at.reader(stream)
-			_ = c.relay(events, false) // however it broke, it is opened again
+			opened := time.Now()
+			before := at.lastID
+			events := at.reader(stream)
+			_ = c.relay(events, false) // However it broke, it is opened again.
 			stream.Close()
-			if at.save(events); at.lastID != before || time.Since(opened) > healthy {
+			at.save(events)
+			if at.lastID != before || time.Since(opened) > healthy {
 				failures = 0
 			}
-		case refused && hasOpened && refusal.endsSession(false): // at first, 404 may only mean that it has no GET
+		case refused && hasOpened && refusal.endsSession(false): // Before it has opened once, 404 may only mean that there is no GET.
 			_ = c.loseSession(refusal)
 			return
-		case refused && at.lastID != "" && !refusal.passes():
-			at.lastID = "" // it has forgotten that event, and may still stream new ones
-		case refused && !refusal.passes() || errors.Is(err, errNoStream):
+		case refused && at.lastID != "" && !refusal.temporary():
+			at.lastID = "" // The server has forgotten that event, but may still stream new ones.
+		case refused && !refusal.temporary() || errors.Is(err, errNoStream):
 			return
 		}
 		if !pause(c.ctx, at.delay(failures)) {
@@ -144,11 +147,11 @@ func (c *Conn) loseSession(refusal *StatusError) error {
 // openOldTransport tries the HTTP+SSE transport of 2024-11-05, whose stream
 // first says where to post. It returns false, with no error, if this is not one.
 func (c *Conn) openOldTransport(ctx context.Context) (opened bool, err error) {
-	const patience = 10 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const timeout = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	streaming, hangUp := context.WithCancel(c.ctx)
-	detach := context.AfterFunc(ctx, hangUp) // on every return but the last
+	detach := context.AfterFunc(ctx, hangUp) // The stream is closed on every return but the successful one.
 
 	stream, err := c.openEvents(streaming, "")
 	if errors.Is(err, ErrLoginNeeded) {
@@ -166,9 +169,11 @@ func (c *Conn) openOldTransport(ctx context.Context) (opened bool, err error) {
 	if err != nil {
 		return false, errors.New("its endpoint event holds no URL")
 	} else if origin(endpoint) != origin(c.site.url) {
-		return false, fmt.Errorf("it asks for messages to be posted to %.200q, which is another origin; if you trust that, use it in the url", origin(endpoint))
+		return false, fmt.Errorf("it asks for messages to be posted to %.200q, which is another origin; "+
+			"if you trust that, use it in the url", origin(endpoint))
 	}
-	if endpoint.User = c.site.url.User; !detach() {
+	endpoint.User = c.site.url.User
+	if !detach() {
 		return false, nil
 	}
 	c.mu.Lock()

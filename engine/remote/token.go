@@ -26,10 +26,10 @@ import (
 // ErrLoginNeeded reports a server that wants a person to log in, for the first time or again.
 var ErrLoginNeeded = errors.New("it needs a login")
 
-// authorityLimit bounds each request to an authorisation server.
-const authorityLimit = 30 * time.Second
+// authorityTimeout bounds each request to an authorisation server.
+const authorityTimeout = 30 * time.Second
 
-// credentials are what a login leaves behind.
+// credentials are the stored result of a login.
 type credentials struct {
 	Server       string           `json:"server"` // for whoever reads the file
 	ClientID     string           `json:"client_id"`
@@ -49,7 +49,7 @@ type login struct {
 	renewals singleflight.Group
 }
 
-// openLogin names the file by the whole URL, so a server that is pointed elsewhere finds no token.
+// openLogin opens a server's login. The file's name depends on the whole URL, so a server that is pointed elsewhere finds no token.
 func openLogin(server config.Server, home config.Home) *login {
 	digest := sha256.Sum256([]byte(server.Name + "\x00" + server.URL))
 	return &login{server: server.Name, file: store.File[credentials]{Path: home.Path("logins", fmt.Sprintf("%.16x.json", digest))}}
@@ -60,11 +60,11 @@ func (l *login) needed(why string) error {
 }
 
 func (l *login) secrets() []string {
-	saved, _ := l.file.Load() // then none was sent
+	saved, _ := l.file.Load() // If the file cannot be read, no secret was sent.
 	return []string{saved.ClientSecret, saved.Token.AccessToken, saved.Token.RefreshToken}
 }
 
-// token is empty if no one has logged in.
+// token returns the access token, renewed if it has expired, or "" if no one has logged in.
 func (l *login) token(ctx context.Context) (string, error) {
 	saved, err := l.file.Load()
 	if err != nil || saved.Token.Valid() || saved.Token.RefreshToken == "" {
@@ -77,11 +77,11 @@ func (l *login) token(ctx context.Context) (string, error) {
 // already have spent the refresh token, and its successor must be saved.
 func (l *login) renew(ctx context.Context, stale string) (string, error) {
 	renewal := l.renewals.DoChan(stale, func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), authorityLimit)
+		ctx, cancel := context.WithTimeout(context.Background(), authorityTimeout)
 		defer cancel()
 		saved, err := l.update(ctx, func(saved *credentials) error {
 			if saved.Token.AccessToken != stale && saved.Token.AccessToken != "" {
-				return nil // another process has renewed it, or logged in
+				return nil // Another process has renewed the token, or logged in.
 			}
 			return l.refresh(ctx, saved)
 		})
@@ -126,7 +126,8 @@ func lackingScopes(response *http.Response) (scopes []string, lacking bool) {
 	if response.StatusCode != http.StatusForbidden {
 		return nil, false
 	}
-	challenges, _ := oauthex.ParseWWWAuthenticate(response.Header.Values("WWW-Authenticate")) // or it is a plain 403
+	// A header that cannot be parsed makes this a plain 403.
+	challenges, _ := oauthex.ParseWWWAuthenticate(response.Header.Values("WWW-Authenticate"))
 	for _, challenge := range challenges {
 		if challenge.Params["error"] == "insufficient_scope" {
 			return strings.Fields(challenge.Params["scope"]), true
@@ -148,7 +149,7 @@ func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// update holds a lock throughout: a refresh token that is used twice can revoke the whole login.
+// update changes the stored credentials under a file lock, because a refresh token that is used twice can revoke the whole login.
 func (l *login) update(ctx context.Context, change func(*credentials) error) (saved credentials, err error) {
 	const pause = 10 * time.Millisecond
 	if err := os.MkdirAll(filepath.Dir(l.file.Path), 0o700); err != nil {

@@ -30,7 +30,7 @@ var (
 	ErrNoHost = errors.New("no host is running; start one with `mcpconsole` or `mcpconsole serve`")
 )
 
-// Claimed is the right to be the one host of a state directory. Its listeners
+// Claimed holds the lock that makes a process the one host of a state directory. Its listeners
 // accept only this user's connections, each as a *net.UnixConn.
 type Claimed struct {
 	Clients, Operator net.Listener
@@ -60,10 +60,10 @@ func Claim(home config.Home) (*Claimed, error) {
 	return claimed, nil
 }
 
-// takeLock waits out a host that is starting or stopping, so that the loser of a race has one to attach to.
+// takeLock waits while another host is starting or stopping. So after ErrHostRunning, there is a host to attach to.
 func (c *Claimed) takeLock(home config.Home) error {
-	const patience, pause = 3 * time.Second, 10 * time.Millisecond
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(pause) {
+	const timeout, pause = 3 * time.Second, 10 * time.Millisecond
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(pause) {
 		if locked, err := c.lock.TryLock(); err != nil {
 			return fmt.Errorf("cannot lock %s: %w", c.lock.Path(), err)
 		} else if locked {
@@ -85,7 +85,7 @@ func (c *Claimed) Close() error {
 			errs = append(errs, listener.Close())
 		}
 	}
-	// The lock's file stays: removing it would let two hosts lock different files.
+	// The lock's file is left in place, because removing it would let two hosts lock different files.
 	return errors.Join(append(errs, c.lock.Unlock())...)
 }
 
@@ -99,12 +99,13 @@ func listen(home config.Home, name string) (net.Listener, error) {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot remove a stale socket: %w", err)
 	}
-	unix, err := reach(home, name, net.ListenUnix)
+	unix, err := withAddress(home, name, net.ListenUnix)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", path, err)
 	}
-	unix.SetUnlinkOnClose(false) // it knows only the short name
-	// Only once, since later the path may be the next host's.
+	// The listener may know the socket only by a short name that is no longer valid, so the file is removed here.
+	// That happens only once, since later the path may belong to the next host.
+	unix.SetUnlinkOnClose(false)
 	l := &listener{unix, sync.OnceValue(func() error {
 		os.Remove(path)
 		return unix.Close()
@@ -137,11 +138,11 @@ func DialClients(home config.Home) (net.Conn, error) { return dial(home, clients
 func DialOperator(home config.Home) (net.Conn, error) { return dial(home, operatorFile) }
 
 func dial(home config.Home, name string) (net.Conn, error) {
-	// Looking first spares whoever waits for a host the cost of a socket and a short name.
+	// A bridge polls for a host, and checking for the file is cheaper than trying to connect.
 	if _, err := os.Lstat(home.Path(name)); errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNoHost
 	}
-	conn, err := reach(home, name, func(network string, address *net.UnixAddr) (*net.UnixConn, error) {
+	conn, err := withAddress(home, name, func(network string, address *net.UnixAddr) (*net.UnixConn, error) {
 		return net.DialUnix(network, nil, address)
 	})
 	switch {
@@ -156,11 +157,11 @@ func dial(home config.Home, name string) (net.Conn, error) {
 	return conn, nil
 }
 
-// reach calls open with an address for the socket that fits in sun_path.
-func reach[T any](home config.Home, name string, open func(string, *net.UnixAddr) (T, error)) (opened T, err error) {
-	const longest = 103 // on macOS; elsewhere it is 107
+// withAddress calls open with an address for the socket that is short enough for the system.
+func withAddress[T any](home config.Home, name string, open func(string, *net.UnixAddr) (T, error)) (opened T, err error) {
+	const maxPath = 103 // on macOS; elsewhere it is 107
 	path := home.Path(name)
-	if len(path) > longest {
+	if len(path) > maxPath {
 		dir, release, err := shortName(home.State)
 		if err != nil {
 			return opened, err
@@ -179,7 +180,7 @@ type peer struct {
 
 func peerOf(conn *net.UnixConn) (found peer) {
 	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { found = askSystem(fd) }) // a closed connection has no peer
+		_ = raw.Control(func(fd uintptr) { found = peerCredentials(fd) }) // A closed connection has no peer.
 	}
 	return found
 }

@@ -9,22 +9,23 @@ import (
 
 const errRefused = unix.ECONNREFUSED
 
-func askSystem(fd uintptr) peer {
+func peerCredentials(fd uintptr) peer {
 	credentials, err := unix.GetsockoptXucred(int(fd), unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {
 		return peer{}
 	}
-	pid, _ := unix.GetsockoptInt(int(fd), unix.SOL_LOCAL, unix.LOCAL_PEERPID) // 0 is unknown
+	pid, _ := unix.GetsockoptInt(int(fd), unix.SOL_LOCAL, unix.LOCAL_PEERPID) // A pid of 0 means unknown.
 	return peer{pid: max(pid, 0), sameUser: int(credentials.Uid) == os.Geteuid()}
 }
 
-// shortName names a directory by a link in a private place, until release.
+// shortName returns a short path to dir, through a link in a private directory. It is valid until release is called.
 func shortName(dir string) (name string, release func(), err error) {
-	place, err := os.MkdirTemp("/tmp", "mcpconsole-") // TMPDIR may be long too
+	place, err := os.MkdirTemp("/tmp", "mcpconsole-") // TMPDIR may be too long as well.
 	if err != nil {
 		return "", nil, err
 	}
-	name, release = filepath.Join(place, "state"), func() { os.RemoveAll(place) }
+	name = filepath.Join(place, "state")
+	release = func() { os.RemoveAll(place) }
 	if err := os.Symlink(dir, name); err != nil {
 		release()
 		return "", nil, err

@@ -8,7 +8,7 @@ import (
 
 const errRefused = syscall.ECONNREFUSED
 
-func askSystem(fd uintptr) peer {
+func peerCredentials(fd uintptr) peer {
 	credentials, err := syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED)
 	if err != nil {
 		return peer{}
@@ -16,7 +16,7 @@ func askSystem(fd uintptr) peer {
 	return peer{pid: int(credentials.Pid), sameUser: int(credentials.Uid) == os.Geteuid()}
 }
 
-// shortName names a directory by an open descriptor, until release.
+// shortName returns a short path to dir, through an open descriptor. It is valid until release is called.
 func shortName(dir string) (name string, release func(), err error) {
 	file, err := os.Open(dir)
 	if err != nil {

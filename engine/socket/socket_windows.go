@@ -9,8 +9,8 @@ import (
 
 const errRefused = windows.WSAECONNREFUSED
 
-// askSystem learns no user here: the directory's access list is what keeps others out.
-func askSystem(fd uintptr) peer {
+// peerCredentials cannot learn the peer's user on Windows. The state directory's access list keeps other users out.
+func peerCredentials(fd uintptr) peer {
 	const getPeerPID = 0x58000100 // SIO_AF_UNIX_GETPEERPID
 	var pid, size uint32
 	err := windows.WSAIoctl(windows.Handle(fd), getPeerPID, nil, 0, (*byte)(unsafe.Pointer(&pid)), uint32(unsafe.Sizeof(pid)), &size, nil, 0)
@@ -20,7 +20,7 @@ func askSystem(fd uintptr) peer {
 	return peer{pid: int(pid), sameUser: true}
 }
 
-// shortName names a directory by its 8.3 path.
+// shortName returns the 8.3 path of dir.
 func shortName(dir string) (name string, release func(), err error) {
 	long, err := windows.UTF16PtrFromString(dir)
 	if err != nil {

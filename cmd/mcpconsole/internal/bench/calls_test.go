@@ -40,29 +40,40 @@ func bridges(h *rig.Home, tool string, n int) contender {
 	return contend(tool, n, func() session { return openStdio(h, h.Command("connect")) })
 }
 
+// A workload is a number of sessions that all ask for results of one size.
+type workload struct {
+	name           string
+	sessions, size int
+}
+
+var workloads = []workload{
+	{"small-1", 1, 0}, {"small-16", sessions, 0},
+	{"64KB-1", 1, 64 << 10}, {"64KB-16", sessions, 64 << 10},
+	{"1MB-1", 1, 1 << 20}, {"1MB-16", sessions, 1 << 20},
+}
+
 func BenchmarkCalls(b *testing.B) {
-	source, ours, theirs := sourceCode(b), freeAddress(b), freeAddress(b)
+	source := sourceCode(b)
+	ours, theirs := freeAddress(b), freeAddress(b)
 	h, echo := echoHome(b, source, fmt.Sprintf("tools = { write = \"allow\" }\n[http]\nlisten = %q", ours))
 	h.Serve()
 	token := strings.TrimSpace(h.Run("token", "bench"))
 	host, port, _ := net.SplitHostPort(theirs)
-	h.Start(h.Program(rig.Program(b, "mcp-proxy"), append([]string{"--host", host, "--port", port, "--server", "stream", "--no-eventStore", "--"}, echo...)...))
+	peerArgs := append([]string{"--host", host, "--port", port, "--server", "stream", "--no-eventStore", "--"}, echo...)
+	h.Start(h.Program(rig.Program(b, "mcp-proxy"), peerArgs...))
 	awaitListener(b, theirs)
 
 	peer := contend("echo", sessions, func() session { return openHTTP(b, "http://"+theirs+"/mcp", "") })
 	connect := bridges(h, "e__echo", sessions)
 	web := contend("e__echo", sessions, func() session { return openHTTP(b, "http://"+ours+"/mcp", token) })
 	direct := contend("echo", sessions, func() session { return openStdio(h, h.Program(echo[0], echo[1:]...)) })
-	peer.rate(b, sessions, nil, 5*time.Second) // lets its compiler warm up
+	peer.rate(b, sessions, nil, 5*time.Second) // This lets the peer's JIT compiler warm up.
 
-	for _, work := range []struct {
-		name           string
-		sessions, size int
-	}{{"small", 1, 0}, {"small", sessions, 0}, {"64KB", 1, 64 << 10}, {"64KB", sessions, 64 << 10}, {"1MB", 1, 1 << 20}, {"1MB", sessions, 1 << 20}} {
-		name := fmt.Sprintf("%s-%d", work.name, work.sessions)
-		b.Run(name, func(b *testing.B) {
+	for _, work := range workloads {
+		b.Run(work.name, func(b *testing.B) {
 			r := inTurns(b, work.sessions, cut(source, work.size), peer, connect, web, direct)
-			row(name, "peer %.0f/s; connect %.0f/s = %.1fx; HTTP %.0f/s = %.1fx; direct %.0f/s = %.1fx", r[0], r[1], r[1]/r[0], r[2], r[2]/r[0], r[3], r[3]/r[0])
+			row(work.name, "peer %.0f/s; connect %.0f/s = %.1fx; HTTP %.0f/s = %.1fx; direct %.0f/s = %.1fx",
+				r[0], r[1], r[1]/r[0], r[2], r[2]/r[0], r[3], r[3]/r[0])
 		})
 	}
 	b.Run("writes", func(b *testing.B) {
@@ -75,11 +86,11 @@ func BenchmarkCalls(b *testing.B) {
 
 func BenchmarkOnScreen(b *testing.B) {
 	source := sourceCode(b)
-	blind, _ := echoHome(b, source, "")
-	blind.Serve()
-	seen, _ := echoHome(b, source, "")
-	seen.Console(160, 45).StopEmulating()
-	serve, console := bridges(blind, "e__echo", sessions), bridges(seen, "e__echo", sessions)
+	headless, _ := echoHome(b, source, "")
+	headless.Serve()
+	onScreen, _ := echoHome(b, source, "")
+	onScreen.Console(160, 45).StopEmulating()
+	serve, console := bridges(headless, "e__echo", sessions), bridges(onScreen, "e__echo", sessions)
 	for _, work := range [][2]int{{1, 0}, {sessions, 0}, {1, 64 << 10}, {1, 1 << 20}} {
 		r := inTurns(b, work[0], cut(source, work[1]), serve, console)
 		row(fmt.Sprintf("%d sessions, %d KB", work[0], work[1]>>10), "serve %.0f/s; console %.0f/s = %.0f%%", r[0], r[1], 100*r[1]/r[0])
@@ -104,10 +115,12 @@ func BenchmarkScale(b *testing.B) {
 	crowd := bridges(large, "s99__echo", 200)
 	list := timed(50, func() {
 		reply, err := crowd.sessions[0].exchange([]byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}` + "\n"))
-		if must(b, err); strings.Count(string(reply), `"inputSchema"`) != 5009 {
+		must(b, err)
+		if strings.Count(string(reply), `"inputSchema"`) != 5009 {
 			b.Fatal("the list is not whole")
 		}
 	})
 	r := inTurns(b, 1, nil, bridges(small, "e__echo", 1), crowd)
-	row("100 servers, 5,000 tools, 200 sessions", "list %s; a call takes %.2f times as long; %d MB", ms(list), r[0]/r[1], host.Memory("VmRSS")>>20)
+	row("100 servers, 5,000 tools, 200 sessions", "list %s; a call takes %.2f times as long; %d MB private",
+		ms(list), r[0]/r[1], host.Memory(rig.PrivateMemory)>>20)
 }

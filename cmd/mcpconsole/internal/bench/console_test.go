@@ -14,22 +14,24 @@ import (
 	"mcpconsole/cmd/mcpconsole/internal/rig"
 )
 
+// firstFrame opens the console, and returns how long it took to draw.
+func firstFrame(h *rig.Home) time.Duration {
+	started := time.Now()
+	console := h.Console(160, 45)
+	defer console.Stop(syscall.SIGTERM)
+	return time.Since(started)
+}
+
 func BenchmarkFirstFrame(b *testing.B) {
 	h := rig.NewHome(b, manyServers(b, 50))
-	open := func() time.Duration {
-		started := time.Now()
-		console := h.Console(160, 45)
-		defer console.Stop(syscall.SIGTERM)
-		return time.Since(started)
-	}
 	median := func() string {
 		var samples []time.Duration
 		for range 9 {
-			samples = append(samples, open())
+			samples = append(samples, firstFrame(h))
 		}
 		return ms(quantile(samples, 0.5))
 	}
-	first := open()
+	first := firstFrame(h)
 	row("first frame, 50 servers", "%s (the very first run, %s)", median(), ms(first))
 	h.Serve()
 	row("first frame, attaching to them", "%s", median())
@@ -46,6 +48,8 @@ func cpu(b *testing.B, h *rig.Home, p *rig.Process) (total time.Duration) {
 	return total
 }
 
+func privateMB(p *rig.Process) float64 { return float64(p.Memory(rig.PrivateMemory)) / 1e6 }
+
 func BenchmarkIdle(b *testing.B) {
 	const period = 10 * time.Second
 	for _, mode := range []string{"serve", "console"} {
@@ -61,8 +65,9 @@ func BenchmarkIdle(b *testing.B) {
 		time.Sleep(3 * time.Second)
 		before := cpu(b, h, host)
 		time.Sleep(period)
-		row("idle, 10 servers, "+mode, "%.1f MB, %.2f%% of a core; the bridge %.1f MB", float64(host.Memory("VmRSS"))/1e6,
-			100*float64(cpu(b, h, host)-before)/float64(period), float64(bridge.Memory("VmRSS"))/1e6)
+		busy := float64(cpu(b, h, host)-before) / float64(period)
+		row("idle, 10 servers, "+mode, "%.1f MB private, %.2f%% of a core; the bridge %.1f MB private",
+			privateMB(host), 100*busy, privateMB(bridge.Process))
 	}
 }
 
@@ -74,7 +79,7 @@ func BenchmarkFlood(b *testing.B) {
 	console.Shows("INFO request")
 	var keys, prompts []time.Duration
 	measure := func(into *[]time.Duration, act func(), text string) {
-		time.Sleep(time.Duration(20+len(*into)%17) * time.Millisecond) // out of step with the frames
+		time.Sleep(time.Duration(20+len(*into)%17) * time.Millisecond) // The pause varies, to stay out of step with the frames.
 		started := time.Now()
 		act()
 		console.Shows(text)

@@ -28,11 +28,12 @@ func calling(b *testing.B, s session, tool string, arguments rig.Object, text st
 	}
 }
 
-// beside times two pieces of work in turns.
+// beside returns the median times of two pieces of work, which run in turns.
 func beside(runs int, one, other func()) (time.Duration, time.Duration) {
 	var ones, others []time.Duration
 	for range runs {
-		ones, others = append(ones, timed(1, one)), append(others, timed(1, other))
+		ones = append(ones, timed(1, one))
+		others = append(others, timed(1, other))
 	}
 	return quantile(ones, 0.5), quantile(others, 0.5)
 }
@@ -61,7 +62,7 @@ func BenchmarkShell(b *testing.B) {
 	}
 	for _, line := range []string{"yes", "cat /dev/zero"} {
 		took := timed(1, calling(b, s, "execute_read_command", rig.Object{"command": line}, "cut"))
-		row(line, "ends in %s; the host's peak is %d MB", ms(took), host.Memory("VmHWM")>>20)
+		row(line, "ends in %s; the host's resident peak is %d MB", ms(took), host.Memory(rig.PeakResident)>>20)
 	}
 }
 
@@ -70,7 +71,8 @@ func BenchmarkPowerShell(b *testing.B) {
 	for _, cmdlets := range []int{50, 500} {
 		var script, names string
 		for n := range cmdlets {
-			script += fmt.Sprintf("function Get-Thing%d {\n<#\n.SYNOPSIS\nGreets.\n.PARAMETER Name\nWhom.\n#>\nparam([Parameter(Mandatory)][string]$Name, [int]$Times = 1)\n\"hello $Name\" }\n", n)
+			script += fmt.Sprintf("function Get-Thing%d {\n<#\n.SYNOPSIS\nGreets.\n.PARAMETER Name\nWhom.\n#>\n"+
+				"param([Parameter(Mandatory)][string]$Name, [int]$Times = 1)\n\"hello $Name\" }\n", n)
 			names += fmt.Sprintf(`"Get-Thing%d",`, n)
 		}
 		h := rig.NewHome(b, `[powershell.ps]`+"\n"+`scripts = [{ path = "@ROOT/things.ps1", cmdlets = [`+names+`] }]`)
@@ -92,7 +94,7 @@ func BenchmarkPowerShell(b *testing.B) {
 		h.Serve()
 		greet := calling(b, s, "ps__getThing7", rig.Object{"name": "you"}, "hello you")
 		greet()
-		time.Sleep(3 * time.Second) // a spare worker starts after the first call
+		time.Sleep(3 * time.Second) // A spare worker starts after the first call.
 		timed(200, greet)
 		warm, cold := timed(500, greet), timed(5, run(". "+path+"; Get-Thing7 -Name you"))
 		row(fmt.Sprint(cmdlets, " cmdlets"), "ready in %.1f times a bare start; a call %s, 1/%.0f of pwsh -Command",
@@ -105,7 +107,9 @@ func BenchmarkImport(b *testing.B) {
 		h := rig.NewHome(b, "")
 		entries := rig.Object{}
 		for n := range servers {
-			entries[fmt.Sprint("server ", n)] = rig.Object{"command": "npx", "args": []string{"-y", fmt.Sprint("package-", n)}, "env": rig.Object{"MODE": "${env:MODE}"}}
+			entries[fmt.Sprint("server ", n)] = rig.Object{
+				"command": "npx", "args": []string{"-y", fmt.Sprint("package-", n)}, "env": rig.Object{"MODE": "${env:MODE}"},
+			}
 		}
 		h.Write("user/.cursor/mcp.json", string(wire.Encode(rig.Object{"mcpServers": entries})))
 		row(fmt.Sprint("import of ", servers, " servers"), "%s", ms(timed(5, func() {
@@ -136,7 +140,8 @@ func BenchmarkFilters(b *testing.B) {
 			must(b, err)
 		})
 		attach := timed(5, func() { h.Console(160, 45).Stop(syscall.SIGTERM) })
-		row(fmt.Sprint(servers, " servers with full rings"), "a filter on calls %s, on logs %s; attach and detach %s", ms(calls), ms(logs), ms(attach))
+		row(fmt.Sprint(servers, " servers with full rings"), "a filter on calls %s, on logs %s; attach and detach %s",
+			ms(calls), ms(logs), ms(attach))
 		console.Close()
 		host.Stop(syscall.SIGTERM)
 	}

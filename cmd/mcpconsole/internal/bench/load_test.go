@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package bench times the built binary beside a peer and a direct connection. scripts/bench runs it.
+// Package bench times the built binary beside a peer, a direct connection or another build. scripts/bench runs it.
 package bench
 
 import (
@@ -42,12 +42,13 @@ func echoProgram(b *testing.B) string {
 	return rig.Build(b, "plain", "mcpconsole/cmd/mcpconsole/internal/echo")
 }
 
-// A session sends a line, and returns what comes back. That is valid until the next exchange.
+// A session sends a line and returns the reply, which is valid until the next exchange.
 type session interface {
 	exchange(request []byte) ([]byte, error)
 }
 
-const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}` + "\n"
+const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize",` +
+	`"params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}` + "\n"
 const initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n"
 
 type stdioSession struct {
@@ -100,7 +101,7 @@ func openHTTP(b testing.TB, address, token string) *httpSession {
 	return s
 }
 
-// redial is for after a rest, in which the peer closes connections.
+// redial opens a new connection. The peer closes connections that have been idle.
 func (s *httpSession) redial() (err error) {
 	if s.conn != nil {
 		s.conn.Close()
@@ -116,8 +117,9 @@ func (s *httpSession) exchange(request []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if _, err := fmt.Fprintf(s.conn, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n%sContent-Length: %d\r\n\r\n%s",
-		s.address.Path, s.address.Host, s.headers, len(request), request); err != nil {
+	const format = "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\n" +
+		"Accept: application/json, text/event-stream\r\n%sContent-Length: %d\r\n\r\n%s"
+	if _, err := fmt.Fprintf(s.conn, format, s.address.Path, s.address.Host, s.headers, len(request), request); err != nil {
 		return nil, err
 	}
 	response, err := http.ReadResponse(s.in, nil)
@@ -147,7 +149,7 @@ func sourceCode(b *testing.B) []byte {
 	return wire.Encode(string(all))[1:]
 }
 
-// cut is the most whole lines that fit in size.
+// cut returns as many whole lines of source as fit in size.
 func cut(source []byte, size int) []byte {
 	return source[:max(0, bytes.LastIndex(source[:size], []byte(`\n\t`)))]
 }
@@ -157,16 +159,22 @@ var lastID atomic.Int64
 // call makes one call, and checks that the reply is its own and whole.
 func call(s session, tool string, result []byte) error {
 	id := lastID.Add(1)
-	reply, err := s.exchange(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"text":"call %[1]d.","size":%[3]d}}}`+"\n", id, tool, len(result)))
-	_, text, found := bytes.Cut(reply, fmt.Appendf(nil, `"text":"call %d.`, id))
-	ownID := fmt.Appendf(nil, `"id":%d`, id)
-	if err == nil && (!found || !bytes.HasPrefix(text, result) || !bytes.Contains(reply[:len(reply)-len(text)], ownID) && !bytes.Contains(text[len(result):], ownID)) {
-		err = fmt.Errorf("call %d got %.300s", id, reply)
+	const format = `{"jsonrpc":"2.0","id":%d,"method":"tools/call",` +
+		`"params":{"name":%q,"arguments":{"text":"call %[1]d.","size":%[3]d}}}` + "\n"
+	reply, err := s.exchange(fmt.Appendf(nil, format, id, tool, len(result)))
+	if err != nil {
+		return err
 	}
-	return err
+	before, text, found := bytes.Cut(reply, fmt.Appendf(nil, `"text":"call %d.`, id))
+	after, whole := bytes.CutPrefix(text, result)
+	ownID := fmt.Appendf(nil, `"id":%d`, id)
+	if !found || !whole || !bytes.Contains(before, ownID) && !bytes.Contains(after, ownID) {
+		return fmt.Errorf("call %d got %.300s", id, reply)
+	}
+	return nil
 }
 
-// A contender is a set of sessions with one way to the echo server.
+// A contender is a set of sessions that all reach the echo server in the same way.
 type contender struct {
 	tool     string
 	sessions []session

@@ -23,7 +23,10 @@ func soak(b *testing.B, h *rig.Home, calls int) (interrupted int64) {
 		calling.Go(func() {
 			s := openStdio(h, h.Command("connect"))
 			defer func() { s.in.Close() }()
-			const special = `{"jsonrpc":"2.0","id":"%[1]s-%[2]d","method":"tools/call","params":{"name":"e__echo","arguments":{"%[1]s":true}}}` + "\n"
+			const special = `{"jsonrpc":"2.0","id":"%[1]s-%[2]d","method":"tools/call",` +
+				`"params":{"name":"e__echo","arguments":{"%[1]s":true}}}` + "\n"
+			const cancelAndPing = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"hang-%[2]d"}}` + "\n" +
+				`{"jsonrpc":"2.0","id":"ping","method":"ping"}` + "\n"
 			for n := 1; n <= calls/sessions; n++ {
 				var err error
 				switch {
@@ -31,8 +34,7 @@ func soak(b *testing.B, h *rig.Home, calls int) (interrupted int64) {
 					_, err = s.exchange(fmt.Appendf(nil, special, "crash", n))
 				case n%100 == 50:
 					// The server may crash before the cancellation arrives, so the ping marks the end.
-					reply, _ := s.exchange(fmt.Appendf(nil, special+`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"hang-%[2]d"}}`+"\n"+
-						`{"jsonrpc":"2.0","id":"ping","method":"ping"}`+"\n", "hang", n))
+					reply, _ := s.exchange(fmt.Appendf(nil, special+cancelAndPing, "hang", n))
 					if !bytes.Contains(reply, []byte(`"id":"ping"`)) {
 						_, err = s.exchange(nil)
 					}
@@ -59,7 +61,7 @@ func soak(b *testing.B, h *rig.Home, calls int) (interrupted int64) {
 func BenchmarkSoak(b *testing.B) {
 	const calls, parts = 1_000_000, 4
 	h, _ := echoHome(b, nil, "")
-	// At rest a host is asked for its goroutines, which ends it.
+	// atRest counts what an idle host holds. SIGQUIT makes the host list its goroutines, and ends it.
 	atRest := func(host *rig.Process) (descriptors, goroutines int) {
 		rig.Eventually(b, "the sessions to end", func() bool { return len(h.Rows("sessions")) == 0 })
 		h.Server("e", "state", "ready")
@@ -78,9 +80,10 @@ func BenchmarkSoak(b *testing.B) {
 	started := time.Now()
 	for range parts {
 		interrupted += soak(b, h, calls/parts)
-		memory = append(memory, host.Memory("VmRSS")>>20)
+		memory = append(memory, host.Memory(rig.PrivateMemory)>>20)
 	}
-	took, peak := time.Since(started), host.Memory("VmHWM")>>20
+	took := time.Since(started)
+	peak := host.Memory(rig.PeakResident) >> 20
 	descriptorsAfter, goroutinesAfter := atRest(host)
 
 	var recorded lineCounter
@@ -90,7 +93,8 @@ func BenchmarkSoak(b *testing.B) {
 	if missing := calls + sessions - int(recorded); missing != 0 || descriptorsAfter > descriptors || goroutinesAfter > goroutines {
 		b.Errorf("%d records are missing, or something leaked", missing)
 	}
-	row("a million calls", "%s; %d ended by a crash; all recorded; MB by quarter %v, peak %d; descriptors %d to %d, goroutines %d to %d",
+	row("a million calls", "%s; %d ended by a crash; all recorded; private MB by quarter %v, resident peak %d; "+
+		"descriptors %d to %d, goroutines %d to %d",
 		took.Round(time.Second), interrupted, memory, peak, descriptors, descriptorsAfter, goroutines, goroutinesAfter)
 	for _, query := range [][]string{{"--outcome", "error"}, {"--server", "e", "--since", "1h"}, {"slower:10s"}, {"no-such-text"}} {
 		row("audit "+strings.Join(query, " "), "%s", ms(timed(3, func() { h.Run(append([]string{"audit"}, query...)...) })))

@@ -21,7 +21,7 @@ var (
 
 func main() {
 	flag.Parse()
-	text, _ := os.ReadFile(*source) // without it, results are small
+	text, _ := os.ReadFile(*source) // Without the file, results are small.
 	if *flood > 0 {
 		go floodStderr()
 	}
@@ -34,7 +34,7 @@ func main() {
 		request := gjson.ParseBytes(line)
 		id, arguments := request.Get("id").Raw, request.Get("params.arguments")
 		reply := func(result ...string) {
-			_, _ = out.WriteString(`{"jsonrpc":"2.0","id":` + id + `,"result":` + strings.Join(result, "")) // Flush reports it
+			_, _ = out.WriteString(`{"jsonrpc":"2.0","id":` + id + `,"result":` + strings.Join(result, "")) // Flush reports an error.
 		}
 		switch method := request.Get("method").Str; {
 		case id == "", arguments.Get("hang").Bool():
@@ -63,7 +63,8 @@ func main() {
 
 func tools() string {
 	const tool = `{"name":%q,"description":"Returns the text that it is given, followed by as much source code as is asked for.",` +
-		`"inputSchema":{"type":"object","properties":{"text":{"type":"string","description":"What to return"},"size":{"type":"integer"}}},"annotations":{"readOnlyHint":%v}}`
+		`"inputSchema":{"type":"object","properties":{"text":{"type":"string","description":"What to return"},"size":{"type":"integer"}}},` +
+		`"annotations":{"readOnlyHint":%v}}`
 	all := []string{fmt.Sprintf(tool, "echo", true), fmt.Sprintf(tool, "write", false)}
 	for n := range *filler {
 		all = append(all, fmt.Sprintf(tool, fmt.Sprint("filler", n), true))
@@ -71,7 +72,7 @@ func tools() string {
 	return strings.Join(all, ",")
 }
 
-// floodStderr says on each line the longest that a write has blocked.
+// floodStderr writes log lines at the rate of -flood. Each one states the longest time for which a write has blocked.
 func floodStderr() {
 	const batches = 100
 	var worst time.Duration
@@ -84,7 +85,7 @@ func floodStderr() {
 			fmt.Fprintf(&lines, "INFO request %d handled path=/api/items status=200 stall=%dms\n", n, worst.Milliseconds())
 		}
 		started := time.Now()
-		_, _ = os.Stderr.Write(lines.Bytes()) // nobody is left to tell
+		_, _ = os.Stderr.Write(lines.Bytes()) // There is nowhere to report a failure.
 		worst = max(worst, time.Since(started))
 	}
 }

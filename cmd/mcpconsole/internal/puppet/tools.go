@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A tool returns its result, or nil if it has seen to the reply itself.
+// A tool returns its result, or nil if it has replied by itself or never will.
 type tool func(request, arguments gjson.Result) object
 
 func text(words string) object { return object{"content": []object{{"type": "text", "text": words}}} }

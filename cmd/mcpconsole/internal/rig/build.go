@@ -1,6 +1,7 @@
 //go:build unix
 
 // Package rig runs the built binary as a user would: in a scratch home, with real processes, sockets and terminals.
+// Under -short, a test that builds or looks for a program is skipped.
 package rig
 
 import (
@@ -15,8 +16,8 @@ import (
 	"time"
 )
 
-// Patience is how long any one thing may take. Only a failing test waits that long.
-const Patience = 90 * time.Second
+// Timeout is how long a test waits for any one thing. Only a failing test waits that long.
+const Timeout = 90 * time.Second
 
 var (
 	binDir string
@@ -33,9 +34,17 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
+func skipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("end-to-end tests do not run under -short")
+	}
+}
+
 // Build compiles a program once, into a directory called label, and returns its path.
 func Build(t testing.TB, label, pkg string, flags ...string) string {
 	t.Helper()
+	skipIfShort(t)
 	path := filepath.Join(binDir, label, filepath.Base(pkg))
 	build, _ := builds.LoadOrStore(path, sync.OnceValue(func() error {
 		if out, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{pkg})...).CombinedOutput(); err != nil {
@@ -63,6 +72,7 @@ func PlainBinary(t testing.TB) string { return Build(t, "plain", "mcpconsole/cmd
 // Program finds an outside program that scripts/test installs.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	skipIfShort(t)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		t.Fatalf("%v; run the tests with scripts/test, which installs it", err)
@@ -79,7 +89,7 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 }
 
 func wait(holds func() bool) bool {
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(Timeout)
 	for pause := time.Millisecond; !holds(); pause = min(2*pause, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false

@@ -135,14 +135,16 @@ func (c *Client) Begin(method string, params Object) int {
 	meta := Object{"progressToken": id}
 	if c.Revision == Modern {
 		const prefix = "io.modelcontextprotocol/"
-		meta[prefix+"protocolVersion"], meta[prefix+"clientInfo"], meta[prefix+"clientCapabilities"] = Modern, c.info(), c.Capabilities
+		meta[prefix+"protocolVersion"] = Modern
+		meta[prefix+"clientInfo"] = c.info()
+		meta[prefix+"clientCapabilities"] = c.Capabilities
 	}
 	params["_meta"] = meta
 	c.Send(Object{"id": id, "method": method, "params": params})
 	return id
 }
 
-// Frames are all that have come.
+// Frames returns all the frames received so far.
 func (c *Client) Frames() []gjson.Result {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -157,7 +159,8 @@ func (c *Client) Next(what string, matches func(gjson.Result) bool) (found gjson
 		defer c.mu.Unlock()
 		for at, frame := range c.frames {
 			if !c.seen[at] && matches(frame) {
-				c.seen[at], found = true, frame
+				c.seen[at] = true
+				found = frame
 				return true
 			}
 		}

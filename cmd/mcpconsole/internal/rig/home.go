@@ -139,10 +139,13 @@ func (h *Home) Rows(args ...string) (rows []gjson.Result) {
 	return rows
 }
 
-// AwaitRows waits until Rows has some.
+// AwaitRows runs a command with --json until it prints a row.
 func (h *Home) AwaitRows(args ...string) (rows []gjson.Result) {
 	h.T.Helper()
-	Eventually(h.T, fmt.Sprint("rows from ", args), func() bool { rows = h.Rows(args...); return len(rows) > 0 })
+	Eventually(h.T, fmt.Sprint("rows from ", args), func() bool {
+		rows = h.Rows(args...)
+		return len(rows) > 0
+	})
 	return rows
 }
 
@@ -165,7 +168,10 @@ func (h *Home) Server(name, field, text string) (row gjson.Result) {
 // Pending waits until exactly n requests wait, and returns them.
 func (h *Home) Pending(n int) (rows []gjson.Result) {
 	h.T.Helper()
-	if !wait(func() bool { rows = h.Rows("pending"); return len(rows) == n }) {
+	if !wait(func() bool {
+		rows = h.Rows("pending")
+		return len(rows) == n
+	}) {
 		h.T.Fatalf("%d requests wait, want %d: %v", len(rows), n, rows)
 	}
 	return rows
@@ -209,7 +215,7 @@ func (b *Buffer) String() string {
 	return b.data.String()
 }
 
-// A Process is ended with its test at the latest.
+// A Process is a program that a test started. It is stopped when the test ends, at the latest.
 type Process struct {
 	*os.Process
 	Stdout, Stderr Buffer
@@ -232,12 +238,13 @@ func (h *Home) Start(cmd *exec.Cmd) *Process {
 	h.must(cmd.Start())
 	p.Process = cmd.Process
 	go func() {
-		_ = cmd.Wait() // Wait reports the exit code
+		_ = cmd.Wait() // Process.Wait reports the exit code.
 		close(p.ended)
 	}()
 	h.T.Cleanup(func() {
-		defer func() { _ = p.Kill() }() // it has ended, unless Stop failed
-		if p.Stop(syscall.SIGTERM); h.T.Failed() && p.Stderr.String() != "" {
+		defer func() { _ = p.Kill() }() // This matters only if Stop gives up.
+		p.Stop(syscall.SIGTERM)
+		if h.T.Failed() && p.Stderr.String() != "" {
 			h.T.Logf("%q wrote:\n%.6000s", cmd.Args[1:], p.Stderr.String())
 		}
 	})
@@ -264,7 +271,7 @@ func (p *Process) Wait() int {
 // Stop sends a signal, and waits.
 func (p *Process) Stop(signal syscall.Signal) int {
 	p.t.Helper()
-	_ = p.Signal(signal) // it may have ended
+	_ = p.Signal(signal) // The process may have ended already.
 	return p.Wait()
 }
 
@@ -294,11 +301,22 @@ func (h *Home) Glob(pattern string) []string {
 	return paths
 }
 
-// Memory reads a field of /proc/PID/status: VmRSS for what is resident, VmHWM for its peak. It needs Linux.
-func (p *Process) Memory(field string) (bytes int) {
+// A MemoryKind is a field of /proc/PID/status.
+type MemoryKind string
+
+const (
+	// PrivateMemory is the resident memory that belongs to the process alone. It leaves out the
+	// pages of the binary, which all its processes share and the system can drop at any time.
+	PrivateMemory MemoryKind = "RssAnon"
+	// PeakResident is the most that has ever been resident, the binary's pages included.
+	PeakResident MemoryKind = "VmHWM"
+)
+
+// Memory returns a measure of the process's memory. It needs Linux.
+func (p *Process) Memory(kind MemoryKind) (bytes int) {
 	p.t.Helper()
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid))
-	_, value, _ := strings.Cut(string(status), field+":")
+	_, value, _ := strings.Cut(string(status), string(kind)+":")
 	if _, err := fmt.Sscan(value, &bytes); err != nil {
 		p.t.Fatalf("the memory cannot be read from /proc: %v", err)
 	}

@@ -26,7 +26,7 @@ type Terminal struct {
 	modes         *term.State
 	mu            sync.Mutex
 	emulator      *vt.Emulator
-	blind         bool
+	stopped       bool
 	drawn         chan struct{}
 }
 
@@ -66,7 +66,7 @@ type drawer struct{ *Terminal }
 func (d drawer) Write(data []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.blind {
+	if d.stopped {
 		return len(data), nil
 	}
 	select {
@@ -80,7 +80,7 @@ func (d drawer) Write(data []byte) (int, error) {
 func (t *Terminal) StopEmulating() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.blind = true
+	t.stopped = true
 }
 
 // Screen is the text that is on the screen now.
@@ -101,7 +101,7 @@ func (t *Terminal) Type(keys string) {
 // Until waits until the screen satisfies a condition.
 func (t *Terminal) Until(what string, holds func(screen string) bool) {
 	t.t.Helper()
-	for deadline := time.After(Patience); !holds(t.Screen()); {
+	for deadline := time.After(Timeout); !holds(t.Screen()); {
 		select {
 		case <-t.drawn:
 		case <-deadline:

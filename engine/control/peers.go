@@ -24,7 +24,7 @@ const (
 	Console Role = "console"
 	// Script may read and deny. It may allow only with approvals.scripted.
 	Script Role = "script"
-	// roleGuest may do nothing: it is the host that calls.
+	// roleGuest may send no requests. The host sends requests to it.
 	roleGuest Role = "guest"
 )
 
@@ -39,55 +39,58 @@ func (h *Hub) Serve(ctx context.Context, listener net.Listener) error {
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			peers.Go(func() { h.admit(newCodec(ctx, conn)) })
+			peers.Go(func() { h.servePeer(newCodec(ctx, conn)) })
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default:
-			time.Sleep(100 * time.Millisecond) // a shortage of descriptors passes
+			time.Sleep(100 * time.Millisecond) // The likely cause is a shortage of file descriptors, which passes.
 		}
 	}
 }
 
-func (h *Hub) admit(codec *codec) {
+// servePeer reads a peer's hello and, unless the peer is refused, serves it until it disconnects.
+func (h *Hub) servePeer(codec *codec) {
 	defer codec.close()
 	var peer hello
-	if codec.receiveGreeting(&peer) != nil {
+	if codec.receiveHandshake(&peer) != nil {
 		return
 	}
 	pid, _ := socket.PeerPID(codec.conn)
 	if err := h.refusal(peer, pid); err != nil {
-		_ = json.NewEncoder(codec.conn).Encode(welcome{Refusal: err.Error()}) // not by send, which closing could overtake
+		// This is written directly, because closing the connection could overtake codec.send.
+		_ = json.NewEncoder(codec.conn).Encode(welcome{Refusal: err.Error()})
 		return
 	}
 	if codec.send(codec.ctx, welcome{}) != nil {
 		return
 	}
 	if peer.Role == roleGuest {
-		h.entertain(codec, pid, peer.Shape == shape())
+		h.serveGuest(codec, pid, peer.Shape == shape())
 	} else {
-		answer(codec, restricted{h, peer.Role})
+		serveHost(codec, restricted{h, peer.Role})
 	}
 }
 
+// refusal returns the reason why a peer may not connect, or nil.
 func (h *Hub) refusal(peer hello, pid int) error {
 	switch {
 	case peer.Role == roleGuest:
 		return nil
 	case peer.Shape != shape():
-		state, _ := h.own.State() // only to name it
-		return fmt.Errorf("the running host (version %s, pid %d) is another version of mcpconsole; restart it with this binary, or use the one that it runs",
-			state.Host.Version, state.Host.PID)
+		state, _ := h.own.State() // The state only adds detail to the message.
+		return fmt.Errorf("the running host (version %s, pid %d) is another version of mcpconsole; "+
+			"restart it with this binary, or use the one that it runs", state.Host.Version, state.Host.PID)
 	case peer.Role != Console && peer.Role != Script:
 		return fmt.Errorf("unknown role %.40q", peer.Role)
 	case h.startedByGuest(pid):
 		return errors.New("a process that `mcpconsole stdio` started cannot use the operator's socket; run this from a terminal of your own")
 	}
-	return h.vet(pid, peer.Role)
+	return h.checkProcess(pid, peer.Role)
 }
 
-// startedByGuest keeps a guest's servers and commands from answering their own prompts.
+// startedByGuest reports whether a process descends from a guest. Such a process could otherwise answer its own prompts.
 func (h *Hub) startedByGuest(pid int) bool {
 	for pid, _ = proc.ParentAndTerminal(pid); pid > 0; pid, _ = proc.ParentAndTerminal(pid) {
 		if h.findGuest(func(g *guest) bool { return g.pid == pid }) != nil {
@@ -97,15 +100,16 @@ func (h *Hub) startedByGuest(pid int) bool {
 	return false
 }
 
-// vet judges a peer by what the system says of its process.
-func vet(pid int, role Role) error {
+// checkProcess refuses a peer by what the system says about its process.
+func checkProcess(pid int, role Role) error {
 	switch _, onTerminal := proc.ParentAndTerminal(pid); {
 	case pid == 0:
 		return errors.New("the host cannot tell which process is connecting; run this in the same container or system as the host")
 	case proc.StartedByUs(pid):
 		return errors.New("a process that the host started cannot use the operator's socket; run this from a terminal of your own")
 	case role == Console && !onTerminal:
-		return errors.New("a console must run on a terminal (over SSH, use `ssh -t`); scripts can use `mcpconsole pending`, `approve` and `deny`")
+		return errors.New("a console must run on a terminal (over SSH, use `ssh -t`); " +
+			"scripts can use `mcpconsole pending`, `approve` and `deny`")
 	}
 	return nil
 }
@@ -122,7 +126,8 @@ func (r restricted) Do(ctx context.Context, command operator.Command) (string, e
 	case command.Action != operator.Decide:
 		return "", fmt.Errorf("a script may only read, approve and deny; use the console for %.40q", command.Action)
 	case command.Decision.Allow && (r.options.Scripted == nil || !r.options.Scripted()):
-		return "", errors.New("a script may not approve; answer in the console, or set approvals.scripted = true if no agent has a shell of its own here")
+		return "", errors.New("a script may not approve; answer in the console, " +
+			"or set approvals.scripted = true if no agent has a shell of its own here")
 	}
 	command.Decision.By = approvals.Decider(r.role)
 	return r.route(ctx, command)

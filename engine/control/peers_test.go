@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func play(t *testing.T, home config.Home, part string) *exec.Cmd {
+func helperProcess(t *testing.T, home config.Home, part string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
 	cmd.Env = append(os.Environ(), "CONTROL_TEST_STATE="+home.State, "CONTROL_TEST_PART="+part)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -62,13 +62,16 @@ func onTerminal(t *testing.T, cmd *exec.Cmd) string {
 }
 
 func startHost(t *testing.T, home config.Home) {
-	host := play(t, home, "host")
+	host := helperProcess(t, home, "host")
 	input, _ := host.StdinPipe()
 	output, _ := host.StdoutPipe()
 	if err := host.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { input.Close(); _ = host.Wait() })
+	t.Cleanup(func() {
+		input.Close()
+		_ = host.Wait()
+	})
 	if said, _ := bufio.NewReader(output).ReadString('\n'); said != "ready\n" {
 		t.Fatal(said)
 	}
@@ -78,11 +81,11 @@ func TestAConsoleNeedsATerminalAndAScriptDoesNot(t *testing.T) {
 	home := newHome(t)
 	startHost(t, home)
 	for part, want := range map[string]string{"console": "must run on a terminal", "script": "error: <nil>"} {
-		if said, _ := play(t, home, part).Output(); !strings.Contains(string(said), want) {
+		if said, _ := helperProcess(t, home, part).Output(); !strings.Contains(string(said), want) {
 			t.Errorf("a %s with no terminal: %s", part, said)
 		}
 	}
-	if said := onTerminal(t, play(t, home, "console")); !strings.Contains(said, "error: <nil>") {
+	if said := onTerminal(t, helperProcess(t, home, "console")); !strings.Contains(said, "error: <nil>") {
 		t.Errorf("a console on a terminal: %s", said)
 	}
 }
@@ -91,9 +94,10 @@ func TestAGuestsChildrenCannotAnswerForIt(t *testing.T) {
 	home, guest := newHome(t), &fake{}
 	startHost(t, home)
 	join(t, home, guest)
-	guest.eventually(t, "it is a guest", func() bool { return len(guest.watchers) == 1 })
-	child := play(t, home, "console")
-	child.Path, child.Args = "/bin/sh", []string{"sh", "-c", `"$0"; true`, child.Path}
+	guest.eventually(t, "it is a guest", func() bool { return guest.watchers == 1 })
+	child := helperProcess(t, home, "console")
+	child.Args = []string{"sh", "-c", `"$0"; true`, child.Path}
+	child.Path = "/bin/sh"
 	if said := onTerminal(t, child); !strings.Contains(said, "that `mcpconsole stdio` started") {
 		t.Errorf("its grandchild, on a terminal: %s", said)
 	}
@@ -109,11 +113,11 @@ func TestTheHostsOwnChildrenCanOnlyBeGuests(t *testing.T) {
 	hub := NewHub(&fake{}, Options{})
 	go func() { _ = hub.Serve(t.Context(), claimed.Operator) }()
 	for _, part := range []string{"console", "script"} {
-		if said := onTerminal(t, play(t, home, part)); !strings.Contains(said, "that the host started") {
+		if said := onTerminal(t, helperProcess(t, home, part)); !strings.Contains(said, "that the host started") {
 			t.Errorf("a child as a %s: %s", part, said)
 		}
 	}
-	guest := play(t, home, "guest")
+	guest := helperProcess(t, home, "guest")
 	if err := guest.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -9,17 +9,17 @@ import (
 	"mcpconsole/engine/operator"
 )
 
-// maxUnderWay bounds what a peer that does not read its replies can pile up.
+// maxUnderWay bounds the requests in progress for one peer, so that a peer which does not read its replies cannot pile them up.
 const maxUnderWay = 256
 
-// answer serves host until the connection ends, which cancels all that is under way.
-func answer(codec *codec, host operator.Host) {
+// serveHost answers the peer's requests from host until the connection ends, which cancels those in progress.
+func serveHost(codec *codec, host operator.Host) {
 	defer codec.close()
 	var mu sync.Mutex
 	underWay := map[int64]context.CancelFunc{}
 	for {
 		var r request
-		if codec.receive(&r, peerLimit) != nil {
+		if codec.receive(&r, maxPeerSize) != nil {
 			return
 		}
 		mu.Lock()
@@ -27,7 +27,7 @@ func answer(codec *codec, host operator.Host) {
 		mu.Unlock()
 		switch {
 		case cancel != nil && r.Method != methodCancel:
-			return // a peer that repeats an ID is broken
+			return // A peer that repeats an ID is broken.
 		case cancel != nil:
 			cancel()
 		case r.Method == methodCancel:
@@ -51,14 +51,17 @@ func answer(codec *codec, host operator.Host) {
 }
 
 func sendReply(codec *codec, id int64, result reply, err error) {
-	if result.ID = id; err != nil {
+	result.ID = id
+	if err != nil {
 		result.Error = err.Error()
 	}
 	if err := codec.send(codec.ctx, result); err != nil {
-		_ = codec.send(codec.ctx, reply{ID: id, Error: "cannot encode the reply: " + err.Error()}) // or the peer has gone
+		// If this fails too, the peer has gone.
+		_ = codec.send(codec.ctx, reply{ID: id, Error: "cannot encode the reply: " + err.Error()})
 	}
 }
 
+// perform calls the method of host that a request names.
 func perform(ctx context.Context, codec *codec, host operator.Host, r *request) (result reply, err error) {
 	switch r.Method {
 	case methodWatch:
@@ -85,13 +88,14 @@ func perform(ctx context.Context, codec *codec, host operator.Host, r *request) 
 	return result, err
 }
 
-// splitPayloads takes the payloads out of the state, and sends those that the caller lacks.
-func (r *reply) splitPayloads(held []string) {
-	slices.Sort(held)
-	r.State.Pending, r.Payloads = slices.Clone(r.State.Pending), map[string]payload{}
+// splitPayloads moves the prompts' payloads out of the state into r.Payloads, leaving out those that the caller has cached.
+func (r *reply) splitPayloads(cached []string) {
+	slices.Sort(cached)
+	r.State.Pending = slices.Clone(r.State.Pending)
+	r.Payloads = map[string]payload{}
 	for i := range r.State.Pending {
 		prompt := &r.State.Pending[i]
-		if _, has := slices.BinarySearch(held, prompt.ID); !has {
+		if _, has := slices.BinarySearch(cached, prompt.ID); !has {
 			r.Payloads[prompt.ID] = payload{[]byte(prompt.Command), prompt.Arguments}
 		}
 		prompt.Command, prompt.Arguments = "", nil
