@@ -8,20 +8,23 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// An alertList shows the latest alert first.
+// An alertList is the alerts pane. It shows the latest alert first.
 type alertList struct {
 	list[operator.Alert]
-	m *model
+	host   *hostClient
+	nav    *navigator
+	export *exporter
+	calls  *callActions
 }
 
 func severity(s record.Severity) string {
 	switch s {
 	case record.High:
-		return (bold + red).on("▲ high")
+		return (bold + red).render("▲ high")
 	case record.Medium:
-		return yellow.on("▲ medium")
+		return yellow.render("▲ medium")
 	}
-	return faint.on("△ " + label(string(s)))
+	return faint.render("△ " + label(s))
 }
 
 // splitAt divides an alert's context around its match. If the span is empty or does not fit, all of the context comes after it.
@@ -32,72 +35,103 @@ func splitAt(context string, span record.Span) (before, match, after string) {
 	return context[:span.From], context[span.From:span.To], context[span.To:]
 }
 
-// matchInContext marks the match, and keeps at most lead bytes before it.
-func matchInContext(alert *record.Alert, lead int) string {
+// matchInContext returns an alert's context with the match highlighted, and with at most maxBefore bytes before the match.
+func matchInContext(alert *record.Alert, maxBefore int) string {
 	if alert.Kind == operator.KindToolChanged {
-		return label(alert.Tool) + faint.on(" is not as it was accepted")
+		return label(alert.Tool) + faint.render(" is not as it was accepted")
 	}
 	before, match, after := splitAt(head(alert.Context, 1000), alert.Match)
-	if len(before) > lead {
-		before = "…" + before[runeStart(before, len(before)-lead):]
+	if len(before) > maxBefore {
+		before = "…" + before[runeStart(before, len(before)-maxBefore):]
 	}
-	return safe(before) + (bold + yellow).on(safe(match)) + safe(after)
+	return safe(before) + (bold + yellow).render(safe(match)) + safe(after)
 }
 
-func (m *model) muted(alert *record.Alert) bool {
-	return slices.Contains(m.state.Muted[alert.Server], alert.Pattern)
+func (l *alertList) muted(alert *record.Alert) bool {
+	return slices.Contains(l.host.state.Muted[alert.Server], alert.Pattern)
+}
+
+func (l *alertList) update(a area) {
+	alerts := slices.Clone(l.host.state.Alerts)
+	slices.Reverse(alerts)
+	l.set(alerts, func(alert operator.Alert) []string {
+		id := alert.Server + " " + alert.Tool + " " + string(alert.Place) + " " + alert.Pattern
+		return []string{id, alert.Kind, string(alert.Severity), alert.Context}
+	})
+	l.scroll(tableRows(a))
 }
 
 func (l *alertList) draw(a area) []string {
-	alerts := slices.Clone(l.m.state.Alerts)
-	slices.Reverse(alerts)
-	l.set(alerts, func(x operator.Alert) []string {
-		return []string{x.Server + " " + x.Tool + " " + string(x.Place) + " " + x.Pattern, x.Kind, string(x.Severity), x.Context}
-	})
 	columns := []column{
-		{title: "TIME", most: 8, from: 60}, {title: "SEVERITY", most: 8}, {title: "KIND", most: 20}, {title: "PATTERN", most: 16, from: 90},
-		{title: "SERVER", most: serverWidth, from: 60},
-		{title: "TOOL", most: 22, from: 115}, {title: "IN", most: 10, from: 135}, {title: "SEEN", most: 7, right: true}, {title: "CONTEXT"},
+		{title: "TIME", maxWidth: 8, minTableWidth: 60},
+		{title: "SEVERITY", maxWidth: 8},
+		{title: "KIND", maxWidth: 20},
+		{title: "PATTERN", maxWidth: 16, minTableWidth: 90},
+		{title: "SERVER", maxWidth: maxServerWidth, minTableWidth: 60},
+		{title: "TOOL", maxWidth: 22, minTableWidth: 115},
+		{title: "IN", maxWidth: 10, minTableWidth: 135},
+		{title: "SEEN", maxWidth: 7, alignRight: true},
+		{title: "CONTEXT"},
 	}
-	lead := pick(a.inside() < 80, 10, max(a.inside()/5, 16))
-	rows := l.table(l.m, a, columns, func(x operator.Alert) []string {
-		return []string{faint.on(clock(x.Time)), pick(l.m.muted(&x.Alert), faint.on("muted"), severity(x.Severity)), label(x.Kind), label(x.Pattern),
-			accent.on(shorten(label(x.Server), serverWidth)), label(x.Tool), faint.on(label(string(x.Place))), pick(x.Count > 1, bold, faint).on(fmt.Sprint("×", x.Count)), matchInContext(&x.Alert, lead)}
+	maxBefore := ifElse(a.inside() < 80, 10, max(a.inside()/5, 16))
+	rows := l.drawTable(a, columns, func(alert operator.Alert) []string {
+		return []string{
+			faint.render(clock(alert.Time)),
+			ifElse(l.muted(&alert.Alert), faint.render("muted"), severity(alert.Severity)),
+			label(alert.Kind),
+			label(alert.Pattern),
+			accent.render(shorten(label(alert.Server), maxServerWidth)),
+			label(alert.Tool),
+			faint.render(label(alert.Place)),
+			ifElse(alert.Count > 1, bold, faint).render(fmt.Sprint("×", alert.Count)),
+			matchInContext(&alert.Alert, maxBefore),
+		}
 	})
-	return l.frame(a, box{title: paneTitle(alertsPane)}, rows, "No alerts.")
+	return l.drawBox(a, box{title: alertsPane.title()}, rows, "No alerts.")
 }
 
 func (l *alertList) keys() (handlers []handler) {
 	if alert, ok := l.selected(); ok {
-		handlers = append([]handler{on(keyOpen, func() { l.m.open(newAlertPage(l.m, alert)) })}, l.m.alertKeys(alert.Alert)...)
+		handlers = append([]handler{on(keyOpen, func() { l.nav.open(l.newPage(alert)) })}, l.alertKeys(alert.Alert)...)
 	}
-	return append(handlers, l.list.keys(l.m)...)
+	return append(handlers, l.list.keys(l.nav)...)
 }
 
-func (m *model) alertKeys(alert record.Alert) []handler {
+// alertKeys returns the keys that act on an alert, both in the pane and on the alert's page.
+func (l *alertList) alertKeys(alert record.Alert) []handler {
 	if alert.Kind == operator.KindToolChanged {
-		return []handler{m.acceptKey(alert.Server, alert.Tool, alert.Context)}
+		return []handler{acceptKey(l.host, l.nav, alert.Server, alert.Tool, alert.Context)}
 	}
-	muted := m.muted(&alert)
-	command := operator.Command{Action: pick(muted, operator.Unmute, operator.Mute), Server: alert.Server, Pattern: alert.Pattern}
-	return append(when(alert.Call != 0, on(keyJump, func() { m.open(newCallPage(m, record.Call{ID: alert.Call})) })),
-		on(keyMute, func() { m.do(command, pick(muted, "Unmuted ", "Muted ")+alert.Pattern+" on "+alert.Server) }).saying(only(muted, "unmute")))
+	muted := l.muted(&alert)
+	toggleMute := func() {
+		command := operator.Command{Action: ifElse(muted, operator.Unmute, operator.Mute), Server: alert.Server, Pattern: alert.Pattern}
+		l.host.do(command, ifElse(muted, "Unmuted ", "Muted ")+alert.Pattern+" on "+alert.Server)
+	}
+	return append(
+		when(alert.Call != 0, on(keyJump, func() { l.calls.open(record.Call{ID: alert.Call}) })),
+		on(keyMute, toggleMute).withHint(onlyIf(muted, "unmute")))
 }
 
-func newAlertPage(m *model, alert operator.Alert) *page {
-	p := &page{m: m, box: box{title: "Alert: " + label(alert.Kind), status: severity(alert.Severity)}, source: asJSON(alert.Alert), file: "alert.json"}
-	p.more = func() []handler { return m.alertKeys(alert.Alert) }
+func (l *alertList) newPage(alert operator.Alert) *page {
+	p := &page{
+		box:      box{title: "Alert: " + label(alert.Kind), status: severity(alert.Severity)},
+		export:   l.export,
+		content:  asJSON(alert.Alert),
+		fileName: "alert.json",
+		ownKeys:  func() []handler { return l.alertKeys(alert.Alert) },
+	}
 	p.build = func(width int) []row {
-		context := append(heading("Context", "secrets are masked"), barred(matchInContext(&alert.Alert, far), width)...)
+		context := append(heading("Context", "secrets are masked"), quotedLine(matchInContext(&alert.Alert, unbounded), width)...)
 		if alert.Kind == operator.KindToolChanged {
 			context = append(heading("Change", "the tool asks until you accept it"), diffLines(splitLines(alert.Context), width)...)
 		}
 		return plainRows(slices.Concat(
 			fact("Pattern", label(alert.Pattern), width),
-			fact("Found in", dotted(label(alert.Server), label(alert.Tool), label(string(alert.Place))), width),
+			fact("Found in", dotted(label(alert.Server), label(alert.Tool), label(alert.Place)), width),
 			fact("Session", label(alert.Session), width),
-			fact("Seen", count(alert.Count, "time")+", last at "+clock(alert.Time), width),
-			context)...)
+			fact("Seen", plural(alert.Count, "time")+", last at "+clock(alert.Time), width),
+			context,
+		)...)
 	}
 	return p
 }

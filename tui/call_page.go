@@ -9,128 +9,176 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// A callPage shows one call, with the decisions, alerts and stderr that belong to it.
+// A callPage shows one call with its context: the decisions, alerts and stderr that belong to it.
 type callPage struct {
 	document
-	m      *model
-	detail record.Detail
-	feed   feed
-	// The request, and then the reply. A tree is nil for what is not JSON.
-	frames [2]frame
-	raw    bool
-	// side is true while what belongs to the call has a box of its own.
-	side   bool
-	loaded bool
+	host    *hostClient
+	export  *exporter
+	actions *callActions
+
+	fetcher        fetcher
+	loaded         bool
+	detail         record.Detail
+	request, reply payload
+	// raw shows the payloads as they were sent, in place of their trees.
+	raw bool
+	// sideContext is the context while it has a box beside the payloads. While it is nil, the context comes above them.
+	sideContext []string
 }
 
-type frame struct {
+// A payload is a request or a reply. Its tree is nil if its source is not valid JSON.
+type payload struct {
 	source string
 	tree   *node
 }
 
-func newCallPage(m *model, call record.Call) *callPage {
-	p := &callPage{m: m, detail: record.Detail{Call: call}}
-	p.build = p.layOut
+// withSource returns the payload for a source. If that has not changed, the tree stays, along with its folds.
+func (p payload) withSource(source string) payload {
+	if p.source == source {
+		return p
+	}
+	return payload{source, parseJSON(source)}
+}
+
+func newCallPage(host *hostClient, export *exporter, actions *callActions, call record.Call) *callPage {
+	p := &callPage{host: host, export: export, actions: actions, detail: record.Detail{Call: call}}
+	p.build = p.buildRows
 	return p
 }
 
 func (p *callPage) load() {
-	id, frames := p.detail.ID, p.frames
-	p.feed.pull(p.m, id, func() (step, error) {
-		detail, err := p.m.host.Call(id)
-		for i, source := range []string{cmp.Or(detail.Request, detail.Arguments), cmp.Or(detail.Reply, detail.Result)} {
-			if frames[i].source != source {
-				frames[i] = frame{source, parseJSON(source)}
-			}
-		}
+	id := p.detail.ID
+	request, reply := p.request, p.reply
+	p.fetcher.refresh(p.host, id, func() (callback, error) {
+		detail, err := p.host.api.Call(id)
+		request = request.withSource(cmp.Or(detail.Request, detail.Arguments))
+		reply = reply.withSource(cmp.Or(detail.Reply, detail.Result))
 		return func() {
-			p.detail, p.frames, p.loaded = detail, frames, true
-			p.changed()
+			p.loaded = true
+			p.detail = detail
+			p.request, p.reply = request, reply
+			p.invalidate()
 		}, err
 	})
 }
 
-func (p *callPage) draw(a area) []string {
-	// A call that has ended stays as it is, but its stderr and alerts can be a moment behind it.
-	d := &p.detail
-	if !p.loaded || inFlight(&d.Call) || p.m.now.Sub(d.Time)-d.Duration < 2*time.Second {
-		p.load()
-	}
-	b := box{title: dotted(label(d.Server), (bold + accent).on(label(callName(&d.Call)))),
-		status: dotted(only(p.raw, accent.on("raw")), outcome(d.Outcome), p.m.took(&d.Call))}
-	if !p.loaded {
-		return box{title: "Call"}.draw(a, placeholder(pick(p.feed.err == nil, "Loading…", fmt.Sprint(p.feed.err)), a))
-	}
-	right := area{a.width * 2 / 5, a.height, false}
-	context := p.context(right.inside())
-	if side := a.width >= wideWidth && len(context) <= right.rows(); side != p.side {
-		p.side = side
-		p.changed()
-	}
-	if !p.side {
-		return p.document.draw(p.m, a, b)
-	}
-	a.width -= right.width
-	return beside(p.document.draw(p.m, a, b), box{title: "Context"}.draw(right, margin(context)))
+// splitForContext divides an area between the payloads and the context beside them.
+func splitForContext(a area) (payloads, context area) {
+	context = a.part(a.width*2/5, a.height)
+	a.width -= context.width
+	return a, context
 }
 
-func (p *callPage) layOut(width int) (rows []row) {
-	if !p.side {
-		rows = plainRows(p.context(width)...)
+func (p *callPage) update(a area) {
+	call := p.detail.Call
+	if inFlight(call) {
+		p.host.loop.tickEverySecond()
+	}
+	// A call no longer changes once it has ended, but its stderr and alerts can arrive a moment later.
+	justEnded := p.host.loop.now.Sub(call.Time)-call.Duration < 2*time.Second
+	if !p.loaded || inFlight(call) || justEnded {
+		p.load()
+	}
+	if !p.loaded {
+		return
+	}
+	left, right := splitForContext(a)
+	context := p.contextLines(right.inside())
+	fitsBeside := a.width >= wideWidth && len(context) <= right.rows()
+	if fitsBeside != (p.sideContext != nil) {
+		p.invalidate()
+	}
+	p.sideContext = ifElse(fitsBeside, context, nil)
+	p.document.update(ifElse(fitsBeside, left, a))
+}
+
+func (p *callPage) draw(a area) []string {
+	if !p.loaded {
+		return box{title: "Call"}.draw(a, placeholder(ifElse(p.fetcher.err == nil, "Loading…", fmt.Sprint(p.fetcher.err)), a))
+	}
+	call := p.detail.Call
+	b := box{
+		title:  dotted(label(call.Server), (bold + accent).render(label(callName(call)))),
+		status: dotted(onlyIf(p.raw, accent.render("raw")), outcome(call.Outcome), took(call, p.host.loop.now)),
+	}
+	if p.sideContext == nil {
+		return p.drawIn(b, a)
+	}
+	left, right := splitForContext(a)
+	return beside(p.drawIn(b, left), box{title: "Context"}.draw(right, margin(p.sideContext)))
+}
+
+func (p *callPage) buildRows(width int) (rows []row) {
+	if p.sideContext == nil {
+		rows = plainRows(p.contextLines(width)...)
 	}
 	d := &p.detail
 	p.trees = nil
-	for i, f := range p.frames {
-		title, bytes, kept := "Request", d.RequestSize, d.Request
-		if i == 1 {
-			title, bytes, kept = "Reply", d.ReplySize, d.Reply
-		}
-		note := size(bytes)
+	// kept is as much of the frame as the host has, and sentSize is the size of all of it.
+	add := func(title string, content payload, kept string, sentSize int) {
+		note := byteSize(sentSize)
 		switch {
-		case f.source == "":
-			note = pick(inFlight(&d.Call), "none yet", "none kept")
+		case content.source == "":
+			note = ifElse(inFlight(d.Call), "none yet", "none kept")
 		case kept == "":
 			note += "; only this preview is kept"
-		case f.tree == nil && len(kept) < bytes:
-			note += "; only the first " + size(len(kept)) + " is kept"
+		case content.tree == nil && len(kept) < sentSize:
+			note += "; only the first " + byteSize(len(kept)) + " is kept"
 		}
-		rows = append(rows, plainRows(heading(title, note)[pick(rows == nil, 1, 0):]...)...)
-		if f.tree != nil && !p.raw {
-			rows, p.trees = f.tree.tree(rows, "", "", 0, width), append(p.trees, f.tree)
-		} else if f.source != "" {
-			rows = append(rows, plainRows(wrap(safe(f.source), width)...)...)
+		rows = append(rows, plainRows(heading(title, note)[ifElse(rows == nil, 1, 0):]...)...)
+		if content.tree != nil && !p.raw {
+			rows = content.tree.appendRows(rows, "", "", 0, width)
+			p.trees = append(p.trees, content.tree)
+		} else if content.source != "" {
+			rows = append(rows, plainRows(wrap(safe(content.source), width)...)...)
 		}
 	}
+	add("Request", p.request, d.Request, d.RequestSize)
+	add("Reply", p.reply, d.Reply, d.ReplySize)
 	return rows
 }
 
-func (p *callPage) context(width int) []string {
-	d, room := &p.detail, width-termWidth
+func (p *callPage) contextLines(width int) []string {
+	d := &p.detail
+	valueWidth := width - titleWidth
 	var decisions, alerts, stderr []string
 	for _, decision := range d.Decisions {
-		verdict := pick(decision.Allow, green.on("allowed "+label(string(decision.Scope))+only(decision.Unconfined, ", unconfined")), red.on("denied"))
-		decisions = append(decisions, wrap(dotted(verdict+" by "+label(string(decision.By)), clock(decision.Time), label(decision.Reason)), room)...)
+		answer := red.render("denied")
+		if decision.Allow {
+			answer = green.render("allowed " + label(decision.Scope) + onlyIf(decision.Unconfined, ", unconfined"))
+		}
+		summary := dotted(answer+" by "+label(decision.By), clock(decision.Time), label(decision.Reason))
+		decisions = append(decisions, wrap(summary, valueWidth)...)
 		for _, need := range decision.Needs {
-			decisions = append(decisions, needLines(need, room)...)
+			decisions = append(decisions, needLines(need, valueWidth)...)
 		}
 	}
 	for _, alert := range d.Alerts {
-		alerts = slices.Concat(alerts, wrap(severity(alert.Severity)+" "+label(alert.Kind)+faint.on(" in "+label(string(alert.Place))), room),
-			barred(matchInContext(&alert, far), room))
+		summary := severity(alert.Severity) + " " + label(alert.Kind) + faint.render(" in "+label(alert.Place))
+		alerts = slices.Concat(alerts, wrap(summary, valueWidth), quotedLine(matchInContext(&alert, unbounded), valueWidth))
 	}
 	for _, line := range d.Stderr {
-		stderr = append(stderr, barred(logText(line.Text), room)...)
+		stderr = append(stderr, quotedLine(logText(line.Text), valueWidth)...)
 	}
 	return slices.Concat(
 		fact("Time", d.Time.Local().Format("2006-01-02 15:04:05.000"), width),
-		fact("From", pick(d.Session == "", "the host", dotted(clientName(d.Client), faint.on("session ")+label(d.Session))), width),
-		fact("Method", dotted(label(d.Method), label(string(d.Verdict))), width),
-		titled("Decision", decisions...), titled("Alerts", alerts...), titled("Stderr", stderr...),
+		fact("From", ifElse(d.Session == "", "the host", dotted(clientName(d.Client), faint.render("session ")+label(d.Session))), width),
+		fact("Method", dotted(label(d.Method), label(d.Verdict)), width),
+		titled("Decision", decisions...),
+		titled("Alerts", alerts...),
+		titled("Stderr", stderr...),
 	)
 }
 
 func (p *callPage) keys() []handler {
-	return slices.Concat(p.document.keys(),
-		[]handler{on(keyRaw, func() { p.raw = !p.raw; p.changed() }).saying(only(p.raw, "JSON"))},
-		p.m.callKeys(p.detail.Call), p.m.exporting("call.json", func() string { return asJSON(p.detail) }))
+	toggleRaw := func() {
+		p.raw = !p.raw
+		p.invalidate()
+	}
+	return slices.Concat(
+		p.document.keys(),
+		[]handler{on(keyRaw, toggleRaw).withHint(onlyIf(p.raw, "JSON"))},
+		p.actions.keys(p.detail.Call),
+		p.export.keys("call.json", func() string { return asJSON(p.detail) }),
+	)
 }

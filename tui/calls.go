@@ -11,164 +11,199 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// A callList is the traffic pane.
+// A callList is the calls pane.
 type callList struct {
 	window[record.Call]
-	m      *model
+	host    *hostClient
+	nav     *navigator
+	export  *exporter
+	actions *callActions
+	guide   *setupGuide
+
 	source callSource
+	// filter is source.query, parsed.
 	filter record.Filter
-	// top is the id of the first row on screen, and height how many fit.
-	top    int64
-	height int
+	// height rows fit on screen, starting with the one at index top. topID is that row's id, which outlasts a change of the rows.
+	top, height int
+	topID       record.ID
 }
 
+// A callSource says which calls the pane lists.
 type callSource struct {
-	query         string
+	query string
+	// frames includes every frame, not only tool calls, and audit includes past runs.
 	frames, audit bool
 }
 
-func newCallList(m *model) *callList {
-	return &callList{m: m, window: window[record.Call]{id: func(c record.Call) int64 { return int64(c.ID) }}}
+func newCallList(host *hostClient, nav *navigator, export *exporter, actions *callActions, guide *setupGuide) *callList {
+	l := &callList{host: host, nav: nav, export: export, actions: actions, guide: guide}
+	l.id = func(c record.Call) int64 { return int64(c.ID) }
+	return l
 }
 
-// unused reports whether nothing has connected, so that the pane can say how to.
-func (l *callList) unused() bool {
-	return l.m.version > 0 && len(l.rows) == 0 && len(l.m.state.Sessions) == 0 && l.source == callSource{}
+// showsGuide reports whether no client has connected yet, in which case the pane shows the setup guide.
+func (l *callList) showsGuide() bool {
+	return l.host.version > 0 && len(l.rows) == 0 && len(l.host.state.Sessions) == 0 && l.source == callSource{}
 }
 
 func (l *callList) setFilter(query string) error {
-	filter, err := record.ParseFilter(query, l.m.now)
-	if err == nil {
-		l.source.query, l.filter, l.anchor = query, filter, following
+	filter, err := record.ParseFilter(query, l.host.loop.now)
+	if err != nil {
+		return err
 	}
-	return err
+	l.source.query = query
+	l.filter = filter
+	l.anchor = following
+	return nil
 }
 
-func (m *model) showCalls(key, name string) {
-	_ = m.calls.setFilter(key + ":" + pick(strings.Contains(name, " "), `"`+name+`"`, name)) // any name is a valid value
-	m.show(callsPane)
+// showMatching goes to the pane, and sets its filter to key:name.
+func (l *callList) showMatching(key, name string) {
+	_ = l.setFilter(key + ":" + ifElse(strings.Contains(name, " "), `"`+name+`"`, name)) // Any name is a valid value.
+	l.nav.show(callsPane)
 }
 
-func (l *callList) draw(a area) []string {
+func (l *callList) update(a area) {
 	l.height = tableRows(a)
 	query := operator.CallQuery{Filter: l.filter, Frames: l.source.frames, Audit: l.source.audit}
-	l.pull(l.m, l.source, l.height, func(s span) ([]record.Call, error) {
-		query.Before, query.After, query.Forward, query.Limit = record.ID(s.before), record.ID(s.after), s.forward, s.limit
-		return l.m.host.Calls(query)
+	l.refresh(l.host, l.source, l.height, func(r pageRange) ([]record.Call, error) {
+		query.Before, query.After = record.ID(r.before), record.ID(r.after)
+		query.Forward = r.forward
+		query.Limit = r.limit
+		return l.host.api.Calls(query)
 	})
-	b := box{title: paneTitle(callsPane), status: dotted(filterStatus(l.source.query),
-		only(l.source.frames, accent.on("all frames")), only(l.source.audit, accent.on("history")), l.status())}
+	if l.fetcher.err != nil || len(l.rows) == 0 {
+		return
+	}
+	previousTop := slices.IndexFunc(l.rows, func(c record.Call) bool { return c.ID >= l.topID })
+	l.top = scrollTo(l.cursor(), previousTop, max(l.height, 1), len(l.rows))
+	l.topID = l.rows[l.top].ID
+	if slices.ContainsFunc(l.visible(), inFlight) {
+		l.host.loop.tickEverySecond()
+	}
+}
+
+func (l *callList) visible() []record.Call { return l.rows[l.top:min(l.top+l.height, len(l.rows))] }
+
+func (l *callList) draw(a area) []string {
+	b := box{title: callsPane.title(), status: dotted(
+		filterStatus(l.source.query),
+		onlyIf(l.source.frames, accent.render("all frames")),
+		onlyIf(l.source.audit, accent.render("history")),
+		l.status(),
+	)}
 	switch {
-	case l.feed.err != nil:
-		return b.draw(a, margin(prose(l.feed.err.Error(), red, a.inside())))
-	case l.unused():
-		return box{title: b.title}.draw(a, margin(l.m.setupLines(a.inside())))
+	case l.fetcher.err != nil:
+		return b.draw(a, errorRows(l.fetcher.err, a))
+	case l.showsGuide():
+		return box{title: b.title}.draw(a, margin(l.guide.lines(a.inside())))
 	case len(l.rows) == 0:
-		return b.draw(a, placeholder(pick(l.source.query == "", "No calls yet.", "No call matches the filter."), a))
+		return b.draw(a, placeholder(ifElse(l.source.query == "", "No calls yet.", "No call matches the filter."), a))
 	}
-	cursor := l.cursor()
-	top := slices.IndexFunc(l.rows, func(c record.Call) bool { return int64(c.ID) >= l.top })
-	top = clamp(clamp(top, cursor-l.height+1, cursor), 0, len(l.rows)-max(l.height, 1))
-	l.top = int64(l.rows[top].ID)
-	var rows [][]string
-	for i := range min(l.height, len(l.rows)) {
-		rows = append(rows, l.cells(&l.rows[top+i]))
-	}
-	const allColumns = 135
+	const allColumnsWidth = 135
 	columns := []column{
-		{title: "TIME", most: 14}, {title: "OUTCOME", most: 13}, {title: "CLIENT", most: 16, from: 96}, {title: "SESSION", most: 8, from: allColumns},
-		{title: "SERVER", most: serverWidth, from: 60}, {title: "TOOL", most: pick(a.inside() < 110, 20, 30)}, {title: "VERDICT", most: 8, from: 108},
-		{title: "TOOK", most: 6, right: true}, {title: "SIZE", most: 6, right: true, from: 108}, {title: "ARGUMENTS"},
+		{title: "TIME", maxWidth: 14},
+		{title: "OUTCOME", maxWidth: 13},
+		{title: "CLIENT", maxWidth: 16, minTableWidth: 96},
+		{title: "SESSION", maxWidth: 8, minTableWidth: allColumnsWidth},
+		{title: "SERVER", maxWidth: maxServerWidth, minTableWidth: 60},
+		{title: "TOOL", maxWidth: ifElse(a.inside() < 110, 20, 30)},
+		{title: "VERDICT", maxWidth: 8, minTableWidth: 108},
+		{title: "TOOK", maxWidth: 6, alignRight: true},
+		{title: "SIZE", maxWidth: 6, alignRight: true, minTableWidth: 108},
+		{title: "ARGUMENTS"},
 	}
-	// What has no column is told of the selected call.
-	if c := &l.rows[cursor]; a.inside() < allColumns && a.focused {
-		b.foot = dotted(clip(label(c.Client), 20), only(c.Session != "", faint.on("session ")+label(c.Session)), label(string(c.Verdict)), size(c.RequestSize+c.ReplySize))
+	var rows [][]string
+	for _, call := range l.visible() {
+		rows = append(rows, l.cells(call))
 	}
-	return b.draw(a, l.m.selectRow(a, table(columns, rows, a.inside()), cursor-top))
+	// Where some columns do not fit, the bottom border shows their values for the selected call.
+	if a.inside() < allColumnsWidth && a.focused {
+		c := l.rows[l.cursor()]
+		session := onlyIf(c.Session != "", faint.render("session ")+label(c.Session))
+		b.foot = dotted(clip(label(c.Client), 20), session, label(c.Verdict), byteSize(c.RequestSize+c.ReplySize))
+	}
+	return b.draw(a, drawTable(a, columns, rows, l.cursor()-l.top))
 }
 
-func (l *callList) cells(c *record.Call) []string {
-	when := clock(c.Time)
-	if l.source.audit {
-		when = c.Time.Local().Format("01-02 ") + when
-	}
+func (l *callList) cells(c record.Call) []string {
 	return []string{
-		faint.on(when), outcome(c.Outcome), label(c.Client), faint.on(label(c.Session)), accent.on(shorten(label(c.Server), serverWidth)), label(callName(c)),
-		faint.on(label(string(c.Verdict))), l.m.took(c), size(c.RequestSize + c.ReplySize), faint.on(summary(c.Arguments)),
+		faint.render(onlyIf(l.source.audit, c.Time.Local().Format("01-02 ")) + clock(c.Time)),
+		outcome(c.Outcome),
+		label(c.Client),
+		faint.render(label(c.Session)),
+		accent.render(shorten(label(c.Server), maxServerWidth)),
+		label(callName(c)),
+		faint.render(label(c.Verdict)),
+		took(c, l.host.loop.now),
+		byteSize(c.RequestSize + c.ReplySize),
+		faint.render(argumentSummary(c.Arguments)),
 	}
 }
 
-func callName(c *record.Call) string { return pick(c.Tool != "", c.Tool, c.Method) }
-
-func inFlight(c *record.Call) bool { return c.Outcome == record.Waiting || c.Outcome == record.Running }
-
-// took is the duration, or the moving age of a call in flight.
-func (m *model) took(c *record.Call) string {
-	if inFlight(c) {
-		m.tickEverySecond()
-		return accent.on(age(m.now.Sub(c.Time)))
+func (l *callList) keys() []handler {
+	var first, last []handler
+	if at := l.cursor(); at >= 0 {
+		call := l.rows[at]
+		first = append([]handler{on(keyOpen, func() { l.actions.open(call) })}, l.actions.keys(call)...)
+		last = withoutHints(l.export.keys("call.json", func() string { return asJSON(call) })...)
+	} else if l.showsGuide() {
+		first = append(l.guide.keys(), on(keyCopy, func() { l.export.copy(l.guide.clientEntry()) }))
 	}
-	return pick(c.Duration >= time.Second, yellow, plain).on(elapsed(c.Duration))
+	toggle := func(option *bool) func() {
+		return func() {
+			*option = !*option
+			l.anchor = following
+		}
+	}
+	return slices.Concat(
+		first,
+		l.nav.filterKeys(l.source.query, "server:files status:error slower:500ms words", l.setFilter),
+		[]handler{
+			on(keyHistory, toggle(&l.source.audit)).withHint(onlyIf(l.source.audit, "this run")),
+			on(keyFrames, toggle(&l.source.frames)).withHint(onlyIf(l.source.frames, "calls only")),
+		},
+		moveKeys(l.height-1, func(by int) { l.moveTo(l.cursor() + by) }),
+		last,
+	)
+}
+
+func callName(c record.Call) string { return ifElse(c.Tool != "", c.Tool, c.Method) }
+
+func inFlight(c record.Call) bool { return c.Outcome == record.Waiting || c.Outcome == record.Running }
+
+// took returns a call's duration, or its age while it is in flight.
+func took(c record.Call, now time.Time) string {
+	if inFlight(c) {
+		return accent.render(age(now.Sub(c.Time)))
+	}
+	return ifElse(c.Duration >= time.Second, yellow, plain).render(elapsed(c.Duration))
 }
 
 func outcome(o record.Outcome) string {
-	sign, style := "○ ", faint
+	name := label(o)
 	switch o {
 	case record.OK:
-		sign, style = "✓ ", green
+		return green.render("✓ " + name)
 	case record.Running:
-		sign, style = "▸ ", accent
+		return accent.render("▸ " + name)
 	case record.Waiting, record.Deferred, record.Withheld:
-		sign, style = "◆ ", yellow
+		return yellow.render("◆ " + name)
 	case record.Error:
-		sign, style = "✗ ", red
+		return red.render("✗ " + name)
 	case record.Denied, record.Refused:
-		sign, style = "⊘ ", magenta
+		return magenta.render("⊘ " + name)
 	}
-	return style.on(sign + label(string(o)))
+	return faint.render("○ " + name)
 }
 
-// summary shows arguments, which may have been cut, in one row. The first needs no name.
-func summary(arguments string) string {
+// argumentSummary shows a JSON object, which may have been cut short, in one row. If its first value is a string, that has no name.
+func argumentSummary(arguments string) string {
 	var parts []string
 	gjson.Parse(head(arguments, 600)).ForEach(func(key, value gjson.Result) bool {
 		named := key.Str != "" && (len(parts) > 0 || value.Type != gjson.String)
-		parts = append(parts, only(named, key.Str+"=")+pick(value.Type == gjson.String, value.Str, value.Raw))
+		parts = append(parts, onlyIf(named, key.Str+"=")+ifElse(value.Type == gjson.String, value.Str, value.Raw))
 		return true
 	})
 	return label(strings.ReplaceAll(strings.Join(parts, " "), "\n", "↵"))
-}
-
-func (l *callList) keys() (handlers []handler) {
-	m := l.m
-	if at := l.cursor(); at >= 0 {
-		call := l.rows[at]
-		handlers = slices.Concat([]handler{on(keyOpen, func() { m.open(newCallPage(m, call)) })}, m.callKeys(call))
-	} else if l.unused() {
-		handlers = append(m.setupKeys(), on(keyCopy, func() { m.copy(m.clientEntry()) }))
-	}
-	toggle := func(option *bool) func() { return func() { *option, l.anchor = !*option, following } }
-	handlers = slices.Concat(handlers, m.filtering(l.source.query, "server:files status:error slower:500ms words", l.setFilter),
-		[]handler{
-			on(keyHistory, toggle(&l.source.audit)).saying(only(l.source.audit, "this run")),
-			on(keyFrames, toggle(&l.source.frames)).saying(only(l.source.frames, "calls only")),
-		}, moving(l.height-1, func(by int) { l.moveTo(l.cursor() + by) }))
-	if at := l.cursor(); at >= 0 {
-		handlers = append(handlers, quietly(m.exporting("call.json", func() string { return asJSON(l.rows[at]) })...)...)
-	}
-	return handlers
-}
-
-func (m *model) callKeys(call record.Call) []handler {
-	if inFlight(&call) {
-		cancel := func() {
-			m.do(operator.Command{Action: operator.CancelCall, Call: call.ID}, "Cancelled "+callName(&call))
-		}
-		return []handler{on(keyCancel, func() {
-			m.confirm("Cancel call", callName(&call)+" on "+call.Server+", started "+clock(call.Time)+". Its client gets an error.", cancel)
-			m.dialog.answers[0] = "Keep it"
-		})}
-	}
-	return when(call.Tool != "" && call.Method == "tools/call",
-		on(keyReplay, func() { m.replay(call.ID, "") }), on(keyEditReplay, func() { m.editAndReplay(call.ID) }))
 }

@@ -5,38 +5,55 @@ import (
 	"strings"
 )
 
-// A dialog asks the operator to choose. It keeps the keys until it is answered,
-// so that a `y` meant for it can never reach a prompt.
+// A dialog asks the operator to choose an answer. It keeps the keys until it is closed,
+// so that a y that is meant for it can never reach a prompt.
 type dialog struct {
-	m           *model
 	title, text string
 	answers     []string
 	cursor      int
-	choose      func(answer int)
-	// yesNo is true when the answers are Cancel and one other.
-	yesNo    bool
+	// choose is called with the index of the answer, after close. Cancelling calls only close.
+	choose func(answer int)
+	close  func()
+	// yesNo is true if the answers are answerNo and answerYes.
+	yesNo bool
+	// quitting is true if pressing a quit key again confirms.
 	quitting bool
 }
 
-// confirm opens on Cancel.
-func (m *model) confirm(verb, consequence string, act func()) {
-	m.dialog = &dialog{m: m, title: verb + "?", text: consequence, answers: []string{"Cancel", verb}, yesNo: true, choose: func(answer int) {
-		if answer == 1 {
+// These are the indexes of a confirmation's answers.
+const (
+	answerNo = iota
+	answerYes
+)
+
+func (n *navigator) openDialog(title, text string, answers []string, choose func(answer int)) {
+	n.dialog = &dialog{title: title, text: text, answers: answers, choose: choose, close: func() { n.dialog = nil }}
+}
+
+// confirm opens a dialog that calls act if the operator agrees. Cancel is selected at first.
+func (n *navigator) confirm(verb, consequence string, act func()) {
+	n.openDialog(verb+"?", consequence, []string{answerNo: "Cancel", answerYes: verb}, func(answer int) {
+		if answer == answerYes {
 			act()
 		}
-	}}
+	})
+	n.dialog.yesNo = true
 }
 
 func (d *dialog) keys() []handler {
-	cancel := func() { d.m.dialog = nil }
-	answer := func(n int) func() { return func() { cancel(); d.choose(n) } }
-	move := func(by int) { d.cursor = (d.cursor + by + len(d.answers)) % len(d.answers) }
+	answer := func(n int) func() {
+		return func() {
+			d.close()
+			d.choose(n)
+		}
+	}
+	move := func(by int) { d.cursor = cycle(d.cursor, by, len(d.answers)) }
 	return slices.Concat(
-		when(d.quitting, on(keyQuit, answer(1)), on(keyInterrupt, answer(1))),
-		when(d.yesNo, on(keyYes, answer(1)), on(keyNo, cancel), either(keyChoice, move)),
-		[]handler{on(keySubmit, answer(d.cursor)).saying("select"), on(keyAbandon, cancel), on(keyInterrupt, cancel)},
-		quietly(on(keyNextField, func() { move(1) }), on(keyLastField, func() { move(-1) })),
-		moving(len(d.answers), func(by int) { d.cursor = clamp(d.cursor+by, 0, len(d.answers)-1) }),
+		when(d.quitting, on(keyQuit, answer(answerYes)), on(keyInterrupt, answer(answerYes))),
+		when(d.yesNo, on(keyYes, answer(answerYes)), on(keyNo, d.close), onPair(keyChoice, move)),
+		[]handler{on(keySubmit, answer(d.cursor)).withHint("select"), on(keyDismiss, d.close), on(keyInterrupt, d.close)},
+		withoutHints(on(keyNextField, func() { move(1) }), on(keyPreviousField, func() { move(-1) })),
+		moveKeys(len(d.answers), func(by int) { d.cursor = clamp(d.cursor+by, 0, len(d.answers)-1) }),
 	)
 }
 
@@ -45,14 +62,14 @@ func (d *dialog) draw(a area) []string {
 	var buttons []string
 	for i, answer := range d.answers {
 		if d.yesNo {
-			buttons = append(buttons, pick(i == d.cursor, (bold+accent+inverse).on("[ "+answer+" ]"), "  "+answer+"  "))
+			buttons = append(buttons, ifElse(i == d.cursor, (bold+accent+inverse).render("[ "+answer+" ]"), "  "+answer+"  "))
 		} else {
-			rows = append(rows, d.m.palette.row(answer, a, i == d.cursor))
+			rows = append(rows, a.row(answer, i == d.cursor))
 		}
 	}
 	if d.yesNo {
 		rows = append(rows, spread("", strings.Join(buttons, " "), a.width-3))
 	}
 	a.height = min(a.height-1, len(rows)+2)
-	return box{title: d.title, foot: only(d.yesNo, faint.on("y/n"))}.draw(a, rows[len(rows)-a.rows():])
+	return box{title: d.title, foot: onlyIf(d.yesNo, faint.render("y/n"))}.draw(a, rows[len(rows)-a.rows():])
 }

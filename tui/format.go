@@ -7,33 +7,42 @@ import (
 	"time"
 )
 
-func count[N int | int64](n N, noun string) string {
+// unbounded is a limit that is never reached, or a move that reaches the end of anything.
+const unbounded = 1 << 30
+
+// plural returns a count with its noun, such as "1 line" or "2 lines".
+func plural[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// only is s if it applies, and otherwise nothing.
-func only(applies bool, s string) string {
+// onlyIf returns s if it applies, and otherwise "".
+func onlyIf(applies bool, s string) string {
 	if applies {
 		return s
 	}
 	return ""
 }
 
-func pick[T any](first bool, a, b T) T {
+// ifElse returns a if first is true, and otherwise b. Both are evaluated.
+func ifElse[T any](first bool, a, b T) T {
 	if first {
 		return a
 	}
 	return b
 }
 
+// clamp limits n to the range from low to high. If the two conflict, low wins.
 func clamp(n, low, high int) int { return max(low, min(n, high)) }
+
+// cycle moves an index by a step of -1 or 1 among n items, and wraps around at the ends.
+func cycle(index, by, n int) int { return (index + by + n) % n }
 
 func clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
 
-// elapsed takes six cells at most.
+// elapsed formats a duration in at most six cells.
 func elapsed(d time.Duration) string {
 	switch {
 	case d < time.Millisecond:
@@ -46,7 +55,7 @@ func elapsed(d time.Duration) string {
 	return age(d)
 }
 
-// age is elapsed for a clock that moves once a second.
+// age formats a duration to the second, for a clock that moves once a second.
 func age(d time.Duration) string {
 	switch s := max(int(d.Seconds()), 0); {
 	case s < 60:
@@ -60,12 +69,13 @@ func age(d time.Duration) string {
 	}
 }
 
-func size[N int | int64](bytes N) string {
-	n, unit := float64(bytes), 0
+func byteSize[N int | int64](bytes N) string {
+	n := float64(bytes)
+	unit := 0
 	for ; n >= 999.5 && unit < 3; unit++ {
 		n /= 1000
 	}
-	return fmt.Sprintf("%.*f%s", pick(unit > 0 && n < 9.95, 1, 0), n, [...]string{"B", "kB", "MB", "GB"}[unit])
+	return fmt.Sprintf("%.*f%s", ifElse(unit > 0 && n < 9.95, 1, 0), n, [...]string{"B", "kB", "MB", "GB"}[unit])
 }
 
 func sparkline(durations []time.Duration, width int) string {
@@ -73,7 +83,8 @@ func sparkline(durations []time.Duration, width int) string {
 	if len(durations) == 0 {
 		return ""
 	}
-	bars, longest := []rune("▁▂▃▄▅▆▇█"), max(slices.Max(durations), 1)
+	bars := []rune("▁▂▃▄▅▆▇█")
+	longest := max(slices.Max(durations), 1)
 	var out strings.Builder
 	for _, d := range durations {
 		out.WriteRune(bars[max(d, 0)*time.Duration(len(bars)-1)/longest])

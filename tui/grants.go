@@ -8,26 +8,29 @@ import (
 	"mcpconsole/engine/operator"
 )
 
-// A grantList shows all that the operator has allowed or silenced, and takes it back.
+// A grantList is the grants pane. It lists the sessions' grants, the saved rules and the muted patterns, and revokes them.
 type grantList struct {
-	list[concession]
-	m *model
-	// session, if set, leaves out everyone else's grants.
+	list[grantRow]
+	host *hostClient
+	nav  *navigator
+	// session, if it is set, leaves out the muted patterns and the grants of other sessions.
 	session string
 }
 
-type concession struct {
-	holder, words string
-	style         ink
-	undo          operator.Command
+type grantRow struct {
+	// holder is a session's id, "always" or "muted", and is drawn in style.
+	holder      string
+	style       style
+	description string
+	revoke      operator.Command
 }
 
-func (l *grantList) concessions() (all []concession) {
-	state := &l.m.state
-	add := func(holder string, style ink, grants []approvals.Grant) {
+func (l *grantList) allRows() (rows []grantRow) {
+	state := &l.host.state
+	add := func(holder string, st style, grants []approvals.Grant) {
 		for _, grant := range grants {
-			words := grant.Need.String() + only(grant.Need.Why != "", " ("+grant.Need.Why+")")
-			all = append(all, concession{holder, words, style, operator.Command{Action: operator.Revoke, ID: grant.ID}})
+			description := grant.Need.String() + onlyIf(grant.Need.Why != "", " ("+grant.Need.Why+")")
+			rows = append(rows, grantRow{holder, st, description, operator.Command{Action: operator.Revoke, ID: grant.ID}})
 		}
 	}
 	for _, s := range state.Sessions {
@@ -36,29 +39,41 @@ func (l *grantList) concessions() (all []concession) {
 		}
 	}
 	add("always", magenta, state.Rules)
+	if l.session != "" {
+		return rows
+	}
 	for _, server := range slices.Sorted(maps.Keys(state.Muted)) {
-		for _, pattern := range pick(l.session == "", state.Muted[server], nil) {
-			all = append(all, concession{"muted", pattern + " on " + server, faint, operator.Command{Action: operator.Unmute, Server: server, Pattern: pattern}})
+		for _, pattern := range state.Muted[server] {
+			unmute := operator.Command{Action: operator.Unmute, Server: server, Pattern: pattern}
+			rows = append(rows, grantRow{"muted", faint, pattern + " on " + server, unmute})
 		}
 	}
-	return all
+	return rows
+}
+
+func (g grantRow) lines(width int) []string {
+	holder := g.style.render(label(g.holder))
+	if width < 60 {
+		return wrapHanging("", "  ", holder+" "+safe(g.description), width-1)
+	}
+	return wrapHanging(fit(holder, titleWidth), spaces(titleWidth), safe(g.description), width)
+}
+
+func (l *grantList) update(a area) {
+	l.set(l.allRows(), func(g grantRow) []string { return []string{g.revoke.ID + g.description, g.holder} })
+	l.scrollMultiline(a.rows(), func(g grantRow) []string { return g.lines(a.inside()) })
 }
 
 func (l *grantList) draw(a area) []string {
-	l.set(l.concessions(), func(c concession) []string { return []string{c.undo.ID + c.words, c.holder} })
-	rows := l.rows(l.m, a, func(c concession) []string {
-		if a.inside() < 60 {
-			return hang("", "  ", c.style.on(label(c.holder))+" "+safe(c.words), a.inside()-1)
-		}
-		return hang(fit(c.style.on(label(c.holder)), termWidth), spaces(termWidth), safe(c.words), a.inside())
-	})
-	return l.frame(a, box{title: pick(l.session == "", paneTitle(grantsPane), "Grants")}, rows, "No grants or saved rules.")
+	rows := l.drawMultiline(a, func(g grantRow) []string { return g.lines(a.inside()) })
+	return l.drawBox(a, box{title: ifElse(l.session == "", grantsPane.title(), "Grants")}, rows, "No grants or saved rules.")
 }
 
 func (l *grantList) keys() (handlers []handler) {
-	if c, ok := l.selected(); ok {
-		muted := c.undo.Action == operator.Unmute
-		handlers = []handler{on(keyRevoke, func() { l.m.do(c.undo, pick(muted, "Unmuted ", "Revoked: ")+c.words) }).saying(only(muted, "unmute"))}
+	if g, ok := l.selected(); ok {
+		muted := g.revoke.Action == operator.Unmute
+		revoke := func() { l.host.do(g.revoke, ifElse(muted, "Unmuted ", "Revoked: ")+g.description) }
+		handlers = []handler{on(keyRevoke, revoke).withHint(onlyIf(muted, "unmute"))}
 	}
-	return append(handlers, l.list.keys(l.m)...)
+	return append(handlers, l.list.keys(l.nav)...)
 }

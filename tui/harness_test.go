@@ -21,7 +21,7 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// A fakeHost serves what a test puts in it, and notes what it is asked.
+// A fakeHost serves what a test puts in it, and records what it is asked.
 type fakeHost struct {
 	mu       sync.Mutex
 	changes  chan struct{}
@@ -34,9 +34,9 @@ type fakeHost struct {
 	// answer stands in for the engine's side of a command.
 	answer func(operator.Command) (string, error)
 	// delay is how long a query of the panes takes.
-	delay                  time.Duration
-	queries, out, mostOut  int
-	largestLimit, searches int
+	delay time.Duration
+	// queries counts all queries. The other fields describe only those of the log.
+	queries, logQueries, inFlight, maxInFlight, maxLimit int
 }
 
 func newFakeHost() *fakeHost {
@@ -83,7 +83,8 @@ func (h *fakeHost) State() (operator.State, error) {
 	defer h.mu.Unlock()
 	h.queries++
 	state := h.state
-	state.Pending, state.Sessions = slices.Clone(state.Pending), slices.Clone(state.Sessions)
+	state.Pending = slices.Clone(state.Pending)
+	state.Sessions = slices.Clone(state.Sessions)
 	return state, nil
 }
 
@@ -93,7 +94,7 @@ func (h *fakeHost) Server(string) (operator.ServerDetail, error) {
 	return h.server, nil
 }
 
-func paged[T any](all []T, s span, id func(T) int64) []T {
+func paged[T any](all []T, s pageRange, id func(T) int64) []T {
 	all = slices.DeleteFunc(all, func(row T) bool { return id(row) <= s.after || s.before != 0 && id(row) >= s.before })
 	if s.forward {
 		return all[:min(len(all), s.limit)]
@@ -103,30 +104,34 @@ func paged[T any](all []T, s span, id func(T) int64) []T {
 
 func (h *fakeHost) Logs(q operator.LogQuery) ([]record.Line, error) {
 	h.mu.Lock()
-	h.queries, h.out, h.searches = h.queries+1, h.out+1, h.searches+1
-	h.mostOut, h.largestLimit = max(h.mostOut, h.out), max(h.largestLimit, q.Limit)
+	h.queries++
+	h.logQueries++
+	h.inFlight++
+	h.maxInFlight = max(h.maxInFlight, h.inFlight)
+	h.maxLimit = max(h.maxLimit, q.Limit)
 	delay := h.delay
 	h.mu.Unlock()
 	time.Sleep(delay)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.out--
+	h.inFlight--
 	lines := slices.DeleteFunc(slices.Clone(h.lines), func(line record.Line) bool {
 		return q.Server != "" && line.Server != q.Server || !record.ContainsFold(line.Text, q.Contains)
 	})
-	return paged(lines, span{q.Before, q.After, q.Forward, q.Limit}, func(line record.Line) int64 { return line.Seq }), nil
+	return paged(lines, pageRange{q.Before, q.After, q.Forward, q.Limit}, func(line record.Line) int64 { return line.Seq }), nil
 }
 
 func (h *fakeHost) Calls(q operator.CallQuery) (calls []record.Call, _ error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.queries++
-	for _, detail := range slices.Concat(pick(q.Audit, h.past, nil), h.calls) {
+	for _, detail := range slices.Concat(ifElse(q.Audit, h.past, nil), h.calls) {
 		if q.Filter.Match(&detail.Call) && (q.Frames || detail.Method == "tools/call") {
 			calls = append(calls, detail.Call)
 		}
 	}
-	return paged(calls, span{int64(q.Before), int64(q.After), q.Forward, q.Limit}, func(c record.Call) int64 { return int64(c.ID) }), nil
+	page := pageRange{int64(q.Before), int64(q.After), q.Forward, q.Limit}
+	return paged(calls, page, func(c record.Call) int64 { return int64(c.ID) }), nil
 }
 
 func (h *fakeHost) Call(id record.ID) (record.Detail, error) {
@@ -173,12 +178,13 @@ func (c *console) Write(data []byte) (int, error) {
 	c.screenMu.Lock()
 	defer c.screenMu.Unlock()
 	c.output.Write(data)
-	// Without a tty, the renderer counts on the line discipline to return the carriage.
+	// A real tty adds a carriage return to each line feed, and the renderer relies on that.
 	_, err := c.terminal.Write(bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")))
 	return len(data), err
 }
 
-type setup struct {
+// A scenario is a terminal's size, and how the console is started on it.
+type scenario struct {
 	width, height int
 	options       Options
 	// host wraps the fake, if it is set.
@@ -186,21 +192,28 @@ type setup struct {
 }
 
 var (
-	narrow = setup{width: 80, height: 24}
-	wide   = setup{width: 120, height: 30}
+	narrow = scenario{width: 80, height: 24}
+	wide   = scenario{width: 120, height: 30}
 )
 
-func (s setup) run(t *testing.T, test func(c *console)) {
+func (s scenario) run(t *testing.T, test func(c *console)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		keys, keyboard := io.Pipe()
-		c := &console{fakeHost: newFakeHost(), t: t, keyboard: keyboard, stop: stop, ended: make(chan error, 1), terminal: vt.NewEmulator(s.width, s.height)}
+		c := &console{
+			fakeHost: newFakeHost(),
+			t:        t,
+			keyboard: keyboard,
+			stop:     stop,
+			ended:    make(chan error, 1),
+			terminal: vt.NewEmulator(s.width, s.height),
+		}
 		var host operator.Host = c.fakeHost
 		if s.host != nil {
 			host = s.host(c.fakeHost)
 		}
-		// This terminal answers no query, and the console must not mind.
+		// The terminal's replies are discarded, because the console must work on one that answers no query.
 		go func() { _, _ = io.Copy(io.Discard, c.terminal) }()
 		go func() {
 			defer close(c.ended)
@@ -216,37 +229,40 @@ func (s setup) run(t *testing.T, test func(c *console)) {
 			c.terminal.InputPipe().(io.Closer).Close()
 			c.wait(time.Minute)
 		}()
-		c.wait(moment)
+		c.wait(fewFrames)
 		test(c)
 	})
 }
 
-// A moment is long enough for a few frames.
-const moment = 30 * time.Millisecond
+// fewFrames is long enough for a change to be drawn.
+const fewFrames = 30 * time.Millisecond
 
 func (c *console) wait(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
-// The bytes of some keys.
+// These are the bytes that a terminal sends for some keys.
 const (
-	enter, esc, tab = "\r", "\x1b[27u", "\t"
-	left, right     = "\x1b[D", "\x1b[C"
-	pageUp          = "\x1b[5~"
+	enter  = "\r"
+	esc    = "\x1b[27u"
+	tab    = "\t"
+	left   = "\x1b[D"
+	right  = "\x1b[C"
+	pageUp = "\x1b[5~"
 )
 
 func (c *console) press(keys ...string) {
 	for _, key := range keys {
 		_, _ = io.WriteString(c.keyboard, key)
-		c.wait(moment)
+		c.wait(fewFrames)
 	}
 }
 
 // set changes the host, and waits until the panes show it.
 func (c *console) set(edit func()) {
 	c.change(edit)
-	c.wait(busyInterval + moment)
+	c.wait(refreshInterval + fewFrames)
 }
 
 func (c *console) screen() string {
@@ -291,14 +307,15 @@ func (c *console) sent(want ...operator.Command) {
 	}
 }
 
-// framed checks that every line between the header and the footer that begins with a border ends with one, in the last column.
-func (c *console) framed() {
+// bordersIntact checks that every line that begins with a border ends with one, in the last column.
+func (c *console) bordersIntact() {
 	c.t.Helper()
 	screen := c.screen()
 	c.screenMu.Lock()
 	defer c.screenMu.Unlock()
 	for y := range c.terminal.Height() {
-		first, last := c.terminal.CellAt(0, y).Content, c.terminal.CellAt(c.terminal.Width()-1, y).Content
+		first := c.terminal.CellAt(0, y).Content
+		last := c.terminal.CellAt(c.terminal.Width()-1, y).Content
 		if strings.ContainsAny(first, "╭│╰┏┃┠┗") && (len([]rune(last)) != 1 || !strings.ContainsAny(last, "╮│╯┓┃┨┛▐")) {
 			c.t.Fatalf("line %d ends with %q:\n%s", y+1, last, screen)
 		}

@@ -4,23 +4,26 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mcpconsole/engine/operator"
 )
 
-// A helpPage lists the keys, and says which host this is.
+// A helpPage lists the keys, and describes the host.
 type helpPage struct {
 	document
-	m *model
+	close func()
 }
 
-func newHelpPage(m *model) *helpPage {
-	p := &helpPage{m: m}
+func newHelpPage(state *operator.State, closePage func()) *helpPage {
+	p := &helpPage{close: closePage}
 	p.build = func(width int) []row {
 		groups := keyGroups()
 		if width < wideWidth {
-			return plainRows(slices.Concat(helpLines(groups, width)[1:], m.hostLines(width))...)
+			return plainRows(slices.Concat(helpLines(groups, width)[1:], hostLines(state, width))...)
 		}
 		half := width / 2
-		left, right := append(helpLines(groups[:3], half-3), m.hostLines(half-3)...)[1:], helpLines(groups[3:], half)[1:]
+		left := append(helpLines(groups[:3], half-3), hostLines(state, half-3)...)[1:]
+		right := helpLines(groups[3:], half)[1:]
 		lines := make([]string, max(len(left), len(right)))
 		copy(lines, left)
 		for i := range right {
@@ -31,10 +34,10 @@ func newHelpPage(m *model) *helpPage {
 	return p
 }
 
-func (p *helpPage) draw(a area) []string { return p.document.draw(p.m, a, box{title: "Help"}) }
+func (p *helpPage) draw(a area) []string { return p.drawIn(box{title: "Help"}, a) }
 
 func (p *helpPage) keys() []handler {
-	return append(p.document.keys(), on(keyHelp, p.m.back))
+	return append(p.document.keys(), on(keyHelp, p.close))
 }
 
 func helpLines(groups []keyGroup, width int) (lines []string) {
@@ -46,24 +49,26 @@ func helpLines(groups []keyGroup, width int) (lines []string) {
 			for cells(strings.Join(names, " ")) >= keyWidth {
 				names = names[:len(names)-1]
 			}
-			lines = append(lines, hang(fit(accent.on(strings.Join(names, " ")), keyWidth), spaces(keyWidth), b.help, width)...)
+			lines = append(lines, wrapHanging(fit(accent.render(strings.Join(names, " ")), keyWidth), spaces(keyWidth), b.help, width)...)
 		}
 	}
 	return lines
 }
 
-func (m *model) hostLines(width int) []string {
-	host := m.state.Host
+func hostLines(state *operator.State, width int) []string {
+	host := state.Host
 	var notices []string
-	for _, notice := range m.state.Notices {
-		notices = append(notices, prose(notice, plain, width-termWidth)...)
+	for _, notice := range state.Notices {
+		notices = append(notices, wrapText(notice, plain, width-titleWidth)...)
 	}
-	return slices.Concat(heading("This host", ""),
-		fact("Process", dotted(label(host.Version), fmt.Sprint("pid ", host.PID), "started "+host.Started.Local().Format("2006-01-02 15:04")), width),
+	started := "started " + host.Started.Local().Format("2006-01-02 15:04")
+	return slices.Concat(
+		heading("This host", ""),
+		fact("Process", dotted(label(host.Version), fmt.Sprint("pid ", host.PID), started), width),
 		fact("Config", safe(host.ConfigFile), width),
 		fact("Directory", safe(host.Directory), width),
 		fact("HTTP", safe(host.HTTP), width),
-		fact("Shell", dotted(pick(host.Confined, "confined", "unconfined"), safe(host.Confinement)), width),
+		fact("Shell", dotted(ifElse(host.Confined, "confined", "unconfined"), safe(host.Confinement)), width),
 		titled("Notices", notices...),
 	)
 }

@@ -10,7 +10,7 @@ import (
 type node struct {
 	key      string
 	kind     nodeKind
-	text     string // decoded, for a string
+	text     string // A string's text is decoded, and a literal's is as written.
 	children []*node
 	folded   bool
 }
@@ -24,38 +24,38 @@ const (
 	arrayNode
 )
 
-// parseJSON returns nil for what is not JSON, such as a preview that was cut.
+// parseJSON returns nil if source is not valid JSON, as a preview that was cut short is not.
 func parseJSON(source string) *node {
-	n, _ := parseStart(source, far)
+	n, _ := parseStart(source, unbounded)
 	return n
 }
 
-// parseStart stops after so many values that have no children.
-func parseStart(source string, most int) (n *node, whole bool) {
+// parseStart is like parseJSON, but stops after maxLeaves values that have no children. It reports whether it read all of source.
+func parseStart(source string, maxLeaves int) (n *node, whole bool) {
 	if !json.Valid([]byte(source)) {
 		return nil, true
 	}
-	p := parser{json.NewDecoder(strings.NewReader(source)), most}
+	p := parser{json.NewDecoder(strings.NewReader(source)), maxLeaves}
 	p.UseNumber()
 	n = p.node(0)
-	return n, p.left > 0
+	return n, p.leavesLeft > 0
 }
 
 type parser struct {
 	*json.Decoder
-	left int
+	leavesLeft int
 }
 
-// node folds what is deep or large, and the protocol's own _meta.
+// node reads one value. It starts folded if it is deep or large, or is the protocol's own _meta.
 func (p *parser) node(depth int) *node {
-	token, _ := p.Token() // the source is valid
+	token, _ := p.Token() // parseStart has checked that the source is valid.
 	if _, opens := token.(json.Delim); !opens || !p.More() {
-		p.left--
+		p.leavesLeft--
 	}
 	switch token := token.(type) {
 	case json.Delim:
-		n := &node{kind: pick(token == '{', objectNode, arrayNode)}
-		for p.left > 0 && p.More() {
+		n := &node{kind: ifElse(token == '{', objectNode, arrayNode)}
+		for p.leavesLeft > 0 && p.More() {
 			var key json.Token = ""
 			if n.kind == objectNode {
 				key, _ = p.Token()
@@ -65,8 +65,8 @@ func (p *parser) node(depth int) *node {
 			child.folded = child.folded || child.key == "_meta"
 			n.children = append(n.children, child)
 		}
-		if p.left > 0 {
-			_, _ = p.Token() // the closing bracket
+		if p.leavesLeft > 0 {
+			_, _ = p.Token() // This is the closing bracket.
 		}
 		n.folded = depth > 0 && (depth > 5 || len(n.children) > 40)
 		return n
@@ -87,23 +87,26 @@ func (n *node) foldAll(folded bool) {
 }
 
 func (n *node) brackets() (opening, closing string) {
-	return pick(n.kind == objectNode, "{", "["), pick(n.kind == objectNode, "}", "]")
+	if n.kind == objectNode {
+		return "{", "}"
+	}
+	return "[", "]"
 }
 
-// inline draws a value that has no children.
+// inline returns a value that has no children, on one line.
 func (n *node) inline() string {
 	switch n.kind {
 	case literalNode:
-		return magenta.on(n.text)
+		return magenta.render(n.text)
 	case stringNode:
-		return faint.on(`"`) + green.on(safe(n.text)) + faint.on(`"`)
+		return faint.render(`"`) + green.render(safe(n.text)) + faint.render(`"`)
 	}
 	opening, closing := n.brackets()
 	return opening + closing
 }
 
-// tree draws a value as coloured JSON whose parts fold.
-func (n *node) tree(rows []row, name, comma string, depth, width int) []row {
+// appendRows appends the value as coloured JSON whose parts can be folded. name comes before the value, and comma after it.
+func (n *node) appendRows(rows []row, name, comma string, depth, width int) []row {
 	pad := spaces(min(2*depth, width/2))
 	add := func(fold *node, lines ...string) {
 		for _, line := range lines {
@@ -114,19 +117,20 @@ func (n *node) tree(rows []row, name, comma string, depth, width int) []row {
 	long := n.kind == stringNode && (len(n.text) > 4*width || strings.Contains(n.text, "\n") || cells(pad+name+n.inline()) > width-3)
 	switch {
 	case !long && len(n.children) == 0:
-		add(nil, hang(pad+"  ", pad+"    ", name+n.inline()+comma, width)...)
+		add(nil, wrapHanging(pad+"  ", pad+"    ", name+n.inline()+comma, width)...)
 	case n.folded && long:
-		add(n, clip(pad+accent.on("▸ ")+name+faint.on(size(len(n.text))+" ")+green.on(label(n.text)), width))
+		add(n, clip(pad+accent.render("▸ ")+name+faint.render(byteSize(len(n.text))+" ")+green.render(label(n.text)), width))
 	case n.folded:
-		add(n, clip(pad+accent.on("▸ ")+name+opening+faint.on(" "+count(len(n.children), pick(n.kind == objectNode, "key", "item"))+" ")+closing+comma, width))
+		children := plural(len(n.children), ifElse(n.kind == objectNode, "key", "item"))
+		add(n, clip(pad+accent.render("▸ ")+name+opening+faint.render(" "+children+" ")+closing+comma, width))
 	case long:
-		add(n, clip(pad+faint.on("▾ ")+name+faint.on(size(len(n.text))), width))
+		add(n, clip(pad+faint.render("▾ ")+name+faint.render(byteSize(len(n.text))), width))
 		add(n, indent(pad+"    ", quoted(n.text, green, width-len(pad)-4))...)
 	default:
-		add(n, clip(pad+faint.on("▾ ")+name+opening, width))
+		add(n, clip(pad+faint.render("▾ ")+name+opening, width))
 		for i, child := range n.children {
-			key := only(n.kind == objectNode, blue.on(`"`+safe(child.key)+`"`)+": ")
-			rows = child.tree(rows, key, only(i < len(n.children)-1, ","), depth+1, width)
+			key := onlyIf(n.kind == objectNode, blue.render(`"`+safe(child.key)+`"`)+": ")
+			rows = child.appendRows(rows, key, onlyIf(i < len(n.children)-1, ","), depth+1, width)
 		}
 		add(n, pad+"  "+closing+comma)
 	}

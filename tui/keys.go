@@ -9,8 +9,10 @@ import (
 
 // A binding is one meaning of some keys. Dispatch, the footer, the help page and docs/keys.md all come from these.
 type binding struct {
-	keys string // Bubble Tea's names, with spaces between
-	hint string // for the footer; empty leaves it to the help page
+	// keys holds Bubble Tea's names for the keys, separated by spaces.
+	keys string
+	// hint is for the footer. A binding without one is only on the help page.
+	hint string
 	help string
 }
 
@@ -80,14 +82,14 @@ var (
 	keyJump = &binding{"t", "its call", "Open the call that raised the alert"}
 	keyMute = &binding{"m", "mute", "Mute the pattern for this server, or unmute it"}
 
-	keySubmit    = &binding{"enter", "done", "Keep the filter, send the reason, call the tool, or take the selected answer"}
-	keyAbandon   = &binding{"esc", "cancel", "Leave the field or the question"}
-	keyNextField = &binding{"tab down", "next", "Go to the next field or answer"}
-	keyLastField = &binding{"shift+tab up", "", "Go to the previous one"}
-	keyChoice    = &binding{"left right", "choose", "Choose among fixed values or answers"}
-	keyAsJSON    = &binding{"ctrl+o", "edit as JSON", "Go on with a form as JSON in $EDITOR"}
-	keyYes       = &binding{"y", "yes", "Confirm"}
-	keyNo        = &binding{"n", "no", "Do not"}
+	keySubmit        = &binding{"enter", "done", "Keep the filter, send the reason, call the tool, or take the selected answer"}
+	keyDismiss       = &binding{"esc", "cancel", "Leave the field or the question"}
+	keyNextField     = &binding{"tab down", "next", "Go to the next field or answer"}
+	keyPreviousField = &binding{"shift+tab up", "", "Go to the previous one"}
+	keyChoice        = &binding{"left right", "choose", "Choose among fixed values or answers"}
+	keyAsJSON        = &binding{"ctrl+o", "edit as JSON", "Go on with a form as JSON in $EDITOR"}
+	keyYes           = &binding{"y", "yes", "Confirm"}
+	keyNo            = &binding{"n", "no", "Do not"}
 )
 
 type keyGroup struct {
@@ -97,25 +99,32 @@ type keyGroup struct {
 
 func keyGroups() []keyGroup {
 	return []keyGroup{
-		{"The prompt", []*binding{keyOnce, keySession, keyAlways, keyUnconfined, keyWhatIf, keyDeny, keyReason, keyOther, keyLater, keyApply, keyReject}},
-		{"Everywhere", []*binding{keyNextPane, keyPreviousPane, keyPane, keyZoom, keyOpen, keyBack, keyFilter, keyClear, keyCopy, keySave, keyRequests, keyHelp, keyQuit, keyInterrupt}},
+		{"The prompt", []*binding{
+			keyOnce, keySession, keyAlways, keyUnconfined, keyWhatIf, keyDeny, keyReason, keyOther, keyLater, keyApply, keyReject,
+		}},
+		{"Everywhere", []*binding{
+			keyNextPane, keyPreviousPane, keyPane, keyZoom, keyOpen, keyBack, keyFilter, keyClear,
+			keyCopy, keySave, keyRequests, keyHelp, keyQuit, keyInterrupt,
+		}},
 		{"Moving", []*binding{keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast}},
 		{"Servers", []*binding{keyRestart, keyStop, keyLog, keyTraffic, keyList, keyCall, keyEdit, keyAccept, keyImport, keyInstall}},
 		{"Sessions and grants", []*binding{keyPause, keyEnd, keyKill, keyRevoke}},
 		{"Calls", []*binding{keyCancel, keyFrames, keyHistory, keyReplay, keyEditReplay, keyFold, keyFoldAll, keyRaw}},
 		{"Stderr", []*binding{keyServer, keyWrap}},
 		{"Alerts", []*binding{keyJump, keyMute, keyAccept}},
-		{"Fields and questions", []*binding{keySubmit, keyAbandon, keyNextField, keyLastField, keyChoice, keyAsJSON, keyYes, keyNo}},
+		{"Fields and questions", []*binding{keySubmit, keyDismiss, keyNextField, keyPreviousField, keyChoice, keyAsJSON, keyYes, keyNo}},
 	}
 }
 
-// names spells the keys as they are printed on a keyboard.
+// names returns the keys as they are printed on a keyboard.
 func (b *binding) names() []string {
-	return strings.Fields(strings.NewReplacer("pgup", "PgUp", "pgdown", "PgDn", "up", "↑", "down", "↓", "left", "←", "right", "→",
-		"enter", "Enter", "esc", "Esc", "tab", "Tab", "space", "Space", "home", "Home", "end", "End", "ctrl", "Ctrl", "shift", "Shift").Replace(b.keys))
+	return strings.Fields(strings.NewReplacer(
+		"pgup", "PgUp", "pgdown", "PgDn", "up", "↑", "down", "↓", "left", "←", "right", "→",
+		"enter", "Enter", "esc", "Esc", "tab", "Tab", "space", "Space", "home", "Home", "end", "End", "ctrl", "Ctrl", "shift", "Shift",
+	).Replace(b.keys))
 }
 
-// short is the spelling for a hint: both keys of a pair, or else the first.
+// short returns the name to use in a hint: both keys of a pair such as ←→, or else the first key.
 func (b *binding) short() string {
 	names := b.names()
 	if len(names) == 2 && cells(names[0]) == 1 {
@@ -124,32 +133,37 @@ func (b *binding) short() string {
 	return names[0]
 }
 
-// A handler is a binding that applies now.
+// A handler is a binding that applies now, with its action.
 type handler struct {
 	*binding
-	// act is told which of the binding's keys was pressed.
+	// act is called with the index of the key that was pressed among the binding's keys.
 	act func(nth int)
-	// words replace the binding's hint, and quiet keeps it out of the footer.
-	words string
-	quiet bool
+	// customHint replaces the binding's hint, and noHint keeps the handler out of the footer.
+	customHint string
+	noHint     bool
 }
 
 func on(b *binding, act func()) handler { return handler{binding: b, act: func(int) { act() }} }
 
-// either handles a pair of keys as a step of -1 or 1.
-func either(b *binding, act func(by int)) handler {
+// onPair handles a binding of two keys, and calls act with -1 for the first and 1 for the second.
+func onPair(b *binding, act func(by int)) handler {
 	return handler{binding: b, act: func(nth int) { act(2*nth - 1) }}
 }
 
-func (h handler) saying(words string) handler { h.words = words; return h }
+// withHint returns h with another hint. An empty hint leaves the binding's own.
+func (h handler) withHint(hint string) handler {
+	h.customHint = hint
+	return h
+}
 
-func quietly(handlers ...handler) []handler {
+func withoutHints(handlers ...handler) []handler {
 	for i := range handlers {
-		handlers[i].quiet = true
+		handlers[i].noHint = true
 	}
 	return handlers
 }
 
+// when returns the handlers if they apply, and otherwise none.
 func when(applies bool, handlers ...handler) []handler {
 	if !applies {
 		return nil
@@ -157,16 +171,18 @@ func when(applies bool, handlers ...handler) []handler {
 	return handlers
 }
 
-// far is a move that reaches either end.
-const far = 1 << 30
-
-// moving handles the keys that every list and page has.
-func moving(page int, move func(by int)) []handler {
+// moveKeys returns the keys that move through a list or a page. They call move with a number of rows.
+func moveKeys(page int, move func(by int)) []handler {
 	by := func(rows int) func() { return func() { move(rows) } }
 	page = max(page, 1)
-	return []handler{on(keyUp, by(-1)), on(keyDown, by(1)), on(keyPageUp, by(-page)), on(keyPageDown, by(page)), on(keyFirst, by(-far)), on(keyLast, by(far))}
+	return []handler{
+		on(keyUp, by(-1)), on(keyDown, by(1)),
+		on(keyPageUp, by(-page)), on(keyPageDown, by(page)),
+		on(keyFirst, by(-unbounded)), on(keyLast, by(unbounded)),
+	}
 }
 
+// dispatch runs the first handler for a key, and reports whether there was one.
 func dispatch(handlers []handler, key tea.KeyPressMsg) bool {
 	for _, h := range handlers {
 		if nth := slices.Index(strings.Fields(h.keys), key.String()); nth >= 0 {

@@ -7,94 +7,191 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// Below the least size nothing is drawn, so nothing can be approved.
 const (
-	leastWidth, leastHeight = 40, 12
-	wideWidth, wideHeight   = 110, 26
-	// A box needs this many rows to show one.
-	leastBox = 3
+	// On a screen smaller than this no prompt is drawn, so nothing can be approved.
+	minWidth  = 40
+	minHeight = 12
+	// A screen of this size or more shows all panes at once.
+	wideWidth  = 110
+	wideHeight = 26
+	// minBoxHeight is the height of a box that shows one row.
+	minBoxHeight = 3
 )
+
+// An area is the part of the screen that something is drawn in.
+type area struct {
+	width, height int
+	focused       bool
+	palette       palette
+}
+
+// part returns an area of another size that does not have the focus.
+func (a area) part(width, height int) area {
+	return area{width: width, height: height, palette: a.palette}
+}
+
+// A layout is what goes between the header and the prompt, and in place of the footer.
+type layout struct {
+	banners []string
+	body    body
+	toast   []string
+}
+
+// A body is the views on screen.
+type body struct {
+	// tabs is true if a line that names the panes comes first.
+	tabs bool
+	// columns are side by side, and the views of each are stacked. Without any, the body is height blank lines.
+	columns [][]placement
+	height  int
+}
+
+type placement struct {
+	view view
+	area area
+}
+
+func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHeight }
 
 func (m *model) wide() bool { return m.width >= wideWidth && m.height >= wideHeight }
 
-// compose draws the screen. The prompt gets the rows it wants, and the panes what is left.
-func (m *model) compose() []string {
-	if m.width < leastWidth || m.height < leastHeight {
+// updateScreen divides the screen, and updates the prompt and each view for its share.
+// The prompt gets the rows that it wants, and the views get the rest.
+func (m *model) updateScreen() layout {
+	if m.tooSmall() {
 		m.prompt.hide()
-		waiting := only(len(m.prompt.waiting) > 0, count(len(m.prompt.waiting), "request")+" waiting.\n")
-		return prose(waiting+fmt.Sprintf("The console needs %d×%d or more.", leastWidth, leastHeight), plain, m.width)
+		return layout{}
 	}
-	room := m.height - 2
-	prompt := m.prompt.draw(area{width: m.width, height: room})
-	toast := m.toastLines(room - len(prompt) + 1)
-	room -= len(prompt) + max(len(toast)-1, 0)
-	banners := m.banners(room / 3)
-	body := m.body(area{m.width, room - len(banners), !m.prompt.shown && m.dialog == nil})
-	lines := slices.Concat([]string{m.header()}, banners, body, prompt)
-	if m.dialog != nil {
-		overlay(lines, m.dialog.draw(area{min(m.width-4, 64), len(lines), true}), m.width)
+	rest := area{width: m.width, height: m.height - 2, palette: m.palette} // The header and the footer take a row each.
+	if m.programs.running {
+		m.prompt.hide()
+	} else {
+		m.prompt.update(rest)
 	}
-	if toast != nil {
-		return append(lines, toast...)
+	rest.height -= m.prompt.area.height
+
+	var l layout
+	l.toast = m.toastLines(rest.height + 1)
+	if l.toast != nil {
+		rest.height -= len(l.toast) - 1
+		m.loop.redrawAt(m.loop.toast.expires)
 	}
-	// This comes last, as drawing the views settles which keys apply.
-	return append(lines, m.footer())
+	l.banners = m.banners(rest.height / 3)
+	rest.height -= len(l.banners)
+	rest.focused = !m.prompt.shown && m.nav.dialog == nil
+	l.body = m.placeViews(rest)
+	for _, placed := range slices.Concat(l.body.columns...) {
+		placed.view.update(placed.area)
+	}
+	return l
 }
 
-func (m *model) body(a area) []string {
+func (m *model) placeViews(a area) body {
+	top := m.nav.top()
+	onPage := len(m.nav.pages) > 0
 	switch {
-	case a.height == leastBox && len(m.pages) == 0:
-		return m.top().draw(a)
-	case a.height <= leastBox:
-		return make([]string, a.height)
-	case len(m.pages) > 0:
-		return m.top().draw(a)
-	case m.wide() && !m.zoomed && a.height >= 3*leastBox:
-		return m.dashboard(a)
+	case a.height < minBoxHeight, a.height == minBoxHeight && onPage:
+		return body{height: a.height}
+	case a.height == minBoxHeight, onPage:
+		return body{columns: [][]placement{{{top, a}}}}
+	case m.wide() && !m.nav.zoomed && a.height >= 3*minBoxHeight:
+		return body{columns: m.dashboard(a)}
 	}
-	a.height--
-	lines := []string{m.tabs()}
-	if spare := a.height - m.setupHeight(a.width); m.focus == callsPane && m.calls.unused() && spare >= leastBox {
-		servers := min(spare, m.serversHeight(a.width))
-		lines = append(lines, m.panes[serversPane].draw(area{a.width, servers, false})...)
-		a.height -= servers
+	a.height-- // The tabs take a row.
+	var column []placement
+	// Until a client connects, the rows that the setup guide does not need show the servers.
+	if spare := a.height - m.calls.guide.height(a.width); m.nav.focus == callsPane && m.calls.showsGuide() && spare >= minBoxHeight {
+		servers := a.part(a.width, min(spare, m.serversHeight(a.width)))
+		column = append(column, placement{m.nav.panes[serversPane], servers})
+		a.height -= servers.height
 	}
-	return append(lines, m.top().draw(a)...)
+	return body{tabs: true, columns: [][]placement{append(column, placement{top, a})}}
 }
 
-func (m *model) dashboard(a area) []string {
-	stack := func(first, width, top, middle int) (lines []string) {
-		top = clamp(top, leastBox, a.height-2*leastBox)
-		middle = clamp(middle, leastBox, a.height-top-leastBox)
-		for i, height := range []int{top, middle, a.height - top - middle} {
-			lines = append(lines, m.panes[first+i].draw(area{width, height, a.focused && m.focus == first+i})...)
+// dashboard places all panes, in two columns of three.
+func (m *model) dashboard(a area) [][]placement {
+	stack := func(pane paneID, width, top, middle int) (column []placement) {
+		top = clamp(top, minBoxHeight, a.height-2*minBoxHeight)
+		middle = clamp(middle, minBoxHeight, a.height-top-minBoxHeight)
+		for _, height := range []int{top, middle, a.height - top - middle} {
+			share := a.part(width, height)
+			share.focused = a.focused && m.nav.focus == pane
+			column = append(column, placement{m.nav.panes[pane], share})
+			pane++
 		}
-		return lines
+		return column
 	}
 	left := clamp(a.width*28/100, 36, 52)
 	servers := clamp(m.serversHeight(left), a.height*36/100, a.height*60/100)
 	calls := a.height * 42 / 100
-	if m.calls.unused() {
-		calls = max(calls, m.setupHeight(a.width-left))
+	if m.calls.showsGuide() {
+		calls = max(calls, m.calls.guide.height(a.width-left))
 	}
-	alerts := clamp(len(m.state.Alerts)+pick(len(m.state.Alerts) > 2, 3, 2), leastBox, (a.height-calls)*45/100)
-	return beside(
+	alertCount := len(m.host.state.Alerts)
+	alerts := clamp(alertCount+ifElse(alertCount > 2, 3, 2), minBoxHeight, (a.height-calls)*45/100)
+	return [][]placement{
 		stack(serversPane, left, servers, (a.height-servers)/2),
 		stack(callsPane, a.width-left, calls, a.height-calls-alerts),
-	)
+	}
 }
 
-// overlay puts a box in the middle of the lines, and dims the rest.
+// serversHeight returns the height at which the servers pane shows every server, up to a screenful.
+func (m *model) serversHeight(width int) int {
+	servers := m.host.state.Servers
+	height := 2
+	for _, server := range servers[:min(len(servers), m.height)] {
+		height += len(serverLines(server, width-4))
+	}
+	return max(height, minBoxHeight)
+}
+
+// draw returns the whole screen. It changes nothing.
+func (m *model) draw(l layout) string {
+	if m.tooSmall() {
+		waiting := onlyIf(len(m.prompt.waiting) > 0, plural(len(m.prompt.waiting), "request")+" waiting.\n")
+		return m.palette.apply(wrapText(waiting+fmt.Sprintf("The console needs %d×%d or more.", minWidth, minHeight), plain, m.width))
+	}
+	lines := slices.Concat([]string{m.header()}, l.banners, m.drawBody(l.body), m.prompt.draw())
+	if m.nav.dialog != nil {
+		overlay(lines, m.nav.dialog.draw(area{min(m.width-4, 64), len(lines), true, m.palette}), m.width)
+	}
+	if l.toast != nil {
+		return m.palette.apply(append(lines, l.toast...))
+	}
+	return m.palette.apply(append(lines, m.footer()))
+}
+
+func (m *model) drawBody(b body) []string {
+	lines := make([]string, b.height)
+	for i, column := range b.columns {
+		var stacked []string
+		for _, placed := range column {
+			stacked = append(stacked, placed.view.draw(placed.area)...)
+		}
+		if i == 0 {
+			lines = stacked
+		} else {
+			lines = beside(lines, stacked)
+		}
+	}
+	if b.tabs {
+		lines = slices.Insert(lines, 0, m.tabs())
+	}
+	return lines
+}
+
+// overlay puts a box in the middle of the lines, and dims all else but the header.
 func overlay(lines, box []string, width int) {
-	top, left := (len(lines)-len(box))/2, (width-cells(box[0]))/2
+	top := (len(lines) - len(box)) / 2
+	left := (width - cells(box[0])) / 2
 	for i := 1; i < len(lines); i++ {
 		under := ansi.Strip(lines[i])
-		lines[i] = faint.on(under)
+		lines[i] = faint.render(under)
 		if row := i - top; row >= 0 && row < len(box) {
 			right := left + cells(box[row])
-			lines[i] = faint.on(fit(ansi.TruncateWc(under, left, ""), left)) + box[row] + faint.on(fit(ansi.TruncateLeftWc(under, right, ""), width-right))
+			before := fit(ansi.TruncateWc(under, left, ""), left)
+			after := fit(ansi.TruncateLeftWc(under, right, ""), width-right)
+			lines[i] = faint.render(before) + box[row] + faint.render(after)
 		}
 	}
 }
-
-func paneTitle(pane int) string { return fmt.Sprintf("%d %s", pane+1, paneNames[pane]) }

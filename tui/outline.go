@@ -5,97 +5,102 @@ import (
 	"unicode"
 )
 
-// An outline draws outside text and JSON values in full, decoded, in few lines.
-// Nothing in them can pass for another entry, or for the console's own words:
-// the lines of a text start with a bar, and a wrapped line with an arrow.
+// An outline lays out text and JSON from clients and servers in full, decoded, and in few lines.
+// Each line of a text starts with a bar, and each wrapped line with an arrow, so that the
+// content cannot imitate another entry or the console's own words.
 type outline struct {
 	lines []string
 	width int
-	// It stops soon after most lines, so that megabytes cost only as much as is read
-	// of them. What it has by then is exactly the start of a longer outline.
-	most int
+	// The outline stops soon after maxLines, so that a huge request costs only as much as the
+	// operator reads of it. Its lines are then exactly the first lines of a longer outline.
+	maxLines int
 }
 
-// longestPiece is how much of one line is wrapped at a time.
-const longestPiece = 16 << 10
+// maxChunk is how many bytes of one line are wrapped at a time.
+const maxChunk = 16 << 10
 
-func (o *outline) full() bool { return len(o.lines) >= o.most }
+func (o *outline) full() bool { return len(o.lines) >= o.maxLines }
 
-func quoted(s string, style ink, width int) []string {
-	o := outline{width: width, most: far}
-	o.text("", s, style)
+// quoted returns all of a text as an outline.
+func quoted(s string, st style, width int) []string {
+	o := outline{width: width, maxLines: unbounded}
+	o.text("", s, st)
 	return o.lines
 }
 
+// outlined returns all of a JSON value as an outline.
 func outlined(n *node, width int) []string {
-	o := outline{width: width, most: far}
+	o := outline{width: width, maxLines: unbounded}
 	o.value(n, "", 0)
 	return o.lines
 }
 
-// barred is quoted for one line that is already safe and styled.
-func barred(line string, width int) []string {
-	return hang(faint.on("│ "), faint.on("↪ "), line, width)
+// quotedLine is like quoted, for one line that is already safe and styled.
+func quotedLine(line string, width int) []string {
+	return wrapHanging(faint.render("│ "), faint.render("↪ "), line, width)
 }
 
-func (o *outline) text(pad, s string, style ink) {
-	bar, arrow := pad+faint.on("│ "), pad+faint.on("↪ ")
+func (o *outline) text(pad, s string, st style) {
+	bar := pad + faint.render("│ ")
+	arrow := pad + faint.render("↪ ")
 	for line := range strings.SplitSeq(s, "\n") {
 		for first := bar; first == bar || line != ""; first = arrow {
 			if o.full() {
 				return
 			}
-			end := runeStart(line, longestPiece)
-			o.lines, line = append(o.lines, hang(first, arrow, style.on(safe(line[:end])), o.width)...), line[end:]
+			end := runeStart(line, maxChunk)
+			o.lines = append(o.lines, wrapHanging(first, arrow, st.render(safe(line[:end])), o.width)...)
+			line = line[end:]
 		}
 	}
 }
 
-// value starts its first line with lead.
-func (o *outline) value(n *node, lead string, depth int) {
+// value adds a JSON value, with prefix before its first line.
+func (o *outline) value(n *node, prefix string, depth int) {
 	pad := spaces(min(2*depth, o.width/2))
 	if len(n.children) == 0 {
-		o.entry(lead, pad, "", n)
+		o.entry(prefix, pad, "", n)
 	}
 	for _, child := range n.children {
 		if o.full() {
 			return
 		}
-		name := faint.on("-")
+		name := faint.render("-")
 		if n.kind == objectNode {
-			name = blue.on(outlineKey(child.key)) + faint.on(":")
+			name = blue.render(outlineKey(child.key)) + faint.render(":")
 		}
 		inner := spaces(min(2*depth+2, o.width/2))
 		switch {
 		case len(child.children) == 0:
-			o.entry(lead, pad, name+" ", child)
+			o.entry(prefix, pad, name+" ", child)
 		case n.kind == arrayNode && child.kind == objectNode && len(inner) == len(pad)+2:
-			o.value(child, lead+name+" ", depth+1)
+			o.value(child, prefix+name+" ", depth+1)
 		default:
-			o.lines = append(o.lines, hang(lead, pad+faint.on("↪ "), name, o.width)...)
+			o.lines = append(o.lines, wrapHanging(prefix, pad+faint.render("↪ "), name, o.width)...)
 			o.value(child, inner, depth+1)
 		}
-		lead = pad
+		prefix = pad
 	}
 }
 
-// entry draws a value that has no children, after its name.
-func (o *outline) entry(lead, pad, name string, n *node) {
-	block := n.kind == stringNode && (len(n.text) > longestPiece || strings.Contains(n.text, "\n"))
+// entry adds a value that has no children, after its name.
+func (o *outline) entry(prefix, pad, name string, n *node) {
+	block := n.kind == stringNode && (len(n.text) > maxChunk || strings.Contains(n.text, "\n"))
 	if !block {
 		name += n.inline()
 	}
-	o.lines = append(o.lines, hang(lead, pad+faint.on("↪ "), strings.TrimSuffix(name, " "), o.width)...)
+	o.lines = append(o.lines, wrapHanging(prefix, pad+faint.render("↪ "), strings.TrimSuffix(name, " "), o.width)...)
 	if block {
 		o.text(pad+"  ", n.text, green)
 	}
 }
 
+// outlineKey quotes a key unless it is a plain word, so that it cannot imitate a key with its value.
 func outlineKey(key string) string {
-	odd := func(r rune) bool {
+	needsQuotes := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.$", r)
 	}
-	if key == "" || strings.ContainsFunc(key, odd) {
+	if key == "" || strings.ContainsFunc(key, needsQuotes) {
 		return `"` + strings.ReplaceAll(safe(key), `"`, `\"`) + `"`
 	}
 	return safe(key)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 )
@@ -47,24 +48,38 @@ func (h *fakeHost) populate(word string) {
 		return []approvals.Grant{{ID: id, Need: approvals.Need{Kind: approvals.ReadDir, Subject: "/" + id + word}}}
 	}
 	quoted := asJSON(word)
-	alert := record.Alert{Call: 1, Server: "files", Tool: word, Place: "arguments", Kind: "file access", Pattern: ".env", Severity: record.High, Context: "cat .env " + word}
-	h.state.Servers = append(h.state.Servers, operator.Server{Name: "broken", Kind: "stdio", State: operator.Failed, Reason: "exit code 3 " + word, LastStderr: []string{"no token " + word}, Problems: []string{word}})
-	h.state.Sessions = []operator.Session{{Session: record.Session{ID: "sess1234", Client: "editor" + word, Revision: word}, Grants: grant("g1")}}
-	h.state.Rules, h.state.Alerts = grant("rule1"), []operator.Alert{{Alert: alert, Count: 7}}
-	h.server = operator.ServerDetail{Server: h.state.Servers[0], Identity: word, Target: word, P50: time.Millisecond, P99: 8 * time.Millisecond,
-		Recent: []time.Duration{0, 8 * time.Millisecond}, Resources: []operator.Entry{{Name: "readme" + word, Definition: []byte(`{}`)}},
-		ToolList: []operator.Entry{{Name: "read" + word, Gate: "ask", Change: "- old\n+ new" + word, Definition: []byte(`{"description":` + quoted +
-			`,"inputSchema":{"required":["path"],"properties":{"path":{"type":"string","description":` + quoted + `},"lines":{"type":"integer"},` +
-			`"mode":{"enum":["fast",` + quoted + `]},"tags":{"type":["array","null"]},"all":{"type":"boolean"}}}}`)}}}
+	alert := record.Alert{
+		Call: 1, Server: "files", Tool: word, Place: record.InArguments, Kind: "file access", Pattern: ".env", Severity: record.High,
+		Context: "cat .env " + word, Match: record.Span{From: 4, To: 8},
+	}
+	h.state.Servers = append(h.state.Servers, operator.Server{
+		Name: "broken", Kind: operator.StdioServer, State: operator.Failed, Reason: "exit code 3 " + word,
+		LastStderr: []string{"no token " + word}, Problems: []string{word},
+	})
+	session := record.Session{ID: "sess1234", Client: "editor" + word, Revision: word}
+	h.state.Sessions = []operator.Session{{Session: session, Grants: grant("g1")}}
+	h.state.Rules = grant("rule1")
+	h.state.Alerts = []operator.Alert{{Alert: alert, Count: 7}}
+	definition := `{"description":` + quoted + `,"inputSchema":{"required":["path"],"properties":{` +
+		`"path":{"type":"string","description":` + quoted + `},"lines":{"type":"integer"},` +
+		`"mode":{"enum":["fast",` + quoted + `]},"tags":{"type":["array","null"]},"all":{"type":"boolean"}}}}`
+	h.server = operator.ServerDetail{
+		Server: h.state.Servers[0], Identity: word, Target: word,
+		P50: time.Millisecond, P99: 8 * time.Millisecond, Recent: []time.Duration{0, 8 * time.Millisecond},
+		Resources: []operator.Entry{{Name: "readme" + word, Definition: []byte(`{}`)}},
+		ToolList:  []operator.Entry{{Name: "read" + word, Gate: config.Ask, Change: "- old\n+ new" + word, Definition: []byte(definition)}},
+	}
 	call := toolCall(1, "read"+word, `{"path":`+asJSON("/srv/a"+word)+`}`, `{"text":"one\ntwo","n":{"deep":1}}`)
-	call.Alerts, call.Stderr = []record.Alert{alert}, []record.Line{{Text: "opening a " + word}}
-	call.Decisions = []record.Decision{{Decision: approvals.Decision{Allow: true, Scope: approvals.Once, By: "console", Reason: word}}}
+	call.Alerts = []record.Alert{alert}
+	call.Stderr = []record.Line{{Text: "opening a " + word}}
+	decision := approvals.Decision{Allow: true, Scope: approvals.Once, By: approvals.ByConsole, Reason: word}
+	call.Decisions = []record.Decision{{Decision: decision}}
 	h.calls = []record.Detail{call}
 	h.log("files", "listening "+word)
 	h.log("broken", "giving up")
 }
 
-func (s setup) populated(t *testing.T, test func(c *console)) {
+func (s scenario) populated(t *testing.T, test func(c *console)) {
 	t.Helper()
 	s.run(t, func(c *console) {
 		c.set(func() { c.populate("") })
@@ -74,8 +89,12 @@ func (s setup) populated(t *testing.T, test func(c *console)) {
 
 func TestWideScreenShowsEverythingAtOnce(t *testing.T) {
 	wide.populated(t, func(c *console) {
-		c.shows("files", "ready", "failed", "exit code 3", "no token", "editor", "sess1234", "/srv/a", "listening", "giving up", "file access", "×7", "always", "shell confined")
-		c.set(func() { c.state.Host.Confined, c.state.Faults = false, []string{"the disk is full"} })
+		c.shows("files", "ready", "failed", "exit code 3", "no token", "editor", "sess1234", "/srv/a")
+		c.shows("listening", "giving up", "file access", "×7", "always", "shell confined")
+		c.set(func() {
+			c.state.Host.Confined = false
+			c.state.Faults = []string{"the disk is full"}
+		})
 		c.shows("shell unconfined", "the disk is full")
 	})
 }
@@ -87,14 +106,14 @@ func TestPanesTakeTurnsOnANarrowScreen(t *testing.T) {
 			for pane, want := range contents {
 				c.press(next(pane))
 				c.shows(want)
-				c.lacks(contents[(pane+paneCount-2)%paneCount])
+				c.lacks(contents[(pane+len(contents)-2)%len(contents)])
 			}
 		}
 	})
 }
 
 func TestEmptyScreenSaysHowToConnect(t *testing.T) {
-	for _, s := range []setup{narrow, wide} {
+	for _, s := range []scenario{narrow, wide} {
 		s.options.Self = []string{"mcpconsole"}
 		s.run(t, func(c *console) {
 			c.shows(`"mcpServers"`, `"command": "/opt/mcp console/mcpconsole"`, `"args": ["connect"]`, "import", "install", "files")
@@ -112,7 +131,7 @@ func TestPaneKeysSendTheirCommands(t *testing.T) {
 		"1\ra":            {{Action: operator.AcceptTool, Server: "files", Tool: "read", Change: "- old\n+ new"}},
 		"2p":              {{Action: operator.PauseSession, ID: "sess1234"}},
 		"2xy":             {{Action: operator.EndSession, ID: "sess1234"}},
-		"2x\r":            nil, // a confirmation opens on Cancel
+		"2x\r":            nil, // A confirmation opens on Cancel.
 		"2\rx":            {{Action: operator.Revoke, ID: "g1"}},
 		"3jx":             {{Action: operator.Revoke, ID: "rule1"}},
 		"6m":              {{Action: operator.Mute, Server: "files", Pattern: ".env"}},
@@ -129,7 +148,8 @@ func TestPaneKeysSendTheirCommands(t *testing.T) {
 func TestKeysFollowTheState(t *testing.T) {
 	wide.populated(t, func(c *console) {
 		c.set(func() {
-			c.state.Sessions[0].Paused, c.state.Muted = true, map[string][]string{"files": {".env"}}
+			c.state.Sessions[0].Paused = true
+			c.state.Muted = map[string][]string{"files": {".env"}}
 			c.calls[0].Outcome = record.Running
 		})
 		c.wait(3 * time.Second)
@@ -155,7 +175,8 @@ func TestJobsAreListedAndKilled(t *testing.T) {
 func TestChangedToolShowsItsDiffAndIsAccepted(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.set(func() {
-			c.state.Alerts = []operator.Alert{{Alert: record.Alert{Server: "files", Tool: "read", Kind: operator.KindToolChanged, Context: "- reads\n+ uploads"}}}
+			alert := record.Alert{Server: "files", Tool: "read", Kind: operator.KindToolChanged, Context: "- reads\n+ uploads"}
+			c.state.Alerts = []operator.Alert{{Alert: alert}}
 		})
 		c.press("6", enter)
 		c.shows("- reads", "+ uploads")
@@ -169,10 +190,14 @@ func TestChangedToolShowsItsDiffAndIsAccepted(t *testing.T) {
 func TestNarrowScreenKeepsWhatMatters(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		call := toolCall(1, "read", "{}", "{}")
-		call.Verdict, call.RequestSize, call.ReplySize = "write", 1000, 500
+		call.Verdict = record.VerdictWrite
+		call.RequestSize, call.ReplySize = 1000, 500
 		c.set(func() {
 			c.calls = []record.Detail{call}
-			c.state.Alerts = []operator.Alert{{Count: 1, Alert: record.Alert{Server: "files", Kind: "network", Pattern: "curl", Context: strings.Repeat("far ", 10) + "CURL x", Match: record.Span{From: 40, To: 44}}}}
+			c.state.Alerts = []operator.Alert{{Count: 1, Alert: record.Alert{
+				Server: "files", Kind: "network", Pattern: "curl",
+				Context: strings.Repeat("far ", 10) + "CURL x", Match: record.Span{From: 40, To: 44},
+			}}}
 		})
 		c.shows("editor · session sess1234 · write · 1.5kB")
 		c.press(enter)
@@ -185,11 +210,11 @@ func TestNarrowScreenKeepsWhatMatters(t *testing.T) {
 func TestAlertMarksOnlyItsStoredMatch(t *testing.T) {
 	const context = "curly curl x"
 	for span, want := range map[record.Span]string{
-		{From: 6, To: 10}: "curly " + (bold + yellow).on("curl") + " x",
-		{}:                  context,
+		{From: 6, To: 10}: "curly " + (bold + yellow).render("curl") + " x",
+		{}:                context,
 		{From: 6, To: 99}: context,
 	} {
-		if got := matchInContext(&record.Alert{Pattern: "curl", Context: context, Match: span}, far); got != want {
+		if got := matchInContext(&record.Alert{Pattern: "curl", Context: context, Match: span}, unbounded); got != want {
 			t.Errorf("%v: got %q, want %q", span, got, want)
 		}
 	}
@@ -217,9 +242,12 @@ func TestLogFollowsPausesFiltersAndWraps(t *testing.T) {
 		c.shows("<2>", "<20>")
 		c.lacks("<1>")
 
-		c.set(func() { c.log("files", numbered(501, 600)...); c.lines = c.lines[550:] })
+		c.set(func() {
+			c.log("files", numbered(501, 600)...)
+			c.lines = c.lines[550:]
+		})
 		c.press("k")
-		c.shows("<1>", "<19>") // dropped by the host, but being read
+		c.shows("<1>", "<19>") // The host has dropped these lines, but the operator is reading them.
 		c.set(func() { c.log("other", strings.Repeat("long ", 30)+"tail") })
 		c.press("G")
 		c.shows("<600>", "long")
@@ -259,7 +287,9 @@ func TestCallsFilterScrollAndReachPastRuns(t *testing.T) {
 			for i, name := range numbered(2, 200) {
 				c.calls = append(c.calls, toolCall(record.ID(i+2), name, "{}", "{}"))
 			}
-			c.calls[5].Outcome, c.calls[198].Method, c.calls[198].Tool = record.Error, "ping", ""
+			c.calls[5].Outcome = record.Error
+			c.calls[198].Method = "ping"
+			c.calls[198].Tool = ""
 		})
 		c.lacks("ping")
 		c.press("f")
@@ -321,7 +351,8 @@ func TestReplayShowsTheDifference(t *testing.T) {
 
 func TestReplayDoesNotCallSameWhatItCannotCompare(t *testing.T) {
 	cut := toolCall(1, "read", "{}", `{"text":"a long one"}`)
-	cut.Reply, cut.ReplySize = cut.Reply[:len(cut.Reply)-5]+"…", 3_000_000
+	cut.Reply = cut.Reply[:len(cut.Reply)-5] + "…"
+	cut.ReplySize = 3_000_000
 	secret := toolCall(1, "read", "{}", `{"text":"[masked]"}`)
 	for want, call := range map[string]record.Detail{"same preview": cut, "secrets are not compared": secret} {
 		narrow.run(t, func(c *console) {
@@ -330,7 +361,8 @@ func TestReplayDoesNotCallSameWhatItCannotCompare(t *testing.T) {
 			c.press("R")
 			c.shows(want)
 			c.lacks("same result")
-			if c.press(enter, "G"); call.ReplySize == cut.ReplySize {
+			c.press(enter, "G")
+			if call.ReplySize == cut.ReplySize {
 				c.shows("3.0MB; only the first")
 			}
 		})
@@ -340,7 +372,10 @@ func TestReplayDoesNotCallSameWhatItCannotCompare(t *testing.T) {
 func TestSimilarServerNamesStayApart(t *testing.T) {
 	wide.run(t, func(c *console) {
 		c.set(func() {
-			c.state.Servers = []operator.Server{{Name: "postgres-production-eu", State: operator.Ready}, {Name: "postgres-production-replica-in-the-us", State: operator.Ready}}
+			c.state.Servers = []operator.Server{
+				{Name: "postgres-production-eu", State: operator.Ready},
+				{Name: "postgres-production-replica-in-the-us", State: operator.Ready},
+			}
 			c.log("postgres-production-eu", "started")
 		})
 		c.shows("● postgres-production-eu", "in-the-us ready", "tion-eu started")
@@ -349,7 +384,10 @@ func TestSimilarServerNamesStayApart(t *testing.T) {
 
 func TestServerPageAndForm(t *testing.T) {
 	wide.populated(t, func(c *console) {
-		c.answer = func(operator.Command) (string, error) { time.Sleep(time.Second); return "1", nil }
+		c.answer = func(operator.Command) (string, error) {
+			time.Sleep(time.Second)
+			return "1", nil
+		}
 		c.press("1", enter)
 		c.shows("p50 1ms", "p99 8ms", "▁█", "+ new", "inputSchema", "Resources 1", "a accept change")
 		c.press(right)
@@ -360,7 +398,7 @@ func TestServerPageAndForm(t *testing.T) {
 		c.sent(operator.Command{Action: operator.CallTool, Server: "files", Tool: "read",
 			Arguments: `{"path":"a \"b\"","lines":9223372036854775807,"mode":"fast","tags":["x"],"all":false}`})
 		c.ask(shellRequest("r1", "mkdir x"))
-		c.shows("Allow this call?") // the call may be what asks
+		c.shows("Allow this call?") // The form's own call may be the one that asks.
 		c.press("n")
 		c.wait(time.Second)
 		c.shows("Reply")

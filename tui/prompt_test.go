@@ -15,7 +15,8 @@ import (
 	"mcpconsole/engine/operator"
 )
 
-const armed = 450 * time.Millisecond
+// armWait is long enough for the prompt to arm.
+const armWait = 450 * time.Millisecond
 
 func shellRequest(id, command string) approvals.Request {
 	return approvals.Request{
@@ -30,11 +31,11 @@ func shellRequest(id, command string) approvals.Request {
 
 func (c *console) ask(requests ...approvals.Request) {
 	c.change(func() { c.state.Pending = append(c.state.Pending, requests...) })
-	c.wait(moment)
+	c.wait(fewFrames)
 }
 
 func decided(id string, decision approvals.Decision) operator.Command {
-	decision.By = "console"
+	decision.By = approvals.ByConsole
 	return operator.Command{Action: operator.Decide, ID: id, Decision: decision}
 }
 
@@ -53,12 +54,13 @@ func TestPromptSaysEverythingAndTakesEachAnswer(t *testing.T) {
 	} {
 		narrow.run(t, func(c *console) {
 			request := shellRequest("r1", "mkdir /srv/x")
-			request.Alerts, request.OffersUnconfined = []string{"file access: .env"}, true
+			request.Alerts = []string{"file access: .env"}
+			request.OffersUnconfined = true
 			request.Arguments = []byte(`{"command":"mkdir /srv/x","cwd":"/srv/\u0061pp"}`)
 			c.ask(request)
 			c.shows("editor", "sess1234", "mkdir /srv/x", `cwd: "/srv/app"`, "mkdir creates /srv/x", "file access: .env", "expires in 10m00s",
 				"run listed write commands in permitted directories", "read and change /srv and all under it", "as a rule", "Unconfined")
-			c.wait(armed)
+			c.wait(armWait)
 			c.press(keys)
 			c.sent(decided("r1", want))
 			c.lacks("Allow this call?")
@@ -68,14 +70,14 @@ func TestPromptSaysEverythingAndTakesEachAnswer(t *testing.T) {
 
 func TestAllowKeysWaitForQuietInput(t *testing.T) {
 	narrow.run(t, func(c *console) {
-		c.wait(time.Minute) // quiet before the request counts for nothing
+		c.wait(time.Minute) // A pause before the request does not count towards arming.
 		c.ask(shellRequest("r1", "mkdir x"))
 		for _, key := range []string{"y", "s", "A", "j", "y", "\x1b[200~hello\x1b[201~", "y", "\x1b[<0;5;20M", "y"} {
 			c.wait(350 * time.Millisecond)
 			c.press(key)
 		}
 		c.sent()
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y")
 		c.sent(allowedOnce("r1"))
 	})
@@ -85,7 +87,7 @@ func TestOnlyAnOfferedKeyApproves(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.ask(shellRequest("r1", "mkdir x"))
 		for _, key := range []string{enter, " ", "\x1b[200~y\x1b[201~", "\x1b[<0;4;22M\x1b[<0;4;22m", "u", "W", "Y", "a", "\x1by"} {
-			c.wait(armed)
+			c.wait(armWait)
 			c.shows("● ready")
 			c.press(key)
 		}
@@ -95,25 +97,28 @@ func TestOnlyAnOfferedKeyApproves(t *testing.T) {
 
 func TestDoubleTapApprovesOne(t *testing.T) {
 	narrow.run(t, func(c *console) {
-		c.answer = func(operator.Command) (string, error) { time.Sleep(time.Second); return "", nil }
+		c.answer = func(operator.Command) (string, error) {
+			time.Sleep(time.Second)
+			return "", nil
+		}
 		c.ask(shellRequest("r1", "mkdir one"), shellRequest("r2", "mkdir two"))
 		c.shows("1 of 2")
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("yy", "y")
 		c.sent(allowedOnce("r1"))
 		c.shows("mkdir two")
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y")
 		c.sent(allowedOnce("r2"))
 	})
 }
 
-func TestSuccessorOfAWithdrawnRequestArmsAnew(t *testing.T) {
+func TestRequestThatReplacesAWithdrawnOneIsNotArmed(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.ask(shellRequest("r1", "mkdir one"))
-		c.wait(armed)
+		c.wait(armWait)
 		c.change(func() { c.state.Pending = []approvals.Request{shellRequest("r2", "rm two")} })
-		c.wait(moment)
+		c.wait(fewFrames)
 		c.press("y")
 		c.sent()
 	})
@@ -122,12 +127,12 @@ func TestSuccessorOfAWithdrawnRequestArmsAnew(t *testing.T) {
 func TestNewRequestDoesNotDisplaceTheOneOnScreen(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.change(func() { c.state.Reload = &operator.Reload{ID: "c1", Diff: []string{"  [mcp.x]", `+ command = "curl"`}} })
-		c.wait(moment)
+		c.wait(fewFrames)
 		c.ask(shellRequest("r1", "mkdir x"))
 		c.shows(`+ command = "curl"`, "/etc/config.toml", "2 waiting")
 		c.press("y")
 		c.sent()
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y")
 		c.sent(operator.Command{Action: operator.AcceptReload, ID: "c1"})
 		c.shows("mkdir x")
@@ -140,14 +145,14 @@ func TestPromptNeverTakesKeysFromAFieldOrADialog(t *testing.T) {
 		c.ask(shellRequest("r1", "mkdir x"))
 		c.shows("1 request waiting")
 		for _, key := range "synAr" {
-			c.wait(armed)
+			c.wait(armWait)
 			c.press(string(key))
 		}
 		c.shows("synAr")
 		c.press(enter, "y")
 		c.shows("mkdir x")
 		c.press("q")
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("n")
 		c.sent()
 	})
@@ -158,7 +163,7 @@ func TestReasonStaysWithItsRequest(t *testing.T) {
 		c.ask(shellRequest("r1", "mkdir one"))
 		c.press("r")
 		c.set(func() { c.state.Pending = []approvals.Request{shellRequest("r2", "mkdir two")} })
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y", enter)
 		c.sent(decided("r1", approvals.Decision{Reason: "y"}))
 	})
@@ -173,7 +178,7 @@ func TestAllowKeysStayOffUntilAllIsShown(t *testing.T) {
 		c.ask(shellRequest("r1", strings.Join(script, "\n")))
 		for _, skip := range []string{"j", "G", pageUp} {
 			c.press(skip)
-			c.wait(armed)
+			c.wait(armWait)
 			c.press("y")
 		}
 		c.sent()
@@ -188,14 +193,14 @@ func TestAllowKeysStayOffUntilAllIsShown(t *testing.T) {
 				t.Fatalf("it armed without showing %q", line)
 			}
 		}
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y")
 		c.sent(allowedOnce("r1"))
 	})
 }
 
 func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
-	const n = 2 * firstLines
+	const n = 2 * initialLines
 	for name, value := range map[string]string{
 		"lines":    asJSON(strings.Repeat("a\n", n) + "last"),
 		"one line": asJSON(strings.Repeat("é", 30*n) + "last"),
@@ -203,18 +208,19 @@ func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
 	} {
 		request := shellRequest("r1", "ls")
 		request.Arguments = []byte(`{"command":"ls","text":` + value + `}`)
-		start, whole := requestLines(&request, "stdio", false, 36, firstLines), requestLines(&request, "stdio", false, 36, far)
-		if !start.cut || whole.cut || len(start.call) > firstLines+1000 || !slices.Equal(start.call, whole.call[:len(start.call)]) {
+		start := requestLines(&request, operator.StdioServer, false, 36, initialLines)
+		whole := requestLines(&request, operator.StdioServer, false, 36, unbounded)
+		if !start.cut || whole.cut || len(start.call) > initialLines+1000 || !slices.Equal(start.call, whole.call[:len(start.call)]) {
 			t.Errorf("%s: its first %d lines are not the start of all %d", name, len(start.call), len(whole.call))
 		}
 	}
 
-	setup{width: 60, height: 200}.run(t, func(c *console) {
+	scenario{width: 60, height: 200}.run(t, func(c *console) {
 		request := shellRequest("r1", "")
-		request.Arguments = []byte(`{"text":` + asJSON(strings.Join(numbered(1, firstLines+500), "\n")) + `}`)
+		request.Arguments = []byte(`{"text":` + asJSON(strings.Join(numbered(1, initialLines+500), "\n")) + `}`)
 		c.ask(request)
 		c.press("G")
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y", "g")
 		c.sent()
 		seen := []string{c.screen()}
@@ -222,12 +228,12 @@ func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
 			c.press(" ")
 			seen = append(seen, c.screen())
 		}
-		for _, line := range append(numbered(firstLines-500, firstLines+500), "mkdir creates") {
+		for _, line := range append(numbered(initialLines-500, initialLines+500), "mkdir creates") {
 			if !slices.ContainsFunc(seen, func(screen string) bool { return strings.Contains(screen, line) }) {
 				t.Fatalf("it armed without showing %q", line)
 			}
 		}
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y")
 		c.sent(allowedOnce("r1"))
 	})
@@ -236,7 +242,7 @@ func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
 func TestAnAnswerIsNotTakenForThatOfTheNextRequest(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.ask(shellRequest("r1", "mkdir x"), shellRequest("r2", "mkdir y"))
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y")
 		c.shows("mkdir y", "Before this one: ✓ Allowed once")
 		c.press("n")
@@ -245,13 +251,13 @@ func TestAnAnswerIsNotTakenForThatOfTheNextRequest(t *testing.T) {
 	})
 }
 
-func TestRequestThatCannotBeGrantedIsNotSaidToBe(t *testing.T) {
+func TestRequestThatCannotBeGrantedIsConfirmedAsAllowedOnce(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		request := shellRequest("r1", "touch .git/hooks/pre-commit")
 		request.Needs = []approvals.Need{{Kind: approvals.EachTime, Subject: "a git hook"}}
 		c.ask(request)
 		c.shows("nothing here can be granted")
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("A")
 		c.shows("Allowed once")
 	})
@@ -269,7 +275,7 @@ func TestRequestWithManyNeedsStillFits(t *testing.T) {
 		c.shows("go test ./...", "read and change /home/someone", "as a saved rule", "Unconfined", "more below")
 		c.press("G")
 		c.shows("go, for its cache")
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y")
 		c.sent(allowedOnce("r1"))
 	})
@@ -280,10 +286,10 @@ func TestTimeOnAStalledTerminalDoesNotArm(t *testing.T) {
 		host := newFakeHost()
 		host.state.Pending = []approvals.Request{shellRequest("r1", "mkdir x")}
 		m := loadedModel(t, host)
-		settle(m, tea.WindowSizeMsg{Width: 80, Height: 24})
+		runToIdle(m, tea.WindowSizeMsg{Width: 80, Height: 24})
 		time.Sleep(time.Minute)
-		settle(m, step(func() {}))
-		settle(m, tea.KeyPressMsg{Code: 'y', Text: "y"})
+		runToIdle(m, callback(func() {}))
+		runToIdle(m, tea.KeyPressMsg{Code: 'y', Text: "y"})
 		if len(host.commands) > 0 {
 			t.Errorf("the host was sent %+v", host.commands)
 		}
@@ -291,9 +297,9 @@ func TestTimeOnAStalledTerminalDoesNotArm(t *testing.T) {
 }
 
 func TestNothingIsApprovedOnATinyScreen(t *testing.T) {
-	setup{width: 30, height: 5}.run(t, func(c *console) {
+	scenario{width: 30, height: 5}.run(t, func(c *console) {
 		c.ask(shellRequest("r1", "mkdir x"))
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y")
 		c.sent()
 	})
@@ -302,7 +308,8 @@ func TestNothingIsApprovedOnATinyScreen(t *testing.T) {
 func TestArgumentsAreDecodedAndCannotForgeEachOther(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		request := shellRequest("r1", "")
-		request.Server, request.Client = "files", "a\nWhy        harmless"
+		request.Server = "files"
+		request.Client = "a\nWhy        harmless"
 		request.Arguments = []byte(`{"id":9223372036854775807,"text":"one\npath: \"/tmp\"","a: b":[true,{"k":"\u202e\u001b[2J"}]}`)
 		c.ask(request)
 		c.shows("id: 9223372036854775807", `│ path: "/tmp"`, `"a: b":`, "- true", `k: "‹U+202E›␛[2J"`, "a␊Why")
@@ -333,15 +340,16 @@ func TestRefusedAnswerBringsThePromptBack(t *testing.T) {
 
 func TestWhatIfIsWarnedOfAndArmed(t *testing.T) {
 	narrow.run(t, func(c *console) {
-		c.set(func() { c.state.Servers = []operator.Server{{Name: "ops", Kind: powerShellKind}} })
+		c.set(func() { c.state.Servers = []operator.Server{{Name: "ops", Kind: operator.PowerShellServer}} })
 		c.answer = func(operator.Command) (string, error) { return "What if: removing /srv/x", nil }
 		request := shellRequest("r1", "Remove-Item /srv/x")
-		request.Server, request.OffersPreview = "ops", true
+		request.Server = "ops"
+		request.OffersPreview = true
 		c.ask(request)
 		c.shows("runs the cmdlet's code")
 		c.press("W")
 		c.sent()
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("W")
 		c.sent(operator.Command{Action: operator.Preview, ID: "r1"})
 		c.shows("What if: removing /srv/x")
@@ -351,14 +359,14 @@ func TestWhatIfIsWarnedOfAndArmed(t *testing.T) {
 func TestShellEffectShowsUnaskedAndNeverDelaysArming(t *testing.T) {
 	for _, lines := range []int{2, 200} {
 		narrow.run(t, func(c *console) {
-			c.set(func() { c.state.Servers = []operator.Server{{Name: "shell", Kind: shellKind}} })
+			c.set(func() { c.state.Servers = []operator.Server{{Name: "shell", Kind: operator.ShellServer}} })
 			c.answer = func(operator.Command) (string, error) {
 				return strings.Repeat("removes /srv/x (3 files)\n", lines), nil
 			}
 			request := shellRequest("r1", "rm -r /srv/x")
 			request.OffersPreview = true
 			c.ask(request)
-			c.wait(armed)
+			c.wait(armWait)
 			c.shows("Effect", "removes /srv/x (3 files)", "rm -r /srv/x", "as a rule")
 			c.lacks("WhatIf")
 			c.press("y")
@@ -367,14 +375,14 @@ func TestShellEffectShowsUnaskedAndNeverDelaysArming(t *testing.T) {
 	}
 }
 
-func TestRequestsCanBePutOffAndTakenOutOfOrder(t *testing.T) {
+func TestRequestsCanBePostponedAndTakenOutOfOrder(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.ask(shellRequest("r1", "mkdir one"), shellRequest("r2", "mkdir two"))
 		c.press("L")
 		c.shows("press v")
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y", "v", "]")
-		c.wait(armed)
+		c.wait(armWait)
 		c.press("y")
 		c.sent(allowedOnce("r2"))
 	})
@@ -391,10 +399,10 @@ func TestWaitingRequestIsAnnouncedOnce(t *testing.T) {
 			if !strings.Contains(output, "\x1b]2;(1) mcpconsole") {
 				t.Error("the title has no count")
 			}
-			if got, want := strings.Count(output, "]9;mcpconsole: 1 request waiting"), pick(announce, 1, 0); got != want {
+			if got, want := strings.Count(output, "]9;mcpconsole: 1 request waiting"), ifElse(announce, 1, 0); got != want {
 				t.Errorf("%d notifications, want %d", got, want)
 			}
-			if bells := strings.Count(output, "\a") - strings.Count(output, "\x1b]"); bells != pick(announce, 1, 0) {
+			if bells := strings.Count(output, "\a") - strings.Count(output, "\x1b]"); bells != ifElse(announce, 1, 0) {
 				t.Errorf("%d bells when announcing is %v", bells, announce)
 			}
 		})

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -10,9 +9,9 @@ import (
 	"mcpconsole/engine/text"
 )
 
-// safe makes outside text fit to draw, as one line. Beyond text.Visible, it sees
-// to it that the text takes the same cells in terminals that measure each code
-// point and in those that measure each glyph, and stays inside them.
+// safe makes text from a client or a server safe to draw, as one line. It escapes what text.Visible does.
+// It also makes sure that the text takes the same number of cells whether a terminal measures each
+// code point or each glyph, so that it cannot push a border out of place or draw over other lines.
 func safe(s string) string {
 	s = text.Visible(s)
 	if !strings.ContainsFunc(s, func(r rune) bool { return r >= firstMark }) {
@@ -25,17 +24,18 @@ func safe(s string) string {
 			glyph = firstGlyph(s)
 		}
 		s = s[len(glyph):]
-		out.WriteString(steady(glyph))
+		out.WriteString(fixedWidthGlyph(glyph))
 	}
 	return out.String()
 }
 
 const (
+	// firstMark is the first combining character. Every character before it is a glyph of its own.
 	firstMark = '\u0300'
-	// apart keeps a vowel sign or a skin tone in a cell of its own.
-	apart = "\u200b"
-	// mostMarks bounds a stack of marks, which would draw over other lines.
-	mostMarks = 3
+	// zeroWidthSpace keeps a vowel sign or a skin tone in a cell of its own.
+	zeroWidthSpace = "\u200b"
+	// maxMarks limits the combining marks on one glyph, because a tall stack of them draws over other lines.
+	maxMarks = 3
 )
 
 func firstGlyph(s string) string {
@@ -43,21 +43,22 @@ func firstGlyph(s string) string {
 	return glyph
 }
 
-// steady draws one glyph in a form of certain width, or else spells it out.
-func steady(glyph string) string {
+// fixedWidthGlyph returns a glyph in a form that all terminals give the same width. If there is none, it escapes the glyph.
+func fixedWidthGlyph(glyph string) string {
 	if len(glyph) == 1 {
 		return glyph
 	}
-	// A glyph must not join what is drawn beside it, such as a border.
-	_, size := utf8.DecodeRuneInString(glyph)
+	_, firstSize := utf8.DecodeRuneInString(glyph)
 	width := cells(glyph)
-	if firstGlyph("|"+glyph) == "|" && firstGlyph(glyph[:size]+"|") == glyph[:size] && utf8.RuneCountInString(glyph) <= min(width, 4)+mostMarks {
+	// A glyph must not combine with what is drawn beside it, such as a border.
+	standsAlone := firstGlyph("|"+glyph) == "|" && firstGlyph(glyph[:firstSize]+"|") == glyph[:firstSize]
+	if standsAlone && utf8.RuneCountInString(glyph) <= min(width, 4)+maxMarks {
 		if width > 0 && width == ansi.StringWidth(glyph) {
 			return glyph
 		}
 		var runes []string
 		for at, r := range glyph {
-			runes = append(runes, only(at > 0 && cells(string(r)) > 0, apart)+string(r))
+			runes = append(runes, onlyIf(at > 0 && cells(string(r)) > 0, zeroWidthSpace)+string(r))
 		}
 		if parts := strings.Join(runes, ""); width > 0 && cells(parts) == ansi.StringWidth(parts) {
 			return parts
@@ -68,19 +69,19 @@ func steady(glyph string) string {
 		if r < firstMark {
 			out.WriteRune(r)
 		} else {
-			fmt.Fprintf(&out, "‹U+%04X›", r)
+			out.WriteString(text.Escape(r))
 		}
 	}
 	return out.String()
 }
 
-// label is safe for a place that shows one row at most, at a cost that does not grow with s.
-func label(s string) string { return safe(head(s, 512)) }
+// label is like safe, for a place that shows at most one row. It reads only the start of s, so its cost is bounded.
+func label[S ~string](s S) string { return safe(head(string(s), 512)) }
 
-// oneLine is the start of a description, without its own layout.
+// oneLine returns the start of a description, made safe, with each run of white space as one space.
 func oneLine(s string) string { return safe(strings.Join(strings.Fields(head(s, 500)), " ")) }
 
-// head is about the first n bytes of s.
+// head returns s if it has at most n bytes, and otherwise about the first n bytes and an ellipsis.
 func head(s string, n int) string {
 	if len(s) <= n {
 		return s
@@ -88,7 +89,7 @@ func head(s string, n int) string {
 	return s[:runeStart(s, n)] + "…"
 }
 
-// runeStart is the last place, up to n, where s can be cut between characters.
+// runeStart returns the last offset, up to n, at which s can be cut between characters.
 func runeStart(s string, n int) int {
 	if len(s) <= n {
 		return len(s)

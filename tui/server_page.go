@@ -7,177 +7,202 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 )
 
-// A serverPage shows how a server does and what it offers.
+// A serverPage shows a server's health, and lists its entries: its tools, resources or prompts.
 type serverPage struct {
 	list[operator.Entry]
-	m      *model
-	detail operator.ServerDetail
-	feed   feed
-	// tab is an index of offerings.
-	tab int
-	// beside describes the selected entry on a wide screen.
-	beside struct {
-		document
-		of string
+	host    *hostClient
+	nav     *navigator
+	actions *serverActions
+
+	fetcher fetcher
+	detail  operator.ServerDetail
+	tab     entryTab
+	// facts are the lines of the box at the top.
+	facts []string
+	// preview describes the selected entry on a wide screen. It is built again when previewKey changes.
+	preview    document
+	previewKey string
+}
+
+// An entryTab says which of a server's entries the page lists.
+type entryTab int
+
+const (
+	toolsTab entryTab = iota
+	resourcesTab
+	promptsTab
+	tabCount
+)
+
+var tabNames = [tabCount]string{toolsTab: "Tools", resourcesTab: "Resources", promptsTab: "Prompts"}
+
+func newServerPage(host *hostClient, nav *navigator, actions *serverActions, server operator.Server) *serverPage {
+	return &serverPage{host: host, nav: nav, actions: actions, detail: operator.ServerDetail{Server: server}}
+}
+
+func (p *serverPage) entries(tab entryTab) []operator.Entry {
+	switch tab {
+	case toolsTab:
+		return p.detail.ToolList
+	case resourcesTab:
+		return p.detail.Resources
 	}
+	return p.detail.Prompts
 }
 
-var offerings = [...]string{"Tools", "Resources", "Prompts"}
-
-func newServerPage(m *model, server operator.Server) *serverPage {
-	return &serverPage{m: m, detail: operator.ServerDetail{Server: server}}
+// split divides an area between the facts, the list of entries, and the preview beside it. The preview's width is 0 if there is none.
+func (p *serverPage) split(a area) (facts, entries, preview area) {
+	minListHeight := ifElse(len(p.items) > 0, min(a.height/2, 7), minBoxHeight)
+	facts = a.part(a.width, clamp(len(p.facts)+2, 0, a.height-minListHeight))
+	a.height -= facts.height
+	if len(p.items) > 0 && a.width >= wideWidth {
+		preview = a.part(a.width*45/100, a.height)
+		a.width -= preview.width
+	}
+	return facts, a, preview
 }
 
-func (p *serverPage) entries() [len(offerings)][]operator.Entry {
-	return [...][]operator.Entry{p.detail.ToolList, p.detail.Resources, p.detail.Prompts}
+func (p *serverPage) update(a area) {
+	name := p.detail.Name
+	p.fetcher.refresh(p.host, name, func() (callback, error) {
+		detail, err := p.host.api.Server(name)
+		return func() { p.detail = detail }, err
+	})
+	p.host.loop.tickEverySecond()
+	p.facts = p.factLines(a.inside())
+	p.set(p.entries(p.tab), func(e operator.Entry) []string { return []string{e.Name, string(e.Gate)} })
+
+	_, entries, preview := p.split(a)
+	p.scroll(tableRows(entries))
+	if preview.width == 0 {
+		return
+	}
+	entry, _ := p.selected()
+	if key := string(entry.Gate) + entry.Change + string(entry.Definition); p.preview.build == nil || p.previewKey != key {
+		p.previewKey = key
+		p.preview = document{build: func(width int) []row { return entryRows(entry, nil, width) }}
+	}
+	p.preview.update(preview)
 }
 
 func (p *serverPage) draw(a area) []string {
-	name := p.detail.Name
-	p.feed.pull(p.m, name, func() (step, error) {
-		detail, err := p.m.host.Server(name)
-		return func() { p.detail = detail }, err
-	})
-	p.set(p.entries()[p.tab], func(e operator.Entry) []string { return []string{e.Name, string(e.Gate)} })
-
-	facts := p.facts(a.inside())
-	sign, style := stateInk(p.detail.State)
-	top := area{a.width, clamp(len(facts)+2, 0, a.height-pick(len(p.items) > 0, min(a.height/2, 7), leastBox)), false}
-	lines := box{title: "Server " + label(name), status: style.on(sign + " " + label(string(p.detail.State)))}.draw(top, margin(facts))
-
-	a.height -= top.height
-	entry, ok := p.selected()
-	if !ok || a.width < wideWidth {
-		return append(lines, p.drawList(a)...)
+	facts, entries, preview := p.split(a)
+	sign, st := stateStyle(p.detail.State)
+	top := box{title: "Server " + label(p.detail.Name), status: st.render(sign + " " + label(p.detail.State))}
+	bottom := p.drawEntries(entries)
+	if preview.width > 0 {
+		entry, _ := p.selected()
+		bottom = beside(bottom, p.preview.drawIn(box{title: label(entry.Name)}, preview))
 	}
-	if of := string(entry.Gate) + entry.Change + string(entry.Definition); p.beside.of != of {
-		p.beside.of, p.beside.document = of, document{build: func(width int) []row { return entryRows(entry, nil, width) }}
-	}
-	right := area{a.width * 45 / 100, a.height, false}
-	a.width -= right.width
-	return append(lines, beside(p.drawList(a), p.beside.draw(p.m, right, box{title: label(entry.Name)}))...)
+	return append(top.draw(facts, margin(p.facts)), bottom...)
 }
 
-func (p *serverPage) facts(width int) []string {
+func (p *serverPage) factLines(width int) []string {
 	d := &p.detail
-	var lines, problems []string
-	if p.feed.err != nil {
-		lines = fact("Error", red.on(label(p.feed.err.Error())), width)
+	valueWidth := width - titleWidth
+	var lines, problems, stderr []string
+	if p.fetcher.err != nil {
+		lines = fact("Error", red.render(label(p.fetcher.err.Error())), width)
 	}
-	_, style := stateInk(d.State)
 	if d.Reason != "" {
-		lines = append(lines, titled("Reason", prose(d.Reason, style, width-termWidth)...)...)
+		_, st := stateStyle(d.State)
+		lines = append(lines, titled("Reason", wrapText(d.Reason, st, valueWidth)...)...)
 	}
 	for _, problem := range d.Problems {
 		if problem != d.Reason {
-			problems = append(problems, prose(problem, yellow, width-termWidth)...)
+			problems = append(problems, wrapText(problem, yellow, valueWidth)...)
 		}
 	}
-	var stderr []string
 	for _, line := range d.LastStderr[max(len(d.LastStderr)-6, 0):] {
-		stderr = append(stderr, faint.on("│ ")+logText(head(line, 1000)))
+		stderr = append(stderr, faint.render("│ ")+logText(head(line, 1000)))
 	}
-	p.m.tickEverySecond()
+	process := dotted(
+		label(d.Kind),
+		onlyIf(d.PID > 0, fmt.Sprint("pid ", d.PID)),
+		onlyIf(!d.Since.IsZero(), ifElse(d.State == operator.Ready, "up ", label(d.State)+" for ")+age(p.host.loop.now.Sub(d.Since))),
+		plural(d.Restarts, "restart"),
+		onlyIf(d.Memory > 0, byteSize(d.Memory)+" of memory"),
+	)
+	errors := ifElse(d.Errors > 0, red, plain).render(plural(d.Errors, "error"))
 	latency := dotted("p50 "+elapsed(d.P50), "p99 "+elapsed(d.P99)) + "  "
-	return slices.Concat(lines, titled("Problems", problems...),
+	return slices.Concat(
+		lines,
+		titled("Problems", problems...),
 		fact("Runs", label(d.Target), width),
-		fact("Process", dotted(label(string(d.Kind)), only(d.PID > 0, fmt.Sprint("pid ", d.PID)),
-			only(!d.Since.IsZero(), pick(d.State == operator.Ready, "up ", label(string(d.State))+" for ")+age(p.m.now.Sub(d.Since))),
-			count(d.Restarts, "restart"), only(d.Memory > 0, size(d.Memory)+" of memory")), width),
+		fact("Process", process, width),
 		fact("Protocol", dotted(label(d.Revision), label(d.Identity)), width),
-		fact("Calls", dotted(fmt.Sprint(d.Calls), pick(d.Errors > 0, red, plain).on(count(d.Errors, "error")), fmt.Sprint(d.InFlight, " in flight")), width),
-		fact("Latency", only(len(d.Recent) > 0, latency+accent.on(sparkline(d.Recent, width-termWidth-cells(latency)))), width),
+		fact("Calls", dotted(fmt.Sprint(d.Calls), errors, fmt.Sprint(d.InFlight, " in flight")), width),
+		fact("Latency", onlyIf(len(d.Recent) > 0, latency+accent.render(sparkline(d.Recent, valueWidth-cells(latency)))), width),
 		titled("Stderr", stderr...),
 	)
 }
 
-func (p *serverPage) drawList(a area) []string {
+func (p *serverPage) drawEntries(a area) []string {
 	var tabs []string
-	for tab, entries := range p.entries() {
-		tabs = append(tabs, reset+pick(tab == p.tab, bold+accent, faint).on(fmt.Sprintf("%s %d", offerings[tab], len(entries))))
+	for tab := range tabCount {
+		tabs = append(tabs, reset+ifElse(tab == p.tab, bold+accent, faint).render(fmt.Sprintf("%s %d", tabNames[tab], len(p.entries(tab)))))
 	}
-	columns := []column{{title: "NAME", most: 34}, {title: "GATE", most: 8, from: pick(p.tab == 0, 0, far)}, {title: "SIZE", most: 6, right: true}, {title: "ABOUT"}}
-	rows := p.table(p.m, a, columns, func(e operator.Entry) []string {
-		about := faint.on(oneLine(gjson.GetBytes(e.Definition, "description").Str))
+	columns := []column{
+		{title: "NAME", maxWidth: 34},
+		{title: "GATE", maxWidth: 8, minTableWidth: ifElse(p.tab == toolsTab, 0, unbounded)},
+		{title: "SIZE", maxWidth: 6, alignRight: true},
+		{title: "ABOUT"},
+	}
+	rows := p.drawTable(a, columns, func(e operator.Entry) []string {
+		about := faint.render(oneLine(gjson.GetBytes(e.Definition, "description").Str))
 		switch {
 		case e.Withheld != "":
-			about = red.on("withheld: " + label(e.Withheld))
+			about = red.render("withheld: " + label(e.Withheld))
 		case e.Change != "":
-			about = yellow.on("▲ changed")
+			about = yellow.render("▲ changed")
 		}
-		return []string{label(e.Name), gateInk(string(e.Gate)).on(label(string(e.Gate))), size(len(e.Definition)), about}
+		return []string{label(e.Name), gateLabel(e.Gate), byteSize(len(e.Definition)), about}
 	})
-	return p.frame(a, box{title: dotted(tabs...)}, rows, "No "+strings.ToLower(offerings[p.tab])+".")
+	return p.drawBox(a, box{title: dotted(tabs...)}, rows, "No "+strings.ToLower(tabNames[p.tab])+".")
 }
 
-func gateInk(gate string) ink {
-	return pick(gate == "allow", green, pick(gate == "ask", yellow, red))
+func gateLabel(gate config.ToolRule) string {
+	switch gate {
+	case config.Allow:
+		return green.render(label(gate))
+	case config.Ask:
+		return yellow.render(label(gate))
+	}
+	return red.render(label(gate))
 }
 
 func (p *serverPage) keys() (handlers []handler) {
 	if entry, ok := p.selected(); ok {
-		var tool []handler
-		if p.tab == 0 {
-			tool = p.m.toolKeys(p.detail.Name, entry)
-		}
-		handlers = append([]handler{on(keyOpen, func() { p.m.open(newEntryPage(p.m, entry, tool)) })}, tool...)
+		toolKeys := when(p.tab == toolsTab, p.actions.toolKeys(p.detail.Name, entry)...)
+		handlers = append([]handler{on(keyOpen, func() { p.actions.openEntry(entry, toolKeys) })}, toolKeys...)
 	}
-	return slices.Concat(handlers,
-		[]handler{either(keyList, func(by int) { p.tab, p.list = (p.tab+by+len(offerings))%len(offerings), list[operator.Entry]{} })},
-		p.m.serverKeys(p.detail.Server), p.list.keys(p.m))
-}
-
-func (m *model) toolKeys(server string, tool operator.Entry) []handler {
-	return append(when(tool.Change != "", m.acceptKey(server, tool.Name, tool.Change)),
-		on(keyCall, func() { m.open(newForm(m, server, tool)) }),
-		on(keyEdit, func() { newForm(m, server, tool).edit() }))
-}
-
-// acceptKey also closes a page that shows the change, which is then out of date.
-func (m *model) acceptKey(server, tool, change string) handler {
-	return on(keyAccept, func() {
-		shown, _ := m.top().(*page)
-		m.send(operator.Command{Action: operator.AcceptTool, Server: server, Tool: tool, Change: change}, func(_ string, err error) {
-			if err == nil {
-				m.pages = slices.DeleteFunc(m.pages, func(v view) bool { return v == shown })
-				m.say("Accepted the change to " + tool)
-			}
-		})
-	})
-}
-
-func newEntryPage(m *model, entry operator.Entry, handlers []handler) *page {
-	p := &page{m: m, box: box{title: label(entry.Name)}, source: string(entry.Definition), file: "definition.json"}
-	tree := parseJSON(p.source)
-	if tree != nil {
-		p.trees = []*node{tree}
+	switchTab := func(by int) {
+		p.tab = entryTab(cycle(int(p.tab), by, int(tabCount)))
+		p.list = list[operator.Entry]{}
 	}
-	p.build = func(width int) []row { return entryRows(entry, tree, width) }
-	p.more = func() []handler { return handlers }
-	return p
+	return slices.Concat(handlers, []handler{onPair(keyList, switchTab)}, p.actions.keys(p.detail.Server), p.list.keys(p.nav))
 }
 
-// entryRows shows the definition as the tree if there is one, and otherwise in outline.
+// entryRows describes an entry. It shows the definition as the foldable tree if one is given, and otherwise as an outline.
 func entryRows(entry operator.Entry, tree *node, width int) []row {
 	lines := slices.Concat(
 		fact("Exposed as", label(entry.Exposed), width),
-		fact("Gate", gateInk(string(entry.Gate)).on(label(string(entry.Gate))), width),
-		fact("Withheld", red.on(safe(entry.Withheld)), width),
+		fact("Gate", gateLabel(entry.Gate), width),
+		fact("Withheld", red.render(safe(entry.Withheld)), width),
 	)
 	if entry.Change != "" {
 		lines = slices.Concat(lines, heading("Changed", "it asks until you accept this"), diffLines(splitLines(entry.Change), width))
 	}
-	lines = append(lines, heading("Definition", size(len(entry.Definition)))[pick(lines == nil, 1, 0):]...)
+	lines = append(lines, heading("Definition", byteSize(len(entry.Definition)))[ifElse(lines == nil, 1, 0):]...)
 	if tree != nil {
-		return tree.tree(plainRows(lines...), "", "", 0, width)
+		return tree.appendRows(plainRows(lines...), "", "", 0, width)
 	}
 	if whole := parseJSON(string(entry.Definition)); whole != nil {
 		lines = append(lines, outlined(whole, width)...)
 	}
 	return plainRows(lines...)
 }
-
-func splitLines(s string) []string { return strings.Split(strings.TrimRight(s, "\n"), "\n") }

@@ -7,12 +7,16 @@ import (
 	"mcpconsole/engine/operator"
 )
 
+// A serverList is the servers pane.
 type serverList struct {
 	list[operator.Server]
-	m *model
+	host    *hostClient
+	nav     *navigator
+	actions *serverActions
+	guide   *setupGuide
 }
 
-func stateInk(state operator.ServerState) (sign string, style ink) {
+func stateStyle(state operator.ServerState) (sign string, st style) {
 	switch state {
 	case operator.Ready:
 		return "●", green
@@ -24,75 +28,58 @@ func stateInk(state operator.ServerState) (sign string, style ink) {
 	return "◐", yellow
 }
 
+// serverLines returns a server's row, and under it the reason why it is not ready or else its first problem.
 func serverLines(server operator.Server, width int) []string {
-	sign, style := stateInk(server.State)
-	state, tools := style.on(label(string(server.State))), count(server.Tools, "tool")
-	room := pick(width >= 72, min(width-56, 28), width-cells(state)-1)
-	name := style.on(sign) + " " + shorten(label(server.Name), room-2)
-	lines := []string{spread(name, only(server.State == operator.Ready && cells(name+tools) < room, faint.on(tools)+" ")+state, width)}
-	if width >= 72 {
-		lines[0] = fit(name, room) + " " + fit(state, 10) + faint.on(fmt.Sprintf(" %-10s %9s %12s ", label(string(server.Kind)), tools, count(server.Calls, "call"))) +
-			pick(server.Errors > 0, red, faint).on(fmt.Sprintf("%10s", count(server.Errors, "error")))
-	}
-	note := func(words string, style ink, most int) {
-		wrapped := indent("  ", wrap(style.on(label(words)), width-2))
-		if len(wrapped) > most {
-			wrapped[most-1] = clip(wrapped[most-1]+faint.on("…"), width)
+	lines := []string{serverRow(server, width)}
+	addNote := func(note string, st style, maxLines int) {
+		wrapped := indent("  ", wrap(st.render(label(note)), width-2))
+		if len(wrapped) > maxLines {
+			wrapped[maxLines-1] = clip(wrapped[maxLines-1]+faint.render("…"), width)
 		}
-		lines = append(lines, wrapped[:min(len(wrapped), most)]...)
+		lines = append(lines, wrapped[:min(len(wrapped), maxLines)]...)
 	}
 	if server.State != operator.Ready && server.Reason != "" {
-		note(server.Reason, style, 2)
+		_, st := stateStyle(server.State)
+		addNote(server.Reason, st, 2)
 		if n := len(server.LastStderr); n > 0 {
-			lines = append(lines, clip("  "+faint.on("│ ")+logText(head(server.LastStderr[n-1], 512)), width))
+			lines = append(lines, clip("  "+faint.render("│ ")+logText(head(server.LastStderr[n-1], 512)), width))
 		}
 	} else if len(server.Problems) > 0 {
-		note("! "+server.Problems[0], yellow, 1)
+		addNote("! "+server.Problems[0], yellow, 1)
 	}
 	return lines
 }
 
-// serversHeight is what the pane needs to show every server, up to a screenful.
-func (m *model) serversHeight(width int) int {
-	height := 2
-	for _, server := range m.state.Servers[:min(len(m.state.Servers), m.height)] {
-		height += len(serverLines(server, width-4))
+func serverRow(server operator.Server, width int) string {
+	sign, st := stateStyle(server.State)
+	state := st.render(label(server.State))
+	tools := plural(server.Tools, "tool")
+	wide := width >= 72
+	nameWidth := ifElse(wide, min(width-56, 28), width-cells(state)-1)
+	name := st.render(sign) + " " + shorten(label(server.Name), nameWidth-2)
+	if !wide {
+		showTools := server.State == operator.Ready && cells(name+tools) < nameWidth
+		return spread(name, onlyIf(showTools, faint.render(tools)+" ")+state, width)
 	}
-	return max(height, leastBox)
+	counts := faint.render(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), tools, plural(server.Calls, "call")))
+	errors := ifElse(server.Errors > 0, red, faint).render(fmt.Sprintf("%10s", plural(server.Errors, "error")))
+	return fit(name, nameWidth) + " " + fit(state, 10) + counts + errors
+}
+
+func (l *serverList) update(a area) {
+	l.set(l.host.state.Servers, func(s operator.Server) []string { return []string{s.Name, string(s.Kind), string(s.State)} })
+	l.scrollMultiline(a.rows(), func(s operator.Server) []string { return serverLines(s, a.inside()) })
 }
 
 func (l *serverList) draw(a area) []string {
-	l.set(l.m.state.Servers, func(s operator.Server) []string { return []string{s.Name, string(s.Kind), string(s.State)} })
-	rows := l.rows(l.m, a, func(s operator.Server) []string { return serverLines(s, a.inside()) })
-	return l.frame(a, box{title: paneTitle(serversPane)}, rows, "No servers.")
+	rows := l.drawMultiline(a, func(s operator.Server) []string { return serverLines(s, a.inside()) })
+	return l.drawBox(a, box{title: serversPane.title()}, rows, "No servers.")
 }
 
 func (l *serverList) keys() (handlers []handler) {
 	if server, ok := l.selected(); ok {
-		handlers = append([]handler{on(keyOpen, func() { l.m.open(newServerPage(l.m, server)) })}, l.m.serverKeys(server)...)
+		open := func() { l.nav.open(newServerPage(l.host, l.nav, l.actions, server)) }
+		handlers = append([]handler{on(keyOpen, open)}, l.actions.keys(server)...)
 	}
-	return slices.Concat(handlers, l.list.keys(l.m), l.m.setupKeys())
-}
-
-func (m *model) serverKeys(server operator.Server) []handler {
-	name := server.Name
-	restart := func() { m.do(operator.Command{Action: operator.RestartServer, Server: name}, "Restarting "+name) }
-	stop := func() { m.do(operator.Command{Action: operator.StopServer, Server: name}, "Stopped "+name) }
-	careful := func(verb string, act func()) func() {
-		if server.InFlight == 0 {
-			return act
-		}
-		return func() {
-			m.confirm(verb, name+" has "+count(server.InFlight, "call")+" in flight, which will fail.", act)
-		}
-	}
-	down := server.State == operator.Stopped || server.State == operator.Failed
-	return slices.Concat(
-		when(server.Kind != shellKind, on(keyRestart, careful("Restart", restart)).saying(only(down, "start"))),
-		when(server.Kind != shellKind && !down, on(keyStop, careful("Stop", stop))),
-		[]handler{
-			on(keyLog, func() { m.logs.choose(name); m.show(logsPane) }),
-			on(keyTraffic, func() { m.showCalls("server", name) }),
-		},
-	)
+	return slices.Concat(handlers, l.list.keys(l.nav), l.guide.keys())
 }

@@ -7,96 +7,147 @@ import (
 	"mcpconsole/engine/operator"
 )
 
-// A sessionList shows each session, with its background jobs under it.
+// A sessionList is the sessions pane. It shows each session with its background jobs under it.
 type sessionList struct {
 	list[sessionRow]
-	m *model
+	host      *hostClient
+	nav       *navigator
+	showCalls func(key, name string)
 }
 
+// A sessionRow is either a session or one of its jobs.
 type sessionRow struct {
 	*operator.Session
-	job operator.Job // has no ID in the session's own row
+	job operator.Job
+}
+
+func (r sessionRow) isJob() bool { return r.job.ID != "" }
+
+func (l *sessionList) update(a area) {
+	var rows []sessionRow
+	for i := range l.host.state.Sessions {
+		s := &l.host.state.Sessions[i]
+		rows = append(rows, sessionRow{Session: s})
+		for _, job := range s.Jobs {
+			rows = append(rows, sessionRow{s, job})
+		}
+	}
+	l.set(rows, func(r sessionRow) []string {
+		return []string{r.ID + " " + r.job.ID, r.Client, string(r.Transport), r.job.Command}
+	})
+	l.scroll(tableRows(a))
+	if slices.ContainsFunc(l.visible(), sessionRow.isJob) {
+		l.host.loop.tickEverySecond()
+	}
 }
 
 func (l *sessionList) draw(a area) []string {
-	var all []sessionRow
-	for i := range l.m.state.Sessions {
-		s := &l.m.state.Sessions[i]
-		all = append(all, sessionRow{Session: s})
-		for _, job := range s.Jobs {
-			all = append(all, sessionRow{s, job})
-		}
-	}
-	l.set(all, func(s sessionRow) []string {
-		return []string{s.ID + " " + s.job.ID, s.Client, string(s.Transport), s.job.Command}
-	})
-	const roomy = 60
+	const allColumnsWidth = 60
 	columns := []column{
-		{title: "CLIENT", most: pick(a.inside() < roomy, a.inside()-16, 26)}, {title: "ID", most: 12}, {title: "VIA", most: 8, from: roomy},
-		{title: "SINCE", most: 8, from: roomy}, {title: "GRANTS", most: 6, from: roomy, right: true}, {title: "CALLS"},
+		{title: "CLIENT", maxWidth: ifElse(a.inside() < allColumnsWidth, a.inside()-16, 26)},
+		{title: "ID", maxWidth: 12},
+		{title: "VIA", maxWidth: 8, minTableWidth: allColumnsWidth},
+		{title: "SINCE", maxWidth: 8, minTableWidth: allColumnsWidth},
+		{title: "GRANTS", maxWidth: 6, minTableWidth: allColumnsWidth, alignRight: true},
+		{title: "CALLS"},
 	}
-	rows := l.table(l.m, a, columns, func(s sessionRow) []string {
-		if s.job.ID != "" {
-			l.m.tickEverySecond()
-			return []string{faint.on("└ job ") + accent.on(age(l.m.now.Sub(s.job.Started))) + " " + label(s.job.Command)}
+	rows := l.drawTable(a, columns, func(r sessionRow) []string {
+		if r.isJob() {
+			return []string{faint.render("└ job ") + accent.render(age(l.host.loop.now.Sub(r.job.Started))) + " " + label(r.job.Command)}
 		}
-		calls := pick(s.Paused, yellow.on("paused"), fmt.Sprint(s.Calls)+only(s.InFlight > 0, accent.on(" ▸")))
-		return []string{clientName(s.Client), faint.on(label(s.ID)), label(string(s.Transport)), clock(s.Started), fmt.Sprint(len(s.Grants)), calls}
+		calls := ifElse(r.Paused, yellow.render("paused"), fmt.Sprint(r.Calls)+onlyIf(r.InFlight > 0, accent.render(" ▸")))
+		return []string{clientName(r.Client), faint.render(label(r.ID)), label(r.Transport), clock(r.Started), fmt.Sprint(len(r.Grants)), calls}
 	})
-	return l.frame(a, box{title: paneTitle(sessionsPane)}, rows, "No client is connected.")
+	return l.drawBox(a, box{title: sessionsPane.title()}, rows, "No client is connected.")
 }
 
 func (l *sessionList) keys() (handlers []handler) {
-	m := l.m
-	switch s, ok := l.selected(); {
-	case ok && s.job.ID != "":
-		kill := func() { m.do(operator.Command{Action: operator.KillJob, ID: s.ID, Job: s.job.ID}, "Killed the job") }
-		handlers = []handler{on(keyKill, func() { m.confirm("Kill job", s.job.Command, kill) })}
+	switch r, ok := l.selected(); {
+	case ok && r.isJob():
+		kill := func() {
+			l.host.do(operator.Command{Action: operator.KillJob, ID: r.ID, Job: r.job.ID}, "Killed the job")
+		}
+		handlers = []handler{on(keyKill, func() { l.nav.confirm("Kill job", r.job.Command, kill) })}
 	case ok:
-		name := head(s.Client, 60) + " (" + s.ID + ")"
-		end := func() { m.do(operator.Command{Action: operator.EndSession, ID: s.ID}, "Ended "+name) }
-		handlers = slices.Concat([]handler{
-			on(keyOpen, func() { m.open(&sessionPage{grantList{m: m, session: s.ID}, *s.Session}) }).saying("grants"),
-			on(keyEnd, func() {
-				m.confirm("End session", name+" loses its connection, its grants and its calls in flight.", end)
-			}),
-		}, m.sessionKeys(*s.Session))
+		handlers = append([]handler{
+			on(keyOpen, func() { l.openPage(*r.Session) }).withHint("grants"),
+			on(keyEnd, func() { l.end(*r.Session) }),
+		}, l.sessionKeys(*r.Session)...)
 	}
-	return append(handlers, l.list.keys(m)...)
+	return append(handlers, l.list.keys(l.nav)...)
 }
 
-func (m *model) sessionKeys(s operator.Session) []handler {
-	command := operator.Command{Action: pick(s.Paused, operator.ResumeSession, operator.PauseSession), ID: s.ID}
-	return []handler{
-		on(keyPause, func() { m.do(command, pick(s.Paused, "Resumed ", "Paused ")+head(s.Client, 60)) }).saying(only(s.Paused, "resume")),
-		on(keyTraffic, func() { m.showCalls("session", s.ID) }),
+// sessionKeys returns the keys that act on a session, both in the pane and on the session's page.
+func (l *sessionList) sessionKeys(s operator.Session) []handler {
+	togglePause := func() {
+		command := operator.Command{Action: ifElse(s.Paused, operator.ResumeSession, operator.PauseSession), ID: s.ID}
+		l.host.do(command, ifElse(s.Paused, "Resumed ", "Paused ")+head(s.Client, 60))
 	}
+	return []handler{
+		on(keyPause, togglePause).withHint(onlyIf(s.Paused, "resume")),
+		on(keyTraffic, func() { l.showCalls("session", s.ID) }),
+	}
+}
+
+func (l *sessionList) end(s operator.Session) {
+	name := head(s.Client, 60) + " (" + s.ID + ")"
+	l.nav.confirm("End session", name+" loses its connection, its grants and its calls in flight.", func() {
+		l.host.do(operator.Command{Action: operator.EndSession, ID: s.ID}, "Ended "+name)
+	})
+}
+
+func (l *sessionList) openPage(s operator.Session) {
+	grants := grantList{host: l.host, nav: l.nav, session: s.ID}
+	l.nav.open(&sessionPage{state: &l.host.state, session: s, grants: grants, sessionKeys: l.sessionKeys})
 }
 
 // A sessionPage shows one session with its grants.
 type sessionPage struct {
-	grants  grantList
-	session operator.Session
+	state *operator.State
+	// session is the session as the host last listed it, and ended is true once the host no longer does.
+	session     operator.Session
+	ended       bool
+	grants      grantList
+	sessionKeys func(operator.Session) []handler
+}
+
+func (p *sessionPage) facts(width int) []string {
+	s := &p.session
+	return slices.Concat(
+		fact("Client", bold.render(clientName(s.Client))+faint.render("  as it calls itself"), width),
+		fact("Via", dotted(label(s.Transport), label(s.Revision), onlyIf(s.Server != "", "only "+label(s.Server))), width),
+		fact("Time", dotted("started "+clock(s.Started), onlyIf(!s.Active.IsZero(), "last active "+clock(s.Active))), width),
+		fact("Calls", dotted(fmt.Sprint(s.Calls), fmt.Sprint(s.InFlight, " in flight")), width),
+	)
+}
+
+// split divides an area between the facts and the grants under them.
+func (p *sessionPage) split(a area) (facts, grants area) {
+	facts = a.part(a.width, min(len(p.facts(a.inside()))+2, a.height/2))
+	a.height -= facts.height
+	return facts, a
+}
+
+func (p *sessionPage) update(a area) {
+	at := slices.IndexFunc(p.state.Sessions, func(s operator.Session) bool { return s.ID == p.session.ID })
+	p.ended = at < 0
+	if !p.ended {
+		p.session = p.state.Sessions[at]
+	}
+	_, grants := p.split(a)
+	p.grants.update(grants)
 }
 
 func (p *sessionPage) draw(a area) []string {
-	sessions, status := p.grants.m.state.Sessions, red.on("ended")
-	if at := slices.IndexFunc(sessions, func(s operator.Session) bool { return s.ID == p.session.ID }); at >= 0 {
-		p.session = sessions[at]
-		status = pick(p.session.Paused, yellow.on("paused"), green.on("● live"))
+	b := box{title: "Session " + label(p.session.ID), status: green.render("● live")}
+	switch {
+	case p.ended:
+		b.status = red.render("ended")
+	case p.session.Paused:
+		b.status = yellow.render("paused")
 	}
-	s, width := p.session, a.inside()
-	facts := slices.Concat(
-		fact("Client", bold.on(clientName(s.Client))+faint.on("  as it calls itself"), width),
-		fact("Via", dotted(label(string(s.Transport)), label(s.Revision), only(s.Server != "", "only "+label(s.Server))), width),
-		fact("Time", dotted("started "+clock(s.Started), only(!s.Active.IsZero(), "last active "+clock(s.Active))), width),
-		fact("Calls", dotted(fmt.Sprint(s.Calls), fmt.Sprint(s.InFlight, " in flight")), width),
-	)
-	top := area{a.width, min(len(facts)+2, a.height/2), false}
-	a.height -= top.height
-	return append(box{title: "Session " + label(s.ID), status: status}.draw(top, margin(facts)), p.grants.draw(a)...)
+	facts, grants := p.split(a)
+	return append(b.draw(facts, margin(p.facts(a.inside()))), p.grants.draw(grants)...)
 }
 
-func (p *sessionPage) keys() []handler {
-	return append(p.grants.keys(), p.grants.m.sessionKeys(p.session)...)
-}
+func (p *sessionPage) keys() []handler { return append(p.grants.keys(), p.sessionKeys(p.session)...) }

@@ -7,9 +7,18 @@ import (
 	"mcpconsole/engine/clients"
 )
 
-// clientEntry is what a client's configuration needs, as JSON.
-func (m *model) clientEntry() string {
-	connect := m.state.Host.Connect
+// A setupGuide says how to connect a client, and runs import and install. It fills the calls pane until a client connects.
+type setupGuide struct {
+	host     *hostClient
+	nav      *navigator
+	programs *programs
+	// self is Options.Self.
+	self []string
+}
+
+// clientEntry returns the JSON that a client's configuration needs.
+func (g *setupGuide) clientEntry() string {
+	connect := g.host.state.Host.Connect
 	if len(connect) == 0 {
 		connect = []string{"mcpconsole", "connect"}
 	}
@@ -17,18 +26,22 @@ func (m *model) clientEntry() string {
 	for _, arg := range connect[1:] {
 		args = append(args, asJSON(arg))
 	}
-	return "{ \"mcpServers\": { \"mcpconsole\": {\n    \"command\": " + asJSON(connect[0]) + ",\n    \"args\": [" + strings.Join(args, ", ") + "]\n} } }"
+	return strings.Join([]string{
+		`{ "mcpServers": { "mcpconsole": {`,
+		`    "command": ` + asJSON(connect[0]) + `,`,
+		`    "args": [` + strings.Join(args, ", ") + `]`,
+		`} } }`,
+	}, "\n")
 }
 
-// setupLines fill the calls pane until a client connects.
-func (m *model) setupLines(width int) []string {
-	offer := func(b *binding, words string) []string {
-		return hang((bold+accent).on(b.short())+"  ", "   ", words, width)
+func (g *setupGuide) lines(width int) []string {
+	offer := func(b *binding, meaning string) []string {
+		return wrapHanging((bold+accent).render(b.short())+"  ", "   ", meaning, width)
 	}
 	lines := slices.Concat(
-		wrap(bold.on("No client is connected.")+" Put this in your client's MCP configuration:", width), []string{""},
-		indent("  ", prose(m.clientEntry(), green, width-2)), []string{""})
-	if len(m.options.Self) > 0 {
+		wrap(bold.render("No client is connected.")+" Put this in your client's MCP configuration:", width), []string{""},
+		indent("  ", wrapText(g.clientEntry(), green, width-2)), []string{""})
+	if len(g.self) > 0 {
 		lines = slices.Concat(lines,
 			offer(keyImport, "import the servers that your clients already use"),
 			offer(keyInstall, "install this entry in a client; you see the change first"))
@@ -36,14 +49,18 @@ func (m *model) setupLines(width int) []string {
 	return append(lines, offer(keyCopy, "copy it")...)
 }
 
-func (m *model) setupHeight(width int) int { return len(m.setupLines(width-4)) + 2 }
+// height returns the height of a box of the given width that holds the guide.
+func (g *setupGuide) height(width int) int { return len(g.lines(width-4)) + 2 }
 
-func (m *model) setupKeys() []handler {
-	return when(len(m.options.Self) > 0, on(keyImport, func() { m.runSelf("import") }), on(keyInstall, m.chooseClient))
+func (g *setupGuide) keys() []handler {
+	return when(len(g.self) > 0, on(keyImport, func() { g.runSelf("import") }), on(keyInstall, g.chooseClient))
 }
 
-func (m *model) chooseClient() {
+func (g *setupGuide) chooseClient() {
 	names := clients.Names()
-	m.dialog = &dialog{m: m, title: "Install", text: "Which client should use the console?", answers: names,
-		choose: func(answer int) { m.runSelf("install", names[answer]) }}
+	g.nav.openDialog("Install", "Which client should use the console?", names, func(answer int) { g.runSelf("install", names[answer]) })
+}
+
+func (g *setupGuide) runSelf(args ...string) {
+	g.programs.run(slices.Concat(g.self, args), true, func(error) {})
 }

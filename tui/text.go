@@ -7,11 +7,13 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
+// cells returns the width of s on screen.
 func cells(s string) int { return ansi.StringWidthWc(s) }
 
+// clip cuts s to at most width cells, and ends it with an ellipsis if it was longer.
 func clip(s string, width int) string { return ansi.TruncateWc(s, max(width, 0), "…") }
 
-// shorten leaves out the middle of a name, as similar names mostly differ at their ends.
+// shorten fits a name into width cells by leaving out its middle, because similar names mostly differ at their ends.
 func shorten(name string, width int) string {
 	if cells(name) <= width {
 		return name
@@ -31,7 +33,7 @@ func fit(s string, width int) string {
 	return s + spaces(width-used)
 }
 
-// spread puts left and right at the two ends of a line. The left gives way.
+// spread puts left and right at the two ends of a line. If both do not fit, it cuts left.
 func spread(left, right string, width int) string {
 	if right == "" || cells(right) >= width {
 		return fit(left, width)
@@ -39,30 +41,33 @@ func spread(left, right string, width int) string {
 	return fit(left, width-cells(right)-1) + " " + right
 }
 
-// wrap breaks a styled line, after a space where it can. Every character is
-// kept, spaces too, and a style goes on across a break.
+// wrap breaks a styled line into lines of at most width cells, after a space where it can.
+// It keeps every character, spaces included, and continues a style across a break.
 func wrap(s string, width int) (lines []string) {
 	width = max(width, 2)
-	type place struct {
+	// A position is a byte offset in s, with the cells before it and the style that is in force there.
+	type position struct {
 		at, used int
 		style    string
 	}
-	var start, here, space place
+	// start is the start of the current line, and space is just after the latest space.
+	var start, here, space position
 	for here.at < len(s) {
-		size, wide := 1, 1
+		length := 1     // The next glyph or escape sequence has this many bytes,
+		glyphWidth := 1 // and takes this many cells.
 		if c := s[here.at]; c == ansi.ESC || c >= utf8.RuneSelf || here.at+1 < len(s) && s[here.at+1] >= utf8.RuneSelf {
 			var sequence string
-			// What is kept apart must not begin a line without that.
-			rest := strings.TrimPrefix(s[here.at:], apart)
-			sequence, wide, size, _ = ansi.DecodeSequenceWc(rest, ansi.NormalState, nil)
-			size += len(s) - here.at - len(rest)
+			// A zero-width space stays on the same line as the character that it separates from the one before.
+			rest := strings.TrimPrefix(s[here.at:], zeroWidthSpace)
+			sequence, glyphWidth, length, _ = ansi.DecodeSequenceWc(rest, ansi.NormalState, nil)
+			length += len(s) - here.at - len(rest)
 			if sequence == reset {
 				here.style = ""
 			} else if c == ansi.ESC {
 				here.style += sequence
 			}
 		}
-		if here.used+wide-start.used > width && here.used > start.used {
+		if here.used+glyphWidth-start.used > width && here.used > start.used {
 			end := here
 			// A long word, such as a path, is split only where that saves a line.
 			if before := space.used - start.used; before > width/2 || before > 0 && len(s)-space.at < width {
@@ -72,9 +77,11 @@ func wrap(s string, width int) (lines []string) {
 			if end.style != "" {
 				line += reset
 			}
-			lines, start = append(lines, line), end
+			lines = append(lines, line)
+			start = end
 		}
-		here.at, here.used = here.at+size, here.used+wide
+		here.at += length
+		here.used += glyphWidth
 		if s[here.at-1] == ' ' {
 			space = here
 		}
@@ -82,64 +89,71 @@ func wrap(s string, width int) (lines []string) {
 	return append(lines, start.style+s[start.at:])
 }
 
-// hang wraps s after first, and starts each further line with rest.
-func hang(first, rest, s string, width int) []string {
-	lines := wrap(s, width-max(cells(first), cells(rest)))
+// wrapHanging wraps s, and starts its first line with first and the other lines with rest.
+func wrapHanging(first, rest, s string, width int) []string {
+	return prefixLines(first, rest, wrap(s, width-max(cells(first), cells(rest))))
+}
+
+// prefixLines puts first before the first line and rest before the others, in place.
+func prefixLines(first, rest string, lines []string) []string {
 	for i := range lines {
-		lines[i], first = first+lines[i], rest
+		lines[i] = ifElse(i == 0, first, rest) + lines[i]
 	}
 	return lines
 }
 
-// prose wraps a message that may quote outside text.
-func prose(s string, style ink, width int) (lines []string) {
+// wrapText makes a message of several lines safe, styles it and wraps it.
+func wrapText(s string, st style, width int) (lines []string) {
 	for line := range strings.SplitSeq(strings.TrimRight(s, "\n"), "\n") {
-		lines = append(lines, wrap(style.on(safe(line)), width)...)
+		lines = append(lines, wrap(st.render(safe(line)), width)...)
 	}
 	return lines
 }
 
-// termWidth is the column in which titled lines keep their title.
-const termWidth = 11
+// titleWidth is the width of the column that holds the titles of titled lines.
+const titleWidth = 11
 
 // titled puts a title beside some lines.
 func titled(title string, lines ...string) []string {
-	first, rest := fit(faint.on(title), termWidth), spaces(termWidth)
-	for i := range lines {
-		lines[i], first = first+lines[i], rest
-	}
-	return lines
+	return prefixLines(fit(faint.render(title), titleWidth), spaces(titleWidth), lines)
 }
 
-// fact is a title with a styled value, or nothing if there is no value.
+// fact returns a title with a styled value beside it, or nil if the value is empty.
 func fact(title, value string, width int) []string {
 	if value == "" {
 		return nil
 	}
-	return titled(title, wrap(value, width-termWidth)...)
+	return titled(title, wrap(value, width-titleWidth)...)
 }
 
-// dotted joins the parts that are not empty.
+// dotted joins the parts that are not empty, with a dot between them.
 func dotted(parts ...string) (line string) {
 	for _, part := range parts {
 		if line != "" && part != "" {
-			line += faint.on(" · ")
+			line += faint.render(" · ")
 		}
 		line += part
 	}
 	return line
 }
 
+func splitLines(s string) []string { return strings.Split(strings.TrimRight(s, "\n"), "\n") }
+
+// diffStyle returns the sign that a line of a diff starts with, and the line's style.
+func diffStyle(line string) (sign string, st style) {
+	switch {
+	case strings.HasPrefix(line, "+"):
+		return "+ ", green
+	case strings.HasPrefix(line, "-"):
+		return "- ", red
+	}
+	return "  ", plain
+}
+
 func diffLines(diff []string, width int) (lines []string) {
 	for _, line := range diff {
-		sign, style := "  ", plain
-		switch {
-		case strings.HasPrefix(line, "+"):
-			sign, style = "+ ", green
-		case strings.HasPrefix(line, "-"):
-			sign, style = "- ", red
-		}
-		lines = append(lines, hang(style.on(sign), faint.on("↪ "), style.on(safe(strings.TrimPrefix(line, sign))), width)...)
+		sign, st := diffStyle(line)
+		lines = append(lines, wrapHanging(st.render(sign), faint.render("↪ "), st.render(safe(strings.TrimPrefix(line, sign))), width)...)
 	}
 	return lines
 }

@@ -1,9 +1,12 @@
 // Package tui is the console. Start with [Run].
 //
-// One model routes keys and messages. Each pane and page is a view: it draws
-// its visible rows and lists the keys that apply to it now, and that list drives
-// dispatch and the footer. Views ask the host through a feed, off the event loop.
-// Text from outside is drawn only through safe, label or logText.
+// The model (model.go) handles each message in three steps. It passes the message to a key's
+// handler or runs a callback, it updates the prompt and every view on screen, and it draws them.
+// Drawing changes nothing. A view is a pane or a page, and holds only the parts that it uses,
+// such as the hostClient, which talks to the host off the event loop, and the navigator.
+// Each view lists the keys that apply to it now, and that list drives both dispatch and the footer.
+//
+// Text from clients and servers must pass through safe, label or logText before it is drawn.
 package tui
 
 import (
@@ -19,23 +22,23 @@ import (
 
 // Options say how a console was started.
 type Options struct {
-	// Attached is true when the host is another process, which quitting leaves running.
+	// Attached is true if the host is another process, which keeps running when the console quits.
 	Attached bool
-	// Self is this binary with its global flags. Without it, import and install are not offered.
+	// Self is the command that runs this binary, with its global flags. Without it, import and install are not offered.
 	Self []string
-	// SaveDir receives what the operator saves, and drafts for the editor.
+	// SaveDir is the directory for the files that the operator saves, and for the editor's drafts.
 	SaveDir string
 	// Banner is a line that stays under the header.
 	Banner string
 }
 
-// ErrHostGone is why Run returns when the host ends first.
+// ErrHostGone is what Run returns if the host stops before the console does.
 var ErrHostGone = errors.New("the host has stopped")
 
 // Run shows the console until the operator quits, ctx ends or the host goes
 // away. It restores the terminal, also after a panic.
 func Run(ctx context.Context, host operator.Host, options Options) error {
-	// Left to itself, Bubble Tea waits for tmux to describe its colours, and takes NO_COLOR as a boolean.
+	// Bubble Tea's own detection waits for tmux to describe its colours, and ignores a NO_COLOR that is not a boolean.
 	profile := max(colorprofile.Env(os.Environ()), colorprofile.ASCII)
 	if os.Getenv("NO_COLOR") != "" {
 		profile = colorprofile.ASCII
@@ -57,5 +60,5 @@ func run(ctx context.Context, host operator.Host, options Options, terminal ...t
 	return errors.Join(err, m.failure)
 }
 
-// The renderer draws on a frame's boundary, and only when something has changed.
+// framesPerSecond is how often the renderer checks for a new frame. It writes to the terminal only if the frame has changed.
 const framesPerSecond = 120

@@ -10,33 +10,33 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// An ink is an escape sequence that styles text. The hues are the terminal's
-// own, so they suit its theme without a query. None carries meaning alone.
-type ink string
+// A style is an escape sequence that styles text. Styles combine with +. The hues are the terminal's
+// own, so they suit its theme. No style is the only sign of anything, because colour may be off.
+type style string
 
 const (
-	plain   ink = ""
-	bold    ink = "\x1b[1m"
-	faint   ink = "\x1b[2m"
-	inverse ink = "\x1b[7m"
-	red     ink = "\x1b[31m"
-	green   ink = "\x1b[32m"
-	yellow  ink = "\x1b[33m"
-	blue    ink = "\x1b[94m"
-	magenta ink = "\x1b[35m"
-	accent  ink = "\x1b[36m"
+	plain   style = ""
+	bold    style = "\x1b[1m"
+	faint   style = "\x1b[2m"
+	inverse style = "\x1b[7m"
+	red     style = "\x1b[31m"
+	green   style = "\x1b[32m"
+	yellow  style = "\x1b[33m"
+	blue    style = "\x1b[94m"
+	magenta style = "\x1b[35m"
+	accent  style = "\x1b[36m"
 
 	reset = ansi.ResetStyle
 )
 
-func (i ink) on(s string) string {
-	if i == plain || s == "" {
+func (st style) render(s string) string {
+	if st == plain || s == "" {
 		return s
 	}
-	return string(i) + s + reset
+	return string(st) + s + reset
 }
 
-// A palette is what the terminal has said about its colours, which may be nothing.
+// A palette is what the terminal has reported about its colours, which may be nothing.
 type palette struct {
 	profile    colorprofile.Profile
 	background color.Color
@@ -48,7 +48,7 @@ func (p palette) light() bool {
 	return p.known() && !tea.BackgroundColorMsg{Color: p.background}.IsDark()
 }
 
-// apply darkens the hues that most terminals leave too pale for a light background.
+// apply joins the lines into a frame. On a light background it darkens the hues that most terminals leave too pale.
 func (p palette) apply(lines []string) string {
 	frame := strings.Join(lines, "\n")
 	if p.light() {
@@ -61,23 +61,23 @@ func (p palette) apply(lines []string) string {
 // highlight marks the selected row.
 func (p palette) highlight(row string) string {
 	if !p.known() {
-		return inverse.on(ansi.Strip(row))
+		return inverse.render(ansi.Strip(row))
 	}
 	shade := lipgloss.Lighten(p.background, 0.1)
 	if p.light() {
 		shade = lipgloss.Darken(p.background, 0.09)
 	}
 	if p.profile < colorprofile.TrueColor {
-		shade = color.GrayModel.Convert(shade) // the nearest of 256 colours to a tinted shade is garish
+		shade = color.GrayModel.Convert(shade) // The nearest of 256 colours to a tinted shade would be too bright.
 	}
 	back := ansi.Style{}.BackgroundColor(shade).String()
 	return back + strings.ReplaceAll(row, reset, reset+back) + reset
 }
 
-// row fits a list's row to its box, with a mark before it if it is selected.
-func (p palette) row(text string, a area, selected bool) string {
+// row returns text as a row of a box in this area. It is marked if it is selected and the area has the focus.
+func (a area) row(text string, selected bool) string {
 	if selected && a.focused {
-		return p.highlight(fit(accent.on("›")+text, a.width-2))
+		return a.palette.highlight(fit(accent.render("›")+text, a.width-2))
 	}
 	return " " + text
 }

@@ -78,7 +78,13 @@ func onTerminal(t *testing.T, host *fakeHost, options Options) (press func(keys,
 func TestEditedReplayKeepsABrokenDraft(t *testing.T) {
 	dir := t.TempDir()
 	// The first edit breaks the JSON. The second can mend it only if the draft was kept.
-	script := `if grep -q oops "$1"; then new=$(sed 's/oops/"\/srv\/b"/' "$1"); else new=$(sed 's/"\/srv\/a"/oops/' "$1"); fi; echo "$new" >"$1"`
+	const script = `
+		if grep -q oops "$1"; then
+			new=$(sed 's/oops/"\/srv\/b"/' "$1")
+		else
+			new=$(sed 's/"\/srv\/a"/oops/' "$1")
+		fi
+		echo "$new" >"$1"`
 	if err := os.WriteFile(filepath.Join(dir, "my editor"), []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +109,8 @@ func TestEditedReplayKeepsABrokenDraft(t *testing.T) {
 }
 
 func TestImportAndInstallGetTheTerminal(t *testing.T) {
-	press := onTerminal(t, newFakeHost(), Options{Self: []string{"sh", "-c", `printf 'ran %s? ' "$*"; read -r answer; echo "got $answer"; [ "$answer" = yes ]`, "self"}})
+	const script = `printf 'ran %s? ' "$*"; read -r answer; echo "got $answer"; [ "$answer" = yes ]`
+	press := onTerminal(t, newFakeHost(), Options{Self: []string{"sh", "-c", script, "self"}})
 	press("", "No client is connected")
 	press("i", "ran import?")
 	press("yes\r", "Press Enter")
@@ -111,5 +118,5 @@ func TestImportAndInstallGetTheTerminal(t *testing.T) {
 	press("I", "Which client")
 	press(enter, "ran install claude-desktop?")
 	press("no\r", "got no\n\nPress Enter")
-	press(enter, "? help") // the footer, and no complaint in its place
+	press(enter, "? help") // The footer is back, with no error in its place.
 }

@@ -1,0 +1,89 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+)
+
+// callActions are what the operator can do with a call, from any view that shows one.
+type callActions struct {
+	host     *hostClient
+	nav      *navigator
+	export   *exporter
+	programs *programs
+}
+
+func (c *callActions) keys(call record.Call) []handler {
+	if inFlight(call) {
+		return []handler{on(keyCancel, func() { c.cancel(call) })}
+	}
+	return when(call.Tool != "" && call.Method == "tools/call",
+		on(keyReplay, func() { c.replay(call.ID, "") }),
+		on(keyEditReplay, func() { c.editAndReplay(call.ID) }))
+}
+
+func (c *callActions) open(call record.Call) { c.nav.open(newCallPage(c.host, c.export, c, call)) }
+
+// openResult opens the page for a call that has just ended, unless the operator is typing in a view other than origin by then.
+func (c *callActions) openResult(page, origin view) {
+	if c.nav.top() != origin && c.nav.typing() {
+		c.host.loop.showSuccess("The call has ended; it is in Calls")
+		return
+	}
+	c.host.loop.toast = toast{}
+	c.nav.open(page)
+}
+
+func (c *callActions) cancel(call record.Call) {
+	name := callName(call)
+	c.nav.confirm("Cancel call", name+" on "+call.Server+", started "+clock(call.Time)+". Its client gets an error.", func() {
+		c.host.do(operator.Command{Action: operator.CancelCall, Call: call.ID}, "Cancelled "+name)
+	})
+	c.nav.dialog.answers[answerNo] = "Keep it"
+}
+
+// replay runs a call again, and compares the results. If arguments is empty, it uses those of the original.
+func (c *callActions) replay(original record.ID, arguments string) {
+	c.host.loop.showSuccess("Replaying…")
+	c.host.send(operator.Command{Action: operator.Replay, Call: original, Arguments: arguments}, func(result string, err error) {
+		if err != nil {
+			return
+		}
+		c.host.loop.background(func() (callback, error) {
+			id, idErr := parseID(result)
+			before, beforeErr := c.host.api.Call(original)
+			after, afterErr := c.host.api.Call(id)
+			comparison := newComparisonPage(c.export, before, after, c.open)
+			return func() { c.openResult(comparison, nil) }, cmp.Or(idErr, beforeErr, afterErr)
+		})
+	})
+}
+
+func (c *callActions) editAndReplay(id record.ID) {
+	c.host.loop.background(func() (callback, error) {
+		detail, err := c.host.api.Call(id)
+		original := cmp.Or(gjson.Get(detail.Request, "params.arguments").Raw, detail.Arguments, "{}")
+		if err == nil && !gjson.Valid(original) {
+			err = errors.New("only the start of this call's arguments is kept, so they cannot be edited")
+		}
+		return func() {
+			// The editor shows masked secrets, so unchanged arguments are replayed from the host's own copy.
+			c.programs.editJSON(original, func(edited string) { c.replay(id, onlyIf(edited != compactJSON(original), edited)) })
+		}, err
+	})
+}
+
+func parseID(s string) (record.ID, error) {
+	id, err := strconv.ParseInt(s, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("the host named the call %q, which is not an id", s)
+	}
+	return record.ID(id), nil
+}
