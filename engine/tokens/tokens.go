@@ -8,13 +8,10 @@ import (
 	"crypto/subtle"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/gofrs/flock"
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/store"
@@ -32,9 +29,10 @@ type Token struct {
 	key string
 }
 
-// Key tells this token from every other, also from an earlier one of the same name. It is no secret.
+// Key identifies the token, and differs from the key of an earlier token with the same name. It is not secret.
 func (t Token) Key() string { return t.key }
 
+// An entry is a token as the file holds it.
 type entry struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
@@ -48,19 +46,20 @@ func (e entry) token() Token { return Token{Name: e.Name, Created: e.Created, ke
 // A Store is safe for concurrent use, by any number of processes.
 type Store struct{ file store.File[[]entry] }
 
-// trust spares most requests a look at the file. A change outwaits it, and so holds from when it returns.
-const trust = 2 * time.Millisecond
+// cacheLifetime is how long a process uses the tokens that it has read before it checks the file again,
+// which spares most requests a system call.
+const cacheLifetime = 2 * time.Millisecond
 
-// Open reads nothing yet.
+// Open returns the Store of a home. The file is read when it is first needed.
 func Open(home config.Home) *Store {
-	return &Store{file: store.File[[]entry]{Path: home.Path("tokens.json"), Trust: trust}}
+	return &Store{file: store.File[[]entry]{Path: home.Path("tokens.json"), Trust: cacheLifetime}}
 }
 
-// Create makes a token and returns its secret, which cannot be had again.
+// Create makes a token and returns its secret, which is not stored and cannot be shown again.
 func (s *Store) Create(name string) (secret string, err error) {
-	const longest = 64
-	if name == "" || utf8.RuneCountInString(name) > longest || strings.TrimSpace(name) != name || text.Visible(name) != name {
-		return "", fmt.Errorf("%.80q cannot name a token; use 1 to %d visible characters, such as the client's name", name, longest)
+	const maxNameLength = 64
+	if name == "" || utf8.RuneCountInString(name) > maxNameLength || strings.TrimSpace(name) != name || text.Visible(name) != name {
+		return "", fmt.Errorf("%.80q cannot name a token; use 1 to %d visible characters, such as the client's name", name, maxNameLength)
 	}
 	secret = Prefix + rand.Text() + rand.Text()
 	hash := sha256.Sum256([]byte(secret))
@@ -76,7 +75,7 @@ func (s *Store) Create(name string) (secret string, err error) {
 	return secret, nil
 }
 
-// Revoke ends a token at once.
+// Revoke removes a token. No process accepts its secret once Revoke has returned.
 func (s *Store) Revoke(name string) error {
 	return s.update(func(entries []entry) ([]entry, error) {
 		if !slices.ContainsFunc(entries, named(name)) {
@@ -113,28 +112,14 @@ func (s *Store) Check(secret string) (Token, bool) {
 	return Token{}, false
 }
 
-// update holds a lock from reading to writing, or a creation could undo a revocation.
+// update changes the tokens under the store's lock, so that a creation in one process cannot undo a revocation in another.
+// Every process sees the change once update has returned.
 func (s *Store) update(change func([]entry) ([]entry, error)) error {
-	if err := os.MkdirAll(filepath.Dir(s.file.Path), 0o700); err != nil {
+	if err := s.file.Update(change); err != nil {
 		return err
 	}
-	lock := flock.New(s.file.Path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
-	}
-	defer time.Sleep(trust)
-	defer lock.Close()
-	time.Sleep(trust) // so that what is read next is the file as it is now
-	entries, err := s.file.Load()
-	if err != nil {
-		return err
-	}
-	if entries, err = change(slices.Clone(entries)); err != nil {
-		return err
-	}
-	if err := s.file.Save(entries); err != nil {
-		return err
-	}
-	// Readers notice a change by its time, and the file system's own clock is too coarse for two quick ones.
-	return os.Chtimes(s.file.Path, time.Time{}, time.Now())
+	// Readers notice a change by the file's time, and the file system's own clock is too coarse to tell two quick changes apart.
+	err := os.Chtimes(s.file.Path, time.Time{}, time.Now())
+	time.Sleep(cacheLifetime)
+	return err
 }

@@ -3,7 +3,9 @@ package tokens
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -24,7 +26,8 @@ func create(t testing.TB, store *Store, name string) string {
 func TestAnotherStoreSeesEachChangeAtOnce(t *testing.T) {
 	home := config.Home{State: t.TempDir()}
 	command, host := Open(home), Open(home)
-	keys, earlier := map[string]bool{}, ""
+	keys := map[string]bool{}
+	earlier := ""
 	for range 30 {
 		secret := create(t, command, "cursor")
 		token, ok := host.Check(secret)
@@ -36,7 +39,8 @@ func TestAnotherStoreSeesEachChangeAtOnce(t *testing.T) {
 				t.Fatalf("%q got in", wrong)
 			}
 		}
-		keys[token.Key()], earlier = true, secret
+		keys[token.Key()] = true
+		earlier = secret
 		if err := command.Revoke("cursor"); err != nil {
 			t.Fatal(err)
 		}
@@ -77,19 +81,53 @@ func TestNames(t *testing.T) {
 	}
 }
 
-func TestRacingChangesAreAllKept(t *testing.T) {
+// A process that has these variables changes tokens on behalf of TestChangesFromSeveralProcessesAreAllKept.
+const (
+	stateVariable = "TOKENS_TEST_STATE"
+	nameVariable  = "TOKENS_TEST_NAME"
+)
+
+func TestChangesFromSeveralProcessesAreAllKept(t *testing.T) {
+	const rounds = 20
+	if state := os.Getenv(stateVariable); state != "" {
+		store := Open(config.Home{State: state})
+		for round := range rounds {
+			name := fmt.Sprint(os.Getenv(nameVariable), round)
+			create(t, store, "revoked "+name)
+			create(t, store, name)
+			if err := store.Revoke("revoked " + name); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return
+	}
+
 	home := config.Home{State: t.TempDir()}
-	var changes sync.WaitGroup
-	for i := range 12 {
-		changes.Go(func() {
-			if _, err := Open(home).Create(fmt.Sprint("client ", i)); err != nil {
-				t.Error(err)
+	var want []string
+	var processes sync.WaitGroup
+	for _, name := range []string{"a", "b", "c"} {
+		for round := range rounds {
+			want = append(want, fmt.Sprint(name, round))
+		}
+		command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		command.Env = append(os.Environ(), stateVariable+"="+home.State, nameVariable+"="+name)
+		processes.Go(func() {
+			if output, err := command.CombinedOutput(); err != nil {
+				t.Errorf("%v: %s", err, output)
 			}
 		})
 	}
-	changes.Wait()
-	if list, err := Open(home).List(); err != nil || len(list) != 12 {
-		t.Errorf("%d tokens, %v", len(list), err)
+	processes.Wait()
+
+	tokens, err := Open(home).List()
+	var got []string
+	for _, token := range tokens {
+		got = append(got, token.Name)
+	}
+	slices.Sort(got)
+	slices.Sort(want)
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q and the error %v, want %q", got, err, want)
 	}
 }
 
@@ -106,7 +144,7 @@ func TestAFileThatCannotBeReadLetsNoOneInAndIsKept(t *testing.T) {
 		if err := os.WriteFile(store.file.Path, []byte(spoilt), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		time.Sleep(trust)
+		time.Sleep(cacheLifetime)
 		_, ok := store.Check(secret)
 		_, err := store.Create("b")
 		if after, _ := os.ReadFile(store.file.Path); ok || err == nil || !strings.Contains(err.Error(), name) || string(after) != spoilt {
