@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	fileSize   = 4 << 20
-	olderFiles = 2
-	bufferSize = 64 << 10
-	flushDelay = 100 * time.Millisecond
+	maxFileSize   = 4 << 20
+	maxOlderFiles = 2
+	bufferSize    = 64 << 10
+	flushDelay    = 100 * time.Millisecond
 )
 
 // A file is one server's log on disk. It is open only while it is written, so an
@@ -30,7 +30,7 @@ type file struct {
 
 	mu      sync.Mutex
 	buffer  []byte // nil unless a flush is due
-	failing bool
+	failing bool   // the last write failed, and that has been reported
 }
 
 func newFile(dir, server string, report func(error)) *file {
@@ -53,11 +53,11 @@ func (f *file) add(stream record.Stream, now time.Time, lines []string) {
 	}
 }
 
-// appendVisible makes a line safe for a terminal, where the file will be read.
+// appendVisible appends a line with its control characters other than tabs spelled out, because people read the file in a terminal.
 func appendVisible(out []byte, line string) []byte {
 	plain := true
 	for i := 0; i < len(line) && plain; i++ {
-		plain = line[i]-' ' <= '~'-' '
+		plain = ' ' <= line[i] && line[i] <= '~'
 	}
 	if plain {
 		return append(out, line...)
@@ -77,22 +77,23 @@ func (f *file) flush() {
 	f.buffer = nil
 }
 
-// write empties the buffer even if it fails: a full disk must not stall a server.
+// write appends the buffer to the file. It empties the buffer even if that fails, because a full disk must not stall a server.
 func (f *file) write() {
-	err := f.append()
+	err := f.appendBuffer()
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = os.MkdirAll(filepath.Dir(f.path), 0o700); err == nil {
-			err = f.append()
+			err = f.appendBuffer()
 		}
 	}
 	if err != nil && !f.failing {
 		f.report(err)
 	}
-	f.buffer, f.failing = f.buffer[:0], err != nil
+	f.buffer = f.buffer[:0]
+	f.failing = err != nil
 }
 
-func (f *file) append() error {
-	if info, err := os.Stat(f.path); err == nil && info.Size()+int64(len(f.buffer)) > fileSize {
+func (f *file) appendBuffer() error {
+	if info, err := os.Stat(f.path); err == nil && info.Size()+int64(len(f.buffer)) > maxFileSize {
 		if err := f.rotate(); err != nil {
 			return err
 		}
@@ -105,19 +106,22 @@ func (f *file) append() error {
 	return errors.Join(err, out.Close())
 }
 
+// rotate renames NAME.log to NAME.log.1, NAME.log.1 to NAME.log.2, and so on, and removes the oldest file.
 func (f *file) rotate() error {
-	newer := func(n int) string {
-		if n == 1 {
-			return f.path
-		}
-		return fmt.Sprintf("%s.%d", f.path, n-1)
-	}
 	// Removing first spares the flush that some file systems make when a rename replaces a file.
-	os.Remove(newer(olderFiles + 1))
-	for n := olderFiles; n > 0; n-- {
-		if err := os.Rename(newer(n), newer(n+1)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	os.Remove(f.rotatedPath(maxOlderFiles))
+	for n := maxOlderFiles; n > 0; n-- {
+		if err := os.Rename(f.rotatedPath(n-1), f.rotatedPath(n)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return nil
+}
+
+// rotatedPath returns the path of the file after n rotations.
+func (f *file) rotatedPath(n int) string {
+	if n == 0 {
+		return f.path
+	}
+	return fmt.Sprintf("%s.%d", f.path, n)
 }

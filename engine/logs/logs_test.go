@@ -27,6 +27,7 @@ var (
 	scanner = threat.New(config.Threats{}, []string{planted})
 )
 
+// marker returns a PEM marker. It is built from parts so that secret scanners do not flag this file.
 func marker(word string) string { return "-----" + word + " PRIVATE" + " KEY-----" }
 
 func maskingStore(dir string) *Store {
@@ -40,10 +41,13 @@ func texts(lines []record.Line) (out []string) {
 	return out
 }
 
-func expect(t interface {
+// A reporter is a testing.T or a rapid.T.
+type reporter interface {
 	Helper()
 	Errorf(string, ...any)
-}, lines []record.Line, want ...string) {
+}
+
+func expect(t reporter, lines []record.Line, want ...string) {
 	t.Helper()
 	if got := texts(lines); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -111,7 +115,8 @@ func TestAnEndlessLineComesInBoundedPieces(t *testing.T) {
 	for shift := -len(planted); shift <= 1; shift++ {
 		store := New(Options{Mask: scanner.Mask})
 		w := store.Writer("s", record.Stderr)
-		before, after := strings.Repeat(".", pieceSize+shift), strings.Repeat("é", 3*pieceSize)
+		before := strings.Repeat(".", pieceSize+shift)
+		after := strings.Repeat("é", 3*pieceSize)
 		fmt.Fprint(w, before+planted+after+"\n")
 		pieces := texts(all(store))
 		if strings.Join(pieces, "") != before+"[masked]"+after || len(pieces) < 3 {
@@ -146,9 +151,10 @@ func TestQueryMergesPagesAndShowsGaps(t *testing.T) {
 	}
 }
 
-func TestLinesOfAMoment(t *testing.T) {
+func TestLinesAreFoundByTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, start := New(Options{}), time.Now()
+		store := New(Options{})
+		start := time.Now()
 		for _, text := range []string{"0", "1", "2", " ", "4"} {
 			store.Add("s", record.Stderr, text)
 			time.Sleep(time.Second)
@@ -183,7 +189,7 @@ func TestFilesArePrivateMaskedRotatedAndComplete(t *testing.T) {
 	for _, suffix := range []string{".2", ".1", ""} {
 		path := filepath.Join(dir, "..%2Fs.log"+suffix)
 		data, err := os.ReadFile(path)
-		if info, _ := os.Stat(path); err != nil || len(data) > fileSize || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+		if info, _ := os.Stat(path); err != nil || len(data) > maxFileSize || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 			t.Fatalf("%s: %v, %d bytes", path, err, len(data))
 		}
 		files = append(files, string(data))

@@ -12,35 +12,36 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// Query returns a window of lines, oldest first. A gap is shown whatever the
-// query seeks, since a match may have been in it. A Limit of zero is no limit.
+// Query returns a window of lines, oldest first. The line that marks dropped lines
+// always matches, since one of those lines may have. A Limit of zero is no limit.
 func (s *Store) Query(query operator.LogQuery) []record.Line {
 	if query.Before == 0 {
 		query.Before = math.MaxInt64
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var walks merge
+	var cursors cursorHeap
 	for name, log := range s.servers {
 		if query.Server == "" || query.Server == name {
-			if walk := newWalk(log, query); walk.seek(query.Contains) {
-				walks = append(walks, walk)
+			if c := newCursor(log, query); c.seek(query.Contains) {
+				cursors = append(cursors, c)
 			}
 		}
 	}
-	heap.Init(&walks)
+	heap.Init(&cursors)
 	var lines []record.Line
-	for len(walks) > 0 && (query.Limit <= 0 || len(lines) < query.Limit) {
-		walk := walks[0]
-		if walk.index < 0 {
-			lines = append(lines, walk.log.gap())
+	for len(cursors) > 0 && (query.Limit <= 0 || len(lines) < query.Limit) {
+		c := cursors[0]
+		if c.index == gapIndex {
+			lines = append(lines, c.log.gap())
 		} else {
-			lines = append(lines, walk.log.line(*walk.entry()))
+			lines = append(lines, c.log.line(*c.entry()))
 		}
-		if walk.advance(); !walk.seek(query.Contains) {
-			heap.Pop(&walks)
+		c.advance()
+		if c.seek(query.Contains) {
+			heap.Fix(&cursors, 0)
 		} else {
-			heap.Fix(&walks, 0)
+			heap.Pop(&cursors)
 		}
 	}
 	if !query.Forward {
@@ -49,51 +50,66 @@ func (s *Store) Query(query operator.LogQuery) []record.Line {
 	return lines
 }
 
-// A walk goes through one server's lines, where index -1 is the gap.
-type walk struct {
-	log               *serverLog
-	index, step, left int
+// A cursor moves through one server's lines, forwards or backwards.
+type cursor struct {
+	log   *serverLog
+	index int // of the current line, or gapIndex
+	step  int // 1 or -1
+	left  int // how many lines remain, the current one included
 }
 
-func newWalk(log *serverLog, query operator.LogQuery) *walk {
+// gapIndex is the index of the line that stands for the dropped lines.
+const gapIndex = -1
+
+func newCursor(log *serverLog, query operator.LogQuery) *cursor {
 	from := sort.Search(log.count, func(i int) bool { return log.at(i).seq > query.After })
 	to := sort.Search(log.count, func(i int) bool { return log.at(i).seq >= query.Before })
 	if gap := log.lastDropped.seq; log.dropped > 0 && query.After < gap && gap < query.Before {
-		from = -1
+		from = gapIndex
 	}
 	if query.Forward {
-		return &walk{log, from, 1, to - from}
+		return &cursor{log: log, index: from, step: 1, left: to - from}
 	}
-	return &walk{log, to - 1, -1, to - from}
+	return &cursor{log: log, index: to - 1, step: -1, left: to - from}
 }
 
-func (w *walk) advance() { w.index, w.left = w.index+w.step, w.left-1 }
-
-// seek goes on to the gap or to a line that holds the text, and reports whether there is one.
-func (w *walk) seek(text string) bool {
-	for w.left > 0 && w.index >= 0 && !record.ContainsFold(w.entry().text, text) {
-		w.advance()
-	}
-	return w.left > 0
+func (c *cursor) advance() {
+	c.index += c.step
+	c.left--
 }
 
-func (w *walk) entry() *entry {
-	if w.index < 0 {
-		return &w.log.lastDropped
+// seek advances to the gap or to the next line that holds the text, and reports whether there is one.
+func (c *cursor) seek(text string) bool {
+	for c.left > 0 && c.index != gapIndex && !record.ContainsFold(c.entry().text, text) {
+		c.advance()
 	}
-	return w.log.at(w.index)
+	return c.left > 0
 }
 
-// A merge is a heap with the walk whose line comes next on top.
-type merge []*walk
+func (c *cursor) entry() *entry {
+	if c.index == gapIndex {
+		return &c.log.lastDropped
+	}
+	return c.log.at(c.index)
+}
 
-func (m merge) Len() int           { return len(m) }
-func (m merge) Less(i, j int) bool { return (m[i].entry().seq < m[j].entry().seq) == (m[i].step > 0) }
-func (m merge) Swap(i, j int)      { m[i], m[j] = m[j], m[i] }
-func (m *merge) Push(w any)        { *m = append(*m, w.(*walk)) }
-func (m *merge) Pop() any          { *m = (*m)[:len(*m)-1]; return nil }
+// A cursorHeap merges the servers' lines. The cursor whose line comes next is on top.
+type cursorHeap []*cursor
 
-// Between returns the last lines, at most limit, that a server wrote in a time, oldest first.
+func (h cursorHeap) Len() int { return len(h) }
+func (h cursorHeap) Less(i, j int) bool {
+	return (h[i].entry().seq < h[j].entry().seq) == (h[i].step > 0)
+}
+func (h cursorHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *cursorHeap) Push(c any)   { *h = append(*h, c.(*cursor)) }
+
+func (h *cursorHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+// Between returns the last lines, at most limit, that a server wrote between two times, oldest first.
 func (s *Store) Between(server string, from, to time.Time, limit int) []record.Line {
 	return s.last(server, from, limit, func(line *entry) bool { return !time.Unix(0, line.nanos).After(to) })
 }

@@ -1,5 +1,5 @@
-// Package logs keeps what servers write: masked, in memory within a budget for
-// each server, and in rotated files. Start with [New].
+// Package logs keeps what servers write, with secrets masked. The latest lines of each
+// server stay in memory, and all lines go to rotated files. Start with [New].
 package logs
 
 import (
@@ -17,9 +17,9 @@ type Options struct {
 	Dir string
 	// Mask hides the secrets in a line.
 	Mask func(string) string
-	// MaskUnfinished stands in for Mask on a line that may go on, and also hides the start of a secret.
+	// MaskUnfinished replaces Mask for a line whose end has not come yet. It also hides the start of a secret.
 	MaskUnfinished func(string) string
-	// Changed says "look again". It is called often, with no lock of the Store held, and must be cheap.
+	// Changed is called when there are new lines. It is called often, with no lock of the Store held, and must be cheap.
 	Changed func()
 	// Budget is how many bytes of each server's lines stay in memory; 1 MiB if zero.
 	Budget int
@@ -35,18 +35,18 @@ type Store struct {
 	closed  bool
 }
 
-// A serverLog is a ring of lines. Store.mu guards all but the file.
+// A serverLog holds one server's latest lines in a ring buffer. Store.mu guards every field but file.
 type serverLog struct {
 	name        string
 	ring        []entry // its length is zero or a power of two
 	head, count int
 	bytes       int
-	// lastDropped is the newest of the dropped lines, whose place the gap takes.
+	// lastDropped is the newest of the dropped lines, whose sequence number and time the gap line takes.
 	lastDropped entry
 	dropped     int64
 
-	added map[record.Stream]*keyGuard // for the lines that come through Add
-	file  *file
+	keyMaskers map[record.Stream]*keyMasker // for the lines that come through Add; each Writer has its own
+	file       *file
 }
 
 type entry struct {
@@ -55,7 +55,7 @@ type entry struct {
 	text       string
 }
 
-// entryCost is what a line takes besides its text.
+// entryCost is how many bytes a line takes besides its text.
 const entryCost = 64
 
 // New returns an empty Store.
@@ -75,6 +75,7 @@ func New(options Options) *Store {
 	return &Store{options: options, servers: map[string]*serverLog{}}
 }
 
+// server returns a server's log, which it creates if there is none.
 func (s *Store) server(name string) *serverLog {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -83,7 +84,7 @@ func (s *Store) server(name string) *serverLog {
 		log = &serverLog{name: name}
 		if s.options.Dir != "" {
 			log.file = newFile(s.options.Dir, name, func(err error) {
-				s.remember(log, record.Host, time.Now(), []string{"cannot keep this log in a file: " + err.Error()})
+				s.addToRing(log, record.Host, time.Now(), []string{"cannot keep this log in a file: " + err.Error()})
 			})
 		}
 		s.servers[name] = log
@@ -95,33 +96,37 @@ func (s *Store) server(name string) *serverLog {
 func (s *Store) Add(server string, stream record.Stream, text string) {
 	log := s.server(server)
 	s.mu.Lock()
-	if log.added == nil {
-		log.added = map[record.Stream]*keyGuard{}
+	if log.keyMaskers == nil {
+		log.keyMaskers = map[record.Stream]*keyMasker{}
 	}
-	guard := log.added[stream]
-	if guard == nil {
-		guard = new(keyGuard)
-		log.added[stream] = guard
+	keys := log.keyMaskers[stream]
+	if keys == nil {
+		keys = new(keyMasker)
+		log.keyMaskers[stream] = keys
 	}
 	s.mu.Unlock()
-	w := writer{store: s, log: log, stream: stream, guard: guard}
+	w := writer{store: s, log: log, stream: stream, keys: keys}
 	w.split([]byte(strings.TrimSuffix(text, "\n") + "\n"))
 }
 
-func (s *Store) record(log *serverLog, stream record.Stream, lines []string) {
+// addLines puts masked lines in memory and in the file.
+func (s *Store) addLines(log *serverLog, stream record.Stream, lines []string) {
 	if len(lines) == 0 {
 		return
 	}
 	now := time.Now()
-	closed := s.remember(log, stream, now, lines)
-	if log.file != nil {
-		if log.file.add(stream, now, lines); closed {
-			log.file.flush()
-		}
+	closed := s.addToRing(log, stream, now, lines)
+	if log.file == nil {
+		return
+	}
+	log.file.add(stream, now, lines)
+	if closed {
+		log.file.flush()
 	}
 }
 
-func (s *Store) remember(log *serverLog, stream record.Stream, now time.Time, lines []string) (closed bool) {
+// addToRing puts lines in memory, and reports whether the Store has been closed.
+func (s *Store) addToRing(log *serverLog, stream record.Stream, now time.Time, lines []string) (closed bool) {
 	defer s.options.Changed()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -132,7 +137,7 @@ func (s *Store) remember(log *serverLog, stream record.Stream, now time.Time, li
 	return s.closed
 }
 
-// Close writes out what the files lack. Lines that come later are written at once.
+// Close writes the buffered lines to the files. Lines that come later are written at once.
 func (s *Store) Close() {
 	s.mu.Lock()
 	s.closed = true
@@ -148,23 +153,28 @@ func (s *Store) Close() {
 	}
 }
 
+// at returns line i, where 0 is the oldest line in memory.
 func (l *serverLog) at(i int) *entry { return &l.ring[(l.head+i)&(len(l.ring)-1)] }
 
+// push adds a line, and drops the oldest lines until the rest fit the budget.
 func (l *serverLog) push(line entry, budget int) {
-	for l.bytes += len(line.text) + entryCost; l.bytes > budget && l.count > 0; l.count-- {
+	l.bytes += len(line.text) + entryCost
+	for l.bytes > budget && l.count > 0 {
 		oldest := l.at(0)
 		l.bytes -= len(oldest.text) + entryCost
 		oldest.text = ""
 		l.lastDropped = *oldest
 		l.dropped++
 		l.head++
+		l.count--
 	}
 	if l.count == len(l.ring) {
 		grown := make([]entry, max(4, 2*l.count))
 		for i := range l.count {
 			grown[i] = *l.at(i)
 		}
-		l.ring, l.head = grown, 0
+		l.ring = grown
+		l.head = 0
 	}
 	*l.at(l.count) = line
 	l.count++
@@ -174,8 +184,10 @@ func (l *serverLog) line(e entry) record.Line {
 	return record.Line{Seq: e.seq, Time: time.Unix(0, e.nanos), Server: l.name, Stream: e.stream, Text: e.text}
 }
 
+// gap returns the line that stands for the dropped lines.
 func (l *serverLog) gap() record.Line {
 	line := l.line(l.lastDropped)
-	line.Stream, line.Text = record.Gap, fmt.Sprintf("earlier lines dropped from memory: %d", l.dropped)
+	line.Stream = record.Gap
+	line.Text = fmt.Sprintf("earlier lines dropped from memory: %d", l.dropped)
 	return line
 }

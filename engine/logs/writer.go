@@ -3,6 +3,7 @@ package logs
 import (
 	"bytes"
 	"io"
+	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -11,12 +12,12 @@ import (
 )
 
 const (
-	// A longer line is recorded in pieces of this size.
+	// pieceSize is the size of the pieces in which a longer line is recorded.
 	pieceSize = 8 << 10
-	// lookahead is what must be known beyond a piece to see a secret that its end would cut.
+	// lookahead is how many bytes beyond a piece are read first, so that a secret which spans two pieces is still masked.
 	lookahead = 4 << 10
-	// patience is how long an unfinished line waits for its end.
-	patience = 300 * time.Millisecond
+	// unfinishedLineTimeout is how long an unfinished line waits for its end before it is shown.
+	unfinishedLineTimeout = 300 * time.Millisecond
 )
 
 // A writer turns a stream of bytes into masked lines.
@@ -24,32 +25,32 @@ type writer struct {
 	store  *Store
 	log    *serverLog
 	stream record.Stream
-	guard  *keyGuard
+	keys   *keyMasker
 
 	mu      sync.Mutex
-	pending []byte // of the unfinished line, and not yet recorded
-	// shown is the end of what has been recorded of the unfinished line. The
-	// rest is masked together with it.
-	shown   string
-	afterCR bool // a CR ended the last line, so an LF makes no other
-	timer   *time.Timer
-	due     bool
-	lines   []string // ready to be recorded
+	pending []byte // the part of the unfinished line that has not been recorded
+	// shown is the last recorded part of the unfinished line, unmasked. It is masked again
+	// together with what follows, because a secret may begin in it.
+	shown    string
+	afterCR  bool // a CR ended the last line, so an LF that follows ends no further line
+	timer    *time.Timer
+	timerSet bool
+	lines    []string // ready to be recorded
 }
 
 // Writer returns a sink for one stream of one process. LF, CRLF and CR each end
 // a line. Closing it records an unfinished line at once.
 func (s *Store) Writer(server string, stream record.Stream) io.WriteCloser {
-	return &writer{store: s, log: s.server(server), stream: stream, guard: new(keyGuard)}
+	return &writer{store: s, log: s.server(server), stream: stream, keys: new(keyMasker)}
 }
 
 func (w *writer) Write(data []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.split(data)
-	if len(w.pending) > 0 && !w.due {
-		w.due = true
-		w.timer = time.AfterFunc(patience, w.showUnfinished)
+	if len(w.pending) > 0 && !w.timerSet {
+		w.timerSet = true
+		w.timer = time.AfterFunc(unfinishedLineTimeout, w.showUnfinished)
 	}
 	return len(data), nil
 }
@@ -63,8 +64,8 @@ func (w *writer) Close() error {
 }
 
 func (w *writer) cancelTimer() {
-	if w.due {
-		w.due = false
+	if w.timerSet {
+		w.timerSet = false
 		w.timer.Stop()
 	}
 }
@@ -72,20 +73,22 @@ func (w *writer) cancelTimer() {
 func (w *writer) showUnfinished() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.due = false
+	w.timerSet = false
 	w.showRest()
 }
 
+// showRest records the unfinished line as far as it has come.
 func (w *writer) showRest() {
 	if n := wholeRunes(w.pending); n > 0 {
 		w.show(n, w.store.options.MaskUnfinished, false)
-		w.record()
+		w.flush()
 	}
 }
 
+// split records the lines that data completes, and keeps the rest as pending.
 func (w *writer) split(data []byte) {
-	// Recording now and then bounds both the memory and the time that the Store is locked.
-	const batch = 256
+	// Flushing now and then bounds both the memory and the time that the Store is locked.
+	const maxLinesPerFlush = 256
 	for len(data) > 0 {
 		window := data[:min(len(data), pieceSize+lookahead-len(w.pending))]
 		end := lineEnd(window)
@@ -96,18 +99,20 @@ func (w *writer) split(data []byte) {
 		} else if len(w.pending) == pieceSize+lookahead {
 			w.show(wholeRunes(w.pending[:pieceSize]), w.store.options.Mask, false)
 		}
-		if data = data[end:]; len(w.lines) >= batch {
-			w.record()
+		data = data[end:]
+		if len(w.lines) >= maxLinesPerFlush {
+			w.flush()
 		}
 	}
-	w.record()
+	w.flush()
 	if len(w.pending) == 0 && cap(w.pending) > 1<<10 {
 		w.pending = nil
 	}
 }
 
+// lineEnd returns the index of the first CR or LF, or len(data) if there is none.
 func lineEnd(data []byte) int {
-	// Short steps keep a text with only one of the two line ends linear.
+	// Searching in short steps keeps the time linear for a text that has only CRs.
 	const step = 256
 	for at := 0; at < len(data); at += step {
 		part := data[at:min(len(data), at+step)]
@@ -117,24 +122,27 @@ func lineEnd(data []byte) int {
 		}
 		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
 			return at + cr
-		} else if end >= 0 {
+		}
+		if end >= 0 {
 			return at + end
 		}
 	}
 	return len(data)
 }
 
-// endLine records the pending text. A CR only goes back over the line, so it makes no blank one.
+// endLine records the pending text. A CR only returns to the start of a line, so it never makes a blank line.
 func (w *writer) endLine(cr bool) {
 	w.cancelTimer()
 	blank := len(w.pending) == 0 && w.shown == ""
 	if len(w.pending) > 0 || blank && !cr && !w.afterCR {
 		w.show(len(w.pending), w.store.options.Mask, true)
 	}
-	w.shown, w.afterCR = "", cr && (!blank || w.afterCR)
+	w.shown = ""
+	w.afterCR = cr && (!blank || w.afterCR)
 }
 
-// show makes a line of the first n pending bytes, masked in view of all that is known around them.
+// show makes a line of the first n pending bytes. It masks them together with the text before and after them,
+// and then cuts that text off again.
 func (w *writer) show(n int, mask func(string) string, ended bool) {
 	known := w.shown + string(w.pending)
 	upTo := known[:len(w.shown)+n]
@@ -143,19 +151,22 @@ func (w *writer) show(n int, mask func(string) string, ended bool) {
 		text = text[:sharedPrefix(text, mask(upTo))]
 	}
 	if w.shown != "" {
-		text = string([]byte(text[sharedPrefix(text, w.store.options.Mask(w.shown)):]))
+		// The copy keeps the stored line from holding on to the memory of the whole text.
+		text = strings.Clone(text[sharedPrefix(text, w.store.options.Mask(w.shown)):])
 	}
-	w.lines = append(w.lines, w.guard.mask(text, upTo, ended))
+	w.lines = append(w.lines, w.keys.mask(text, upTo, ended))
 	w.shown = upTo[max(0, len(upTo)-pieceSize):]
 	w.pending = w.pending[:copy(w.pending, w.pending[n:])]
 }
 
-func (w *writer) record() {
-	w.store.record(w.log, w.stream, w.lines)
+// flush hands the finished lines to the Store.
+func (w *writer) flush() {
+	w.store.addLines(w.log, w.stream, w.lines)
 	clear(w.lines)
 	w.lines = w.lines[:0]
 }
 
+// sharedPrefix returns the length of the longest common prefix.
 func sharedPrefix(a, b string) int {
 	n := min(len(a), len(b))
 	if a[:n] == b[:n] {
