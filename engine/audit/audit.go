@@ -3,7 +3,8 @@
 //
 // Callers only queue records. One goroutine writes them, many to a transaction,
 // and removes what the limits no longer allow. Several processes may share a file.
-// Text is stored as it is given: mask and bound it first.
+// Text is stored as it is given, so callers mask it and bound its length first.
+// migrate.go has the tables, and says how to change them.
 package audit
 
 import (
@@ -32,39 +33,44 @@ type Log struct {
 	limits config.Audit
 	fault  atomic.Pointer[error]
 
-	mu     sync.Mutex
-	room   sync.Cond // signals that the queue has shrunk, or never will
-	queue  *batch
-	busy   bool // a batch is being written
-	lost   int  // records that found no room during a fault
-	closed bool
+	// mu guards the fields of this group.
+	mu      sync.Mutex
+	room    sync.Cond // signals that the queue has shrunk, or that waiting for it has become useless
+	queue   *batch
+	writing bool // a batch is being written
+	lost    int  // how many records found no room in the queue during a fault
+	closed  bool
 
-	wake, urgent chan struct{}
-	stopped      chan struct{}
+	writeSoon chan struct{} // asks the writer to store the queue after batchDelay
+	writeNow  chan struct{}
+	stopped   chan struct{} // closed when the writer has ended; nil in a read-only Log
 
-	reading sync.Mutex
-	reader  *database // opened by the first query
-	retired bool      // no more queries
+	// readMu guards the fields of this group. It is never held together with mu.
+	readMu       sync.Mutex
+	reader       *database // opened by the first query
+	readerClosed bool
 }
 
-// Open opens or creates an audit, and gives [record.NewID] a lane that no other
-// process on this file has. A limit of zero is no limit. A full disk is no error
+// Open opens or creates an audit, migrates it to the current format, and gives [record.NewID] a writer ID
+// that no other process on this file has. A limit of zero is no limit. A full disk is no error
 // here: it shows as a [Log.Fault] until there is room.
 func Open(path string, limits config.Audit) (*Log, error) {
 	l := newLog(path)
 	l.limits = limits
 	w := &writer{log: l}
-	if err := w.connect(); isDiskFull(err) || cannotGrow(err) {
-		l.setFault(err)
-	} else if err != nil {
+	err := w.connect()
+	if err != nil && !isDiskFull(err) && !isFailedWrite(err) {
 		return nil, l.explain("open", err)
 	}
-	l.wake, l.urgent, l.stopped = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{})
+	l.setFault(err)
+	l.writeSoon = make(chan struct{}, 1)
+	l.writeNow = make(chan struct{}, 1)
+	l.stopped = make(chan struct{})
 	go w.run()
 	return l, nil
 }
 
-// OpenReadOnly opens an audit for queries. One that does not exist yet reads as empty.
+// OpenReadOnly opens an audit for queries, and does not migrate it. An audit that does not exist yet reads as empty.
 func OpenReadOnly(path string) (*Log, error) {
 	l := newLog(path)
 	l.closed = true
@@ -87,27 +93,28 @@ func newLog(path string) *Log {
 // a kill of the process. If it fails, neither is stored and the call must not run.
 func (l *Log) Commit(call record.Call, decision record.Decision) error {
 	decision.Call = call.ID
-	return l.await(func(b *batch) { b.approvals = append(b.approvals, approval{call, decision}) })
+	return l.storeNow(func(b *batch) { b.approvals = append(b.approvals, approval{call, decision}) })
 }
 
 // Flush returns once all that was queued has been stored.
-func (l *Log) Flush() error { return l.await(func(*batch) {}) }
+func (l *Log) Flush() error { return l.storeNow(func(*batch) {}) }
 
-func (l *Log) await(add func(*batch)) error {
+// storeNow adds to the queue, and waits until the writer has tried to store it.
+func (l *Log) storeNow(add func(*batch)) error {
 	l.mu.Lock()
 	if l.closed {
 		l.mu.Unlock()
 		return ErrClosed
 	}
 	add(l.queue)
-	outcome := l.queue.outcome
-	signal(l.urgent)
+	result := l.queue.result
+	signal(l.writeNow)
 	l.mu.Unlock()
-	<-outcome.done
-	return outcome.err
+	<-result.done
+	return result.err
 }
 
-// Call queues a call, in place of any with its ID. Like the methods that follow,
+// Call queues a call, which replaces any call with its ID. Like the methods that follow,
 // it waits only while the queue is full and the disk is working.
 func (l *Log) Call(call record.Call) {
 	l.enqueue(len(call.Arguments)+len(call.Result), func(b *batch) { b.calls = append(b.calls, call) })
@@ -131,7 +138,7 @@ func (l *Log) Event(event record.Event) {
 	l.enqueue(len(event.Message), func(b *batch) { b.events = append(b.events, event) })
 }
 
-// Session queues a session, in place of any with its ID.
+// Session queues a session, which replaces any session with its ID.
 func (l *Log) Session(session record.Session) {
 	l.enqueue(len(session.Client), func(b *batch) { b.sessions = append(b.sessions, session) })
 }
@@ -139,22 +146,24 @@ func (l *Log) Session(session record.Session) {
 func (l *Log) enqueue(textSize int, add func(*batch)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.queue.size >= queueSize && l.fault.Load() == nil && !l.closed {
+	for l.queue.size >= maxQueueSize && l.fault.Load() == nil && !l.closed {
 		l.room.Wait()
 	}
-	if l.closed || l.queue.size >= queueSize {
+	if l.closed || l.queue.size >= maxQueueSize {
 		l.lost++
 		return
 	}
 	if l.queue.size == 0 {
-		signal(l.wake)
+		signal(l.writeSoon)
 	}
 	add(l.queue)
-	if l.queue.size += recordSize + textSize; l.queue.size >= batchSize && l.fault.Load() == nil {
-		signal(l.urgent)
+	l.queue.size += recordSize + textSize
+	if l.queue.size >= maxBatchSize && l.fault.Load() == nil {
+		signal(l.writeNow)
 	}
 }
 
+// signal sends on a channel of capacity one, unless a signal is already waiting there.
 func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
@@ -179,11 +188,12 @@ func (l *Log) setFault(err error) {
 	l.fault.Store(&fault)
 }
 
+// explain adds the file's path to an error, and what the user can do about it.
 func (l *Log) explain(verb string, err error) error {
 	switch {
 	case isDiskFull(err):
 		err = fmt.Errorf("%w; free some space, and it resumes by itself", ErrDiskFull)
-	case cannotGrow(err):
+	case isFailedWrite(err):
 		err = fmt.Errorf("%w, or is failing; free some space, and it resumes by itself", ErrDiskFull)
 	case isDamaged(err):
 		err = fmt.Errorf("%w; move the file away to start a new audit", err)
@@ -193,45 +203,55 @@ func (l *Log) explain(verb string, err error) error {
 
 // Close stores what is queued, and reports if it could not.
 func (l *Log) Close() error {
-	l.reading.Lock()
-	l.retired = true
+	l.readMu.Lock()
+	l.readerClosed = true
 	l.reader.close()
 	l.reader = nil
-	l.reading.Unlock()
+	l.readMu.Unlock()
 	if l.stopped == nil {
 		return nil
 	}
 	l.mu.Lock()
 	l.closed = true
 	l.room.Broadcast()
-	signal(l.urgent)
+	signal(l.writeNow)
 	l.mu.Unlock()
 	<-l.stopped
 	return l.Fault()
 }
 
-// read runs a query on one snapshot that holds all that this Log has queued. It
-// does nothing if there is no audit yet.
-func (l *Log) read(query func(*database) error) (err error) {
+// read runs a query on one snapshot, which holds every record that this Log has queued.
+// It does nothing if there is no audit yet.
+func (l *Log) read(query func(*database) error) error {
 	l.mu.Lock()
-	behind := l.queue.size > 0 || l.busy
+	unstored := l.queue.size > 0 || l.writing
 	l.mu.Unlock()
-	if behind && l.Fault() == nil {
-		_ = l.Flush() // a failure shows in Fault, and what is stored can still be read
+	if unstored && l.Fault() == nil {
+		_ = l.Flush() // A failure shows in Fault, and what is stored can still be read.
 	}
-	l.reading.Lock()
-	defer l.reading.Unlock()
-	switch {
-	case l.retired:
-		err = os.ErrClosed
-	case l.reader == nil:
-		l.reader, err = openReader(l.path)
-	}
-	if l.reader != nil {
-		err = l.reader.transact("BEGIN", func() error { return query(l.reader) })
-	}
-	if err != nil {
+	if err := l.readSnapshot(query); err != nil {
 		return l.explain("read", err)
 	}
 	return nil
+}
+
+func (l *Log) readSnapshot(query func(*database) error) (err error) {
+	l.readMu.Lock()
+	defer l.readMu.Unlock()
+	if l.readerClosed {
+		return os.ErrClosed
+	}
+	if l.reader == nil {
+		l.reader, err = openReader(l.path)
+	}
+	if l.reader == nil {
+		return err
+	}
+	return l.reader.transact(beginRead, func() error {
+		// A host may have migrated the file since the last query.
+		if err := l.reader.readVersion(len(migrations)); err != nil {
+			return err
+		}
+		return query(l.reader)
+	})
 }

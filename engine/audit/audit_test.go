@@ -22,6 +22,7 @@ import (
 	"mcpconsole/engine/record"
 )
 
+// must returns value, and panics on an error, so that goroutines and helper processes can use it too.
 func must[T any](value T, err error) T {
 	check(err)
 	return value
@@ -33,6 +34,7 @@ func check(err error) {
 	}
 }
 
+// scratch returns a path for an audit, with characters that an SQLite URI would take as syntax.
 func scratch(t testing.TB) string { return filepath.Join(t.TempDir(), "state ?#%", "audit.db") }
 
 func open(t testing.TB, path string, limits config.Audit) *Log {
@@ -50,7 +52,8 @@ func openReadOnly(t testing.TB, path string) *Log {
 func sample(n int) record.Call {
 	return record.Call{
 		ID: record.NewID(), Time: time.Unix(0, time.Now().UnixNano()), Session: "s1", Client: "editor", Server: "files",
-		Method: "tools/call", Tool: "echo", Verdict: "read", Outcome: record.OK, Duration: time.Millisecond, RequestSize: 120, ReplySize: 99,
+		Method: "tools/call", Tool: "echo", Verdict: record.VerdictRead, Outcome: record.OK, Duration: time.Millisecond,
+		RequestSize: 120, ReplySize: 99,
 		Arguments: fmt.Sprintf(`{"message":"hello %d"}`, n), Result: fmt.Sprintf(`{"content":[{"type":"text","text":"Echo: hello %d"}]}`, n),
 	}
 }
@@ -99,15 +102,16 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 	denial := record.Decision{Time: call.Time, Call: call.ID, Decision: approvals.Decision{By: "expiry"}}
 	alert := record.Alert{
 		ID: record.NewID(), Time: call.Time, Call: call.ID, Session: "s1", Server: "files", Tool: "echo",
-		Place: "result", Kind: "keys", Pattern: "sk-", Severity: record.High, Context: "[masked]",
+		Place: record.InResult, Kind: "keys", Pattern: "sk-", Severity: record.High, Context: "key [masked]", Match: record.Span{From: 4, To: 12},
 	}
 	event := record.Event{Time: call.Time, Server: "files", Kind: "failed", Message: "exit 3"}
-	session := record.Session{ID: "s1", Client: "editor", Transport: "connect", Revision: "2025-06-18", Started: call.Time}
+	session := record.Session{ID: "s1", Client: "editor", Transport: record.ViaConnect, Revision: "2025-06-18", Started: call.Time}
 
 	log.Session(session)
 	check(log.Commit(call, decision))
 	expectEqual(t, everything(openReadOnly(t, path)), []record.Call{call})
-	call.Outcome, session.Ended = record.Error, call.Time.Add(time.Second)
+	call.Outcome = record.Error
+	session.Ended = call.Time.Add(time.Second)
 	log.Call(call)
 	log.Decision(denial)
 	log.Alert(alert)
@@ -119,7 +123,8 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 	decisions := []record.Decision{decision, denial}
 	expectEqual(t, must(log.Detail(call.ID)), record.Detail{Call: call, Decisions: decisions, Alerts: []record.Alert{alert}})
 	expectEqual(t, must(log.Decisions(call.ID, 7)), map[record.ID][]record.Decision{call.ID: decisions})
-	expectEqual(t, must(log.Alerts(operator.CallQuery{Filter: record.Filter{Server: "files", Words: []string{"KEYS"}}})), []record.Alert{alert})
+	keys := record.Filter{Server: "files", Words: []string{"KEYS"}}
+	expectEqual(t, must(log.Alerts(operator.CallQuery{Filter: keys})), []record.Alert{alert})
 	expectEqual(t, len(must(log.Alerts(operator.CallQuery{Filter: record.Filter{Words: []string{"absent"}}}))), 0)
 	expectEqual(t, must(log.Events(record.Filter{Server: "files"}, 0)), []record.Event{event})
 	expectEqual(t, must(log.Sessions(record.Filter{}, 5)), []record.Session{session})
@@ -135,7 +140,8 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 func TestRecordsAreStoredWithin100ms(t *testing.T) {
 	path := scratch(t)
 	synctest.Test(t, func(t *testing.T) {
-		log, reader := open(t, path, config.Audit{}), openReadOnly(t, path)
+		log := open(t, path, config.Audit{})
+		reader := openReadOnly(t, path)
 		for n := 1; n <= 200; n++ {
 			log.Event(record.Event{Time: time.Now()})
 			time.Sleep(10 * time.Millisecond)
@@ -149,7 +155,7 @@ func TestRecordsAreStoredWithin100ms(t *testing.T) {
 func TestFilesArePrivate(t *testing.T) {
 	path := scratch(t)
 	check(open(t, path, config.Audit{}).Commit(running(1), allowed))
-	for _, file := range []string{filepath.Dir(path), path, path + "-wal", path + "-shm", path + "-lanes"} {
+	for _, file := range []string{filepath.Dir(path), path, path + "-wal", path + "-shm", path + lockDirSuffix, lockPath(path, 0)} {
 		if mode := must(os.Stat(file)).Mode(); mode&0o077 != 0 && runtime.GOOS != "windows" {
 			t.Errorf("%s is %v", file, mode)
 		}
@@ -160,7 +166,7 @@ func TestAFileThatIsNotOursIsRefusedUntouched(t *testing.T) {
 	for want, prepare := range map[string]func(path string){
 		"newer mcpconsole": func(path string) {
 			check(must(Open(path, config.Audit{})).Close())
-			execute(path, "PRAGMA user_version = 2")
+			execute(path, fmt.Sprint("PRAGMA user_version = ", len(migrations)+1))
 		},
 		"another program's": func(path string) { execute(path, "CREATE TABLE notes (text)") },
 		"move the file":     func(path string) { check(os.WriteFile(path, bytes.Repeat([]byte("text"), 999), 0o600)) },
@@ -191,7 +197,8 @@ func TestAMissingAuditReadsAsEmptyAndIsNotCreated(t *testing.T) {
 
 func TestNothingIsDroppedUnderLoad(t *testing.T) {
 	const hosts, writers, calls = 3, 4, 1500
-	path, padding := scratch(t), strings.Repeat("x", 2000)
+	path := scratch(t)
+	padding := strings.Repeat("x", 2000)
 	var all sync.WaitGroup
 	for range hosts {
 		all.Go(func() {
@@ -201,7 +208,8 @@ func TestNothingIsDroppedUnderLoad(t *testing.T) {
 				host.Go(func() {
 					for n := range calls {
 						call := sample(n)
-						if call.Result += padding; n == calls-1 {
+						call.Result += padding
+						if n == calls-1 {
 							check(log.Commit(call, allowed))
 						} else {
 							log.Call(call)
@@ -226,13 +234,13 @@ func TestACallInFlightReadsAsInterruptedOnceItsHostIsGone(t *testing.T) {
 	second := open(t, path, config.Audit{})
 	other := running(2)
 	check(second.Commit(other, allowed))
-	if old.ID.Lane() == other.ID.Lane() || outcome(old.ID) != record.Running {
-		t.Fatalf("two hosts share a lane, or a live call reads as %s", outcome(old.ID))
+	if old.ID.WriterID() == other.ID.WriterID() || outcome(old.ID) != record.Running {
+		t.Fatalf("two hosts share a writer ID, or a live call reads as %s", outcome(old.ID))
 	}
 	check(first.Close())
 	expectEqual(t, outcome(old.ID), record.Interrupted)
 	eventually(t, "the clock passes the ID", func() bool { return time.Since(other.ID.Time()) > time.Millisecond })
-	third := open(t, path, config.Audit{}) // takes the first one's lane
+	third := open(t, path, config.Audit{}) // It takes the first host's writer ID.
 	for want, id := range map[record.Outcome]record.ID{record.Interrupted: old.ID, record.Running: other.ID} {
 		if calls := must(third.Calls(operator.CallQuery{Filter: record.Filter{Outcome: want}})); len(calls) != 1 || calls[0].ID != id {
 			t.Errorf("%s: got %+v", want, calls)
@@ -273,13 +281,17 @@ func TestRetentionBySizeKeepsTheNewest(t *testing.T) {
 		for n := range limit / 128 {
 			call := sample(int(n))
 			ids = append(ids, call.ID)
-			if log.Call(call); n%10 == 0 {
+			log.Call(call)
+			if n%10 == 0 {
 				log.Alert(record.Alert{Time: call.Time, Call: call.ID})
 			}
 		}
 		check(log.Flush())
 		eventually(t, "the file fits", func() (fits bool) {
-			check(log.read(func(db *database) error { fits = must(db.number("PRAGMA page_count"))*pageSize <= limit; return nil }))
+			check(log.read(func(db *database) error {
+				fits = must(db.number("PRAGMA page_count"))*pageSize <= limit
+				return nil
+			}))
 			return fits
 		})
 		check(log.Close())

@@ -3,6 +3,7 @@
 package audit
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"syscall"
 	"testing"
@@ -28,10 +29,12 @@ func reportCPU(b *testing.B) (stop func()) {
 func BenchmarkCall(b *testing.B) {
 	for name, limits := range map[string]config.Audit{"growing": {MaxSize: 1 << 40}, "at the size limit": {MaxSize: 8 << 20}} {
 		b.Run(name, func(b *testing.B) {
-			log, source := open(b, scratch(b), limits), rand.New(rand.NewPCG(1, 2))
+			log := open(b, scratch(b), limits)
+			source := rand.New(rand.NewPCG(1, 2))
 			calls := make([]record.Call, 1000)
 			for n := range calls {
 				calls[n] = varied(source, n)
+				calls[n].Session = fmt.Sprint("session", n%16) // Sessions that take turns cost their index the most.
 			}
 			b.ReportAllocs()
 			defer reportCPU(b)()
@@ -54,8 +57,28 @@ func BenchmarkCommit(b *testing.B) {
 	}
 }
 
+func BenchmarkMigrateMillion(b *testing.B) {
+	db := must(openWriter(scratch(b), migrations[:1]))
+	defer db.close()
+	source := rand.New(rand.NewPCG(1, 2))
+	check(db.transact(beginWrite, func() error {
+		for n := range 1_000_000 {
+			insertWithBatch(db, 1, varied(source, n))
+		}
+		return nil
+	}))
+	check(db.conn.Exec("PRAGMA temp_store = DEFAULT")) // as in a host that has just opened the file
+	defer reportCPU(b)()
+	for b.Loop() {
+		check(db.exec(string(beginWrite)))
+		check(db.applyNextStep(migrations))
+		check(db.exec("ROLLBACK"))
+	}
+}
+
 func BenchmarkMillion(b *testing.B) {
-	path, source := scratch(b), rand.New(rand.NewPCG(1, 2))
+	path := scratch(b)
+	source := rand.New(rand.NewPCG(1, 2))
 	log := open(b, path, config.Audit{})
 	for n := range 1_000_000 {
 		log.Call(varied(source, n))
@@ -67,11 +90,13 @@ func BenchmarkMillion(b *testing.B) {
 		}
 	})
 	for _, text := range []string{
-		"", "server:absent", "status:error", "session:s7 slower:500ms", "server:files status:denied", "server:rare slower:500ms",
-		"until:1d", "absent", `"hello 123456"`, "needle server:rare", "#", "слово",
+		"", "until:1d", "status:error", "server:files status:denied", "slower:500ms", "session:s7 slower:500ms", "slower:2ms",
+		"session:s7", "session:s7 absent", "server:absent", "server:files tool:absent", "needle server:rare",
+		"needle", "absent", `"hello 123456"`, "слово", `"hello echo"`,
 	} {
 		query := operator.CallQuery{Filter: must(record.ParseFilter(text, time.Now())), Limit: 100}
 		b.Run("query "+text, func(b *testing.B) {
+			defer reportCPU(b)()
 			for b.Loop() {
 				reader := must(OpenReadOnly(path))
 				must(reader.Calls(query))

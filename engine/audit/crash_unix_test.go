@@ -9,27 +9,31 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/ncruces/go-sqlite3"
+
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 )
 
+// pathVariable names the audit for a helper process, and tells the process that it is one.
 const pathVariable = "AUDIT_TEST_PATH"
 
-// helper runs one test in a process of its own, where pathVariable is set.
+// helper returns a command that runs the current test again in a process of its own, with pathVariable set.
 func helper(t *testing.T, path string) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	command.Env = append(os.Environ(), pathVariable+"="+path)
 	return command
 }
 
-// hostUntilKilled prints the ID of each approved call in place of running it.
+// hostUntilKilled commits approved calls, and prints the ID of each at the point where a host would run it.
 func hostUntilKilled(path string) {
 	log := must(Open(path, config.Audit{}))
 	for range 4 {
@@ -52,7 +56,11 @@ func TestEveryApprovedCallOutlives100Kills(t *testing.T) {
 		hostUntilKilled(path)
 		return
 	}
-	path, source := scratch(t), rand.New(rand.NewPCG(3, 4))
+	if testing.Short() {
+		t.Skip("starts and kills 100 processes")
+	}
+	path := scratch(t)
+	source := rand.New(rand.NewPCG(3, 4))
 	var ran []record.ID
 	for range 100 / 2 {
 		// Two hosts share the file, so each also dies while the other writes.
@@ -61,7 +69,8 @@ func TestEveryApprovedCallOutlives100Kills(t *testing.T) {
 		for range 2 {
 			host := helper(t, path)
 			host.Stderr = os.Stderr
-			hosts, outputs = append(hosts, host), append(outputs, bufio.NewScanner(must(host.StdoutPipe())))
+			hosts = append(hosts, host)
+			outputs = append(outputs, bufio.NewScanner(must(host.StdoutPipe())))
 			check(host.Start())
 		}
 		for i, host := range hosts {
@@ -95,6 +104,47 @@ func TestEveryApprovedCallOutlives100Kills(t *testing.T) {
 	if len(ran) < 500 {
 		t.Errorf("only %d calls ran", len(ran))
 	}
+}
+
+// migrateUntilKilled runs the last migration step and then deletes every call, but stops before the step commits.
+func migrateUntilKilled(path string) {
+	db := must(openWriter(path, migrations[:1]))
+	check(db.conn.CreateFunction("wait_for_kill", 0, 0, func(sqlite3.Context, ...sqlite3.Value) {
+		check(db.conn.CacheFlush()) // This puts the uncommitted pages on disk.
+		fmt.Println("half way")
+		time.Sleep(time.Minute)
+	}))
+	steps := slices.Clone(migrations)
+	steps[len(steps)-1] += "DELETE FROM calls; SELECT wait_for_kill()"
+	check(db.migrate(steps))
+}
+
+func TestAMigrationThatIsKilledHalfWayLosesNothing(t *testing.T) {
+	if path := os.Getenv(pathVariable); path != "" {
+		migrateUntilKilled(path)
+		return
+	}
+	path := scratch(t)
+	call := indexedSample(1)
+	old := must(openWriter(path, migrations[:1]))
+	storeAsFormat1Host(old, call)
+	old.close()
+
+	host := helper(t, path)
+	host.Stderr = os.Stderr
+	output := bufio.NewReader(must(host.StdoutPipe()))
+	check(host.Start())
+	expectEqual(t, must(output.ReadString('\n')), "half way\n")
+	expectEveryFilterFinds(t, openReadOnly(t, path), call)
+	check(host.Process.Kill())
+	if err := host.Wait(); err == nil {
+		t.Fatal("the host ended by itself")
+	}
+
+	expectEqual(t, versionOf(path), len(migrations)-1)
+	expectEveryFilterFinds(t, openReadOnly(t, path), call)
+	expectEveryFilterFinds(t, open(t, path, config.Audit{}), call)
+	expectEqual(t, versionOf(path), len(migrations))
 }
 
 // limitFiles makes every write past an offset fail, as on a full disk, until the function that it returns is called.
@@ -137,11 +187,12 @@ func TestAFullDiskDeniesAndRecovers(t *testing.T) {
 	denied := expectDenied(log)
 	expectEqual(t, len(everything(log)), 1)
 	lift()
-	eventually(t, "it recovers unasked", func() bool { return log.Fault() == nil })
+	eventually(t, "writing resumes by itself", func() bool { return log.Fault() == nil })
 
 	kept := len(everything(log)) - 1
 	events := must(log.Events(record.Filter{}, 1))
-	if kept < 10_000 || kept*recordSize > 2*queueSize || !strings.Contains(events[0].Message, fmt.Sprintf("with %d records lost", offered-kept)) {
+	loss := fmt.Sprintf("with %d records lost", offered-kept)
+	if kept < 10_000 || kept*recordSize > 2*maxQueueSize || !strings.Contains(events[0].Message, loss) {
 		t.Errorf("%d calls were kept: %+v", kept, events)
 	}
 	if _, err := log.Detail(denied); !errors.Is(err, ErrNotFound) {

@@ -11,103 +11,140 @@ import (
 )
 
 const (
-	// Other processes write the file, and only looking tells.
+	// followInterval is how often the file is polled. SQLite gives no notice of what other processes write.
 	followInterval = 100 * time.Millisecond
-	// followPage bounds a snapshot, so that a slow reader holds neither memory nor the file.
-	followPage = 1000
+	// followPageSize bounds the rows of one snapshot, so that a slow reader holds neither much memory nor the file.
+	followPageSize = 1000
 )
 
-// Tail emits the last Limit calls that have ended, and then follows with no gap
-// and no repeat. A Limit of zero is all calls, and a negative one none. It returns nil when ctx ends.
+// Tail emits the last Limit calls that have ended, and then each further call as it ends, with no gap and no repeat.
+// A Limit of zero starts with all stored calls, and a negative Limit with none. Tail returns nil when ctx ends.
 func (l *Log) Tail(ctx context.Context, query operator.CallQuery, emit func(record.Call)) error {
-	f := follower{log: l, filter: withMethod(query), emit: emit, flying: map[record.ID]bool{}}
-	var past []record.Call
-	err := l.read(func(db *database) (err error) {
-		if f.seen, err = db.number(lastBatch); err != nil || query.Limit == 0 {
-			f.seen = 0
+	f := follower{log: l, filter: effectiveFilter(query), emit: emit, inFlight: map[record.ID]bool{}}
+	if err := f.start(ctx, query); err != nil {
+		return err
+	}
+	return poll(ctx, func() error { return f.advance(ctx) })
+}
+
+// A follower is the state of one Tail.
+type follower struct {
+	log       *Log
+	filter    record.Filter
+	emit      func(record.Call)
+	lastBatch int64 // the number of the last batch that was read
+	// inFlight holds the calls that had not ended when they were read. If their host dies, no batch will bring their end.
+	inFlight map[record.ID]bool
+}
+
+// start emits the stored calls that the query asks for, and notes the calls in flight.
+func (f *follower) start(ctx context.Context, query operator.CallQuery) error {
+	var calls []record.Call
+	err := f.log.read(func(db *database) (err error) {
+		if f.lastBatch, err = db.number(lastBatchSQL); err != nil || query.Limit == 0 {
 			return err
 		}
 		if query.Limit > 0 {
-			if past, err = l.selectCalls(db, query, idRange{0, f.seen}); err != nil {
+			if calls, err = f.log.selectCalls(db, query); err != nil {
 				return err
 			}
 		}
 		for _, outcome := range []record.Outcome{record.Running, record.Waiting} {
-			flying, err := l.selectCalls(db, operator.CallQuery{Filter: record.Filter{Outcome: outcome}, Frames: true}, idRange{0, f.seen})
+			unfinished, err := f.log.selectCalls(db, operator.CallQuery{Filter: record.Filter{Outcome: outcome}, Frames: true})
 			if err != nil {
 				return err
 			}
-			past = append(past, flying...)
+			calls = append(calls, unfinished...)
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	f.take(past)
-	return repeat(ctx, func() error { return f.advance(ctx) })
+	if query.Limit == 0 {
+		return f.readBatches(ctx, 0, f.lastBatch, idsOf(operator.CallQuery{}))
+	}
+	f.handle(calls)
+	return nil
 }
 
-type follower struct {
-	log    *Log
-	filter record.Filter
-	emit   func(record.Call)
-	seen   int64 // the last batch that was read
-	// flying are the calls that were seen in flight. If their host dies, nothing more is stored of them.
-	flying map[record.ID]bool
-}
-
-func (f *follower) take(calls []record.Call) {
+// handle emits the calls that have ended and match the filter, and notes those in flight.
+func (f *follower) handle(calls []record.Call) {
 	for _, call := range calls {
 		if inFlight(call.Outcome) {
-			f.flying[call.ID] = true
-		} else if delete(f.flying, call.ID); f.filter.Match(&call) {
+			f.inFlight[call.ID] = true
+			continue
+		}
+		delete(f.inFlight, call.ID)
+		if f.filter.Match(&call) {
 			f.emit(call)
 		}
 	}
 }
 
+// advance handles the calls of new batches, and then the calls that a dead host left in flight.
 func (f *follower) advance(ctx context.Context) error {
-	// Whatever a host that is dead by now has stored, the reading below finds.
-	orphans := slices.DeleteFunc(slices.Sorted(maps.Keys(f.flying)), func(id record.ID) bool { return hostLives(f.log.path, id) })
-	query := operator.CallQuery{Frames: true, Forward: true, Limit: followPage}
-	batches := idRange{first: f.seen + 1}
+	// Dead hosts are found first, so that the batches read below hold everything that they stored.
+	orphans := slices.DeleteFunc(slices.Sorted(maps.Keys(f.inFlight)), func(id record.ID) bool { return hostIsAlive(f.log.path, id) })
+	var ids idRange
+	var newestBatch int64
 	err := f.log.read(func(db *database) error {
-		return db.each("SELECT min(first) - 1, max(last) + 1, max(batch) FROM digests WHERE batch > ?", []any{f.seen}, func(r *row) bool {
-			query.After, query.Before, batches.last = record.ID(r.int()), record.ID(r.int()), r.int()
+		return db.each("SELECT min(first), max(last), max(batch) FROM digests WHERE batch > ?", []any{f.lastBatch}, func(r *row) bool {
+			ids = idRange{r.int(), r.int()}
+			newestBatch = r.int()
 			return false
 		})
 	})
-	for more := batches.last > 0; more && err == nil && ctx.Err() == nil; {
-		var calls []record.Call
-		err = f.log.read(func(db *database) (err error) {
-			calls, err = f.log.selectCalls(db, query, batches)
+	if err != nil {
+		return err
+	}
+	if newestBatch > f.lastBatch {
+		if err := f.readBatches(ctx, f.lastBatch+1, newestBatch, ids); err != nil {
 			return err
-		})
-		if more = len(calls) == followPage; more {
-			query.After = calls[followPage-1].ID
 		}
-		f.take(calls)
+		f.lastBatch = newestBatch
 	}
-	f.seen = max(f.seen, batches.last)
 	for _, id := range orphans {
-		if f.flying[id] && err == nil && ctx.Err() == nil {
-			delete(f.flying, id)
-			var calls []record.Call
-			calls, err = f.log.Calls(operator.CallQuery{Frames: true, After: id - 1, Before: id + 1})
-			f.take(calls)
+		if !f.inFlight[id] || ctx.Err() != nil {
+			continue
 		}
+		delete(f.inFlight, id)
+		calls, err := f.log.Calls(operator.CallQuery{Frames: true, After: id - 1, Before: id + 1})
+		if err != nil {
+			return err
+		}
+		f.handle(calls)
 	}
-	return err
+	return nil
 }
 
-// TailAlerts is to alerts what [Log.Tail] is to calls.
+// readBatches handles the calls of a range of batches, a page at a time. Their IDs must lie in ids.
+// A call that another program inserted with no batch number counts as part of batch 0.
+func (f *follower) readBatches(ctx context.Context, firstBatch, lastBatch int64, ids idRange) error {
+	s := search{columns: callColumns, from: "calls", ids: ids}
+	s.where.and("coalesce(batch, 0) BETWEEN ? AND ?", firstBatch, lastBatch)
+	for ctx.Err() == nil {
+		var calls []record.Call
+		err := f.log.read(func(db *database) (err error) {
+			calls, err = f.log.pageOfCalls(db, s, operator.CallQuery{Frames: true, Forward: true, Limit: followPageSize})
+			return err
+		})
+		f.handle(calls)
+		if err != nil || len(calls) < followPageSize {
+			return err
+		}
+		s.ids.first = int64(calls[len(calls)-1].ID) + 1
+	}
+	return nil
+}
+
+// TailAlerts does for alerts what [Log.Tail] does for calls.
 func (l *Log) TailAlerts(ctx context.Context, query operator.CallQuery, emit func(record.Alert)) error {
-	var seen int64
+	var lastSeq int64 // of the last alert that was read
 	var alerts []record.Alert
 	err := l.read(func(db *database) (err error) {
 		if query.Limit != 0 {
-			seen, err = db.number("SELECT max(seq) FROM alerts")
+			lastSeq, err = db.number("SELECT max(seq) FROM alerts")
 		}
 		if query.Limit > 0 && err == nil {
 			alerts, err = selectAlerts(db, query)
@@ -117,8 +154,15 @@ func (l *Log) TailAlerts(ctx context.Context, query operator.CallQuery, emit fun
 	if err != nil {
 		return err
 	}
-	numbered := func(r *row) record.Alert { seen = r.int(); return r.alert() }
-	return repeat(ctx, func() (err error) {
+	readNextPage := func(db *database) error {
+		sql := "SELECT seq, " + db.alertColumns() + " FROM alerts WHERE seq > ? ORDER BY seq LIMIT ?"
+		return db.each(sql, []any{lastSeq, int64(followPageSize)}, func(r *row) bool {
+			lastSeq = r.int()
+			alerts = append(alerts, r.alert())
+			return true
+		})
+	}
+	return poll(ctx, func() error {
 		for ctx.Err() == nil {
 			for _, alert := range alerts {
 				if query.Filter.MatchAlert(&alert) {
@@ -126,10 +170,7 @@ func (l *Log) TailAlerts(ctx context.Context, query operator.CallQuery, emit fun
 				}
 			}
 			alerts = nil
-			if err := l.read(func(db *database) error {
-				alerts, err = list(db, numbered, "SELECT seq, "+alertColumns+" FROM alerts WHERE seq > ? ORDER BY seq LIMIT ?", seen, int64(followPage))
-				return err
-			}); err != nil || len(alerts) == 0 {
+			if err := l.read(readNextPage); err != nil || len(alerts) == 0 {
 				return err
 			}
 		}
@@ -137,7 +178,8 @@ func (l *Log) TailAlerts(ctx context.Context, query operator.CallQuery, emit fun
 	})
 }
 
-func repeat(ctx context.Context, step func() error) error {
+// poll runs step at once and then every followInterval, until step fails or ctx ends.
+func poll(ctx context.Context, step func() error) error {
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
 	for {

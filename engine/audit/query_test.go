@@ -1,12 +1,11 @@
 package audit
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
@@ -16,9 +15,9 @@ import (
 	"mcpconsole/engine/record"
 )
 
-var rareWords = []string{"Übung", "密码文件", "NEEDLE in", "zq", "100%_", "a\\b"}
+var rareWords = []string{"Übung", "密码文件", "NEEDLE in", "zq", "100%_", "a\\b", "\x00after NUL"}
 
-// varied returns calls with rare values here and there, for the digests to tell apart.
+// varied returns a sample call, now and then with a rare value for a filter to find.
 func varied(source *rand.Rand, n int) record.Call {
 	call := sample(n)
 	rarely := func() bool { return source.IntN(1500) == 0 }
@@ -40,133 +39,136 @@ func varied(source *rand.Rand, n int) record.Call {
 	return call
 }
 
-func TestQueriesAgreeWithTheFilter(t *testing.T) {
-	path, source := scratch(t), rand.New(rand.NewPCG(1, 2))
-	logs := []*Log{open(t, path, config.Audit{}), open(t, path, config.Audit{})}
-	var calls []record.Call
-	for n := range 9000 {
-		calls = append(calls, varied(source, n))
+// spreadOut returns calls that began a tenth of a second apart. Some have a time or a duration at the edge of an index.
+func spreadOut(source *rand.Rand, count int) (calls []record.Call) {
+	start := time.Date(2026, 1, 31, 0, 0, 0, 0, time.UTC)
+	skews := []time.Duration{maxIDTimeSkew, maxIDTimeSkew + time.Microsecond - 1, maxIDTimeSkew + time.Microsecond, 5 * time.Minute}
+	for n := range count {
+		call := varied(source, n)
+		call.ID = record.FirstIDAt(start.Add(time.Duration(n)*time.Second/10)) + record.ID(source.IntN(record.MaxWriters))
+		call.Time = call.ID.Time()
+		if source.IntN(10) == 0 {
+			sign := time.Duration(2*source.IntN(2) - 1)
+			call.Time = call.Time.Add(sign * skews[source.IntN(len(skews))])
+			call.Duration = minSlowDuration - time.Duration(source.IntN(2))
+		}
+		calls = append(calls, call)
 	}
-	order := slices.Clone(calls) // some end long after they began
-	for range 10 {
+	return calls
+}
+
+func drawQuery(t *rapid.T, calls []record.Call) (query operator.CallQuery) {
+	some := func() record.Call { return calls[rapid.IntRange(0, len(calls)-1).Draw(t, "call")] }
+	words := rapid.SampledFrom([]string{"üBUNG", "码文", "needle IN", "ZQ", "z", "0%_", "A\\B", "RARE", "after nul", "absent"})
+	f := &query.Filter
+	terms := []func(){
+		func() { f.Server = "rare" },
+		func() { f.Server = "files" },
+		func() { f.Tool = "rare" },
+		func() { f.Verdict = "rare" },
+		func() { f.Method = "rare" },
+		func() { f.Session = some().Session },
+		func() { f.Outcome = record.Error },
+		func() { f.Outcome = record.OK },
+		func() {
+			f.Slower = rapid.SampledFrom([]time.Duration{minSlowDuration - 1, minSlowDuration, time.Second}).Draw(t, "slower")
+		},
+		func() { f.Since = some().Time },
+		func() { f.Until = some().Time },
+		func() { f.Until = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC) },
+		func() { f.Words = append(f.Words, some().Arguments[12:]) },
+		func() { f.Words = append(f.Words, words.Draw(t, "word")) },
+		func() { query.Before = some().ID },
+		func() { query.After = some().ID },
+	}
+	for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(terms)-1), 0, 3).Draw(t, "terms") {
+		terms[i]()
+	}
+	query.Frames = rapid.Bool().Draw(t, "frames")
+	query.Forward = rapid.Bool().Draw(t, "forward")
+	query.Limit = rapid.SampledFrom([]int{0, 1, 3, 50}).Draw(t, "limit")
+	return query
+}
+
+// answer works out a query's result without SQLite.
+func answer(query operator.CallQuery, calls []record.Call) []record.Call {
+	want := slices.DeleteFunc(slices.Clone(calls), func(c record.Call) bool {
+		return !query.Filter.Match(&c) || c.ID <= query.After || query.Before != 0 && c.ID >= query.Before ||
+			!query.Frames && query.Filter.Method == "" && c.Method != "tools/call"
+	})
+	switch {
+	case query.Limit == 0 || len(want) <= query.Limit:
+		return want
+	case query.Forward:
+		return want[:query.Limit]
+	}
+	return want[len(want)-query.Limit:]
+}
+
+func TestQueriesAgreeWithTheFilter(t *testing.T) {
+	path := scratch(t)
+	source := rand.New(rand.NewPCG(1, 2))
+	logs := []*Log{open(t, path, config.Audit{}), open(t, path, config.Audit{})}
+	calls := spreadOut(source, 6000)
+	order := slices.Clone(calls)
+	for range 10 { // Some calls are stored long after they began.
 		i, j := source.IntN(len(order)), source.IntN(len(order))
 		order[i], order[j] = order[j], order[i]
 	}
 	for n, call := range order {
-		if logs[n/700%2].Call(call); source.IntN(100) == 0 {
-			check(logs[n/700%2].Flush())
+		log := logs[n/700%2]
+		log.Call(call)
+		if source.IntN(100) == 0 {
+			check(log.Flush())
 		}
 	}
 	check(logs[1].Flush())
 	rapid.Check(t, func(t *rapid.T) {
-		var query operator.CallQuery
-		some := func() record.Call { return calls[rapid.IntRange(0, len(calls)-1).Draw(t, "call")] }
-		f := &query.Filter
-		choices := []func(){
-			func() { f.Server = "rare" }, func() { f.Server = "files" }, func() { f.Tool = "rare" }, func() { f.Verdict = "rare" },
-			func() { f.Method = "rare" }, func() { f.Session = some().Session }, func() { f.Outcome = record.Error }, func() { f.Outcome = record.OK },
-			func() { f.Slower = time.Second }, func() { f.Since = some().Time }, func() { f.Until = some().Time },
-			func() { f.Words = append(f.Words, some().Arguments[12:]) },
-			func() {
-				f.Words = append(f.Words, rapid.SampledFrom([]string{"üBUNG", "码文", "needle IN", "ZQ", "z", "0%_", "A\\B", "RARE", "absent"}).Draw(t, "word"))
-			},
-			func() { query.Before = some().ID }, func() { query.After = some().ID },
-		}
-		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(choices)-1), 0, 3).Draw(t, "terms") {
-			choices[i]()
-		}
-		query.Frames, query.Forward = rapid.Bool().Draw(t, "frames"), rapid.Bool().Draw(t, "forward")
-		query.Limit = rapid.SampledFrom([]int{0, 1, 3, 50}).Draw(t, "limit")
-		want := slices.DeleteFunc(slices.Clone(calls), func(c record.Call) bool {
-			return !f.Match(&c) || c.ID <= query.After || query.Before != 0 && c.ID >= query.Before ||
-				!query.Frames && f.Method == "" && c.Method != "tools/call"
-		})
-		if extra := len(want) - query.Limit; query.Limit > 0 && extra > 0 {
-			if query.Forward {
-				want = want[:query.Limit]
-			} else {
-				want = want[extra:]
-			}
-		}
-		if got := must(logs[0].Calls(query)); !slices.Equal(got, want) {
+		query := drawQuery(t, calls)
+		if got, want := must(logs[0].Calls(query)), answer(query, calls); !slices.Equal(got, want) {
 			t.Fatalf("%+v: got %d calls, want %d", query, len(got), len(want))
 		}
 	})
-	for _, filter := range []record.Filter{{Words: []string{"nowhere"}}, {Server: "nowhere"}, {Server: "rare", Outcome: record.Error}} {
-		check(logs[0].read(func(db *database) error {
-			expectEqual(t, must(db.candidates(filter, window(operator.CallQuery{}))), []idRange(nil))
-			return nil
-		}))
+}
+
+func TestACallIsFoundAtItsOwnTimeHoweverFarThatIsFromItsID(t *testing.T) {
+	log := open(t, scratch(t), config.Audit{})
+	calls := spreadOut(rand.New(rand.NewPCG(1, 2)), 1000)
+	for _, call := range calls {
+		log.Call(call)
+	}
+	for _, call := range calls {
+		query := operator.CallQuery{Filter: record.Filter{Since: call.Time, Until: call.Time}, Frames: true}
+		if !slices.Contains(must(log.Calls(query)), call) {
+			t.Fatalf("a call whose time is %v from its ID's was not found", call.Time.Sub(call.ID.Time()))
+		}
 	}
 }
 
-// Stored digests must rule out the same calls in every later release.
-func TestDigestHashesAreFixed(t *testing.T) {
-	expectEqual(t, slices.Concat(requiredBits(record.Filter{Server: "files", Outcome: record.OK, Words: []string{"Word"}})...),
-		[]uint32{2738, 966, 2517, 433, 2355, 2396, 917, 2597, 3454, 19303, 14915, 6188, 19393, 20862, 18285, 11636, 16781, 18219, 26501})
+func TestAFilterMayHaveAnyNumberOfWords(t *testing.T) {
+	log := open(t, scratch(t), config.Audit{})
+	log.Call(sample(1))
+	words := slices.Repeat([]string{"hello"}, 5000)
+	expectEqual(t, len(must(log.Calls(operator.CallQuery{Filter: record.Filter{Words: words}}))), 1)
+	expectEqual(t, len(must(log.Calls(operator.CallQuery{Filter: record.Filter{Words: append(words, "absent")}}))), 0)
 }
 
-func TestTailMissesNothingAndRepeatsNothing(t *testing.T) {
-	path := scratch(t)
-	synctest.Test(t, func(t *testing.T) {
-		ctx, stop := context.WithCancel(t.Context())
-		defer stop()
-		follow := func(limit int) <-chan string {
-			// Each has a Log of its own: SQLite may sleep under a Log's lock, and this clock stands still while one waits for a lock.
-			seen, calls, alerts := make(chan string, 9000), openReadOnly(t, path), openReadOnly(t, path)
-			query := operator.CallQuery{Filter: record.Filter{Server: "files"}, Limit: limit}
-			go func() {
-				check(calls.Tail(ctx, query, func(c record.Call) { seen <- c.Tool + " " + string(c.Outcome) }))
-			}()
-			go func() { check(alerts.TailAlerts(ctx, query, func(a record.Alert) { seen <- a.Kind })) }()
-			synctest.Wait()
-			return seen
-		}
-		expect := func(seen <-chan string, want ...string) {
-			t.Helper()
-			time.Sleep(time.Second)
-			var got []string
-			for len(seen) > 0 {
-				got = append(got, <-seen)
+func TestSearchesUseTheirIndexAndDoNotSort(t *testing.T) {
+	log := open(t, scratch(t), config.Audit{})
+	for text, want := range map[string]string{
+		"status:denied session:s1": "USING INDEX calls_not_ok (outcome=? AND rowid>? AND rowid<?)",
+		"session:s1 status:ok":     "USING INDEX calls_by_session (session=? AND rowid>? AND rowid<?)",
+		"slower:10ms":              "USING INDEX calls_slow (id>? AND id<?)",
+		"server:files since:1h":    "USING INTEGER PRIMARY KEY (rowid>? AND rowid<?)",
+	} {
+		check(log.read(func(db *database) error {
+			s := must(db.searchCalls(operator.CallQuery{Filter: must(record.ParseFilter(text, time.Now()))}))
+			sql, values := s.statement(false)
+			plan := must(list(db, func(r *row) string { return r.statement.ColumnText(3) }, "EXPLAIN QUERY PLAN "+sql, values...))
+			if len(plan) != 1 || !strings.HasSuffix(plan[0], want) {
+				t.Errorf("%q: the plan is %q", text, plan)
 			}
-			expectEqual(t, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
-		}
-		named := func(tool string, outcome record.Outcome) record.Call {
-			call := sample(0)
-			call.Tool, call.Outcome = tool, outcome
-			return call
-		}
-
-		early := follow(-1) // before there is a file
-		log := open(t, path, config.Audit{})
-		slow, approved, doomed := named("slow", record.OK), named("approved", record.Running), named("doomed", record.Running)
-		log.Call(named("old", record.OK))
-		log.Call(named("recent", record.OK))
-		log.Alert(record.Alert{Server: "files", Kind: "old alert"})
-		check(log.Commit(approved, allowed))
-		check(log.Commit(doomed, allowed))
-		expect(early, "old ok", "recent ok", "old alert")
-		late := follow(1)
-		expect(late, "recent ok", "old alert")
-		expect(follow(0), "old ok", "recent ok", "old alert")
-
-		want := []string{"slow ok", "approved error", "new alert", "doomed interrupted"}
-		for range 2500 {
-			log.Call(named("flood", record.OK))
-			want = append(want, "flood ok")
-		}
-		approved.Outcome = record.Error
-		elsewhere := sample(0)
-		elsewhere.Server = "other"
-		for _, call := range []record.Call{slow, approved, elsewhere} {
-			log.Call(call)
-		}
-		log.Alert(record.Alert{Server: "files", Kind: "new alert"})
-		log.Alert(record.Alert{Server: "other", Kind: "elsewhere"})
-		check(log.Close())
-		expect(early, want...)
-		expect(late, want...)
-		stop()
-		synctest.Wait()
-	})
+			return nil
+		}))
+	}
 }

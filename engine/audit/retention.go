@@ -6,26 +6,29 @@ import (
 	"time"
 )
 
-// The tables of records. Each has a time, and its rows are in about that order.
-var tables = [...]string{"calls", "decisions", "alerts", "events", "sessions"}
+// recordTables each have a column time, and their rows are in about that order.
+var recordTables = []string{"calls", "decisions", "alerts", "events", "sessions"}
 
 const (
-	// mostRows of a table go in one transaction, so that a Commit never waits long.
-	mostRows = 4096
-	// tidySlice is how long removal may go on before writing has its turn.
-	tidySlice = 20 * time.Millisecond
+	// maxRowsPerStep bounds what one transaction removes from a table, so that a Commit never waits long.
+	maxRowsPerStep = 4096
+	// maxPruneTime is how long removal may go on before writing has its turn.
+	maxPruneTime = 20 * time.Millisecond
+	// noRow is the time of a row that does not exist. It is later than every other.
+	noRow = math.MaxInt64
 )
 
-// tidy removes what is too old or too much, and sets the timer for when there will be more.
-func (w *writer) tidy(timer *time.Timer) {
+// prune removes records that are past the age limit or the size limit, and sets the timer for when it should run again.
+func (w *writer) prune(timer *time.Timer) {
 	limits := w.log.limits
 	if w.db == nil || limits.MaxAge <= 0 && limits.MaxSize <= 0 {
 		return
 	}
 	var err error
 	more := true
-	for start := time.Now(); more && err == nil && time.Since(start) < tidySlice; {
-		more, err = w.removeSome()
+	start := time.Now()
+	for more && err == nil && time.Since(start) < maxPruneTime {
+		more, err = w.pruneStep()
 	}
 	var oldest int64
 	if err == nil {
@@ -33,83 +36,100 @@ func (w *writer) tidy(timer *time.Timer) {
 	}
 	switch {
 	case err != nil:
-		timer.Reset(time.Minute) // if the cause lasts, the next write reports it
+		timer.Reset(time.Minute) // If the cause lasts, the next write reports it.
 	case more:
-		timer.Reset(time.Millisecond) // and another process may have the file meanwhile
+		timer.Reset(time.Millisecond) // The pause lets another process take the write lock.
 	case limits.MaxAge > 0:
-		// A little slack lets many rows go at one waking.
+		// Running a little late lets one run remove many rows.
 		slack := min(limits.MaxAge/16, time.Hour)
 		age := max(0, time.Since(time.Unix(0, oldest)))
 		timer.Reset(max(0, limits.MaxAge-age) + slack)
 	}
 }
 
-// removeSome takes one bounded step towards the limits, and reports whether it changed anything.
-func (w *writer) removeSome() (changed bool, err error) {
-	number := func(sql string) (n int64) {
-		if err == nil {
-			n, err = w.db.number(sql)
-		}
-		return n
+// A removal chooses, among the first rows of each table, those whose time is not after the cutoff.
+type removal struct {
+	rows   int64
+	cutoff int64
+}
+
+// pruneStep takes one bounded step towards the limits, and reports whether it changed anything.
+func (w *writer) pruneStep() (changed bool, err error) {
+	pages, err := w.db.number("PRAGMA page_count")
+	if err != nil {
+		return false, err
 	}
-	timeOfRow := func(n int64) (t int64) {
-		if err == nil {
-			t, err = w.timeOfRow(n)
-		}
-		return t
+	freePages, err := w.db.number("PRAGMA freelist_count")
+	if err != nil {
+		return false, err
 	}
-	limits := w.log.limits
-	size, free, oldest := number("PRAGMA page_count")*pageSize, number("PRAGMA freelist_count")*pageSize, timeOfRow(0)
-	var horizon, rows int64 // of each table's first so many rows, those up to the horizon go
-	switch expiry := nanos(time.Now().Add(-limits.MaxAge)); {
-	case limits.MaxAge > 0 && oldest <= expiry:
-		horizon, rows = expiry, mostRows
-	case limits.MaxSize > 0 && size-free > limits.MaxSize/10*9:
-		// Making room early lets new rows reuse pages, so that the file need not grow and shrink.
-		// Rows differ in size a thousandfold, so the steps start small and double.
-		w.bite = min(max(2*w.bite, 4), mostRows)
-		horizon = math.MaxInt64
-		for n := w.bite; n > 0 && horizon == math.MaxInt64; n /= 2 {
-			horizon, rows = timeOfRow(n-1), n
-		}
-	default:
-		w.bite = 0
-	}
-	shrink := limits.MaxSize > 0 && size > limits.MaxSize && free > 0
-	if err != nil || rows == 0 && !shrink {
+	step, err := w.nextRemoval((pages - freePages) * pageSize)
+	maxSize := w.log.limits.MaxSize
+	shrink := maxSize > 0 && pages*pageSize > maxSize && freePages > 0
+	if err != nil || step.rows == 0 && !shrink {
 		return false, err
 	}
 	before := w.db.conn.TotalChanges()
-	err = w.db.transact("BEGIN IMMEDIATE", func() error { return w.remove(horizon, rows, shrink) })
+	err = w.db.transact(beginWrite, func() error {
+		if err := w.remove(step); err != nil || !shrink {
+			return err
+		}
+		return w.db.exec("PRAGMA incremental_vacuum(256)")
+	})
 	return shrink || w.db.conn.TotalChanges() > before, err
 }
 
-// timeOfRow returns the earliest time that any table has in its nth row, or the greatest number if none has so many.
+// nextRemoval returns what the limits require to be removed next, which has no rows if the audit is within them.
+func (w *writer) nextRemoval(usedBytes int64) (step removal, err error) {
+	limits := w.log.limits
+	oldest, err := w.timeOfRow(0)
+	if err != nil {
+		return removal{}, err
+	}
+	if expiry := nanos(time.Now().Add(-limits.MaxAge)); limits.MaxAge > 0 && oldest <= expiry {
+		return removal{rows: maxRowsPerStep, cutoff: expiry}, nil
+	}
+	// Making room at nine tenths of the limit lets new rows reuse pages, so that the file need not grow and shrink.
+	if limits.MaxSize <= 0 || usedBytes <= limits.MaxSize/10*9 {
+		w.lastStepRows = 0
+		return removal{}, nil
+	}
+	// Rows differ in size a thousandfold, so the steps start small and double.
+	w.lastStepRows = min(max(2*w.lastStepRows, 4), maxRowsPerStep)
+	// If no table has that many rows, the step is halved until one has.
+	step.cutoff = noRow
+	for rows := w.lastStepRows; rows > 0 && step.cutoff == noRow && err == nil; rows /= 2 {
+		step.rows = rows
+		step.cutoff, err = w.timeOfRow(rows - 1)
+	}
+	return step, err
+}
+
+// timeOfRow returns the earliest time that any table has in its row n, counted from 0, or noRow if no table has that row.
 func (w *writer) timeOfRow(n int64) (int64, error) {
-	earliest := int64(math.MaxInt64)
-	for _, table := range tables {
-		if err := w.db.each("SELECT time FROM "+table+" ORDER BY rowid LIMIT 1 OFFSET ?", []any{n}, func(r *row) bool {
+	earliest := int64(noRow)
+	for _, table := range recordTables {
+		err := w.db.each("SELECT time FROM "+table+" ORDER BY rowid LIMIT 1 OFFSET ?", []any{n}, func(r *row) bool {
 			earliest = min(earliest, r.int())
 			return false
-		}); err != nil {
+		})
+		if err != nil {
 			return 0, err
 		}
 	}
 	return earliest, nil
 }
 
-func (w *writer) remove(horizon, rows int64, shrink bool) error {
-	for _, table := range tables {
+// remove deletes the chosen records, and the oldest batches that have no calls left.
+func (w *writer) remove(step removal) error {
+	for _, table := range recordTables {
 		sql := fmt.Sprintf(`DELETE FROM %[1]s WHERE time <= ?1 AND
 			rowid <= (SELECT max(r) FROM (SELECT rowid AS r FROM %[1]s ORDER BY rowid LIMIT ?2))`, table)
-		if err := w.db.exec(sql, horizon, rows); err != nil {
+		if err := w.db.exec(sql, step.cutoff, step.rows); err != nil {
 			return err
 		}
 	}
-	err := w.db.exec(`DELETE FROM digests WHERE batch IN (SELECT batch FROM digests ORDER BY batch LIMIT 128)
-		AND last < coalesce((SELECT min(id) FROM calls), ?)`, int64(math.MaxInt64))
-	if err == nil && shrink {
-		err = w.db.exec("PRAGMA incremental_vacuum(256)")
-	}
-	return err
+	// An approved call is stored twice, so there can be two batches for each call.
+	return w.db.exec(`DELETE FROM digests WHERE batch IN (SELECT batch FROM digests ORDER BY batch LIMIT ?)
+		AND last < coalesce((SELECT min(id) FROM calls), ?)`, 2*step.rows+128, int64(math.MaxInt64))
 }

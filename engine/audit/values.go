@@ -15,9 +15,13 @@ type binder struct {
 	err       error
 }
 
-func (b *binder) next() int { b.bound++; return b.bound }
+// next returns the number of the next parameter. SQLite counts them from 1.
+func (b *binder) next() int {
+	b.bound++
+	return b.bound
+}
 
-func (b *binder) note(err error) {
+func (b *binder) keepFirst(err error) {
 	if b.err == nil {
 		b.err = err
 	}
@@ -25,13 +29,13 @@ func (b *binder) note(err error) {
 
 func (b *binder) int(values ...int64) {
 	for _, value := range values {
-		b.note(b.statement.BindInt64(b.next(), value))
+		b.keepFirst(b.statement.BindInt64(b.next(), value))
 	}
 }
 
 func (b *binder) text(values ...string) {
 	for _, value := range values {
-		b.note(b.statement.BindText(b.next(), value))
+		b.keepFirst(b.statement.BindText(b.next(), value))
 	}
 }
 
@@ -44,11 +48,9 @@ func (b *binder) value(value any) {
 	case time.Time:
 		b.int(nanos(value))
 	case bool:
-		b.note(b.statement.BindBool(b.next(), value))
-	case []byte:
-		b.note(b.statement.BindBlob(b.next(), value))
+		b.keepFirst(b.statement.BindBool(b.next(), value))
 	default:
-		b.note(fmt.Errorf("cannot store a %T", value))
+		b.keepFirst(fmt.Errorf("cannot store a %T", value))
 	}
 }
 
@@ -58,7 +60,11 @@ type row struct {
 	column    int
 }
 
-func (r *row) next() int    { r.column++; return r.column - 1 }
+func (r *row) next() int {
+	r.column++
+	return r.column - 1
+}
+
 func (r *row) int() int64   { return r.statement.ColumnInt64(r.next()) }
 func (r *row) text() string { return r.statement.ColumnText(r.next()) }
 
@@ -69,7 +75,7 @@ func (r *row) time() time.Time {
 	return time.Time{}
 }
 
-// nanos stores the zero time as 0, and any time beyond the year 2262 as that.
+// nanos returns a time as it is stored. A time before 1970, such as the zero time, is 0, and a time after 2262 is the greatest number.
 func nanos(t time.Time) int64 {
 	switch seconds := t.Unix(); {
 	case seconds < 0:

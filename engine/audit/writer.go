@@ -2,23 +2,27 @@ package audit
 
 import (
 	"fmt"
-	"os"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"mcpconsole/engine/record"
 )
 
 const (
-	// A batch is written when it has waited batchDelay or reached batchSize.
-	batchDelay = 50 * time.Millisecond
-	batchSize  = 1 << 20
-	// queueSize bounds the records that wait. It covers a checkpoint at full load.
-	queueSize = 8 << 20
-	// recordSize is about what a record takes besides its long texts.
+	// A batch is written when it has waited for batchDelay or has reached maxBatchSize bytes.
+	batchDelay   = 50 * time.Millisecond
+	maxBatchSize = 1 << 20
+	// maxQueueSize bounds the bytes of the records that wait. It is enough to get through a checkpoint at full load.
+	maxQueueSize = 8 << 20
+	// recordSize is about how many bytes a record takes besides its long texts.
 	recordSize = 256
 	retryDelay = time.Second
 )
+
+// KindResumed is the Kind of the Event that follows a fault, and counts the records that were lost in it.
+const KindResumed = "audit resumed"
 
 // A batch is the records of one transaction.
 type batch struct {
@@ -27,23 +31,25 @@ type batch struct {
 	alerts    []record.Alert
 	events    []record.Event
 	sessions  []record.Session
-	size      int
-	// Someone waits for the approvals, so they are tried once. The rest is kept until it is stored.
+	size      int // of the records above, in bytes
+	// If the transaction fails, the records above are tried again. The approvals are not, because their calls are then denied.
 	approvals []approval
-	outcome   *outcome
+	result    *writeResult
 }
 
+// An approval is a call that may run only once it has been stored with its decision.
 type approval struct {
 	call     record.Call
 	decision record.Decision
 }
 
-type outcome struct {
+// A writeResult tells those who wait for a batch whether it was stored.
+type writeResult struct {
 	done chan struct{}
 	err  error
 }
 
-func newBatch() *batch { return &batch{outcome: &outcome{done: make(chan struct{})}} }
+func newBatch() *batch { return &batch{result: &writeResult{done: make(chan struct{})}} }
 
 // prepend puts the records of a failed batch before those that came since.
 func (b *batch) prepend(failed *batch) {
@@ -55,27 +61,36 @@ func (b *batch) prepend(failed *batch) {
 	b.size += failed.size
 }
 
-// A writer is the state of the goroutine that writes.
-type writer struct {
-	log    *Log
-	db     *database // nil while the disk is too full to open it
-	lane   *os.File
-	digest *digest
-	bite   int64              // how many rows the last step towards the size limit took
-	bound  [callsAtOnce]names // in the statement for many calls
-	// spares hold the room for calls of past batches, until an idle host's collector frees it.
-	spares sync.Pool
+func (b *batch) sizeWithApprovals() int {
+	size := b.size
+	for _, approval := range b.approvals {
+		size += 2*recordSize + len(approval.call.Arguments)
+	}
+	return size
 }
 
-func (w *writer) connect() (err error) {
+// A writer is the state of the goroutine that writes.
+type writer struct {
+	log  *Log
+	db   *database    // nil while the disk is too full to open it
+	lock *flock.Flock // of this process's writer ID
+	// lastStepRows is how many rows of each table the last step towards the size limit could remove.
+	lastStepRows int64
+	// boundNames are the names that the statement insertManyCallsSQL holds from its last run.
+	boundNames [callsPerStatement]callNames
+	// spareBatches keeps the slices of stored calls for reuse. The garbage collector empties it while the host is idle.
+	spareBatches sync.Pool
+}
+
+func (w *writer) connect() error {
 	if w.db != nil {
 		return nil
 	}
-	db, err := openWriter(w.log.path)
+	db, err := openWriter(w.log.path, migrations)
 	if err != nil {
 		return err
 	}
-	if w.lane, err = claimLane(w.log.path); err != nil {
+	if w.lock, err = claimWriterID(w.log.path); err != nil {
 		db.close()
 		return err
 	}
@@ -83,62 +98,75 @@ func (w *writer) connect() (err error) {
 	return nil
 }
 
+// run stores batches and enforces the limits until the Log is closed. No timer fires while there is nothing to do.
 func (w *writer) run() {
 	l := w.log
-	// due is for the next batch and tidy for retention. With nothing to do, neither fires.
-	due, tidy := time.NewTimer(retryDelay), time.NewTimer(0)
+	defer close(l.stopped)
+	defer w.disconnect()
+	writeTimer := time.NewTimer(retryDelay)
+	defer writeTimer.Stop()
 	if l.Fault() == nil {
-		due.Stop()
+		writeTimer.Stop()
 	}
-	for closed, untidy := false, 0; !closed; {
+	pruneTimer := time.NewTimer(0)
+	defer pruneTimer.Stop()
+
+	bytesUntilPrune := 0
+	for {
 		select {
-		case <-l.wake:
-			due.Reset(batchDelay)
+		case <-l.writeSoon:
+			writeTimer.Reset(batchDelay)
 			continue
-		case <-tidy.C:
-			w.tidy(tidy)
+		case <-pruneTimer.C:
+			w.prune(pruneTimer)
 			continue
-		case <-l.urgent:
-		case <-due.C:
+		case <-l.writeNow:
+		case <-writeTimer.C:
 		}
-		var size int
-		if size, closed = w.writeQueue(); l.Fault() != nil {
-			due.Reset(retryDelay)
-		} else if untidy -= size; untidy < 0 {
-			untidy = int(min(l.limits.MaxSize/32, batchSize))
-			w.tidy(tidy)
+		size, closed := w.writeQueue()
+		bytesUntilPrune -= size
+		if l.Fault() != nil {
+			writeTimer.Reset(retryDelay)
+		} else if bytesUntilPrune < 0 {
+			bytesUntilPrune = int(min(l.limits.MaxSize/32, maxBatchSize))
+			w.prune(pruneTimer)
+		}
+		if closed {
+			return
 		}
 	}
-	due.Stop()
-	tidy.Stop()
-	if w.db != nil {
-		w.db.close()
-		w.lane.Close()
-	}
-	close(l.stopped)
 }
 
-// writeQueue stores all that waits, and tells those who wait for it.
+func (w *writer) disconnect() {
+	if w.db != nil {
+		w.db.close()
+		w.lock.Close()
+	}
+}
+
+// writeQueue stores every record that waits, and tells those who wait for it. It returns
+// the size of the batch, and whether the Log was closed before the batch was taken.
 func (w *writer) writeQueue() (size int, closed bool) {
 	l := w.log
+	retrying := l.Fault() != nil
+
 	l.mu.Lock()
-	b, lost, closed := l.queue, l.lost, l.closed
-	l.queue, l.busy = newBatch(), true
-	if spare, ok := w.spares.Get().(*batch); ok {
+	b := l.queue
+	lost := l.lost
+	closed = l.closed
+	l.writing = true
+	l.queue = newBatch()
+	if spare, ok := w.spareBatches.Get().(*batch); ok {
 		l.queue.calls = spare.calls[:0]
 	}
-	retrying := l.Fault() != nil
 	if retrying {
-		l.queue.size = b.size // it may come back, so its room is not yet free
+		l.queue.size = b.size // The batch may fail again and return to the queue, so its room stays reserved.
 	}
 	l.room.Broadcast()
 	l.mu.Unlock()
 
 	var err error
-	size = b.size
-	for _, approval := range b.approvals {
-		size += 2*recordSize + len(approval.call.Arguments)
-	}
+	size = b.sizeWithApprovals()
 	if size > 0 || retrying {
 		err = w.write(b, lost)
 	}
@@ -153,38 +181,36 @@ func (w *writer) writeQueue() (size int, closed bool) {
 		l.lost -= lost
 	}
 	l.setFault(err)
-	if b.outcome.err, l.busy = l.Fault(), false; retrying && err == nil {
-		signal(l.wake) // what came meanwhile did not find the queue empty
+	l.writing = false
+	if retrying && err == nil {
+		signal(l.writeSoon) // Records that came meanwhile saw the reserved room, and so did not ask for a write.
 	}
 	l.room.Broadcast()
 	l.mu.Unlock()
-	close(b.outcome.done)
+
+	b.result.err = l.Fault()
+	close(b.result.done)
 	if err == nil {
 		clear(b.calls)
-		w.spares.Put(&batch{calls: b.calls})
+		w.spareBatches.Put(&batch{calls: b.calls})
 	}
 	return size, closed
 }
 
+// write stores a batch in one transaction. After a fault it adds an event that counts the lost records.
 func (w *writer) write(b *batch, lost int) error {
 	if err := w.connect(); err != nil {
 		return err
 	}
 	all := *b
 	for _, approval := range b.approvals {
-		all.calls, all.decisions = append(all.calls, approval.call), append(all.decisions, approval.decision)
+		all.calls = append(all.calls, approval.call)
+		all.decisions = append(all.decisions, approval.decision)
 	}
 	if fault := w.log.Fault(); fault != nil {
-		// This also gives a retry something to write when nothing else waits.
+		// The event also gives a retry something to write when nothing else waits.
 		message := fmt.Sprintf("writing has resumed, with %d records lost, after: %v", lost, fault)
 		all.events = append(all.events, record.Event{Time: time.Now(), Kind: KindResumed, Message: message})
 	}
-	err := w.db.transact("BEGIN IMMEDIATE", func() error { return w.insert(&all) })
-	if err != nil {
-		w.digest = nil
-	}
-	return err
+	return w.db.transact(beginWrite, func() error { return w.insert(&all) })
 }
-
-// KindResumed is the Kind of the Event that follows a fault, and counts what was lost in it.
-const KindResumed = "audit resumed"

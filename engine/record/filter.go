@@ -12,8 +12,8 @@ import (
 
 // ParseFilter reads a query such as `server:files status:error slower:500ms "two words"`.
 // A term with any other key, such as a URL, is a free word, and so is one that
-// begins with a quote. A key with no value yet chooses everything, as it does
-// while someone is typing.
+// begins with a quote. A key with no value matches everything, so that
+// a query stays valid while someone is typing it.
 func ParseFilter(query string, now time.Time) (Filter, error) {
 	var filter Filter
 	for query = strings.TrimSpace(query); query != ""; {
@@ -21,7 +21,7 @@ func ParseFilter(query string, now time.Time) (Filter, error) {
 		var term string
 		term, query = cutTerm(query)
 		key, value, _ := strings.Cut(term, ":")
-		set := filterKeys(strings.ToLower(key))
+		set := setterFor(key)
 		switch {
 		case term == "":
 		case quoted || set == nil || key == term:
@@ -39,7 +39,7 @@ func ParseFilter(query string, now time.Time) (Filter, error) {
 // start of a word or a value, so that an apostrophe stays a letter.
 func cutTerm(query string) (term, rest string) {
 	start := 0
-	if key, _, found := strings.Cut(query, ":"); found && filterKeys(strings.ToLower(key)) != nil {
+	if key, _, found := strings.Cut(query, ":"); found && setterFor(key) != nil {
 		start = len(key) + 1
 	}
 	if start < len(query) && (query[start] == '"' || query[start] == '\'') {
@@ -52,33 +52,52 @@ func cutTerm(query string) (term, rest string) {
 	return query, ""
 }
 
-type setter func(filter *Filter, value string, now time.Time) (err error)
+// A setter puts the value of a term such as server:files in a filter.
+type setter func(filter *Filter, value string, now time.Time) error
 
-func filterKeys(key string) setter {
-	switch key {
+// setterFor returns the setter of a key in any case, or nil if the key is not one of a filter's.
+func setterFor(key string) setter {
+	switch strings.ToLower(key) {
 	case "server":
-		return func(f *Filter, value string, _ time.Time) error { f.Server = value; return nil }
+		return setText(func(f *Filter, value string) { f.Server = value })
 	case "session":
-		return func(f *Filter, value string, _ time.Time) error { f.Session = value; return nil }
+		return setText(func(f *Filter, value string) { f.Session = value })
 	case "tool":
-		return func(f *Filter, value string, _ time.Time) error { f.Tool = value; return nil }
+		return setText(func(f *Filter, value string) { f.Tool = value })
 	case "method":
-		return func(f *Filter, value string, _ time.Time) error { f.Method = value; return nil }
+		return setText(func(f *Filter, value string) { f.Method = value })
 	case "verdict":
-		return func(f *Filter, value string, _ time.Time) error {
-			f.Verdict = Verdict(strings.ToLower(value))
-			return nil
-		}
+		return setText(func(f *Filter, value string) { f.Verdict = Verdict(strings.ToLower(value)) })
 	case "status", "outcome":
-		return func(f *Filter, value string, _ time.Time) (err error) { f.Outcome, err = ParseOutcome(value); return }
+		return func(f *Filter, value string, _ time.Time) (err error) {
+			f.Outcome, err = ParseOutcome(value)
+			return err
+		}
 	case "slower":
-		return func(f *Filter, value string, _ time.Time) (err error) { f.Slower, err = parseDuration(value); return }
+		return func(f *Filter, value string, _ time.Time) (err error) {
+			f.Slower, err = parseDuration(value)
+			return err
+		}
 	case "since":
-		return func(f *Filter, value string, now time.Time) (err error) { f.Since, err = ParseTime(value, now); return }
+		return func(f *Filter, value string, now time.Time) (err error) {
+			f.Since, err = ParseTime(value, now)
+			return err
+		}
 	case "until":
-		return func(f *Filter, value string, now time.Time) (err error) { f.Until, err = ParseTime(value, now); return }
+		return func(f *Filter, value string, now time.Time) (err error) {
+			f.Until, err = ParseTime(value, now)
+			return err
+		}
 	}
 	return nil
+}
+
+// setText makes a setter for a key that accepts any value.
+func setText(set func(*Filter, string)) setter {
+	return func(f *Filter, value string, _ time.Time) error {
+		set(f, value)
+		return nil
+	}
 }
 
 // ParseOutcome reads an outcome's name, in any case.
@@ -88,13 +107,14 @@ func ParseOutcome(s string) (Outcome, error) {
 		return Cancelled, nil
 	}
 	if !slices.Contains([]Outcome{Waiting, Running, OK, Error, Denied, Refused, Deferred, Withheld, Cancelled, Interrupted}, outcome) {
-		return "", fmt.Errorf("%q is not an outcome; use ok, error, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running", s)
+		const names = "ok, error, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running"
+		return "", fmt.Errorf("%q is not an outcome; use %s", s, names)
 	}
 	return outcome, nil
 }
 
 // ParseTime reads a time ago (90s, 2h, 3d, 1w), a time of today (14:30), a date
-// with or without a time, or RFC 3339. Without a zone it is in that of now.
+// with or without a time, or RFC 3339. A time with no zone is in now's zone.
 func ParseTime(s string, now time.Time) (time.Time, error) {
 	s = strings.TrimSpace(s)
 	if ago, err := parseDuration(s); err == nil {
@@ -113,15 +133,16 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 
 // parseDuration adds days and weeks to Go's durations.
 func parseDuration(s string) (time.Duration, error) {
-	const longest = 100 * 365 * 24 // hours
+	const maxHours = 100 * 365 * 24
 	spelled := strings.ToLower(s)
 	if i := strings.IndexAny(spelled, "dw"); i > 0 {
 		hours, err := strconv.ParseFloat(spelled[:i], 64)
-		if hours *= 24; spelled[i] == 'w' {
+		hours *= 24
+		if spelled[i] == 'w' {
 			hours *= 7
 		}
 		if err == nil {
-			spelled = strconv.FormatFloat(min(hours, longest), 'f', -1, 64) + "h" + spelled[i+1:]
+			spelled = strconv.FormatFloat(min(hours, maxHours), 'f', -1, 64) + "h" + spelled[i+1:]
 		}
 	}
 	duration, err := time.ParseDuration(spelled)
@@ -131,19 +152,19 @@ func parseDuration(s string) (time.Duration, error) {
 	return duration, nil
 }
 
-// Match reports whether the filter chooses a call. Names match whole and exactly.
+// Match reports whether a call matches the filter. Names match whole and exactly.
 func (f Filter) Match(call *Call) bool {
-	return f.during(call.Time) && chosen(f.Session, call.Session) && chosen(f.Server, call.Server) &&
-		chosen(f.Tool, call.Tool) && chosen(f.Method, call.Method) && chosen(f.Verdict, call.Verdict) &&
-		chosen(f.Outcome, call.Outcome) && call.Duration >= f.Slower &&
+	return f.during(call.Time) && emptyOrEqual(f.Session, call.Session) && emptyOrEqual(f.Server, call.Server) &&
+		emptyOrEqual(f.Tool, call.Tool) && emptyOrEqual(f.Method, call.Method) && emptyOrEqual(f.Verdict, call.Verdict) &&
+		emptyOrEqual(f.Outcome, call.Outcome) && call.Duration >= f.Slower &&
 		f.wordsIn(call.Session, call.Client, call.Server, call.Method, call.Tool, call.Arguments, call.Result)
 }
 
-// MatchAlert reports whether the filter chooses an alert. What only a call has,
-// such as an outcome, plays no part.
+// MatchAlert reports whether an alert matches the filter. It ignores the terms
+// that apply only to calls, such as an outcome.
 func (f Filter) MatchAlert(alert *Alert) bool {
-	return f.during(alert.Time) && chosen(f.Session, alert.Session) && chosen(f.Server, alert.Server) &&
-		chosen(f.Tool, alert.Tool) &&
+	return f.during(alert.Time) && emptyOrEqual(f.Session, alert.Session) && emptyOrEqual(f.Server, alert.Server) &&
+		emptyOrEqual(f.Tool, alert.Tool) &&
 		f.wordsIn(alert.Session, alert.Server, alert.Tool, string(alert.Place), alert.Kind, alert.Pattern, string(alert.Severity), alert.Context)
 }
 
@@ -151,7 +172,7 @@ func (f Filter) during(t time.Time) bool {
 	return (f.Since.IsZero() || !t.Before(f.Since)) && (f.Until.IsZero() || !t.After(f.Until))
 }
 
-func chosen[T ~string](want, have T) bool { return want == "" || want == have }
+func emptyOrEqual[T ~string](want, have T) bool { return want == "" || want == have }
 
 func (f Filter) wordsIn(fields ...string) bool {
 	for _, word := range f.Words {
@@ -168,16 +189,10 @@ func ContainsFold(text, word string) bool {
 		return true
 	}
 	first, _ := utf8.DecodeRuneInString(word)
+	// SimpleFold cycles through the cases of the first letter, and the text is searched for each.
 	for r := first; ; {
-		for rest := text; ; {
-			i := strings.IndexRune(rest, r)
-			if i < 0 || len(rest)-i < len(word) {
-				break
-			}
-			if found := rest[i : i+len(word)]; mayFold(found[len(word)-1], word[len(word)-1]) && strings.EqualFold(found, word) {
-				return true
-			}
-			rest = rest[i+1:]
+		if containsFoldFrom(text, word, r) {
+			return true
 		}
 		if r = unicode.SimpleFold(r); r == first {
 			return false
@@ -185,4 +200,20 @@ func ContainsFold(text, word string) bool {
 	}
 }
 
-func mayFold(a, b byte) bool { return a|0x20 == b|0x20 || b >= utf8.RuneSelf }
+// containsFoldFrom reports whether word occurs in text, in any case, at a place where text has the letter first.
+func containsFoldFrom(text, word string, first rune) bool {
+	last := len(word) - 1
+	for {
+		i := strings.IndexRune(text, first)
+		if i < 0 || len(text)-i < len(word) {
+			return false
+		}
+		if found := text[i : i+len(word)]; mayEqualFold(found[last], word[last]) && strings.EqualFold(found, word) {
+			return true
+		}
+		text = text[i+1:]
+	}
+}
+
+// mayEqualFold is a quick test that spares most calls of strings.EqualFold. It is false only if the bytes differ in every case.
+func mayEqualFold(a, b byte) bool { return a|0x20 == b|0x20 || b >= utf8.RuneSelf }

@@ -19,8 +19,10 @@ func TestParseFilter(t *testing.T) {
 		"Tool:x method:tools/call verdict:Write session:s1 outcome:Canceled": {
 			Tool: "x", Method: "tools/call", Verdict: "write", Session: "s1", Outcome: Cancelled,
 		},
-		`since:1h until:"2026-03-10 11:30"`:                   {Since: testNow.Add(-time.Hour), Until: testNow.Add(-30 * time.Minute)},
-		`it's http://x server "tool:y" 'a b' tool:"c d" "e f`: {Tool: "c d", Words: []string{"it's", "http://x", "server", "tool:y", "a b", "e f"}},
+		`since:1h until:"2026-03-10 11:30"`: {Since: testNow.Add(-time.Hour), Until: testNow.Add(-30 * time.Minute)},
+		`it's http://x server "tool:y" 'a b' tool:"c d" "e f`: {
+			Tool: "c d", Words: []string{"it's", "http://x", "server", "tool:y", "a b", "e f"},
+		},
 	} {
 		if got, err := ParseFilter(query, testNow); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, %v", query, got, err)
@@ -54,21 +56,23 @@ func TestMatch(t *testing.T) {
 		Time: testNow.Add(-time.Minute), Session: "s1", Client: "Editor", Server: "files", Method: "tools/call", Tool: "read",
 		Verdict: "read", Outcome: OK, Duration: time.Second, Arguments: `{"path":"Übung.txt"}`, Result: "No Such thing",
 	}
-	for want, queries := range map[bool][]string{
-		true:  {"", "server:files session:s1 tool:read method:tools/call verdict:read status:ok slower:1s since:1m until:1m", `üBUNG editor "no such"`},
-		false: {"server:file", "session:s2", "tool:x", "method:ping", "verdict:write", "status:error", "slower:2s", "since:59s", "until:2m", "editor absent"},
-	} {
+	expect := func(want bool, queries ...string) {
+		t.Helper()
 		for _, query := range queries {
 			if filter, err := ParseFilter(query, testNow); err != nil || filter.Match(&call) != want {
 				t.Errorf("%q: want %v (%v)", query, want, err)
 			}
 		}
 	}
+	expect(true, "", `üBUNG editor "no such"`,
+		"server:files session:s1 tool:read method:tools/call verdict:read status:ok slower:1s since:1m until:1m")
+	expect(false, "server:file", "session:s2", "tool:x", "method:ping", "verdict:write", "status:error",
+		"slower:2s", "since:59s", "until:2m", "editor absent")
 }
 
-func TestIDsRiseAndHoldTheirTimeAndLane(t *testing.T) {
-	UseLane(5)
-	defer UseLane(0)
+func TestIDsRiseAndHoldTheirTimeAndWriterID(t *testing.T) {
+	SetWriterID(5)
+	defer SetWriterID(0)
 	start := time.Now()
 	made := make([][]ID, 4)
 	var makers sync.WaitGroup
@@ -81,7 +85,7 @@ func TestIDsRiseAndHoldTheirTimeAndLane(t *testing.T) {
 	}
 	makers.Wait()
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(made...))))
-	if len(all) != 40_000 || !slices.IsSorted(made[0]) || all[0].Lane() != 5 || all[0].Time().Sub(start).Abs() > time.Minute {
-		t.Errorf("%d distinct IDs, the first in lane %d at %v", len(all), all[0].Lane(), all[0].Time())
+	if len(all) != 40_000 || !slices.IsSorted(made[0]) || all[0].WriterID() != 5 || all[0].Time().Sub(start).Abs() > time.Minute {
+		t.Errorf("%d distinct IDs, the first of writer %d at %v", len(all), all[0].WriterID(), all[0].Time())
 	}
 }

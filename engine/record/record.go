@@ -1,5 +1,6 @@
 // Package record defines what the engine remembers. The console shows these
-// values live, and the audit stores them. Their text is not yet safe to draw.
+// values live, and the audit stores them. Their text may hold control
+// characters, so whoever draws it must escape it.
 package record
 
 import (
@@ -8,13 +9,10 @@ import (
 	"mcpconsole/approvals"
 )
 
-// ID names a call or an alert across runs and hosts. Later ones are greater.
-type ID int64
-
-// Outcome is where a call stands.
+// Outcome says how a call ended, or that it has not ended yet.
 type Outcome string
 
-// The outcomes. The first two are of calls in flight.
+// The outcomes. A call that is Waiting or Running has not ended, and is called "in flight".
 const (
 	Waiting   Outcome = "waiting" // for the operator
 	Running   Outcome = "running"
@@ -61,7 +59,7 @@ type Call struct {
 	Result    string `json:"result,omitempty"`
 }
 
-// A Decision is how the gate answered for a call.
+// A Decision records whether a call was allowed, and by whom.
 type Decision struct {
 	Time    time.Time        `json:"time"`
 	Call    ID               `json:"call,string"`
@@ -115,11 +113,11 @@ type Alert struct {
 	Match Span `json:"match,omitzero"`
 }
 
-// An Event is a change in a server's life.
+// An Event is a change in a server's state, or something that the operator did.
 type Event struct {
 	Time    time.Time `json:"time"`
 	Server  string    `json:"server"`
-	Kind    string    `json:"kind"` // the state entered
+	Kind    string    `json:"kind"` // the state that the server entered, or "operator"
 	Message string    `json:"message,omitempty"`
 }
 
@@ -145,7 +143,7 @@ type Session struct {
 	Ended     time.Time `json:"ended,omitzero"`
 }
 
-// Detail is a call with all that belongs to it.
+// Detail is a call with its frames, decisions and alerts, and what its server wrote to stderr meanwhile.
 type Detail struct {
 	Call
 	// Request and Reply are the masked frames, while they are still in memory.
@@ -171,13 +169,13 @@ type Stream string
 // The streams.
 const (
 	Stderr Stream = "stderr"
-	Stdout Stream = "stdout" // noise that was set aside
+	Stdout Stream = "stdout" // text on stdout that is not MCP
 	Log    Stream = "log"    // an MCP log message
-	Host   Stream = "host"   // the host's own remark, such as a start or an exit
+	Host   Stream = "host"   // a message from mcpconsole, such as that the server started or exited
 	Gap    Stream = "gap"    // stands for lines that were dropped from memory
 )
 
-// A Filter chooses calls or alerts. Empty fields choose everything.
+// A Filter selects calls or alerts. An empty field matches everything.
 type Filter struct {
 	Since, Until time.Time
 	Session      string

@@ -1,0 +1,129 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+const (
+	pageSize = 8192
+	// busyTimeout is how long another process may keep this one waiting.
+	busyTimeout = 5 * time.Second
+)
+
+// connect opens a file and reads its version. It refuses a file that it does not understand, and leaves it as it is.
+func connect(path string, flags sqlite3.OpenFlag) (*database, error) {
+	conn, err := sqlite3.OpenFlags(path, flags)
+	if err != nil {
+		return nil, err
+	}
+	db := &database{conn: conn, statements: map[string]*sqlite3.Stmt{}}
+	err = conn.BusyTimeout(busyTimeout)
+	if err == nil {
+		err = db.readVersion(len(migrations))
+	}
+	if err != nil {
+		_, _ = conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true) // a checkpoint would change the file
+		db.close()
+		return nil, err
+	}
+	keepPrivate(path)
+	return db, nil
+}
+
+// keepPrivate restricts the files that SQLite adds beside the database, which it creates for everyone to read.
+func keepPrivate(path string) {
+	for _, suffix := range []string{"-wal", "-shm"} {
+		_ = os.Chmod(path+suffix, 0o600) // absent until the file is in WAL mode
+	}
+}
+
+// openReader opens an audit of any version up to the current one. It returns nil if there is no audit yet.
+func openReader(path string) (*database, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	db, err := connect(path, sqlite3.OPEN_READONLY)
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(db.conn.Exec("PRAGMA cache_size = -256"), db.defineHasWord())
+	if err != nil || db.version == 0 {
+		db.close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// openWriter opens or creates an audit, and applies the given migration steps to it.
+func openWriter(path string, steps []string) (*database, error) {
+	if err := createPrivateFile(path); err != nil {
+		return nil, err
+	}
+	db, err := connect(path, sqlite3.OPEN_READWRITE)
+	if err != nil {
+		return nil, err
+	}
+	err = db.prepareForWriting(steps)
+	keepPrivate(path)
+	if err != nil {
+		db.close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// createPrivateFile creates an empty file that only its owner can read, unless the file exists.
+func createPrivateFile(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (db *database) prepareForWriting(steps []string) error {
+	// In WAL mode, NORMAL loses nothing when the process dies, and syncs only at checkpoints.
+	const settings = `PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512; PRAGMA journal_size_limit = 16777216;
+		PRAGMA foreign_keys = OFF`
+	if db.version == 0 {
+		if err := db.setFileLayout(); err != nil {
+			return err
+		}
+	}
+	if err := db.conn.Exec(settings); err != nil {
+		return err
+	}
+	if err := db.migrate(steps); err != nil {
+		return err
+	}
+	// This setting comes last, because building an index in memory would take memory in proportion to the audit.
+	return db.conn.Exec("PRAGMA temp_store = MEMORY")
+}
+
+// setFileLayout applies the settings that must be made before the first table, and outside any transaction.
+func (db *database) setFileLayout() error {
+	layout := fmt.Sprintf(`PRAGMA synchronous = NORMAL; PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL;
+		PRAGMA journal_mode = WAL`, pageSize)
+	// SQLite does not wait when two processes change the journal mode at once, so this loop does.
+	deadline := time.Now().Add(busyTimeout)
+	for {
+		err := db.conn.Exec(layout)
+		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+}
