@@ -64,14 +64,14 @@ func (c *Change) addDiff(before, after section) {
 func (s Server) needsRestart(old Server) bool {
 	for _, setting := range serverSettings {
 		if setting.live {
-			setting.copyValue(&s, &old)
+			setting.CopyValue(&s, &old)
 		}
 	}
 	return !reflect.DeepEqual(s, old)
 }
 
 func (s Server) liveSettingWidens(old Server) bool {
-	return slices.ContainsFunc(serverSettings, func(setting serverSetting) bool { return setting.live && setting.widens(&old, &s) })
+	return slices.ContainsFunc(serverSettings, func(setting serverSetting) bool { return setting.live && setting.Widens(&old, &s) })
 }
 
 // widens reports whether a change outside the servers may widen a permission.
@@ -79,10 +79,10 @@ func widens(running, saved *Config) bool {
 	rest := *saved
 	for _, table := range tables {
 		for _, setting := range table.settings {
-			if setting.widens(running, saved) {
+			if setting.Widens(running, saved) {
 				return true
 			}
-			setting.copyValue(&rest, running)
+			setting.CopyValue(&rest, running)
 		}
 	}
 	// A field that no setting describes is not known to be harmless, so any difference that is left counts as widening.

@@ -23,7 +23,7 @@ func (c *Config) describe(masks *secretLabels) []section {
 	for _, table := range tables {
 		var lines []string
 		for _, setting := range table.settings {
-			lines = append(lines, setting.lines(c, masks)...)
+			lines = append(lines, setting.Lines(c, masks)...)
 		}
 		sections = append(sections, section{"[" + table.name + "]", lines})
 	}
@@ -38,7 +38,7 @@ func (s Server) describe(masks *secretLabels) section {
 		lines = line("serverInfo", s.PowerShell.Identity.describe())
 	}
 	for _, setting := range s.kind().settings() {
-		lines = append(lines, setting.lines(&s, masks)...)
+		lines = append(lines, setting.Lines(&s, masks)...)
 	}
 	lines = append(lines, line("# cannot start", masks.hide(s.Fault, nil))...)
 	return section{"[" + parent + "." + document.TOMLKey(s.Name) + "]", lines}
@@ -53,8 +53,8 @@ func (i Identity) describe() string {
 func (c *Config) Written(tableName, key string) any {
 	for _, table := range tables {
 		for _, setting := range table.settings {
-			if table.name == tableName && setting.name() == key {
-				return setting.written(c)
+			if table.name == tableName && setting.Name() == key {
+				return setting.Written(c)
 			}
 		}
 	}

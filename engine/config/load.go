@@ -55,7 +55,7 @@ func defaults(source Source) *Config {
 	c := &Config{}
 	for _, table := range tables {
 		for _, setting := range table.settings {
-			setting.setDefault(c)
+			setting.SetDefault(c)
 		}
 	}
 	// The root and the home directory hold too much to be readable by default.

@@ -41,7 +41,7 @@ func samplesIn(page string) (samples []string) {
 			samples = append(samples, "["+tableOf(key)+"]\n"+statement)
 		default:
 			for _, setting := range programServer.settings() {
-				if setting.name() == key {
+				if setting.Name() == key {
 					samples = append(samples, "[mcp.x]\ncommand = 'x'\n"+statement)
 				}
 			}
@@ -124,10 +124,10 @@ func TestTheManualNamesEverySetting(t *testing.T) {
 	}
 	for _, table := range tables {
 		for _, setting := range table.settings {
-			wantNamed(setting.name())
+			wantNamed(setting.Name())
 		}
 	}
 	for _, setting := range serverSettings {
-		wantNamed(setting.name())
+		wantNamed(setting.Name())
 	}
 }

@@ -53,7 +53,7 @@ func (k serverKind) settings() []serverSetting {
 func newServer(kind serverKind, name, file string) Server {
 	server := Server{Name: name, PowerShell: &PowerShell{}}
 	for _, setting := range serverSettings {
-		setting.setDefault(&server)
+		setting.SetDefault(&server)
 	}
 	server.Cwd = filepath.Dir(file)
 	if kind != powerShellServer {
@@ -103,7 +103,7 @@ func (l *loader) readServer(table *document.Node, kind serverKind, extra keys) (
 	known := keys{"env_file": into(&envFile, l.path)}
 	maps.Copy(known, extra)
 	for _, setting := range kind.settings() {
-		known[setting.name()] = setting.setter(l, &server)
+		known[setting.Name()] = setting.Setter(l, &server)
 	}
 	for name, set := range known {
 		known[name] = server.failingOnUnset(set)
@@ -201,7 +201,7 @@ func checkTarget(table *document.Node, server Server) error {
 	}
 	for _, setting := range mcpServer.settings() {
 		if setting.kinds&kind == 0 {
-			misplaced = append(misplaced, setting.name())
+			misplaced = append(misplaced, setting.Name())
 		}
 	}
 	for _, key := range misplaced {

@@ -21,36 +21,37 @@ type setting[Owner, V any] struct {
 }
 
 // anySetting lets settings with different types of value share a list.
+// Its methods are exported only because the linter takes the unexported methods of a generic interface for unused.
 type anySetting[Owner any] interface {
-	name() string
-	setDefault(owner *Owner)
-	setter(l *loader, owner *Owner) setter
-	lines(owner *Owner, masks *secretLabels) []string
-	written(owner *Owner) any
-	widens(old, next *Owner) bool
-	copyValue(to, from *Owner)
+	Name() string
+	SetDefault(owner *Owner)
+	Setter(l *loader, owner *Owner) setter
+	Lines(owner *Owner, masks *secretLabels) []string
+	Written(owner *Owner) any
+	Widens(old, next *Owner) bool
+	CopyValue(to, from *Owner)
 }
 
-func (s setting[Owner, V]) name() string { return s.key }
+func (s setting[Owner, V]) Name() string { return s.key }
 
-func (s setting[Owner, V]) setDefault(owner *Owner) { *s.field(owner) = s.initial }
+func (s setting[Owner, V]) SetDefault(owner *Owner) { *s.field(owner) = s.initial }
 
-func (s setting[Owner, V]) setter(l *loader, owner *Owner) setter {
+func (s setting[Owner, V]) Setter(l *loader, owner *Owner) setter {
 	return func(n *document.Node) error { return s.format.read(l, s.field(owner))(n) }
 }
 
-func (s setting[Owner, V]) lines(owner *Owner, masks *secretLabels) []string {
+func (s setting[Owner, V]) Lines(owner *Owner, masks *secretLabels) []string {
 	return s.format.show(s.key, *s.field(owner), masks)
 }
 
-func (s setting[Owner, V]) written(owner *Owner) any {
+func (s setting[Owner, V]) Written(owner *Owner) any {
 	if s.format.write == nil {
 		return *s.field(owner)
 	}
 	return s.format.write(*s.field(owner))
 }
 
-func (s setting[Owner, V]) widens(old, next *Owner) bool {
+func (s setting[Owner, V]) Widens(old, next *Owner) bool {
 	before, after := *s.field(old), *s.field(next)
 	if reflect.DeepEqual(before, after) {
 		return false
@@ -58,7 +59,7 @@ func (s setting[Owner, V]) widens(old, next *Owner) bool {
 	return s.harmless == nil || !s.harmless(before, after)
 }
 
-func (s setting[Owner, V]) copyValue(to, from *Owner) { *s.field(to) = *s.field(from) }
+func (s setting[Owner, V]) CopyValue(to, from *Owner) { *s.field(to) = *s.field(from) }
 
 // The functions below are the usual values of a setting's harmless.
 

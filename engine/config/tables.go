@@ -14,7 +14,7 @@ func (l *loader) tableKeys() map[string]keys {
 	for _, table := range tables {
 		bound[table.name] = keys{}
 		for _, setting := range table.settings {
-			bound[table.name][setting.name()] = setting.setter(l, l.Config)
+			bound[table.name][setting.Name()] = setting.Setter(l, l.Config)
 		}
 	}
 	l.addCmdLineSecurityKeys(bound["security"])
