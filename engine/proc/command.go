@@ -72,7 +72,8 @@ func locate(program string, env []string, dir string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		candidates, missing = []string{path}, missing+notFound(" at "+path)
+		candidates = []string{path}
+		missing += notFound(" at " + path)
 	default:
 		search := searchPath(env)
 		missing += notFound(" in PATH (" + search + ")")

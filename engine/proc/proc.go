@@ -19,11 +19,11 @@ import (
 )
 
 const (
-	// quitGrace is how long StopAll lets processes tidy up.
+	// quitGrace is how long StopAll lets processes clean up.
 	quitGrace = time.Second
-	// killPatience bounds the wait for a process that cannot be killed, because
+	// killTimeout bounds the wait for a process that cannot be killed, because
 	// it is stuck in the kernel or now belongs to another user.
-	killPatience = 5 * time.Second
+	killTimeout = 5 * time.Second
 )
 
 // A Child is a started process and all that descends from it.
@@ -82,8 +82,8 @@ func (c *Child) wait(cmd *exec.Cmd) {
 		c.exit = exitOf(cmd.ProcessState)
 	}
 	close(c.done)
-	if !c.occupied() {
-		c.release()
+	if !c.hasMembers() {
+		c.unregister()
 	}
 }
 
@@ -103,18 +103,18 @@ func (c *Child) Exit() Exit {
 // when it is gone. It may be called again, and after the child has exited.
 func (c *Child) Stop(grace time.Duration) {
 	c.stop(grace)
-	c.await(killPatience)
-	c.release()
+	c.await(killTimeout)
+	c.unregister()
 }
 
-// StopAll ends every process that Start caused, and returns when they are gone.
+// StopAll ends every process that Start started, with their descendants, and returns when they are gone.
 func StopAll() {
 	var stopping sync.WaitGroup
 	for _, c := range registered() {
 		stopping.Go(func() { c.Stop(quitGrace) })
 	}
 	stopping.Wait()
-	stopStrays(quitGrace)
+	stopOrphans(quitGrace)
 }
 
 func registered() []*Child {
@@ -123,7 +123,7 @@ func registered() []*Child {
 	return slices.Collect(maps.Keys(registry.children))
 }
 
-func (c *Child) release() {
+func (c *Child) unregister() {
 	c.tree.close()
 	registry.Lock()
 	defer registry.Unlock()
@@ -149,7 +149,7 @@ func (c *Child) await(limit time.Duration) {
 	}
 }
 
-// poll tries done, at growing intervals, until it holds or limit has passed.
+// poll calls done, at growing intervals, until it returns true or limit has passed.
 // No system offers a wait for processes that are not one's own children.
 func poll(limit time.Duration, done func() bool) {
 	deadline := time.Now().Add(limit)

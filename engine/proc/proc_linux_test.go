@@ -67,7 +67,8 @@ func alive(pid int) bool {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	if poll(30*time.Second, holds); !holds() {
+	poll(30*time.Second, holds)
+	if !holds() {
 		t.Fatal("never happened: " + what)
 	}
 }
@@ -125,7 +126,10 @@ func TestStopAllSparesPlainChildren(t *testing.T) {
 	if err := editor.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _, _ = editor.Process.Kill(), editor.Wait() }()
+	defer func() {
+		_ = editor.Process.Kill()
+		_ = editor.Wait()
+	}()
 	_, running := launch(t, sh(sleeper+" & wait"), 1)
 	finished, stray := launch(t, sh("setsid "+sleeper+" &"), 1)
 	<-finished.Done()
@@ -146,7 +150,8 @@ func TestOrphansAreReapedButPlainChildrenAreNot(t *testing.T) {
 	<-child.Done()
 	_ = unix.Kill(orphan[0], unix.SIGKILL)
 	eventually(t, "the orphan's reaping", func() bool { return unix.Kill(orphan[0], 0) != nil })
-	if err := editor.Wait(); editor.ProcessState.ExitCode() != 4 {
+	err := editor.Wait()
+	if editor.ProcessState.ExitCode() != 4 {
 		t.Errorf("the editor's exit was taken: %v", err)
 	}
 }
@@ -170,7 +175,7 @@ func TestNothingOutlivesAKilledHost(t *testing.T) {
 				}
 			})
 			// The child may speak before Start has returned in the host.
-			eventually(t, "the lifeline", func() bool { return armedEnds(host.PID()) == 2 })
+			eventually(t, "the arming of the kill pipe", func() bool { return armedEnds(host.PID()) == 2 })
 			_ = unix.Kill(host.PID(), unix.SIGKILL)
 			eventually(t, "the end of both", func() bool { return !alive(pids[0]) && !alive(pids[1]) })
 		})

@@ -11,7 +11,9 @@ import (
 // Adopt does nothing on macOS, where every orphan goes to launchd.
 func Adopt() {}
 
-func startTied(cmd *exec.Cmd) (m mark, cutLine func(), err error) { return 0, func() {}, cmd.Start() }
+func startWithKillPipe(cmd *exec.Cmd) (m mark, closeKillPipe func(), err error) {
+	return 0, func() {}, cmd.Start()
+}
 
 func (mark) ours() bool        { return false }
 func mayHaveOrphans(mark) bool { return false }

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Fields of /proc/PID/stat, counted from the one after the name.
+// These are fields of /proc/PID/stat, counted from the one after the name.
 const (
 	statState    = 0
 	statParent   = 1
@@ -57,8 +57,8 @@ func inspect(pid int) (process, bool) {
 		// The first thread shows as a zombie while the others still run.
 		dead: strings.ContainsAny(s[statState], "ZX") && s.number(statThreads) <= 1,
 	}
-	// This process wears each mark for a moment, and a plain os/exec may copy it
-	// then. Nothing that Start caused can be in this session.
+	// This process carries each mark during a fork, and a child of plain os/exec may inherit it
+	// then. Such a child is in this session, which no descendant of a [Child] can be.
 	if own, _ := unix.Getsid(0); p.session != own {
 		p.mark = markOf(pid)
 	}

@@ -14,20 +14,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A tree is what ties a child's descendants to it, besides its session.
+// A tree holds what identifies and ends a child's descendants, besides the child's session.
 type tree struct {
-	mark    mark
-	cutLine func()
-	closed  atomic.Bool // the session's id may since have gone to a stranger
+	mark          mark
+	closeKillPipe func()
+	closed        atomic.Bool // Once it is set, the session's id may belong to an unrelated process.
 }
 
 // A mark is a number that every descendant of one child inherits. Zero is none.
 type mark uint64
 
-// A process is one row of the system's table.
+// A process is one row of the system's process table.
 type process struct {
 	pid, parent, session int
-	started              uint64 // tells apart two holders of one pid
+	started              uint64 // distinguishes two processes that had the same pid
 	mark                 mark
 	dead                 bool
 }
@@ -37,16 +37,16 @@ func startTree(cmd *exec.Cmd) (*tree, error) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setpgid = true, false
-	mark, cutLine, err := startTied(cmd)
+	mark, closeKillPipe, err := startWithKillPipe(cmd)
 	if err != nil {
 		return nil, err
 	}
-	return &tree{mark: mark, cutLine: sync.OnceFunc(cutLine)}, nil
+	return &tree{mark: mark, closeKillPipe: sync.OnceFunc(closeKillPipe)}, nil
 }
 
 func (t *tree) close() {
 	t.closed.Store(true)
-	t.cutLine()
+	t.closeKillPipe()
 }
 
 func exitOf(state *os.ProcessState) Exit {
@@ -62,28 +62,28 @@ func (c *Child) ownsID() bool {
 	return !c.tree.closed.Load() && (!c.exited() || unix.Kill(c.pid, 0) == unix.ESRCH)
 }
 
-// occupied reports whether the child's process group has members.
-func (c *Child) occupied() bool {
+// hasMembers reports whether the child's process group has members.
+func (c *Child) hasMembers() bool {
 	return c.ownsID() && unix.Kill(-c.pid, 0) != unix.ESRCH
 }
 
 func (c *Child) stop(grace time.Duration) {
-	if c.exited() && !c.occupied() && !mayHaveOrphans(c.tree.mark) {
+	if c.exited() && !c.hasMembers() && !mayHaveOrphans(c.tree.mark) {
 		return
 	}
 	ownsID := c.ownsID()
-	end(grace, func(p process) bool {
+	terminate(grace, func(p process) bool {
 		return ownsID && p.session == c.pid || p.mark != 0 && p.mark == c.tree.mark
 	})
 }
 
-func stopStrays(grace time.Duration) {
-	end(grace, func(p process) bool { return p.mark.ours() })
+func stopOrphans(grace time.Duration) {
+	terminate(grace, func(p process) bool { return p.mark.ours() })
 }
 
-// end stops the processes that match, and their descendants.
-func end(grace time.Duration, matches func(process) bool) {
-	// A process that was found once stays found, though its parent dies first.
+// terminate asks the processes that match, and their descendants, to end, and kills those that are left after grace.
+func terminate(grace time.Duration, matches func(process) bool) {
+	// A process that matched once is remembered, since it stops being a descendant if its parent dies first.
 	seen := map[int]uint64{}
 	signal := func(signals ...unix.Signal) (gone bool) {
 		gone = true
@@ -105,7 +105,7 @@ func end(grace time.Duration, matches func(process) bool) {
 	if grace > 0 && !signal(unix.SIGTERM, unix.SIGCONT) {
 		poll(grace, func() bool { return signal() })
 	}
-	poll(killPatience, func() bool { return signal(unix.SIGKILL) })
+	poll(killTimeout, func() bool { return signal(unix.SIGKILL) })
 	reapOrphans()
 }
 

@@ -22,7 +22,7 @@ type tree struct {
 // Adopt does nothing on Windows, where no process can leave its job.
 func Adopt() {}
 
-func stopStrays(time.Duration) {}
+func stopOrphans(time.Duration) {}
 
 func exitOf(state *os.ProcessState) Exit { return Exit{Code: state.ExitCode()} }
 
@@ -35,13 +35,13 @@ func startTree(cmd *exec.Cmd) (*tree, error) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	// Suspended, so that it starts nothing before it is in the job.
+	// The child starts suspended, so that it starts nothing before it is in the job.
 	cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW
 	if err := cmd.Start(); err != nil {
 		t.close()
 		return nil, err
 	}
-	if err := t.admit(cmd.Process.Pid); err != nil {
+	if err := t.assignAndResume(cmd.Process.Pid); err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 		t.close()
@@ -50,7 +50,7 @@ func startTree(cmd *exec.Cmd) (*tree, error) {
 	return t, nil
 }
 
-func (t *tree) admit(pid int) error {
+func (t *tree) assignAndResume(pid int) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	if ok, _, err := kernel32("SetInformationJobObject").Call(uintptr(t.job), windows.JobObjectExtendedLimitInformation,
@@ -107,17 +107,17 @@ func (t *tree) terminate() {
 	}
 }
 
-func (c *Child) occupied() bool { return len(c.tree.members()) > 0 }
+func (c *Child) hasMembers() bool { return len(c.tree.members()) > 0 }
 
-// stop cannot ask, as Windows has no SIGTERM. The grace serves a child whose input was closed.
+// stop cannot ask the child to end, as Windows has no SIGTERM. It waits for grace, in case the child ends because its input was closed.
 func (c *Child) stop(grace time.Duration) {
 	c.await(grace)
 	c.tree.terminate()
-	poll(killPatience, func() bool { return !c.occupied() })
+	poll(killTimeout, func() bool { return !c.hasMembers() })
 }
 
-// StartedByUs reports whether Start caused pid. A pid that cannot be examined
-// counts as such, since it may have handed a socket to a descendant.
+// StartedByUs reports whether pid is a [Child] or descends from one. A pid that cannot be examined
+// counts as a descendant, since it may have handed a socket to a descendant.
 func StartedByUs(pid int) bool {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
 	if err != nil {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	longestPath = 4096
-	mostNeeds   = 16 // enough to make the call ask, and few enough to read
+	maxPathLength = 4096
+	maxNeeds      = 16 // One need makes the call ask. More than these would be too many to read.
 )
 
 // Named returns an EachTime need for each protected path in a call's JSON
@@ -25,9 +25,9 @@ const (
 // A string counts as a path if it looks like one or its key says so. Within
 // longer text, such as a command line, words that start at / or ~ count.
 func (s *Set) Named(arguments []byte, bases []string, writes bool) []approvals.Need {
-	search := search{set: s, bases: bases, writes: writes}
+	scan := argumentScan{set: s, bases: bases, writes: writes}
 	var key []byte
-	for rest := arguments; len(search.needs) < mostNeeds; {
+	for rest := arguments; len(scan.needs) < maxNeeds; {
 		var literal []byte
 		if literal, rest = nextString(rest); literal == nil {
 			break
@@ -37,11 +37,12 @@ func (s *Set) Named(arguments []byte, bases []string, writes bool) []approvals.N
 		if isKey {
 			key = raw
 		}
-		if search.labelled = !isKey && (namesPath(key) || string(key) == "name" && bytes.IndexByte(raw, '.') > 0); search.labelled || looksLikePath(raw) {
-			search.literal(literal)
+		scan.keySaysPath = !isKey && (keyNamesPath(key) || string(key) == "name" && bytes.IndexByte(raw, '.') > 0)
+		if scan.keySaysPath || looksLikePath(raw) {
+			scan.checkString(literal)
 		}
 	}
-	return search.needs
+	return scan.needs
 }
 
 // nextString cuts the next string, with its quotes, out of valid JSON.
@@ -65,13 +66,15 @@ func looksLikePath(raw []byte) bool {
 	return len(raw) > 0 && (raw[0] == '.' || raw[0] == '~' || bytes.IndexByte(raw, '/') >= 0 || bytes.IndexByte(raw, '\\') >= 0)
 }
 
-func namesPath(key []byte) bool {
+// keyNamesPath reports whether a JSON key suggests a path. A key with an escape counts, since it could spell anything.
+func keyNamesPath(key []byte) bool {
 	var buffer [32]byte
 	lower := buffer[:copy(buffer[:], key[max(0, len(key)-len(buffer)):])]
 	for i := range lower {
 		lower[i] |= 'a' - 'A'
 	}
-	for _, word := range [...]string{"path", "file", "dir", "folder", "source", "src", "dest", "target", `|u`} { // the last is a \u escape
+	// The lowering above turns the start of a \u escape into |u.
+	for _, word := range [...]string{"path", "file", "dir", "folder", "source", "src", "dest", "target", `|u`} {
 		if bytes.Contains(lower, []byte(word)) {
 			return true
 		}
@@ -79,35 +82,42 @@ func namesPath(key []byte) bool {
 	return false
 }
 
-type search struct {
+// An argumentScan collects the needs for the protected paths in one call's arguments.
+type argumentScan struct {
 	set    *Set
 	bases  []string
 	writes bool
 	needs  []approvals.Need
-	// labelled says that the key calls the string a path, and guessed that the path being checked was relative.
-	labelled, guessed bool
+	// keySaysPath is true if the key of the current string says that it is a path.
+	keySaysPath bool
+	// wasRelative is true if the path being checked was relative, so that its directory is a guess.
+	wasRelative bool
 }
 
-func (s *search) literal(literal []byte) {
+// checkString checks one JSON string, both as a whole path and for paths inside it.
+func (s *argumentScan) checkString(literal []byte) {
 	text := string(literal[1 : len(literal)-1])
 	if strings.IndexByte(text, '\\') >= 0 && json.Unmarshal(literal, &text) != nil {
 		return
 	}
-	if len(text) <= longestPath && !strings.Contains(text, "\n") {
+	if len(text) <= maxPathLength && !strings.Contains(text, "\n") {
 		for _, path := range s.absolute(strings.TrimSpace(text)) {
 			// Servers differ in whether they clean a path before they follow its links.
 			clean := filepath.Clean(path)
-			_ = s.check(clean, s.writes) || s.check(Resolve(path), s.writes) || clean != path && s.check(Resolve(clean), s.writes)
+			found := s.check(clean, s.writes) || s.check(Resolve(path), s.writes)
+			if !found && clean != path {
+				s.check(Resolve(clean), s.writes)
+			}
 		}
 	}
-	s.words(text)
+	s.checkWords(text)
 }
 
-// words checks the paths inside text by their spelling alone. Text that merely
-// mentions a start-up file, as documents do, writes nothing there.
-func (s *search) words(text string) {
+// checkWords checks the paths inside a text by their spelling alone. It checks them as reads, because a text that mentions a
+// start-up file, as documents do, does not write to it.
+func (s *argumentScan) checkWords(text string) {
 	const delimiters = " \t\r\n\"'`=,;|&<>()[]@"
-	for len(s.needs) < mostNeeds {
+	for len(s.needs) < maxNeeds {
 		slash := strings.IndexByte(text, filepath.Separator)
 		if slash < 0 {
 			return
@@ -116,7 +126,7 @@ func (s *search) words(text string) {
 		if length := strings.IndexAny(text[slash:], delimiters); length >= 0 {
 			end = slash + length
 		}
-		if word := text[start:end]; len(word) > 2 && len(word) <= longestPath && (start == slash || strings.IndexByte("~$.f", word[0]) >= 0) {
+		if word := text[start:end]; len(word) > 2 && len(word) <= maxPathLength && (start == slash || strings.IndexByte("~$.f", word[0]) >= 0) {
 			for _, path := range s.absolute(word) {
 				s.check(filepath.Clean(path), false)
 			}
@@ -125,12 +135,13 @@ func (s *search) words(text string) {
 	}
 }
 
-// absolute lists what a path may stand for.
-func (s *search) absolute(path string) (paths []string) {
-	s.guessed = false
+// absolute returns the absolute paths that a path or a file: URL may stand for.
+func (s *argumentScan) absolute(path string) (paths []string) {
+	s.wasRelative = false
 	if len(path) > len("file:") && strings.EqualFold(path[:len("file:")], "file:") {
 		if address, err := url.Parse(path); err == nil && address.Path != "" {
-			if path = address.Path; filepath.VolumeName(path[1:]) != "" {
+			path = address.Path
+			if filepath.VolumeName(path[1:]) != "" {
 				path = path[1:]
 			}
 		}
@@ -148,7 +159,7 @@ func (s *search) absolute(path string) (paths []string) {
 	if filepath.IsAbs(path) {
 		return []string{path}
 	}
-	s.guessed = true
+	s.wasRelative = true
 	for _, base := range s.bases {
 		if base != "" && path != "" {
 			paths = append(paths, base+separator+path)
@@ -157,51 +168,52 @@ func (s *search) absolute(path string) (paths []string) {
 	return paths
 }
 
-// plausible keeps text such as owner/repo from asking, when a server's directory happens to be the console's own.
-func (s *search) plausible(path string, place Place, writes bool) bool {
-	if !s.guessed || !slices.ContainsFunc(s.bases, func(base string) bool { return approvals.Within(place.Path, Resolve(base)) }) {
+// plausible reports whether a match with the console's files is likely to be meant. A server's directory may be the console's
+// own, and then any text such as owner/repo would look like a path in it.
+func (s *argumentScan) plausible(path string, place Place, writes bool) bool {
+	if !s.wasRelative || !slices.ContainsFunc(s.bases, func(base string) bool { return approvals.Within(place.Path, Resolve(base)) }) {
 		return true
 	}
 	if _, err := os.Lstat(path); err == nil {
-		return path != place.Path || s.labelled && writes
+		return path != place.Path || s.keySaysPath && writes
 	}
-	return writes && s.labelled && (filepath.Ext(path) == ".json" || filepath.Ext(path) == ".toml")
+	return writes && s.keySaysPath && (filepath.Ext(path) == ".json" || filepath.Ext(path) == ".toml")
 }
 
 // check records a need if path is protected, or is a pattern that matches such a path.
-func (s *search) check(path string, writes bool) bool {
+func (s *argumentScan) check(path string, writes bool) bool {
 	place, found := s.set.Find(path)
 	if !found && strings.ContainsAny(path, "*?[") {
-		place, found = s.set.matching(path)
+		place, found = s.set.findByPattern(path)
 	}
 	switch {
 	case found && place.Console && !s.plausible(path, place, writes):
-	case found && strings.HasPrefix(place.Path, "/etc/"): // closed to users by the system, and often only mentioned
+	case found && strings.HasPrefix(place.Path, "/etc/"): // The system closes these to users, and text often only mentions them.
 	case found && place.Console:
-		s.ask("reach the console's own "+place.Path, path)
+		s.addNeed("reach the console's own "+place.Path, path)
 	case found:
-		s.ask("reach the credentials in "+place.Path, path)
+		s.addNeed("reach the credentials in "+place.Path, path)
 	case writes:
 		var what string
 		if what, found = s.set.RunsUngated(path); found {
-			s.ask("change "+path+", which is "+what, path)
+			s.addNeed("change "+path+", which is "+what, path)
 		} else if below := s.set.Under(path); len(below) > 0 && strings.HasPrefix(path, s.set.home+separator+".") {
-			// Moving ~/.config would carry what is in it out from under its name.
-			s.ask("change "+path+", which holds "+below[0].Path, path)
+			// Moving ~/.config would give the places in it names that are not protected.
+			s.addNeed("change "+path+", which holds "+below[0].Path, path)
 			found = true
 		}
 	}
 	return found
 }
 
-func (s *search) ask(subject, path string) {
+func (s *argumentScan) addNeed(subject, path string) {
 	if !slices.ContainsFunc(s.needs, func(n approvals.Need) bool { return n.Subject == subject }) {
 		s.needs = append(s.needs, approvals.Need{Kind: approvals.EachTime, Subject: subject, Why: "the arguments name " + path})
 	}
 }
 
-// matching finds a place that a wildcard spells, as in ~/.ss*/id_rsa. A lone * singles nothing out.
-func (s *Set) matching(pattern string) (Place, bool) {
+// findByPattern finds a place that a wildcard pattern singles out, as in ~/.ss*/id_rsa. A lone * singles nothing out.
+func (s *Set) findByPattern(pattern string) (Place, bool) {
 	parts := strings.Split(pattern, separator)
 	for _, place := range s.places {
 		depth := strings.Count(place.Path, separator) + 1

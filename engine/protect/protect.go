@@ -23,7 +23,7 @@ type Options struct {
 	Scripts []string
 }
 
-// A Place is a file or a directory that is closed to reading as well as writing.
+// A Place is a file or a directory that is protected from reading as well as writing.
 type Place struct {
 	Path string
 	// Console is true for the console's own files, and false for a credential store.
@@ -69,7 +69,7 @@ func (s *Set) inHome(names []string) []string {
 	return paths
 }
 
-// spellings returns a path as given, with its directory resolved, and wholly resolved.
+// spellings returns the names of a path: as given, with its directory resolved, and wholly resolved.
 func spellings(path string) []string {
 	if !filepath.IsAbs(path) {
 		return nil
@@ -84,7 +84,7 @@ func (s *Set) Find(path string) (Place, bool) {
 			return place, true
 		}
 	}
-	if processSecret(path) {
+	if isProcessSecret(path) {
 		return Place{Path: path, Console: true}, true
 	}
 	return Place{}, false
@@ -110,9 +110,9 @@ func (s *Set) Under(dir string) []Place {
 	return found
 }
 
-// processSecret reports whether path is a view of a process's environment,
+// isProcessSecret reports whether path is a view of a process's environment,
 // memory or open files. Those of the host hold every configured secret.
-func processSecret(path string) bool {
+func isProcessSecret(path string) bool {
 	rest, ok := strings.CutPrefix(path, "/proc/")
 	if !ok {
 		return false
@@ -125,7 +125,7 @@ func processSecret(path string) bool {
 	return slices.Contains([]string{"environ", "mem", "fd", "map_files", "task", "root", "cwd"}, entry)
 }
 
-// The usual file systems of macOS and Windows ignore case.
+// foldsCase is true on macOS and Windows, whose usual file systems ignore case.
 const foldsCase = runtime.GOOS == "darwin" || runtime.GOOS == "windows"
 
 func within(dir, path string) bool {

@@ -16,12 +16,15 @@ func newSet(t testing.TB) (set *Set, home string) {
 			t.Fatal(err)
 		}
 	}
-	for link, target := range map[string]string{"project/keys": "../.ssh", "project/dangling": "../.ssh/new", "project/loop": "loop", "project/out": "../vault", ".aws": "vault/aws"} {
+	for link, target := range map[string]string{
+		"project/keys": "../.ssh", "project/dangling": "../.ssh/new", "project/loop": "loop", "project/out": "../vault", ".aws": "vault/aws",
+	} {
 		if err := os.Symlink(target, filepath.Join(home, link)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return New(Options{UserHome: home, Console: []string{home + "/state", home + "/project/config.toml"}, Scripts: []string{home + "/server.js"}}), home
+	console := []string{home + "/state", home + "/project/config.toml"}
+	return New(Options{UserHome: home, Console: console, Scripts: []string{home + "/server.js"}}), home
 }
 
 func TestNamed(t *testing.T) {

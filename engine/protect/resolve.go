@@ -22,7 +22,7 @@ func ResolveIn(dir, path string) string {
 	return Follow(dir, path, nil)
 }
 
-// Follow is [ResolveIn], and also tells visit each name on the way.
+// Follow is [ResolveIn], and also calls visit, if that is not nil, with each path on the way.
 func Follow(dir, path string, visit func(step string)) string {
 	const maxLinks, maxPath = 64, 4096 // more than any kernel follows
 	links := 0
@@ -37,7 +37,7 @@ func Follow(dir, path string, visit func(step string)) string {
 			continue
 		}
 		if name == ".." && strings.HasPrefix(dir, "/proc/") {
-			return "/proc/self/root" // it may have come through a link, so it could be anywhere
+			return "/proc/self/root" // The path may have come through a link, so it could lead anywhere.
 		}
 		next := filepath.Join(dir, name)
 		if visit != nil {
@@ -51,7 +51,7 @@ func Follow(dir, path string, visit func(step string)) string {
 				continue
 			}
 		}
-		if processSecret(next) {
+		if isProcessSecret(next) {
 			return next
 		}
 		dir = next

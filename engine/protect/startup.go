@@ -23,8 +23,8 @@ func (s *Set) addStartup(paths []string, what string) {
 	}
 }
 
-// RunsUngated says what a clean absolute path is, if something outside the gate
-// will later run what is written there.
+// RunsUngated reports whether something outside the gate will later run what is written at a clean absolute path, and if so
+// describes the file.
 func (s *Set) RunsUngated(path string) (what string, ok bool) {
 	for _, known := range s.startup {
 		if within(known.path, path) {
@@ -57,7 +57,7 @@ func UngatedName(path string) (what string, ok bool) {
 		switch {
 		case part == ".git" && len(below) == 0, part == ".husky", part == ".githooks":
 			return gitSettings, true
-		case strings.HasSuffix(part, ".git") && len(below) > 0 && gitControl(below):
+		case strings.HasSuffix(part, ".git") && len(below) > 0 && controlsGit(below):
 			return gitSettings, true
 		case len(below) == 1 && slices.Contains(projectClientFiles, part+"/"+name),
 			part == ".claude" && len(below) > 0 && below[0] == "hooks":
@@ -73,8 +73,8 @@ func UngatedName(path string) (what string, ok bool) {
 	return "", false
 }
 
-// gitControl reports whether a path inside a git directory decides what git runs.
-func gitControl(below []string) bool {
+// controlsGit reports whether a path inside a git directory decides what git runs.
+func controlsGit(below []string) bool {
 	if below[0] == "modules" || below[0] == "worktrees" {
 		return slices.Contains(below, "hooks") || slices.Contains(gitControlFiles, below[len(below)-1])
 	}
@@ -116,5 +116,6 @@ var homeStartup = []struct {
 // HoldsUngatedNames reports whether a directory's name alone shows that such files belong in it.
 func HoldsUngatedNames(dir string) bool {
 	prefix := strings.ToLower(filepath.Base(dir)) + "/"
-	return strings.HasSuffix(prefix, ".git/") || slices.ContainsFunc(projectClientFiles, func(file string) bool { return strings.HasPrefix(file, prefix) })
+	return strings.HasSuffix(prefix, ".git/") ||
+		slices.ContainsFunc(projectClientFiles, func(file string) bool { return strings.HasPrefix(file, prefix) })
 }

@@ -17,11 +17,11 @@ import (
 	"mcpconsole/engine/text"
 )
 
-// Bounds on a preview.
+// These bound the size of a preview and the time that it takes.
 const (
-	mostPathsShown = 20 // of each stage
-	mostCounted    = 100_000
-	largestDiffed  = 256 << 10
+	maxPathsShown   = 20 // of each stage
+	maxFilesCounted = 100_000
+	maxDiffedSize   = 256 << 10
 )
 
 // preview describes a line's effect for the operator. It looks at files, and runs nothing.
@@ -30,15 +30,15 @@ func (s *Server) preview(ctx context.Context, verdict judge.Verdict, dir string)
 	fmt.Fprintf(&out, "In %s\n", text.Visible(dir))
 	for i, stage := range verdict.Stages {
 		fmt.Fprintf(&out, "%d. [%s] %s\n", i+1, stage.Category, text.Visible(stage.Command))
-		var removed, overwritten tally
-		var tree string // the last one removed, whose files are counted already
+		var removed, overwritten fileCount
+		var tree string // the tree that was removed last, whose files are already counted
 		for n, use := range stage.Paths {
-			what := measure(ctx, use)
+			count := countFiles(ctx, use)
 			verb := use.Mode.String()
 			switch {
 			case use.Mode == programs.Remove:
 				if !approvals.Within(tree, use.Path) {
-					removed.add(what)
+					removed.add(count)
 				}
 				if use.Tree {
 					tree = use.Path
@@ -46,56 +46,58 @@ func (s *Server) preview(ctx context.Context, verdict judge.Verdict, dir string)
 			case use.Mode != programs.Write && use.Mode != programs.Create:
 			case use.Appends:
 				verb = "appends to"
-			case what.files > 0:
+			case count.files > 0:
 				verb = "overwrites"
-				overwritten.add(what)
+				overwritten.add(count)
 			case isDirectory(use.Path):
 				verb = "writes in"
 			default:
 				verb = "creates"
 			}
-			if n < mostPathsShown {
-				fmt.Fprintf(&out, "   %s %s%s\n%s", verb, text.Visible(use.Path), what.aside(), s.difference(use))
+			if n < maxPathsShown {
+				fmt.Fprintf(&out, "   %s %s%s\n%s", verb, text.Visible(use.Path), count.describe(), s.contentDiff(use))
 			}
 		}
-		if hidden := len(stage.Paths) - mostPathsShown; hidden > 0 {
+		if hidden := len(stage.Paths) - maxPathsShown; hidden > 0 {
 			fmt.Fprintf(&out, "   and %d more paths\n", hidden)
 		}
-		if removed.parts > 1 {
-			fmt.Fprintf(&out, "   removes in all%s\n", removed.aside())
+		if removed.paths > 1 {
+			fmt.Fprintf(&out, "   removes in all%s\n", removed.describe())
 		}
-		if overwritten.parts > 1 {
-			fmt.Fprintf(&out, "   overwrites in all%s\n", overwritten.aside())
+		if overwritten.paths > 1 {
+			fmt.Fprintf(&out, "   overwrites in all%s\n", overwritten.describe())
 		}
 	}
 	return out.String()
 }
 
-type tally struct {
-	parts, files int
+// A fileCount sums the files under some paths. More is true if counting stopped early.
+type fileCount struct {
+	paths, files int
 	bytes        int64
 	more         bool
 }
 
-func (t *tally) add(other tally) {
+func (t *fileCount) add(other fileCount) {
 	if other.files > 0 {
-		*t = tally{t.parts + 1, t.files + other.files, t.bytes + other.bytes, t.more || other.more}
+		*t = fileCount{t.paths + 1, t.files + other.files, t.bytes + other.bytes, t.more || other.more}
 	}
 }
 
-func (t tally) aside() string {
+// describe returns the count in brackets, to follow a path, or "" if there are no files.
+func (t fileCount) describe() string {
 	switch {
 	case t.files == 0:
 		return ""
 	case t.more:
-		return fmt.Sprintf(" (over %d files, %s)", t.files, size(t.bytes))
+		return fmt.Sprintf(" (over %d files, %s)", t.files, formatSize(t.bytes))
 	case t.files == 1:
-		return fmt.Sprintf(" (1 file, %s)", size(t.bytes))
+		return fmt.Sprintf(" (1 file, %s)", formatSize(t.bytes))
 	}
-	return fmt.Sprintf(" (%d files, %s)", t.files, size(t.bytes))
+	return fmt.Sprintf(" (%d files, %s)", t.files, formatSize(t.bytes))
 }
 
-func size(bytes int64) string {
+func formatSize(bytes int64) string {
 	amount, unit := float64(bytes), ""
 	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
 		if amount >= 1024 {
@@ -108,22 +110,23 @@ func size(bytes int64) string {
 	return fmt.Sprintf("%.1f %s", amount, unit)
 }
 
-// measure counts the files that a change touches.
-func measure(ctx context.Context, use judge.Use) (t tally) {
+// countFiles counts the files that a change touches.
+func countFiles(ctx context.Context, use judge.Use) (t fileCount) {
 	if !use.Mode.Changes() {
 		return t
 	}
-	_ = filepath.WalkDir(use.Path, func(_ string, entry fs.DirEntry, err error) error { // What cannot be seen is not counted.
+	_ = filepath.WalkDir(use.Path, func(_ string, entry fs.DirEntry, err error) error { // Unreadable files are not counted.
 		switch {
 		case err != nil:
-		case t.files >= mostCounted || ctx.Err() != nil:
+		case t.files >= maxFilesCounted || ctx.Err() != nil:
 			t.more = true
 			return fs.SkipAll
 		case entry.IsDir() && (!use.Tree || use.Mode == programs.Create):
 			return fs.SkipDir
 		case !entry.IsDir():
 			if info, err := entry.Info(); err == nil {
-				t.files, t.bytes = t.files+1, t.bytes+info.Size()
+				t.files++
+				t.bytes += info.Size()
 			}
 		}
 		return nil
@@ -131,14 +134,14 @@ func measure(ctx context.Context, use judge.Use) (t tally) {
 	return t
 }
 
-// difference shows how a file would change, where the line spells out its new content.
-func (s *Server) difference(use judge.Use) string {
+// contentDiff shows how a file would change, if the line gives its new content literally.
+func (s *Server) contentDiff(use judge.Use) string {
 	if _, closed := s.options.Protected.Find(use.Path); use.Content == nil || closed {
 		return ""
 	}
 	var before []byte
 	if info, err := os.Lstat(use.Path); err == nil {
-		if !info.Mode().IsRegular() || info.Size() > largestDiffed {
+		if !info.Mode().IsRegular() || info.Size() > maxDiffedSize {
 			return ""
 		}
 		if before, err = os.ReadFile(use.Path); err != nil || !utf8.Valid(before) {

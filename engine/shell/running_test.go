@@ -119,10 +119,12 @@ func TestJobs(t *testing.T) {
 			if jobs := f.Jobs(); !first.Running || !alive() || len(jobs) != 1 || jobs[0].ID != first.JobID || jobs[0].Session != "one" {
 				t.Fatalf("got %v, and jobs %v", first.keys, jobs)
 			}
-			if f.session = "two"; !f.call("get_job_output", object{"job_id": first.JobID, "kill": true}).isError || !alive() {
+			f.session = "two"
+			if !f.call("get_job_output", object{"job_id": first.JobID, "kill": true}).isError || !alive() {
 				t.Error("another session reached the job")
 			}
-			if f.session = "one"; end != nil {
+			f.session = "one"
+			if end != nil {
 				end(f, first.JobID)
 			}
 			last := f.call("get_job_output", object{"job_id": first.JobID, "kill": end == nil})
@@ -146,7 +148,8 @@ func TestRunsLeaveNothing(t *testing.T) {
 		f.read(line)
 	}
 	eventually(t, "the closing of every descriptor", func() bool { return open() <= before })
-	if f.Close(); isDirectory(f.scratch) {
+	f.Close()
+	if isDirectory(f.scratch) {
 		t.Error("the scratch directory outlived Close")
 	}
 }

@@ -4,4 +4,4 @@ import "golang.org/x/sys/unix"
 
 const auditArch uint32 = unix.AUDIT_ARCH_AARCH64
 
-var olderChangingCalls []uint32
+var legacyMetadataCalls []uint32

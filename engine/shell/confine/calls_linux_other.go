@@ -4,4 +4,4 @@ package confine
 
 const auditArch uint32 = 0
 
-var olderChangingCalls []uint32
+var legacyMetadataCalls []uint32

@@ -34,8 +34,8 @@ func TestMain(m *testing.M) {
 }
 
 func TestRulesHoldOnEveryVersionOfLandlock(t *testing.T) {
-	if on, words := Status(); !on {
-		t.Fatal(words)
+	if on, description := Status(); !on {
+		t.Fatal(description)
 	}
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	root, _ := filepath.EvalSymlinks(t.TempDir())
@@ -98,8 +98,8 @@ func TestRulesHoldOnEveryVersionOfLandlock(t *testing.T) {
 			}
 		}
 		pool.Close()
-		if _, words := Status(); strings.Contains(words, "truncate") != (version < abiTruncate) {
-			t.Errorf("version %d is described as %q", version, words)
+		if _, description := Status(); strings.Contains(description, "truncate") != (version < abiTruncate) {
+			t.Errorf("version %d is described as %q", version, description)
 		}
 	}
 	if _, err := os.ReadFile(in("outside/file")); err != nil {
@@ -116,7 +116,8 @@ func TestADirectoryMadeAnewIsStillAllowed(t *testing.T) {
 	pool := &Pool{}
 	defer pool.Close()
 	for range 2 {
-		_, _ = os.Remove(dir), os.Mkdir(dir, 0o700)
+		_ = os.Remove(dir)
+		_ = os.Mkdir(dir, 0o700)
 		var err error
 		if poolErr := pool.Do(Rules{Read: []string{dir}}, func() { _, err = os.ReadDir(dir) }); poolErr != nil || err != nil {
 			t.Fatal(poolErr, err)

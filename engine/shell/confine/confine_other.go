@@ -10,14 +10,14 @@ import (
 
 type threads struct{}
 
-// Status says whether this system can confine, and in words how, or why not.
-func Status() (on bool, words string) { return false, runtime.GOOS + " has no Landlock" }
+// Status reports whether this system can confine programs, and describes how, or why not.
+func Status() (on bool, description string) { return false, runtime.GOOS + " has no Landlock" }
 
-// Do fails, as nothing can be confined here.
+// Do fails, since nothing can be confined here.
 func (p *Pool) Do(Rules, func()) error { return errors.ErrUnsupported }
 
-// IsolateSignals has nothing to keep apart.
+// IsolateSignals does nothing, since no program is confined here.
 func IsolateSignals(*exec.Cmd) {}
 
-// Close has nothing to end.
+// Close does nothing, since there are no threads.
 func (p *Pool) Close() {}

@@ -14,14 +14,14 @@ import (
 )
 
 const (
-	reading  = landlock.AccessFSExecute | landlock.AccessFSReadFile | landlock.AccessFSReadDir
-	altering = landlock.AccessFSWriteFile | landlock.AccessFSTruncate
-	writing  = reading | altering | landlock.AccessFSRemoveDir | landlock.AccessFSRemoveFile | landlock.AccessFSMakeDir |
+	readAccess    = landlock.AccessFSExecute | landlock.AccessFSReadFile | landlock.AccessFSReadDir
+	contentAccess = landlock.AccessFSWriteFile | landlock.AccessFSTruncate
+	writeAccess   = readAccess | contentAccess | landlock.AccessFSRemoveDir | landlock.AccessFSRemoveFile | landlock.AccessFSMakeDir |
 		landlock.AccessFSMakeReg | landlock.AccessFSMakeSock | landlock.AccessFSMakeFifo | landlock.AccessFSMakeSym | landlock.AccessFSRefer
-	forFiles = landlock.AccessFSExecute | landlock.AccessFSReadFile | altering | landlock.AccessFSResolveUnix
+	fileAccess = landlock.AccessFSExecute | landlock.AccessFSReadFile | contentAccess | landlock.AccessFSResolveUnix
 )
 
-// The versions of Landlock that first govern each thing.
+// These are the versions of Landlock that first restrict each thing.
 const (
 	abiRefer    = 2
 	abiTruncate = 3
@@ -40,8 +40,8 @@ var abi = sync.OnceValue(func() int {
 	return version
 })
 
-// Status says whether this system can confine, and in words how, or why not.
-func Status() (on bool, words string) {
+// Status reports whether this system can confine programs, and describes how, or why not.
+func Status() (on bool, description string) {
 	switch version := abi(); {
 	case version == 0:
 		return false, "this kernel has no Landlock (Linux 5.13 or later, with landlock among its security modules)"
@@ -49,21 +49,23 @@ func Status() (on bool, words string) {
 		return false, "there is no system call filter for this processor"
 	case version < abiTruncate:
 		return true, fmt.Sprintf("Landlock ABI %d and seccomp; this kernel lets a write truncate any file, and signals through", version)
-	case !scopesWork():
+	case !signalScopeWorks():
 		return true, fmt.Sprintf("Landlock ABI %d and seccomp; this kernel lets signals through", version)
 	default:
 		return true, fmt.Sprintf("Landlock ABI %d and seccomp", version)
 	}
 }
 
-// Without the second erratum's fix, a scoped thread cannot signal its own process, as Go's runtime must.
-func scopesWork() bool {
+// signalScopeWorks reports whether Landlock can restrict signals. Without the fix for its second erratum, a restricted thread
+// cannot signal its own process, which Go's runtime must do.
+func signalScopeWorks() bool {
 	const threadsMaySignal = 1 << 1
 	errata, err := landlock.LandlockGetErrata()
 	return abi() >= abiScopes && err == nil && errata&threadsMaySignal != 0
 }
 
-func governed() uint64 {
+// handledAccess returns the file rights that this kernel's Landlock can restrict.
+func handledAccess() uint64 {
 	access := uint64(landlock.AccessFSRefer - 1)
 	for version, right := range map[int]uint64{abiRefer: landlock.AccessFSRefer, abiTruncate: landlock.AccessFSTruncate,
 		abiIoctl: landlock.AccessFSIoctlDev, abiSockets: landlock.AccessFSResolveUnix} {
@@ -74,23 +76,23 @@ func governed() uint64 {
 	return access
 }
 
-// A grant is one Landlock rule.
-type grant struct {
+// A pathRule is one Landlock rule, with the identity of the file that its path named when it was made.
+type pathRule struct {
 	path                  string
 	access, device, inode uint64
 }
 
-func (rules Rules) grants() (grants []grant) {
+func (rules Rules) pathRules() (pathRules []pathRule) {
 	for _, path := range rules.Read {
-		grants = carve(grants, path, reading, rules.Closed)
+		pathRules = allowExcept(pathRules, path, readAccess, rules.Closed)
 	}
 	for _, path := range rules.Write {
-		grants = carve(grants, path, writing|landlock.AccessFSResolveUnix, rules.Closed)
+		pathRules = allowExcept(pathRules, path, writeAccess|landlock.AccessFSResolveUnix, rules.Closed)
 	}
 	for _, path := range rules.Whole {
-		grants = allow(grants, path, writing)
+		pathRules = allow(pathRules, path, writeAccess)
 	}
-	return allow(grants, rules.Pipes, landlock.AccessFSReadFile|altering)
+	return allow(pathRules, rules.Pipes, landlock.AccessFSReadFile|contentAccess)
 }
 
 var (
@@ -99,52 +101,52 @@ var (
 	systemWritable = []string{"/dev/null", "/dev/full"}
 )
 
-func systemGrants(closed []string) (grants []grant) {
+func systemPathRules(closed []string) (pathRules []pathRule) {
 	for _, path := range systemReadable {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			grants = carve(grants, resolved, reading, closed)
+			pathRules = allowExcept(pathRules, resolved, readAccess, closed)
 		}
 	}
 	for _, path := range systemWritable {
-		grants = allow(grants, path, landlock.AccessFSReadFile|altering)
+		pathRules = allow(pathRules, path, landlock.AccessFSReadFile|contentAccess)
 	}
-	return grants
+	return pathRules
 }
 
-// carve allows a directory less the closed paths below it. Landlock can only
-// add, so their siblings are allowed one by one, and the directory may only be listed.
-func carve(grants []grant, path string, access uint64, closed []string) []grant {
+// allowExcept allows a path, except for the closed paths below it. Landlock can only add rights, so the siblings of a closed
+// path are allowed one by one, and the directory itself may only be listed.
+func allowExcept(pathRules []pathRule, path string, access uint64, closed []string) []pathRule {
 	prefix := strings.TrimSuffix(path, "/") + "/"
 	if !slices.ContainsFunc(closed, func(other string) bool { return strings.HasPrefix(other, prefix) }) {
-		return allow(grants, path, access)
+		return allow(pathRules, path, access)
 	}
-	grants = allow(grants, path, landlock.AccessFSReadDir)
+	pathRules = allow(pathRules, path, landlock.AccessFSReadDir)
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
 		if below := filepath.Join(path, entry.Name()); entry.Type()&os.ModeSymlink == 0 && !slices.Contains(closed, below) {
-			grants = carve(grants, below, access, closed)
+			pathRules = allowExcept(pathRules, below, access, closed)
 		}
 	}
-	return grants
+	return pathRules
 }
 
-func allow(grants []grant, path string, access uint64) []grant {
+func allow(pathRules []pathRule, path string, access uint64) []pathRule {
 	var stat unix.Stat_t
 	if path == "" || unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT == unix.S_IFLNK {
-		return grants
+		return pathRules
 	}
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		access &= forFiles
+		access &= fileAccess
 	}
-	return append(grants, grant{path, access, uint64(stat.Dev), stat.Ino}) //nolint:unconvert // Dev is narrower on some processors
+	return append(pathRules, pathRule{path, access, uint64(stat.Dev), stat.Ino}) //nolint:unconvert // Dev is narrower on some processors
 }
 
-func newRuleset(rules Rules, grants []grant) (int, error) {
-	attributes := landlock.RulesetAttr{HandledAccessFS: governed()}
+func newRuleset(rules Rules, pathRules []pathRule) (int, error) {
+	attributes := landlock.RulesetAttr{HandledAccessFS: handledAccess()}
 	if abi() >= abiTCP && !rules.Network {
 		attributes.HandledAccessNet = landlock.AccessNetBindTCP | landlock.AccessNetConnectTCP
 	}
-	if scopesWork() {
+	if signalScopeWorks() {
 		attributes.Scoped = landlock.ScopeAbstractUnixSocket | landlock.ScopeSignal
 	}
 	ruleset, err := landlock.LandlockCreateRuleset(&attributes, 0)
@@ -155,17 +157,17 @@ func newRuleset(rules Rules, grants []grant) (int, error) {
 		unix.Close(ruleset)
 		return 0, fmt.Errorf("%s: %w", ownFile, err)
 	}
-	for _, g := range grants {
-		if err := addRule(ruleset, g.path, g.access&attributes.HandledAccessFS); err != nil {
+	for _, rule := range pathRules {
+		if err := addRule(ruleset, rule.path, rule.access&attributes.HandledAccessFS); err != nil {
 			unix.Close(ruleset)
-			return 0, fmt.Errorf("%s: %w", g.path, err)
+			return 0, fmt.Errorf("%s: %w", rule.path, err)
 		}
 	}
 	return ruleset, nil
 }
 
 func addRule(ruleset int, path string, access uint64) error {
-	// The path was resolved when it was permitted. A link on the way now leads somewhere that was not.
+	// The path was resolved when it was permitted. A link on the way now would lead somewhere else, so the rule is left out.
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EACCES) {
 		return nil
@@ -179,14 +181,14 @@ func addRule(ruleset int, path string, access uint64) error {
 	return landlock.LandlockAddPathBeneathRule(ruleset, &landlock.PathBeneathAttr{AllowedAccess: access, ParentFd: fd}, 0)
 }
 
-// restrictThread confines the calling thread for good.
+// restrictThread confines the calling thread permanently.
 func restrictThread(ruleset int, rules Rules) error {
 	// Landlock lets a program inspect the thread that started it, and so read the
 	// host's memory and environment. An undumpable host is closed to all but root.
 	if err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)); err != nil {
 		return err
 	}
-	// Root keeps only its power over files. Others have none to drop, and get EPERM.
+	// Root keeps only its capabilities for files and for ping. Other users have none to drop, and get EPERM.
 	kept := []int{unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_NET_RAW}
 	for capability := range unix.CAP_LAST_CAP + 1 {
 		if !slices.Contains(kept, capability) {

@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// threadLife bounds how long a replaced system file, such as resolv.conf, can stay unreadable.
-	threadLife  = 20 * time.Second
-	mostThreads = 16
+	// threadTTL bounds how long a replaced system file, such as resolv.conf, can stay unreadable.
+	threadTTL  = 20 * time.Second
+	maxThreads = 16
 )
 
 type threads struct {
-	mu     sync.Mutex
-	byRule map[string]*thread
+	mu      sync.Mutex
+	byRules map[string]*thread
 }
 
 type thread struct {
@@ -26,16 +26,16 @@ type thread struct {
 	expiry *time.Timer
 }
 
-// Do calls start on a thread that is confined by rules. Calls take turns.
+// Do calls start on a thread that is confined by rules. Calls run one at a time.
 func (p *Pool) Do(rules Rules, start func()) error {
-	grants := rules.grants()
-	key := keyOf(rules, grants)
+	pathRules := rules.pathRules()
+	key := keyOf(rules, pathRules)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	t := p.byRule[key]
+	t := p.byRules[key]
 	if t == nil {
 		var err error
-		if t, err = p.add(key, rules, grants); err != nil {
+		if t, err = p.add(key, rules, pathRules); err != nil {
 			return fmt.Errorf("cannot confine the program, so it was not started: %w", err)
 		}
 	}
@@ -48,32 +48,34 @@ func (p *Pool) Do(rules Rules, start func()) error {
 	return nil
 }
 
-// keyOf names rules by their files, not their paths: Landlock does not follow a directory that is made anew.
-func keyOf(rules Rules, grants []grant) string {
+// keyOf identifies rules by their files and not their paths, because a Landlock rule does not apply to a directory that was
+// made anew.
+func keyOf(rules Rules, pathRules []pathRule) string {
 	key := strconv.AppendBool(strconv.AppendBool(make([]byte, 0, 4096), rules.Changes), rules.Network)
-	for _, g := range grants {
-		for _, number := range [...]uint64{g.device, g.inode, g.access} {
+	for _, rule := range pathRules {
+		for _, number := range [...]uint64{rule.device, rule.inode, rule.access} {
 			key = append(strconv.AppendUint(key, number, 36), ' ')
 		}
 	}
-	// The system directories are not among the grants, and what is closed in them differs between policies.
+	// The system directories are not among the path rules, and what is closed in them differs between policies.
 	for _, path := range rules.Closed {
 		key = append(append(key, 0), path...)
 	}
 	return string(key)
 }
 
-func (p *Pool) add(key string, rules Rules, grants []grant) (*thread, error) {
-	ruleset, err := newRuleset(rules, append(systemGrants(rules.Closed), grants...))
+func (p *Pool) add(key string, rules Rules, pathRules []pathRule) (*thread, error) {
+	ruleset, err := newRuleset(rules, append(systemPathRules(rules.Closed), pathRules...))
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(ruleset)
 	t := &thread{work: make(chan func())}
 	ready := make(chan error)
-	go onSpareThread(func() {
+	go onDisposableThread(func() {
 		err := restrictThread(ruleset, rules)
-		if ready <- err; err == nil {
+		ready <- err
+		if err == nil {
 			for start := range t.work {
 				start()
 			}
@@ -82,19 +84,19 @@ func (p *Pool) add(key string, rules Rules, grants []grant) (*thread, error) {
 	if err := <-ready; err != nil {
 		return nil, err
 	}
-	for other := range p.byRule {
-		if len(p.byRule) >= mostThreads {
+	for other := range p.byRules {
+		if len(p.byRules) >= maxThreads {
 			p.drop(other)
 		}
 	}
-	if p.byRule == nil {
-		p.byRule = map[string]*thread{}
+	if p.byRules == nil {
+		p.byRules = map[string]*thread{}
 	}
-	p.byRule[key] = t
-	t.expiry = time.AfterFunc(threadLife, func() {
+	p.byRules[key] = t
+	t.expiry = time.AfterFunc(threadTTL, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.byRule[key] == t {
+		if p.byRules[key] == t {
 			p.drop(key)
 		}
 	})
@@ -102,22 +104,22 @@ func (p *Pool) add(key string, rules Rules, grants []grant) (*thread, error) {
 }
 
 func (p *Pool) drop(key string) {
-	p.byRule[key].expiry.Stop()
-	close(p.byRule[key].work)
-	delete(p.byRule, key)
+	p.byRules[key].expiry.Stop()
+	close(p.byRules[key].work)
+	delete(p.byRules, key)
 }
 
 // Close ends the threads. Programs that they started stay confined.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for key := range p.byRule {
+	for key := range p.byRules {
 		p.drop(key)
 	}
 }
 
-// onSpareThread runs work on a thread that ends with it. The main thread never ends, so it is passed over.
-func onSpareThread(work func()) {
+// onDisposableThread runs work on a thread that ends when work does. It avoids the main thread, which never ends.
+func onDisposableThread(work func()) {
 	runtime.LockOSThread()
 	if unix.Gettid() != unix.Getpid() {
 		work()
@@ -125,7 +127,7 @@ func onSpareThread(work func()) {
 	}
 	defer runtime.UnlockOSThread()
 	moved := make(chan struct{})
-	go onSpareThread(func() {
+	go onDisposableThread(func() {
 		close(moved)
 		work()
 	})

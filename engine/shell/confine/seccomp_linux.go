@@ -8,22 +8,23 @@ import (
 )
 
 var (
-	// These reach other processes, or would get round the filter.
+	// neverAllowed lists the calls that reach into other processes or would get round the filter.
 	neverAllowed = []uint32{unix.SYS_PTRACE, unix.SYS_PROCESS_VM_READV, unix.SYS_PROCESS_VM_WRITEV, unix.SYS_PIDFD_GETFD,
 		unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL}
-	// Landlock does not govern these changes.
-	changingCalls = []uint32{unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT,
+	// metadataCalls lists the calls that change a file in ways that Landlock does not restrict.
+	metadataCalls = []uint32{unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT,
 		unix.SYS_TRUNCATE, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
 		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT}
 )
 
-// Offsets in struct seccomp_data, on a little-endian processor.
+// These are offsets in struct seccomp_data, on a little-endian processor.
 const (
 	callNumber    = 0
 	architecture  = 4
 	firstArgument = 16
 )
 
+// filterThread installs the seccomp filter on the calling thread.
 func filterThread(rules Rules) error {
 	const x32Calls = 0x40000000
 	load := func(offset uint32) unix.SockFilter {
@@ -44,14 +45,14 @@ func filterThread(rules Rules) error {
 	program := []unix.SockFilter{load(architecture), unless(auditArch), denied, load(callNumber), when(unix.BPF_JGE, x32Calls), denied}
 	calls := neverAllowed
 	if !rules.Changes {
-		calls = slices.Concat(calls, changingCalls, olderChangingCalls)
+		calls = slices.Concat(calls, metadataCalls, legacyMetadataCalls)
 	}
 	for _, call := range calls {
 		program = append(program, when(unix.BPF_JEQ, call), denied)
 	}
 	program = append(program, unless(unix.SYS_SOCKET), allowed, load(firstArgument))
 	families := []uint32{unix.AF_NETLINK}
-	if abi() >= abiSockets { // before that, nothing else would keep a program from the console's own socket
+	if abi() >= abiSockets { // With an older Landlock, nothing else would keep a program from the console's own socket.
 		families = append(families, unix.AF_UNIX)
 	}
 	if rules.Network {
@@ -63,7 +64,8 @@ func filterThread(rules Rules) error {
 	program = append(program, denied)
 
 	filter := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&filter)))
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+		uintptr(unsafe.Pointer(&filter)))
 	if errno != 0 {
 		return errno
 	}

@@ -20,50 +20,55 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
-// unpack checks every member of an archive as the write that it is.
-func (q *inquiry) unpack(dir string, archive *programs.Archive) {
-	if programs.IsUnknown(archive.Path+archive.Into) && !q.final {
+// checkArchive checks each member of an archive as a write to where it would be unpacked.
+func (a *analysis) checkArchive(dir string, archive *programs.Archive) {
+	if programs.IsUnknown(archive.Path+archive.Into) && !a.atRunTime {
 		return
 	}
-	file, into := protect.ResolveIn(dir, archive.Path), protect.ResolveIn(dir, archive.Into)
+	file := protect.ResolveIn(dir, archive.Path)
+	into := protect.ResolveIn(dir, archive.Into)
 	list := tarMembers
 	if archive.Zip {
 		list = zipMembers
 	}
 	err := fs.ErrPermission
-	if info, statErr := os.Stat(file); statErr == nil && info.Mode().IsRegular() && archive.Path != "-" && q.mayRead(file) {
+	if info, statErr := os.Stat(file); statErr == nil && info.Mode().IsRegular() && archive.Path != "-" && a.mayRead(file) {
 		var links []string
 		err = list(file, func(name, link string) bool {
 			parts := slices.DeleteFunc(strings.Split(strings.ReplaceAll(name, `\`, "/"), "/"), func(part string) bool { return part == "" })
-			landing := path.Join(parts[min(archive.Strip, len(parts)):]...)
+			destination := path.Join(parts[min(archive.Strip, len(parts)):]...)
 			if archive.Flat {
-				landing = path.Base(name)
+				destination = path.Base(name)
 			}
 			// A member may try to leave through "..", or through a link that came before it.
-			if slices.Contains(parts, "..") || slices.ContainsFunc(links, func(link string) bool { return strings.HasPrefix(landing, link+"/") }) {
+			if slices.Contains(parts, "..") || slices.ContainsFunc(links,
+				func(link string) bool { return strings.HasPrefix(destination, link+"/") }) {
 				return false
 			}
 			if link != "" {
-				if links = append(links, landing); !q.kernel {
-					q.linksTo(path.Join(into, landing), link)
+				links = append(links, destination)
+				if !a.kernelEnforces {
+					a.checkNewLink(path.Join(into, destination), link)
 				}
 			}
-			q.arrives(into, landing)
-			if target := path.Join(into, landing); exists(target) && !isDir(target) {
-				q.record(Use{Path: target, Mode: programs.Create})
+			a.checkNewFile(into, destination)
+			if target := path.Join(into, destination); exists(target) && !isDir(target) {
+				a.recordUse(Use{Path: target, Mode: programs.Create})
 			}
-			return q.visit(1 + len(links)/100)
+			return a.countFiles(1 + len(links)/100)
 		})
 	}
 	if err != nil {
-		q.need(approvals.EachTime, "unpack an archive whose members cannot be vouched for", q.actor+" writes whatever the archive names")
+		a.addNeed(approvals.EachTime, "unpack an archive whose members cannot be vouched for", a.actor+" writes whatever the archive names")
 	}
 }
 
-var errStopped = errors.New("a member was not accepted")
+var errMemberRejected = errors.New("a member was not accepted")
 
+// tarMembers calls accept with the name of each member, and with its target if it is a symbolic link. It fails at a device, or
+// when accept returns false.
 func tarMembers(file string, accept func(name, link string) bool) error {
-	const mostUnpacked = 1 << 30
+	const maxUnpacked = 1 << 30
 	f, err := os.Open(file)
 	if err != nil {
 		return err
@@ -79,7 +84,7 @@ func tarMembers(file string, accept func(name, link string) bool) error {
 	case string(magic) == "BZh":
 		stream = bzip2.NewReader(buffered)
 	}
-	limited := &io.LimitedReader{R: stream, N: mostUnpacked}
+	limited := &io.LimitedReader{R: stream, N: maxUnpacked}
 	for members := tar.NewReader(limited); ; {
 		header, err := members.Next()
 		switch {
@@ -91,11 +96,12 @@ func tarMembers(file string, accept func(name, link string) bool) error {
 			header.Typeflag == tar.TypeLink && !accept(header.Linkname, ""),
 			header.Typeflag == tar.TypeSymlink && !accept(header.Name, header.Linkname),
 			header.Typeflag != tar.TypeSymlink && !accept(header.Name, ""):
-			return errStopped
+			return errMemberRejected
 		}
 	}
 }
 
+// zipMembers calls accept with the name of each member. It fails at a link, or when accept returns false.
 func zipMembers(file string, accept func(name, link string) bool) error {
 	archive, err := zip.OpenReader(file)
 	if err != nil {
@@ -104,7 +110,7 @@ func zipMembers(file string, accept func(name, link string) bool) error {
 	defer archive.Close()
 	for _, member := range archive.File {
 		if member.Mode()&fs.ModeSymlink != 0 || !accept(member.Name, "") {
-			return errStopped
+			return errMemberRejected
 		}
 	}
 	return nil

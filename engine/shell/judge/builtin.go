@@ -24,9 +24,10 @@ func Unwrap(args []string) []string {
 // has no kill, and its printf lacks formats that the system's has.
 func IsBuiltin(name string) bool { return interp.IsBuiltin(name) && name != "kill" && name != "printf" }
 
-func (s *shell) builtin(args []string) {
+// builtin judges a builtin, and applies its effect on the working directory and the variables.
+func (s *simulation) builtin(args []string) {
 	s.actor = args[0]
-	s.admitBuiltin(args[0])
+	s.checkBuiltinAllowed(args[0])
 	if !slices.Contains(s.verdict.Programs, args[0]) {
 		s.verdict.Programs = append(s.verdict.Programs, args[0])
 	}
@@ -38,12 +39,12 @@ func (s *shell) builtin(args []string) {
 	case "test", "[":
 		for i, word := range args[1:] {
 			if slices.Contains(fileTests, args[i]) {
-				s.path(programs.Access{Path: word, Mode: programs.Stat})
+				s.checkPath(programs.Access{Path: word, Mode: programs.Stat})
 			}
 		}
 	case "read", "mapfile", "readarray":
 		for _, name := range append(args[1:], "REPLY", "MAPFILE") {
-			s.setting(name)
+			s.checkVariable(name)
 			s.vars.assign(name, unknown, false)
 		}
 	case "unset":
@@ -71,21 +72,22 @@ func Destination(args []string, home, previous string) string {
 	return operands[0]
 }
 
-func (s *shell) changeDirectory(target string) {
+func (s *simulation) changeDirectory(target string) {
 	pwd := s.vars.Get("PWD").Str
 	s.vars.assign("OLDPWD", pwd, false)
 	target = Absolute(pwd, target)
-	if s.dir = ""; !strings.ContainsAny(target, unknown+programs.Unknown) {
-		s.dir = s.access(s.call.Dir, programs.Access{Path: target + separator, Mode: programs.List})
+	s.dir = ""
+	if !strings.ContainsAny(target, unknown+programs.Unknown) {
+		s.dir = s.checkAccess(s.call.Dir, programs.Access{Path: target + separator, Mode: programs.List})
 	}
 	s.vars.assign("PWD", target, false)
 }
 
-// path checks a use of a path by the shell itself.
-func (s *shell) path(access programs.Access) {
-	if s.dir == "" && !filepath.IsAbs(access.Path) && access.Path != foreseenPipe {
+// checkPath checks a path that the shell itself uses. The shell runs in the host, so the kernel does not confine it.
+func (s *simulation) checkPath(access programs.Access) {
+	if s.dir == "" && !filepath.IsAbs(access.Path) && access.Path != predictedPipe {
 		access.Path = programs.Unknown
 	}
-	s.kernel = false
-	s.access(s.dir, access)
+	s.kernelEnforces = false
+	s.checkAccess(s.dir, access)
 }

@@ -9,55 +9,60 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
-// change applies the rules that hold for writes alone.
-func (q *inquiry) change(path string, a programs.Access) {
-	if q.dangerous(path, a) {
+// checkChange applies the rules that hold for writes alone.
+func (a *analysis) checkChange(path string, access programs.Access) {
+	if a.refuseIfDangerous(path, access) {
 		return
 	}
-	q.ungated(path, a)
-	// Landlock grants a directory whole or not at all. Where this one cannot be
-	// granted as it is, the command gets it whole and the judge alone vouches.
-	if parent := existingAncestor(filepath.Dir(path)); q.Confined && !q.isRoot(path) && (!q.holds(parent, true) || len(q.Protected.Under(parent)) > 0) {
-		if !slices.Contains(q.clearance.Whole, parent) {
-			q.clearance.Whole = append(q.clearance.Whole, parent)
-		}
+	a.checkUngated(path, access)
+	if !a.Confined || a.isRoot(path) {
+		return
+	}
+	// Landlock lets a program make entries in a directory only if it may change everything below it. If the parent is
+	// not permitted, or holds a protected place, the command still gets all of it, and only the judge guards what is there.
+	parent := existingAncestor(filepath.Dir(path))
+	if (!a.isPermitted(parent, true) || len(a.Protected.Under(parent)) > 0) && !slices.Contains(a.clearance.Whole, parent) {
+		a.clearance.Whole = append(a.clearance.Whole, parent)
 	}
 }
 
-func (q *inquiry) isRoot(path string) bool { return slices.Contains(q.roots, path) && isDir(path) }
+func (a *analysis) isRoot(path string) bool { return slices.Contains(a.roots, path) && isDir(path) }
 
-// ungated asks every time for a change to what later runs outside the gate.
-func (q *inquiry) ungated(path string, a programs.Access) {
-	what, ok := q.Protected.RunsUngated(path)
+// checkUngated asks every time for a change to a file that later runs outside the gate.
+func (a *analysis) checkUngated(path string, access programs.Access) {
+	what, ok := a.Protected.RunsUngated(path)
 	switch {
 	case ok:
-	case slices.Contains(q.path, filepath.Dir(path)) || slices.Contains(q.path, path):
+	case slices.Contains(a.pathDirs, filepath.Dir(path)) || slices.Contains(a.pathDirs, path):
 		what = "a program on PATH"
-	case a.Mode == programs.Create && a.NoFollow && q.givesMeaning(path):
+	case access.Mode == programs.Create && access.NoFollow && a.mayHoldProtected(path):
 		what = "a link in the place of a directory of protected files"
 	default:
 		return
 	}
-	q.need(approvals.EachTime, "change "+path+", which is "+what, q.actor+" "+a.Mode.String()+" a file that later runs outside the gate")
+	a.addNeed(approvals.EachTime, "change "+path+", which is "+what,
+		a.actor+" "+access.Mode.String()+" a file that later runs outside the gate")
 }
 
-// givesMeaning reports whether a file may become protected merely by lying below dir.
-func (q *inquiry) givesMeaning(dir string) bool {
-	return len(q.Protected.Under(dir)) > 0 || len(q.Protected.UngatedUnder(dir)) > 0 || protect.HoldsUngatedNames(dir) ||
-		slices.ContainsFunc(q.path, func(onPath string) bool { return approvals.Within(dir, onPath) })
+// mayHoldProtected reports whether a file could become protected merely by being put below dir.
+func (a *analysis) mayHoldProtected(dir string) bool {
+	return len(a.Protected.Under(dir)) > 0 || len(a.Protected.UngatedUnder(dir)) > 0 || protect.HoldsUngatedNames(dir) ||
+		slices.ContainsFunc(a.pathDirs, func(onPath string) bool { return approvals.Within(dir, onPath) })
 }
 
-// dangerous refuses the changes that no grant covers.
-func (q *inquiry) dangerous(path string, a programs.Access) bool {
+// refuseIfDangerous refuses the changes that no grant covers, and reports whether the line is refused.
+func (a *analysis) refuseIfDangerous(path string, access programs.Access) bool {
 	holdsPath := func(dir string) bool { return approvals.Within(dir, path) }
 	liesInPath := func(dir string) bool { return approvals.Within(path, dir) }
 	switch {
-	case a.Tree && a.Mode >= programs.Alter && (liesInPath(q.Home) || slices.ContainsFunc(q.roots, liesInPath)):
-		q.refuse("Refused as dangerous: %s %s all of %s, which is or holds the home directory or a whitelisted directory. Name the entries inside it.", q.actor, a.Mode, path)
+	case access.Tree && access.Mode >= programs.Alter && (liesInPath(a.Home) || slices.ContainsFunc(a.roots, liesInPath)):
+		a.refuse("Refused as dangerous: %s %s all of %s, which is or holds the home directory or a whitelisted directory. "+
+			"Name the entries inside it.", a.actor, access.Mode, path)
 	case slices.ContainsFunc(systemDirectories, holdsPath):
-		q.refuse("Refused as dangerous: %s %s %s, which belongs to the system. Work in a permitted directory.", q.actor, a.Mode, path)
+		a.refuse("Refused as dangerous: %s %s %s, which belongs to the system. Work in a permitted directory.", a.actor, access.Mode, path)
 	case holdsPath("/dev") && !holdsPath("/dev/shm"):
-		q.refuse("Refused as dangerous: %s %s the device %s. Only /dev/null, /dev/stdout and /dev/stderr may be written.", q.actor, a.Mode, path)
+		a.refuse("Refused as dangerous: %s %s the device %s. Only /dev/null, /dev/stdout and /dev/stderr may be written.",
+			a.actor, access.Mode, path)
 	}
-	return q.refused()
+	return a.refused()
 }

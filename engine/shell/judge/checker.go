@@ -15,15 +15,15 @@ type Clearance struct {
 	// Path is the program's file, or empty if there is none.
 	Path string
 	Env  []string
-	// Wrapper, if set, is to be played by the shell in place of starting Path.
+	// Wrapper, if set, is emulated by the shell, and Path is not started.
 	Wrapper *programs.Wrapper
-	// Repository, if set, must be disarmed first.
+	// Repository, if set, is where git runs. The settings in it that name programs must be overridden first.
 	Repository *Repository
-	// Unlisted is true if nothing is known of what it does.
+	// Unlisted is true if the judge does not know what the program does.
 	Unlisted bool
 
-	// Read and Write are what the kernel should allow, less the protected places
-	// below them. Whole are writable with no exception. Create may not exist yet.
+	// Read and Write are what the kernel should allow, except for the protected places below them. Whole lists directories that are
+	// writable with no exception. Create lists directories to make before the program starts.
 	Read, Write, Whole, Create []string
 	Changes, Network           bool
 }
@@ -38,7 +38,7 @@ func (c *Clearance) allow(path string, write bool) {
 	}
 }
 
-// A Denial is the failure of a second check.
+// A Denial is the error with which the [Checker] rejects a step of a running line.
 type Denial struct {
 	// Missing are needs that could still be granted. With none, the step is refused for good.
 	Missing []approvals.Need
@@ -47,7 +47,7 @@ type Denial struct {
 
 func (d *Denial) Error() string { return d.Message }
 
-// A Checker holds a running line to its rights. It is safe for concurrent use.
+// A Checker checks each step of a running line against the rights of its call. It is safe for concurrent use.
 type Checker struct {
 	Judge *Judge
 	Call  Call
@@ -60,28 +60,29 @@ type Checker struct {
 // Environ is the environment with which the line starts.
 func (c *Checker) Environ() []string { return c.Judge.startingEnviron(c.Call) }
 
-func (c *Checker) inquire() *inquiry {
-	q := c.Judge.inquire(c.Call, true)
-	q.pipes, q.actor = c.Pipes, "the shell"
-	return q
+func (c *Checker) newAnalysis() *analysis {
+	a := c.Judge.newAnalysis(c.Call, true)
+	a.pipeDir = c.Pipes
+	a.actor = "the shell"
+	return a
 }
 
 // Command checks a program at the moment of its start.
 func (c *Checker) Command(command Command) (Clearance, error) {
-	q := c.inquire()
-	q.judgeCommand(command)
-	if err := c.denial(q); err != nil {
+	a := c.newAnalysis()
+	a.checkShellCommand(command)
+	if err := c.denial(a); err != nil {
 		return Clearance{}, err
 	}
-	clearance := q.clearance
-	clearance.Unlisted = q.category == programs.Unlisted
-	clearance.Changes = clearance.Changes || clearance.Unlisted || slices.ContainsFunc(q.verdict.Needs, isCategory(approvals.Write))
+	clearance := a.clearance
+	clearance.Unlisted = a.category == programs.Unlisted
+	clearance.Changes = clearance.Changes || clearance.Unlisted || slices.ContainsFunc(a.verdict.Needs, isCategory(approvals.Write))
 	clearance.Network = clearance.Network || clearance.Unlisted && slices.ContainsFunc(c.Call.Granted, isCategory(approvals.Network))
 	if clearance.Unlisted || clearance.Repository != nil && clearance.Repository.Subcommand != "config" {
-		clearance.Whole = nil // the judge cannot vouch for all that these write
+		clearance.Whole = nil // The judge does not know all that these write, so the kernel must keep guarding.
 	}
 	if c.Judge.Confined && clearance.Wrapper == nil {
-		q.directories(&clearance, command.Args[0])
+		a.allowDirectories(&clearance, command.Args[0])
 	}
 	return clearance, nil
 }
@@ -90,54 +91,60 @@ func isCategory(subject string) func(approvals.Need) bool {
 	return func(n approvals.Need) bool { return n.Kind == approvals.Category && n.Subject == subject }
 }
 
-// judgeCommand judges a command that the shell starts. If that turns out to need a
-// directory whole, the kernel no longer shields what is in it, and it is judged again without.
-func (q *inquiry) judgeCommand(c Command) {
+// checkShellCommand judges a command that the shell itself starts. If the command needs a directory in [Clearance.Whole], the
+// kernel no longer shields what is in that directory, so the command is judged again without relying on the kernel.
+func (a *analysis) checkShellCommand(c Command) {
 	for _, pair := range c.Env {
 		name, _, _ := strings.Cut(pair, "=")
-		q.setting(name)
+		a.checkVariable(name)
 	}
-	q.clearance, q.kernel = Clearance{}, q.Confined
-	recorded, paths := len(q.stage.Paths), q.paths
-	if q.command(c); len(q.clearance.Whole) > 0 {
-		q.kernel, q.stage.Paths, q.paths = false, q.stage.Paths[:recorded], paths
-		q.command(c)
+	a.clearance = Clearance{}
+	a.kernelEnforces = a.Confined
+	recorded := len(a.stage.Paths)
+	paths := a.pathCount
+	a.checkCommand(c)
+	if len(a.clearance.Whole) > 0 {
+		a.kernelEnforces = false
+		a.stage.Paths = a.stage.Paths[:recorded]
+		a.pathCount = paths
+		a.checkCommand(c)
 	}
 }
 
-// directories fills in what the kernel should allow beside what the command itself names.
-func (q *inquiry) directories(c *Clearance, name string) {
+// allowDirectories adds to a clearance the permitted directories, besides those that the command itself names.
+func (a *analysis) allowDirectories(c *Clearance, name string) {
 	open := func(path string, write bool) {
-		if place, closed := q.Protected.Find(path); !closed || !place.Console && slices.Contains(q.roots, place.Path) {
+		if place, closed := a.Protected.Find(path); !closed || !place.Console && slices.Contains(a.roots, place.Path) {
 			c.allow(path, write && !closed)
 		}
 	}
-	for _, root := range q.roots {
-		open(root, c.Changes || root == q.call.Scratch[0])
+	for _, root := range a.roots {
+		open(root, c.Changes || root == a.call.Scratch[0])
 	}
-	for _, grant := range q.call.Granted {
-		if (grant.Kind == approvals.ReadDir || grant.Kind == approvals.WriteDir) && q.Security.DirectoryMode != config.DirectoriesStrict {
+	for _, grant := range a.call.Granted {
+		if (grant.Kind == approvals.ReadDir || grant.Kind == approvals.WriteDir) && a.Security.DirectoryMode != config.DirectoriesStrict {
 			open(grant.Subject, c.Changes && grant.Kind == approvals.WriteDir)
 		}
 	}
 	if c.Unlisted {
-		for _, dir := range q.path {
+		for _, dir := range a.pathDirs {
 			open(dir, false)
 		}
 	}
 	if c.Unlisted || slices.Contains([]string{"git", "rg", "fd", "fdfind"}, filepath.Base(name)) {
-		c.Read = append(c.Read, q.gitUserSettings()...)
+		c.Read = append(c.Read, a.gitUserSettings()...)
 	}
 }
 
-func (c *Checker) denial(q *inquiry) error {
-	if q.refused() {
-		return &Denial{Message: q.verdict.Refusal}
+// denial returns a [Denial] if the analysis refused the step, or found needs that the call does not hold.
+func (c *Checker) denial(a *analysis) error {
+	if a.refused() {
+		return &Denial{Message: a.verdict.Refusal}
 	}
-	if c.ReadOnly && q.category != programs.Reading {
-		return &Denial{Message: NotARead(q.conclude())}
+	if c.ReadOnly && a.category != programs.Reading {
+		return &Denial{Message: NotARead(a.finish())}
 	}
-	missing := approvals.Uncovered(q.verdict.Needs, c.Call.Granted)
+	missing := approvals.Uncovered(a.verdict.Needs, c.Call.Granted)
 	if len(missing) == 0 {
 		return nil
 	}
@@ -148,10 +155,10 @@ func (c *Checker) denial(q *inquiry) error {
 	case approvals.Category:
 		advice = "Ask for " + need.Subject + " with approve_command_type, or spell the words out in the line."
 	}
-	return &Denial{Missing: missing, Message: "Not permitted: " + missing[0].Why + ", which showed only as the line ran. " + advice}
+	return &Denial{Missing: missing, Message: "Not permitted: " + missing[0].Why + ", which became known only while the line ran. " + advice}
 }
 
-// NotARead is the answer of the read tool to a line that does more.
+// NotARead is the read tool's answer to a line that does more than read.
 func NotARead(v Verdict) string {
 	reasons := slices.Clone(v.Reasons)
 	for _, need := range v.Needs {
@@ -159,20 +166,21 @@ func NotARead(v Verdict) string {
 			reasons = append(reasons, "it would "+need.Subject)
 		}
 	}
-	return "This is not a read, but " + string(v.Category) + ": " + strings.Join(reasons, "; ") + ". Use execute_command, which asks the operator."
+	return "This is not a read, but " + string(v.Category) + ": " + strings.Join(reasons,
+		"; ") + ". Use execute_command, which asks the operator."
 }
 
 // Builtin checks a command that the interpreter carries out itself.
 func (c *Checker) Builtin(name string) error {
-	q := c.inquire()
-	q.admitBuiltin(name)
-	return c.denial(q)
+	a := c.newAnalysis()
+	a.checkBuiltinAllowed(name)
+	return c.denial(a)
 }
 
 // Path checks a use of a path by the shell itself, and returns it resolved. Dir is resolved.
 func (c *Checker) Path(dir string, access programs.Access) (string, error) {
-	q := c.inquire()
-	q.kernel = false
-	path := q.access(dir, access)
-	return path, c.denial(q)
+	a := c.newAnalysis()
+	a.kernelEnforces = false
+	path := a.checkAccess(dir, access)
+	return path, c.denial(a)
 }

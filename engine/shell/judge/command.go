@@ -17,205 +17,225 @@ type Command struct {
 	Dir string
 	Env []string
 
-	// piped is true if another command feeds it; nested if find, and not the shell, starts it.
+	// piped is true if another command feeds it. nested is true if another program, such as find, starts it.
 	piped, nested bool
-	program       installation
+	program       executable
 }
 
-const deepestCommand = 32
+// maxCommandDepth bounds how many wrappers, such as env and timeout, may be nested.
+const maxCommandDepth = 32
 
-// command judges one program, and whatever that starts in turn.
-func (q *inquiry) command(c Command) {
-	if q.depth++; q.depth > deepestCommand {
-		q.refuse("The line wraps commands more than %d deep. Run the inner command directly.", deepestCommand)
+// checkCommand judges one program, and whatever that program starts in turn.
+func (a *analysis) checkCommand(c Command) {
+	a.depth++
+	if a.depth > maxCommandDepth {
+		a.refuse("The line wraps commands more than %d deep. Run the inner command directly.", maxCommandDepth)
 	}
-	defer func() { q.depth-- }()
-	if q.refused() || !q.admit(c) {
+	defer func() { a.depth-- }()
+	if a.refused() || !a.checkNotBlocked(c) {
 		return
 	}
-	name, program := q.identify(c)
-	q.actor, c.program = name, program
-	if !q.final && len(q.verdict.Programs) < mostStages && !slices.Contains(q.verdict.Programs, name) {
-		q.verdict.Programs = append(q.verdict.Programs, name)
+	name, program := a.identify(c)
+	a.actor = name
+	c.program = program
+	if !a.atRunTime && len(a.verdict.Programs) < maxStages && !slices.Contains(a.verdict.Programs, name) {
+		a.verdict.Programs = append(a.verdict.Programs, name)
 	}
 	if !c.nested {
-		q.clearance.Path, q.clearance.Env, q.outer = program.file, c.Env, c.Env
+		a.clearance.Path = program.file
+		a.clearance.Env = c.Env
+		a.outerEnv = c.Env
 	}
-	if q.final && q.Confined {
-		q.clearance.Read = append(q.clearance.Read, q.parts(name, program)...)
+	if a.atRunTime && a.Confined {
+		a.clearance.Read = append(a.clearance.Read, a.ownFiles(name, program)...)
 	}
-	effect, known := programs.Describe(name, c.Args[1:], files{q, c.Dir}, q.final)
-	list, configured := q.configured(name, c.Args[1:])
+	effect, known := programs.Describe(name, c.Args[1:], fileQueries{a, c.Dir}, a.atRunTime)
+	list, configured := a.configuredList(name, c.Args[1:])
 	switch {
 	case !known && configured:
-		q.rank(list, list == programs.System, "the configuration lists it so")
-		q.guess(c, list)
+		a.needCategory(list, list == programs.System, "the configuration lists it so")
+		a.guessNeeds(c, list)
 		return
 	case !known:
-		q.unlisted(c, spelled(append([]string{name}, programs.Subcommand(c.Args)...)), "is on none of the command lists")
+		a.checkUnlisted(c, commandLine(append([]string{name}, programs.Subcommand(c.Args)...)), "is on none of the command lists")
 		return
-	case !configured && q.lists()[effect.List].Replaces:
-		q.unlisted(c, name, "is on none of the command lists")
-	case configured && list != effect.List && !slices.Contains(listedByHabit, name):
-		q.rank(list, effect.Network, "the configuration lists it so")
+	case !configured && a.lists()[effect.List].Replaces:
+		a.checkUnlisted(c, name, "is on none of the command lists")
+	case configured && list != effect.List && !slices.Contains(rankedByEffect, name):
+		a.needCategory(list, effect.Network, "the configuration lists it so")
 	case effect.List == programs.System:
-		q.rank(programs.System, effect.Network, "it looks at the system")
+		a.needCategory(programs.System, effect.Network, "it looks at the system")
 	}
-	q.effect(c, effect)
+	a.checkEffect(c, effect)
 }
 
-// Files written for cmd-line-mcp rank these by what they could do. Here they rank by what they do.
-var listedByHabit = []string{"echo", "printf", "awk", "sed", "xargs"}
+// rankedByEffect names programs that configurations written for cmd-line-mcp list by the worst that they could do. The judge
+// ignores their place on those lists, and ranks each use by what it does.
+var rankedByEffect = []string{"echo", "printf", "awk", "sed", "xargs"}
 
-// admit refuses what may never run, under any name.
-func (q *inquiry) admit(c Command) bool {
+// checkNotBlocked refuses a command that may never run, and reports whether the line can still go on.
+func (a *analysis) checkNotBlocked(c Command) bool {
 	name := c.Args[0]
 	switch {
 	case programs.IsUnknown(name):
-		q.refuse("The name of a program is computed (%s), so the line cannot be judged. Spell the name out.", name)
-	case q.isBlocked(name):
-		q.refuse("%s is blocked, whatever is granted. Give the commands themselves: pipes, loops, variables and redirections work here without another shell.", name)
+		a.refuse("The name of a program is computed (%s), so the line cannot be judged. Spell the name out.", name)
+	case a.isBlocked(name):
+		a.refuse("%s is blocked, whatever is granted. "+
+			"Give the commands themselves: pipes, loops, variables and redirections work here without another shell.", name)
 	case c.piped && programs.RunsItsInput(c.Args):
-		q.refuse("Refused as dangerous: the line pipes a program into %s. Save it to a file that the operator can read, and run that.", name)
+		a.refuse("Refused as dangerous: the line pipes a program into %s. Save it to a file that the operator can read, and run that.", name)
 	case programs.IsLauncher(name):
 		for i, word := range c.Args[1:] {
-			q.refusalsOf(Command{Args: c.Args[i+1:], Dir: c.Dir, Env: c.Env, piped: c.piped}, word)
+			a.checkNestedRefusals(Command{Args: c.Args[i+1:], Dir: c.Dir, Env: c.Env, piped: c.piped}, word)
 		}
 	}
-	return !q.refused()
+	return !a.refused()
 }
 
 func (j *Judge) isBlocked(name string) bool {
 	return slices.Contains(j.blocked, filepath.Base(name)) || slices.Contains(j.blocked, programs.Family(name))
 }
 
-// refusalsOf passes on a refusal of a command that some program may start, or else of word read as a line.
-func (q *inquiry) refusalsOf(c Command, line string) {
-	if !q.spend(len(c.Args) + 10) {
-		q.refuse("The line is too large to judge. Split it.")
+// checkNestedRefusals judges what some program may start, and keeps only a refusal, not the needs. It judges line as a shell
+// line if that looks like one or c has no arguments, and otherwise judges c.
+func (a *analysis) checkNestedRefusals(c Command, line string) {
+	if !a.spendWork(len(c.Args) + 10) {
+		a.refuse("The line is too large to judge. Split it.")
 		return
 	}
-	inner := q.inquire(q.call, false)
-	lenient := *q.Judge
-	lenient.Security.DenyUnlisted, lenient.off = false, ""
-	inner.Judge, inner.depth, inner.effort, inner.visited = &lenient, q.depth+1, q.effort, q.visited
+	inner := a.newAnalysis(a.call, false)
+	lenient := *a.Judge
+	lenient.Security.DenyUnlisted = false
+	lenient.refusedSeparators = ""
+	inner.Judge = &lenient
+	inner.depth = a.depth + 1
+	inner.work, inner.visited = a.work, a.visited
 	if strings.ContainsAny(line, " ;|&") || len(c.Args) == 0 {
 		if file, err := parse(line); err == nil {
-			inner.line(file, c.Dir)
+			inner.simulate(file, c.Dir)
 		}
 	} else if line != "." && !programs.IsUnknown(line) {
-		inner.command(c)
+		inner.checkCommand(c)
 	}
-	if q.effort, q.visited = inner.effort, inner.visited; inner.refused() {
-		q.refuse("%s", inner.verdict.Refusal)
+	a.work, a.visited = inner.work, inner.visited
+	if inner.refused() {
+		a.refuse("%s", inner.verdict.Refusal)
 	}
 }
 
-func (q *inquiry) rank(category programs.Category, network bool, because string) {
-	q.raise(category)
+// needCategory raises the line to a category, and adds the needs for that category and for the network.
+func (a *analysis) needCategory(category programs.Category, network bool, reason string) {
+	a.raiseCategory(category)
 	if category > programs.Reading {
-		q.need(approvals.Category, category.String(), q.actor+" is a "+category.String()+" command: "+because)
+		a.addNeed(approvals.Category, category.String(), a.actor+" is a "+category.String()+" command: "+reason)
 	}
 	if network {
-		q.raise(programs.System)
-		q.need(approvals.Category, approvals.Network, q.actor+" uses the network")
-		q.clearance.Network = true
+		a.raiseCategory(programs.System)
+		a.addNeed(approvals.Category, approvals.Network, a.actor+" uses the network")
+		a.clearance.Network = true
 	}
 }
 
-func (q *inquiry) effect(c Command, effect programs.Effect) {
-	name := q.actor
+// checkEffect checks all that the tables say a listed program does.
+func (a *analysis) checkEffect(c Command, effect programs.Effect) {
+	name := a.actor
 	for _, line := range effect.Lines {
-		q.refusalsOf(Command{Dir: c.Dir}, line)
+		a.checkNestedRefusals(Command{Dir: c.Dir}, line)
 	}
 	if effect.Subject != "" {
-		q.unlistedUse(c, effect.Subject, "is not a subcommand that is known to only read or write files")
+		a.checkUnlistedUse(c, effect.Subject, "is not a subcommand that is known to only read or write files")
 		if effect.Network {
-			q.rank(programs.Reading, true, "")
+			a.needCategory(programs.Reading, true, "")
 		}
 	}
 	for _, how := range effect.Doubts {
-		q.doubt(how)
+		a.markUnpredictable(how)
 	}
 	for _, access := range effect.Accesses {
-		q.access(c.Dir, access)
+		a.checkAccess(c.Dir, access)
 	}
-	q.relinks = q.relinks || effect.MakesLinks
-	if effect.Indirect && !q.kernel {
-		q.need(approvals.EachTime, "let "+name+" read files that its input names", "without confinement, the files that "+name+" opens cannot be checked")
+	a.changesLinks = a.changesLinks || effect.MakesLinks
+	if effect.Indirect && !a.kernelEnforces {
+		a.addNeed(approvals.EachTime, "let "+name+" read files that its input names",
+			"without confinement, the files that "+name+" opens cannot be checked")
 	}
 	switch {
 	case effect.Wrapper != nil:
-		q.wrapper(c, effect)
+		a.checkWrapper(c, effect)
 		return
 	case effect.Search != nil:
-		q.search(c, effect.Search)
+		a.checkFind(c, effect.Search)
 	case effect.Archive != nil:
-		q.unpack(c.Dir, effect.Archive)
+		a.checkArchive(c.Dir, effect.Archive)
 	case effect.Git != nil:
-		q.git(c, effect)
+		a.checkGit(c, effect)
 	}
-	q.environment(c, name, effect)
+	a.filterEnvironment(c, name, effect)
 }
 
-// unlistedUse treats one use of a listed program as unlisted, unless the configuration lists that very use.
-func (q *inquiry) unlistedUse(c Command, subject, because string) {
-	for i, list := range q.lists() {
+// checkUnlistedUse treats one use of a listed program as unlisted, unless the configuration lists that very use.
+func (a *analysis) checkUnlistedUse(c Command, subject, reason string) {
+	for i, list := range a.lists() {
 		if slices.Contains(list.Programs, subject) {
-			q.rank(programs.Category(i), false, "the configuration lists it so")
+			a.needCategory(programs.Category(i), false, "the configuration lists it so")
 			return
 		}
 	}
-	q.unlisted(c, subject, because)
+	a.checkUnlisted(c, subject, reason)
 }
 
-func (q *inquiry) wrapper(c Command, effect programs.Effect) {
+// checkWrapper judges the command inside env, timeout, xargs or a similar wrapper.
+func (a *analysis) checkWrapper(c Command, effect programs.Effect) {
 	w := effect.Wrapper
 	inner := Command{Args: w.Command, Dir: c.Dir, Env: w.Environ(c.Env), piped: c.piped && w.Batch == nil, nested: c.nested}
 	for _, pair := range w.Set {
 		name, _, _ := strings.Cut(pair, "=")
-		q.setting(name)
+		a.checkVariable(name)
 	}
 	if w.Dir != "" {
 		inner.Dir = protect.ResolveIn(c.Dir, w.Dir)
 	}
-	played := !c.nested && len(effect.Doubts) == 0
-	if played {
-		if q.clearance.Wrapper = w; q.final {
-			return // the inner command gets a check of its own
+	emulated := !c.nested && len(effect.Doubts) == 0
+	if emulated {
+		a.clearance.Wrapper = w
+		if a.atRunTime {
+			return // The checker sees the inner command when the shell starts it.
 		}
 	}
 	if w.Batch != nil {
-		if inner.Args = w.With(programs.Unknown); c.nested {
-			q.doubt("where its input cannot be checked")
+		inner.Args = w.With(programs.Unknown)
+		if c.nested {
+			a.markUnpredictable("where its input cannot be checked")
 		}
 	}
-	if inner.nested = !played; len(inner.Args) > 0 {
-		q.command(inner)
+	inner.nested = !emulated
+	if len(inner.Args) > 0 {
+		a.checkCommand(inner)
 	}
 }
 
-func (q *inquiry) setting(variable string) {
+// checkVariable refuses to set a variable that makes programs load other code.
+func (a *analysis) checkVariable(variable string) {
 	if programs.LoadsCode(variable) {
-		q.refuse("Refused as dangerous: %s makes programs load other code. Run the command without it.", variable)
+		a.refuse("Refused as dangerous: %s makes programs load other code. Run the command without it.", variable)
 	}
 }
 
-// environment decides which of the line's own variables a listed program gets.
-// One that is not known to matter to it is withheld, which is safe and needs no prompt.
-func (q *inquiry) environment(c Command, program string, effect programs.Effect) {
-	q.actor = program
+// filterEnvironment decides which of the line's own variables a listed program gets. A variable that is not known to matter to
+// the program is withheld, which is safe and needs no prompt.
+func (a *analysis) filterEnvironment(c Command, program string, effect programs.Effect) {
+	a.actor = program
 	passed := make([]string, 0, len(c.Env))
 	for _, pair := range c.Env {
 		name, value, _ := strings.Cut(pair, "=")
-		original, inherited := q.variables[name]
+		original, inherited := a.variables[name]
 		if name == "TMPDIR" {
-			original, inherited = q.call.Scratch[0], true
+			original, inherited = a.call.Scratch[0], true
 		}
 		switch {
 		case inherited && value == original, programs.IsHarmless(name, value):
-		case programs.Steers(program, name), c.nested && !slices.Contains(q.outer, pair):
-			q.doubt("with " + name + " set, which changes what it does")
+		case programs.Steers(program, name), c.nested && !slices.Contains(a.outerEnv, pair):
+			a.markUnpredictable("with " + name + " set, which changes what it does")
 		case !effect.ShowsEnv && inherited:
 			pair = name + "=" + original
 		case !effect.ShowsEnv:
@@ -223,7 +243,7 @@ func (q *inquiry) environment(c Command, program string, effect programs.Effect)
 		}
 		passed = append(passed, pair)
 	}
-	if !c.nested && q.stage.Category != programs.Unlisted {
-		q.clearance.Env = passed
+	if !c.nested && a.stage.Category != programs.Unlisted {
+		a.clearance.Env = passed
 	}
 }

@@ -26,6 +26,8 @@ type Repository struct {
 
 // A key of git's configuration cannot be quoted or split, so none can hide from these.
 var (
+	// These find the keys that name programs and files. A key of git's configuration cannot be quoted or split, so a text search
+	// finds every one.
 	gitProgramKeys = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)(hookspath|fsmonitor|clean|smudge|process|textconv|external|command|cmd|driver|program|path)\s*=`)
 	})
@@ -35,10 +37,11 @@ var (
 	})
 )
 
-func (q *inquiry) git(c Command, effect programs.Effect) {
+// checkGit checks the repository that a git command works in.
+func (a *analysis) checkGit(c Command, effect programs.Effect) {
 	if programs.IsUnknown(effect.Git.Dir + effect.Git.Subcommand) {
 		if c.nested {
-			q.doubt("from another program, where a repository's settings cannot be disarmed")
+			a.markUnpredictable("from another program, where a repository's settings cannot be disarmed")
 		}
 		return
 	}
@@ -47,53 +50,53 @@ func (q *inquiry) git(c Command, effect programs.Effect) {
 	mode := programs.Read
 	if repo.Changes {
 		mode = programs.Create
-		q.noteChange(mode, "entries of the repository "+repo.Root)
+		a.needWrite(mode, "entries of the repository "+repo.Root)
 	}
 	runsPrograms := false
-	q.permit(repo.Root, repo.Root, mode)
+	a.needDirectory(repo.Root, repo.Root, mode)
 	for _, dir := range repo.Dirs {
-		q.permit(dir, dir, mode)
+		a.needDirectory(dir, dir, mode)
 		for _, name := range []string{"config", "config.worktree"} {
-			settings, small := smallFile(filepath.Join(dir, name))
+			settings, small := readSmallFile(filepath.Join(dir, name))
 			runsPrograms = runsPrograms || !small && exists(filepath.Join(dir, name)) || gitProgramKeys().MatchString(settings)
 			repo.Settings = repo.Settings || runsPrograms || gitFileKeys().MatchString(settings)
 		}
-		alternates, _ := smallFile(filepath.Join(dir, "objects", "info", "alternates"))
+		alternates, _ := readSmallFile(filepath.Join(dir, "objects", "info", "alternates"))
 		for line := range strings.Lines(alternates) {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-				q.access(filepath.Join(dir, "objects"), programs.Access{Path: line, Mode: programs.Read})
+				a.checkAccess(filepath.Join(dir, "objects"), programs.Access{Path: line, Mode: programs.Read})
 			}
 		}
 		runsPrograms = runsPrograms || repo.Changes && hasHooks(dir, repo.Subcommand)
 	}
 	if repo.ReadsFiles {
-		q.tree(repo.Root, programs.Access{Mode: programs.Read, Tree: true})
+		a.checkTree(repo.Root, programs.Access{Mode: programs.Read, Tree: true})
 	}
 	switch {
 	case effect.Subject != "":
 	case repo.Changes && runsPrograms:
-		q.unlistedUse(c, "git "+repo.Subcommand, "may run this repository's hooks, or programs that its configuration names")
+		a.checkUnlistedUse(c, "git "+repo.Subcommand, "may run this repository's hooks, or programs that its configuration names")
 	case c.nested:
-		q.doubt("from another program, where a repository's settings cannot be disarmed")
+		a.markUnpredictable("from another program, where a repository's settings cannot be disarmed")
 	default:
-		q.clearance.Repository = &repo
+		a.clearance.Repository = &repo
 	}
 }
 
-// findRepository searches upwards as git does, and errs on the side of finding one.
+// findRepository searches upwards as git does. In doubt, it reports a repository.
 func findRepository(start string) Repository {
 	for dir := start; ; dir = filepath.Dir(dir) {
 		var found []string
 		if dotGit := filepath.Join(dir, ".git"); isDir(dotGit) {
 			found = append(found, protect.Resolve(dotGit))
-		} else if text, ok := smallFile(dotGit); ok {
+		} else if text, ok := readSmallFile(dotGit); ok {
 			found = append(found, protect.ResolveIn(dir, strings.TrimRight(strings.TrimPrefix(text, "gitdir: "), "\r\n")))
 		}
 		if exists(filepath.Join(dir, "HEAD")) && (exists(filepath.Join(dir, "objects")) || exists(filepath.Join(dir, "commondir"))) {
 			found = append(found, dir)
 		}
 		for _, gitDir := range slices.Clone(found) {
-			if common, ok := smallFile(filepath.Join(gitDir, "commondir")); ok {
+			if common, ok := readSmallFile(filepath.Join(gitDir, "commondir")); ok {
 				found = append(found, protect.ResolveIn(gitDir, strings.TrimRight(common, "\r\n")))
 			}
 		}
@@ -106,6 +109,7 @@ func findRepository(start string) Repository {
 	}
 }
 
+// hasHooks reports whether a repository has a hook that the subcommand could run.
 func hasHooks(gitDir, subcommand string) bool {
 	hooks, _ := os.ReadDir(filepath.Join(gitDir, "hooks"))
 	commits := !slices.Contains([]string{"add", "stage", "rm", "mv", "clean", "apply", "branch", "tag", "config", "init", "reset"}, subcommand)
@@ -117,14 +121,14 @@ func hasHooks(gitDir, subcommand string) bool {
 
 // gitUserSettings returns the user's own git configuration and the files that it names.
 func (j *Judge) gitUserSettings() []string {
-	const most = 32
+	const maxFiles = 32
 	var paths []string
 	for _, name := range []string{".gitconfig", ".config/git/config", ".config/git/ignore", ".config/git/attributes"} {
 		paths = append(paths, filepath.Join(j.Home, name))
 	}
-	for i := 0; i < len(paths) && i < most; i++ {
-		text, _ := smallFile(paths[i])
-		for _, match := range gitUserFiles().FindAllStringSubmatch(text, most) {
+	for i := 0; i < len(paths) && i < maxFiles; i++ {
+		text, _ := readSmallFile(paths[i])
+		for _, match := range gitUserFiles().FindAllStringSubmatch(text, maxFiles) {
 			if named := homedir.Expand(match[1], j.Home); filepath.IsAbs(named) {
 				paths = append(paths, named)
 			} else {

@@ -13,68 +13,71 @@ import (
 
 // ReadDir lists a directory for a glob. A denial goes to denied, and nothing matches.
 func (c *Checker) ReadDir(path string, denied func(error)) ([]fs.DirEntry, error) {
-	q := c.inquire()
-	return q.readDir(path, func() {
-		if err := c.denial(q); err != nil {
+	a := c.newAnalysis()
+	return a.readDir(path, func() {
+		if err := c.denial(a); err != nil {
 			denied(err)
 		}
 	})
 }
 
-// readDir serves the expansion of globs, which also "reads" each step of a path merely to see that it is there.
-func (q *inquiry) readDir(path string, checked func()) ([]fs.DirEntry, error) {
+// readDir lists a directory for a glob, and calls checked after each check of permission. The expander also reads each
+// directory on the way merely to see that it exists, and that alone must not ask.
+func (a *analysis) readDir(path string, checked func()) ([]fs.DirEntry, error) {
 	if programs.IsUnknown(path) {
 		return nil, fs.ErrNotExist
 	}
 	resolved := protect.Resolve(path)
 	check := func() {
-		q.listedByGlob(resolved)
+		a.needGlobDirectory(resolved)
 		checked()
 	}
-	_, closed := q.Protected.Find(resolved)
+	_, closed := a.Protected.Find(resolved)
 	switch {
-	case q.mayRead(resolved):
+	case a.mayRead(resolved):
 		check()
-		return q.entries(resolved)
-	case !closed && q.mayRead(filepath.Clean(path)):
-		// A link leads out. */*.go asks only if it matches something there, and until that is granted it matches nothing.
-		if !q.final {
-			q.peeked = append(q.peeked, resolved)
-			return q.entries(resolved)
-		} else if !q.mayRead(protect.ResolveParent(path)) {
+		return a.entries(resolved)
+	case !closed && a.mayRead(filepath.Clean(path)):
+		// A link leads out of the permitted directories. A glob such as */*.go asks only if it matches something there,
+		// and until that is granted it matches nothing there.
+		if !a.atRunTime {
+			a.globbedOutside = append(a.globbedOutside, resolved)
+			return a.entries(resolved)
+		} else if !a.mayRead(protect.ResolveParent(path)) {
 			return nil, fs.ErrNotExist
 		} else if !isDir(resolved) {
 			return nil, syscall.ENOTDIR
 		}
 		return nil, nil
-	case q.leadsToPermitted(resolved), q.mayRead(filepath.Dir(path)) && isDir(resolved):
-		return []fs.DirEntry{tripwire{sprung: check}}, nil
+	case a.leadsToPermitted(resolved), a.mayRead(filepath.Dir(path)) && isDir(resolved):
+		return []fs.DirEntry{guardEntry{check: check}}, nil
 	}
 	check()
 	return nil, nil
 }
 
-func (q *inquiry) listedByGlob(dir string) {
-	q.actor = "a glob"
-	q.permit(dir, q.directoryFor(dir, programs.List), programs.List)
+func (a *analysis) needGlobDirectory(dir string) {
+	a.actor = "a glob"
+	a.needDirectory(dir, a.directoryFor(dir, programs.List), programs.List)
 }
 
-func (q *inquiry) entries(dir string) ([]fs.DirEntry, error) {
+func (a *analysis) entries(dir string) ([]fs.DirEntry, error) {
 	if info, err := os.Stat(dir); err != nil {
 		return nil, err
 	} else if !info.IsDir() {
 		return nil, syscall.ENOTDIR
 	}
 	entries, _ := os.ReadDir(dir) // As in bash, what cannot be listed matches nothing.
-	if !q.spend(len(entries)) {
+	if !a.spendWork(len(entries)) {
 		return nil, nil
 	}
 	return entries, nil
 }
 
-// veiled asks for the directory of a match that lies beyond a link, and keeps its name out of the verdict.
-func (s *shell) veiled(field string) string {
-	if len(s.peeked) == 0 {
+// hideOutsideMatch handles a glob match that lies behind a link, outside the permitted directories. It adds a need for that
+// directory, and keeps the file's name out of the verdict, since the caller may not list it yet.
+func (s *simulation) hideOutsideMatch(field string) string {
+	if len(s.globbedOutside) == 0 {
 		return field
 	}
 	dir, name := filepath.Split(field)
@@ -82,25 +85,26 @@ func (s *shell) veiled(field string) string {
 		dir, _ = filepath.Split(filepath.Clean(field))
 	}
 	parent := protect.ResolveIn(s.dir, dir)
-	for _, outside := range s.peeked {
+	for _, outside := range s.globbedOutside {
 		if approvals.Within(outside, parent) {
-			s.listedByGlob(outside)
+			s.needGlobDirectory(outside)
 			return filepath.Join(outside, programs.Unknown)
 		}
 	}
 	return field
 }
 
-// A tripwire stands for the entries of a directory that may be passed through, but not listed.
-type tripwire struct {
+// A guardEntry stands in for the entries of a directory that a glob may pass through but not list. The expander asks for its
+// name only when it really lists the directory, and that triggers the check.
+type guardEntry struct {
 	fs.DirEntry
-	sprung func()
+	check func()
 }
 
-// Name matches no pattern.
-func (t tripwire) Name() string {
-	t.sprung()
+// Name returns a name that matches no pattern.
+func (t guardEntry) Name() string {
+	t.check()
 	return "/"
 }
 
-func (tripwire) Type() fs.FileMode { return 0 }
+func (guardEntry) Type() fs.FileMode { return 0 }

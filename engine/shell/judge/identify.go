@@ -13,37 +13,37 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
-// An installation is a program's file as found, and with its links resolved.
-type installation struct {
+// An executable is a program's file, both as it was found and with its links resolved.
+type executable struct {
 	file, resolved string
 	found          time.Time
 }
 
-// hashLife is how long the place of a program on the host's PATH is remembered.
-const hashLife = 2 * time.Second
+// pathCacheTTL is how long the place of a program on the host's PATH is remembered.
+const pathCacheTTL = 2 * time.Second
 
 // identify finds the file that would run. A program keeps its bare name only if
 // it is the one that the host's own PATH gives, so that ./ls is not ls.
-func (q *inquiry) identify(c Command) (name string, program installation) {
+func (a *analysis) identify(c Command) (name string, program executable) {
 	name = c.Args[0]
-	searchPath := q.variables["PATH"]
+	searchPath := a.variables["PATH"]
 	for _, pair := range c.Env {
 		if value, ok := strings.CutPrefix(pair, "PATH="); ok && !programs.IsUnknown(value) {
 			searchPath = value
 		}
 	}
 	bare := !strings.ContainsAny(name, "/"+separator)
-	usual := bare && searchPath == q.variables["PATH"]
+	usual := bare && searchPath == a.variables["PATH"]
 	switch {
-	case usual && programs.Knows(name) && !q.final:
+	case usual && programs.Knows(name) && !a.atRunTime:
 		return name, program
 	case usual:
-		program = q.onHostPath(name)
+		program = a.onHostPath(name)
 	default:
-		program = q.lookPath(c.Dir, searchPath, name)
+		program = a.lookPath(c.Dir, searchPath, name)
 	}
-	if program.file != "" && q.isBlocked(program.resolved) && !q.isApplet(program) {
-		q.refuse("%s is %s, which is blocked whatever is granted.", name, program.resolved)
+	if program.file != "" && a.isBlocked(program.resolved) && !a.isApplet(program) {
+		a.refuse("%s is %s, which is blocked whatever is granted.", name, program.resolved)
 	}
 	switch {
 	case usual, bare && program.file == "":
@@ -51,29 +51,29 @@ func (q *inquiry) identify(c Command) (name string, program installation) {
 	case program.file == "":
 		return protect.ResolveIn(c.Dir, name), program
 	}
-	if trusted := q.onHostPath(filepath.Base(program.file)); trusted.resolved == program.resolved {
+	if trusted := a.onHostPath(filepath.Base(program.file)); trusted.resolved == program.resolved {
 		return filepath.Base(name), trusted
 	}
 	return protect.ResolveParent(program.file), program
 }
 
 // isApplet reports whether a program is one of the many names under which the system installs BusyBox or its like.
-func (j *Judge) isApplet(program installation) bool {
-	return strings.HasSuffix(program.resolved, "box") && slices.Contains(j.path, protect.Resolve(filepath.Dir(program.file)))
+func (j *Judge) isApplet(program executable) bool {
+	return strings.HasSuffix(program.resolved, "box") && slices.Contains(j.pathDirs, protect.Resolve(filepath.Dir(program.file)))
 }
 
-func (j *Judge) onHostPath(name string) installation {
-	if known, ok := j.hashed.Load(name); ok && time.Since(known.(installation).found) < hashLife {
-		return known.(installation)
+func (j *Judge) onHostPath(name string) executable {
+	if known, ok := j.pathCache.Load(name); ok && time.Since(known.(executable).found) < pathCacheTTL {
+		return known.(executable)
 	}
 	program := j.lookPath(separator, j.variables["PATH"], name)
 	if program.file != "" {
-		j.hashed.Store(name, program)
+		j.pathCache.Store(name, program)
 	}
 	return program
 }
 
-func (j *Judge) lookPath(dir, searchPath, name string) installation {
+func (j *Judge) lookPath(dir, searchPath, name string) executable {
 	if !filepath.IsAbs(name) && strings.Contains(name, "/") {
 		name = protect.ResolveParent(dir + separator + name)
 	}
@@ -84,14 +84,14 @@ func (j *Judge) lookPath(dir, searchPath, name string) installation {
 		return j.variables[variable]
 	}), name)
 	if err != nil {
-		return installation{}
+		return executable{}
 	}
-	return installation{file, protect.Resolve(file), time.Now()}
+	return executable{file, protect.Resolve(file), time.Now()}
 }
 
-// parts returns what the kernel must let a program read of itself. For one on
-// the host's PATH, that includes the libraries that are installed beside it.
-func (j *Judge) parts(name string, program installation) []string {
+// ownFiles returns the files of a program that the kernel must let it read. For a program on the host's PATH, they include the
+// libraries that are installed beside it.
+func (j *Judge) ownFiles(name string, program executable) []string {
 	file := program.resolved
 	if _, closed := j.Protected.Find(file); file == "" || closed || within(systemDirectories, file) {
 		return nil

@@ -1,9 +1,8 @@
 // Package judge decides what a shell line does and which rights it needs.
 //
-// Start with [Judge.Line], which gives a [Verdict] before anything runs. That is
-// foresight, so that a call gets one prompt. What holds the line to its rights
-// is the [Checker], which applies the same rules again at each exec, open and
-// glob, when every word is known.
+// Each line is checked twice. [Judge.Line] predicts what the line will do and gives a [Verdict] before anything runs, so that
+// a call needs only one prompt. The [Checker] then enforces the same rules at each exec, open and glob, when every word is known.
+// Both work through an analysis, which gathers the needs and the refusal, if there is one.
 package judge
 
 import (
@@ -34,50 +33,51 @@ type Options struct {
 // A Judge is safe for concurrent use.
 type Judge struct {
 	Options
+	// variables holds Environ by name.
 	variables map[string]string
-	// fixed are the whitelisted directories, resolved; wild are the entries with a *.
-	fixed, wild []string
-	// path holds the directories of PATH, resolved.
-	path     []string
+	// fixedDirs are the whitelisted directories, resolved. wildcardDirs are the entries that hold a *.
+	fixedDirs, wildcardDirs []string
+	// pathDirs holds the directories of PATH, resolved.
+	pathDirs []string
 	blocked  []string
-	patterns []pattern
-	// hashed holds installations by name. The search would cost a quarter of a short command.
-	hashed *sync.Map
-	// off holds the separators that are refused: some of ";&|".
-	off string
+	patterns []dangerousPattern
+	// pathCache holds the executables found on PATH, by name. Searching each time would cost a quarter of a short command.
+	pathCache *sync.Map
+	// refusedSeparators holds those of the characters ";&|" that the configuration turns off.
+	refusedSeparators string
 }
 
 // New resolves the whitelist once, so that a link made later cannot move it.
 func New(options Options) *Judge {
-	j := &Judge{Options: options, variables: map[string]string{}, hashed: &sync.Map{}}
+	j := &Judge{Options: options, variables: map[string]string{}, pathCache: &sync.Map{}}
 	j.Home = protect.Resolve(cmp.Or(options.Home, string(filepath.Separator)))
 	for _, pair := range options.Environ {
 		name, value, _ := strings.Cut(pair, "=")
 		j.variables[name] = value
 	}
 	for _, dir := range filepath.SplitList(j.variables["PATH"]) {
-		j.path = append(j.path, protect.Resolve(dir))
+		j.pathDirs = append(j.pathDirs, protect.Resolve(dir))
 	}
 	for _, entry := range options.Security.WhitelistedDirectories {
 		if strings.Contains(entry, "*") {
-			j.wild = append(j.wild, entry)
+			j.wildcardDirs = append(j.wildcardDirs, entry)
 		} else {
-			j.fixed = append(j.fixed, protect.Resolve(entry))
+			j.fixedDirs = append(j.fixedDirs, protect.Resolve(entry))
 		}
 	}
 	j.blocked = slices.Concat(strings.Fields(programs.Blocked), options.Commands.Blocked)
 	j.addPatterns(options.Commands.DangerousPatterns)
 	if !options.Security.AllowSeparators {
-		j.off = ";&|"
+		j.refusedSeparators = ";&|"
 	}
 	return j
 }
 
 // Whitelist returns the directories that the configuration permits now.
 func (j *Judge) Whitelist() []string {
-	dirs := slices.Clip(j.fixed)
+	dirs := slices.Clip(j.fixedDirs)
 	literal := strings.NewReplacer("[", "[[]", "?", "[?]")
-	for _, entry := range j.wild {
+	for _, entry := range j.wildcardDirs {
 		matches, _ := filepath.Glob(literal.Replace(entry))
 		for _, match := range matches {
 			dirs = append(dirs, protect.ResolveParent(match))
@@ -90,7 +90,9 @@ func (j *Judge) Whitelist() []string {
 func (j *Judge) Blocked() []string { return slices.Compact(slices.Sorted(slices.Values(j.blocked))) }
 
 // Allows reports whether the configuration lets a line use ";", "&" or "|".
-func (j *Judge) Allows(separator string) bool { return !strings.Contains(j.off, separator) }
+func (j *Judge) Allows(separator string) bool {
+	return !strings.Contains(j.refusedSeparators, separator)
+}
 
 func (j *Judge) lists() [3]config.CommandList {
 	return [...]config.CommandList{j.Commands.Read, j.Commands.Write, j.Commands.System}
@@ -107,8 +109,8 @@ func (j *Judge) Listed(category programs.Category) []string {
 	return slices.Compact(names)
 }
 
-// configured returns the highest list on which the configuration puts a command, by program or with its subcommand.
-func (j *Judge) configured(name string, args []string) (category programs.Category, ok bool) {
+// configuredList returns the highest list on which the configuration puts a command, by program or with its subcommand.
+func (j *Judge) configuredList(name string, args []string) (category programs.Category, ok bool) {
 	for i, list := range j.lists() {
 		for _, entry := range list.Programs {
 			if rest, named := strings.CutPrefix(entry, name); named && (rest == "" || len(args) > 0 && rest == " "+args[0]) {
@@ -119,11 +121,11 @@ func (j *Judge) configured(name string, args []string) (category programs.Catego
 	return category, ok
 }
 
-// A Call is the setting in which a line is judged and run.
+// A Call says where a line runs and which rights its session holds.
 type Call struct {
 	// Dir is where the line starts, resolved.
 	Dir string
-	// Scratch holds directories of the shell's own that the line may use. The first is TMPDIR.
+	// Scratch lists the shell's own directories that the line may use. The first is TMPDIR.
 	Scratch []string
 	Granted []approvals.Need
 }
@@ -132,15 +134,15 @@ func (j *Judge) startingEnviron(call Call) []string {
 	return append(slices.Clip(j.Environ), "TMPDIR="+call.Scratch[0])
 }
 
-// Directory says what asking for a directory takes. It is refused, or has no need, or has some.
+// Directory resolves a directory that the assistant asks for ahead of time, and says what reading or writing it would need.
 func (j *Judge) Directory(path string, write bool, call Call) (resolved string, verdict Verdict) {
-	q := j.inquire(call, false)
+	a := j.newAnalysis(call, false)
 	resolved = protect.ResolveIn(call.Dir, path)
-	q.actor = "the assistant"
+	a.actor = "the assistant"
 	if write {
-		q.permit(resolved, resolved, programs.Create)
+		a.needDirectory(resolved, resolved, programs.Create)
 	} else {
-		q.permit(resolved, resolved, programs.Read)
+		a.needDirectory(resolved, resolved, programs.Read)
 	}
-	return resolved, q.conclude()
+	return resolved, a.finish()
 }

@@ -27,45 +27,47 @@ type Line struct {
 
 // Line judges a command line, and runs none of it.
 func (j *Judge) Line(text string, call Call) (line Line) {
-	q := j.inquire(call, false)
+	a := j.newAnalysis(call, false)
 	defer func() {
 		// The expander panics on a few forms that it does not implement.
 		if fault := recover(); fault != nil {
-			q.refuse("This shell does not support part of the line (%v, in %s). Write it more simply.", fault, panicking())
+			a.refuse("This shell does not support part of the line (%v, in %s). Write it more simply.", fault, panicSource())
 		}
-		if line.Verdict = q.conclude(); q.refused() {
+		line.Verdict = a.finish()
+		if a.refused() {
 			line.File = nil
 		}
 	}()
 	switch {
-	case len(text) > LongestLine:
-		q.refuse("The line has %d bytes, and the limit is %d. Write a large file in parts, with >>.", len(text), LongestLine)
+	case len(text) > maxLineLength:
+		a.refuse("The line has %d bytes, and the limit is %d. Write a large file in parts, with >>.", len(text), maxLineLength)
 	case strings.Contains(text, "\x00"):
-		q.refuse("The line holds a NUL byte, which no command can take. Remove it.")
+		a.refuse("The line holds a NUL byte, which no command can take. Remove it.")
 	case strings.TrimSpace(text) == "":
-		q.refuse("The command is empty.")
+		a.refuse("The command is empty.")
 	default:
-		q.matchPatterns(text)
+		a.matchPatterns(text)
 	}
-	if q.refused() {
+	if a.refused() {
 		return line
 	}
 	var err error
 	if line.File, err = parse(text); err != nil {
-		q.refuse("The line is not valid shell syntax: %v.", err)
+		a.refuse("The line is not valid shell syntax: %v.", err)
 		return line
 	}
-	q.inspect(line.File, &line)
-	q.actor = "a line that starts there"
-	q.permit(call.Dir, call.Dir, programs.Read)
-	if q.line(line.File, call.Dir); line.concurrent && !j.Confined {
-		q.racing()
+	a.checkSyntax(line.File, &line)
+	a.actor = "a line that starts there"
+	a.needDirectory(call.Dir, call.Dir, programs.Read)
+	a.simulate(line.File, call.Dir)
+	if line.concurrent && !j.Confined {
+		a.checkLinkRace()
 	}
 	return line
 }
 
-// panicking names the function that raised the panic now being recovered.
-func panicking() string {
+// panicSource names the function that raised the panic now being recovered.
+func panicSource() string {
 	var callers [16]uintptr
 	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
 	for {
@@ -75,40 +77,42 @@ func panicking() string {
 	}
 }
 
-// A shell is what can be foreseen of the interpreter's state. Every branch is
-// taken to run, and every cd to succeed; the second check covers the difference.
-type shell struct {
-	*inquiry
-	// dir is the working directory, resolved, and empty if it cannot be foreseen.
+// A simulation predicts the interpreter's state while it walks a line. It assumes that every branch runs and every cd succeeds.
+// Where that is wrong, the [Checker] catches the difference at run time.
+type simulation struct {
+	*analysis
+	// dir is the working directory, resolved, or empty if it cannot be predicted.
 	dir       string
 	vars      *variables
 	functions map[string]*syntax.Stmt
 	calling   []string
 	piped     bool
-	// input is the text that the next command gets, where the line spells it out.
+	// input is the standard input of the next command, if the line gives it literally.
 	input *string
 }
 
-func (q *inquiry) line(file *syntax.File, dir string) {
-	s := shell{inquiry: q, dir: dir, vars: &variables{judge: q.Judge, tmp: q.call.Scratch[0]}}
+// simulate judges a parsed line that starts in dir.
+func (a *analysis) simulate(file *syntax.File, dir string) {
+	s := simulation{analysis: a, dir: dir, vars: &variables{judge: a.Judge, tmp: a.call.Scratch[0]}}
 	s.vars.assign("PWD", dir, false)
 	s.statements(file.Stmts)
 }
 
-func (s *shell) subshell() *shell {
+func (s *simulation) subshell() *simulation {
 	inner := *s
-	inner.vars, inner.functions = s.vars.clone(), maps.Clone(s.functions)
+	inner.vars = s.vars.clone()
+	inner.functions = maps.Clone(s.functions)
 	return &inner
 }
 
-func (s *shell) statements(statements []*syntax.Stmt) {
+func (s *simulation) statements(statements []*syntax.Stmt) {
 	for _, statement := range statements {
 		s.statement(statement)
 	}
 }
 
-// statement judges one statement, and returns what it prints if the line spells that out.
-func (s *shell) statement(statement *syntax.Stmt) (output *string) {
+// statement judges one statement, and returns what it prints if that can be predicted.
+func (s *simulation) statement(statement *syntax.Stmt) (output *string) {
 	if s.refused() {
 		return nil
 	}
@@ -121,7 +125,7 @@ func (s *shell) statement(statement *syntax.Stmt) (output *string) {
 	switch command := statement.Cmd.(type) {
 	case nil:
 	case *syntax.CallExpr:
-		return s.simple(command, statement.Redirs)
+		return s.simpleCommand(command, statement.Redirs)
 	default:
 		s.redirect(statement.Redirs, nil)
 		s.endStage()
@@ -132,7 +136,8 @@ func (s *shell) statement(statement *syntax.Stmt) (output *string) {
 	return nil
 }
 
-func (s *shell) compound(command syntax.Command) (output *string) {
+// compound judges any command but a simple one, and returns what it prints if that can be predicted.
+func (s *simulation) compound(command syntax.Command) (output *string) {
 	switch command := command.(type) {
 	case *syntax.BinaryCmd:
 		if command.Op == syntax.AndStmt || command.Op == syntax.OrStmt {
@@ -140,7 +145,8 @@ func (s *shell) compound(command syntax.Command) (output *string) {
 			break
 		}
 		reader := s.subshell()
-		reader.input, reader.piped = s.subshell().statement(command.X), true
+		reader.input = s.subshell().statement(command.X)
+		reader.piped = true
 		return reader.statement(command.Y)
 	case *syntax.Block:
 		s.statements(command.Stmts)
@@ -169,7 +175,7 @@ func (s *shell) compound(command syntax.Command) (output *string) {
 			s.functions = map[string]*syntax.Stmt{}
 		}
 		s.functions[command.Name.Value] = command.Body
-		s.subshell().function(command.Name.Value, []string{unknown})
+		s.subshell().callFunction(command.Name.Value, []string{unknown})
 	case *syntax.TimeClause:
 		if command.Stmt != nil {
 			s.statement(command.Stmt)
@@ -186,29 +192,31 @@ func (s *shell) compound(command syntax.Command) (output *string) {
 	return nil
 }
 
-// branch judges statements that may not run, so that a cd in one does not misplace the next.
-func (s *shell) branch(statements []*syntax.Stmt) {
+// branch judges statements that may not run. It restores the working directory, so that a cd in them does not affect what
+// follows.
+func (s *simulation) branch(statements []*syntax.Stmt) {
 	dir, pwd := s.dir, s.vars.Get("PWD").Str
 	s.statements(statements)
 	s.dir = dir
 	s.vars.assign("PWD", pwd, false)
 }
 
-func (s *shell) loop(clause *syntax.ForClause) {
+// loop judges the body of a for loop once for each item.
+func (s *simulation) loop(clause *syntax.ForClause) {
 	s.substitutions(clause.Loop)
 	words, ok := clause.Loop.(*syntax.WordIter)
 	if !ok {
 		s.branch(clause.Do)
 		return
 	}
-	s.setting(words.Name.Value)
+	s.checkVariable(words.Name.Value)
 	items := s.fields(words.Items, true)
 	if len(items) == 0 {
 		items = []string{programs.Unknown}
 	}
 	for i, item := range items {
-		// Past the budget, the remaining rounds are left to the second check.
-		if i > 0 && s.effort > mostEffort/2 {
+		// When half of the work is spent, the remaining rounds are left to the checker.
+		if i > 0 && s.work > maxWork/2 {
 			break
 		}
 		s.vars.assign(words.Name.Value, item, false)
@@ -216,7 +224,8 @@ func (s *shell) loop(clause *syntax.ForClause) {
 	}
 }
 
-func (s *shell) function(name string, args []string) {
+// callFunction judges the body of a function with the given arguments, and refuses recursion.
+func (s *simulation) callFunction(name string, args []string) {
 	if slices.Contains(s.calling, name) {
 		s.refuse("Refused as dangerous: the function %s calls itself, as a fork bomb does. Use a loop.", name)
 		return
@@ -225,13 +234,15 @@ func (s *shell) function(name string, args []string) {
 	outer := s.vars.params
 	s.vars.params = args
 	s.statement(s.functions[name])
-	s.vars.params, s.calling = outer, s.calling[:len(s.calling)-1]
+	s.vars.params = outer
+	s.calling = s.calling[:len(s.calling)-1]
 }
 
-func (s *shell) simple(call *syntax.CallExpr, redirects []*syntax.Redirect) (output *string) {
+// simpleCommand judges a command with its assignments and redirections, and returns what it prints if that can be predicted.
+func (s *simulation) simpleCommand(call *syntax.CallExpr, redirects []*syntax.Redirect) (output *string) {
 	s.substitutions(call)
 	args := s.fields(call.Args, true)
-	if !s.spend(10) {
+	if !s.spendWork(10) {
 		s.refuse("The line expands to too much to judge. Split it, or use find or xargs in place of a large glob.")
 		return nil
 	}
@@ -242,20 +253,21 @@ func (s *shell) simple(call *syntax.CallExpr, redirects []*syntax.Redirect) (out
 	for _, assign := range call.Assigns {
 		s.assign(vars, assign, len(args) > 0)
 	}
-	s.stage.Command = spelled(args)
-	input := s.document(redirects)
-	output = printed(args, input)
+	s.stage.Command = commandLine(args)
+	input := s.predictInput(redirects)
+	output = literalOutput(args, input)
 	s.redirect(redirects, output)
 	if len(args) > 0 && s.functions[args[0]] != nil {
 		s.endStage()
-		s.function(args[0], args[1:])
+		s.callFunction(args[0], args[1:])
 		return nil
 	}
-	if args = Unwrap(args); len(args) > 0 && IsBuiltin(args[0]) {
+	args = Unwrap(args)
+	if len(args) > 0 && IsBuiltin(args[0]) {
 		s.builtin(args)
 	} else if len(args) > 0 {
 		if len(args) > 2 && args[0] == "printf" && args[1] == "-v" {
-			s.setting(args[2])
+			s.checkVariable(args[2])
 			s.vars.assign(args[2], unknown, false)
 		}
 		s.program(call, Command{Args: args, Dir: s.dir, Env: vars.environ(), piped: s.piped}, input)
@@ -264,28 +276,30 @@ func (s *shell) simple(call *syntax.CallExpr, redirects []*syntax.Redirect) (out
 	return output
 }
 
-func (s *shell) program(call *syntax.CallExpr, c Command, input *string) {
+// program judges a command that is neither a builtin nor a function.
+func (s *simulation) program(call *syntax.CallExpr, c Command, input *string) {
 	first := len(s.stage.Paths)
-	if s.dir == "" { // taken to be somewhere below the start, until the second check
+	if s.dir == "" { // Until the checker knows better, an unknown directory is assumed to be below the start.
 		c.Dir = filepath.Join(s.call.Dir, strings.Repeat("…"+separator, 3))
 	}
-	s.judgeCommand(c)
+	s.checkShellCommand(c)
 	if c.Args[0] == "tee" {
 		for i := range s.stage.Paths[first:] {
 			use := &s.stage.Paths[first+i]
-			use.Content, use.Appends = input, slices.Contains(c.Args, "-a") || slices.Contains(c.Args, "--append")
+			use.Content = input
+			use.Appends = slices.Contains(c.Args, "-a") || slices.Contains(c.Args, "--append")
 		}
 	}
 	if !slices.ContainsFunc(s.stage.Paths[first:], func(use Use) bool { return use.Tree && use.Mode >= programs.Alter }) {
 		return
 	}
-	// Everything in / or in the home directory is as much as the directory itself.
+	// Removing or altering /* or ~/* is as dangerous as doing so to the directory itself.
 	literal := s.fields(call.Args, false)
 	for i, word := range literal {
 		if dir, ok := strings.CutSuffix(word, "*"); ok && !programs.IsUnknown(dir) && (dir == "" || strings.HasSuffix(dir, "/")) {
 			if resolved := protect.ResolveIn(c.Dir, dir); approvals.Within(resolved, s.Home) {
 				literal[i] = resolved
-				s.refusalsOf(Command{Args: Unwrap(literal), Dir: c.Dir, Env: c.Env}, "")
+				s.checkNestedRefusals(Command{Args: Unwrap(literal), Dir: c.Dir, Env: c.Env}, "")
 			}
 		}
 	}

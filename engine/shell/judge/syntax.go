@@ -14,30 +14,31 @@ import (
 	"mcpconsole/engine/config"
 )
 
-// Limits on a line.
+// These limit the size of a line.
 const (
-	LongestLine  = 1 << 20
-	deepestNode  = 2000
-	mostCommands = 10_000
+	maxLineLength  = 1 << 20
+	maxSyntaxDepth = 2000
+	maxCommands    = 10_000
 )
 
 var errTooDeep = errors.New("it is nested too deeply")
 
-// A shallowReader stops the parser, which is recursive, before it can exhaust the stack.
-type shallowReader struct{ io.Reader }
+// A depthLimitedReader stops the parser, which is recursive, before it can exhaust the stack.
+type depthLimitedReader struct{ io.Reader }
 
-func (r shallowReader) Read(buffer []byte) (int, error) {
+func (r depthLimitedReader) Read(buffer []byte) (int, error) {
 	var frame [1]uintptr
-	if runtime.Callers(4*deepestNode, frame[:]) > 0 {
+	if runtime.Callers(4*maxSyntaxDepth, frame[:]) > 0 {
 		return 0, errTooDeep
 	}
 	return r.Reader.Read(buffer)
 }
 
+// parse parses a line, and rejects one that is nested too deeply or has too many commands.
 func parse(line string) (*syntax.File, error) {
 	var source io.Reader = strings.NewReader(line)
-	if len(line) > deepestNode {
-		source = shallowReader{source}
+	if len(line) > maxSyntaxDepth {
+		source = depthLimitedReader{source}
 	}
 	file, err := syntax.NewParser().Parse(source, "")
 	if err != nil {
@@ -68,10 +69,10 @@ func parse(line string) (*syntax.File, error) {
 			}
 		}
 		switch {
-		case depth >= deepestNode:
+		case depth >= maxSyntaxDepth:
 			err = errTooDeep
-		case commands > mostCommands:
-			err = fmt.Errorf("it has more than %d commands", mostCommands)
+		case commands > maxCommands:
+			err = fmt.Errorf("it has more than %d commands", maxCommands)
 		}
 		if err == nil {
 			depth++
@@ -100,86 +101,89 @@ func quoteEscapes(node syntax.Node) {
 	word.Parts = parts
 }
 
-// A pattern is one of the configuration's dangerous_patterns.
-type pattern struct {
+// A dangerousPattern is one of the configuration's dangerous_patterns.
+type dangerousPattern struct {
 	source   string
 	compiled *regexp2.Regexp // nil if it does not compile
 }
 
+// addPatterns compiles the dangerous patterns. A pattern that is only a separator turns that separator off, so that it still
+// works inside quotes.
 func (j *Judge) addPatterns(sources []string) {
 	for _, source := range sources {
 		if slices.Contains([]string{";", "&", `\|`, `\;`, `\&`}, source) {
-			j.off += source[len(source)-1:]
+			j.refusedSeparators += source[len(source)-1:]
 			continue
 		}
 		compiled, _ := config.CompilePattern(source)
-		j.patterns = append(j.patterns, pattern{source, compiled})
+		j.patterns = append(j.patterns, dangerousPattern{source, compiled})
 	}
 }
 
-func (q *inquiry) matchPatterns(line string) {
-	for _, p := range q.patterns {
+func (a *analysis) matchPatterns(line string) {
+	for _, p := range a.patterns {
 		if p.compiled == nil {
-			q.refuse("The dangerous pattern %s does not compile, so no line can be checked. The operator must correct the configuration.", p.source)
+			a.refuse("The dangerous pattern %s does not compile, so no line can be checked. The operator must correct the configuration.", p.source)
 		} else if matches, err := p.compiled.MatchString(line); err != nil {
-			q.refuse("The dangerous pattern %s took too long on this line. Use a shorter line.", p.source)
+			a.refuse("The dangerous pattern %s took too long on this line. Use a shorter line.", p.source)
 		} else if matches {
-			q.refuse("Refused as dangerous: the line matches the configured pattern %s. Do the job another way, or ask the operator.", p.source)
+			a.refuse("Refused as dangerous: the line matches the configured pattern %s. Do the job another way, or ask the operator.", p.source)
 		}
 	}
 }
 
-// inspect refuses, wherever it stands in the line, syntax that is turned off or cannot be run faithfully.
-func (q *inquiry) inspect(file *syntax.File, line *Line) {
+// checkSyntax refuses syntax that the configuration turns off, or that the interpreter would not run as bash does.
+func (a *analysis) checkSyntax(file *syntax.File, line *Line) {
 	var functions []string
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.File:
-			q.sequence(node.Stmts)
+			a.checkSequence(node.Stmts)
 		case *syntax.Block:
-			q.sequence(node.Stmts)
+			a.checkSequence(node.Stmts)
 		case *syntax.Subshell:
-			q.sequence(node.Stmts)
+			a.checkSequence(node.Stmts)
 		case *syntax.CmdSubst:
-			q.sequence(node.Stmts)
+			a.checkSequence(node.Stmts)
 		case *syntax.ProcSubst:
-			q.sequence(node.Stmts)
-			q.separator("|")
-			line.HasPipes, line.concurrent = true, true
+			a.checkSequence(node.Stmts)
+			a.checkSeparator("|")
+			line.HasPipes = true
+			line.concurrent = true
 		case *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause:
-			q.separator(";")
+			a.checkSeparator(";")
 		case *syntax.ParamExp:
-			if anchored(node.Repl) {
-				q.refuse("${name/#old/new} and ${name/%%old/new} are not supported. Write new${name#old} or ${name%%old}new.")
+			if isAnchored(node.Repl) {
+				a.refuse("${name/#old/new} and ${name/%%old/new} are not supported. Write new${name#old} or ${name%%old}new.")
 			}
 		case *syntax.BinaryCmd:
-			q.separator(node.Op.String())
+			a.checkSeparator(node.Op.String())
 			line.concurrent = line.concurrent || node.Op == syntax.Pipe || node.Op == syntax.PipeAll
 		case *syntax.Stmt:
 			if node.Background {
-				q.separator("&")
+				a.checkSeparator("&")
 				line.concurrent = true
 			}
 		case *syntax.FuncDecl:
 			functions = append(functions, node.Name.Value)
 		case *syntax.CoprocClause:
-			q.refuse("coproc is not supported. Use a pipe.")
+			a.refuse("coproc is not supported. Use a pipe.")
 		case *syntax.Redirect:
 			if node.N != nil && !slices.Contains([]string{"0", "1", "2"}, node.N.Value) || node.Op == syntax.RdrInOut {
-				q.refuse("Only the standard input, output and error can be redirected here, each one way. Use a pipe or a temporary file.")
+				a.refuse("Only the standard input, output and error can be redirected here, each one way. Use a pipe or a temporary file.")
 			}
 		}
-		return !q.refused()
+		return !a.refused()
 	})
 	for _, name := range functions {
-		if q.isBlocked(name) || slices.Contains(unsupportedBuiltins, name) || name == "cd" || name == "command" || name == "builtin" {
-			q.refuse("A function may not be called %s. Give it another name.", name)
+		if a.isBlocked(name) || slices.Contains(unsupportedBuiltins, name) || name == "cd" || name == "command" || name == "builtin" {
+			a.refuse("A function may not be called %s. Give it another name.", name)
 		}
 	}
 }
 
-// anchored reports a replacement whose # or % the expander would take for part of the pattern.
-func anchored(replace *syntax.Replace) bool {
+// isAnchored reports whether a replacement starts with # or %, which the expander would take for part of the pattern.
+func isAnchored(replace *syntax.Replace) bool {
 	if replace == nil || replace.All || replace.Orig == nil || len(replace.Orig.Parts) == 0 {
 		return false
 	}
@@ -187,24 +191,24 @@ func anchored(replace *syntax.Replace) bool {
 	return ok && strings.IndexAny(first.Value, "#%") == 0
 }
 
-func (q *inquiry) sequence(statements []*syntax.Stmt) {
+func (a *analysis) checkSequence(statements []*syntax.Stmt) {
 	if len(statements) > 1 {
-		q.separator(";")
+		a.checkSeparator(";")
 	}
 }
 
-func (q *inquiry) separator(operator string) {
-	if strings.ContainsAny(operator, q.off) {
-		q.refuse("The configuration does not allow commands to be chained with %s. Send one command in each call.", operator)
+func (a *analysis) checkSeparator(operator string) {
+	if strings.ContainsAny(operator, a.refusedSeparators) {
+		a.refuse("The configuration does not allow commands to be chained with %s. Send one command in each call.", operator)
 	}
 }
 
-// These would run text as commands behind the judge's back.
+// unsupportedBuiltins would run text as commands that the judge has not seen.
 var unsupportedBuiltins = []string{"trap", "alias", "enable", "fc"}
 
-func (q *inquiry) admitBuiltin(name string) {
+func (a *analysis) checkBuiltinAllowed(name string) {
 	if slices.Contains(unsupportedBuiltins, name) {
-		q.refuse("The builtin %s is not supported. Write the commands out where they should run.", name)
+		a.refuse("The builtin %s is not supported. Write the commands out where they should run.", name)
 	}
-	q.admit(Command{Args: []string{name}})
+	a.checkNotBlocked(Command{Args: []string{name}})
 }

@@ -11,8 +11,8 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
-// mostEffort bounds the directory entries and words that one verdict looks at.
-const mostEffort = 250_000
+// maxWork bounds the directory entries and words that one verdict looks at.
+const maxWork = 250_000
 
 type walkKey struct {
 	path  string
@@ -20,188 +20,193 @@ type walkKey struct {
 	depth int
 }
 
-// spend reports whether the inquiry may look at more things.
-func (q *inquiry) spend(count int) bool {
-	q.effort += count
-	return q.effort <= mostEffort && !q.refused()
+// spendWork counts work against maxWork, and reports whether the analysis may go on.
+func (a *analysis) spendWork(count int) bool {
+	a.work += count
+	return a.work <= maxWork && !a.refused()
 }
 
-// visit is spend for the files of trees and archives, where running out asks and does not refuse.
-func (q *inquiry) visit(count int) bool {
-	q.visited += count
-	return q.visited <= mostEffort && !q.refused()
+// countFiles counts the files of trees and archives against maxWork, and reports whether the analysis may go on. They are
+// counted apart from other work, because too many files make the line ask and do not refuse it.
+func (a *analysis) countFiles(count int) bool {
+	a.visited += count
+	return a.visited <= maxWork && !a.refused()
 }
 
-// walk visits all that lies below a resolved directory, and goes through no link
-// and into no protected place. Visit says whether to enter a directory.
-func (q *inquiry) walk(dir string, depth int, visit func(path string, kind fs.FileMode, depth int) bool) {
-	if _, closed := q.Protected.Find(dir); closed && !q.mayRead(dir) || !isDir(dir) {
+// walk visits everything below a resolved directory. It follows no link and enters no protected place. Visit returns whether to
+// enter a directory.
+func (a *analysis) walk(dir string, depth int, visit func(path string, kind fs.FileMode, depth int) bool) {
+	if _, closed := a.Protected.Find(dir); closed && !a.mayRead(dir) || !isDir(dir) {
 		return
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !q.visit(1) {
-			q.need(approvals.EachTime, "run "+q.actor+" on more files than can be checked beforehand", "the tree is too large to check")
+		if !a.countFiles(1) {
+			a.addNeed(approvals.EachTime, "run "+a.actor+" on more files than can be checked beforehand", "the tree is too large to check")
 			return
 		}
 		path := filepath.Join(dir, entry.Name())
 		if visit(path, entry.Type(), depth+1) && entry.IsDir() {
-			q.walk(path, depth+1, visit)
+			a.walk(path, depth+1, visit)
 		}
 	}
 }
 
-// tree checks what a recursive access meets below a resolved path.
-func (q *inquiry) tree(path string, a programs.Access) {
-	for _, place := range q.Protected.Under(path) {
+// checkTree checks the protected places and the links that a recursive access meets below a resolved path.
+func (a *analysis) checkTree(path string, access programs.Access) {
+	for _, place := range a.Protected.Under(path) {
 		levels := strings.Count(strings.TrimPrefix(place.Path, strings.TrimSuffix(path, separator)), separator)
-		reached := a.Depth == 0 || levels <= a.Depth
+		reached := access.Depth == 0 || levels <= access.Depth
 		switch {
-		case a.Mode <= programs.List:
+		case access.Mode <= programs.List:
 			// The kernel cannot hide names below a directory that may be listed.
-			reached = !place.Console && (a.Depth == 0 || levels < a.Depth) && isDir(place.Path)
-		case a.Mode == programs.Read:
-			reached = reached && !q.kernel
+			reached = !place.Console && (access.Depth == 0 || levels < access.Depth) && isDir(place.Path)
+		case access.Mode == programs.Read:
+			reached = reached && !a.kernelEnforces
 		}
 		if reached && exists(place.Path) {
-			q.protected(place, a.Mode, q.actor+" "+a.Mode.String()+" all of "+path+", which holds "+place.Path)
+			a.checkProtected(place, access.Mode, a.actor+" "+access.Mode.String()+" all of "+path+", which holds "+place.Path)
 		}
 	}
-	if approvals.Within(path, "/proc") && a.Mode == programs.Read && !q.kernel {
-		q.protected(protect.Place{Path: "/proc", Console: true}, a.Mode, q.actor+" reads all of "+path)
+	if approvals.Within(path, "/proc") && access.Mode == programs.Read && !a.kernelEnforces {
+		a.checkProtected(protect.Place{Path: "/proc", Console: true}, access.Mode, a.actor+" reads all of "+path)
 	}
-	if a.Links && (!q.kernel || a.Mode.Changes()) && q.firstWalk(walkKey{path, a.Mode, a.Depth}) {
-		q.walk(path, 0, func(link string, kind fs.FileMode, depth int) bool {
+	if access.Links && (!a.kernelEnforces || access.Mode.Changes()) && a.firstWalk(walkKey{path, access.Mode, access.Depth}) {
+		a.walk(path, 0, func(link string, kind fs.FileMode, depth int) bool {
 			if kind == fs.ModeSymlink {
-				q.access(path, programs.Access{Path: link, Mode: a.Mode, Links: true, Tree: a.Depth != depth, Depth: max(a.Depth-depth, 0)})
+				a.checkAccess(path, programs.Access{Path: link, Mode: access.Mode, Links: true, Tree: access.Depth != depth,
+					Depth: max(access.Depth-depth, 0)})
 			}
-			return a.Depth == 0 || depth < a.Depth
+			return access.Depth == 0 || depth < access.Depth
 		})
 	}
 }
 
-func (q *inquiry) firstWalk(key walkKey) bool {
-	if q.walked == nil {
-		q.walked = map[walkKey]bool{}
+// firstWalk reports whether a tree has not been walked in this way before, so that a cycle of links ends.
+func (a *analysis) firstWalk(key walkKey) bool {
+	if a.walked == nil {
+		a.walked = map[walkKey]bool{}
 	}
-	seen := q.walked[key]
-	q.walked[key] = true
+	seen := a.walked[key]
+	a.walked[key] = true
 	return !seen
 }
 
-// landing checks where each file of a copy or a move ends up.
-func (q *inquiry) landing(dir, to string, a programs.Access) {
+// checkDestination checks where each file of a copy or a move ends up.
+func (a *analysis) checkDestination(dir, to string, access programs.Access) {
 	// A link that gets a new name could slip in between another command's check and its open.
-	carriesLinks := a.Tree && !a.Links && !q.kernel
+	carriesLinks := access.Tree && !access.Links && !a.kernelEnforces
 	if carriesLinks {
-		q.carried(q.resolve(dir, programs.Access{Path: a.From, Mode: programs.Read, NoFollow: true}), to)
+		a.checkCopiedLink(a.resolve(dir, programs.Access{Path: access.From, Mode: programs.Read, NoFollow: true}), to)
 	}
-	from := q.resolve(dir, programs.Access{Path: a.From, Mode: programs.Read})
-	matters := exists(to) || q.givesMeaning(to)
-	if !a.Tree || !matters && !carriesLinks {
+	from := a.resolve(dir, programs.Access{Path: access.From, Mode: programs.Read})
+	matters := exists(to) || a.mayHoldProtected(to)
+	if !access.Tree || !matters && !carriesLinks {
 		return
 	}
-	q.walk(from, 0, func(path string, kind fs.FileMode, _ int) bool {
+	a.walk(from, 0, func(path string, kind fs.FileMode, _ int) bool {
 		if kind == fs.ModeSymlink && carriesLinks {
-			q.carried(path, to+path[len(from):])
-		} else if kind == fs.ModeSymlink && a.Links && isDir(path) {
-			q.doubt("so that it follows links into a directory that exists")
+			a.checkCopiedLink(path, to+path[len(from):])
+		} else if kind == fs.ModeSymlink && access.Links && isDir(path) {
+			a.markUnpredictable("so that it follows links into a directory that exists")
 		}
 		if matters {
-			q.arrives(to, path[len(from):])
+			a.checkNewFile(to, path[len(from):])
 		}
 		return true
 	})
 }
 
-func (q *inquiry) carried(link, to string) {
+func (a *analysis) checkCopiedLink(link, to string) {
 	if target, err := os.Readlink(link); err == nil {
-		q.linksTo(to, target)
+		a.checkNewLink(to, target)
 	}
 }
 
-func (q *inquiry) linksTo(link, target string) {
-	q.relinks = true
-	actor := q.actor
-	q.actor += " makes a link, " + link + ", that"
+// checkNewLink requires the right to read what a new link points to.
+func (a *analysis) checkNewLink(link, target string) {
+	a.changesLinks = true
+	actor := a.actor
+	a.actor += " makes a link, " + link + ", that"
 	path := protect.ResolveIn(filepath.Dir(link), target)
-	q.permit(path, q.directoryFor(path, programs.Read), programs.Read)
-	q.actor = actor
+	a.needDirectory(path, a.directoryFor(path, programs.Read), programs.Read)
+	a.actor = actor
 }
 
-// arrives checks a file that is made below a directory whose own use is already recorded.
-func (q *inquiry) arrives(dir, name string) {
-	a := programs.Access{Path: dir + separator + name, Mode: programs.Create}
-	path := q.resolve(dir, a)
-	q.change(path, a)
-	q.permit(path, q.directoryFor(path, a.Mode), a.Mode)
+// checkNewFile checks a file that is made below dir. It records no use, since that of dir is already recorded.
+func (a *analysis) checkNewFile(dir, name string) {
+	access := programs.Access{Path: dir + separator + name, Mode: programs.Create}
+	path := a.resolve(dir, access)
+	a.checkChange(path, access)
+	a.needDirectory(path, a.directoryFor(path, access.Mode), access.Mode)
 }
 
-// search judges what find does with the paths that it finds.
-func (q *inquiry) search(c Command, s *programs.Search) {
+// checkFind judges what find does with the paths that it finds.
+func (a *analysis) checkFind(c Command, s *programs.Search) {
 	c.nested = true
 	changes := false
 	for _, action := range s.Actions {
 		if len(action.Command) == 0 {
-			q.noteChange(programs.Remove, "what it finds")
+			a.needWrite(programs.Remove, "what it finds")
 		} else {
 			c.Args = action.With(programs.Unknown)
-			q.command(c)
-			q.actor = "find"
+			a.checkCommand(c)
+			a.actor = "find"
 		}
-		changes = changes || q.stage.Category > programs.Reading
+		changes = changes || a.stage.Category > programs.Reading
 	}
-	if q.kernel && !changes {
+	if a.kernelEnforces && !changes {
 		return
 	}
-	// One check must serve all of find's commands, of which each may change what the next meets.
-	q.kernel = false
+	// find starts these commands itself, so they are checked only here, and each may change what the next one meets.
+	a.kernelEnforces = false
 	for _, root := range s.Roots {
 		if !programs.IsUnknown(root) {
-			resolved := q.resolve(c.Dir, programs.Access{Path: root, Mode: programs.Read, NoFollow: !s.FollowRoots})
-			q.searchFrom(c, s, root, resolved, 0)
+			resolved := a.resolve(c.Dir, programs.Access{Path: root, Mode: programs.Read, NoFollow: !s.FollowRoots})
+			a.checkFindRoot(c, s, root, resolved, 0)
 		}
 	}
 	if len(s.Actions) > 1 {
-		q.racing()
+		a.checkLinkRace()
 	}
 }
 
-// racing asks if links change while other commands, which were checked before, are under way.
-func (q *inquiry) racing() {
-	if q.relinks {
-		q.need(approvals.EachTime, "make or move links while other commands run", "a path could lead elsewhere between its check and its use")
+// checkLinkRace asks every time if the line changes links while other commands, which were checked earlier, still run.
+func (a *analysis) checkLinkRace() {
+	if a.changesLinks {
+		a.addNeed(approvals.EachTime, "make or move links while other commands run", "a path could lead elsewhere between its check and its use")
 	}
 }
 
-// searchFrom goes through one tree, which find spells as name.
-func (q *inquiry) searchFrom(c Command, s *programs.Search, name, resolved string, depth int) {
+// checkFindRoot walks one of find's trees. Name is the path as find would print it.
+func (a *analysis) checkFindRoot(c Command, s *programs.Search, name, resolved string, depth int) {
 	info, err := os.Lstat(resolved)
-	if err != nil || !q.found(c, s, name, info.Mode().Type(), depth) || !info.IsDir() {
+	if err != nil || !a.checkFound(c, s, name, info.Mode().Type(), depth) || !info.IsDir() {
 		return
 	}
-	q.searchClosed(s, name, resolved, depth)
-	q.walk(resolved, depth, func(path string, kind fs.FileMode, depth int) bool {
+	a.checkFindInProtected(s, name, resolved, depth)
+	a.walk(resolved, depth, func(path string, kind fs.FileMode, depth int) bool {
 		spelling := strings.TrimSuffix(name, "/") + "/" + strings.TrimPrefix(path[len(resolved):], separator)
 		if kind == fs.ModeSymlink && s.Links {
 			// find skips a link back to a directory that it is in, but not one to a directory above its root.
 			if target := protect.Resolve(path); exists(target) && (!approvals.Within(target, path) || !approvals.Within(resolved, target)) {
-				q.searchFrom(c, s, spelling, target, depth)
+				a.checkFindRoot(c, s, spelling, target, depth)
 				return false
 			}
 		}
-		enters := q.found(c, s, spelling, kind, depth)
+		enters := a.checkFound(c, s, spelling, kind, depth)
 		if enters && kind.IsDir() {
-			q.searchClosed(s, spelling, path, depth)
+			a.checkFindInProtected(s, spelling, path, depth)
 		}
 		return enters
 	})
 }
 
-// searchClosed covers a protected directory, which find enters although walk does not. No name in it gets into the verdict.
-func (q *inquiry) searchClosed(s *programs.Search, name, dir string, depth int) {
-	place, closed := q.Protected.Find(dir)
-	if !closed || q.mayRead(dir) {
+// checkFindInProtected checks whether find would act inside a protected directory, which find enters although walk does not. It
+// keeps the names in that directory out of the verdict.
+func (a *analysis) checkFindInProtected(s *programs.Search, name, dir string, depth int) {
+	place, closed := a.Protected.Find(dir)
+	if !closed || a.mayRead(dir) {
 		return
 	}
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
@@ -209,46 +214,49 @@ func (q *inquiry) searchClosed(s *programs.Search, name, dir string, depth int) 
 		if err != nil || below == "" {
 			return nil //nolint:nilerr // find cannot enter it either
 		}
-		if actions, _ := s.Reached(name+filepath.ToSlash(below), entry.Type(), depth+strings.Count(below, separator)); len(actions) == 0 && q.visit(1) {
+		actions, _ := s.Reached(name+filepath.ToSlash(below), entry.Type(), depth+strings.Count(below, separator))
+		if len(actions) == 0 && a.countFiles(1) {
 			return nil
 		}
 		mode := programs.Read
-		if q.stage.Category > programs.Reading {
+		if a.stage.Category > programs.Reading {
 			mode = programs.Alter
 		}
-		q.protected(place, mode, "find acts on files in "+place.Path+", unless that is left out with -prune")
+		a.checkProtected(place, mode, "find acts on files in "+place.Path+", unless that is left out with -prune")
 		return fs.SkipAll
 	})
 }
 
-// found applies find's actions to one path, and reports whether find goes below it.
-func (q *inquiry) found(c Command, s *programs.Search, path string, kind fs.FileMode, depth int) bool {
-	const deepest = 256 // links can make a circle
+// checkFound judges find's actions on one path, and reports whether find goes below that path.
+func (a *analysis) checkFound(c Command, s *programs.Search, path string, kind fs.FileMode, depth int) bool {
+	const maxDepth = 256 // Links can form a cycle.
 	actions, pruned := s.Reached(path, kind, depth)
 	for _, action := range actions {
-		inner, operand := c, path
+		inner := c
+		operand := path
 		if action.InDir {
 			dir, name := filepath.Split(path)
-			inner.Dir, operand = protect.ResolveIn(c.Dir, dir), "./"+name
+			inner.Dir = protect.ResolveIn(c.Dir, dir)
+			operand = "./" + name
 		}
 		if len(action.Command) == 0 {
-			q.deleted(c.Dir, path)
+			a.checkDeleted(c.Dir, path)
 			continue
 		}
 		inner.Args = action.With(operand)
-		q.command(inner)
-		q.actor = "find"
+		a.checkCommand(inner)
+		a.actor = "find"
 	}
-	return !pruned && depth < deepest && (s.Depth == 0 || depth < s.Depth)
+	return !pruned && depth < maxDepth && (s.Depth == 0 || depth < s.Depth)
 }
 
-// deleted checks a path that find -delete may remove. Tests on age or size are
-// not evaluated, so a file that runs ungated is no reason to ask: removing it runs nothing.
-func (q *inquiry) deleted(dir, name string) {
-	path := q.resolve(dir, programs.Access{Path: name, Mode: programs.Remove})
-	if _, ungated := q.Protected.RunsUngated(path); !ungated {
-		q.access(dir, programs.Access{Path: name, Mode: programs.Remove})
+// checkDeleted checks a path that find -delete may remove. It does not ask about a file that later runs ungated: tests on age
+// or size are not evaluated, so the file may well stay, and removing it runs nothing.
+func (a *analysis) checkDeleted(dir, name string) {
+	path := a.resolve(dir, programs.Access{Path: name, Mode: programs.Remove})
+	if _, ungated := a.Protected.RunsUngated(path); !ungated {
+		a.checkAccess(dir, programs.Access{Path: name, Mode: programs.Remove})
 	} else {
-		q.permit(path, q.directoryFor(path, programs.Remove), programs.Remove)
+		a.needDirectory(path, a.directoryFor(path, programs.Remove), programs.Remove)
 	}
 }

@@ -15,7 +15,7 @@ const Refused = record.VerdictRefused
 
 // A Verdict says what a line would do.
 type Verdict struct {
-	// Category is read, write, system, unlisted or refused: the highest of the stages.
+	// Category is the highest category among the stages, or [Refused].
 	Category record.Verdict `json:"category"`
 	Programs []string       `json:"programs,omitempty"`
 	Paths    []Use          `json:"paths,omitempty"`
@@ -27,7 +27,7 @@ type Verdict struct {
 	Stages  []Stage `json:"stages,omitempty"`
 }
 
-// A Stage is one simple command with its redirections. In it, … is a word that only running will reveal.
+// A Stage is one simple command with its redirections. In its text, … stands for a word that is known only once the line runs.
 type Stage struct {
 	Command  string            `json:"command"`
 	Category programs.Category `json:"category"`
@@ -38,144 +38,158 @@ type Stage struct {
 type Use struct {
 	Path string        `json:"path"`
 	Mode programs.Mode `json:"use"`
-	// Tree is true if it extends to all below.
+	// Tree is true if the use extends to everything below Path.
 	Tree bool `json:"tree,omitempty"`
-	// Appends is true if the old content stays. Content is the new, where the line spells it out.
+	// Appends is true if the old content stays. Content is the new text, if the line gives it literally.
 	Appends bool    `json:"appends,omitempty"`
 	Content *string `json:"-"`
 }
 
-// Bounds on what a verdict lists. Everything is checked, listed or not.
+// These bound what a verdict lists. What is left out of the lists is still checked.
 const (
-	mostStages  = 200
-	mostReasons = 20
-	mostNeeds   = 64
-	mostPaths   = 10_000
+	maxStages  = 200
+	maxReasons = 20
+	maxNeeds   = 64
+	maxPaths   = 10_000
 )
 
-// An inquiry gathers the findings about one line, or about one step of it as it runs.
-type inquiry struct {
+// An analysis gathers the findings about one line before it runs, or about one step of it while it runs.
+type analysis struct {
 	*Judge
 	call  Call
 	roots []string // whitelisted and scratch directories
-	// final is true at the second check.
-	final bool
-	// kernel is true while confinement can be relied on to stop a stray read.
-	kernel bool
-	// pipes is where the interpreter keeps the pipes of process substitutions.
-	pipes string
+	// atRunTime is true when the [Checker] asks, and so every word is known.
+	atRunTime bool
+	// kernelEnforces is true while confinement can be relied on to stop a read that the judge did not predict.
+	kernelEnforces bool
+	// pipeDir is where the interpreter keeps the pipes of process substitutions.
+	pipeDir string
 
-	verdict  Verdict
-	category programs.Category
-	stage    Stage
-	actor    string // the program that reasons speak of
-	paths    int
-	// effort counts words and the entries of globs, and visited the files of trees, to bound the time that a verdict takes.
-	effort, visited int
-	depth           int
-	walked          map[walkKey]bool
-	// peeked are the directories beyond links that the present glob has looked into.
-	peeked []string
-	// relinks is true once a command makes or moves a link.
-	relinks bool
-	// outer is the environment of the command that the shell itself starts.
-	outer []string
+	verdict   Verdict
+	category  programs.Category
+	stage     Stage
+	actor     string // the program that the reasons name
+	pathCount int
+	// work counts words and the entries of globs, and visited counts the files of trees. They bound the time that a verdict takes.
+	work, visited int
+	depth         int
+	walked        map[walkKey]bool
+	// globbedOutside lists the directories that the current glob has entered through a link, although they are not permitted.
+	globbedOutside []string
+	// changesLinks is true once a command makes or moves a link.
+	changesLinks bool
+	// outerEnv is the environment of the command that the shell itself starts.
+	outerEnv []string
 	// clearance collects what the kernel must allow.
 	clearance Clearance
 }
 
-func (j *Judge) inquire(call Call, final bool) *inquiry {
-	return &inquiry{Judge: j, call: call, roots: append(j.Whitelist(), call.Scratch...), final: final, kernel: j.Confined}
+func (j *Judge) newAnalysis(call Call, atRunTime bool) *analysis {
+	return &analysis{Judge: j, call: call, roots: append(j.Whitelist(), call.Scratch...), atRunTime: atRunTime, kernelEnforces: j.Confined}
 }
 
-func (q *inquiry) refused() bool { return q.verdict.Refusal != "" }
+func (a *analysis) refused() bool { return a.verdict.Refusal != "" }
 
-func (q *inquiry) refuse(format string, args ...any) {
-	if !q.refused() {
-		q.verdict.Refusal = shown(fmt.Sprintf(format, args...))
+// refuse refuses the line. The first reason is the one that is reported.
+func (a *analysis) refuse(format string, args ...any) {
+	if !a.refused() {
+		a.verdict.Refusal = displayText(fmt.Sprintf(format, args...))
 	}
 }
 
-func (q *inquiry) need(kind approvals.Kind, subject, why string) {
-	need := approvals.Need{Kind: kind, Subject: shown(subject)}
-	if len(approvals.Uncovered([]approvals.Need{need}, q.verdict.Needs)) == 0 {
+// addNeed adds a need to the verdict, unless an earlier one covers it, and drops the earlier needs that it covers.
+func (a *analysis) addNeed(kind approvals.Kind, subject, why string) {
+	need := approvals.Need{Kind: kind, Subject: displayText(subject)}
+	if len(approvals.Uncovered([]approvals.Need{need}, a.verdict.Needs)) == 0 {
 		return
 	}
-	if len(q.verdict.Needs) >= mostNeeds {
-		q.refuse("The line needs more than %d separate approvals. Split it, or ask for a common directory with approve_directory.", mostNeeds)
+	if len(a.verdict.Needs) >= maxNeeds {
+		a.refuse("The line needs more than %d separate approvals. Split it, or ask for a common directory with approve_directory.", maxNeeds)
 		return
 	}
-	need.Why = shown(why)
-	q.verdict.Needs = append(slices.DeleteFunc(q.verdict.Needs, need.Covers), need)
-	if len(q.verdict.Reasons) < mostReasons && !slices.Contains(q.verdict.Reasons, need.Why) {
-		q.verdict.Reasons = append(q.verdict.Reasons, need.Why)
+	need.Why = displayText(why)
+	a.verdict.Needs = append(slices.DeleteFunc(a.verdict.Needs, need.Covers), need)
+	if len(a.verdict.Reasons) < maxReasons && !slices.Contains(a.verdict.Reasons, need.Why) {
+		a.verdict.Reasons = append(a.verdict.Reasons, need.Why)
 	}
 }
 
-func (q *inquiry) raise(category programs.Category) {
-	q.category, q.stage.Category = max(q.category, category), max(q.stage.Category, category)
+func (a *analysis) raiseCategory(category programs.Category) {
+	a.category = max(a.category, category)
+	a.stage.Category = max(a.stage.Category, category)
 }
 
-// doubt makes the command ask every time, as one that might do anything.
-func (q *inquiry) doubt(how string) {
-	q.raise(programs.Unlisted)
-	if q.Security.DenyUnlisted {
-		q.refuse("Refused to run %s %s. The configuration allows only what is known to be a listed read, write or system command.", q.actor, how)
+// markUnpredictable makes the command ask every time, because it might do anything. How continues the sentence "run PROGRAM".
+func (a *analysis) markUnpredictable(how string) {
+	a.raiseCategory(programs.Unlisted)
+	if a.Security.DenyUnlisted {
+		a.refuse("Refused to run %s %s. The configuration allows only what is known to be a listed read, write or system command.", a.actor, how)
 	}
-	q.need(approvals.EachTime, "run "+q.actor+" "+how, "what "+q.actor+" would do cannot be told from the line")
+	a.addNeed(approvals.EachTime, "run "+a.actor+" "+how, "what "+a.actor+" would do cannot be told from the line")
 }
 
-func (q *inquiry) record(use Use) {
-	if q.paths++; !q.final && q.paths <= mostPaths {
-		use.Path = shown(use.Path)
-		q.stage.Paths = append(q.stage.Paths, use)
+// recordUse lists the use of a path in the current stage.
+func (a *analysis) recordUse(use Use) {
+	a.pathCount++
+	if !a.atRunTime && a.pathCount <= maxPaths {
+		use.Path = displayText(use.Path)
+		a.stage.Paths = append(a.stage.Paths, use)
 	}
 }
 
-func (q *inquiry) endStage() {
-	if (q.stage.Command != "" || len(q.stage.Paths) > 0) && (len(q.verdict.Stages) < mostStages || q.stage.Category > programs.Reading && len(q.verdict.Stages) < mostPaths) {
-		q.verdict.Stages = append(q.verdict.Stages, q.stage)
+// endStage adds the current stage to the verdict. Past maxStages, it keeps only the stages that do more than read.
+func (a *analysis) endStage() {
+	limit := maxStages
+	if a.stage.Category > programs.Reading {
+		limit = maxPaths
 	}
-	q.stage = Stage{}
+	if (a.stage.Command != "" || len(a.stage.Paths) > 0) && len(a.verdict.Stages) < limit {
+		a.verdict.Stages = append(a.verdict.Stages, a.stage)
+	}
+	a.stage = Stage{}
 }
 
-func (q *inquiry) conclude() Verdict {
-	q.endStage()
-	v := q.verdict
+// finish ends the analysis and returns its verdict.
+func (a *analysis) finish() Verdict {
+	a.endStage()
+	v := a.verdict
 	for _, stage := range v.Stages {
 		v.Paths = append(v.Paths, stage.Paths...)
 	}
-	v.Category = record.Verdict(q.category.String())
+	v.Category = record.Verdict(a.category.String())
 	switch {
-	case q.refused():
-		v.Category, v.Needs, v.Reasons = Refused, nil, []string{v.Refusal}
+	case a.refused():
+		v.Category = Refused
+		v.Needs = nil
+		v.Reasons = []string{v.Refusal}
 	case len(v.Reasons) == 0:
 		v.Reasons = []string{"it only reads, within permitted directories"}
 	}
 	return v
 }
 
-func shown(text string) string { return strings.ReplaceAll(text, programs.Unknown, "…") }
+// displayText replaces the marker for unknown text with an ellipsis.
+func displayText(text string) string { return strings.ReplaceAll(text, programs.Unknown, "…") }
 
-// spelled shows words as a command line, cut to a length that can be read.
-func spelled(words []string) string {
-	const longest = 400
+// commandLine joins words into a quoted command line, cut to a length that a person can read.
+func commandLine(words []string) string {
+	const maxLength = 400
 	var line strings.Builder
 	for i, word := range words {
-		if line.Len() > longest {
+		if line.Len() > maxLength {
 			fmt.Fprintf(&line, " and %d more", len(words)-i)
 			break
 		}
 		if i > 0 {
 			line.WriteByte(' ')
 		}
-		if len(word) > longest {
-			word = strings.ToValidUTF8(word[:longest], "") + "…"
+		if len(word) > maxLength {
+			word = strings.ToValidUTF8(word[:maxLength], "") + "…"
 		}
 		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$&;|<>()*?") {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
-		line.WriteString(shown(word))
+		line.WriteString(displayText(word))
 	}
 	return line.String()
 }

@@ -15,14 +15,15 @@ import (
 )
 
 const (
-	// unknown is programs.Unknown on its way through the expander, which drops NUL bytes.
+	// unknown replaces [programs.Unknown] inside the expander, which would drop that NUL byte.
 	unknown = "\x02"
-	// foreseenPipe stands for the path of a process substitution.
-	foreseenPipe = "/dev/fd/63"
-	longestValue = 4096
+	// predictedPipe stands for the path of a process substitution.
+	predictedPipe = "/dev/fd/63"
+	// maxValueLength bounds a predicted value. A longer one counts as unknown.
+	maxValueLength = 4096
 )
 
-// variables are the values that can be foreseen.
+// variables holds the predicted values of the line's variables. It implements [expand.WriteEnviron].
 type variables struct {
 	judge  *Judge
 	tmp    string
@@ -62,7 +63,7 @@ func (v *variables) Set(name string, variable expand.Variable) error {
 	if v.own == nil {
 		v.own = map[string]expand.Variable{}
 	}
-	if len(variable.Str) > longestValue {
+	if len(variable.Str) > maxValueLength {
 		variable.Str = unknown
 	}
 	v.own[name] = variable
@@ -85,8 +86,8 @@ func (v *variables) environ() (pairs []string) {
 	return pairs
 }
 
-// substitutions judges the commands inside a node's words, evaluated or not.
-func (s *shell) substitutions(node syntax.Node) {
+// substitutions judges the commands inside a node's words, whether or not they would be evaluated.
+func (s *simulation) substitutions(node syntax.Node) {
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CmdSubst:
@@ -102,12 +103,12 @@ func (s *shell) substitutions(node syntax.Node) {
 	})
 }
 
-func (s *shell) expander(globs bool) *expand.Config {
+func (s *simulation) expander(globs bool) *expand.Config {
 	config := &expand.Config{
 		Env:       s.vars,
-		ProcSubst: func(*syntax.ProcSubst) (string, error) { return foreseenPipe, nil },
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return predictedPipe, nil },
 		CmdSubst: func(w io.Writer, substitution *syntax.CmdSubst) error {
-			_, err := io.WriteString(w, s.foresee(substitution.Stmts))
+			_, err := io.WriteString(w, s.predictOutput(substitution.Stmts))
 			return err
 		},
 	}
@@ -119,8 +120,8 @@ func (s *shell) expander(globs bool) *expand.Config {
 	return config
 }
 
-// foresee returns what a command substitution prints, if that needs nothing run.
-func (s *shell) foresee(statements []*syntax.Stmt) string {
+// predictOutput returns what a command substitution prints, if that can be told without running anything.
+func (s *simulation) predictOutput(statements []*syntax.Stmt) string {
 	if len(statements) != 1 || len(statements[0].Redirs) > 0 {
 		return unknown
 	}
@@ -132,19 +133,20 @@ func (s *shell) foresee(statements []*syntax.Stmt) string {
 	case "pwd":
 		return s.vars.Get("PWD").Str
 	case "echo":
-		if text := printed(s.fields(call.Args, true), nil); text != nil {
+		if text := literalOutput(s.fields(call.Args, true), nil); text != nil {
 			return *text
 		}
 	}
 	return unknown
 }
 
-func (s *shell) fields(words []*syntax.Word, globs bool) []string {
+// fields expands words as the arguments of a command. Text that cannot be predicted becomes [programs.Unknown].
+func (s *simulation) fields(words []*syntax.Word, globs bool) []string {
 	fields := make([]string, 0, len(words))
-	defer func() { s.peeked = nil }()
-	for field, err := range expand.FieldsSeq(s.expander(globs), s.foreseeable(words...)...) {
+	defer func() { s.globbedOutside = nil }()
+	for field, err := range expand.FieldsSeq(s.expander(globs), s.maskUnpredictable(words...)...) {
 		if err != nil {
-			// An unset variable or a missing directory shows at its turn; a limit shows now.
+			// An unset variable or a missing directory is reported when the command runs. An exceeded limit is reported now.
 			if strings.Contains(err.Error(), "brace expansion") {
 				s.refuse("The line cannot be expanded: %v. Use seq.", err)
 			}
@@ -153,25 +155,27 @@ func (s *shell) fields(words []*syntax.Word, globs bool) []string {
 			}
 			break
 		}
-		if !s.spend(1 + len(field)/256) {
+		if !s.spendWork(1 + len(field)/256) {
 			break
 		}
-		fields = append(fields, s.veiled(strings.ReplaceAll(field, unknown, programs.Unknown)))
+		fields = append(fields, s.hideOutsideMatch(strings.ReplaceAll(field, unknown, programs.Unknown)))
 	}
 	return fields
 }
 
-func (s *shell) literal(word *syntax.Word) string {
-	text, err := expand.Literal(s.expander(false), s.foreseeable(word)[0])
-	if s.spend(len(text) / 256); err != nil {
+// literal expands a word without splitting it, as in an assignment or a redirection.
+func (s *simulation) literal(word *syntax.Word) string {
+	text, err := expand.Literal(s.expander(false), s.maskUnpredictable(word)[0])
+	s.spendWork(len(text) / 256)
+	if err != nil {
 		return programs.Unknown
 	}
 	return strings.ReplaceAll(text, unknown, programs.Unknown)
 }
 
-func (s *shell) assign(vars *variables, assign *syntax.Assign, export bool) {
+func (s *simulation) assign(vars *variables, assign *syntax.Assign, export bool) {
 	name := assign.Name.Value
-	s.setting(name)
+	s.checkVariable(name)
 	switch {
 	case assign.Naked:
 		vars.assign(name, vars.Get(name).Str, export)
@@ -190,7 +194,7 @@ func (s *shell) assign(vars *variables, assign *syntax.Assign, export bool) {
 	}
 }
 
-func (s *shell) declare(clause *syntax.DeclClause) {
+func (s *simulation) declare(clause *syntax.DeclClause) {
 	export := clause.Variant.Value == "export"
 	for _, assign := range clause.Args {
 		if assign.Name != nil {
@@ -199,19 +203,21 @@ func (s *shell) declare(clause *syntax.DeclClause) {
 		}
 		word := s.literal(assign.Value)
 		name, value, assigns := strings.Cut(word, "=")
-		if s.setting(name); assigns {
+		s.checkVariable(name)
+		if assigns {
 			s.vars.assign(name, value, export)
 		}
 		export = export || word == "-x"
 	}
 }
 
-func (s *shell) extendedTest(clause *syntax.TestClause) {
+// extendedTest checks the files that a [[ … ]] examines.
+func (s *simulation) extendedTest(clause *syntax.TestClause) {
 	s.actor = "[["
 	syntax.Walk(clause, func(node syntax.Node) bool {
 		if test, ok := node.(*syntax.UnaryTest); ok && slices.Contains(fileTests, test.Op.String()) {
 			if word, ok := test.X.(*syntax.Word); ok {
-				s.path(programs.Access{Path: s.literal(word), Mode: programs.Stat})
+				s.checkPath(programs.Access{Path: s.literal(word), Mode: programs.Stat})
 			}
 		}
 		_, isWord := node.(*syntax.Word)
@@ -221,19 +227,21 @@ func (s *shell) extendedTest(clause *syntax.TestClause) {
 }
 
 // redirect judges the files of redirections. Output is what goes to the standard output, if that is known.
-func (s *shell) redirect(redirects []*syntax.Redirect, output *string) {
+func (s *simulation) redirect(redirects []*syntax.Redirect, output *string) {
 	for _, redirect := range redirects {
 		s.actor = "the redirection " + redirect.Op.String()
 		switch redirect.Op {
 		case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc, syntax.DplIn:
 		case syntax.RdrIn:
-			s.path(programs.Access{Path: s.literal(redirect.Word), Mode: programs.Read})
+			s.checkPath(programs.Access{Path: s.literal(redirect.Word), Mode: programs.Read})
 		default:
-			target, recorded := s.literal(redirect.Word), len(s.stage.Paths)
+			target := s.literal(redirect.Word)
+			recorded := len(s.stage.Paths)
 			if redirect.Op == syntax.DplOut && strings.Trim(target, "0123456789-") == "" {
 				continue
 			}
-			if s.path(programs.Access{Path: target, Mode: programs.Write}); len(s.stage.Paths) > recorded {
+			s.checkPath(programs.Access{Path: target, Mode: programs.Write})
+			if len(s.stage.Paths) > recorded {
 				use := &s.stage.Paths[recorded]
 				use.Appends = redirect.Op == syntax.AppOut || redirect.Op == syntax.AppAll
 				if redirect.N == nil || redirect.N.Value == "1" {
@@ -244,8 +252,8 @@ func (s *shell) redirect(redirects []*syntax.Redirect, output *string) {
 	}
 }
 
-// document returns a command's input, where the line spells it out.
-func (s *shell) document(redirects []*syntax.Redirect) *string {
+// predictInput returns a command's standard input, if the line gives it literally.
+func (s *simulation) predictInput(redirects []*syntax.Redirect) *string {
 	input := s.input
 	for _, redirect := range redirects {
 		var text string
@@ -260,7 +268,7 @@ func (s *shell) document(redirects []*syntax.Redirect) *string {
 		case redirect.Word.Lit() == "" || strings.Contains(redirect.Word.Lit(), `\`): // quoted
 			text = redirect.Hdoc.Lit()
 		default:
-			text, _ = expand.Document(s.expander(false), s.foreseeable(redirect.Hdoc)[0])
+			text, _ = expand.Document(s.expander(false), s.maskUnpredictable(redirect.Hdoc)[0])
 		}
 		if redirect.Op == syntax.DashHdoc {
 			lines := strings.SplitAfter(text, "\n")
@@ -269,15 +277,17 @@ func (s *shell) document(redirects []*syntax.Redirect) *string {
 			}
 			text = strings.Join(lines, "")
 		}
-		if input = &text; strings.ContainsAny(text, unknown+programs.Unknown) {
+		input = &text
+		if strings.ContainsAny(text, unknown+programs.Unknown) {
 			input = nil
 		}
 	}
 	return input
 }
 
-// printed returns the output of the few commands with which assistants write files.
-func printed(args []string, input *string) *string {
+// literalOutput returns the output of echo, printf, cat and tee, with which assistants write files, or nil if it cannot be
+// predicted.
+func literalOutput(args []string, input *string) *string {
 	var text string
 	switch {
 	case len(args) == 0 || slices.ContainsFunc(args, programs.IsUnknown):
@@ -296,7 +306,8 @@ func printed(args []string, input *string) *string {
 
 // Echo returns what bash's echo prints.
 func Echo(args []string) string {
-	end, escapes := "\n", false
+	end := "\n"
+	escapes := false
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == "" {
 		for _, flag := range args[0][1:] {
 			if flag == 'n' {
@@ -311,8 +322,10 @@ func Echo(args []string) string {
 	if escapes {
 		for i := 0; i+1 < len(text); i++ {
 			if text[i] == '\\' {
-				if i++; text[i] == 'c' {
-					text, end = text[:i-1], ""
+				i++
+				if text[i] == 'c' { // \c ends the output, newline included.
+					text = text[:i-1]
+					end = ""
 				}
 			}
 		}

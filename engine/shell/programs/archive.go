@@ -7,75 +7,77 @@ import (
 	"strings"
 )
 
-// An Archive is unpacked, so its members say what is written.
+// An Archive is one that a command unpacks, so its members decide what is written.
 type Archive struct {
 	Path string // empty for the standard input
 	Into string
 	Zip  bool
-	// Strip is how many leading names each member loses; Flat leaves only the last.
+	// Strip is how many leading names each member's path loses. Flat keeps only the last name.
 	Strip int
 	Flat  bool
 }
 
-// tarSpelling turns "czf a.tgz" into "-c -z -f a.tgz".
-func tarSpelling(words []string) []string {
+// normalizeTar turns "czf a.tgz" into "-c -z -f a.tgz".
+func normalizeTar(words []string) []string {
 	if len(words) == 0 || strings.HasPrefix(words[0], "-") || IsUnknown(words[0]) {
 		return words
 	}
-	spelled, rest := uncluster(nil, words[0], "bCfFgHIKLNTVX", words[1:])
-	return append(spelled, rest...)
+	normalized, rest := uncluster(nil, words[0], "bCfFgHIKLNTVX", words[1:])
+	return append(normalized, rest...)
 }
 
-// uncluster appends an option for each letter, and after each of the valued ones the next word.
-func uncluster(spelled []string, letters, valued string, words []string) (longer, rest []string) {
+// uncluster appends an option for each letter to normalized. A letter in withValue also takes the next of words.
+func uncluster(normalized []string, letters, withValue string, words []string) (longer, rest []string) {
 	for _, letter := range letters {
-		spelled = append(spelled, "-"+string(letter))
-		if strings.ContainsRune(valued, letter) && len(words) > 0 {
-			spelled, words = append(spelled, words[0]), words[1:]
+		normalized = append(normalized, "-"+string(letter))
+		if strings.ContainsRune(withValue, letter) && len(words) > 0 {
+			normalized = append(normalized, words[0])
+			words = words[1:]
 		}
 	}
-	return spelled, words
+	return normalized, words
 }
 
 func describeTar(c *call) {
-	into := cmp.Or(c.value("into"), ".")
-	if len(c.values("into")) > 1 || len(c.values("archive")) > 1 {
+	into := cmp.Or(c.value(tagInto), ".")
+	if len(c.values(tagInto)) > 1 || len(c.values(tagArchive)) > 1 {
 		c.doubt("with more than one directory or archive")
 	}
-	if c.has("names") { // that file may hold options as well
+	if c.has(tagNames) { // That file may hold options as well.
 		c.doubt("with arguments taken from a file")
 	}
-	archive := c.value("archive")
+	archive := c.value(tagArchive)
 	if host, _, remote := strings.Cut(archive, ":"); remote && len(host) > 1 && !strings.Contains(host, "/") {
 		c.doubt("on an archive on another machine")
 	}
 	switch {
-	case c.has("pack"):
+	case c.has(tagPack):
 		c.use(Write, archive)
 		for _, operand := range c.operands {
 			paths := []string{operand}
-			if c.has("into") && !filepath.IsAbs(operand) {
+			if c.has(tagInto) && !filepath.IsAbs(operand) {
 				// -C applies only to the operands that follow it.
-				if paths[0] = into + "/" + operand; c.precedesDirectory(operand) {
+				paths[0] = into + "/" + operand
+				if c.precedesDirectory(operand) {
 					paths = append(paths, operand)
 				}
 			}
 			for _, path := range paths {
-				c.add(Access{Path: path, Mode: Read, Tree: true, Links: c.has("links"), NoFollow: !c.has("links")})
-				if c.has("remove") {
+				c.add(Access{Path: path, Mode: Read, Tree: true, Links: c.has(tagLinks), NoFollow: !c.has(tagLinks)})
+				if c.has(tagRemove) {
 					c.add(Access{Path: path, Mode: Remove, Tree: true})
 				}
 			}
 		}
-	case c.has("unpack") && !c.has("show"):
-		if c.has("into") && len(c.operands) > 0 && c.precedesDirectory(c.operands[0]) {
+	case c.has(tagUnpack) && !c.has(tagShow):
+		if c.has(tagInto) && len(c.operands) > 0 && c.precedesDirectory(c.operands[0]) {
 			c.doubt("with more than one directory or archive")
 		}
-		strip, _ := strconv.Atoi(c.value("strip"))
+		strip, _ := strconv.Atoi(c.value(tagStrip))
 		c.unpack(Archive{Path: archive, Into: into, Strip: strip})
 	default:
 		c.use(Read, archive)
-		if c.has("compare") {
+		if c.has(tagCompare) {
 			c.use(Read, into)
 			c.Indirect = true
 		}
@@ -83,7 +85,7 @@ func describeTar(c *call) {
 }
 
 func (c *call) precedesDirectory(operand string) bool {
-	into := c.value("into")
+	into := c.value(tagInto)
 	for _, word := range c.words {
 		if word == operand {
 			return true
@@ -111,7 +113,7 @@ func describeZip(c *call) {
 	}
 	c.use(Write, archive)
 	for _, operand := range c.operands[1:] {
-		c.add(Access{Path: operand, Mode: Read, Tree: c.has("tree"), Links: !c.has("keep"), NoFollow: c.has("keep")})
+		c.add(Access{Path: operand, Mode: Read, Tree: c.has(tagTree), Links: !c.has(tagKeep), NoFollow: c.has(tagKeep)})
 		c.Indirect = c.Indirect || strings.ContainsAny(operand, "*?[")
 	}
 }
@@ -125,20 +127,21 @@ func describeUnzip(c *call) {
 		archive += ".zip"
 	}
 	c.Indirect = strings.ContainsAny(archive, "*?[")
-	if c.has("show") {
+	if c.has(tagShow) {
 		c.use(Read, archive)
 		return
 	}
-	into := cmp.Or(c.value("into"), ".")
+	into := cmp.Or(c.value(tagInto), ".")
 	for i, word := range c.operands { // -d is the one option that may follow the archive
 		if dir, ok := strings.CutPrefix(word, "-d"); ok && i > 0 {
 			if into != "." {
 				c.doubt("with more than one directory or archive")
 			}
-			if into = dir; dir == "" && i+1 < len(c.operands) {
+			into = dir
+			if dir == "" && i+1 < len(c.operands) {
 				into = c.operands[i+1]
 			}
 		}
 	}
-	c.unpack(Archive{Path: archive, Into: into, Zip: true, Flat: c.has("flat")})
+	c.unpack(Archive{Path: archive, Into: into, Zip: true, Flat: c.has(tagFlat)})
 }

@@ -1,8 +1,6 @@
 package programs
 
-import (
-	"strings"
-)
+import "strings"
 
 func describeAwk(c *call) {
 	for _, operand := range c.operands {
@@ -12,8 +10,10 @@ func describeAwk(c *call) {
 		c.awkSocket(operand)
 	}
 	text, _ := c.script()
-	tokens, sure := awkTokens(text)
-	if !sure && (strings.ContainsAny(text, "|<>@") || strings.Contains(text, "system") || strings.Contains(text, "ARGV") || strings.Contains(text, "SYMTAB")) {
+	tokens, unambiguous := awkTokens(text)
+	mayReachOutside := strings.ContainsAny(text, "|<>@") ||
+		strings.Contains(text, "system") || strings.Contains(text, "ARGV") || strings.Contains(text, "SYMTAB")
+	if !unambiguous && mayReachOutside {
 		c.doubt("with a script that is not understood")
 	}
 	at := func(i int) string {
@@ -29,7 +29,8 @@ func describeAwk(c *call) {
 		case "(", "[":
 			nesting++
 		case ")", "]":
-			if nesting--; nesting < reading {
+			nesting--
+			if nesting < reading {
 				reading = -1
 			}
 		case ";", "\n", "{", "}":
@@ -49,12 +50,12 @@ func describeAwk(c *call) {
 				c.awkFile(Read, at(i+1), at(i+2))
 			}
 		case "system":
-			c.runs(awkString(at(i + 2)))
+			c.runsCommand(awkString(at(i + 2)))
 		case "|":
 			if printing >= 0 {
-				c.runs(awkString(at(i + 1)))
+				c.runsCommand(awkString(at(i + 1)))
 			} else {
-				c.runs(awkString(at(i - 1)))
+				c.runsCommand(awkString(at(i - 1)))
 			}
 		case "ARGV":
 			if at(i-1) != "==" && at(i-1) != "!=" || at(i+1) != "[" || at(i+3) != "]" || at(i+4) == "=" {
@@ -92,9 +93,9 @@ func awkString(token string) string {
 
 const wordChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
-// awkTokens splits a script. It is not sure where implementations may differ on what is a pattern.
-func awkTokens(text string) (tokens []string, sure bool) {
-	sure = true
+// awkTokens splits a script into tokens. It is ambiguous if implementations may differ on whether a slash starts a pattern.
+func awkTokens(text string) (tokens []string, unambiguous bool) {
+	unambiguous = true
 	previous := "\n"
 	var conditions []bool // for each open "(", whether if, while or for came before it
 	afterCondition := false
@@ -104,7 +105,7 @@ func awkTokens(text string) (tokens []string, sure bool) {
 		case char == ' ' || char == '\t' || char == '\r':
 			text = text[1:]
 			continue
-		case char == '\\': // joins lines
+		case char == '\\': // This joins lines.
 			text = strings.TrimPrefix(strings.TrimLeft(text[1:], " \t\r"), "\n")
 			continue
 		case char == '#':
@@ -117,29 +118,30 @@ func awkTokens(text string) (tokens []string, sure bool) {
 		case char == '"', char == '/' && !endsOperand(previous):
 			var plain bool
 			length, plain = awkLiteral(text)
-			sure = sure && plain
+			unambiguous = unambiguous && plain
 		case char == '/':
-			sure = sure && !oneOf("++ -- length getline", previous) && (previous != ")" || !afterCondition)
-		case char >= '0' && char <= '9': // a name may follow a number directly
+			unambiguous = unambiguous && !oneOf("++ -- length getline", previous) && (previous != ")" || !afterCondition)
+		case char >= '0' && char <= '9': // A name may follow a number directly.
 			rest := strings.TrimLeft(text, "0123456789.")
 			if len(rest) > 1 && rest[0]|' ' == 'e' && rest[1] >= '0' && rest[1] <= '9' {
 				rest = strings.TrimLeft(rest[1:], "0123456789")
 			}
 			length = len(text) - len(rest)
-			sure = sure && (length == len(text) || strings.IndexByte(wordChars, text[length]) < 0)
+			unambiguous = unambiguous && (length == len(text) || strings.IndexByte(wordChars, text[length]) < 0)
 		case strings.IndexByte(wordChars, char) >= 0:
 			length = len(text) - len(strings.TrimLeft(text, wordChars))
 		case char == '(':
 			conditions = append(conditions, oneOf("if while for", previous))
 		case char == ')' && len(conditions) > 0:
-			afterCondition, conditions = conditions[len(conditions)-1], conditions[:len(conditions)-1]
+			afterCondition = conditions[len(conditions)-1]
+			conditions = conditions[:len(conditions)-1]
 		case len(text) > 1 && oneOf("|| && >> >= <= == != ++ --", text[:2]):
 			length = 2
 		}
 		previous, text = text[:length], text[length:]
 		tokens = append(tokens, previous)
 	}
-	return tokens, sure
+	return tokens, unambiguous
 }
 
 func endsOperand(token string) bool {
@@ -149,7 +151,8 @@ func endsOperand(token string) bool {
 	return strings.IndexByte(wordChars+`)]".`, token[0]) >= 0 || oneOf("++ --", token) || len(token) > 1 && token[0] == '/'
 }
 
-// awkLiteral measures a string or a pattern. It is plain if all implementations agree where it ends.
+// awkLiteral returns the length of the string or pattern that text starts with. Plain is true if all implementations agree
+// where it ends.
 func awkLiteral(text string) (length int, plain bool) {
 	plain = true
 	for i := 1; i < len(text); i++ {

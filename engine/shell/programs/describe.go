@@ -7,34 +7,34 @@ import (
 	"sync"
 )
 
-// A program is one row of a table.
+// A program is one row of a table. It says how the programs in names read their arguments.
 type program struct {
 	names   string
 	options string
-	// inert programs can do nothing to files, whatever their arguments.
-	inert bool
-	// each is what is done to the operands.
-	each Mode
-	// leading programs take a pattern, script or mode first, unless an option tagged script gave it.
-	leading bool
-	// here programs work on "." when given no operand; tree programs always descend.
-	here, tree bool
-	// ordered programs take no options after the first operand.
-	ordered           bool
+	// noFileArguments is true if the arguments are not parsed, because they name no files or refine reads them itself.
+	noFileArguments bool
+	// operandMode is what the program does to its operands.
+	operandMode Mode
+	// scriptFirst is true if the first operand is a pattern, script or mode, unless an option tagged script gave that.
+	scriptFirst bool
+	// defaultsToDot is true if the program works on "." when it has no operand. tree is true if it always descends.
+	defaultsToDot, tree bool
+	// optionsFirst is true if the program takes no options after the first operand.
+	optionsFirst      bool
 	network, showsEnv bool
-	// prepare rewrites old spellings; refine adds what the fields above cannot say.
-	prepare func(words []string) []string
-	refine  func(*call)
+	// normalize rewrites unusual spellings of options. refine adds what the fields above cannot say.
+	normalize func(words []string) []string
+	refine    func(*call)
 
 	list     Category
 	compiled func() optionTable
 }
 
-var known = sync.OnceValue(func() map[string]*program {
-	return index([][]program{Reading: slices.Concat(readers(), searchers(), wrappers()), Writing: writers(), System: systemPrograms()})
+var knownPrograms = sync.OnceValue(func() map[string]*program {
+	return indexByName([][]program{Reading: slices.Concat(readers(), searchers(), wrappers()), Writing: writers(), System: systemPrograms()})
 })
 
-func index(lists [][]program) map[string]*program {
+func indexByName(lists [][]program) map[string]*program {
 	byName := map[string]*program{}
 	for list, rows := range lists {
 		for i := range rows {
@@ -50,12 +50,12 @@ func index(lists [][]program) map[string]*program {
 }
 
 // Knows reports whether the tables describe a program.
-func Knows(name string) bool { return known()[name] != nil }
+func Knows(name string) bool { return knownPrograms()[name] != nil }
 
 // Names lists the programs of one built-in list, in order.
 func Names(list Category) []string {
 	var names []string
-	for name, row := range known() {
+	for name, row := range knownPrograms() {
 		if row.list == list {
 			names = append(names, name)
 		}
@@ -64,48 +64,50 @@ func Names(list Category) []string {
 	return names
 }
 
-// A call is a command on its way to an Effect.
+// A call is a command whose [Effect] is being worked out.
 type call struct {
 	arguments
 	Effect
 	name  string
 	words []string
 	files Files
-	// first is the operand that a leading program takes first.
+	// first holds the first operand of a scriptFirst program.
 	first []string
-	// final is true at the moment of running, when no word may stay unknown.
-	final bool
+	// atRunTime is true when the command is about to run, and so no word may stay unknown.
+	atRunTime bool
 }
 
-// Describe says what the named program does with its arguments, and reports
-// whether the tables know it. Unless final, what is [Unknown] gets the benefit of the doubt.
-func Describe(name string, words []string, files Files, final bool) (Effect, bool) {
-	row, ok := known()[name]
+// Describe says what the named program does with its arguments, and reports whether the tables know it. Before run time, an
+// [Unknown] word is assumed to be harmless, since the command is described again when it runs.
+func Describe(name string, words []string, files Files, atRunTime bool) (Effect, bool) {
+	row, ok := knownPrograms()[name]
 	if !ok {
 		return Effect{}, false
 	}
-	c := &call{name: name, words: words, files: files, final: final}
-	c.List, c.Network, c.ShowsEnv = row.list, row.network, row.showsEnv
+	c := &call{name: name, words: words, files: files, atRunTime: atRunTime}
+	c.List = row.list
+	c.Network = row.network
+	c.ShowsEnv = row.showsEnv
 	c.apply(row)
 	return c.Effect, true
 }
 
 func (c *call) apply(row *program) {
-	if row.prepare != nil {
-		c.words = row.prepare(c.words)
+	if row.normalize != nil {
+		c.words = row.normalize(c.words)
 	}
-	if !row.inert {
-		c.arguments = row.compiled().parse(c.words, row.ordered)
+	if !row.noFileArguments {
+		c.arguments = row.compiled().parse(c.words, row.optionsFirst)
 		c.applyOptions()
-		if row.leading && !c.has("script") && len(c.operands) > 0 {
+		if row.scriptFirst && !c.has(tagScript) && len(c.operands) > 0 {
 			c.first, c.operands = c.operands[:1], c.operands[1:]
 		}
-		tree := row.tree || c.has("tree")
-		if len(c.operands) == 0 && (row.here || tree && row.each == Read) {
+		tree := row.tree || c.has(tagTree)
+		if len(c.operands) == 0 && (row.defaultsToDot || tree && row.operandMode == Read) {
 			c.operands = []string{"."}
 		}
-		if row.each != 0 {
-			c.useAll(row.each, tree, c.operands)
+		if row.operandMode != 0 {
+			c.useAll(row.operandMode, tree, c.operands)
 		}
 	}
 	if row.refine != nil {
@@ -113,11 +115,11 @@ func (c *call) apply(row *program) {
 	}
 }
 
-var valueModes = map[string]Mode{"stat": Stat, "list": List, "read": Read, "indirect": Read, "write": Write}
+var valueModes = map[optionTag]Mode{tagStat: Stat, tagList: List, tagRead: Read, tagIndirect: Read, tagWrite: Write}
 
 func (c *call) applyOptions() {
 	for _, name := range c.unknown {
-		if c.final || !IsUnknown(name) {
+		if c.atRunTime || !IsUnknown(name) {
 			c.doubt("with the option " + name + ", whose effect is not known")
 		}
 	}
@@ -126,9 +128,9 @@ func (c *call) applyOptions() {
 			if mode, ok := valueModes[tag]; ok {
 				c.use(mode, g.value)
 			}
-			c.Indirect = c.Indirect || tag == "indirect"
-			if tag == "run" {
-				c.runs(g.value)
+			c.Indirect = c.Indirect || tag == tagIndirect
+			if tag == tagRun {
+				c.runsCommand(g.value)
 			}
 		}
 	}
@@ -139,8 +141,8 @@ func (c *call) use(mode Mode, path string) {
 }
 
 func (c *call) useAll(mode Mode, tree bool, paths []string) {
-	depth, _ := strconv.Atoi(c.value("depth"))
-	links := tree && c.has("links")
+	depth, _ := strconv.Atoi(c.value(tagDepth))
+	links := tree && c.has(tagLinks)
 	for _, path := range paths {
 		c.add(Access{Path: path, Mode: mode, Tree: tree, Links: links, Depth: depth})
 	}
@@ -154,13 +156,15 @@ func (c *call) add(access Access) {
 	c.Accesses = append(c.Accesses, access)
 }
 
+// doubt notes that the effect cannot be predicted. Why continues the sentence "run PROGRAM".
 func (c *call) doubt(why string) {
 	if !slices.Contains(c.Doubts, why) {
 		c.Doubts = append(c.Doubts, why)
 	}
 }
 
-func (c *call) runs(line string) {
+// runsCommand notes that the program starts others, and which command line it runs if that is known.
+func (c *call) runsCommand(line string) {
 	c.doubt("so that it starts other programs")
 	if line != "" {
 		c.Lines = append(c.Lines, line)
@@ -172,8 +176,8 @@ func (c *call) script() (string, bool) {
 	parts := slices.Clone(c.first)
 	for _, g := range c.options {
 		switch {
-		case !slices.Contains(g.tags, "script"):
-		case !slices.Contains(g.tags, "read"):
+		case !slices.Contains(g.tags, tagScript):
+		case !slices.Contains(g.tags, tagRead):
 			parts = append(parts, g.value)
 		default:
 			text, ok := c.files.Script(g.value)
@@ -184,12 +188,13 @@ func (c *call) script() (string, bool) {
 		}
 	}
 	text := strings.Join(parts, "\n")
-	if IsUnknown(text) && c.final {
+	if IsUnknown(text) && c.atRunTime {
 		c.doubt("with a script that cannot be read beforehand")
 	}
 	return text, !IsUnknown(text)
 }
 
+// oneOf reports whether a list of words, separated by spaces, holds word.
 func oneOf(list, word string) bool {
 	for item := range strings.FieldsSeq(list) {
 		if item == word {

@@ -7,7 +7,7 @@ package programs
 
 import "strings"
 
-// Unknown stands in a word for text that only running the line will reveal. No real argument can hold it.
+// Unknown stands in a word for text that is known only once the line runs. No real argument can hold it.
 const Unknown = "\x00"
 
 // IsUnknown reports whether part of a word is [Unknown].
@@ -57,26 +57,26 @@ func (m Mode) Changes() bool { return m >= Write }
 type Access struct {
 	Path string
 	Mode Mode
-	// Tree extends it to all below, at most Depth levels down if that is not zero.
+	// Tree extends the access to everything below Path, at most Depth levels down if that is not zero.
 	Tree  bool
 	Depth int
 	// Links is true if links met in the tree are followed.
 	Links bool
 	// NoFollow is true if Path, when it is a link, is taken as the link itself.
 	NoFollow bool
-	// From is the file or tree whose copy lands at Path.
+	// From is the file or tree that is copied or moved to Path.
 	From string
 }
 
 // An Effect is all that one command is known to do.
 type Effect struct {
-	// List is the built-in list that holds the program. What this use of it does may rank higher or lower.
+	// List is the built-in list that holds the program. This use of it may rank higher or lower.
 	List     Category
 	Accesses []Access
 	Network  bool
-	// Subject, if set, is the name under which this use of a listed program counts as unlisted.
+	// Subject, if set, means that this use of a listed program counts as an unlisted program of that name.
 	Subject string
-	// Doubts say why nothing can be promised. They read on from "run PROGRAM".
+	// Doubts say why the effect cannot be predicted. Each continues the sentence "run PROGRAM".
 	Doubts []string
 	// Indirect is true if it also reads files whose names it finds in its input.
 	Indirect bool
@@ -84,7 +84,7 @@ type Effect struct {
 	MakesLinks bool
 	// Lines are command lines that it hands to a shell of its own.
 	Lines []string
-	// ShowsEnv is true if any variable may bear on its output.
+	// ShowsEnv is true if any environment variable may affect its output.
 	ShowsEnv bool
 
 	Wrapper *Wrapper

@@ -13,7 +13,7 @@ import (
 // A Search is a find that acts on what it finds.
 type Search struct {
 	Roots []string
-	// FollowRoots and Links say which links it goes through.
+	// FollowRoots is true if it follows links among its roots, and Links if it follows those below them too.
 	FollowRoots, Links bool
 	Depth              int
 	Actions            []Action
@@ -42,8 +42,8 @@ func (a Action) With(path string) []string {
 	return command
 }
 
-// Reached returns the actions that may be applied to a path, as find spells it,
-// and whether find certainly goes no further down.
+// Reached returns the actions that may be applied to a path, spelled as find would print it. Pruned is true if find certainly
+// goes no further down.
 func (s *Search) Reached(path string, kind fs.FileMode, depth int) (actions []Action, pruned bool) {
 	if depth < s.minDepth {
 		return nil, false
@@ -53,7 +53,8 @@ func (s *Search) Reached(path string, kind fs.FileMode, depth int) (actions []Ac
 	return v.actions, v.pruned && !s.depthFirst
 }
 
-// A test is evaluated in three values, because only names and types are looked at.
+// A test is a part of find's expression. It gives no, maybe or yes, because only names and types are evaluated.
+// Certain is true if find is sure to reach the test.
 type (
 	truth int
 	test  func(v *visit, certain bool) truth
@@ -72,9 +73,10 @@ const (
 )
 
 const (
-	findAlways = "-print -print0 -ls -true -xdev -mount -noleaf -daystart -warn -nowarn -ignore_readdir_race -help --help -version --version"
-	findPlain  = "-empty -false -readable -writable -executable -nouser -nogroup -quit"
-	findValued = `-regex -iregex -regextype -lname -ilname -xtype -size -perm -user -group -uid -gid -links -inum -fstype -used
+	findAlwaysTrue = "-print -print0 -ls -true -xdev -mount -noleaf -daystart -warn -nowarn -ignore_readdir_race -help --help " +
+		"-version --version"
+	findTestsWithoutValue = "-empty -false -readable -writable -executable -nouser -nogroup -quit"
+	findTestsWithValue    = `-regex -iregex -regextype -lname -ilname -xtype -size -perm -user -group -uid -gid -links -inum -fstype -used
 		-atime -ctime -mtime -amin -cmin -mmin -newermt -newerat -newerct -printf`
 	findCompares = "-newer -anewer -cnewer -samefile"
 	findWrites   = "-fprint -fprint0 -fls -fprintf"
@@ -84,7 +86,7 @@ type findParser struct {
 	*call
 	search Search
 	rest   []string
-	// selective is true once a test may spare something from the actions.
+	// selective is true once a test may keep the actions from some files.
 	selective bool
 }
 
@@ -105,7 +107,8 @@ func describeFind(c *call) {
 		c.doubt("with an expression that is not understood")
 		return
 	}
-	if p.search.test = p.alternatives(); len(p.rest) > 0 {
+	p.search.test = p.alternatives()
+	if len(p.rest) > 0 {
 		c.doubt("with an expression that is not understood")
 	}
 	for _, root := range p.search.Roots {
@@ -123,11 +126,13 @@ func (p *findParser) next() (word string) {
 	return word
 }
 
-func (p *findParser) sees(words string) bool { return len(p.rest) > 0 && oneOf(words, p.rest[0]) }
+func (p *findParser) nextIsOneOf(words string) bool {
+	return len(p.rest) > 0 && oneOf(words, p.rest[0])
+}
 
 func (p *findParser) alternatives() test {
 	left := p.conjunction()
-	for p.sees("-o -or ,") {
+	for p.nextIsOneOf("-o -or ,") {
 		if p.next() == "," {
 			p.doubt("with an expression that is not understood")
 		}
@@ -145,7 +150,7 @@ func (p *findParser) alternatives() test {
 
 func (p *findParser) conjunction() test {
 	var tests []test
-	for len(p.rest) > 0 && !p.sees("-o -or , )") {
+	for len(p.rest) > 0 && !p.nextIsOneOf("-o -or , )") {
 		tests = append(tests, p.primary(p.next()))
 	}
 	return func(v *visit, certain bool) truth {
@@ -178,9 +183,9 @@ func (p *findParser) primary(word string) test {
 	case "-delete", "-exec", "-execdir", "-ok", "-okdir":
 		return p.action(word)
 	case "-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename":
-		return p.name(word, p.next())
+		return p.nameTest(word, p.next())
 	case "-type":
-		return p.kind(p.next())
+		return p.typeTest(p.next())
 	case "-maxdepth":
 		depth, _ := strconv.Atoi(p.next())
 		p.search.Depth = max(depth, 1)
@@ -192,25 +197,26 @@ func (p *findParser) primary(word string) test {
 		p.search.depthFirst = true
 	case "-a", "-and":
 	default:
-		return p.other(word)
+		return p.otherPrimary(word)
 	}
 	return constant(yes)
 }
 
-func (p *findParser) other(word string) test {
+func (p *findParser) otherPrimary(word string) test {
 	switch {
-	case oneOf(findAlways, word):
+	case oneOf(findAlwaysTrue, word):
 		return constant(yes)
 	case oneOf(findWrites, word):
-		if p.use(Write, p.next()); word == "-fprintf" {
+		p.use(Write, p.next())
+		if word == "-fprintf" {
 			p.next()
 		}
 		return constant(yes)
-	case oneOf(findValued, word):
+	case oneOf(findTestsWithValue, word):
 		p.next()
 	case oneOf(findCompares, word):
 		p.use(Stat, p.next())
-	case !oneOf(findPlain, word) && (p.final || !IsUnknown(word)):
+	case !oneOf(findTestsWithoutValue, word) && (p.atRunTime || !IsUnknown(word)):
 		p.doubt("with the option " + word + ", whose effect is not known")
 	}
 	p.selective = true
@@ -240,14 +246,14 @@ func (p *findParser) action(word string) test {
 	}
 }
 
-func (p *findParser) name(word, glob string) test {
+func (p *findParser) nameTest(word, glob string) test {
 	p.selective = p.selective || glob != "*"
 	mode := pattern.EntireString
 	if word[1] == 'i' {
 		mode |= pattern.NoGlobCase
 	}
 	var matcher *regexp.Regexp
-	compiled := false // most searches are never evaluated
+	compiled := false // Most searches are never evaluated, so the pattern is compiled on first use.
 	return func(v *visit, _ bool) truth {
 		if !compiled {
 			compiled = true
@@ -270,7 +276,7 @@ func (p *findParser) name(word, glob string) test {
 	}
 }
 
-func (p *findParser) kind(letter string) test {
+func (p *findParser) typeTest(letter string) test {
 	want, ok := map[string]fs.FileMode{"f": 0, "d": fs.ModeDir, "l": fs.ModeSymlink}[letter]
 	p.selective = p.selective || letter != "f"
 	return func(v *visit, _ bool) truth {

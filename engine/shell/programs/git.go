@@ -43,23 +43,26 @@ const (
 	gitPicks = "-q|--quiet --continue --abort --skip --quit --no-edit -X|--strategy-option= --signoff --no-gpg-sign "
 )
 
-// gitReads holds the subcommands that only read, unless refine finds otherwise.
+// gitReads holds the subcommands that only read, unless their refine function finds otherwise.
 func gitReads() []program {
 	return []program{
-		{names: "status", options: `-bsvz -u|--untracked-files? --short --branch --long --porcelain? --verbose --ignored? --ignore-submodules? --show-stash --renames --no-renames --ahead-behind --no-ahead-behind --find-renames? --null --column? --no-column
-			-M?`},
+		{names: "status", options: `-bsvz -u|--untracked-files? --short --branch --long --porcelain? --verbose --ignored? --ignore-submodules?
+			--show-stash --renames --no-renames --ahead-behind --no-ahead-behind --find-renames? --null --column? --no-column -M?`},
 		{names: "log show whatchanged rev-list diff-tree", options: gitDiffs + gitRevisions + "--no-commit-id"},
-		{names: "diff diff-index diff-files", refine: gitDiffFiles, options: gitDiffs + "-q --cached --staged --merge-base --no-index --ours --theirs --base"},
+		{names: "diff diff-index diff-files", refine: gitDiffFiles,
+			options: gitDiffs + "-q --cached --staged --merge-base --no-index --ours --theirs --base"},
 		{names: "shortlog", options: gitRevisions + "-nse --numbered --summary --email --group="},
-		{names: "blame annotate", each: Stat, options: `-bcefklnpstw -CM? -L= --porcelain --line-porcelain --date= --show-email --show-name --show-number --color-lines --color-by-age --no-progress --first-parent --incremental --root --since= --abbrev? --ignore-rev= --contents=:read --ignore-revs-file=:read
-			--minimal --show-stats`},
-		{names: "grep", leading: true, refine: gitGrepFiles, options: `-#acEFGhHiIlLnopPqrvwWz -ABCm= -e=:script -f=:script,read --cached --untracked:loose
-			--no-index:loose --and --or --not --all-match --line-number --ignore-case --word-regexp --invert-match --count --name-only --heading
-			--break --files-with-matches --files-without-match --extended-regexp --fixed-strings --perl-regexp --only-matching --full-name
-			--column --color? --no-color --context= --max-depth= --max-count= --show-function --function-context --quiet
-			--after-context= --before-context= --exclude-standard --basic-regexp --text --null --threads=`},
-		{names: "ls-files", options: `-cdikmostuvz -x|--exclude= --cached --deleted --modified --others --ignored --stage --unmerged --directory --no-empty-directory --exclude-standard --error-unmatch --full-name --eol --format= --deduplicate --abbrev? --killed
-			-f -X|--exclude-from=:read --with-tree=`},
+		{names: "blame annotate", operandMode: Stat, options: `-bcefklnpstw -CM? -L= --porcelain --line-porcelain --date= --show-email --show-name
+			--show-number --color-lines --color-by-age --no-progress --first-parent --incremental --root --since= --abbrev? --ignore-rev=
+			--contents=:read --ignore-revs-file=:read --minimal --show-stats`},
+		{names: "grep", scriptFirst: true, refine: gitGrepFiles, options: `-#acEFGhHiIlLnopPqrvwWz -ABCm= -e=:script -f=:script,read --cached
+			--untracked:loose --no-index:loose --and --or --not --all-match --line-number --ignore-case --word-regexp --invert-match --count
+			--name-only --heading --break --files-with-matches --files-without-match --extended-regexp --fixed-strings --perl-regexp
+			--only-matching --full-name --column --color? --no-color --context= --max-depth= --max-count= --show-function --function-context
+			--quiet --after-context= --before-context= --exclude-standard --basic-regexp --text --null --threads=`},
+		{names: "ls-files", options: `-cdikmostuvz -x|--exclude= --cached --deleted --modified --others --ignored --stage --unmerged
+			--directory --no-empty-directory --exclude-standard --error-unmatch --full-name --eol --format= --deduplicate --abbrev? --killed -f
+			-X|--exclude-from=:read --with-tree=`},
 		{names: "ls-tree", options: "-dlrtz --long --name-only --name-status --full-name --full-tree --abbrev? --format="},
 		{names: "cat-file", options: "-epst --batch? --batch-check? --batch-all-objects -z --buffer --unordered"},
 		{names: "rev-parse", options: `-q --quiet --verify --short? --abbrev-ref? --symbolic --symbolic-full-name --show-toplevel --show-prefix
@@ -75,16 +78,18 @@ func gitReads() []program {
 		{names: "show-branch", options: "-ar --all --remotes --current --list --more? --merge-base --independent --topics --no-name --sha1-name"},
 		{names: "check-ref-format var", options: "--branch --normalize --allow-onelevel"},
 		{names: "check-ignore check-attr", options: "-anqvz --all --verbose --quiet --no-index --non-matching --stdin"},
-		{names: "hash-object", each: Read, options: "-t= -w:change --stdin --no-filters"},
-		{names: "branch", refine: changesWithOperands(0), options: gitRefs + `-aqrv --all --remotes --verbose --quiet --show-current --abbrev? --no-abbrev
-			-cCdDfmMt|--delete|--move|--copy|--force|--no-track|--unset-upstream:change --track?:change -u|--set-upstream-to=:change`},
-		{names: "tag", refine: changesWithOperands(0), options: gitRefs + "-n?:show -adf|--annotate|--delete|--force:change -m|--message=:change -F|--file=:read,change"},
+		{names: "hash-object", operandMode: Read, options: "-t= -w:change --stdin --no-filters"},
+		{names: "branch", refine: changesWithOperands(0), options: gitRefs + `-aqrv --all --remotes --verbose --quiet --show-current --abbrev?
+			--no-abbrev -cCdDfmMt|--delete|--move|--copy|--force|--no-track|--unset-upstream:change --track?:change -u|--set-upstream-to=:change`},
+		{names: "tag", refine: changesWithOperands(0),
+			options: gitRefs + "-n?:show -adf|--annotate|--delete|--force:change -m|--message=:change -F|--file=:read,change"},
 		{names: "symbolic-ref", refine: changesWithOperands(1), options: "-q --quiet --short"},
-		{names: "reflog", refine: verbs("show exists", "expire delete", ""), options: gitDiffs + gitRevisions},
+		{names: "reflog", refine: byVerb("show exists", "expire delete", ""), options: gitDiffs + gitRevisions},
 		{names: "stash", refine: gitStash, options: gitDiffs + gitRevisions + "-k --keep-index --include-untracked --index --staged --message="},
-		{names: "remote", refine: verbs("get-url", "add remove rm rename set-url", "show update prune set-head set-branches"), options: "-v --verbose --all --push"},
+		{names: "remote", refine: byVerb("get-url", "add remove rm rename set-url", "show update prune set-head set-branches"),
+			options: "-v --verbose --all --push"},
 		{names: "submodule", refine: gitSubmodule, options: "-q --quiet --cached --recursive"},
-		{names: "worktree", refine: verbs("list", "", "add move remove prune lock unlock repair"), options: "-vz --porcelain"},
+		{names: "worktree", refine: byVerb("list", "", "add move remove prune lock unlock repair"), options: "-vz --porcelain"},
 		{names: "config", refine: gitConfig, options: `-z -l|--list:show --get|--get-all|--get-regexp:show --local --global:user --show-origin
 			--show-scope --name-only --null --bool --int --type= --default= --add|--unset|--unset-all|--replace-all|--remove-section:change
 			--path --bool-or-int --fixed-value --includes`},
@@ -94,59 +99,63 @@ func gitReads() []program {
 func gitWrites() []program {
 	return []program{
 		{names: "add stage", options: `-AnNuv -f|--force --all --update --dry-run --verbose --intent-to-add --renormalize --chmod=
-			--ignore-errors --ignore-removal`, refine: gitTakesFiles},
-		{names: "commit", options: `-anqsv -m|--message= -F|--file=:read -C|--reuse-message= --all --amend --no-edit --allow-empty --allow-empty-message
-			--no-verify --quiet --signoff --author= --date= --fixup= --squash= --reset-author --trailer= --dry-run --no-gpg-sign -o|--only
-			-i|--include --verbose --cleanup= --short --porcelain`},
-		{names: "checkout switch", each: Create, options: `-dfmqt -bBcC|--create|--orphan= --detach --force --quiet --track? --no-track --ours --theirs --discard-changes
-			--force-create= --guess --no-guess --merge`},
-		{names: "restore", each: Create, options: "-qSW -s|--source= --staged --worktree --quiet --ours --theirs"},
+			--ignore-errors --ignore-removal`, refine: gitAdd},
+		{names: "commit", options: `-anqsv -m|--message= -F|--file=:read -C|--reuse-message= --all --amend --no-edit --allow-empty
+			--allow-empty-message --no-verify --quiet --signoff --author= --date= --fixup= --squash= --reset-author --trailer= --dry-run
+			--no-gpg-sign -o|--only -i|--include --verbose --cleanup= --short --porcelain`},
+		{names: "checkout switch", operandMode: Create, options: `-dfmqt -bBcC|--create|--orphan= --detach --force --quiet --track?
+			--no-track --ours --theirs --discard-changes --force-create= --guess --no-guess --merge`},
+		{names: "restore", operandMode: Create, options: "-qSW -s|--source= --staged --worktree --quiet --ours --theirs"},
 		{names: "reset", options: "-q --soft --mixed --hard --merge --keep --quiet"},
-		{names: "rm", each: Remove, options: "-fnqr --cached --force --dry-run --quiet --ignore-unmatch"},
+		{names: "rm", operandMode: Remove, options: "-fnqr --cached --force --dry-run --quiet --ignore-unmatch"},
 		{names: "mv", options: "-fknv --force --dry-run --verbose", refine: describeMove},
 		{names: "clean", options: "-dfqxX -e|--exclude= -n|--dry-run:show --force --quiet", refine: gitClean},
-		{names: "merge", options: gitPicks + "-m= --ff --no-ff --ff-only --squash --commit --no-commit --stat --no-stat --allow-unrelated-histories"},
+		{names: "merge", options: gitPicks + `-m= --ff --no-ff --ff-only --squash --commit --no-commit --stat --no-stat
+			--allow-unrelated-histories`},
 		{names: "rebase", options: gitPicks + "--onto= --root --autostash --autosquash --keep-base -x|--exec=:run"},
 		{names: "cherry-pick revert", options: gitPicks + "-nsx -m|--mainline= --no-commit --allow-empty --ff"},
-		{names: "apply", each: Read, refine: gitApply, options: "-3Rv -pC= --check|--stat|--numstat|--summary:show --apply:change --cached --index --3way --reverse --reject --verbose --whitespace= --ignore-whitespace --recount"},
+		{names: "apply", operandMode: Read, refine: gitApply, options: `-3Rv -pC= --check|--stat|--numstat|--summary:show --apply:change --cached
+			--index --3way --reverse --reject --verbose --whitespace= --ignore-whitespace --recount`},
 		{names: "init", options: "-q -b|--initial-branch= --quiet --bare", refine: gitInit},
 	}
 }
 
 var gitSubcommands = sync.OnceValue(func() map[string]*program {
-	return index([][]program{Reading: gitReads(), Writing: gitWrites()})
+	return indexByName([][]program{Reading: gitReads(), Writing: gitWrites()})
 })
 
 var gitOptions = sync.OnceValue(func() optionTable {
 	return compile("-Pv --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects -C=:into -c=:setting")
 })
 
-// These settings may be given with -c. Most others can name a program or a file.
-const gitHarmless = "color. user.name user.email core.quotepath core.abbrev core.autocrlf core.pager=cat init.defaultbranch advice. log.date diff.renames diff.noprefix commit.gpgsign=false"
+// gitHarmlessSettings lists the settings that may be given with -c. Most others can name a program or a file.
+const gitHarmlessSettings = `color. user.name user.email core.quotepath core.abbrev core.autocrlf core.pager=cat init.defaultbranch advice.
+	log.date diff.renames diff.noprefix commit.gpgsign=false`
 
 func describeGit(c *call) {
 	c.arguments = gitOptions().parse(c.words, true)
 	c.applyOptions()
 	git := &Git{Dir: ".", Position: len(c.words) - len(c.operands) + 1}
-	for _, dir := range c.values("into") {
-		git.Dir = under(git.Dir, dir)
+	for _, dir := range c.values(tagInto) {
+		git.Dir = joinUnlessAbsolute(git.Dir, dir)
 	}
-	for _, setting := range c.values("setting") {
-		if !slices.ContainsFunc(strings.Fields(gitHarmless), func(key string) bool {
+	for _, setting := range c.values(tagSetting) {
+		if !slices.ContainsFunc(strings.Fields(gitHarmlessSettings), func(key string) bool {
 			lower := strings.ToLower(setting)
 			return lower == key || strings.HasPrefix(lower, key+"=") || strings.HasSuffix(key, ".") && strings.HasPrefix(lower, key)
 		}) {
 			_, value, _ := strings.Cut(setting, "=")
-			c.runs(strings.TrimPrefix(value, "!"))
+			c.runsCommand(strings.TrimPrefix(value, "!"))
 		}
 	}
 	if len(c.operands) == 0 {
 		return
 	}
-	if slices.Contains(c.words, "--help") { // opens a viewer that the repository may choose
-		c.runs("")
+	if slices.Contains(c.words, "--help") { // This opens a viewer that the repository may choose.
+		c.runsCommand("")
 	}
-	git.Subcommand, c.Git = c.operands[0], git
+	git.Subcommand = c.operands[0]
+	c.Git = git
 	c.use(List, git.Dir)
 	row, ok := gitSubcommands()[git.Subcommand]
 	if IsUnknown(git.Subcommand) {
@@ -157,33 +166,36 @@ func describeGit(c *call) {
 		return
 	}
 	start := len(c.Accesses)
-	c.words, c.files = c.operands[1:], filesUnder{c.files, git.Dir}
+	c.words = c.operands[1:]
+	c.files = filesUnder{c.files, git.Dir}
 	c.apply(row)
-	git.Changes = git.Changes || c.has("change") || row.list == Writing && !c.has("show")
+	git.Changes = git.Changes || c.has(tagChange) || row.list == Writing && !c.has(tagShow)
 	for i := range c.Accesses[start:] {
 		access := &c.Accesses[start+i]
-		if access.Path = under(git.Dir, access.Path); access.From != "" {
-			access.From = under(git.Dir, access.From)
+		access.Path = joinUnlessAbsolute(git.Dir, access.Path)
+		if access.From != "" {
+			access.From = joinUnlessAbsolute(git.Dir, access.From)
 		}
 	}
 }
 
-func under(dir, path string) string {
+func joinUnlessAbsolute(dir, path string) string {
 	if dir == "." || filepath.IsAbs(path) || strings.HasPrefix(path, Home) {
 		return path
 	}
 	return dir + "/" + path
 }
 
+// filesUnder answers for a command that works in another directory, as with git -C.
 type filesUnder struct {
 	Files
 	dir string
 }
 
-func (f filesUnder) Exists(path string) bool { return f.Files.Exists(under(f.dir, path)) }
-func (f filesUnder) IsDir(path string) bool  { return f.Files.IsDir(under(f.dir, path)) }
+func (f filesUnder) Exists(path string) bool { return f.Files.Exists(joinUnlessAbsolute(f.dir, path)) }
+func (f filesUnder) IsDir(path string) bool  { return f.Files.IsDir(joinUnlessAbsolute(f.dir, path)) }
 
-// Given two paths of which one is outside the repository, git diff compares them as diff does.
+// gitDiffFiles reads the operands. Given two paths of which one is outside the repository, git diff compares them as diff does.
 func gitDiffFiles(c *call) {
 	for _, operand := range c.operands {
 		c.add(Access{Path: operand, Mode: Read, Tree: len(c.operands) == 2, NoFollow: true})
@@ -191,21 +203,22 @@ func gitDiffFiles(c *call) {
 }
 
 func gitGrepFiles(c *call) {
-	if c.Git.ReadsFiles = c.has("loose"); c.Git.ReadsFiles {
+	c.Git.ReadsFiles = c.has(tagLoose)
+	if c.Git.ReadsFiles {
 		c.useAll(Read, true, c.operands)
 	}
 }
 
-func gitTakesFiles(c *call) { c.Git.ReadsFiles = true }
+func gitAdd(c *call) { c.Git.ReadsFiles = true }
 
-// A patch may name any file, those that later run ungated too.
+// gitApply treats applying a patch as unlisted, since a patch may name any file, even one that later runs ungated.
 func gitApply(c *call) {
-	if !c.has("show") || c.has("change") {
+	if !c.has(tagShow) || c.has(tagChange) {
 		c.Subject = "git apply"
 	}
 }
 
-func gitClean(c *call) { c.Git.ReadsFiles = !c.has("show") }
+func gitClean(c *call) { c.Git.ReadsFiles = !c.has(tagShow) }
 
 func gitInit(c *call) {
 	if len(c.operands) == 0 {
@@ -214,17 +227,19 @@ func gitInit(c *call) {
 	c.useAll(Create, false, c.operands)
 }
 
+// changesWithOperands describes a subcommand that changes the repository when it has more than so many operands.
 func changesWithOperands(beyond int) func(*call) {
-	return func(c *call) { c.Git.Changes = len(c.operands) > beyond && !c.has("show") }
+	return func(c *call) { c.Git.Changes = len(c.operands) > beyond && !c.has(tagShow) }
 }
 
-// verbs sorts the second word of a subcommand. With none, or one not named, the subcommand lists.
-func verbs(reading, writing, unlisted string) func(*call) {
+// byVerb describes a subcommand by its next word, as in git remote add. With no such word, the subcommand only lists.
+func byVerb(reading, writing, unlisted string) func(*call) {
 	return func(c *call) {
 		switch {
 		case len(c.operands) == 0 || oneOf(reading, c.operands[0]):
 		case oneOf(unlisted, c.operands[0]):
-			c.Subject, c.Doubts = "git "+c.Git.Subcommand+" "+c.operands[0], nil
+			c.Subject = "git " + c.Git.Subcommand + " " + c.operands[0]
+			c.Doubts = nil
 			c.Network = c.Git.Subcommand == "remote"
 		case oneOf(writing+" drop write", c.operands[0]) || c.Git.Subcommand != "reflog":
 			c.Git.Changes = true
@@ -237,27 +252,32 @@ func verbs(reading, writing, unlisted string) func(*call) {
 
 func gitSubmodule(c *call) {
 	if len(c.operands) > 0 && c.operands[0] != "status" {
-		c.Subject, c.Doubts, c.Network = "git submodule", nil, true
+		c.Subject = "git submodule"
+		c.Doubts = nil
+		c.Network = true
 	}
 }
 
 func gitStash(c *call) {
 	c.Git.Changes = len(c.words) == 0 || !oneOf("list show", c.words[0])
-	c.Git.ReadsFiles = c.Git.Changes && slices.ContainsFunc(c.words, func(word string) bool { return oneOf("-u -a --include-untracked --all", word) })
+	takesUntracked := func(word string) bool { return oneOf("-u -a --include-untracked --all", word) }
+	c.Git.ReadsFiles = c.Git.Changes && slices.ContainsFunc(c.words, takesUntracked)
 	c.Git.Position++
 }
 
 func gitConfig(c *call) {
 	// Options end at the key, so `git config a.b --get` sets a.b.
 	optionsFirst := len(c.operands) == 0 || slices.Index(c.words, c.operands[0]) == len(c.words)-len(c.operands)
-	reads := optionsFirst && (c.has("show") || len(c.operands) == 1 && c.operands[0] != "edit") || len(c.words) > 0 && oneOf("get list", c.words[0])
-	if c.Git.Changes = !reads || c.has("change"); !c.Git.Changes {
+	reads := optionsFirst && (c.has(tagShow) || len(c.operands) == 1 && c.operands[0] != "edit") ||
+		len(c.words) > 0 && oneOf("get list", c.words[0])
+	c.Git.Changes = !reads || c.has(tagChange)
+	if !c.Git.Changes {
 		return
 	}
-	if c.has("user") {
+	if c.has(tagUser) {
 		c.use(Create, Home+"/.gitconfig")
 	}
-	if !c.has("user") || !optionsFirst {
+	if !c.has(tagUser) || !optionsFirst {
 		c.use(Create, ".git/config")
 	}
 }

@@ -14,13 +14,11 @@ import (
 //	-o=:write       tags follow a colon, with commas between them
 //	-#              a number, as in head -5
 //
-// The tags stat, list, read and write say what is done to the value, indirect
-// that names are read from it, and run that it is a command. The tags tree,
-// links and depth say how operands are walked. Others are a program's own.
+// tags.go says what each tag means.
 type option struct {
 	values   int
 	attached bool
-	tags     []string
+	tags     []optionTag
 }
 
 type optionTable map[string]option
@@ -31,7 +29,9 @@ func compile(table string) optionTable {
 		var o option
 		entry, tags, tagged := strings.Cut(entry, ":")
 		if tagged {
-			o.tags = strings.Split(tags, ",")
+			for tag := range strings.SplitSeq(tags, ",") {
+				o.tags = append(o.tags, optionTag(tag))
+			}
 		}
 		entry, o.attached = strings.CutSuffix(entry, "?")
 		names := strings.TrimRight(entry, "=")
@@ -49,19 +49,19 @@ func compile(table string) optionTable {
 	return options
 }
 
-// A given is an option as one command uses it.
-type given struct {
-	tags  []string
+// A givenOption is an option as one command uses it.
+type givenOption struct {
+	tags  []optionTag
 	value string // the last, if it takes two
 }
 
 type arguments struct {
-	options  []given
+	options  []givenOption
 	operands []string
 	unknown  []string
 }
 
-// The tables follow the GNU programs. Those of macOS differ in places.
+// gnu is true where the programs are GNU's, which the tables describe. Those of macOS differ in places.
 const gnu = runtime.GOOS != "darwin"
 
 func looksLikeOption(word string) bool {
@@ -83,7 +83,8 @@ func (t optionTable) parse(words []string, ordered bool) arguments {
 				a.operands = words
 				return a
 			}
-			a.operands, words = append(a.operands, word), words[1:]
+			a.operands = append(a.operands, word)
+			words = words[1:]
 		case word[1] == '-':
 			words = a.long(t, word, words[1:])
 		default:
@@ -102,11 +103,12 @@ func (a *arguments) long(t optionTable, word string, rest []string) []string {
 		a.unknown = append(a.unknown, name)
 		for full, candidate := range t {
 			if strings.HasPrefix(full, name) {
-				o.tags, o.values = append(o.tags, candidate.tags...), max(o.values, candidate.values)
+				o.tags = append(o.tags, candidate.tags...)
+				o.values = max(o.values, candidate.values)
 			}
 		}
 	}
-	return a.take(o, value, attached, rest)
+	return a.addOption(o, value, attached, rest)
 }
 
 func (a *arguments) short(t optionTable, word string, rest []string) []string {
@@ -120,37 +122,38 @@ func (a *arguments) short(t optionTable, word string, rest []string) []string {
 			continue
 		}
 		if o.values > 0 || o.attached {
-			return a.take(o, word[i+1:], i+1 < len(word), rest)
+			return a.addOption(o, word[i+1:], i+1 < len(word), rest)
 		}
-		a.take(o, "", false, nil)
+		a.addOption(o, "", false, nil)
 	}
 	return rest
 }
 
-func (a *arguments) take(o option, value string, attached bool, rest []string) []string {
+// addOption records an option, takes its values from rest, and returns the words that remain.
+func (a *arguments) addOption(o option, value string, attached bool, rest []string) []string {
 	count := o.values
 	if attached {
 		count--
 	}
 	for ; count > 0 && len(rest) > 0; count-- {
 		value, rest = rest[0], rest[1:]
-		// Should this version of the program take no value here, the word would be an option or an operand.
+		// If this version of the program took no value here, the word would be an option or an operand.
 		hidesPath := !gnu && len(value) > 1 && strings.Contains(value, "/")
 		if len(o.tags) == 0 && (hidesPath || looksLikeOption(value)) {
 			a.unknown = append(a.unknown, value)
 		}
 	}
 	if len(o.tags) > 0 {
-		a.options = append(a.options, given{o.tags, value})
+		a.options = append(a.options, givenOption{o.tags, value})
 	}
 	return rest
 }
 
-func (a *arguments) has(tag string) bool {
-	return slices.ContainsFunc(a.options, func(g given) bool { return slices.Contains(g.tags, tag) })
+func (a *arguments) has(tag optionTag) bool {
+	return slices.ContainsFunc(a.options, func(g givenOption) bool { return slices.Contains(g.tags, tag) })
 }
 
-func (a *arguments) values(tag string) []string {
+func (a *arguments) values(tag optionTag) []string {
 	var values []string
 	for _, g := range a.options {
 		if slices.Contains(g.tags, tag) {
@@ -161,7 +164,7 @@ func (a *arguments) values(tag string) []string {
 }
 
 // value returns the last value given with a tag.
-func (a *arguments) value(tag string) string {
+func (a *arguments) value(tag optionTag) string {
 	if values := a.values(tag); len(values) > 0 {
 		return values[len(values)-1]
 	}

@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// xxdSpelling keeps only the first letter of an option such as -ps, as xxd does.
-func xxdSpelling(words []string) []string {
+// normalizeXxd keeps only the first letter of an option such as -ps, as xxd does.
+func normalizeXxd(words []string) []string {
 	words = slices.Clone(words)
 	for i, word := range words {
 		if len(word) > 2 && word[0] == '-' && strings.IndexByte("abeEipru", word[1]) >= 0 {
@@ -18,23 +18,24 @@ func xxdSpelling(words []string) []string {
 	return words
 }
 
-// treeSpelling splits -Lo 1 file, since tree takes the values of a cluster from the words after it.
-func treeSpelling(words []string) (spelled []string) {
+// normalizeTree splits -Lo 1 file, since tree takes the values of a cluster from the words after it.
+func normalizeTree(words []string) (normalized []string) {
 	for len(words) > 0 {
 		word := words[0]
-		if words = words[1:]; looksLikeOption(word) && word[1] != '-' && !strings.ContainsAny(word, "0123456789") {
-			spelled, words = uncluster(spelled, word[1:], "HILPTo", words)
+		words = words[1:]
+		if looksLikeOption(word) && word[1] != '-' && !strings.ContainsAny(word, "0123456789") {
+			normalized, words = uncluster(normalized, word[1:], "HILPTo", words)
 		} else if looksLikeOption(word) && word[1] != '-' && strings.Trim(word, "-L0123456789") != "" {
-			spelled = append(spelled, "--"+word)
+			normalized = append(normalized, "--"+word)
 		} else {
-			spelled = append(spelled, word)
+			normalized = append(normalized, word)
 		}
 	}
-	return spelled
+	return normalized
 }
 
-// A program that expands a file also tries the name with a suffix.
-func withSuffixes(c *call) {
+// readSuffixedNames adds the names with a suffix that a decompressor also tries.
+func readSuffixedNames(c *call) {
 	for _, operand := range c.operands {
 		for _, suffix := range []string{".gz", ".z", "-gz", "-z", "_z", ".Z", ".bz2", ".xz"} {
 			if c.files.Exists(operand + suffix) {
@@ -44,21 +45,21 @@ func withSuffixes(c *call) {
 	}
 }
 
-func noOperands(c *call) {
+func describeHostname(c *call) {
 	if len(c.operands) > 0 {
 		c.doubt("with an operand, which changes the system")
 	}
 }
 
-func dateOperands(c *call) {
+func describeDate(c *call) {
 	for _, operand := range c.operands {
-		if !strings.HasPrefix(operand, "+") && (c.final || !IsUnknown(operand)) {
+		if !strings.HasPrefix(operand, "+") && (c.atRunTime || !IsUnknown(operand)) {
 			c.doubt("with an operand that sets the clock")
 		}
 	}
 }
 
-func manualPages(c *call) {
+func describeMan(c *call) {
 	for _, page := range c.operands {
 		if strings.Contains(page, "/") {
 			c.doubt("on a file, which may name other files")
@@ -66,28 +67,33 @@ func manualPages(c *call) {
 	}
 }
 
-func pagerCommands(c *call) {
+func describePager(c *call) {
 	for _, operand := range c.operands {
 		if strings.HasPrefix(operand, "+") && strings.Trim(operand, "+0123456789FG") != "" {
-			c.runs("")
+			c.runsCommand("")
 		}
 	}
 }
 
+// inputThenOutput describes a program that reads its first operand and writes its second.
 func inputThenOutput(c *call) {
 	for i, operand := range c.operands {
-		c.use([]Mode{Read, Write}[min(i, 1)], operand)
+		if i == 0 {
+			c.use(Read, operand)
+		} else {
+			c.use(Write, operand)
+		}
 	}
 }
 
-func textIfTagged(c *call) {
-	if c.has("text") {
+func describeShuf(c *call) {
+	if c.has(tagText) {
 		c.Accesses = c.Accesses[:0]
 		c.applyOptions()
 	}
 }
 
-func responseFiles(c *call) {
+func describeStrings(c *call) {
 	for _, word := range c.words {
 		if strings.HasPrefix(word, "@") {
 			c.doubt("with arguments taken from a file")
@@ -95,25 +101,25 @@ func responseFiles(c *call) {
 	}
 }
 
-// Even without -r, diff opens the files of a directory, through links too.
-func compareTrees(c *call) {
+// describeDiff reads the operands as trees. Even without -r, diff opens the files of a directory, through links too.
+func describeDiff(c *call) {
 	depth := 1
-	if c.has("tree") {
+	if c.has(tagTree) {
 		depth = 0
 	}
 	for _, operand := range c.operands {
-		c.add(Access{Path: operand, Mode: Read, Tree: true, Depth: depth, Links: !c.has("nolinks")})
+		c.add(Access{Path: operand, Mode: Read, Tree: true, Depth: depth, Links: !c.has(tagNoLinks)})
 	}
 }
 
-func readIfFollowing(c *call) {
+func describeFile(c *call) {
 	for _, operand := range c.operands {
-		c.add(Access{Path: operand, Mode: Read, NoFollow: !c.has("follow")})
+		c.add(Access{Path: operand, Mode: Read, NoFollow: !c.has(tagFollow)})
 	}
 }
 
-func statIfTagged(c *call) {
-	if c.has("entry") {
+func describeLs(c *call) {
+	if c.has(tagEntry) {
 		c.Accesses = nil
 		for _, operand := range c.operands {
 			c.use(Stat, operand)
@@ -121,9 +127,9 @@ func statIfTagged(c *call) {
 	}
 }
 
-func keepOperandLinks(c *call) {
+func describeDu(c *call) {
 	for i := range c.Accesses {
-		c.Accesses[i].NoFollow = c.Accesses[i].Mode == List && !c.has("follow")
+		c.Accesses[i].NoFollow = c.Accesses[i].Mode == List && !c.has(tagFollow)
 	}
 }
 
@@ -133,7 +139,7 @@ var jqModules = sync.OnceValue(func() *regexp.Regexp {
 
 func describeJq(c *call) {
 	text, _ := c.script()
-	if c.has("file") {
+	if c.has(tagFile) {
 		c.use(Read, text)
 		var ok bool
 		if text, ok = c.files.Script(text); !ok {
@@ -145,7 +151,7 @@ func describeJq(c *call) {
 	}
 	for _, operand := range c.operands {
 		// Operands are text only after --args, so one that names a file still counts.
-		if !c.has("text") || c.files.Exists(operand) {
+		if !c.has(tagText) || c.files.Exists(operand) {
 			c.use(Read, operand)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// sedSpelling attaches the suffix that the sed of macOS takes as a word of its own.
-func sedSpelling(words []string) []string {
+// normalizeSed attaches the suffix that the sed of macOS takes as a word of its own.
+func normalizeSed(words []string) []string {
 	if i := slices.Index(words, "-i"); !gnu && i >= 0 && i+1 < len(words) {
 		return slices.Concat(words[:i], []string{"-i" + words[i+1]}, words[i+2:])
 	}
@@ -16,9 +16,9 @@ func sedSpelling(words []string) []string {
 
 func describeSed(c *call) {
 	c.useAll(Read, false, c.operands)
-	if c.has("inplace") {
+	if c.has(tagInPlace) {
 		c.useAll(Create, false, c.operands)
-		suffix := c.value("inplace")
+		suffix := c.value(tagInPlace)
 		if strings.ContainsAny(suffix, "*/"+string(filepath.Separator)) {
 			c.doubt("with a backup that may land elsewhere")
 		}
@@ -28,7 +28,7 @@ func describeSed(c *call) {
 			}
 		}
 	}
-	text, whole := c.script()
+	text, isKnown := c.script()
 	text = strings.ReplaceAll(text, Unknown, "1")
 	// Implementations differ on whether a delimiter inside [...] ends a pattern, so both readings count.
 	understood := false
@@ -40,21 +40,21 @@ func describeSed(c *call) {
 		}
 		understood = understood || ok
 		for _, access := range script.accesses {
-			if !whole {
+			if !isKnown {
 				access.Path = Unknown
 			}
 			c.add(access)
 		}
 		for _, line := range script.lines {
-			c.runs(line)
+			c.runsCommand(line)
 		}
 	}
-	if !understood && whole {
+	if !understood && isKnown {
 		c.doubt("with a script that is not understood")
 	}
 }
 
-// A sedScript is read only to find the commands that reach past the stream: r, w and e.
+// A sedScript is parsed only to find the commands that read files, write files or run programs: r, w and e.
 type sedScript struct {
 	rest     string
 	brackets bool
@@ -62,6 +62,7 @@ type sedScript struct {
 	lines    []string
 }
 
+// commands parses the whole script, and reports whether it was understood.
 func (s *sedScript) commands() bool {
 	for s.skip(" \t\n\r;"); s.rest != ""; s.skip(" \t\n\r;") {
 		if !s.addresses() || s.rest == "" || !s.command(s.next()) {
@@ -80,7 +81,7 @@ func (s *sedScript) addresses() bool {
 		case !strings.HasPrefix(s.rest, "/"):
 			return true
 		}
-		if !s.delimited(s.next(), s.brackets) {
+		if !s.skipDelimited(s.next(), s.brackets) {
 			return false
 		}
 		s.skip(" \tIM")
@@ -96,7 +97,7 @@ func (s *sedScript) command(name byte) bool {
 		s.until("\n")
 	case ':', 'b', 't', 'T', 'v':
 		s.skip(" \t")
-		return !strings.Contains(s.until("; \t\r\n"), "#") // which starts a comment only for some
+		return !strings.Contains(s.until("; \t\r\n"), "#") // Only some implementations start a comment there.
 	case 'a', 'i', 'c':
 		for line := s.until("\n"); (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 && s.rest != ""; line = s.until("\n") {
 			s.next()
@@ -116,7 +117,7 @@ func (s *sedScript) command(name byte) bool {
 }
 
 func (s *sedScript) substitution(name, delimiter byte) bool {
-	if !s.delimited(delimiter, s.brackets && name == 's') || !s.delimited(delimiter, false) {
+	if !s.skipDelimited(delimiter, s.brackets && name == 's') || !s.skipDelimited(delimiter, false) {
 		return false
 	}
 	for name == 's' && s.rest != "" && strings.IndexByte(" \tgpiImM0123456789ew", s.rest[0]) >= 0 {
@@ -130,8 +131,8 @@ func (s *sedScript) substitution(name, delimiter byte) bool {
 	return true
 }
 
-// delimited skips past the next unescaped delimiter.
-func (s *sedScript) delimited(delimiter byte, brackets bool) bool {
+// skipDelimited skips past the next unescaped delimiter.
+func (s *sedScript) skipDelimited(delimiter byte, brackets bool) bool {
 	for s.rest != "" {
 		switch char := s.next(); {
 		case char == delimiter:

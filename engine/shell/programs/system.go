@@ -12,43 +12,44 @@ const Home = Unknown + "home"
 
 func systemPrograms() []program {
 	return []program{
-		{names: "top htop w pgrep pidof pstree netstat lsof lscpu lsblk vmstat iostat", inert: true},
-		{names: "who", each: Read, options: "-abdHlmpqrstTuw --all --boot --heading --count"},
-		{names: "ps", inert: true, refine: describePs},
+		{names: "top htop w pgrep pidof pstree netstat lsof lscpu lsblk vmstat iostat", noFileArguments: true},
+		{names: "who", operandMode: Read, options: "-abdHlmpqrstTuw --all --boot --heading --count"},
+		{names: "ps", noFileArguments: true, refine: describePs},
 		{names: "ss", options: "-046aeilmnoprstuwxH --all --listening --numeric --processes --tcp --udp"},
-		{names: "ifconfig", options: "-asv", network: true, refine: oneInterface},
+		{names: "ifconfig", options: "-asv", network: true, refine: describeIfconfig},
 		{names: "ping ping6", options: "-46aADnqv -ciIstwW=", network: true},
 		{names: "dig", options: "-46 -bcpqtx=", network: true},
-		{names: "host nslookup traceroute", inert: true, network: true},
-		{names: "ssh", options: "-46CnNqtTv -lp= -i=:read", ordered: true, network: true, refine: describeSSH},
+		{names: "host nslookup traceroute", noFileArguments: true, network: true},
+		{names: "ssh", options: "-46CnNqtTv -lp= -i=:read", optionsFirst: true, network: true, refine: describeSSH},
 		{names: "scp", options: "-46BCpqv -r:tree,links -lP= -i=:read", network: true, refine: describeScp},
-		{names: "curl", network: true, refine: describeCurl, options: `-046fgGiIkLNsSvV#  -AemruxXyYC= -H|--header=:data
-			-d|--data|--data-ascii|--data-binary|--data-urlencode|--json=:data -F|--form=:form -w|--write-out=:data,report -T|--upload-file=:read,glob
-			-o|--output=:write,glob -D|--dump-header=:write -c|--cookie-jar=:write -b|--cookie=:cookie -O|--remote-name:save --cacert=:read
-			--url=:url --data-raw= --request= --user= --user-agent= --referer= --proxy= --noproxy= --range= --max-time= --connect-timeout=
-			--retry= --retry-delay= --max-redirs= --resolve= --limit-rate= --silent --show-error --fail --fail-with-body --location --head
-			--include --insecure --verbose --compressed --get --globoff --no-buffer --no-progress-meter --progress-bar --http1.1 --http2
-			--create-dirs --ipv4 --ipv6 --tlsv1.2`},
+		{names: "curl", network: true, refine: describeCurl, options: `-046fgGiIkLNsSvV# -AemruxXyYC= -H|--header=:data
+			-d|--data|--data-ascii|--data-binary|--data-urlencode|--json=:data -F|--form=:form -w|--write-out=:data,report
+			-T|--upload-file=:read,glob -o|--output=:write,glob -D|--dump-header=:write -c|--cookie-jar=:write -b|--cookie=:cookie
+			-O|--remote-name:save --cacert=:read --url=:url --data-raw= --request= --user= --user-agent= --referer= --proxy= --noproxy= --range=
+			--max-time= --connect-timeout= --retry= --retry-delay= --max-redirs= --resolve= --limit-rate= --silent --show-error --fail
+			--fail-with-body --location --head --include --insecure --verbose --compressed --get --globoff --no-buffer --no-progress-meter
+			--progress-bar --http1.1 --http2 --create-dirs --ipv4 --ipv6 --tlsv1.2`},
 		{names: "wget", network: true, refine: describeWget, options: `-46cNqSv -n= -tTU= -O|--output-document=:write,named
 			-o|--output-file=:write -P|--directory-prefix=:into --spider:named --post-file=:read --post-data= --header= --method= --tries=
 			--timeout= --user-agent= --quiet --continue --no-verbose --no-clobber --server-response --no-check-certificate --show-progress`},
 	}
 }
 
-// The e of "ps axe" shows each process's environment, the console's included.
+// describePs looks for the e of "ps axe", which shows each process's environment, the console's included.
 func describePs(c *call) {
 	for i, word := range c.words {
 		isValue := i > 0 && strings.ContainsAny(c.words[i-1][max(0, len(c.words[i-1])-1):], "oOCuUgGpk") &&
 			(strings.HasPrefix(c.words[i-1], "-") || strings.Contains(word, ","))
 		isValue = isValue || i > 0 && oneOf("--sort --format --user", c.words[i-1])
-		bsd := !strings.HasPrefix(word, "-") && !isValue || !strings.HasPrefix(word, "--") && strings.HasPrefix(word, "-") && strings.Contains(word, "x")
+		bsd := !strings.HasPrefix(word, "-") && !isValue ||
+			!strings.HasPrefix(word, "--") && strings.HasPrefix(word, "-") && strings.Contains(word, "x")
 		if bsd && strings.Contains(word, "e") || word == "-E" || strings.Contains(word, "environ") {
 			c.doubt("so that it shows the environment of other processes")
 		}
 	}
 }
 
-func oneInterface(c *call) {
+func describeIfconfig(c *call) {
 	if len(c.operands) > 1 {
 		c.doubt("with operands that change an interface")
 	}
@@ -68,7 +69,7 @@ func describeScp(c *call) {
 		switch {
 		case remote && !strings.Contains(host, "/"):
 		case i < len(c.operands)-1:
-			c.useAll(Read, c.has("tree"), c.operands[i:i+1])
+			c.useAll(Read, c.has(tagTree), c.operands[i:i+1])
 		default:
 			c.use(Create, operand)
 			c.doubt("so that another machine chooses what is written")
@@ -77,12 +78,12 @@ func describeScp(c *call) {
 }
 
 func describeCurl(c *call) {
-	for _, data := range c.values("data") {
+	for _, data := range c.values(tagData) {
 		if before, file, ok := strings.Cut(data, "@"); ok && !strings.ContainsAny(before, `=:"{`) {
 			c.use(Read, file)
 		}
 	}
-	for _, field := range c.values("form") {
+	for _, field := range c.values(tagForm) {
 		if at := strings.IndexAny(field, "@<"); at > 0 && field[at-1] == '=' {
 			file, rest, _ := strings.Cut(field[at+1:], ";")
 			c.use(Read, file)
@@ -91,39 +92,39 @@ func describeCurl(c *call) {
 			c.Indirect = true
 		}
 	}
-	for _, cookie := range c.values("cookie") {
+	for _, cookie := range c.values(tagCookie) {
 		if !strings.Contains(cookie, "=") {
 			c.use(Read, cookie)
 		}
 	}
-	for _, format := range c.values("report") {
+	for _, format := range c.values(tagReport) {
 		if strings.Contains(format, "%output") || strings.HasPrefix(format, "@") {
 			c.doubt("with a report format that may write files")
 		}
 	}
-	for _, name := range c.values("glob") {
+	for _, name := range c.values(tagGlob) {
 		if strings.ContainsAny(name, "{[#") {
 			c.doubt("with a pattern for a file name")
 		}
 	}
-	for _, address := range append(c.values("url"), c.operands...) {
-		c.webAddress(address)
-		if c.has("save") {
-			c.use(Create, remoteName(address))
+	for _, address := range append(c.values(tagURL), c.operands...) {
+		c.checkWebAddress(address)
+		if c.has(tagSave) {
+			c.use(Create, downloadName(address))
 		}
 	}
 }
 
 func describeWget(c *call) {
 	for _, address := range c.operands {
-		c.webAddress(address)
-		if !c.has("named") {
-			c.use(Create, cmp.Or(c.value("into"), ".")+"/"+remoteName(address))
+		c.checkWebAddress(address)
+		if !c.has(tagNamed) {
+			c.use(Create, cmp.Or(c.value(tagInto), ".")+"/"+downloadName(address))
 		}
 	}
 }
 
-func (c *call) webAddress(address string) {
+func (c *call) checkWebAddress(address string) {
 	scheme, rest, _ := strings.Cut(address, ":")
 	switch scheme = strings.ToLower(scheme); {
 	case scheme == "file":
@@ -137,7 +138,7 @@ func (c *call) webAddress(address string) {
 	}
 }
 
-func remoteName(address string) string {
+func downloadName(address string) string {
 	if parsed, err := url.Parse(address); err == nil && strings.Trim(parsed.Path, "/.") != "" {
 		return path.Base(parsed.Path)
 	}

@@ -7,8 +7,9 @@ import (
 )
 
 // Blocked names the programs that are always refused.
-const Blocked = `sudo su doas pkexec runuser bash sh dash ash rbash zsh ksh mksh csh tcsh fish busybox toybox screen tmux nc ncat netcat telnet
-	nmap dd mkfs mount umount shutdown reboot halt poweroff passwd chpasswd useradd userdel usermod groupadd groupdel eval exec source .`
+const Blocked = `sudo su doas pkexec runuser bash sh dash ash rbash zsh ksh mksh csh tcsh fish busybox toybox screen tmux
+	nc ncat netcat telnet nmap dd mkfs mount umount shutdown reboot halt poweroff passwd chpasswd
+	useradd userdel usermod groupadd groupdel eval exec source .`
 
 // Family drops from a program's name what does not make it another program: its
 // directory, case, version and extension, as in python3.12 and mkfs.ext4.
@@ -25,8 +26,9 @@ func Family(name string) string {
 
 // IsLauncher reports whether an unlisted program exists to start one that its arguments name.
 func IsLauncher(name string) bool {
-	return oneOf(`setsid watch flock chroot unshare nsenter strace ltrace ionice taskset chrt setarch prlimit setpriv script parallel
-		entr unbuffer caffeinate xvfb-run fakeroot systemd-run sg newgrp ld-linux-x ld-linux-aarch ld.so`, strings.TrimSuffix(Family(name), "86-64.so"))
+	const launchers = `setsid watch flock chroot unshare nsenter strace ltrace ionice taskset chrt setarch prlimit setpriv script parallel
+		entr unbuffer caffeinate xvfb-run fakeroot systemd-run sg newgrp ld-linux-x ld-linux-aarch ld.so`
+	return oneOf(launchers, strings.TrimSuffix(Family(name), "86-64.so"))
 }
 
 func isInterpreter(name string) bool {
@@ -74,21 +76,21 @@ type Toolchain struct {
 	Companions []string
 	// Read and Write are directories under the home directory. "A|B" is the variable A if that is set, else B.
 	Read, Write []string
-	// online are the subcommands that fetch.
-	online string
+	// onlineSubcommands lists the subcommands that use the network.
+	onlineSubcommands string
 }
 
 var toolchains = []Toolchain{
-	{names: "go gofmt golangci-lint staticcheck", Companions: []string{"go"}, online: "get install mod",
+	{names: "go gofmt golangci-lint staticcheck", Companions: []string{"go"}, onlineSubcommands: "get install mod",
 		Read:  []string{"GOROOT|", ".config/go"},
 		Write: []string{"GOCACHE|.cache/go-build", "GOMODCACHE|go/pkg"}},
-	{names: "npm npx yarn pnpm", Companions: []string{"node"}, online: "install i ci add update outdated audit view publish",
+	{names: "npm npx yarn pnpm", Companions: []string{"node"}, onlineSubcommands: "install i ci add update outdated audit view publish",
 		Write: []string{".npm"}},
 	{names: "node tsc eslint prettier jest vitest", Companions: []string{"node"}},
-	{names: "cargo rustc rustfmt", online: "fetch add install update search publish",
+	{names: "cargo rustc rustfmt", onlineSubcommands: "fetch add install update search publish",
 		Read: []string{"RUSTUP_HOME|.rustup", ".cargo/bin"}, Write: []string{".cargo/registry", ".cargo/git"}},
 	{names: "python pytest ruff mypy", Read: []string{".local/lib", ".pyenv", "VIRTUAL_ENV|"}},
-	{names: "pip uv poetry", Companions: []string{"python3"}, online: "install download add sync lock pip",
+	{names: "pip uv poetry", Companions: []string{"python3"}, onlineSubcommands: "install download add sync lock pip",
 		Read: []string{".local/lib", ".pyenv"}, Write: []string{".cache/pip", ".cache/uv"}},
 	{names: "mvn", Read: []string{"JAVA_HOME|"}, Write: []string{".m2/repository"}},
 	{names: "gradle gradlew", Read: []string{"JAVA_HOME|"}, Write: []string{".gradle/caches", ".gradle/wrapper"}},
@@ -100,5 +102,5 @@ func ToolchainOf(args []string) (toolchain Toolchain, online bool) {
 	if i := slices.IndexFunc(toolchains, func(t Toolchain) bool { return oneOf(t.names, family) }); i >= 0 {
 		toolchain = toolchains[i]
 	}
-	return toolchain, len(args) > 1 && oneOf(toolchain.online, args[1]) || oneOf("gh glab kubectl aws gcloud az rsync http", family)
+	return toolchain, len(args) > 1 && oneOf(toolchain.onlineSubcommands, args[1]) || oneOf("gh glab kubectl aws gcloud az rsync http", family)
 }

@@ -27,8 +27,8 @@ func IsHarmless(name, value string) bool {
 		LS_COLORS GREP_COLORS JQ_COLORS TIME_STYLE QUOTING_STYLE BLOCK_SIZE GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS SOURCE_DATE_EPOCH`, name))
 }
 
-// steering holds the beginnings of the variables that give a program further options, files or commands.
-var steering = [...]struct{ programs, prefixes string }{
+// controlVariables lists the prefixes of the variables that give a program further options, files or commands.
+var controlVariables = [...]struct{ programs, prefixes string }{
 	{"git", "GIT_ HOME XDG_ EDITOR VISUAL PAGER SSH_"},
 	{"tar gzip gunzip zcat xz unxz bzip2", "TAR_ TAPE GZIP XZ_ BZIP"},
 	{"zip unzip zipinfo", "ZIP UNZIP"},
@@ -43,7 +43,7 @@ var steering = [...]struct{ programs, prefixes string }{
 
 // Steers reports whether a variable is known to change what a listed program does.
 func Steers(program, name string) bool {
-	for _, row := range steering {
+	for _, row := range controlVariables {
 		if oneOf(row.programs, program) && hasPrefixIn(row.prefixes, name) {
 			return true
 		}

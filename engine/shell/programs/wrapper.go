@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A Wrapper does nothing but run another command. The shell plays its part
-// itself, so that the inner command meets the same checks as any other.
+// A Wrapper is a program that does nothing but run another command. The shell emulates it, so that the inner command gets the
+// same checks as any other.
 type Wrapper struct {
 	// Command is empty for an env that only prints.
 	Command []string
@@ -24,7 +24,7 @@ type Wrapper struct {
 // A Batch says how xargs turns its input into commands.
 type Batch struct {
 	File string
-	// Delimiter ends each item; if empty, blanks do, and quotes are honoured.
+	// Delimiter ends each item. If it is empty, blanks do, and quotes are honoured.
 	Delimiter string
 	// Replace, if set, stands for the item in a command that runs once for each line.
 	Replace                   string
@@ -34,40 +34,43 @@ type Batch struct {
 
 func wrappers() []program {
 	return []program{
-		{names: "env", ordered: true, showsEnv: true, refine: describeEnv,
+		{names: "env", optionsFirst: true, showsEnv: true, refine: describeEnv,
 			options: "-i|--ignore-environment:clear -u|--unset=:unset -C|--chdir=:into -S|--split-string=:run"},
-		{names: "timeout", ordered: true, leading: true, refine: describeTimeout,
+		{names: "timeout", optionsFirst: true, scriptFirst: true, refine: describeTimeout,
 			options: "-v -k|--kill-after= -s|--signal= --foreground --preserve-status --verbose"},
-		{names: "nice", ordered: true, refine: plainWrapper, options: "-# -n|--adjustment="},
-		{names: "nohup", ordered: true, refine: plainWrapper},
-		{names: "time", ordered: true, refine: plainWrapper, options: "-p"},
-		{names: "stdbuf", ordered: true, refine: plainWrapper, options: "-i|--input= -o|--output= -e|--error="},
-		{names: "xargs", ordered: true, refine: describeXargs, options: `-0|--null:null -d|--delimiter=:delimiter -a|--arg-file=:read
+		{names: "nice", optionsFirst: true, refine: describeWrapper, options: "-# -n|--adjustment="},
+		{names: "nohup", optionsFirst: true, refine: describeWrapper},
+		{names: "time", optionsFirst: true, refine: describeWrapper, options: "-p"},
+		{names: "stdbuf", optionsFirst: true, refine: describeWrapper, options: "-i|--input= -o|--output= -e|--error="},
+		{names: "xargs", optionsFirst: true, refine: describeXargs, options: `-0|--null:null -d|--delimiter=:delimiter -a|--arg-file=:read
 			-I=:replace -i|--replace?:replace -n|--max-args=:items -L|--max-lines=:lines -P|--max-procs=:procs -s|--max-chars=
 			-r|--no-run-if-empty:skip -t|--verbose:trace -x|--exit`},
 	}
 }
 
-func plainWrapper(c *call) {
+func describeWrapper(c *call) {
 	if len(c.operands) > 0 {
 		c.Wrapper = &Wrapper{Command: c.operands}
 	}
 }
 
 func describeEnv(c *call) {
-	w := &Wrapper{Command: c.operands, Dir: c.value("into"), Clear: c.has("clear"), Unset: c.values("unset")}
+	w := &Wrapper{Command: c.operands, Dir: c.value(tagInto), Clear: c.has(tagClear), Unset: c.values(tagUnset)}
 	if len(w.Command) > 0 && w.Command[0] == "-" {
-		w.Clear, w.Command = true, w.Command[1:]
+		w.Clear = true
+		w.Command = w.Command[1:]
 	}
 	for len(w.Command) > 0 && strings.Contains(w.Command[0], "=") {
-		w.Set, w.Command = append(w.Set, w.Command[0]), w.Command[1:]
+		w.Set = append(w.Set, w.Command[0])
+		w.Command = w.Command[1:]
 	}
 	c.use(List, w.Dir)
 	c.Wrapper = w
 }
 
 func describeTimeout(c *call) {
-	if plainWrapper(c); c.Wrapper == nil {
+	describeWrapper(c)
+	if c.Wrapper == nil {
 		return
 	}
 	number, unit := c.first[0], time.Second
@@ -84,23 +87,23 @@ func describeTimeout(c *call) {
 }
 
 func describeXargs(c *call) {
-	number := func(tag string) int {
+	number := func(tag optionTag) int {
 		n, _ := strconv.Atoi(c.value(tag))
 		return n
 	}
-	batch := &Batch{File: c.value("read"), Delimiter: c.value("delimiter"), SkipEmpty: c.has("skip"), Trace: c.has("trace"),
-		MaxItems: number("items"), MaxLines: number("lines"), Procs: number("procs")}
+	batch := &Batch{File: c.value(tagRead), Delimiter: c.value(tagDelimiter), SkipEmpty: c.has(tagSkip), Trace: c.has(tagTrace),
+		MaxItems: number(tagItems), MaxLines: number(tagLines), Procs: number(tagProcs)}
 	if escaped, ok := map[string]string{`\n`: "\n", `\t`: "\t", `\0`: "\x00"}[batch.Delimiter]; ok {
 		batch.Delimiter = escaped
 	}
-	if c.has("null") {
+	if c.has(tagNull) {
 		batch.Delimiter = "\x00"
 	}
 	if len(batch.Delimiter) > 1 {
 		c.doubt("with a delimiter that is not understood")
 	}
-	if c.has("replace") {
-		batch.Replace = cmp.Or(c.value("replace"), "{}")
+	if c.has(tagReplace) {
+		batch.Replace = cmp.Or(c.value(tagReplace), "{}")
 	}
 	c.Wrapper = &Wrapper{Command: c.operands, Batch: batch}
 	if len(c.operands) == 0 {

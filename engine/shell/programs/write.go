@@ -6,34 +6,35 @@ import (
 	"strings"
 )
 
-const placing = `-t|--target-directory=:into -T|--no-target-directory:onto -b|--backup?:backup -f|--force -i|--interactive -v|--verbose `
+const placementOptions = `-t|--target-directory=:into -T|--no-target-directory:onto -b|--backup?:backup -f|--force -i|--interactive
+	-v|--verbose `
 
 func writers() []program {
 	return []program{
-		{names: "cp", refine: describeCopy, options: placing + `-nupx -dP|--no-dereference:keep -r|-R|--recursive:tree,keep
+		{names: "cp", refine: describeCopy, options: placementOptions + `-nupx -dP|--no-dereference:keep -r|-R|--recursive:tree,keep
 			-a|--archive:tree,keep -L|--dereference:links -H:follow -l|--link:hard -s|--symbolic-link:soft --parents:parents --no-clobber
 			--update? --preserve? --no-preserve= --reflink? --sparse= --remove-destination --one-file-system`},
-		{names: "mv", refine: describeMove, options: placing + "-nu --no-clobber --update?"},
-		{names: "ln", refine: describeLink, options: placing + "-s|--symbolic:soft -r|--relative:relative -n|--no-dereference:plain"},
-		{names: "install", refine: describeInstall, options: placing + "-cCDp -m|--mode= -d|--directory:directories"},
-		{names: "rm", each: Remove, options: `-dfiIv -r|-R|--recursive:tree --force --dir --verbose --interactive? --one-file-system
+		{names: "mv", refine: describeMove, options: placementOptions + "-nu --no-clobber --update?"},
+		{names: "ln", refine: describeLink, options: placementOptions + "-s|--symbolic:soft -r|--relative:relative -n|--no-dereference:plain"},
+		{names: "install", refine: describeInstall, options: placementOptions + "-cCDp -m|--mode= -d|--directory:directories"},
+		{names: "rm", operandMode: Remove, options: `-dfiIv -r|-R|--recursive:tree --force --dir --verbose --interactive? --one-file-system
 			--preserve-root? --no-preserve-root`},
-		{names: "unlink", each: Remove},
-		{names: "rmdir", each: Remove, refine: removeParents, options: "-v -p|--parents:parents --verbose --ignore-fail-on-non-empty"},
-		{names: "mkdir", each: Create, options: "-pv -m|--mode= --parents --verbose"},
+		{names: "unlink", operandMode: Remove},
+		{names: "rmdir", operandMode: Remove, refine: removeParents, options: "-v -p|--parents:parents --verbose --ignore-fail-on-non-empty"},
+		{names: "mkdir", operandMode: Create, options: "-pv -m|--mode= --parents --verbose"},
 		{names: "mktemp", refine: describeTemporary, options: "-dqu -t:system -p=:into --tmpdir?:into --suffix= --directory --quiet --dry-run"},
-		{names: "touch", each: Alter, options: "-acfhm -t= -d|--date= -r|--reference=:stat --no-create --time="},
-		{names: "truncate", each: Create, options: "-co -s|--size= -r|--reference=:stat --no-create"},
-		{names: "tee", each: Write, options: "-aip --append --ignore-interrupts --output-error?"},
-		{names: "chmod", each: Alter, leading: true, prepare: modeAsOperand, options: `-cfv -R|--recursive:tree
+		{names: "touch", operandMode: Alter, options: "-acfhm -t= -d|--date= -r|--reference=:stat --no-create --time="},
+		{names: "truncate", operandMode: Create, options: "-co -s|--size= -r|--reference=:stat --no-create"},
+		{names: "tee", operandMode: Write, options: "-aip --append --ignore-interrupts --output-error?"},
+		{names: "chmod", operandMode: Alter, scriptFirst: true, normalize: normalizeChmod, options: `-cfv -R|--recursive:tree
 			--reference=:stat,script --changes --silent --quiet --verbose --preserve-root --no-preserve-root`},
-		{names: "chown chgrp", each: Alter, leading: true, options: `-cfhvP -R|--recursive:tree -HL:links --reference=:stat,script
+		{names: "chown chgrp", operandMode: Alter, scriptFirst: true, options: `-cfhvP -R|--recursive:tree -HL:links --reference=:stat,script
 			--from= --changes --silent --quiet --verbose --no-dereference --preserve-root --no-preserve-root`},
 		{names: "split", refine: describeSplit, options: `-dex -a|--suffix-length= -b|--bytes= -C|--line-bytes= -l|--lines=
 			-n|--number= --numeric-suffixes? --additional-suffix=:suffix --filter=:run --verbose`},
 		{names: "gzip gunzip bzip2 bunzip2 xz unxz", refine: describeCompress, options: `-#fnqv -c|--stdout|--to-stdout:show
 			-l|--list:test -t|--test:test -d|--decompress|--uncompress:expand -k|--keep:keep --force --quiet --verbose --best --fast --no-name`},
-		{names: "tar", prepare: tarSpelling, refine: describeTar, options: `-ajJkmpSvzZ -c|--create:pack -r|--append:pack -u|--update:pack
+		{names: "tar", normalize: normalizeTar, refine: describeTar, options: `-ajJkmpSvzZ -c|--create:pack -r|--append:pack -u|--update:pack
 			-x|--extract|--get:unpack -t|--list:show -O|--to-stdout:show -d|--diff|--compare:compare -f|--file=:archive -C|--directory=:into
 			-h|--dereference:links -T|--files-from=:names -X|--exclude-from=:read --strip-components=:strip --remove-files:remove
 			-I|--use-compress-program=:run --to-command=:run --checkpoint-action=:run -F|--info-script=:run --rsh-command=:run --exclude=
@@ -42,15 +43,15 @@ func writers() []program {
 			--no-same-permissions --preserve-permissions --keep-old-files --skip-old-files --overwrite --no-recursion --full-time --warning=
 			--quoting-style= --occurrence? --utc --exclude-caches --exclude-backups --ignore-case --ignore-failed-read --keep-newer-files --touch`},
 		{names: "zip", refine: describeZip, options: "-#DjqvXu -r|--recurse-paths:tree -y|--symlinks:keep -x|--exclude|-i|--include= --quiet"},
-		{names: "unzip", ordered: true, refine: describeUnzip, options: "-aCLnoqu -clptvzZ:show -1 -j:flat -d=:into"},
-		{names: "zipinfo", each: Read, options: "-12hlmstv"},
+		{names: "unzip", optionsFirst: true, refine: describeUnzip, options: "-aCLnoqu -clptvzZ:show -1 -j:flat -d=:into"},
+		{names: "zipinfo", operandMode: Read, options: "-12hlmstv"},
 	}
 }
 
-// placements pairs each source of cp, mv, ln or install with where it lands.
+// placements calls place with each source of cp, mv, ln or install, and the path that it gets.
 func (c *call) placements(place func(source, target string)) {
-	sources, into := c.operands, c.value("into")
-	if !c.has("into") {
+	sources, into := c.operands, c.value(tagInto)
+	if !c.has(tagInto) {
 		if len(sources) < 2 {
 			// With more operands to come, as under xargs, this is still a write.
 			c.useAll(Create, false, sources)
@@ -58,32 +59,35 @@ func (c *call) placements(place func(source, target string)) {
 		}
 		sources, into = sources[:len(sources)-1], sources[len(sources)-1]
 	}
-	inside := !c.has("onto") && (c.has("into") || len(sources) > 1 || c.files.IsDir(into))
+	inside := !c.has(tagOnto) && (c.has(tagInto) || len(sources) > 1 || c.files.IsDir(into))
 	for _, source := range sources {
 		target := into
 		switch name := filepath.Base(source); {
-		case c.has("parents"):
+		case c.has(tagParents):
 			target += "/" + source
 		case inside && name != "..":
 			target += "/" + name
 		}
 		place(source, target)
-		if c.has("backup") {
+		if c.has(tagBackup) {
 			c.use(Create, target+"~")
 		}
 	}
 }
 
 func describeCopy(c *call) {
-	tree, links := c.has("tree"), c.has("links")
+	tree := c.has(tagTree)
+	links := c.has(tagLinks)
 	c.placements(func(source, target string) {
-		from := Access{Path: source, Mode: Read, Tree: tree, Links: links, NoFollow: c.has("keep") && !links && !c.has("follow")}
-		if c.has("hard") { // a second name for a file is a way to change it
-			from.Mode, from.Links, from.NoFollow = Create, true, false
+		from := Access{Path: source, Mode: Read, Tree: tree, Links: links, NoFollow: c.has(tagKeep) && !links && !c.has(tagFollow)}
+		if c.has(tagHard) { // A hard link is a way to change the file.
+			from.Mode = Create
+			from.Links = true
+			from.NoFollow = false
 		}
 		c.add(from)
-		c.add(Access{Path: target, Mode: Create, Tree: tree || c.has("keep"), Links: links, From: source})
-		c.MakesLinks = c.has("soft")
+		c.add(Access{Path: target, Mode: Create, Tree: tree || c.has(tagKeep), Links: links, From: source})
+		c.MakesLinks = c.has(tagSoft)
 	})
 }
 
@@ -96,18 +100,18 @@ func describeMove(c *call) {
 
 func describeLink(c *call) {
 	c.MakesLinks = true
-	if len(c.operands) == 1 && !c.has("into") {
+	if len(c.operands) == 1 && !c.has(tagInto) {
 		c.operands = []string{c.operands[0], "."}
 	}
-	if c.has("plain") && len(c.operands) == 2 { // a link to a directory is replaced, not entered
+	if c.has(tagPlain) && len(c.operands) == 2 { // A link to a directory is replaced, not entered.
 		c.add(Access{Path: c.operands[1], Mode: Create, NoFollow: true})
 	}
 	c.placements(func(source, target string) {
 		c.add(Access{Path: target, Mode: Create, NoFollow: true})
 		switch {
-		case !c.has("soft"):
+		case !c.has(tagSoft):
 			c.use(Create, source)
-		case filepath.IsAbs(source) || c.has("relative"):
+		case filepath.IsAbs(source) || c.has(tagRelative):
 			c.use(Read, source)
 		default:
 			dir, _ := filepath.Split(target)
@@ -117,7 +121,7 @@ func describeLink(c *call) {
 }
 
 func describeInstall(c *call) {
-	if c.has("directories") {
+	if c.has(tagDirectories) {
 		c.useAll(Alter, false, c.operands)
 		return
 	}
@@ -125,7 +129,7 @@ func describeInstall(c *call) {
 }
 
 func removeParents(c *call) {
-	if !c.has("parents") {
+	if !c.has(tagParents) {
 		return
 	}
 	for _, operand := range c.operands {
@@ -139,22 +143,23 @@ func removeParents(c *call) {
 const Temporary = Unknown + "tmp"
 
 func describeTemporary(c *call) {
-	dir, template := c.value("into"), "tmp.XXXXXXXXXX"
+	dir := c.value(tagInto)
+	template := "tmp.XXXXXXXXXX"
 	if len(c.operands) > 0 {
 		template = c.operands[0]
 	}
 	switch {
 	case dir != "":
 		c.use(Create, dir+"/"+template)
-	case len(c.operands) == 0 || c.has("system") || c.has("into"):
+	case len(c.operands) == 0 || c.has(tagSystem) || c.has(tagInto):
 		c.use(Create, Temporary+"/"+template)
 	default:
 		c.use(Create, template)
 	}
 }
 
-// modeAsOperand keeps the -x of chmod -x from being read as an option.
-func modeAsOperand(words []string) []string {
+// normalizeChmod keeps the -x of chmod -x from being read as an option.
+func normalizeChmod(words []string) []string {
 	words = slices.Clone(words)
 	for i, word := range words {
 		if word == "--" {
@@ -176,30 +181,33 @@ func describeSplit(c *call) {
 		prefix = c.operands[1]
 	}
 	c.use(Create, prefix+"aa")
-	if c.has("suffix") || c.files.Exists(prefix+"ab") {
+	if c.has(tagSuffix) || c.files.Exists(prefix+"ab") {
 		c.doubt("so that it writes files whose names it makes up")
 	}
 }
 
+var compressedSuffixes = map[string]string{"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}
+
 func describeCompress(c *call) {
 	c.useAll(Read, false, c.operands)
 	// To xz and bzip2, a later -d undoes -t and -l.
-	if withSuffixes(c); c.has("show") || c.has("test") && !c.has("expand") {
+	readSuffixedNames(c)
+	if c.has(tagShow) || c.has(tagTest) && !c.has(tagExpand) {
 		return
 	}
-	suffix := map[string]string{"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}[c.name]
+	suffix := compressedSuffixes[c.name]
 	for _, operand := range c.operands {
 		switch {
 		case operand == "-":
 			continue
-		case suffix != "" && !c.has("expand"):
+		case suffix != "" && !c.has(tagExpand):
 			c.use(Create, operand+suffix)
 		case c.files.Exists(operand):
 			c.use(Create, strings.TrimSuffix(operand, filepath.Ext(operand)))
-		default: // the program tries the name with its suffix
+		default: // The program tries the name with its suffix.
 			c.use(Create, operand)
 		}
-		if !c.has("keep") {
+		if !c.has(tagKeep) {
 			c.use(Remove, operand)
 		}
 	}

@@ -15,27 +15,27 @@ import (
 // jobCost is about what the interpreter keeps of each background job until the line ends.
 const jobCost = 256
 
-// added carries out the commands that rewrite put in.
-func (r *Run) added(ctx context.Context, hc interp.HandlerContext, args []string) error {
+// runAdded runs a command that rewrite added.
+func (r *Run) runAdded(ctx context.Context, hc interp.HandlerContext, args []string) error {
 	function := func() error { return hc.Builtin(ctx, []string{"eval", args[1] + ` "$@"`}) }
 	switch args[0] {
 	case noteStatus:
 		stage, _ := strconv.Atoi(args[2])
 		stages, _ := strconv.Atoi(args[3])
-		r.statuses.note(args[1], stage, stages, args[4])
+		r.statuses.record(args[1], stage, stages, args[4])
 		if status, _ := strconv.Atoi(args[4]); status != 0 {
 			return interp.ExitStatus(status)
 		}
 		return nil
 	case runTimed:
-		// The processor's time is left out, since it cannot be told from that of other lines.
+		// CPU time is left out, since this line's share of the host's is not known.
 		start := time.Now()
 		err := function()
 		took := time.Since(start)
 		fmt.Fprintf(hc.Stderr, "\nreal\t%dm%.3fs\n", took/time.Minute, (took % time.Minute).Seconds())
 		return err
 	}
-	if args[0] != runJob && r.count(&r.parts, 1) > maxProcesses {
+	if args[0] != runJob && r.addToCount(&r.parts, 1) > maxProcesses {
 		r.stop(fmt.Errorf("it ran more than %d jobs and stages at once", maxProcesses))
 	}
 	if args[0] == announceJob {
@@ -45,8 +45,8 @@ func (r *Run) added(ctx context.Context, hc interp.HandlerContext, args []string
 		}
 		return nil
 	}
-	defer r.count(&r.parts, -1)
-	return r.guarded(function)
+	defer r.addToCount(&r.parts, -1)
+	return r.recovering(function)
 }
 
 // statuses holds PIPESTATUS: the exit statuses of the pipeline or program that ended last.
@@ -56,13 +56,14 @@ type statuses struct {
 	last       string
 }
 
-func (s *statuses) note(pipeline string, stage, stages int, status string) {
+func (s *statuses) record(pipeline string, stage, stages int, status string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byPipeline == nil {
 		s.byPipeline = map[string][]string{}
 	}
-	if s.last = pipeline; s.byPipeline[pipeline] == nil {
+	s.last = pipeline
+	if s.byPipeline[pipeline] == nil {
 		s.byPipeline[pipeline] = make([]string, stages)
 	}
 	s.byPipeline[pipeline][stage] = status

@@ -18,7 +18,7 @@ import (
 
 const statusBadUsage = interp.ExitStatus(2)
 
-// printf runs the system's, since the interpreter's lacks formats, and adds what only a builtin can do.
+// printf runs the system's printf, since the interpreter's lacks some formats, and adds -v, which only a builtin can do.
 func (r *Run) printf(ctx context.Context, hc interp.HandlerContext, args []string, s streams, start func([]string, streams) error) error {
 	if len(args) > 3 && args[1] == "-v" && syntax.ValidName(args[2]) {
 		text := r.newBuffer()
@@ -35,24 +35,28 @@ func (r *Run) printf(ctx context.Context, hc interp.HandlerContext, args []strin
 	return err
 }
 
-// readInto is read and mapfile. Those of the interpreter lack -d or -n, and take endless input.
+// readInto implements read and mapfile. The interpreter's own lack -d or -n, and take input without limit.
 func (r *Run) readInto(ctx context.Context, hc interp.HandlerContext, args []string, s streams) error {
-	plain, valued := "t", "dn"
+	switches, withValue := "t", "dn"
 	if args[0] == "read" {
-		plain, valued = "ars", "dnp"
+		switches, withValue = "ars", "dnp"
 	}
-	flags, names, err := builtinFlags(args[1:], plain, valued)
+	flags, names, err := builtinFlags(args[1:], switches, withValue)
 	if err != nil {
 		s.printError("%s: %v", args[0], err)
 		return statusBadUsage
 	}
-	has := func(flag byte) bool { _, ok := flags[flag]; return ok }
-	input := records{file: s.in, end: '\n', escapes: args[0] == "read" && !has('r'), room: maxSubstitution}
+	has := func(flag byte) bool {
+		_, ok := flags[flag]
+		return ok
+	}
+	input := recordReader{file: s.in, end: '\n', escapes: args[0] == "read" && !has('r'), remaining: maxSubstitution}
 	if has('d') {
 		input.end = (flags['d'] + "\x00")[0]
 	}
 	count, _ := strconv.Atoi(flags['n'])
-	defer context.AfterFunc(ctx, func() { _ = s.in.SetReadDeadline(time.Now()) })() // A file that has no deadlines does not block.
+	// Setting a deadline fails only on a file that never blocks.
+	defer context.AfterFunc(ctx, func() { _ = s.in.SetReadDeadline(time.Now()) })()
 
 	if args[0] != "read" {
 		var lines []string
@@ -71,14 +75,16 @@ func (r *Run) readInto(ctx context.Context, hc interp.HandlerContext, args []str
 		return r.assign(ctx, hc, append(names, "MAPFILE")[0], "("+quoted(lines...)+")")
 	}
 	line, err := input.next(ctx, count)
-	switch config := (&expand.Config{Env: hc.Env}); {
+	config := &expand.Config{Env: hc.Env}
+	switch {
 	case errors.Is(err, errInputTooLong):
 		return err
 	case has('a'):
 		err = cmp.Or(r.assign(ctx, hc, append(names, "REPLY")[0], "("+quoted(expand.ReadFields(config, line, -1, has('r'))...)+")"), err)
 	default:
 		if len(names) == 0 { // REPLY is neither split nor trimmed
-			names, config.Env = []string{"REPLY"}, expand.ListEnviron("IFS=")
+			names = []string{"REPLY"}
+			config.Env = expand.ListEnviron("IFS=")
 		}
 		values := append(expand.ReadFields(config, line, len(names), has('r')), make([]string, len(names))...)
 		for i, name := range names {
@@ -92,17 +98,19 @@ func (r *Run) readInto(ctx context.Context, hc interp.HandlerContext, args []str
 }
 
 // builtinFlags reads the options of a builtin whose operands are the names of variables.
-func builtinFlags(words []string, plain, valued string) (flags map[byte]string, names []string, err error) {
+func builtinFlags(words []string, switches, withValue string) (flags map[byte]string, names []string, err error) {
 	flags = map[byte]string{}
 	for len(words) > 0 && strings.HasPrefix(words[0], "-") {
 		letters := words[0][1:]
-		for words = words[1:]; letters != "" && letters != "-"; {
+		words = words[1:]
+		for letters != "" && letters != "-" {
 			flag := letters[0]
-			switch letters = letters[1:]; {
-			case strings.IndexByte(plain, flag) >= 0:
+			letters = letters[1:]
+			switch {
+			case strings.IndexByte(switches, flag) >= 0:
 				flags[flag] = ""
-			case strings.IndexByte(valued, flag) < 0:
-				return nil, nil, fmt.Errorf("this shell supports only the options -%s", plain+valued)
+			case strings.IndexByte(withValue, flag) < 0:
+				return nil, nil, fmt.Errorf("this shell supports only the options -%s", switches+withValue)
 			case letters == "" && len(words) > 0:
 				flags[flag], words = words[0], words[1:]
 			default:
@@ -120,22 +128,23 @@ func builtinFlags(words []string, plain, valued string) (flags map[byte]string, 
 
 var errInputTooLong = fmt.Errorf("it read more than %d MiB into a variable; use a pipe or a file", maxSubstitution>>20)
 
-// records reads a byte at a time, so that the next command gets all the rest.
-type records struct {
-	file    *os.File
-	end     byte
-	escapes bool
-	room    int
+// A recordReader reads one byte at a time, so that the next command gets all the rest of the input.
+type recordReader struct {
+	file      *os.File
+	end       byte
+	escapes   bool
+	remaining int
 }
 
-// next returns the text up to the end of a record, or up to most bytes if that is not zero.
-func (r *records) next(ctx context.Context, most int) (string, error) {
+// next returns the text up to the end of a record, or up to maxBytes if that is not zero.
+func (r *recordReader) next(ctx context.Context, maxBytes int) (string, error) {
 	const costOfRecord = 64 // bytes, in the interpreter
 	var text []byte
 	var char [1]byte
-	r.room -= costOfRecord
-	for escaped := false; most == 0 || len(text) < most; {
-		if r.room--; r.room < 0 {
+	r.remaining -= costOfRecord
+	for escaped := false; maxBytes == 0 || len(text) < maxBytes; {
+		r.remaining--
+		if r.remaining < 0 {
 			return "", errInputTooLong
 		}
 		select {
@@ -159,7 +168,7 @@ func (r *records) next(ctx context.Context, most int) (string, error) {
 	return string(text), nil
 }
 
-// assign sets a variable, for which a handler has no direct way. The name is valid, and the value quoted.
+// assign sets a variable through eval, since a handler has no direct way. The name must be valid, and the value quoted.
 func (r *Run) assign(ctx context.Context, hc interp.HandlerContext, name, value string) error {
 	return cmp.Or(hc.Builtin(ctx, []string{"eval", name + "=" + value}), r.reserve(0, hc.Env))
 }

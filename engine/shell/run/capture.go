@@ -15,14 +15,15 @@ type capture struct {
 	limit          int
 	overflowed     func()
 	drained        chan struct{}
-	draining       *time.Timer
+	drainTimer     *time.Timer
 
 	mu      sync.Mutex
 	kept    []byte
 	dropped int64
 }
 
-// Most lines end within drainDelay, with their output still in the pipe, and so need no reader of their own.
+// drainDelay is how long a capture waits before it starts a goroutine to read. Most lines end sooner, with their output still
+// in the pipe.
 const drainDelay = 3 * time.Millisecond
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
@@ -33,16 +34,16 @@ func newCapture(limit int, overflowed func()) (*capture, error) {
 		return nil, err
 	}
 	c := &capture{reader: reader, writer: writer, limit: limit, overflowed: overflowed, drained: make(chan struct{})}
-	c.draining = time.AfterFunc(drainDelay, c.drain)
+	c.drainTimer = time.AfterFunc(drainDelay, c.drain)
 	return c, nil
 }
 
 func (c *capture) drain() {
-	pump(c, c.reader)
+	copyStream(c, c.reader)
 	close(c.drained)
 }
 
-func pump(to io.Writer, from io.Reader) {
+func copyStream(to io.Writer, from io.Reader) {
 	buffer := buffers.Get().(*[32 << 10]byte)
 	defer buffers.Put(buffer)
 	// The wrapper hides File.WriteTo, which would bring a buffer of its own.
@@ -54,26 +55,28 @@ func (c *capture) Write(data []byte) (int, error) {
 	defer c.mu.Unlock()
 	room := min(len(data), c.limit-len(c.kept))
 	c.kept = append(c.kept, data[:room]...)
-	if c.dropped += int64(len(data) - room); c.dropped > maxDiscarded {
+	c.dropped += int64(len(data) - room)
+	if c.dropped > maxDiscarded {
 		c.overflowed()
 	}
 	return len(data), nil
 }
 
-// finish waits for what is still in the pipe. The deadline is for a process that escaped and keeps it open.
+// finish reads what is still in the pipe. The deadline covers a process that escaped and keeps the pipe open.
 func (c *capture) finish() {
 	if c == nil {
 		return
 	}
 	c.writer.Close()
 	_ = c.reader.SetReadDeadline(time.Now().Add(5 * time.Second))
-	if c.draining.Stop() {
+	if c.drainTimer.Stop() {
 		c.drain()
 	}
 	<-c.drained
 	c.reader.Close()
 }
 
+// take returns the output since the last call, cut at a whole character and marked if some was dropped.
 func (c *capture) take() (text string, cut bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -16,9 +16,9 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
-// harmless holds, for each setting that names a program, a value that runs nothing of the repository's choice.
-// A setting with a subsection is written without it.
-var harmless = [][2]string{
+// harmlessSettings gives a safe value for each git setting that names a program. A setting with a subsection is written without
+// it.
+var harmlessSettings = [][2]string{
 	{"filter.clean", ""}, {"filter.smudge", ""}, {"filter.process", ""}, {"filter.required", "false"},
 	{"diff.external", "true"}, {"diff.command", "true"}, {"diff.textconv", "cat"}, {"diff.cachetextconv", "false"},
 	{"merge.driver", "false"}, {"gpg.program", "false"}, {"gpg.defaultkeycommand", "false"}, {"hook.command", "true"},
@@ -28,29 +28,32 @@ var harmless = [][2]string{
 // fileSettings name a file whose content git may show.
 var fileSettings = []string{"core.worktree", "include.path", "includeif.path", "blame.ignorerevsfile", "mailmap.file"}
 
-// A disarming makes one git command ignore the programs that its repository names.
-type disarming struct {
+// gitOverrides collects the settings that make one git command ignore the programs that its repository names.
+type gitOverrides struct {
 	run       *Run
-	command   judge.Command
 	clearance *judge.Clearance
 	overrides map[string]string
 }
 
-// disarm returns git's arguments with the overrides added, and adds to the clearance's environment.
-func (r *Run) disarm(ctx context.Context, command judge.Command, clearance *judge.Clearance) (args []string, tidy func(), err error) {
-	repo, tidy := clearance.Repository, func() {}
+// overrideGitSettings returns git's arguments with the overrides added, and adds to the clearance's environment. The caller
+// calls cleanup when git has ended.
+func (r *Run) overrideGitSettings(
+	ctx context.Context, command judge.Command, clearance *judge.Clearance,
+) (args []string, cleanup func(), err error) {
+	repo := clearance.Repository
+	cleanup = func() {}
 	clearance.Env = append(slices.Clip(clearance.Env), "GIT_CEILING_DIRECTORIES="+filepath.Dir(repo.Root),
 		"GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0")
-	if repo.Subcommand == "config" { // runs nothing, and would list the overrides
-		return command.Args, tidy, nil
+	if repo.Subcommand == "config" { // It runs no program, and would list the overrides.
+		return command.Args, cleanup, nil
 	}
-	d := disarming{r, command, clearance, map[string]string{"core.fsmonitor": ""}}
+	d := gitOverrides{run: r, clearance: clearance, overrides: map[string]string{"core.fsmonitor": ""}}
 	if !repo.Changes {
 		d.overrides["core.hookspath"] = os.DevNull
 	}
 	if submodules := hasSubmodules(repo.Dirs); repo.Settings || submodules {
-		if err := d.probe(ctx, repo.Root, repo.Dirs[0], submodules, 0); err != nil {
-			return nil, tidy, err
+		if err := d.collect(ctx, repo.Root, repo.Dirs[0], submodules, 0); err != nil {
+			return nil, cleanup, err
 		}
 	}
 	args = slices.Clone(command.Args)
@@ -60,53 +63,57 @@ func (r *Run) disarm(ctx context.Context, command judge.Command, clearance *judg
 	for _, key := range slices.Sorted(maps.Keys(d.overrides)) {
 		args = slices.Insert(args, 1, "-c", key+"="+d.overrides[key])
 	}
-	// These two rewrite the index whenever they can.
+	// These two rewrite the index whenever they can. Without confinement to stop that, they get a copy.
 	if r.Pool == nil && len(repo.Dirs) > 0 && (repo.Subcommand == "diff" || repo.Subcommand == "describe") {
-		if spare := r.spareIndex(repo.Dirs[0]); spare != "" {
-			clearance.Env, tidy = append(clearance.Env, "GIT_INDEX_FILE="+spare), func() { os.Remove(spare) }
+		if indexCopy := r.copyIndex(repo.Dirs[0]); indexCopy != "" {
+			clearance.Env = append(clearance.Env, "GIT_INDEX_FILE="+indexCopy)
+			cleanup = func() { os.Remove(indexCopy) }
 		}
 	}
-	return args, tidy, nil
+	return args, cleanup, nil
 }
 
-// probe asks git itself for the settings of one repository, and then of its submodules.
-func (d *disarming) probe(ctx context.Context, root, gitDir string, submodules bool, depth int) error {
-	const deepest = 8
-	if depth > deepest {
+// collect asks git itself for the settings of one repository, and then for those of its submodules.
+func (d *gitOverrides) collect(ctx context.Context, root, gitDir string, submodules bool, depth int) error {
+	const maxDepth = 8
+	if depth > maxDepth {
 		return errors.New("its submodules are nested too deeply to check")
 	}
-	listing, err := d.ask(ctx, root, "config", "--list", "--show-scope", "-z")
+	listing, err := d.runGit(ctx, root, "config", "--list", "--show-scope", "-z")
 	if err != nil {
 		return err
 	}
-	usersOwn := map[string]string{}
+	userSettings := map[string]string{}
 	for ; len(listing) > 1; listing = listing[2:] {
 		key, value, _ := strings.Cut(listing[1], "\n")
 		if listing[0] != "local" && listing[0] != "worktree" {
-			usersOwn[key] = value
-		} else if err := d.setting(key, value, usersOwn, root, gitDir); err != nil {
+			userSettings[key] = value
+		} else if err := d.checkSetting(key, value, userSettings, root, gitDir); err != nil {
 			return err
 		}
 	}
 	if !submodules {
 		return nil
 	}
-	entries, _ := d.ask(ctx, root, "ls-files", "--stage", "-z") // If git cannot read the index, it enters no submodule either.
+	entries, _ := d.runGit(ctx, root, "ls-files", "--stage", "-z") // If git cannot read the index, it enters no submodule either.
 	for _, entry := range entries {
 		_, name, _ := strings.Cut(entry, "\t")
-		if dir := filepath.Join(root, name); strings.HasPrefix(entry, "160000 ") {
-			if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
-				continue
-			}
-			if err := d.probe(ctx, dir, "", true, depth+1); err != nil {
-				return err
-			}
+		if !strings.HasPrefix(entry, "160000 ") { // This is the mode of a submodule.
+			continue
+		}
+		dir := filepath.Join(root, name)
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
+			continue
+		}
+		if err := d.collect(ctx, dir, "", true, depth+1); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (d *disarming) setting(key, value string, usersOwn map[string]string, root, gitDir string) error {
+// checkSetting checks the file that one of the repository's settings names, or overrides the program that it names.
+func (d *gitOverrides) checkSetting(key, value string, userSettings map[string]string, root, gitDir string) error {
 	section, _, _ := strings.Cut(key, ".")
 	general := section + filepath.Ext(key)
 	if slices.Contains(fileSettings, general) && gitDir != "" {
@@ -117,21 +124,22 @@ func (d *disarming) setting(key, value string, usersOwn map[string]string, root,
 		_, err := d.run.Checker.Path(base, programs.Access{Path: homedir.Expand(value, programs.Home), Mode: programs.Read})
 		return err
 	}
-	i := slices.IndexFunc(harmless, func(pair [2]string) bool { return pair[0] == general })
+	i := slices.IndexFunc(harmlessSettings, func(pair [2]string) bool { return pair[0] == general })
 	if i < 0 {
 		return nil
 	}
 	if strings.Contains(key, "=") {
 		return fmt.Errorf("the repository's setting %s names a program, and cannot be overridden", key)
 	}
-	if d.overrides[key] = harmless[i][1]; usersOwn[key] != "" {
-		d.overrides[key] = usersOwn[key]
+	d.overrides[key] = harmlessSettings[i][1]
+	if userSettings[key] != "" {
+		d.overrides[key] = userSettings[key]
 	}
 	return nil
 }
 
-// ask runs git in dir, and splits its output at NUL bytes.
-func (d *disarming) ask(ctx context.Context, dir string, args ...string) ([]string, error) {
+// runGit runs git in dir, and splits its output at NUL bytes.
+func (d *gitOverrides) runGit(ctx context.Context, dir string, args ...string) ([]string, error) {
 	out, stderr := d.run.newBuffer(), d.run.newBuffer()
 	command := judge.Command{Args: append([]string{"git", "-c", "core.fsmonitor="}, args...), Dir: dir}
 	if err := d.run.spawn(ctx, command, *d.clearance, streams{out: out, err: stderr}); err != nil {
@@ -140,7 +148,7 @@ func (d *disarming) ask(ctx context.Context, dir string, args ...string) ([]stri
 	return strings.Split(out.String(), "\x00"), nil
 }
 
-// hasSubmodules looks in the index for the mode of a submodule. A false yes costs only time.
+// hasSubmodules searches the index for the mode of a submodule. A false positive costs only time.
 func hasSubmodules(gitDirs []string) bool {
 	for _, dir := range gitDirs {
 		entries, _ := os.ReadDir(dir)
@@ -157,30 +165,31 @@ func hasSubmodules(gitDirs []string) bool {
 }
 
 func readIndex(path string) ([]byte, bool) {
-	const largest = 64 << 20
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+	const maxSize = 64 << 20
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSize {
 		return nil, false
 	}
 	index, err := os.ReadFile(path)
 	return index, err == nil
 }
 
-// spareIndex copies the index with its time, which git compares with those of files.
-func (r *Run) spareIndex(gitDir string) string {
+// copyIndex copies git's index, and returns the copy's path or "". It keeps the modification time, which git compares with
+// those of files.
+func (r *Run) copyIndex(gitDir string) string {
 	original := filepath.Join(gitDir, "index")
 	info, err := os.Stat(original)
 	index, ok := readIndex(original)
 	if err != nil || !ok {
 		return ""
 	}
-	spare, err := os.CreateTemp(r.Checker.Call.Scratch[0], "index-")
+	indexCopy, err := os.CreateTemp(r.Checker.Call.Scratch[0], "index-")
 	if err != nil {
 		return ""
 	}
-	_, err = spare.Write(index)
-	if errors.Join(err, spare.Close(), os.Chtimes(spare.Name(), info.ModTime(), info.ModTime())) != nil {
-		os.Remove(spare.Name())
+	_, err = indexCopy.Write(index)
+	if errors.Join(err, indexCopy.Close(), os.Chtimes(indexCopy.Name(), info.ModTime(), info.ModTime())) != nil {
+		os.Remove(indexCopy.Name())
 		return ""
 	}
-	return spare.Name()
+	return indexCopy.Name()
 }

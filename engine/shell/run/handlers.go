@@ -21,7 +21,7 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
-// Exit statuses, as bash and timeout give them.
+// These are the exit statuses that bash and timeout give.
 const (
 	statusTimedOut   = interp.ExitStatus(124)
 	statusDenied     = interp.ExitStatus(126)
@@ -29,10 +29,11 @@ const (
 	statusBrokenPipe = interp.ExitStatus(141)
 )
 
-// external, put before a command, sends it past functions and builtins to exec.
+// external is put before a command to send it to the exec handler, past functions and builtins.
 const external = "@external"
 
-// call sees every command, before the interpreter decides what it is.
+// call is the interpreter's call handler. It sees every command before the interpreter decides whether that is a function, a
+// builtin or a program, and returns the command to run in its place.
 func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 	hc := interp.HandlerCtx(ctx)
 	if !hc.Pos.IsValid() {
@@ -78,10 +79,11 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 	return inner, nil
 }
 
+// exec is the interpreter's exec handler. It runs programs, added commands, and the builtins that this package replaces.
 func (r *Run) exec(ctx context.Context, args []string) error {
 	hc := interp.HandlerCtx(ctx)
 	if !hc.Pos.IsValid() {
-		return r.added(ctx, hc, args)
+		return r.runAdded(ctx, hc, args)
 	}
 	if args[0] == external && len(args) > 1 {
 		args = args[1:]
@@ -89,7 +91,7 @@ func (r *Run) exec(ctx context.Context, args []string) error {
 	own := streams{out: hc.Stdout, err: hc.Stderr}
 	own.in, _ = hc.Stdin.(*os.File)
 	start := func(args []string, s streams) error {
-		return r.launch(ctx, judge.Command{Args: args, Dir: protect.Resolve(hc.Dir), Env: exported(hc.Env, hc.Dir)}, s)
+		return r.launch(ctx, judge.Command{Args: args, Dir: protect.Resolve(hc.Dir), Env: exportedVariables(hc.Env, hc.Dir)}, s)
 	}
 	switch args[0] {
 	case "read", "mapfile", "readarray":
@@ -99,11 +101,11 @@ func (r *Run) exec(ctx context.Context, args []string) error {
 	}
 	err := start(args, own)
 	status, _ := errors.AsType[interp.ExitStatus](err)
-	r.statuses.note("", 0, 1, strconv.Itoa(int(status)))
+	r.statuses.record("", 0, 1, strconv.Itoa(int(status)))
 	return err
 }
 
-func exported(env expand.Environ, dir string) []string {
+func exportedVariables(env expand.Environ, dir string) []string {
 	var names []string
 	for name := range env.Each {
 		names = append(names, name)
@@ -118,6 +120,7 @@ func exported(env expand.Environ, dir string) []string {
 	return append(pairs, "PWD="+dir)
 }
 
+// open is the interpreter's handler for redirections.
 func (r *Run) open(ctx context.Context, path string, flags int, _ os.FileMode) (io.ReadWriteCloser, error) {
 	hc := interp.HandlerCtx(ctx)
 	if hook, ok := r.hooks[path]; ok {
@@ -143,7 +146,7 @@ func (r *Run) open(ctx context.Context, path string, flags int, _ os.FileMode) (
 	return r.openChecked(protect.Resolve(hc.Dir), programs.Access{Path: path, Mode: mode}, flags)
 }
 
-// openChecked opens a file in the host, which no kernel rule restrains.
+// openChecked checks a path and opens it. The host opens it, so confinement does not apply.
 func (r *Run) openChecked(dir string, access programs.Access, flags int) (io.ReadWriteCloser, error) {
 	path, err := r.Checker.Path(dir, access)
 	if err != nil {
@@ -164,7 +167,7 @@ func (r *Run) readDir(_ context.Context, path string) ([]fs.DirEntry, error) {
 	return r.Checker.ReadDir(path, r.deny)
 }
 
-func (r *Run) examine(path string) error {
+func (r *Run) checkStat(path string) error {
 	if _, err := r.Checker.Path("", programs.Access{Path: path, Mode: programs.Stat}); err != nil && path != "" {
 		r.deny(err)
 		return fs.ErrPermission
@@ -173,22 +176,22 @@ func (r *Run) examine(path string) error {
 }
 
 func (r *Run) stat(ctx context.Context, path string, follow bool) (fs.FileInfo, error) {
-	if err := r.examine(path); err != nil {
+	if err := r.checkStat(path); err != nil {
 		return nil, err
 	}
 	return interp.DefaultStatHandler()(ctx, path, follow)
 }
 
 func (r *Run) access(ctx context.Context, path string, mode interp.AccessMode) error {
-	if err := r.examine(path); err != nil {
+	if err := r.checkStat(path); err != nil {
 		return err
 	}
 	return interp.DefaultAccessHandler()(ctx, path, mode)
 }
 
-// releasePipes frees the interpreter from waiting for a reader or writer of a process substitution that will never come.
-// It reports whether there were any.
-func (r *Run) releasePipes() bool {
+// unblockPipes opens and closes the pipe of each process substitution, so that the interpreter stops waiting for a reader or
+// writer that will never come. It reports whether there were any pipes.
+func (r *Run) unblockPipes() bool {
 	if r.Checker.Pipes == "" {
 		return false
 	}

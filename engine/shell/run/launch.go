@@ -21,10 +21,10 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
-// stopGrace is how long a program may tidy up before it is killed.
+// stopGrace is how long a program may clean up before it is killed.
 const stopGrace = 300 * time.Millisecond
 
-// launch checks one command and runs it. An error is its exit status, or ends the line.
+// launch checks one command and runs it. The error is either an exit status, or one that ends the line.
 func (r *Run) launch(ctx context.Context, command judge.Command, s streams) error {
 	if slices.ContainsFunc(command.Args, programs.IsUnknown) {
 		s.printError("%s: an argument holds a NUL byte", command.Args[0])
@@ -32,9 +32,9 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 	}
 	clearance, err := r.Checker.Command(command)
 	if err == nil && clearance.Repository != nil && clearance.Path != "" {
-		var tidy func()
-		command.Args, tidy, err = r.disarm(ctx, command, &clearance)
-		defer tidy()
+		var cleanup func()
+		command.Args, cleanup, err = r.overrideGitSettings(ctx, command, &clearance)
+		defer cleanup()
 	}
 	switch {
 	case err != nil:
@@ -51,10 +51,10 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 	return r.spawn(ctx, command, clearance, s)
 }
 
-// spawn runs a cleared program to its end, and leaves none of its descendants.
+// spawn runs a checked program to its end, and then ends any descendant that it left.
 func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.Clearance, s streams) error {
-	live := r.count(&r.children, 1)
-	defer r.count(&r.children, -1)
+	live := r.addToCount(&r.children, 1)
+	defer r.addToCount(&r.children, -1)
 	if live > maxProcesses {
 		r.stop(fmt.Errorf("it ran more than %d programs at once", maxProcesses))
 	}
@@ -109,7 +109,7 @@ func (r *Run) rules(c judge.Clearance) confine.Rules {
 	}
 }
 
-// connect gives a program real files for its streams. Drain waits until what it wrote has arrived.
+// connect gives a program real files for its streams. Drain waits until all that the program wrote has arrived.
 func (r *Run) connect(cmd *exec.Cmd, s streams) (drain func(), err error) {
 	var pumps sync.WaitGroup
 	var ends []*os.File
@@ -118,11 +118,12 @@ func (r *Run) connect(cmd *exec.Cmd, s streams) (drain func(), err error) {
 			return file
 		}
 		reader, writer, pipeErr := os.Pipe()
-		if err = errors.Join(err, pipeErr); pipeErr == nil {
+		err = errors.Join(err, pipeErr)
+		if pipeErr == nil {
 			ends = append(ends, writer)
 			pumps.Go(func() {
 				defer reader.Close()
-				pump(w, reader)
+				copyStream(w, reader)
 			})
 		}
 		return writer
@@ -132,7 +133,8 @@ func (r *Run) connect(cmd *exec.Cmd, s streams) (drain func(), err error) {
 	}
 	out, errs := unborrowed(s.out), unborrowed(s.err)
 	cmd.Stdout = fileFor(out)
-	if cmd.Stderr = cmd.Stdout; errs != out {
+	cmd.Stderr = cmd.Stdout
+	if errs != out {
 		cmd.Stderr = fileFor(errs)
 	}
 	return func() {
@@ -143,12 +145,12 @@ func (r *Run) connect(cmd *exec.Cmd, s streams) (drain func(), err error) {
 	}, err
 }
 
-// emulateWrapper does the part of env, timeout, xargs and their kind.
+// emulateWrapper does what env, timeout, xargs or a similar wrapper would do, so that the inner command is checked too.
 func (r *Run) emulateWrapper(ctx context.Context, outer judge.Command, w *programs.Wrapper, s streams) error {
 	inner := judge.Command{Args: w.Command, Dir: protect.ResolveIn(outer.Dir, w.Dir), Env: w.Environ(outer.Env)}
 	switch {
 	case w.Batch != nil:
-		return r.batches(ctx, inner, w, s)
+		return r.emulateXargs(ctx, inner, w, s)
 	case len(w.Command) == 0:
 		if len(inner.Env) > 0 {
 			fmt.Fprintln(s.out, strings.Join(inner.Env, "\n"))

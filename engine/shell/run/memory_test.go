@@ -35,7 +35,8 @@ func prepareLine(t *testing.T, text string) (r *Run, dir string) {
 		Protected: protect.New(protect.Options{}),
 		Environ:   []string{"PATH=" + os.Getenv("PATH")},
 	})
-	call := judge.Call{Dir: dir, Scratch: []string{t.TempDir()}, Granted: []approvals.Need{{Kind: approvals.Category, Subject: approvals.Write}}}
+	writes := approvals.Need{Kind: approvals.Category, Subject: approvals.Write}
+	call := judge.Call{Dir: dir, Scratch: []string{t.TempDir()}, Granted: []approvals.Need{writes}}
 	line := j.Line(text, call)
 	if line.Refusal != "" {
 		t.Fatal(line.Refusal)
@@ -98,7 +99,7 @@ func TestALineThatHoldsTooMuchIsStopped(t *testing.T) {
 func TestALineThatHoldsLittleRunsToItsEnd(t *testing.T) {
 	for name, text := range map[string]string{
 		"replacing a value again and again": `x=$(<big); for i in {1..100}; do y=$i$x; done`,
-		"substituting again and again":         `for i in {1..30}; do x=$(<big); done`,
+		"substituting again and again":      `for i in {1..30}; do x=$(<big); done`,
 		"appending to a string":             `x=$(head -n 100 big); for i in {1..100}; do all+=$x; done`,
 		"appending to an array":             `x=$(head -n 20 big); for i in {1..300}; do a+=("$i$x"); done`,
 		"cutting a string down":             `x=$(<big); for i in {1..40}; do x=${x#?}; done`,

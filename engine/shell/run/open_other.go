@@ -12,4 +12,4 @@ func openResolved(path string, flags int) (*os.File, error) {
 	return file, errors.Unwrap(err) // the caller names the path
 }
 
-func widen(*os.File) {}
+func growPipe(*os.File) {}

@@ -1,4 +1,4 @@
-// Package run carries out a judged line with the embedded interpreter. Every
+// Package run runs a judged line with the embedded interpreter. Every
 // exec, open and glob goes through the line's checker first.
 //
 // Start with [Prepare] and [Run.Foreground].
@@ -19,6 +19,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/confine"
 	"mcpconsole/engine/shell/judge"
 )
@@ -32,12 +33,12 @@ const (
 
 // Options describe one run of a line.
 type Options struct {
-	// Line is rewritten, and cannot be run again.
+	// Line is rewritten by [Prepare], so it cannot be run again.
 	Line    judge.Line
 	Checker judge.Checker
 	// Pool confines the programs, unless it is nil.
 	Pool *confine.Pool
-	// Unconfined frees the unlisted programs alone.
+	// Unconfined exempts the unlisted programs, and only those, from confinement.
 	Unconfined bool
 	MaxOutput  int
 	Timeout    time.Duration
@@ -51,7 +52,7 @@ type Run struct {
 	stop           context.CancelCauseFunc
 	stdout, stderr *capture
 	done           chan struct{}
-	// buffering guards the interpreter's buffers, which several programs may fill at once.
+	// buffering guards every [limitedBuffer], since several programs may write to one at once.
 	buffering sync.Mutex
 	statuses  statuses
 	memory    memoryAccount
@@ -60,13 +61,13 @@ type Run struct {
 	functions []string
 
 	mu sync.Mutex
-	// parts counts the statements that run in goroutines of their own, and children the programs.
+	// parts counts the jobs and pipeline stages that run in goroutines of their own. children counts the programs.
 	parts, children int
-	settled         sync.Cond
+	countChanged    sync.Cond
 	result          Result
 }
 
-// A Result is how a line stands.
+// A Result is the state of a line that has ended or still runs.
 type Result struct {
 	Stdout, Stderr string
 	// Cut is true if output was dropped.
@@ -74,7 +75,7 @@ type Result struct {
 	ExitCode int
 	// Stopped says why the line was ended early, if it was.
 	Stopped error
-	// Denials are the second checks that failed.
+	// Denials are the steps that the checker rejected.
 	Denials []*judge.Denial
 	// FailedConfined is true if an unlisted program failed while confined.
 	FailedConfined bool
@@ -90,11 +91,11 @@ func Prepare(options Options) (*Run, error) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	r := &Run{Options: options, ctx: ctx, stop: stop, done: make(chan struct{}), hooks: map[string]hook{}}
 	r.memory.limit = maxMemory
-	r.settled.L = &r.mu
+	r.countChanged.L = &r.mu
 	var err error
 	if r.runner, err = r.prepare(); err != nil {
 		stop(err)
-		r.release()
+		r.closeStreams()
 		return nil, err
 	}
 	return r, nil
@@ -102,14 +103,14 @@ func Prepare(options Options) (*Run, error) {
 
 func (r *Run) prepare() (runner *interp.Runner, err error) {
 	overflowed := func() {
-		if r.Line.Category == "read" {
+		if r.Line.Category == record.VerdictRead {
 			r.stop(errors.New("it kept printing far past the output limit"))
 		}
 	}
 	if r.stdout, err = newCapture(r.MaxOutput, overflowed); err != nil {
 		return nil, err
 	}
-	widen(r.stdout.writer)
+	growPipe(r.stdout.writer)
 	if r.stderr, err = newCapture(r.MaxOutput, overflowed); err != nil {
 		return nil, err
 	}
@@ -117,7 +118,7 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// The interpreter keeps its pipes in the TMPDIR that it starts with, which should not be one that programs write in.
+	// The interpreter keeps its pipes in the TMPDIR that it starts with. That must not be a directory that programs can write in.
 	env := &startingEnviron{Environ: expand.ListEnviron(r.Checker.Environ()...), tmp: os.DevNull, statuses: &r.statuses}
 	if r.Line.HasPipes {
 		if r.Checker.Pipes, err = os.MkdirTemp(filepath.Dir(r.Checker.Call.Scratch[0]), "pipes-"); err != nil {
@@ -141,6 +142,7 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 	return runner, nil
 }
 
+// startingEnviron is the environment that a line starts with, plus the variables of bash that the interpreter lacks.
 type startingEnviron struct {
 	expand.Environ
 	tmp      string
@@ -159,7 +161,7 @@ func (e *startingEnviron) Get(name string) expand.Variable {
 	return e.Environ.Get(name)
 }
 
-// Each is how a pipeline's stages get their copy.
+// Each includes the added variables, because the stages of a pipeline copy the environment through it.
 func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
 	if visit("OSTYPE", e.Get("OSTYPE")) && visit(pipeStatus, e.Get(pipeStatus)) {
 		e.Environ.Each(visit)
@@ -170,58 +172,60 @@ func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
 // Those go on until they end, reach the time limit or are stopped.
 func (r *Run) Foreground() {
 	ctx := r.ctx
-	limit := time.AfterFunc(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
+	timeLimit := time.AfterFunc(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
 	wake := context.AfterFunc(ctx, func() {
-		r.releasePipes()
-		r.count(&r.parts, 0)
+		r.unblockPipes()
+		r.addToCount(&r.parts, 0)
 	})
-	status := r.guarded(func() error { return r.runner.Run(ctx, r.Line.File) })
+	status := r.recovering(func() error { return r.runner.Run(ctx, r.Line.File) })
 	var code interp.ExitStatus
 	if status != nil && !errors.As(status, &code) {
 		r.stop(status)
 	}
 	r.mu.Lock()
 	r.result.ExitCode = int(code)
-	lingers := r.parts > 0 || r.Line.HasPipes
+	hasBackground := r.parts > 0 || r.Line.HasPipes
 	r.mu.Unlock()
 	finish := func() {
 		r.finish(ctx)
-		limit.Stop()
+		timeLimit.Stop()
 		wake()
 		r.stop(nil)
-		r.release()
+		r.closeStreams()
 		close(r.done)
 	}
-	if lingers {
+	if hasBackground {
 		go finish()
 	} else {
 		finish()
 	}
 }
 
-// finish waits for whatever outlives the foreground.
+// finish waits for the jobs and process substitutions that outlive the foreground.
 func (r *Run) finish(ctx context.Context) {
-	r.settle(ctx)
+	r.awaitParts(ctx)
 	// The interpreter removes the pipe of a process substitution when that ends, and gives no other sign.
-	for pause := time.Millisecond; r.releasePipes() && context.Cause(ctx) == nil; pause = min(2*pause, 100*time.Millisecond) {
+	for pause := time.Millisecond; r.unblockPipes() && context.Cause(ctx) == nil; pause = min(2*pause, 100*time.Millisecond) {
 		time.Sleep(pause)
 	}
-	r.settle(ctx)
+	r.awaitParts(ctx)
 	r.mu.Lock()
 	r.result.Stopped = context.Cause(ctx)
 	r.mu.Unlock()
 }
 
-func (r *Run) settle(ctx context.Context) {
+// awaitParts waits until no program runs, and until the jobs and stages have ended or the line is stopped.
+func (r *Run) awaitParts(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for r.children > 0 || r.parts > 0 && context.Cause(ctx) == nil {
-		r.settled.Wait()
+		r.countChanged.Wait()
 	}
 }
 
-// guarded keeps a fault of the interpreter, which panics on some forms that it lacks, from ending the host.
-func (r *Run) guarded(work func() error) (err error) {
+// recovering calls work, and turns a panic into the end of the line. The interpreter panics on some syntax that it does not
+// support, and that must not end the host.
+func (r *Run) recovering(work func() error) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("this shell does not support part of the line (%v)", fault)
@@ -231,19 +235,20 @@ func (r *Run) guarded(work func() error) (err error) {
 	return work()
 }
 
-func (r *Run) count(counter *int, change int) int {
+// addToCount changes parts or children, and returns the new value.
+func (r *Run) addToCount(counter *int, change int) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	*counter += change
-	r.settled.Broadcast()
+	r.countChanged.Broadcast()
 	return *counter
 }
 
-func (r *Run) release() {
+func (r *Run) closeStreams() {
 	r.stdout.finish()
 	r.stderr.finish()
 	if r.Checker.Pipes != "" {
-		r.releasePipes()
+		r.unblockPipes()
 		os.RemoveAll(r.Checker.Pipes)
 	}
 }
@@ -251,7 +256,7 @@ func (r *Run) release() {
 // Done is closed when every process of the line is gone, and its output is in.
 func (r *Run) Done() <-chan struct{} { return r.done }
 
-// Stop ends the line and all its processes, and waits for that. Cause reads on from "stopped because".
+// Stop ends the line and all its processes, and waits for that. Cause continues the sentence "It was stopped because".
 func (r *Run) Stop(cause error) {
 	r.stop(cause)
 	<-r.done
@@ -270,7 +275,7 @@ func (r *Run) Take() Result {
 	return result
 }
 
-// deny notes a failed second check. What may never run ends the whole line.
+// deny records the checker's denial of one step. A denial that no grant could lift stops the whole line.
 func (r *Run) deny(err error) {
 	const maxDenials = 10
 	denial, ok := errors.AsType[*judge.Denial](err)
@@ -279,7 +284,8 @@ func (r *Run) deny(err error) {
 		return
 	}
 	r.mu.Lock()
-	if len(r.result.Denials) < maxDenials && !slices.ContainsFunc(r.result.Denials, func(d *judge.Denial) bool { return d.Message == denial.Message }) {
+	repeated := slices.ContainsFunc(r.result.Denials, func(d *judge.Denial) bool { return d.Message == denial.Message })
+	if len(r.result.Denials) < maxDenials && !repeated {
 		r.result.Denials = append(r.result.Denials, denial)
 	}
 	r.mu.Unlock()

@@ -24,8 +24,8 @@ const (
 	statusKilled     = interp.ExitStatus(125)
 )
 
-// batches is xargs. Each command that it forms is checked like any other.
-func (r *Run) batches(ctx context.Context, command judge.Command, w *programs.Wrapper, s streams) error {
+// emulateXargs does what xargs would do. Each command that it forms is checked like any other.
+func (r *Run) emulateXargs(ctx context.Context, command judge.Command, w *programs.Wrapper, s streams) error {
 	var input io.Reader = s.in
 	if file := w.Batch.File; file != "" && file != "-" {
 		opened, err := r.openChecked(command.Dir, programs.Access{Path: file, Mode: programs.Read}, os.O_RDONLY)
@@ -40,24 +40,28 @@ func (r *Run) batches(ctx context.Context, command judge.Command, w *programs.Wr
 	b := &batcher{run: r, wrapper: w, command: command, streams: s, slots: make(chan struct{}, min(max(w.Batch.Procs, 1), maxParallel))}
 	items := itemReader{Reader: bufio.NewReader(input), batch: w.Batch}
 	var pending []string
-	size, lines, ran := 0, 0, false
-	for b.goesOn(ctx) {
+	size, lines := 0, 0
+	ran := false
+	for b.shouldContinue(ctx) {
 		item, endsLine, err := items.next()
 		if err != nil {
 			if !errors.Is(err, io.EOF) {
 				s.printError("xargs: %v", err)
-				b.note(interp.ExitStatus(1))
+				b.recordStatus(interp.ExitStatus(1))
 			} else if len(pending) > 0 || !ran && !w.Batch.SkipEmpty && w.Batch.Replace == "" {
 				b.start(ctx, pending)
 			}
 			break
 		}
-		if pending, size = append(pending, item), size+len(item)+1; endsLine {
+		pending = append(pending, item)
+		size += len(item) + 1
+		if endsLine {
 			lines++
 		}
 		if w.Batch.Replace != "" || len(pending) == w.Batch.MaxItems || endsLine && lines == w.Batch.MaxLines || size >= maxBatchBytes {
 			b.start(ctx, pending)
-			pending, size, lines, ran = nil, 0, 0, true
+			pending, size, lines = nil, 0, 0
+			ran = true
 		}
 	}
 	b.running.Wait()
@@ -67,6 +71,7 @@ func (r *Run) batches(ctx context.Context, command judge.Command, w *programs.Wr
 	return b.status
 }
 
+// batcher runs the commands of one xargs, and works out its exit status.
 type batcher struct {
 	run     *Run
 	wrapper *programs.Wrapper
@@ -80,15 +85,17 @@ type batcher struct {
 }
 
 func (b *batcher) start(ctx context.Context, items []string) {
-	if b.slots <- struct{}{}; !b.goesOn(ctx) {
+	b.slots <- struct{}{}
+	if !b.shouldContinue(ctx) {
 		return
 	}
 	command := b.command
-	if command.Args = b.wrapper.With(items...); b.wrapper.Batch.Trace {
+	command.Args = b.wrapper.With(items...)
+	if b.wrapper.Batch.Trace {
 		b.streams.printError("%s", strings.Join(command.Args, " "))
 	}
 	b.running.Go(func() {
-		b.note(b.run.guarded(func() error {
+		b.recordStatus(b.run.recovering(func() error {
 			err := b.run.launch(ctx, command, b.streams)
 			switch status, exited := errors.AsType[interp.ExitStatus](err); {
 			case !exited, status == statusDenied, status == statusNotFound:
@@ -104,7 +111,7 @@ func (b *batcher) start(ctx context.Context, items []string) {
 	})
 }
 
-func (b *batcher) note(err error) {
+func (b *batcher) recordStatus(err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err != nil && (b.status == nil || errors.Is(b.status, statusSomeFailed)) {
@@ -112,12 +119,13 @@ func (b *batcher) note(err error) {
 	}
 }
 
-func (b *batcher) goesOn(ctx context.Context) bool {
+func (b *batcher) shouldContinue(ctx context.Context) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return (b.status == nil || errors.Is(b.status, statusSomeFailed)) && context.Cause(ctx) == nil
 }
 
+// itemReader splits the input of xargs into items.
 type itemReader struct {
 	*bufio.Reader
 	batch *programs.Batch

@@ -18,10 +18,10 @@ import (
 // A mark is kept as the soft limit on file locks, which Linux has not enforced
 // since 2.4. Unlike a session, a variable or a descriptor, it survives setsid,
 // `env -i` and daemonising, and it can still be read from a zombie.
-const markLimit = unix.RLIMIT_LOCKS
+const markResource = unix.RLIMIT_LOCKS
 
 var (
-	// hostMark is the upper half of all this process's marks. The lower half counts.
+	// hostMark is the upper half of all this process's marks. The lower half counts the starts.
 	hostMark = sync.OnceValue(func() mark { return mark(1<<30|rand.Uint32()>>2) << 32 })
 	starts   atomic.Uint32
 	adopting atomic.Bool
@@ -31,53 +31,53 @@ func (m mark) ours() bool { return m>>32 == hostMark()>>32 }
 
 func markOf(pid int) mark {
 	var limit unix.Rlimit
-	if unix.Prlimit(pid, markLimit, nil, &limit) != nil {
+	if unix.Prlimit(pid, markResource, nil, &limit) != nil {
 		return 0
 	}
 	return mark(limit.Cur)
 }
 
-// startTied starts a marked child whose process group dies with this process,
-// or when cutLine is called.
-func startTied(cmd *exec.Cmd) (m mark, cutLine func(), err error) {
-	var line [2]int
-	if err := unix.Pipe2(line[:], unix.O_CLOEXEC); err != nil {
+// startWithKillPipe starts a marked child whose process group dies with this process,
+// or when closeKillPipe is called.
+func startWithKillPipe(cmd *exec.Cmd) (m mark, closeKillPipe func(), err error) {
+	var killPipe [2]int
+	if err := unix.Pipe2(killPipe[:], unix.O_CLOEXEC); err != nil {
 		return 0, nil, fmt.Errorf("cannot start %s: %w", cmd.Path, err)
 	}
-	cutLine = func() {
-		unix.Close(line[0])
-		unix.Close(line[1])
+	closeKillPipe = func() {
+		unix.Close(killPipe[0])
+		unix.Close(killPipe[1])
 	}
 	if m, err = startMarked(cmd); err != nil {
-		cutLine()
+		closeKillPipe()
 		return 0, nil, err
 	}
 	// When one end of a pipe closes, the kernel signals the owner of the other. This
-	// process holds both, so the child has nothing to close, and their order is no matter.
-	for _, end := range line {
+	// process holds both ends, so the child has nothing to close. Both are armed, so it does not matter which closes first.
+	for _, end := range killPipe {
 		_, owner := unix.FcntlInt(uintptr(end), unix.F_SETOWN, -cmd.Process.Pid)
 		_, kill := unix.FcntlInt(uintptr(end), unix.F_SETSIG, int(unix.SIGKILL))
 		if errors.Join(owner, kill) == nil { // Sandboxes may lack these; Stop does not need them.
 			_, _ = unix.FcntlInt(uintptr(end), unix.F_SETFL, unix.O_ASYNC)
 		}
 	}
-	return m, cutLine, nil
+	return m, closeKillPipe, nil
 }
 
-// startMarked wears the mark for the length of the fork. Marking the child
+// startMarked sets the mark on this process during the fork, so that the child inherits it. Marking the child
 // afterwards would miss whatever it had started by then.
 func startMarked(cmd *exec.Cmd) (mark, error) {
 	m := hostMark() | mark(starts.Add(1))
 	var own unix.Rlimit
-	if unix.Getrlimit(markLimit, &own) != nil || unix.Setrlimit(markLimit, &unix.Rlimit{Cur: uint64(m), Max: own.Max}) != nil {
+	if unix.Getrlimit(markResource, &own) != nil || unix.Setrlimit(markResource, &unix.Rlimit{Cur: uint64(m), Max: own.Max}) != nil {
 		return 0, cmd.Start()
 	}
-	defer func() { _ = unix.Setrlimit(markLimit, &own) }()
+	defer func() { _ = unix.Setrlimit(markResource, &own) }()
 	return m, cmd.Start()
 }
 
-// Adopt makes this process the parent of its orphaned descendants, so that none
-// slips out of sight, and reaps those that Start caused. Children of plain
+// Adopt makes this process the parent of its orphaned descendants, so that all
+// can be found, and reaps those that descend from a [Child]. Children of plain
 // os/exec are left to their owners.
 func Adopt() {
 	if unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != nil || adopting.Swap(true) {
@@ -87,7 +87,7 @@ func Adopt() {
 	signal.Notify(exits, unix.SIGCHLD)
 	go func() {
 		for range exits {
-			time.Sleep(100 * time.Millisecond) // One look serves a burst of exits.
+			time.Sleep(100 * time.Millisecond) // One scan serves a burst of exits.
 			reapOrphans()
 		}
 	}()

@@ -8,39 +8,39 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxForeseenReplacement bounds the text that the judge builds for one ${name//old/new}.
-const maxForeseenReplacement = 1 << 20
+// maxPredictedReplacement bounds the text that the judge builds for one ${name//old/new}.
+const maxPredictedReplacement = 1 << 20
 
-// foreseeable returns a copy of words in which each part that the judge must not expand is unknown. Those parts are arithmetic
-// on a value that only running reveals, which the expander would take for 0, and replacements that could fill the host's memory.
-func (s *shell) foreseeable(words ...*syntax.Word) []*syntax.Word {
+// maskUnpredictable returns a copy of words in which each part that the judge must not expand is unknown. Those parts are
+// arithmetic on an unknown value, which the expander would take for 0, and replacements that could fill the host's memory.
+func (s *simulation) maskUnpredictable(words ...*syntax.Word) []*syntax.Word {
 	words = slices.Clone(words)
 	for i, word := range words {
-		if word != nil && slices.ContainsFunc(word.Parts, s.incalculable) {
-			words[i] = &syntax.Word{Parts: s.foreseeableParts(word.Parts)}
+		if word != nil && slices.ContainsFunc(word.Parts, s.isUnpredictable) {
+			words[i] = &syntax.Word{Parts: s.maskUnpredictableParts(word.Parts)}
 		}
 	}
 	return words
 }
 
-func (s *shell) foreseeableParts(parts []syntax.WordPart) []syntax.WordPart {
+func (s *simulation) maskUnpredictableParts(parts []syntax.WordPart) []syntax.WordPart {
 	parts = slices.Clone(parts)
 	for i, part := range parts {
 		if quoted, ok := part.(*syntax.DblQuoted); ok {
-			parts[i] = &syntax.DblQuoted{Parts: s.foreseeableParts(quoted.Parts)}
-		} else if s.incalculable(part) {
+			parts[i] = &syntax.DblQuoted{Parts: s.maskUnpredictableParts(quoted.Parts)}
+		} else if s.isUnpredictable(part) {
 			parts[i] = &syntax.Lit{Value: unknown}
 		}
 	}
 	return parts
 }
 
-func (s *shell) incalculable(part syntax.WordPart) bool {
+func (s *simulation) isUnpredictable(part syntax.WordPart) bool {
 	switch part := part.(type) {
 	case *syntax.DblQuoted:
-		return slices.ContainsFunc(part.Parts, s.incalculable)
+		return slices.ContainsFunc(part.Parts, s.isUnpredictable)
 	case *syntax.ParamExp:
-		return s.replacementSize(part, 0) > maxForeseenReplacement
+		return s.replacementSize(part, 0) > maxPredictedReplacement
 	case *syntax.ArithmExp:
 		for node := range syntax.Preorder(part) {
 			switch node := node.(type) {
@@ -58,7 +58,7 @@ func (s *shell) incalculable(part syntax.WordPart) bool {
 
 // replacementSize bounds the text that the global replacements under root insert, taking every byte of a value to match.
 // Copies is how often root itself is inserted, or 0 outside a replacement. Sizes are floats, so that nesting cannot overflow them.
-func (s *shell) replacementSize(root syntax.Node, copies float64) (size float64) {
+func (s *simulation) replacementSize(root syntax.Node, copies float64) (size float64) {
 	syntax.Walk(root, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Lit:
