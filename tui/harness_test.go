@@ -237,6 +237,9 @@ func (s scenario) run(t *testing.T, test func(c *console)) {
 // fewFrames is long enough for a change to be drawn.
 const fewFrames = 30 * time.Millisecond
 
+// longWait is for showing that nothing happens later. The clock is fake, but the renderer's ticks on it take real time.
+func longWait() time.Duration { return ifElse(testing.Short(), 5*time.Second, time.Minute) }
+
 func (c *console) wait(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()

@@ -70,7 +70,7 @@ func TestPromptSaysEverythingAndTakesEachAnswer(t *testing.T) {
 
 func TestAllowKeysWaitForQuietInput(t *testing.T) {
 	narrow.run(t, func(c *console) {
-		c.wait(time.Minute) // A pause before the request does not count towards arming.
+		c.wait(longWait()) // A pause before the request does not count towards arming.
 		c.ask(shellRequest("r1", "mkdir x"))
 		for _, key := range []string{"y", "s", "A", "j", "y", "\x1b[200~hello\x1b[201~", "y", "\x1b[<0;5;20M", "y"} {
 			c.wait(350 * time.Millisecond)
@@ -200,6 +200,9 @@ func TestAllowKeysStayOffUntilAllIsShown(t *testing.T) {
 }
 
 func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
+	if testing.Short() {
+		t.Skip("pages through thousands of lines")
+	}
 	const n = 2 * initialLines
 	for name, value := range map[string]string{
 		"lines":    asJSON(strings.Repeat("a\n", n) + "last"),
@@ -393,7 +396,7 @@ func TestWaitingRequestIsAnnouncedOnce(t *testing.T) {
 		narrow.run(t, func(c *console) {
 			c.set(func() { c.state.Host.Bell, c.state.Host.Notify = announce, announce })
 			c.ask(shellRequest("r1", "mkdir x"))
-			c.wait(time.Minute)
+			c.wait(longWait())
 			c.set(func() {})
 			output := c.written()
 			if !strings.Contains(output, "\x1b]2;(1) mcpconsole") {

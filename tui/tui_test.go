@@ -91,7 +91,7 @@ func TestIdleConsoleDoesNothing(t *testing.T) {
 		c.wait(time.Second)
 		queries := c.queries
 		output := len(c.written())
-		c.wait(ifElse(testing.Short(), time.Minute, time.Hour))
+		c.wait(ifElse(testing.Short(), longWait(), time.Hour))
 		if c.queries != queries || len(c.written()) != output {
 			t.Errorf("%d queries and %d bytes while idle", c.queries-queries, len(c.written())-output)
 		}
@@ -132,7 +132,11 @@ func TestOutsideTextCannotEscapeOrBreakABorder(t *testing.T) {
 		strings.Repeat("漢字😀", 40),
 		"\u0301a" + strings.Repeat("e\u0301\u0302\u0303\u0304\u0305", 30) + "🇩🇪👍🏽👨‍👩‍👧❤️किं हिन्दी น้ำ ｶﾞ🇩\u0d4e",
 	}
-	for _, s := range []scenario{narrow, wide, {width: minWidth, height: minHeight}, {width: 171, height: 45}} {
+	sizes := []scenario{narrow, wide, {width: minWidth, height: minHeight}, {width: 171, height: 45}}
+	if testing.Short() {
+		sizes = sizes[:1]
+	}
+	for _, s := range sizes {
 		for _, word := range words {
 			s.run(t, func(c *console) {
 				c.set(func() {
@@ -208,7 +212,7 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 			host.state.Pending = []approvals.Request{request}
 		}
 		m := loadedModel(t, host)
-		for n := range 60 {
+		for n := range ifElse(testing.Short(), 15, 60) {
 			if n%15 == 0 {
 				width := rapid.IntRange(minWidth, 160).Draw(r, "width")
 				height := rapid.IntRange(minHeight, 40).Draw(r, "height")

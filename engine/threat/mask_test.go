@@ -108,7 +108,8 @@ func TestConfiguredSecretsAreMaskedHoweverTheyAreEscaped(t *testing.T) {
 		before := rapid.SampledFrom([]string{"", "x", "xy", "a\n", `"`, "é", `a\`}).Draw(t, "before")
 		after := rapid.SampledFrom([]string{"", "n", "\n", `"`, `\`}).Draw(t, "after")
 		scanner := New(config.Threats{}, []string{secret})
-		text, want := before+secret+after, before+Masked+after
+		text := before + secret + after
+		want := before + Masked + after
 		if got := scanner.Mask(text); got != want {
 			t.Fatalf("got %q, want %q", got, want)
 		}
@@ -174,7 +175,8 @@ func TestNoCutLeaksPartOfASecret(t *testing.T) {
 }
 
 func TestPromptHidesOnlyCredentials(t *testing.T) {
-	key, word := "ghp_"+random(36), random(24)
+	key := "ghp_" + random(36)
+	word := random(24)
 	scanner := New(config.Threats{}, []string{word, "/srv/data", "db.example.com", "reboot"})
 	for _, shape := range []string{
 		`curl -H "Authorization: Bearer ‹` + key + `›" https://example.com`,

@@ -62,9 +62,12 @@ func newPrefilter(rules []*rule, singleScan bool) *prefilter {
 	}
 	for c := range rune(utf8.RuneSelf) {
 		if f.ngramChars.has(c) {
-			escape, offset := fmt.Sprintf("u%04x", c), 1
+			// An escape is \u and four digits. One n-gram covers the digits, and two cover the u as well.
+			escape := fmt.Sprintf("u%04x", c)
+			offset := 1
 			if !singleScan {
-				escape, offset = escape[1:], 2
+				escape = escape[1:]
+				offset = 2
 			}
 			f.add(strings.Split(escape, ""), offset, nil)
 		}

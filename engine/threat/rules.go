@@ -55,7 +55,8 @@ func (r *rule) window() (sets []string, offset int) {
 		return nil, 0
 	}
 	if r.before != "" {
-		sets, offset = []string{r.before}, -1
+		sets = []string{r.before}
+		offset = -1
 		for _, c := range []byte(r.before) {
 			if c < utf8.RuneSelf {
 				sets[0] += strconv.FormatInt(int64(c&15), 16) // This is the last digit of c's \u escape.

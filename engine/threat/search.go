@@ -57,7 +57,8 @@ func (s *search) release() {
 
 // apply tries a rule whose literal may begin at start.
 func (s *search) apply(rule *rule, start cursor) {
-	end, ok := start, true
+	end := start
+	ok := true
 	if !rule.configured {
 		end, ok = start.take(rule.literal)
 	}
