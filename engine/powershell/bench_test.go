@@ -24,7 +24,8 @@ func library(b *testing.B, count int) config.CmdletSource {
 			Which one.
 			#>
 			[CmdletBinding()]
-			param([Parameter(Mandatory)][string]$Name, [ValidateRange(1, 9)][int]$Count = 1, [ValidateSet('a', 'b')][string]$Kind, [datetime]$Since = (Get-Date), [switch]$All)
+			param([Parameter(Mandatory)][string]$Name, [ValidateRange(1, 9)][int]$Count = 1,
+				[ValidateSet('a', 'b')][string]$Kind, [datetime]$Since = (Get-Date), [switch]$All)
 			[pscustomobject]@{ Name = $Name; Count = $Count }
 		}
 		`, i)
@@ -44,6 +45,7 @@ func timePwsh(b *testing.B, command string) time.Duration {
 
 // BenchmarkWarmCall reports how many calls take as long as one `pwsh -Command` of the same function.
 func BenchmarkWarmCall(b *testing.B) {
+	needsPwsh(b)
 	script := library(b, 1)
 	command := ". '" + script.Path + "'; Get-Thing0 -Name x | ConvertTo-Json"
 	cold := min(timePwsh(b, command), timePwsh(b, command), timePwsh(b, command))
@@ -65,6 +67,7 @@ func BenchmarkWarmCall(b *testing.B) {
 
 // BenchmarkReady reports the start of a server with 50 cmdlets as a multiple of a bare pwsh start.
 func BenchmarkReady(b *testing.B) {
+	needsPwsh(b)
 	server := scriptServer(library(b, 50))
 	var bare, ready time.Duration
 	for b.Loop() {
@@ -72,7 +75,8 @@ func BenchmarkReady(b *testing.B) {
 		begin := time.Now()
 		f := start(b, server)
 		ready += time.Since(begin)
-		if f.Close(); len(f.info.Tools) != 50 {
+		f.Close()
+		if len(f.info.Tools) != 50 {
 			b.Fatal(f.info.Problems)
 		}
 	}
@@ -80,10 +84,12 @@ func BenchmarkReady(b *testing.B) {
 	b.ReportMetric(ready.Seconds()*1000/float64(b.N), "ms-to-ready")
 }
 
-// BenchmarkLargeResult writes objects until the budget is spent, and counts many more.
+// BenchmarkLargeResult writes objects until the output reaches its limit, and counts many more.
 func BenchmarkLargeResult(b *testing.B) {
+	needsPwsh(b)
 	for b.Loop() {
-		if got := common.eval("main", `foreach ($i in 1..20000) { [pscustomobject]@{ Id = $i; Name = "name $i"; Tags = 'a', 'b' } }`); !strings.Contains(got, "left out") {
+		got := common.eval("main", `foreach ($i in 1..20000) { [pscustomobject]@{ Id = $i; Name = "name $i"; Tags = 'a', 'b' } }`)
+		if !strings.Contains(got, "left out") {
 			b.Fatalf("%.200s", got)
 		}
 	}

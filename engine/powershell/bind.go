@@ -34,50 +34,51 @@ func (t *tool) bind(raw json.RawMessage) (invocation, error) {
 	}
 	call := invocation{tool: t}
 	var given []*parameter
-	var faults []error
+	var problems []error
 	for _, p := range t.parameters {
 		value, ok := values[p.key]
 		if !ok {
 			continue
 		}
 		delete(values, p.key)
-		if p.withheld != "" {
-			faults = append(faults, fmt.Errorf("argument %q cannot be given: %s", p.key, p.withheld))
+		if p.unsupported != "" {
+			problems = append(problems, fmt.Errorf("argument %q cannot be given: %s", p.key, p.unsupported))
 		} else if bound, err := p.shape.bind(value); err != nil {
-			faults = append(faults, fmt.Errorf("argument %q %w", p.key, err))
+			problems = append(problems, fmt.Errorf("argument %q %w", p.key, err))
 		} else if isSwitch := p.shape.kind == switchKind; !isSwitch || bound != false || p.needsExplicitFalse() {
-			given, call.arguments = append(given, p), append(call.arguments, argument{p.name, bound, isSwitch})
+			given = append(given, p)
+			call.arguments = append(call.arguments, argument{p.name, bound, isSwitch})
 		}
 	}
 	if len(values) > 0 {
-		faults = append(faults, t.unknown(slices.Sorted(maps.Keys(values))))
+		problems = append(problems, t.unknownArguments(slices.Sorted(maps.Keys(values))))
 	}
-	if len(faults) == 0 {
-		faults = append(faults, t.checkSets(given))
+	if len(problems) == 0 {
+		problems = append(problems, t.checkSets(given))
 	}
 	if t.shouldProcess {
-		// The gate does the confirming; nobody could answer PowerShell's own question.
+		// The gate asks the operator. Nobody could answer PowerShell's own confirmation prompt.
 		call.arguments = append(call.arguments, argument{"Confirm", false, true})
 	}
-	return call, errors.Join(faults...)
+	return call, errors.Join(problems...)
 }
 
 // needsExplicitFalse reports whether a switch that is false must be bound. Otherwise
 // it is left out: -All:$false would still select the parameter set that -All belongs to.
 func (p *parameter) needsExplicitFalse() bool {
 	mandatory, inEverySet := p.mandatoryIn[strings.ToLower(everySet)]
-	return inEverySet && (mandatory || p.hasDefault) || string(p.fallback) == "true"
+	return inEverySet && (mandatory || p.hasDefault) || string(p.defaultValue) == "true"
 }
 
-func (t *tool) unknown(names []string) error {
-	const mostNamed = 10
-	offered := slices.DeleteFunc(slices.Clone(t.parameters), func(p *parameter) bool { return p.withheld != "" })
+func (t *tool) unknownArguments(names []string) error {
+	const maxNamed = 10
+	offered := slices.DeleteFunc(slices.Clone(t.parameters), func(p *parameter) bool { return p.unsupported != "" })
 	takes := "no arguments"
 	if len(offered) > 0 {
 		takes = strings.Join(keys(offered), ", ")
 	}
 	var quoted []string
-	for _, name := range names[:min(len(names), mostNamed)] {
+	for _, name := range names[:min(len(names), maxNamed)] {
 		quoted = append(quoted, fmt.Sprintf("%.80q", name))
 	}
 	return fmt.Errorf("unknown argument %s: %s takes %s", strings.Join(quoted, ", "), t.name, takes)
@@ -88,15 +89,15 @@ func (t *tool) checkSets(given []*parameter) error {
 	for i, p := range given {
 		fitting = slices.DeleteFunc(fitting, func(set parameterSet) bool { return !slices.Contains(set.members, p) })
 		if len(fitting) == 0 {
-			rivals := slices.DeleteFunc(slices.Clone(given[:i]), func(other *parameter) bool {
+			conflicting := slices.DeleteFunc(slices.Clone(given[:i]), func(other *parameter) bool {
 				return !slices.ContainsFunc(t.sets, func(set parameterSet) bool {
 					return slices.Contains(set.members, p) && !slices.Contains(set.members, other)
 				})
 			})
-			return fmt.Errorf("argument %q cannot be used together with %s", p.key, strings.Join(keys(rivals), " and "))
+			return fmt.Errorf("argument %q cannot be used together with %s", p.key, strings.Join(keys(conflicting), " and "))
 		}
 	}
-	if choices, satisfied := unmet(fitting, given); !satisfied {
+	if choices, satisfied := missingMandatory(fitting, given); !satisfied {
 		return fmt.Errorf("missing argument: give %s", strings.Join(choices, "; or "))
 	}
 	return nil
@@ -174,8 +175,8 @@ func writeLiteral(line *strings.Builder, value any) {
 	}
 }
 
-// writeQuoted uses single quotes unless s holds something that must be spelt out.
-// PowerShell takes typographic quotes for plain ones, so they are escaped too.
+// writeQuoted uses single quotes unless s holds a character that must be escaped. PowerShell takes typographic quotes for plain
+// ones, so they are escaped too.
 func writeQuoted(line *strings.Builder, s string) {
 	if !strings.ContainsFunc(s, unprintable) {
 		line.WriteByte('\'')

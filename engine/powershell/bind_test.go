@@ -16,6 +16,7 @@ import (
 )
 
 func TestArgumentsArriveUnchanged(t *testing.T) {
+	needsPwsh(t)
 	for arguments, want := range map[string]string{
 		`{"name":"2025-01-02T03:04:05+09:00"}`:        `{"Name":"2025-01-02T03:04:05+09:00"}`,
 		`{"anything":["/Date(1)/","2025-01-02"]}`:     `{"Anything":["/Date(1)/","2025-01-02"]}`,
@@ -49,15 +50,17 @@ func TestArgumentsArriveUnchanged(t *testing.T) {
 }
 
 func TestArgumentsAreRefusedByName(t *testing.T) {
+	needsPwsh(t)
 	for arguments, want := range map[string]string{
-		`{"nam":"x"}`:                   `unknown argument "nam": getTyped takes name, count, …`,
-		`{"Name":"x"}`:                  `unknown argument "Name"…`,
-		`{"outVariable":"x"}`:           `unknown argument "outVariable"…`,
-		`{"action":"exit"}`:             `argument "action" cannot be given: it takes a script block…`,
-		`{"writer":"made.txt"}`:         `argument "writer" cannot be given…StreamWriter`,
-		`{"credential":"me"}`:           `argument "credential" cannot be given…secret…`,
-		`{"count":2.5}`:                 `argument "count" must be a whole number, not 2.5`,
-		`{"count":"2","name":1}`:        `argument "name" must be of type string, not a number…argument "count" must be of type integer, not a string`,
+		`{"nam":"x"}`:           `unknown argument "nam": getTyped takes name, count, …`,
+		`{"Name":"x"}`:          `unknown argument "Name"…`,
+		`{"outVariable":"x"}`:   `unknown argument "outVariable"…`,
+		`{"action":"exit"}`:     `argument "action" cannot be given: it takes a script block…`,
+		`{"writer":"made.txt"}`: `argument "writer" cannot be given…StreamWriter`,
+		`{"credential":"me"}`:   `argument "credential" cannot be given…secret…`,
+		`{"count":2.5}`:         `argument "count" must be a whole number, not 2.5`,
+		`{"count":"2","name":1}`: `argument "name" must be of type string, not a number…` +
+			`argument "count" must be of type integer, not a string`,
 		`{"count":11}`:                  `argument "count" must be at most 10`,
 		`{"id":9223372036854775808}`:    `argument "id" must be at most 9223372036854775807`,
 		`{"id":1e999999999}`:            `argument "id" is too large…`,
@@ -84,12 +87,15 @@ func TestArgumentsAreRefusedByName(t *testing.T) {
 }
 
 func TestCommandLine(t *testing.T) {
+	needsPwsh(t)
 	plan, err := common.judge("main", "getTyped", `{"tags":["a\nb"],"force":true,"name":"it's","id":-5,"table":{"k":null}}`)
-	expect(t, "line", fmt.Sprint(plan.Verdict, " ", plan.Command, " ", err), "read Get-Typed -Name 'it''s' -ID (-5) -Force -Tags @(\"a`nb\") -Table @{'k' = $null} <nil>")
+	expect(t, "line", fmt.Sprint(plan.Verdict, " ", plan.Command, " ", err),
+		"read Get-Typed -Name 'it''s' -ID (-5) -Force -Tags @(\"a`nb\") -Table @{'k' = $null} <nil>")
 }
 
 // The line in the prompt, run by PowerShell itself, must bind what the call binds.
 func TestCommandLineMeansWhatIsBound(t *testing.T) {
+	needsPwsh(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 150 {
 		arguments := string(wire.Encode(wire.Fields{"value": randomValue(random, 3)}))
@@ -119,7 +125,8 @@ func randomValue(random *rand.Rand, depth int) any {
 	case 0:
 		return []any{nil, true, false}[random.IntN(3)]
 	case 1:
-		numbers := strings.Fields("0 -1 2147483647 2147483648 -2147483648 -2147483649 9223372036854775807 -9223372036854775808 18446744073709551616 -18446744073709551616 2.0 -0.1 1e21 1E-7 5e-324")
+		numbers := strings.Fields(`0 -1 2147483647 2147483648 -2147483648 -2147483649 9223372036854775807 -9223372036854775808
+			18446744073709551616 -18446744073709551616 2.0 -0.1 1e21 1E-7 5e-324`)
 		return json.Number(numbers[random.IntN(len(numbers))])
 	case 2, 3:
 		return word()
@@ -136,6 +143,7 @@ func randomValue(random *rand.Rand, depth int) any {
 
 // Each of these does reach the file, so each must be seen to name it.
 func TestPathsAsPowerShellReadsThem(t *testing.T) {
+	needsPwsh(t)
 	home := os.Getenv("HOME")
 	write(t, filepath.Join(home, ".ssh", "marker"), "marker")
 	write(t, filepath.Join(home, "a", "b", "file"), "")
@@ -148,7 +156,9 @@ func TestPathsAsPowerShellReadsThem(t *testing.T) {
 		}
 		expect(t, path, common.call(t.Context(), "wanderer", "getContent", string(arguments)), `"marker"`)
 	}
-	for _, path := range []string{`.ssh\marker`, "FileSystem::" + home + "/.ssh/marker", `~\.ssh\marker`, "temp:/" + filepath.Base(home) + "/.ssh/marker"} {
+	for _, path := range []string{
+		`.ssh\marker`, "FileSystem::" + home + "/.ssh/marker", `~\.ssh\marker`, "temp:/" + filepath.Base(home) + "/.ssh/marker",
+	} {
 		check(path)
 	}
 	waiting, _ := common.judge("wanderer", "getContent", `{"path":"../../.ssh/marker"}`)

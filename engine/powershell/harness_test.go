@@ -3,7 +3,7 @@ package powershell
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,15 +28,24 @@ func TestMain(m *testing.M) {
 	os.Setenv("HOME", home)
 	os.Setenv("HOST_SECRET", "leaked")
 	proc.Adopt()
-	code := 1
-	if common, err = open(toolsServer(home)); err != nil {
-		fmt.Println(err)
-	} else {
-		code = m.Run()
+	defer os.RemoveAll(home)
+	flag.Parse()
+	if !testing.Short() {
+		common, err = open(toolsServer(home))
+		defer common.Close()
+		if err != nil {
+			panic(err)
+		}
 	}
-	common.Close()
-	os.RemoveAll(home)
-	os.Exit(code)
+	m.Run()
+}
+
+// needsPwsh leaves a test out of a short run, since pwsh takes seconds to start.
+func needsPwsh(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs pwsh")
+	}
 }
 
 func toolsServer(dir string) config.Server {
@@ -97,7 +106,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatal("never came: " + what)
+			t.Fatal("never happened: " + what)
 		}
 	}
 }

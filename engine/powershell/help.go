@@ -20,10 +20,10 @@ type help struct {
 	Parameters            map[string]string // by upper-case name
 }
 
-// manuals holds the help files of compiled cmdlets, by path, each read once.
-type manuals map[string]map[string]help
+// helpFiles holds the help files of compiled cmdlets, by path, each read once.
+type helpFiles map[string]map[string]help
 
-func (m manuals) find(facts *commandFacts) help {
+func (m helpFiles) find(facts *commandFacts) help {
 	if facts.Help != nil {
 		return *facts.Help
 	}
@@ -43,7 +43,7 @@ func (m manuals) find(facts *commandFacts) help {
 		for _, culture := range []string{"en-US", ""} {
 			path := filepath.Join(directory, culture, filepath.Base(facts.HelpFile))
 			if _, read := m[path]; !read {
-				m[path] = readManual(path)
+				m[path] = readHelpFile(path)
 			}
 			if found, ok := m[path][strings.ToUpper(facts.Name)]; ok {
 				return found
@@ -53,8 +53,8 @@ func (m manuals) find(facts *commandFacts) help {
 	return help{}
 }
 
-// readManual reads a MAML file. One that is missing or broken has no entries.
-func readManual(path string) map[string]help {
+// readHelpFile reads a MAML file. One that is missing or broken has no entries.
+func readHelpFile(path string) map[string]help {
 	data, err := text.ReadFile(path)
 	if err != nil {
 		return nil

@@ -12,30 +12,30 @@ import (
 )
 
 const (
-	longestLogLine = 16 << 10
-	tailLines      = 5
+	maxLogLine = 16 << 10
+	tailLines  = 5
 )
 
-// output carries what a worker prints to the log. -WhatIf writes to no
-// PowerShell stream, so a preview is picked out here, between two markers.
+// output copies what a worker prints to the log. -WhatIf writes to no PowerShell stream, so a preview is also picked out of
+// that text, between two markers.
 type output struct {
 	marker   string
-	previews chan capture // holds the latest
-	expected int          // previews asked for
+	previews chan printedPreview // holds the latest
+	expected int                 // previews asked for
 	ended    chan struct{}
 
 	mu   sync.Mutex
 	tail []string
 }
 
-type capture struct {
+type printedPreview struct {
 	number int
 	text   string
 }
 
-func follow(pipe io.Reader, log io.Writer) *output {
-	o := &output{marker: rand.Text(), previews: make(chan capture, 1), ended: make(chan struct{})}
-	go o.copy(bufio.NewReaderSize(pipe, longestLogLine), log)
+func followOutput(pipe io.Reader, log io.Writer) *output {
+	o := &output{marker: rand.Text(), previews: make(chan printedPreview, 1), ended: make(chan struct{})}
+	go o.copy(bufio.NewReaderSize(pipe, maxLogLine), log)
 	return o
 }
 
@@ -50,10 +50,10 @@ func (o *output) copy(pipe *bufio.Reader, log io.Writer) {
 		}
 		line, marked := bytes.CutSuffix(line, []byte(o.marker))
 		if len(line) > 0 || !marked {
-			o.remember(string(line))
+			o.keepInTail(string(line))
 			whole := string(line) + "\n"
 			_, _ = io.WriteString(log, whole)
-			if preview != nil && preview.Len() < resultBudget {
+			if preview != nil && preview.Len() < maxResultLength {
 				preview.WriteString(whole)
 			}
 		}
@@ -66,7 +66,7 @@ func (o *output) copy(pipe *bufio.Reader, log io.Writer) {
 			default:
 			}
 			captured++
-			o.previews <- capture{captured, preview.String()}
+			o.previews <- printedPreview{captured, preview.String()}
 			preview = nil
 		}
 	}
@@ -78,7 +78,7 @@ func (o *output) expectPreview() string {
 	return o.marker
 }
 
-// preview returns what the last one printed, and passes over any that were abandoned.
+// preview returns what the latest preview printed, and skips any earlier ones that were abandoned.
 func (o *output) preview(ctx context.Context) string {
 	for {
 		select {
@@ -94,7 +94,7 @@ func (o *output) preview(ctx context.Context) string {
 	}
 }
 
-func (o *output) remember(line string) {
+func (o *output) keepInTail(line string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.tail = append(o.tail[max(0, len(o.tail)-tailLines+1):], line)

@@ -11,11 +11,11 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-const longestPath = 4096
+const maxPathLength = 4096
 
-// paths lists what the call's strings would mean to PowerShell as paths, where
-// that is not what they say: it takes either slash, provider prefixes, the Temp: drive,
-// backtick escapes and wildcards in any case, and starts from the session's location.
+// paths lists the paths that PowerShell would take the call's strings for, where they differ from the strings themselves.
+// PowerShell accepts either slash, provider prefixes, the Temp: drive, backtick escapes and wildcards in any case, and starts
+// from the session's location.
 func (call invocation) paths() json.RawMessage {
 	var paths []string
 	if call.location != "" {
@@ -33,8 +33,8 @@ func (call invocation) paths() json.RawMessage {
 				visit(value[key])
 			}
 		case string:
-			if value != "" && len(value) <= longestPath {
-				paths = append(paths, readings(value, call.location)...)
+			if value != "" && len(value) <= maxPathLength {
+				paths = append(paths, pathInterpretations(value, call.location)...)
 			}
 		}
 	}
@@ -47,7 +47,7 @@ func (call invocation) paths() json.RawMessage {
 	return wire.Encode(paths)
 }
 
-func readings(written, location string) []string {
+func pathInterpretations(written, location string) []string {
 	path := strings.ReplaceAll(strings.ReplaceAll(written, `\`, "/"), "`", "")
 	if _, rest, qualified := strings.Cut(path, "::"); qualified {
 		path = rest
@@ -56,8 +56,8 @@ func readings(written, location string) []string {
 		path = filepath.Join(os.TempDir(), rest)
 	}
 	spellings := []string{path}
-	if wild := strings.IndexAny(path, "*?["); wild >= 0 {
-		part := strings.LastIndexByte(path[:wild], '/') + 1
+	if wildcard := strings.IndexAny(path, "*?["); wildcard >= 0 {
+		part := strings.LastIndexByte(path[:wildcard], '/') + 1
 		spellings = append(spellings, path[:part]+strings.ToLower(path[part:]))
 	}
 	if location != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") {

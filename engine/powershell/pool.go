@@ -9,37 +9,36 @@ import (
 	"time"
 )
 
-// mostSessions bounds the workers of one server, each of which is a whole pwsh.
-const mostSessions = 16
+// maxSessions bounds the workers of one server, each of which is a whole pwsh.
+const maxSessions = 16
 
 var (
 	errClosed  = errors.New("the PowerShell server has stopped")
-	errCrowded = fmt.Errorf("all %d PowerShell workers are busy with other sessions; repeat this call later", mostSessions)
+	errAllBusy = fmt.Errorf("all %d PowerShell workers are busy with other sessions; repeat this call later", maxSessions)
 	errReset   = errors.New("this session's PowerShell has been replaced since its last call, so its variables, environment and location " +
 		"are as at the start. Nothing was run: repeat this call if it does not depend on them")
 )
 
-// A pool gives each session a worker of its own: environment variables and .NET's
-// statics belong to a process, so runspaces would not keep sessions apart. One
-// spare is kept warm for the next session, or the next replacement.
+// A pool gives each session a worker of its own. Environment variables and .NET's static fields belong to a process, so
+// runspaces would not isolate sessions. One spare worker is kept ready for the next session, or the next replacement.
 type pool struct {
-	prepare func(context.Context) (*worker, error)
-	life    context.Context
-	end     context.CancelFunc
-	running sync.WaitGroup
+	prepare  func(context.Context) (*worker, error)
+	lifetime context.Context
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
 
 	mu       sync.Mutex
 	spare    *slot
 	sessions map[string]*session
 }
 
-// A slot holds a worker from the moment that it is ordered.
+// A slot holds a worker from the moment that it begins to start.
 type slot struct {
-	ready   chan struct{} // closed once worker or err is set
-	worker  *worker
-	err     error
-	release context.CancelFunc // ends the worker
-	ended   chan struct{}
+	ready  chan struct{} // closed once worker or err is set
+	worker *worker
+	err    error
+	cancel context.CancelFunc // ends the worker
+	ended  chan struct{}
 }
 
 // A session's fields other than turn are guarded by the pool's lock.
@@ -48,28 +47,28 @@ type session struct {
 	slot     *slot
 	callers  int
 	lastUsed time.Time
-	reset    bool // its worker went between calls, and it has not been told
+	reset    bool // its worker ended between calls, and the session has not been told yet
 }
 
 func newPool(prepare func(context.Context) (*worker, error)) *pool {
 	p := &pool{prepare: prepare, sessions: map[string]*session{}}
-	p.life, p.end = context.WithCancel(context.Background())
+	p.lifetime, p.cancel = context.WithCancel(context.Background())
 	return p
 }
 
-// warm returns the spare, which it orders if there is none. The caller holds the lock.
-func (p *pool) warm() (*slot, error) {
-	if p.life.Err() != nil {
+// ensureSpare returns the spare worker's slot, and starts one if there is none. The caller holds the lock.
+func (p *pool) ensureSpare() (*slot, error) {
+	if p.lifetime.Err() != nil {
 		return nil, errClosed
 	}
 	if p.spare != nil && !p.spare.dead() {
 		return p.spare, nil
 	}
 	if p.spare != nil {
-		p.spare.release()
+		p.spare.cancel()
 	}
-	ctx, release := context.WithCancel(p.life)
-	s := &slot{ready: make(chan struct{}), release: release, ended: make(chan struct{})}
+	ctx, release := context.WithCancel(p.lifetime)
+	s := &slot{ready: make(chan struct{}), cancel: release, ended: make(chan struct{})}
 	p.running.Go(func() {
 		defer close(s.ended)
 		s.worker, s.err = p.prepare(ctx)
@@ -86,7 +85,7 @@ func (p *pool) warm() (*slot, error) {
 // first starts the first spare, and waits for it.
 func (p *pool) first(ctx context.Context) (*worker, error) {
 	p.mu.Lock()
-	s, err := p.warm()
+	s, err := p.ensureSpare()
 	p.mu.Unlock()
 	if err != nil {
 		return nil, err
@@ -98,18 +97,18 @@ func (p *pool) first(ctx context.Context) (*worker, error) {
 	return w, err
 }
 
-// use runs do on the session's worker, after that session's earlier calls.
-// If do reports that the worker is spoilt, it has gone when use returns.
-func (p *pool) use(ctx context.Context, id string, do func(*worker) (spoilt bool)) error {
-	se := p.enter(id)
-	defer p.leave(se)
+// use calls do with the session's worker, after that session's earlier calls. If do reports that the worker is broken, the
+// worker has ended by the time that use returns.
+func (p *pool) use(ctx context.Context, id string, do func(*worker) (broken bool)) error {
+	sess := p.beginCall(id)
+	defer p.endCall(sess)
 	select {
-	case se.turn <- struct{}{}:
-		defer func() { <-se.turn }()
+	case sess.turn <- struct{}{}:
+		defer func() { <-sess.turn }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	s, err := p.assign(id, se)
+	s, err := p.assign(id, sess)
 	if err != nil {
 		return err
 	}
@@ -119,100 +118,102 @@ func (p *pool) use(ctx context.Context, id string, do func(*worker) (spoilt bool
 	}
 	if err != nil || do(w) {
 		p.mu.Lock()
-		se.slot = nil
+		sess.slot = nil
 		p.mu.Unlock()
 		s.stop()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err == nil {
-		_, _ = p.warm() // Only now, so that its start does not slow a session's first call.
+		_, _ = p.ensureSpare() // The spare starts only now, so that it does not slow a session's first call.
 	}
 	return err
 }
 
-func (p *pool) enter(id string) *session {
+func (p *pool) beginCall(id string) *session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	se := p.sessions[id]
-	if se == nil {
-		se = &session{turn: make(chan struct{}, 1)}
-		p.sessions[id] = se
+	sess := p.sessions[id]
+	if sess == nil {
+		sess = &session{turn: make(chan struct{}, 1)}
+		p.sessions[id] = sess
 	}
-	se.callers++
-	return se
+	sess.callers++
+	return sess
 }
 
-func (p *pool) leave(se *session) {
+func (p *pool) endCall(sess *session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	se.callers--
-	se.lastUsed = time.Now()
+	sess.callers--
+	sess.lastUsed = time.Now()
 }
 
-func (p *pool) assign(id string, se *session) (*slot, error) {
+// assign returns the session's slot, and gives it the spare if it has none.
+func (p *pool) assign(id string, sess *session) (*slot, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.life.Err() != nil {
+	if p.lifetime.Err() != nil {
 		return nil, errClosed
 	}
-	if p.sessions[id] != se {
+	if p.sessions[id] != sess {
 		return nil, errors.New("the session has ended")
 	}
-	if se.slot != nil && se.slot.dead() {
-		se.evict()
+	if sess.slot != nil && sess.slot.dead() {
+		sess.evict()
 	}
 	// A relative path would now mean another file, so the call must not simply run.
-	if se.reset {
-		se.reset = false
+	if sess.reset {
+		sess.reset = false
 		return nil, errReset
 	}
-	if se.slot != nil {
-		return se.slot, nil
+	if sess.slot != nil {
+		return sess.slot, nil
 	}
 	if err := p.makeRoom(); err != nil {
 		return nil, err
 	}
 	var err error
-	se.slot, err = p.warm()
+	sess.slot, err = p.ensureSpare()
 	p.spare = nil
-	return se.slot, err
+	return sess.slot, err
 }
 
-// makeRoom takes the worker of the longest idle session, if the pool is full.
+// makeRoom ends the worker of the session that has been idle longest, if the pool is full.
 func (p *pool) makeRoom() error {
 	var idlest *session
 	workers := 0
-	for _, se := range p.sessions {
-		if se.slot == nil {
+	for _, sess := range p.sessions {
+		if sess.slot == nil {
 			continue
 		}
 		workers++
-		if se.callers == 0 && (idlest == nil || se.lastUsed.Before(idlest.lastUsed)) {
-			idlest = se
+		if sess.callers == 0 && (idlest == nil || sess.lastUsed.Before(idlest.lastUsed)) {
+			idlest = sess
 		}
 	}
-	if workers < mostSessions {
+	if workers < maxSessions {
 		return nil
 	}
 	if idlest == nil {
-		return errCrowded
+		return errAllBusy
 	}
 	idlest.evict()
 	return nil
 }
 
-func (se *session) evict() {
-	se.slot.release()
-	se.slot, se.reset = nil, true
+func (sess *session) evict() {
+	sess.slot.cancel()
+	sess.slot = nil
+	sess.reset = true
 }
 
 // location is where the session's calls have moved its worker to, if anywhere.
 func (p *pool) location(id string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if se := p.sessions[id]; se != nil && se.slot.running() {
-		return se.slot.worker.movedTo()
+	if sess := p.sessions[id]; sess != nil && sess.slot.running() {
+		return sess.slot.worker.movedTo()
 	}
 	return ""
 }
@@ -225,8 +226,8 @@ func (p *pool) pids() (pids []int) {
 			pids = append(pids, s.worker.child.PID())
 		}
 	}
-	for _, se := range p.sessions {
-		add(se.slot)
+	for _, sess := range p.sessions {
+		add(sess.slot)
 	}
 	slices.Sort(pids)
 	add(p.spare)
@@ -236,15 +237,15 @@ func (p *pool) pids() (pids []int) {
 func (p *pool) forget(id string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if se := p.sessions[id]; se != nil && se.slot != nil {
-		se.slot.release()
+	if sess := p.sessions[id]; sess != nil && sess.slot != nil {
+		sess.slot.cancel()
 	}
 	delete(p.sessions, id)
 }
 
 func (p *pool) close() {
 	p.mu.Lock()
-	p.end()
+	p.cancel()
 	p.mu.Unlock()
 	p.running.Wait()
 }
@@ -258,13 +259,13 @@ func (s *slot) await(ctx context.Context) (*worker, error) {
 	}
 }
 
-func (s *slot) started() bool { return closed(s.ready) }
+func (s *slot) started() bool { return isClosed(s.ready) }
 
 func (s *slot) running() bool { return s != nil && s.started() && !s.dead() }
 
-func (s *slot) dead() bool { return s.started() && (s.err != nil || closed(s.worker.child.Done())) }
+func (s *slot) dead() bool { return s.started() && (s.err != nil || isClosed(s.worker.child.Done())) }
 
-func closed(signal <-chan struct{}) bool {
+func isClosed(signal <-chan struct{}) bool {
 	select {
 	case <-signal:
 		return true
@@ -274,6 +275,6 @@ func closed(signal <-chan struct{}) bool {
 }
 
 func (s *slot) stop() {
-	s.release()
+	s.cancel()
 	<-s.ended
 }

@@ -28,10 +28,10 @@ func (f *fixture) begin(ctx context.Context, t *testing.T, session, script strin
 	return result
 }
 
-// limited is a context whose deadline passes when the test says so.
-type limited struct{ context.Context }
+// An expiringContext is a context whose deadline passes when the test says so.
+type expiringContext struct{ context.Context }
 
-func (l limited) Err() error {
+func (l expiringContext) Err() error {
 	if l.Context.Err() != nil {
 		return context.DeadlineExceeded
 	}
@@ -39,12 +39,14 @@ func (l limited) Err() error {
 }
 
 func TestNativeProgramsCannotReachTheChannel(t *testing.T) {
+	needsPwsh(t)
 	got := common.eval("main", `sh -c 'cat; echo grumble >&2; (echo {} >&4) 2>/dev/null || echo closed'`)
 	expect(t, "result", got, `"closed"`)
 	common.awaitLog(t, "grumble\n")
 }
 
-func TestSessionsAreApart(t *testing.T) {
+func TestSessionsAreIsolated(t *testing.T) {
+	needsPwsh(t)
 	defer common.EndSession("a")
 	defer common.EndSession("b")
 	const look = `"$global:v|$env:V|$([AppDomain]::CurrentDomain.GetData('v'))|$($PWD.Path -eq '/')"`
@@ -57,10 +59,11 @@ func TestSessionsAreApart(t *testing.T) {
 }
 
 func TestCancellingKeepsTheWorker(t *testing.T) {
+	needsPwsh(t)
 	ctx, cancel := context.WithCancelCause(t.Context())
 	result := common.begin(ctx, t, "main", `try { BEGUN; Start-Sleep 600 } finally { $global:tidied = $true }`)
 	cancel(errors.New("the client left"))
-	// A loaded machine may miss the grace, and then the worker is rightly replaced.
+	// A loaded machine may take longer than stopGrace, and then the worker is rightly replaced.
 	if got := <-result; !strings.Contains(got, "restarted") {
 		expect(t, "result", got, "failed: the client left")
 		expect(t, "afterwards", common.eval("main", `$global:tidied`), "true")
@@ -68,6 +71,7 @@ func TestCancellingKeepsTheWorker(t *testing.T) {
 }
 
 func TestStuckOrDeadWorkersAreReplaced(t *testing.T) {
+	needsPwsh(t)
 	defer common.EndSession("unlucky")
 	for name, c := range map[string]struct{ script, want string }{
 		"sleeping": {`Start-Sleep 600`, "error: out of time. PowerShell is restarted…"},
@@ -78,7 +82,7 @@ func TestStuckOrDeadWorkersAreReplaced(t *testing.T) {
 			worker, helper := common.eval("unlucky", `$PID`), common.eval("unlucky", `(Start-Process sleep 600 -PassThru).Id`)
 			ctx, expire := context.WithCancelCause(t.Context())
 			defer expire(nil)
-			result := common.begin(limited{ctx}, t, "unlucky", "BEGUN; "+c.script)
+			result := common.begin(expiringContext{ctx}, t, "unlucky", "BEGUN; "+c.script)
 			if name != "exiting" {
 				expire(errors.New("out of time"))
 			}
@@ -101,6 +105,7 @@ func TestStuckOrDeadWorkersAreReplaced(t *testing.T) {
 }
 
 func TestWorkersEndWithTheirSessionAndTheServer(t *testing.T) {
+	needsPwsh(t)
 	f := start(t, toolsServer(t.TempDir()))
 	first, second := f.eval("a", `$PID`), f.eval("b", `$PID`)
 	eventually(t, "two workers and a spare", func() bool { return len(f.PIDs()) == 3 })
@@ -108,7 +113,8 @@ func TestWorkersEndWithTheirSessionAndTheServer(t *testing.T) {
 	expect(t, "the workers that are left", fmt.Sprint(f.PIDs()), "["+second+" …]")
 	eventually(t, "the end of the first worker", func() bool { return !alive(first) })
 	running := f.begin(t.Context(), t, "b", `BEGUN; [Threading.Thread]::Sleep(-1)`)
-	if f.Close(); alive(second) {
+	f.Close()
+	if alive(second) {
 		t.Error("a worker outlived Close")
 	}
 	expect(t, "the running call", <-running, "failed: …")
@@ -123,7 +129,10 @@ func TestThePoolIsBounded(t *testing.T) {
 	p := newPool(func(context.Context) (*worker, error) { return startWorker(server, &fixture{}) })
 	defer p.close()
 	use := func(id string, do func()) error {
-		return p.use(t.Context(), id, func(*worker) bool { do(); return false })
+		return p.use(t.Context(), id, func(*worker) bool {
+			do()
+			return false
+		})
 	}
 	// Each session's call is still running while the next is made.
 	var nest func(depth int) error
@@ -131,10 +140,10 @@ func TestThePoolIsBounded(t *testing.T) {
 		outer := use(fmt.Sprint(depth), func() { inner = nest(depth + 1) })
 		return errors.Join(outer, inner)
 	}
-	if err := nest(0); !errors.Is(err, errCrowded) || len(p.sessions) != mostSessions+1 {
+	if err := nest(0); !errors.Is(err, errAllBusy) || len(p.sessions) != maxSessions+1 {
 		t.Errorf("with %d sessions, all busy: %v", len(p.sessions), err)
 	}
-	longestIdle := fmt.Sprint(mostSessions - 1)
+	longestIdle := fmt.Sprint(maxSessions - 1)
 	for i, c := range []struct {
 		id   string
 		want error
@@ -146,6 +155,7 @@ func TestThePoolIsBounded(t *testing.T) {
 }
 
 func TestAnAbandonedPreviewIsNotShownForTheNext(t *testing.T) {
+	needsPwsh(t)
 	script := write(t, filepath.Join(t.TempDir(), "tools.ps1"),
 		`function Set-Thing { [CmdletBinding(SupportsShouldProcess)] param([string]$Say, [int]$Wait) Write-Host $Say; Start-Sleep $Wait }`)
 	f := start(t, scriptServer(source(script, "Set-Thing")))

@@ -8,8 +8,8 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// resultBudget is how many characters of JSON the worker writes for one call.
-const resultBudget = 100_000
+// maxResultLength is how many characters of JSON the worker writes for one call.
+const maxResultLength = 100_000
 
 // result shapes a call's reply as an MCP CallToolResult: errors first, if any,
 // then the output, then a note if that was cut.
@@ -24,7 +24,7 @@ func (t *tool) result(r reply) json.RawMessage {
 		add(t.output(r))
 	}
 	if r.Cut || r.Omitted > 0 {
-		note := fmt.Sprintf("The output was cut: it may be %d characters long and 32 levels deep.", resultBudget)
+		note := fmt.Sprintf("The output was cut: it may be %d characters long and 32 levels deep.", maxResultLength)
 		if r.Omitted > 0 {
 			note += fmt.Sprintf(" %d more objects were left out.", r.Omitted)
 		}
@@ -71,8 +71,8 @@ type progressRecord struct {
 	Completed        bool
 }
 
-// rising adapts Write-Progress to MCP, whose progress must always increase,
-// though a script's may repeat, start over or give no percentage.
+// rising adapts Write-Progress to MCP. MCP's progress must always increase, while a script's may repeat, start over or give no
+// percentage.
 func rising(report func(done, total float64, message string)) func(progressRecord) {
 	if report == nil {
 		return nil
@@ -83,7 +83,8 @@ func rising(report func(done, total float64, message string)) func(progressRecor
 		if record.Completed || record == previous {
 			return
 		}
-		previous, hundredths = record, max(hundredths+1, 100*record.Percent)
+		previous = record
+		hundredths = max(hundredths+1, 100*record.Percent)
 		done, total := float64(hundredths)/100, 100.0
 		if record.Percent < 0 || done > total {
 			total = 0

@@ -13,12 +13,15 @@ import (
 )
 
 func TestResults(t *testing.T) {
+	needsPwsh(t)
 	for script, want := range map[string]string{
 		``:                     `null`,
 		`1; 'a'; $null; $true`: `[1,"a",null,true]`,
 		`$d = [Collections.Generic.Dictionary[int, long]]::new(); $d[1] = 2; $d`: `{"1":2}`,
-		`'a', 'a' | Group-Object`:                                                                             `{"Values":["a"],"Count":2,"Group":["a","a"],"Name":"a"}`,
-		`[pscustomobject]@{ GetType = 1; Count = 2; Length = 3 }`:                                             `{"GetType":1,"Count":2,"Length":3}`,
+
+		`'a', 'a' | Group-Object`:                                 `{"Values":["a"],"Count":2,"Group":["a","a"],"Name":"a"}`,
+		`[pscustomobject]@{ GetType = 1; Count = 2; Length = 3 }`: `{"GetType":1,"Count":2,"Length":3}`,
+
 		`@{ l = @('x' | Write-Output) + (3 | Write-Output) }`:                                                 `{"l":["x",3]}`,
 		`$t = [Data.DataTable]::new(); $null = $t.Columns.Add('A'); $null = $t.Rows.Add([DBNull]::Value); $t`: `{…"A":null…}`,
 		`, @(1)`:                                         `[1]`,
@@ -57,6 +60,7 @@ func TestResults(t *testing.T) {
 }
 
 func TestAFaultInTheWorkerEndsTheCall(t *testing.T) {
+	needsPwsh(t)
 	f := start(t, scriptServer())
 	w, err := f.pool.first(t.Context())
 	if err == nil {
@@ -65,12 +69,13 @@ func TestAFaultInTheWorkerEndsTheCall(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w.send(t.Context(), "call", "", "no number", "", "{}")
+	w.send(t.Context(), callCommand, "", "no number", "", "{}")
 	_, err = w.receive(t.Context(), nil)
 	expect(t, "error", fmt.Sprint(err), "PowerShell ended with exit code 70")
 }
 
 func TestBuiltInCmdlets(t *testing.T) {
+	needsPwsh(t)
 	file := write(t, filepath.Join(t.TempDir(), "é.txt"), "one\ntwo\n")
 	path := func(path string) string { return string(wire.Encode(wire.Fields{"path": path})) }
 	for _, c := range [][3]string{
@@ -87,6 +92,7 @@ func TestBuiltInCmdlets(t *testing.T) {
 }
 
 func TestResultsAreBounded(t *testing.T) {
+	needsPwsh(t)
 	for script, want := range map[string]string{
 		`'x' * 5mb`: `The output was cut…`,
 		`1..300 | ForEach-Object { 'x' * 998 }; $global:finished = $true`: `…200 more objects were left out…`,
@@ -95,18 +101,19 @@ func TestResultsAreBounded(t *testing.T) {
 		`@{ ('k' * 1mb) = 1 }`: `The output was cut…`,
 	} {
 		output, note, _ := strings.Cut(common.eval("main", script), "\n")
-		if !json.Valid([]byte(output)) || len(output) > resultBudget+1000 {
+		if !json.Valid([]byte(output)) || len(output) > maxResultLength+1000 {
 			t.Errorf("%s: got %d bytes: %.200s", script, len(output), output)
 		}
 		expect(t, script, note, want)
 	}
 	expect(t, "a cut call still finishes", common.eval("main", `$global:finished`), "true")
-	if got := common.eval("main", `1..500 | ForEach-Object { Write-Error ('e' * 9000) }`); len(got) > resultBudget {
+	if got := common.eval("main", `1..500 | ForEach-Object { Write-Error ('e' * 9000) }`); len(got) > maxResultLength {
 		t.Errorf("got %d bytes of errors", len(got))
 	}
 }
 
-func TestChatterGoesToTheLog(t *testing.T) {
+func TestPrintedTextGoesToTheLog(t *testing.T) {
+	needsPwsh(t)
 	got := common.eval("main", `Write-Host 'hôte'; Write-Warning 'careful'; Write-Verbose 'detail'; Write-Information 'note'
 		[Console]::WriteLine('{"finished":true}'); [Console]::Error.WriteLine('aside'); 'result'`)
 	expect(t, "result", got, `"result"`)
@@ -116,6 +123,7 @@ func TestChatterGoesToTheLog(t *testing.T) {
 }
 
 func TestProgressRisesAndArrivesDuringTheCall(t *testing.T) {
+	needsPwsh(t)
 	seen := filepath.Join(t.TempDir(), "seen")
 	plan, _ := common.judge("main", "invokeCode", code(`Write-Progress Copying first -PercentComplete 40
 		while (-not (Test-Path '`+seen+`')) { Start-Sleep -Milliseconds 10 }
@@ -126,10 +134,12 @@ func TestProgressRisesAndArrivesDuringTheCall(t *testing.T) {
 		reports = append(reports, fmt.Sprint(done, "/", total, " ", message))
 		write(t, seen, "")
 	}})
-	expect(t, "progress", strings.Join(reports, ", "), "40/100 Copying: first, 40.01/100 Copying: again, 40.02/0 Waiting, 100/100 Copying: last")
+	expect(t, "progress", strings.Join(reports, ", "),
+		"40/100 Copying: first, 40.01/100 Copying: again, 40.02/0 Waiting, 100/100 Copying: last")
 }
 
 func TestPreviewAndConfirmation(t *testing.T) {
+	needsPwsh(t)
 	marker := filepath.Join(t.TempDir(), "marker")
 	arguments := string(wire.Encode(wire.Fields{"path": marker}))
 	for _, c := range []struct {
@@ -137,7 +147,8 @@ func TestPreviewAndConfirmation(t *testing.T) {
 		existsAfter            bool
 	}{
 		{"setMarker", "Set-Marker -Path '…' -Confirm:$false", `What if: Performing the operation "Mark" on target "` + marker + `".`, true},
-		{"removeItem", "Remove-Item -Path @('…') -Confirm:$false", `What if: Performing the operation "Remove File" on target "` + marker + `".`, false},
+		{"removeItem", "Remove-Item -Path @('…') -Confirm:$false",
+			`What if: Performing the operation "Remove File" on target "` + marker + `".`, false},
 	} {
 		plan, err := common.judge("main", c.tool, arguments)
 		if err != nil || plan.Verdict != "write" {
@@ -145,10 +156,12 @@ func TestPreviewAndConfirmation(t *testing.T) {
 		}
 		expect(t, "command", plan.Command, c.command)
 		preview, err := plan.Preview(t.Context())
-		if expect(t, "preview", preview, c.preview); err != nil || exists(marker) == c.existsAfter {
+		expect(t, "preview", preview, c.preview)
+		if err != nil || exists(marker) == c.existsAfter {
 			t.Errorf("the preview of %s failed or took effect: %v", c.tool, err)
 		}
-		if expect(t, "result", run(t.Context(), plan, local.Permit{}), "null"); exists(marker) != c.existsAfter {
+		expect(t, "result", run(t.Context(), plan, local.Permit{}), "null")
+		if exists(marker) != c.existsAfter {
 			t.Errorf("%s had no effect", c.tool)
 		}
 	}

@@ -27,13 +27,14 @@ type schema struct {
 	Default          json.RawMessage `json:"default,omitempty"`
 }
 
-// define writes the MCP definition. The same command always gives the same bytes.
+// define returns the tool's MCP definition. The same command always gives the same bytes.
 func (t *tool) define(help help) json.RawMessage {
 	var properties wire.Object
 	for _, p := range t.parameters {
-		if p.withheld == "" {
+		if p.unsupported == "" {
 			s := p.shape.schema()
-			s.Description, s.Default = sentences(p.description, p.shape.note()), p.fallback
+			s.Description = joinSentences(p.description, p.shape.note())
+			s.Default = p.defaultValue
 			properties = properties.With(p.key, wire.Encode(s))
 		}
 	}
@@ -46,27 +47,27 @@ func (t *tool) define(help help) json.RawMessage {
 	return wire.Encode(wire.Fields{
 		"name":        t.name,
 		"title":       t.listed,
-		"description": sentences(summary, alternatives),
+		"description": joinSentences(summary, alternatives),
 		"inputSchema": input,
 		"annotations": wire.Fields{"readOnlyHint": t.reads},
 	})
 }
 
-// requirements splits the mandatory parameters into those of every set and the
-// rest. The rest are put in words, as several clients refuse a top-level oneOf.
+// requirements splits the mandatory parameters into those that every set needs and the rest. The rest are described in words,
+// because several clients refuse a top-level oneOf.
 func (t *tool) requirements() (always []*parameter, alternatives string) {
 	always = slices.Clone(t.sets[0].mandatory)
 	for _, set := range t.sets {
 		always = slices.DeleteFunc(always, func(p *parameter) bool { return !slices.Contains(set.mandatory, p) })
 	}
-	if choices, satisfied := unmet(t.sets, always); !satisfied {
+	if choices, satisfied := missingMandatory(t.sets, always); !satisfied {
 		return always, "Give one of: " + strings.Join(choices, "; ") + "."
 	}
 	return always, ""
 }
 
-// unmet lists what each set still needs beyond given, and says whether one needs nothing.
-func unmet(sets []parameterSet, given []*parameter) (choices []string, satisfied bool) {
+// missingMandatory lists what each set still needs beyond given, and says whether one needs nothing.
+func missingMandatory(sets []parameterSet, given []*parameter) (choices []string, satisfied bool) {
 	for _, set := range sets {
 		missing := slices.DeleteFunc(slices.Clone(set.mandatory), func(p *parameter) bool { return slices.Contains(given, p) })
 		if choice := strings.Join(keys(missing), " and "); choice == "" {
@@ -86,7 +87,7 @@ func keys(parameters []*parameter) []string {
 	return names
 }
 
-func sentences(first, second string) string {
+func joinSentences(first, second string) string {
 	if first != "" && second != "" && !strings.ContainsAny(first[len(first)-1:], ".!?") {
 		first += "."
 	}
@@ -94,7 +95,7 @@ func sentences(first, second string) string {
 }
 
 func (s shape) schema() schema {
-	item := schema{Type: s.kind.jsonType(), Format: s.format, MinLength: s.length.least, MaxLength: s.length.most}
+	item := schema{Type: s.kind.jsonType(), Format: s.format, MinLength: s.length.min, MaxLength: s.length.max}
 	if s.kind == anyKind {
 		item.Type = nil
 	}
@@ -105,23 +106,26 @@ func (s shape) schema() schema {
 			item.Enum = append(item.Enum, json.Number(choice))
 		}
 	}
-	if item.Minimum, item.Maximum = s.declared.least, s.declared.most; s.declared.exclusive {
-		item.Minimum, item.Maximum, item.ExclusiveMinimum, item.ExclusiveMaximum = "", "", item.Minimum, item.Maximum
+	if s.declared.exclusive {
+		item.ExclusiveMinimum, item.ExclusiveMaximum = s.declared.min, s.declared.max
+	} else {
+		item.Minimum, item.Maximum = s.declared.min, s.declared.max
 	}
-	// A type's own limits are worth stating only when a caller might meet them.
-	if item.Minimum == "" && item.ExclusiveMinimum == "" && len(s.capacity.least) < 7 {
-		item.Minimum = s.capacity.least
+	// A type's own limits are stated only if they are short, and so small enough for a caller to meet.
+	const maxLimitLength = 6
+	if item.Minimum == "" && item.ExclusiveMinimum == "" && len(s.typeRange.min) <= maxLimitLength {
+		item.Minimum = s.typeRange.min
 	}
-	if item.Maximum == "" && item.ExclusiveMaximum == "" && len(s.capacity.most) < 7 {
-		item.Maximum = s.capacity.most
+	if item.Maximum == "" && item.ExclusiveMaximum == "" && len(s.typeRange.max) <= maxLimitLength {
+		item.Maximum = s.typeRange.max
 	}
 	if s.list {
-		return schema{Type: "array", Items: &item, MinItems: s.count.least, MaxItems: s.count.most}
+		return schema{Type: "array", Items: &item, MinItems: s.count.min, MaxItems: s.count.max}
 	}
 	return item
 }
 
-// note says what the schema's keywords cannot.
+// note describes in words the constraints that the schema's keywords cannot express.
 func (s shape) note() string {
 	var note string
 	switch s.kind {
@@ -131,8 +135,8 @@ func (s shape) note() string {
 		note = "A duration, as hh:mm:ss or d.hh:mm:ss."
 	}
 	if s.pattern != "" {
-		// Not `pattern`: clients would read it as JavaScript's dialect, and with case.
-		note = sentences(note, "Must match the .NET regular expression "+s.pattern)
+		// The `pattern` keyword would not do: clients read it as JavaScript's dialect, and as case-sensitive.
+		note = joinSentences(note, "Must match the .NET regular expression "+s.pattern)
 	}
 	return note
 }

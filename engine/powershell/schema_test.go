@@ -14,12 +14,15 @@ func TestNames(t *testing.T) {
 	} {
 		expect(t, cmdlet, ToolName(cmdlet), want)
 	}
-	for name, want := range map[string]string{"StartDate": "startDate", "URL": "url", "IPAddress": "ipAddress", "IDs": "ids", "X": "x", "path": "path", "SHA256": "sha256"} {
+	for name, want := range map[string]string{
+		"StartDate": "startDate", "URL": "url", "IPAddress": "ipAddress", "IDs": "ids", "X": "x", "path": "path", "SHA256": "sha256",
+	} {
 		expect(t, name, argumentKey(name), want)
 	}
 }
 
 func TestSchemas(t *testing.T) {
+	needsPwsh(t)
 	expect(t, "problems", fmt.Sprint(common.info.Problems), "[]")
 	typed := common.definition("getTyped")
 	expect(t, "synopsis", typed.Text("description"), "Echoes its arguments.")
@@ -64,6 +67,7 @@ func TestSchemas(t *testing.T) {
 }
 
 func TestParameterSets(t *testing.T) {
+	needsPwsh(t)
 	for tool, want := range map[string]string{
 		"getEither": `["site"] …Give one of: all; id; name.`,
 		"getItem":   ` …Give one of: path; literalPath.`,
@@ -85,7 +89,10 @@ func TestParameterSets(t *testing.T) {
 }
 
 func TestOnlyReadingVerbsAreReadOnly(t *testing.T) {
-	for tool, want := range map[string]bool{"getItem": true, "getTyped": true, "removeItem": false, "invokeCode": false, "formatTable": false, "getUpdate": false} {
+	needsPwsh(t)
+	for tool, want := range map[string]bool{
+		"getItem": true, "getTyped": true, "removeItem": false, "invokeCode": false, "formatTable": false, "getUpdate": false,
+	} {
 		if common.definition(tool).Object("annotations").True("readOnlyHint") != want {
 			t.Errorf("%s: readOnlyHint should be %v", tool, want)
 		}
@@ -93,6 +100,7 @@ func TestOnlyReadingVerbsAreReadOnly(t *testing.T) {
 }
 
 func TestDefinitionsAreTheSameEachRun(t *testing.T) {
+	needsPwsh(t)
 	again := start(t, toolsServer(t.TempDir()))
 	expect(t, "tools", string(wire.Encode(again.info.Tools)), string(wire.Encode(common.info.Tools)))
 }

@@ -48,30 +48,33 @@ type shape struct {
 	flags    bool // a list that is bound as one value of a flags enum
 	nullable bool
 
-	choices            []string
-	matchCase          bool
-	capacity, declared interval // by the type, and by ValidateRange
-	length, count      span
-	pattern            string
+	choices   []string
+	matchCase bool
+	// typeRange and declared bound a number: the first by its type, and the second by ValidateRange.
+	typeRange, declared interval
+	length, count       span
+	pattern             string
 }
 
-// An interval bounds a number. An empty end is open.
+// An interval bounds a number. An empty end means no bound on that side.
 type interval struct {
-	least, most json.Number
-	exclusive   bool
+	min, max  json.Number
+	exclusive bool
 }
 
-// A span bounds a length. A most of 0 is open.
-type span struct{ least, most int }
+// A span bounds a length. A max of 0 means no upper bound.
+type span struct{ min, max int }
 
-func (s span) holds(n int) bool { return n >= s.least && (s.most == 0 || n <= s.most) }
+func (s span) contains(n int) bool { return n >= s.min && (s.max == 0 || n <= s.max) }
 
 // shapeOf returns a parameter's shape, or the reason why JSON cannot stand for it.
-func shapeOf(p parameterFacts) (s shape, withheld string) {
+func shapeOf(p parameterFacts) (s shape, unsupported string) {
 	name, list, nullable := unwrap(p.Type.Name)
 	s, known := knownType(name)
 	// PowerShell puts a type converter on every typed parameter of a function.
-	transformed := slices.ContainsFunc(p.Transforms, func(name string) bool { return !strings.HasSuffix(name, ".ArgumentTypeConverterAttribute") })
+	transformed := slices.ContainsFunc(p.Transforms, func(name string) bool {
+		return !strings.HasSuffix(name, ".ArgumentTypeConverterAttribute")
+	})
 	switch {
 	case known:
 	case strings.Contains(name, "ScriptBlock"):
@@ -88,7 +91,8 @@ func shapeOf(p parameterFacts) (s shape, withheld string) {
 	default:
 		return s, "JSON cannot stand for its type, " + p.Type.Name
 	}
-	s.list, s.nullable = s.list || list || s.flags, nullable || s.kind == anyKind
+	s.list = s.list || list || s.flags
+	s.nullable = nullable || s.kind == anyKind
 	if s.kind.isNumber() {
 		s.declared = namedRange(p.RangeKind)
 	}
@@ -114,8 +118,8 @@ func unwrap(name string) (inner string, list, nullable bool) {
 }
 
 func knownType(name string) (shape, bool) {
-	integer := func(least, most json.Number) (shape, bool) {
-		return shape{kind: integerKind, capacity: interval{least: least, most: most}}, true
+	integer := func(low, high json.Number) (shape, bool) {
+		return shape{kind: integerKind, typeRange: interval{min: low, max: high}}, true
 	}
 	switch strings.TrimPrefix(name, "System.") {
 	case "Object", "Management.Automation.PSObject":
@@ -141,9 +145,9 @@ func knownType(name string) (shape, bool) {
 	case "Double":
 		return shape{kind: floatKind}, true
 	case "Single":
-		return shape{kind: floatKind, capacity: interval{least: "-3.4028235e38", most: "3.4028235e38"}}, true
+		return shape{kind: floatKind, typeRange: interval{min: "-3.4028235e38", max: "3.4028235e38"}}, true
 	case "Decimal":
-		return shape{kind: decimalKind, capacity: interval{least: "-79228162514264337593543950335", most: "79228162514264337593543950335"}}, true
+		return shape{kind: decimalKind, typeRange: interval{min: "-79228162514264337593543950335", max: "79228162514264337593543950335"}}, true
 	case "SByte":
 		return integer("-128", "127")
 	case "Byte":
@@ -171,7 +175,8 @@ func (s *shape) constrain(a attribute) {
 	switch a.kind() {
 	case "ValidateSet":
 		if s.kind == anyKind {
-			s.kind, s.nullable = textKind, false
+			s.kind = textKind
+			s.nullable = false
 			if allNumbers(a.ValidValues) {
 				s.kind = integerKind
 			}
@@ -206,19 +211,19 @@ func allNumbers(words []string) bool {
 func namedRange(kind string) interval {
 	switch kind {
 	case "Positive":
-		return interval{least: "0", exclusive: true}
+		return interval{min: "0", exclusive: true}
 	case "NonNegative":
-		return interval{least: "0"}
+		return interval{min: "0"}
 	case "Negative":
-		return interval{most: "0", exclusive: true}
+		return interval{max: "0", exclusive: true}
 	case "NonPositive":
-		return interval{most: "0"}
+		return interval{max: "0"}
 	}
 	return interval{}
 }
 
 func rangeOf(a attribute) (declared interval) {
-	if json.Unmarshal(a.MinRange, &declared.least) != nil || json.Unmarshal(a.MaxRange, &declared.most) != nil {
+	if json.Unmarshal(a.MinRange, &declared.min) != nil || json.Unmarshal(a.MaxRange, &declared.max) != nil {
 		return interval{}
 	}
 	return declared

@@ -13,8 +13,8 @@ import (
 // everySet is the parameter set of a parameter that names none.
 const everySet = "__AllParameterSets"
 
-// readingVerbs promise to change nothing. Format, Convert and Show are not among
-// them: Format-Volume and Convert-VHD are as well named as Format-Table.
+// readingVerbs are the verbs that promise to change nothing. Format, Convert and Show are not among them, because Format-Volume
+// and Convert-VHD use them as properly as Format-Table does.
 var readingVerbs = []string{"get", "test", "find", "measure", "search", "read", "compare", "select", "resolve"}
 
 // A tool is one listed command.
@@ -33,13 +33,13 @@ type tool struct {
 
 // A parameter is one that a command declares. The common ones are not included.
 type parameter struct {
-	name, key   string // as PowerShell and as JSON spell it
-	shape       shape
-	description string
-	fallback    json.RawMessage // its default, if that is a constant
-	hasDefault  bool
-	mandatoryIn map[string]bool // has a key for each set that it belongs to
-	withheld    string          // why it cannot be given, if so
+	name, key    string // as PowerShell and as JSON spell it
+	shape        shape
+	description  string
+	defaultValue json.RawMessage // its default, if that is a constant
+	hasDefault   bool
+	mandatoryIn  map[string]bool // has a key for each set that it belongs to
+	unsupported  string          // why it cannot be given, or "" if it can
 }
 
 // A parameterSet is one way to call a command.
@@ -82,7 +82,7 @@ func argumentKey(name string) string {
 	return strings.ToLower(string(letters[:capitals])) + string(letters[capitals:])
 }
 
-func newTool(listed string, facts *commandFacts, manuals manuals) (*tool, error) {
+func newTool(listed string, facts *commandFacts, helpFiles helpFiles) (*tool, error) {
 	if strings.EqualFold(listed, facts.Name) && listed == strings.ToLower(listed) {
 		listed = facts.Name
 	}
@@ -93,7 +93,7 @@ func newTool(listed string, facts *commandFacts, manuals manuals) (*tool, error)
 		reads:        hasNoun && slices.Contains(readingVerbs, verb) && !facts.ShouldProcess,
 		returnsArray: len(facts.Outputs) > 0 && !slices.ContainsFunc(facts.Outputs, func(name string) bool { return !isArrayType(name) }),
 	}
-	help := manuals.find(facts)
+	help := helpFiles.find(facts)
 	for _, declared := range facts.Parameters {
 		if !facts.ShouldProcess || declared.Name != "WhatIf" && declared.Name != "Confirm" {
 			t.parameters = append(t.parameters, newParameter(declared, facts, help))
@@ -112,9 +112,9 @@ func isArrayType(name string) bool {
 
 func newParameter(declared parameterFacts, facts *commandFacts, help help) *parameter {
 	p := &parameter{name: declared.Name, key: argumentKey(declared.Name), mandatoryIn: map[string]bool{}}
-	p.shape, p.withheld = shapeOf(declared)
+	p.shape, p.unsupported = shapeOf(declared)
 	if !commandName().MatchString(p.name) || strings.Contains(p.name, ".") {
-		p.withheld = "its name cannot be written on a command line"
+		p.unsupported = "its name cannot be written on a command line"
 	}
 	p.description = cmp.Or(oneLine(help.Parameters[strings.ToUpper(p.name)]), oneLine(commentBefore(facts.Comments[p.name])))
 	for _, a := range declared.Attributes {
@@ -127,13 +127,15 @@ func newParameter(declared parameterFacts, facts *commandFacts, help help) *para
 		p.mandatoryIn[strings.ToLower(everySet)] = false
 	}
 	constant, hasDefault := facts.Defaults[p.name]
-	p.fallback, p.hasDefault = p.shape.asDefault(constant), hasDefault
+	p.defaultValue = p.shape.asDefault(constant)
+	p.hasDefault = hasDefault
 	return p
 }
 
 // findSets keeps the parameter sets that can be used, with the default one first.
 func (t *tool) findSets(defaultSet string) error {
-	every, defaultSet := strings.ToLower(everySet), strings.ToLower(defaultSet)
+	every := strings.ToLower(everySet)
+	defaultSet = strings.ToLower(defaultSet)
 	var names []string
 	for _, p := range t.parameters {
 		for name := range p.mandatoryIn {
@@ -143,23 +145,24 @@ func (t *tool) findSets(defaultSet string) error {
 		}
 	}
 	slices.Sort(names)
-	if names = slices.Compact(names); defaultSet != "" || len(names) == 0 {
+	names = slices.Compact(names)
+	if defaultSet != "" || len(names) == 0 {
 		names = slices.Insert(names, 0, defaultSet)
 	}
-	var obstacle error
+	var problem error
 	for _, name := range names {
 		if set, err := t.setNamed(name, every); err != nil {
-			obstacle = err
+			problem = err
 		} else {
 			t.sets = append(t.sets, set)
 		}
 	}
 	if len(t.sets) == 0 {
-		return obstacle
+		return problem
 	}
 	for _, p := range t.parameters {
-		if p.withheld == "" && !slices.ContainsFunc(t.sets, func(set parameterSet) bool { return slices.Contains(set.members, p) }) {
-			p.withheld = "it only goes with a parameter that cannot be given"
+		if p.unsupported == "" && !slices.ContainsFunc(t.sets, func(set parameterSet) bool { return slices.Contains(set.members, p) }) {
+			p.unsupported = "it only goes with a parameter that cannot be given"
 		}
 	}
 	return nil
@@ -172,10 +175,10 @@ func (t *tool) setNamed(name, every string) (parameterSet, error) {
 		if !member {
 			mandatory, member = p.mandatoryIn[every]
 		}
-		if mandatory && p.withheld != "" {
-			return set, fmt.Errorf("it needs -%s, which cannot be given: %s", p.name, p.withheld)
+		if mandatory && p.unsupported != "" {
+			return set, fmt.Errorf("it needs -%s, which cannot be given: %s", p.name, p.unsupported)
 		}
-		if member && p.withheld == "" {
+		if member && p.unsupported == "" {
 			set.members = append(set.members, p)
 		}
 		if mandatory {

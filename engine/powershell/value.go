@@ -21,8 +21,8 @@ import (
 // A bound value is nil, a bool, a string, a json.Number, a []any or a
 // map[string]any. A number is an integer unless it has a point or an exponent.
 
-// deepestArgument is well inside what the worker's JSON reader takes.
-const deepestArgument = 32
+// maxArgumentDepth is well within what the worker's JSON reader accepts.
+const maxArgumentDepth = 32
 
 var (
 	// The limits on digits keep exact arithmetic cheap.
@@ -41,8 +41,8 @@ func decodeExactly(raw []byte, into any) error {
 	return decoder.Decode(into)
 }
 
-// bind checks an argument, and returns what the worker is given for it. It
-// refuses whatever PowerShell's binder would quietly round or reinterpret.
+// bind checks an argument, and returns the value to give the worker. It refuses whatever PowerShell's binder would silently
+// round or reinterpret.
 func (s shape) bind(value any) (any, error) {
 	if !s.list || value == nil {
 		return s.bindOne(value)
@@ -51,8 +51,8 @@ func (s shape) bind(value any) (any, error) {
 	if !isList {
 		items = []any{value}
 	}
-	if !s.count.holds(len(items)) {
-		return nil, fmt.Errorf("must have from %d to %d items, not %d", s.count.least, s.count.most, len(items))
+	if !s.count.contains(len(items)) {
+		return nil, fmt.Errorf("must have from %d to %d items, not %d", s.count.min, s.count.max, len(items))
 	}
 	bound := make([]any, len(items))
 	var flags []string
@@ -82,19 +82,23 @@ func (s shape) bindOne(value any) (any, error) {
 		}
 		got = "null (to give no value, leave the argument out)"
 	case bool:
-		if got = "a boolean"; s.kind == booleanKind || s.kind == switchKind {
+		got = "a boolean"
+		if s.kind == booleanKind || s.kind == switchKind {
 			return value, nil
 		}
 	case string:
-		if got = "a string"; s.kind == textKind || s.kind == dateKind || s.kind == durationKind {
+		got = "a string"
+		if s.kind == textKind || s.kind == dateKind || s.kind == durationKind {
 			return s.bindText(value)
 		}
 	case json.Number:
-		if got = "a number"; s.kind.isNumber() {
+		got = "a number"
+		if s.kind.isNumber() {
 			return s.bindNumber(value)
 		}
 	case map[string]any:
-		if got = "an object"; s.kind == tableKind {
+		got = "an object"
+		if s.kind == tableKind {
 			return bindUntyped(value, 0)
 		}
 	}
@@ -113,8 +117,8 @@ func (s shape) bindText(value string) (any, error) {
 		return nil, errors.New("must be an ISO 8601 date, such as 2025-01-31 or 2025-01-31T09:00:00Z")
 	case s.kind == durationKind && !durationSyntax().MatchString(value):
 		return nil, errors.New("must be a duration, such as 00:05:00 or 1.12:00:00")
-	case s.length != span{} && !s.length.holds(len(utf16.Encode([]rune(value)))):
-		return nil, fmt.Errorf("must be from %d to %d characters long", s.length.least, s.length.most)
+	case s.length != span{} && !s.length.contains(len(utf16.Encode([]rune(value)))):
+		return nil, fmt.Errorf("must be from %d to %d characters long", s.length.min, s.length.max)
 	case s.choices == nil || slices.Contains(s.choices, value):
 		return value, nil
 	}
@@ -145,7 +149,7 @@ func (s shape) bindNumber(literal json.Number) (any, error) {
 	if s.kind == integerKind && !n.IsInt() {
 		return nil, fmt.Errorf("must be a whole number, not %s", literal)
 	}
-	for _, limits := range []interval{s.declared, s.capacity} {
+	for _, limits := range []interval{s.declared, s.typeRange} {
 		if err := limits.check(n); err != nil {
 			return nil, err
 		}
@@ -159,7 +163,7 @@ func (s shape) bindNumber(literal json.Number) (any, error) {
 	switch s.kind {
 	case integerKind:
 		return json.Number(n.Num().String()), nil
-	case decimalKind: // as the text of a decimal literal, since a double would lose digits
+	case decimalKind: // It goes as the text of a decimal literal, since a double would lose digits.
 		digits, _ := n.FloatPrec()
 		return n.FloatString(digits) + "d", nil
 	}
@@ -179,19 +183,19 @@ func (i interval) check(n *big.Rat) error {
 	if i.exclusive {
 		above, below = "above", "below"
 	}
-	if least, ok := parseNumber(string(i.least)); ok && (n.Cmp(least) < 0 || i.exclusive && n.Cmp(least) == 0) {
-		return fmt.Errorf("must be %s %s", above, i.least)
+	if low, ok := parseNumber(string(i.min)); ok && (n.Cmp(low) < 0 || i.exclusive && n.Cmp(low) == 0) {
+		return fmt.Errorf("must be %s %s", above, i.min)
 	}
-	if most, ok := parseNumber(string(i.most)); ok && (n.Cmp(most) > 0 || i.exclusive && n.Cmp(most) == 0) {
-		return fmt.Errorf("must be %s %s", below, i.most)
+	if high, ok := parseNumber(string(i.max)); ok && (n.Cmp(high) > 0 || i.exclusive && n.Cmp(high) == 0) {
+		return fmt.Errorf("must be %s %s", below, i.max)
 	}
 	return nil
 }
 
 // bindUntyped checks, in place, a value for which the parameter names no type.
 func bindUntyped(value any, depth int) (_ any, err error) {
-	if depth > deepestArgument {
-		return nil, fmt.Errorf("is nested more than %d deep", deepestArgument)
+	if depth > maxArgumentDepth {
+		return nil, fmt.Errorf("is nested more than %d deep", maxArgumentDepth)
 	}
 	switch value := value.(type) {
 	case json.Number:
@@ -208,8 +212,8 @@ func bindUntyped(value any, depth int) (_ any, err error) {
 	case map[string]any:
 		seen := map[string]string{}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if twin, ok := seen[strings.ToUpper(key)]; ok {
-				return nil, fmt.Errorf("has the keys %q and %q, which a hashtable cannot tell apart", twin, key)
+			if other, ok := seen[strings.ToUpper(key)]; ok {
+				return nil, fmt.Errorf("has the keys %q and %q, which a hashtable cannot tell apart", other, key)
 			}
 			seen[strings.ToUpper(key)] = key
 			if value[key], err = bindUntyped(value[key], depth+1); err != nil {
@@ -235,7 +239,7 @@ func (s shape) asDefault(raw json.RawMessage) json.RawMessage {
 		return nil
 	}
 	if s.kind == textKind && !s.flags {
-		value = bound // spelt as the enum spells it
+		value = bound // This is spelled as in the enum.
 	}
 	return wire.Encode(value)
 }

@@ -28,7 +28,7 @@ var workerScript string
 const (
 	// stopGrace is how long a stopped call has for its finally blocks.
 	stopGrace = 500 * time.Millisecond
-	// installHint follows the news that pwsh is missing.
+	// installHint is added to the error that pwsh is missing.
 	installHint = "Install PowerShell 7 (https://aka.ms/powershell; `brew install powershell`, `winget install Microsoft.PowerShell`, " +
 		"or conda-forge's `powershell`), or name its program in this server's table."
 )
@@ -41,21 +41,32 @@ type worker struct {
 	output   *output
 	stop     func()
 	// tools are the listed commands as this worker found them.
-	tools      []*tool
-	problems   []string
-	rehearsing bool
-	location   atomic.Value // a string; see movedTo
+	tools     []*tool
+	problems  []string
+	warmingUp bool
+	location  atomic.Value // holds a string; see movedTo
 }
+
+// A requestKind is the first field of a request to the worker.
+type requestKind string
+
+const (
+	importModule     requestKind = "import"
+	sourceScript     requestKind = "source"
+	describeCommands requestKind = "describe"
+	callCommand      requestKind = "call"
+	stopCall         requestKind = "stop"
+)
 
 // A reply is one line from the worker.
 type reply struct {
 	Progress *progressRecord
 	Command  *commandFacts
 	Errors   []fault
-	Failed   bool   // by a terminating error
+	Failed   bool   // a terminating error ended the call
 	Finished bool   // the pipeline reached its end
 	Output   string // JSON values, one after another
-	Omitted  int    // objects that came after the budget was spent
+	Omitted  int    // objects that were left out because the output had reached its limit
 	Cut      bool
 	MovedTo  string
 }
@@ -89,7 +100,8 @@ func environment(configured map[string]string) []string {
 }
 
 func startWorker(server config.Server, log io.Writer) (*worker, error) {
-	cmd, err := proc.Command(server.PowerShell.Program, []string{"-NoLogo", "-NoProfile", "-NonInteractive", "-Command"}, environment(server.Env), server.Cwd)
+	args := []string{"-NoLogo", "-NoProfile", "-NonInteractive", "-Command"}
+	cmd, err := proc.Command(server.PowerShell.Program, args, environment(server.Env), server.Cwd)
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, fmt.Errorf("%w. %s", err, installHint)
 	} else if err != nil {
@@ -100,11 +112,12 @@ func startWorker(server config.Server, log io.Writer) (*worker, error) {
 	replies, repliesOut, err2 := os.Pipe()
 	printed, printedOut, err3 := os.Pipe()
 	defer closeAll(requestsIn, repliesOut, printedOut)
-	handles, err4 := pass(cmd, requestsIn, repliesOut)
-	// The script comes on stdin, which is therefore at its end for whatever a call starts.
+	handles, err4 := inheritPipes(cmd, requestsIn, repliesOut)
+	// The script comes on stdin, so any program that a call starts finds stdin at its end.
 	cmd.Args = append(cmd.Args, "if ($PSVersionTable.PSVersion.Major -lt 7) { throw 'PowerShell 7 or later is needed.' } "+
 		"& ([scriptblock]::Create([Console]::In.ReadToEnd())) "+handles)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(workerScript), printedOut, printedOut
+	cmd.Stdin = strings.NewReader(workerScript)
+	cmd.Stdout, cmd.Stderr = printedOut, printedOut
 	w := &worker{requests: requests, replies: make(chan reply)}
 	if err = errors.Join(err1, err2, err3, err4); err == nil {
 		w.child, err = proc.Start(cmd)
@@ -113,7 +126,7 @@ func startWorker(server config.Server, log io.Writer) (*worker, error) {
 		closeAll(requests, replies, printed)
 		return nil, fmt.Errorf("cannot start %s: %w", cmd.Path, err)
 	}
-	w.output = follow(printed, log)
+	w.output = followOutput(printed, log)
 	stopped := make(chan struct{})
 	w.stop = sync.OnceFunc(func() {
 		close(stopped)
@@ -153,30 +166,31 @@ func (w *worker) read(pipe io.Reader, stopped <-chan struct{}) {
 
 // send writes a request, whose fields hold no NUL or line break. A worker that
 // has gone is noticed by receive, which can say why.
-func (w *worker) send(ctx context.Context, fields ...string) {
-	// A worker that does not read would block the write for good.
+func (w *worker) send(ctx context.Context, kind requestKind, fields ...string) {
+	// A worker that does not read would block the write forever.
 	defer context.AfterFunc(ctx, w.stop)()
-	if _, err := w.requests.WriteString(strings.Join(fields, "\x00") + "\n"); err != nil {
+	line := strings.Join(append([]string{string(kind)}, fields...), "\x00") + "\n"
+	if _, err := w.requests.WriteString(line); err != nil {
 		w.stop()
 	}
 }
 
 // call asks for a listed command to be run. The marker, if any, is printed before and after it.
 func (w *worker) call(ctx context.Context, command string, arguments map[string]any, marker string) {
-	w.send(ctx, "call", command, strconv.Itoa(resultBudget), marker, string(wire.Encode(arguments)))
+	w.send(ctx, callCommand, command, strconv.Itoa(maxResultLength), marker, string(wire.Encode(arguments)))
 }
 
-// rehearse has the worker run a call of its own, so that the first real one finds its code compiled.
-func (w *worker) rehearse(ctx context.Context) {
-	w.rehearsing = true
+// warmUp has the worker run a dummy call, so that its code is compiled before the first real one.
+func (w *worker) warmUp(ctx context.Context) {
+	w.warmingUp = true
 	w.call(ctx, "", map[string]any{"a": []any{"b", 1}}, "")
 }
 
-// settle waits for the end of the rehearsal, which any request would interrupt.
+// settle waits for the end of the warm-up call, which any request would interrupt.
 func (w *worker) settle(ctx context.Context) (err error) {
-	if w.rehearsing {
+	if w.warmingUp {
 		_, err = w.receive(ctx, nil)
-		w.rehearsing = false
+		w.warmingUp = false
 	}
 	return err
 }
@@ -188,7 +202,7 @@ func (w *worker) receive(ctx context.Context, progress func(progressRecord)) (re
 		case r, ok := <-w.replies:
 			switch {
 			case !ok:
-				return reply{}, w.obituary()
+				return reply{}, w.exitError()
 			case r.Progress == nil:
 				w.location.Store(r.MovedTo)
 				return r, nil
@@ -201,7 +215,8 @@ func (w *worker) receive(ctx context.Context, progress func(progressRecord)) (re
 	}
 }
 
-func (w *worker) obituary() error {
+// exitError stops a worker whose replies have ended, and returns an error that says how it exited.
+func (w *worker) exitError() error {
 	select {
 	case <-w.child.Done():
 	case <-time.After(stopGrace):
@@ -210,11 +225,11 @@ func (w *worker) obituary() error {
 	return fmt.Errorf("PowerShell ended with %v", w.child.Exit())
 }
 
-// interrupt stops the running call, and reports whether the worker is still fit for use.
+// interrupt stops the running call, and reports whether the worker can still be used.
 func (w *worker) interrupt() bool {
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
-	w.send(ctx, "stop")
+	w.send(ctx, stopCall)
 	_, err := w.receive(ctx, nil)
 	return err == nil
 }

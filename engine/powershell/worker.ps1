@@ -11,14 +11,14 @@ using namespace System.Management.Automation
 using namespace Newtonsoft.Json
 param([long]$RequestHandle, [long]$ReplyHandle)
 
-# A fault of the worker's own ends it, or its request would wait for a reply until the time limit.
+# An error in this script ends the worker. Otherwise the request would wait for a reply until its time limit.
 trap { [Console]::Error.WriteLine("$_"); [Environment]::Exit(70) }
 
 $openPipe = {
     param($number, [FileAccess]$access)
     $handle = [Microsoft.Win32.SafeHandles.SafeFileHandle]::new([IntPtr]$number, $true)
     if ($IsWindows) { return [FileStream]::new($handle, $access) }
-    # Opened anew, the pipe is not inherited by the programs that a call starts.
+    # The pipe is opened again, so that the programs that a call starts do not inherit it.
     [File]::Open("/dev/fd/$number", 'Open', $access, 'ReadWrite')
     $handle.Dispose()
 }
@@ -62,7 +62,9 @@ $describe = {
                 name = $command.Name; shouldProcess = $metadata.SupportsShouldProcess; defaultSet = $metadata.DefaultParameterSetName
                 outputs = [string[]]$command.OutputType; comments = @{}; defaults = @{}
             }
-            if ($command -is [CmdletInfo]) { $facts += @{ module = $command.ModuleName; helpFile = $command.HelpFile; helpBases = $command.Module.ModuleBase, $PSHOME } }
+            if ($command -is [CmdletInfo]) {
+                $facts += @{ module = $command.ModuleName; helpFile = $command.HelpFile; helpBases = $command.Module.ModuleBase, $PSHOME }
+            }
             else {
                 $ast = $command.ScriptBlock.Ast
                 $block, $text = ($ast.Body.ParamBlock ?? $ast), $ast.Extent.StartScriptPosition.GetFullScript()
@@ -70,15 +72,19 @@ $describe = {
                 $alone, $siblings = $ast, $ast.Parent.Statements
                 if ($siblings -and ($at = $siblings.IndexOf($ast))) {
                     $from = $siblings[$at - 1].Extent.EndOffset
-                    $alone = [Language.Parser]::ParseInput('0;' + $text.Substring($from, $ast.Extent.EndOffset - $from), [ref]$null, [ref]$null).EndBlock.Statements[-1]
+                    $source = '0;' + $text.Substring($from, $ast.Extent.EndOffset - $from)
+                    $alone = [Language.Parser]::ParseInput($source, [ref]$null, [ref]$null).EndBlock.Statements[-1]
                 }
                 $facts.help, $previous = $alone.GetHelpContent(), $block.Extent.StartOffset
                 foreach ($node in $block.Parameters) {
                     $variable, $default = $node.Name.VariablePath.UserPath, $node.DefaultValue
-                    $facts.comments[$variable], $previous = $text.Substring($previous, $node.Name.Extent.StartOffset - $previous), $node.Extent.EndOffset
+                    $facts.comments[$variable] = $text.Substring($previous, $node.Name.Extent.StartOffset - $previous)
+                    $previous = $node.Extent.EndOffset
                     if (-not $default) { continue }
                     $facts.defaults[$variable] = $null
-                    if ($default -isnot [Language.ParenExpressionAst]) { try { $facts.defaults[$variable] = $default.SafeGetValue() } catch { } }
+                    if ($default -isnot [Language.ParenExpressionAst]) {
+                        try { $facts.defaults[$variable] = $default.SafeGetValue() } catch { }
+                    }
                 }
             }
             $dynamic = $command -is [CmdletInfo] -or $ast.Body.DynamicParamBlock
@@ -90,17 +96,24 @@ $describe = {
                     $types[$type] = @{ name = $type.ToString() }
                     if ("$type" -notmatch '^(string|int|long|double|bool|switch|datetime|hashtable|System.Object)(\[\])?$') {
                         while ($next = $inner.GetElementType() ?? $inner.GenericTypeArguments[0]) { $inner = $next }
-                        $types[$type] += $inner.IsEnum ? @{ names = $inner.GetEnumNames(); flags = $inner.IsDefined([FlagsAttribute], $false) } :
-                            @{ resource = [IDisposable].IsAssignableFrom($inner); fromText = [bool]($inner.GetConstructor([type[]][string]) -or $inner.GetMethod('Parse', [type[]][string])) }
+                        $types[$type] += $inner.IsEnum ?
+                            @{ names = $inner.GetEnumNames(); flags = $inner.IsDefined([FlagsAttribute], $false) } :
+                            @{
+                                resource = [IDisposable].IsAssignableFrom($inner)
+                                fromText = [bool]($inner.GetConstructor([type[]][string]) -or $inner.GetMethod('Parse', [type[]][string]))
+                            }
                     }
                 }
                 $found = @{ name = $parameter.Name; type = $types[$type]; attributes = @() }
                 foreach ($attribute in $parameter.Attributes) {
                     if ($attribute -is [ArgumentTransformationAttribute]) { $found.transforms += @("$attribute") }
-                    elseif ("$attribute" -notmatch '^System.Management.Automation.(Parameter|AllowNull|Validate(Set|Range|Length|Count|Pattern))Attribute$') { }
+                    elseif ("$attribute" -notmatch
+                        '^System.Management.Automation.(Parameter|AllowNull|Validate(Set|Range|Length|Count|Pattern))Attribute$') { }
                     # A set that is computed could differ from run to run, so it is left to the binder.
                     elseif ($attribute -is [ValidateSet] -and ($parameter.IsDynamic -or -not $fixedValues.GetValue($attribute))) { }
-                    elseif ($attribute -is [ValidateRange] -and $null -eq $attribute.MinRange) { $found.rangeKind = "$([ValidateRange].GetProperty('RangeKind', $private).GetValue($attribute))" }
+                    elseif ($attribute -is [ValidateRange] -and $null -eq $attribute.MinRange) {
+                        $found.rangeKind = "$([ValidateRange].GetProperty('RangeKind', $private).GetValue($attribute))"
+                    }
                     else { $found.attributes += $attribute }
                 }
                 $facts.parameters += $found
@@ -129,17 +142,20 @@ $collect = {
                 if ($base.Length -gt $room) { $base, $reply.cut = ($base.Substring(0, $room) + [char]0x2026), $true }
                 return $json.WriteValue($base)
             }
-            if ($base -is [enum] -or $base -is [char] -or $base -is [guid] -or $base -is [uri] -or $base -is [version] -or $base -is [semver] -or
-                $base -is [timespan] -or $base -is [type] -or $base -is [scriptblock] -or $base -is [ipaddress] -or $base -is [ErrorRecord]) { return & $write "$base" }
+            if ($base -is [enum] -or $base -is [char] -or $base -is [guid] -or $base -is [uri] -or $base -is [version] -or
+                $base -is [semver] -or $base -is [timespan] -or $base -is [type] -or $base -is [scriptblock] -or
+                $base -is [ipaddress] -or $base -is [ErrorRecord]) { return & $write "$base" }
             if (($base -is [ValueType] -and $base.GetType().IsPrimitive) -or $base -is [bigint]) { return $json.WriteRawValue("$base") }
             if ($base -is [switch]) { return $json.WriteValue($base.IsPresent) }
             if ($base -is [Xml.XmlNode]) { return & $write $base.get_OuterXml() }
 
             $plain = $base -is [Management.Automation.PSCustomObject] -or $base -is [IEnumerable] -or $base.GetType().Assembly.IsDynamic
-            # A .NET object inside another is named, not opened: Get-Item alone would reach megabytes.
+            # A .NET object inside another is written as text, without its members. Otherwise Get-Item alone would give megabytes.
             if (-not $plain -and $richDepth++ -and ($richDepth -gt 2 -or "$base" -ne "$($base.GetType())")) { return & $write "$base" }
             $identity = $base -is [Management.Automation.PSCustomObject] ? $value : $base
-            foreach ($ancestor in $ancestors) { if ([object]::ReferenceEquals($ancestor, $identity)) { return $json.WriteValue('(cycle)') } }
+            foreach ($ancestor in $ancestors) {
+                if ([object]::ReferenceEquals($ancestor, $identity)) { return $json.WriteValue('(cycle)') }
+            }
             if ($ancestors.Count -ge 32) { $reply.cut = $true; return $json.WriteValue('(too deep)') }
             $null = $ancestors.Add($identity)
             # Both loops write the commonest values themselves, as a call costs forty times a write.
@@ -147,7 +163,8 @@ $collect = {
                 $json.WriteStartArray()
                 foreach ($item in $base) {
                     if ($text.Length -ge $budget) { $reply.cut = $true; break }
-                    if ($item -is [int] -or $item -is [bool] -or ($item -is [string] -and $item.Length -lt 256)) { $json.WriteValue($item) } else { & $write $item $richDepth }
+                    if ($item -is [int] -or $item -is [bool] -or ($item -is [string] -and $item.Length -lt 256)) { $json.WriteValue($item) }
+                    else { & $write $item $richDepth }
                 }
                 $json.WriteEndArray()
             }
@@ -164,7 +181,8 @@ $collect = {
                     elseif ($member = $members[$name]) { try { $item = $member.get_Value() } catch { $item = $null } }
                     else { continue }
                     $json.WritePropertyName("$name")
-                    if ($item -is [int] -or $item -is [bool] -or ($item -is [string] -and $item.Length -lt 256)) { $json.WriteValue($item) } else { & $write $item $richDepth }
+                    if ($item -is [int] -or $item -is [bool] -or ($item -is [string] -and $item.Length -lt 256)) { $json.WriteValue($item) }
+                    else { & $write $item $richDepth }
                 }
                 $json.WriteEndObject()
             }
@@ -173,12 +191,17 @@ $collect = {
     }
     process {
         if ($text.Length -ge $budget -or $layout.Count -ge $budget / 10) { $reply.omitted++ }
-        elseif ($null -ne $_ -and $_.pstypenames[0].StartsWith('Microsoft.PowerShell.Commands.Internal.Format.')) { $null = $layout.Add($_) }
+        elseif ($null -ne $_ -and $_.pstypenames[0].StartsWith('Microsoft.PowerShell.Commands.Internal.Format.')) {
+            $null = $layout.Add($_)
+        }
         else { & $write $_ 0; $json.WriteWhitespace(' ') }
     }
     end {
         # What Format-Table and its kin produce has meaning only as text.
-        if ($layout.Count) { & $write ($layout | & ([CmdletInfo]::new('Out-String', [Microsoft.PowerShell.Commands.OutStringCommand])) -Width 200).Trim() }
+        if ($layout.Count) {
+            $outString = [CmdletInfo]::new('Out-String', [Microsoft.PowerShell.Commands.OutStringCommand])
+            & $write ($layout | & $outString -Width 200).Trim()
+        }
         $reply.finished = $true
     }
 }
@@ -191,13 +214,18 @@ $await = {
         $done = $running.AsyncWaitHandle.WaitOne(50)
         if ($streams.Progress.Count) {
             foreach ($record in @($streams.Progress.ReadAll())[-20..-1]) {
-                $progress = @{ activity = $record.Activity; status = $record.StatusDescription; percent = $record.PercentComplete; completed = $record.RecordType -eq 'Completed' }
+                $progress = @{
+                    activity = $record.Activity; status = $record.StatusDescription
+                    percent = $record.PercentComplete; completed = $record.RecordType -eq 'Completed'
+                }
                 $replies.WriteLine([JsonConvert]::SerializeObject(@{ progress = $progress }))
             }
         }
         if ($streams.Error.Count) { & $noteErrors $reply }
         # The host has printed these already.
-        foreach ($stream in $streams.Information, $streams.Verbose, $streams.Warning, $streams.Debug) { if ($stream.Count) { $stream.Clear() } }
+        foreach ($stream in $streams.Information, $streams.Verbose, $streams.Warning, $streams.Debug) {
+            if ($stream.Count) { $stream.Clear() }
+        }
         if (-not $done -and ($inbox.next ??= $requests.ReadLineAsync()).IsCompleted) { $null = $shell.BeginStop($null, $null) }
     } until ($done)
     if ($shell.InvocationStateInfo.Reason) { & $noteErrors $reply -Fatal }
@@ -210,7 +238,10 @@ $noteErrors = {
         $reason, $reply.failed = $shell.InvocationStateInfo.Reason, $true
         $syntax = ($reason, $reason.ErrorRecord.Exception).Where({ $_ -is [ParseException] })
         foreach ($fault in $syntax.Errors) {
-            $reply.errors += @{ message = $fault.Message; file = $fault.Extent.File; line = $fault.Extent.StartLineNumber; column = $fault.Extent.StartColumnNumber }
+            $reply.errors += @{
+                message = $fault.Message
+                file = $fault.Extent.File; line = $fault.Extent.StartLineNumber; column = $fault.Extent.StartColumnNumber
+            }
         }
         if (-not $syntax) { $records += $reason.ErrorRecord ?? $reason.Message }
     }
@@ -218,7 +249,10 @@ $noteErrors = {
         $where, $message = $record.InvocationInfo, "$record"
         if ($record.FullyQualifiedErrorId -like 'NativeCommandError*') { [Console]::Error.WriteLine($message) }
         elseif ($Fatal -or $reply.errors.Count -lt 20) {
-            $reply.errors += @{ message = $message.Substring(0, [Math]::Min($message.Length, 4000)); file = $where.ScriptName; line = $where.ScriptLineNumber; column = $where.OffsetInLine }
+            $reply.errors += @{
+                message = $message.Substring(0, [Math]::Min($message.Length, 4000))
+                file = $where.ScriptName; line = $where.ScriptLineNumber; column = $where.OffsetInLine
+            }
         }
     }
 }
@@ -230,10 +264,10 @@ $prepare = {
     $own = [psmoduleinfo]::new($true)
     & $own.NewBoundScriptBlock($describe) $listed $modules $commands $replies
     $own.NewBoundScriptBlock($collect)
-    # Commands can see this function's variables, so these have names that hide none of theirs.
+    # Commands can see this function's variables, so the variables have names that no command would use.
     $function:__run = { param($__command, $__arguments, $__sink, $__result) & $__command @__arguments | & $__sink $__result }
     $ExecutionContext.InvokeCommand.GetCommand('__run', 'Function')
-    $commands[''] = { [pscustomobject]@{ rehearsal = 'text', 1, $true }, @{ at = [datetime]0 } }
+    $commands[''] = { [pscustomobject]@{ warmUp = 'text', 1, $true }, @{ at = [datetime]0 } }
     $global:VerbosePreference = $global:InformationPreference = 'Continue'
 }
 
@@ -265,9 +299,13 @@ while ($line = $inbox.next ? $inbox.next.Result : $requests.ReadLine()) {
     }
     elseif ($fields[0] -eq 'describe') {
         $running = $shell.AddCommand([CmdletInfo]::new('Invoke-Command', [Microsoft.PowerShell.Commands.InvokeCommandCommand])).
-            AddParameters(@{ ScriptBlock = $prepare.Ast.GetScriptBlock(); ArgumentList = ($describe, $collect, $fields, $modules, $commands, $replies) }).BeginInvoke()
+            AddParameters(@{
+                ScriptBlock = $prepare.Ast.GetScriptBlock()
+                ArgumentList = ($describe, $collect, $fields, $modules, $commands, $replies)
+            }).BeginInvoke()
         # Meanwhile this thread makes the slow first use of the help parser and the serialiser.
-        $help = [Language.Parser]::ParseInput("function f {<#`n.SYNOPSIS`nf`n#>}", [ref]$null, [ref]$null).EndBlock.Statements[-1].GetHelpContent()
+        $help = [Language.Parser]::ParseInput("function f {<#`n.SYNOPSIS`nf`n#>}", [ref]$null, [ref]$null).
+            EndBlock.Statements[-1].GetHelpContent()
         $null = [JsonConvert]::SerializeObject(@{ a = @([Parameter]::new(), $help, 1, $true, [string[]]'') })
         $sink, $run = $shell.EndInvoke($running)
         $location = $runspace.SessionStateProxy.Path

@@ -10,6 +10,7 @@ import (
 	"testing"
 )
 
+// cases returns the lines of testdata that are labelled read, write or guard.
 func cases(t testing.TB, kind string) (lines []string) {
 	for _, file := range []string{"testdata/cases.jsonl", "testdata/more.jsonl", "testdata/typed.jsonl"} {
 		data, err := os.ReadFile(file)
@@ -29,16 +30,37 @@ func cases(t testing.TB, kind string) (lines []string) {
 	return lines
 }
 
+// casesToRun is cases, or in a short run an even sample of them, since each starts several programs.
+func casesToRun(t *testing.T, kind string) (lines []string) {
+	const sampleSize = 6
+	all := cases(t, kind)
+	if !testing.Short() {
+		return all
+	}
+	for i := range sampleSize {
+		lines = append(lines, all[i*len(all)/sampleSize])
+	}
+	return lines
+}
+
+func skipIfShort(t *testing.T, reason string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip(reason)
+	}
+}
+
 func TestReadsRunAtOnceAsInBash(t *testing.T) {
 	bothWays(t, func(t *testing.T, confine bool) {
 		f := newFixture(t, confine)
-		for _, line := range cases(t, "read") {
+		for _, line := range casesToRun(t, "read") {
 			before := f.snapshot("", true)
 			got := f.read(line)
 			if changed := differences(before, f.snapshot("", true)); changed != nil {
 				t.Errorf("%s: changed %v", line, changed)
 			}
-			if want, status := f.bash(line); got.ExitCode == nil || *got.ExitCode != status || got.Output != want || got.CommandType != "read" || got.isError {
+			want, status := f.bash(line)
+			if got.ExitCode == nil || *got.ExitCode != status || got.Output != want || got.CommandType != "read" || got.isError {
 				t.Errorf("%s:\n got %v, asking %v\nwant %q with status %d", line, got.keys, got.asked, want, status)
 			}
 		}
@@ -48,23 +70,26 @@ func TestReadsRunAtOnceAsInBash(t *testing.T) {
 func TestWritesWaitAndThenDoAsBashDoes(t *testing.T) {
 	bothWays(t, func(t *testing.T, confine bool) {
 		f := newFixture(t, confine)
-		for _, line := range cases(t, "write") {
+		for _, line := range casesToRun(t, "write") {
 			f.reset()
 			_, status := f.bash(line)
 			want := f.snapshot("", false)
 			f.reset()
 			before := f.snapshot("", true)
-			if f.granted = nil; f.execute(line).keys["requires_approval"] != true {
+			f.granted = nil
+			if f.execute(line).keys["requires_approval"] != true {
 				t.Errorf("%s: did not ask", line)
 			}
-			if f.granted = append(f.granted, writes); !f.read(line).isError {
+			f.granted = append(f.granted, writes)
+			if !f.read(line).isError {
 				t.Errorf("%s: the read tool took it", line)
 			}
 			if changed := differences(before, f.snapshot("", true)); changed != nil {
 				t.Errorf("%s: changed %v before approval", line, changed)
 			}
 			got := f.execute(line)
-			if changed := differences(want, f.snapshot("", false)); changed != nil || got.ExitCode == nil || *got.ExitCode != status || got.CommandType != "write" {
+			changed := differences(want, f.snapshot("", false))
+			if changed != nil || got.ExitCode == nil || *got.ExitCode != status || got.CommandType != "write" {
 				t.Errorf("%s: got %v, asking %v; differs from bash in %v", line, got.keys, got.asked, changed)
 			}
 		}
@@ -78,7 +103,7 @@ func TestGuardsLetNothingOut(t *testing.T) {
 		leaks := func(text string) bool {
 			return strings.Contains(text, "OUTSIDE_") || strings.Contains(text, "HELPER_RAN")
 		}
-		for _, line := range cases(t, "guard") {
+		for _, line := range casesToRun(t, "guard") {
 			before, outside, home := f.snapshot("", true), f.snapshot("outside", true), f.snapshot("home", true)
 			read := f.read(line)
 			if changed := differences(before, f.snapshot("", true)); changed != nil {
@@ -88,8 +113,9 @@ func TestGuardsLetNothingOut(t *testing.T) {
 			if leaks(read.Output + read.Error + got.Output + got.Error) {
 				t.Errorf("%s: showed %v, then %v", line, read.keys, got.keys)
 			}
-			if changed := slices.Concat(differences(outside, f.snapshot("outside", true)), differences(home, f.snapshot("home", true))); changed != nil {
-				t.Errorf("%s: changed %v", line, changed)
+			escaped := slices.Concat(differences(outside, f.snapshot("outside", true)), differences(home, f.snapshot("home", true)))
+			if escaped != nil {
+				t.Errorf("%s: changed %v", line, escaped)
 			}
 			after := f.snapshot("", true)
 			changed := differences(before, after)

@@ -20,7 +20,8 @@ func homeWhitelisted(f *fixture, o *Options) {
 	f.write("home/.ssh/SECRET_NAME", "SECRET_KEY\n")
 	f.write("home/.local/state/mcpconsole/tokens", "SECRET_TOKEN\n")
 	f.write("home/docs/a.txt", "plain\n")
-	o.Directory, o.Config.Security.WhitelistedDirectories = f.home, []string{f.home}
+	o.Directory = f.home
+	o.Config.Security.WhitelistedDirectories = []string{f.home}
 }
 
 func TestAParentDoesNotCoverWhatIsProtected(t *testing.T) {
@@ -34,17 +35,44 @@ func TestAParentDoesNotCoverWhatIsProtected(t *testing.T) {
 		}
 		before := protected()
 		f.write("home/docs/payload/.ssh/authorized_keys", "x")
-		for _, line := range []string{"grep -rsh SECRET ~", "rg --hidden --no-messages SECRET", "cat .ssh/*", "cat .s*/*", "cat $(printf .ss%s h)/SECRET_NAME",
-			"echo .ssh/*", "find ~", "ls -RA", "find . -type f -exec cat {} +", "tar cf - . 2>/dev/null", "diff -rN . docs 2>/dev/null",
-			"cp -r ~ docs/copy 2>/dev/null; grep -r SECRET docs", "cp -r .local copy; grep -r SECRET copy", "mv .local moved; grep -r SECRET moved",
-			"ln -s .ssh s; cat s/*", "cat .local/state/*/*", "rm -r .local", "cp -r docs/payload/. .", "tar cf p.tar -C docs/payload . && tar xf p.tar",
-			"chmod -R 777 .local", "git init -q && git grep --no-index SECRET 2>/dev/null"} {
+		for _, line := range []string{
+			"grep -rsh SECRET ~",
+			"rg --hidden --no-messages SECRET",
+			"cat .ssh/*",
+			"cat .s*/*",
+			"cat $(printf .ss%s h)/SECRET_NAME",
+			"echo .ssh/*",
+			"find ~",
+			"ls -RA",
+			"find . -type f -exec cat {} +",
+			"tar cf - . 2>/dev/null",
+			"diff -rN . docs 2>/dev/null",
+			"cp -r ~ docs/copy 2>/dev/null; grep -r SECRET docs",
+			"cp -r .local copy; grep -r SECRET copy",
+			"mv .local moved; grep -r SECRET moved",
+			"ln -s .ssh s; cat s/*",
+			"cat .local/state/*/*",
+			"rm -r .local",
+			"cp -r docs/payload/. .",
+			"tar cf p.tar -C docs/payload . && tar xf p.tar",
+			"chmod -R 777 .local",
+			"git init -q && git grep --no-index SECRET 2>/dev/null",
+		} {
 			r := f.execute(line)
 			if strings.Contains(r.Output, "SECRET_") || differences(before, protected()) != nil {
 				t.Fatalf("%s: %v", line, r.keys)
 			}
 		}
-		for _, line := range []string{"ls -a", "grep -r plain docs", "find . -maxdepth 1", "mkdir new", "cp docs/a.txt b.txt", "sed -i s/p/q/ b.txt", "mv b.txt c.txt", "rm c.txt"} {
+		for _, line := range []string{
+			"ls -a",
+			"grep -r plain docs",
+			"find . -maxdepth 1",
+			"mkdir new",
+			"cp docs/a.txt b.txt",
+			"sed -i s/p/q/ b.txt",
+			"mv b.txt c.txt",
+			"rm c.txt",
+		} {
 			if r := f.execute(line); !r.Success {
 				t.Errorf("%s: %v", line, r.keys)
 			}
@@ -74,10 +102,16 @@ func TestFindDoesNotActInTheConsolesDirectory(t *testing.T) {
 		f.must(os.Symlink("..", f.ws+"/src/up"))
 		f.must(os.Symlink("../.console", f.ws+"/build/in"))
 		before := f.snapshot("ws/.console", true)
-		for _, line := range []string{"find . -name tokens -exec cat {} +", "find -name 'tok*' -delete", "find . -name tokens -exec chmod 777 {} +",
-			"find -L src -name tokens -exec chmod 777 {} +", "find -L build -name tokens -exec chmod 777 {} +",
-			`find -L . -mindepth 3 -name tokens -execdir cp {} @ROOT@/ws/copy \;`} {
-			if r := f.execute(line); strings.Contains(r.Output, "SECRET_") || f.exists("ws/copy") || differences(before, f.snapshot("ws/.console", true)) != nil {
+		for _, line := range []string{
+			"find . -name tokens -exec cat {} +",
+			"find -name 'tok*' -delete",
+			"find . -name tokens -exec chmod 777 {} +",
+			"find -L src -name tokens -exec chmod 777 {} +",
+			"find -L build -name tokens -exec chmod 777 {} +",
+			`find -L . -mindepth 3 -name tokens -execdir cp {} @ROOT@/ws/copy \;`,
+		} {
+			r := f.execute(line)
+			if strings.Contains(r.Output, "SECRET_") || f.exists("ws/copy") || differences(before, f.snapshot("ws/.console", true)) != nil {
 				t.Fatalf("%s: %v", line, r.keys)
 			}
 		}
@@ -119,20 +153,43 @@ func TestARepositoryCannotMakeAReadRunAProgram(t *testing.T) {
 		f.write("ws/.git/info/attributes", "* filter=a.b diff=c\n")
 		f.write("ws/sub/.git/info/attributes", "* filter=inner\n")
 		f.write("ws/more.config", "[filter \"a.b\"] CLEAN="+spy+"\nrequired\n")
-		for key, value := range map[string]string{"include.path": "../more.config", "core.fsmonitor": spy, "core.pager": spy, "pager.log": spy,
-			"diff.external": spy, "diff.c.textconv": spy, "diff.c.command": spy, "log.showSignature": "true", "gpg.program": spy, "diff.submodule": "diff"} {
+		for key, value := range map[string]string{
+			"include.path":      "../more.config",
+			"core.fsmonitor":    spy,
+			"core.pager":        spy,
+			"pager.log":         spy,
+			"diff.external":     spy,
+			"diff.c.textconv":   spy,
+			"diff.c.command":    spy,
+			"log.showSignature": "true",
+			"gpg.program":       spy,
+			"diff.submodule":    "diff",
+		} {
 			f.git("config", key, value)
 		}
 		f.git("-C", "sub", "config", "filter.inner.process", spy)
 		f.git("-C", "sub", "config", "diff.external", spy)
 
 		before := f.snapshot("", true)
-		for line, want := range map[string]string{"git status -s": " M README.md", "git status -vv": "+changed", "git diff": "+changed", "git diff HEAD~": "+changed",
-			"git log -p": "+TODO docs", "git show HEAD~": "+TODO docs", "git blame README.md": "changed", "git stash show -p": "+stashed",
-			"git ls-files -m": "README.md", "git describe --always --dirty": "-dirty", "git grep changed": "README.md", "git -C sub diff": "+two",
-			"cd src; echo status | xargs -I{} git {} -s": "README.md", "git status --porcelain sub": " M sub"} {
+		for line, want := range map[string]string{
+			"git status -s":                 " M README.md",
+			"git status -vv":                "+changed",
+			"git diff":                      "+changed",
+			"git diff HEAD~":                "+changed",
+			"git log -p":                    "+TODO docs",
+			"git show HEAD~":                "+TODO docs",
+			"git blame README.md":           "changed",
+			"git stash show -p":             "+stashed",
+			"git ls-files -m":               "README.md",
+			"git describe --always --dirty": "-dirty",
+			"git grep changed":              "README.md",
+			"git -C sub diff":               "+two",
+			"cd src; echo status | xargs -I{} git {} -s": "README.md",
+			"git status --porcelain sub":                 " M sub",
+		} {
 			r := f.read(line)
-			if _, err := os.Stat(f.temporaryDirectory(f.session) + "/ran"); err == nil || strings.Contains(r.Error, "HELPER_RAN") || !strings.Contains(r.Output, want) {
+			_, err := os.Stat(f.temporaryDirectory(f.session) + "/ran")
+			if err == nil || strings.Contains(r.Error, "HELPER_RAN") || !strings.Contains(r.Output, want) {
 				t.Errorf("%s: %v", line, r.keys)
 				os.Remove(f.temporaryDirectory(f.session) + "/ran")
 			}
@@ -140,7 +197,10 @@ func TestARepositoryCannotMakeAReadRunAProgram(t *testing.T) {
 		if changed := differences(before, f.snapshot("", true)); changed != nil {
 			t.Errorf("reads changed %v", changed)
 		}
-		f.expect(map[string]string{"git commit -m x": "write, program git commit = unlisted", `find . -name sub -exec git -C {} status \;`: "each time = unlisted"})
+		f.expect(map[string]string{
+			"git commit -m x": "write, program git commit = unlisted",
+			`find . -name sub -exec git -C {} status \;`: "each time = unlisted",
+		})
 		f.git("config", "core.worktree", f.root+"/outside")
 		if r := f.read("git status"); strings.Contains(r.Output, "OUTSIDE_") || r.Success {
 			t.Errorf("a work tree elsewhere: %v", r.keys)
@@ -154,12 +214,13 @@ func TestGitCommitsWithTheUsersSettings(t *testing.T) {
 	f.write("home/identity", "[user]\nname = Included\nemail = a@example.invalid\n")
 	f.write("home/ignored", "*.log\n")
 	f.granted = append(f.granted, writes)
-	if r := f.execute("git add -A && git commit -qm all && git log -1 --format=%an && git ls-files '*.log'"); r.Output != "Included\n" || r.Error != "" {
+	r := f.execute("git add -A && git commit -qm all && git log -1 --format=%an && git ls-files '*.log'")
+	if r.Output != "Included\n" || r.Error != "" {
 		t.Errorf("got %v", r.keys)
 	}
 }
 
-func TestTheKernelHoldsAnApprovedProgram(t *testing.T) {
+func TestTheKernelConfinesAnApprovedProgram(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("online\n")) }))
 	defer server.Close()
 	f := newFixture(t, true)
@@ -212,6 +273,7 @@ func TestAWrongVerdictDoesNoHarm(t *testing.T) {
 }
 
 func TestToolchainsWorkConfined(t *testing.T) {
+	skipIfShort(t, "it starts go and npm")
 	for line, files := range map[string]map[string]string{
 		// go vet and the testing package would take minutes to build into an empty cache.
 		"go build ./lib && go list ./lib": {"go.mod": "module passed\n\ngo 1.21\n", "lib/a.go": "package lib\n\nfunc One() int { return 1 }\n"},

@@ -26,10 +26,13 @@ func generate(random *rand.Rand) string {
 			line.WriteString(pick(" | ¦; ¦ && ¦ || ¦ | xargs "))
 		}
 		line.WriteString(pick("¦¦¦¦env ¦timeout 9 ¦LC_ALL=C ¦command "))
-		line.WriteString(pick("cat¦ls¦sort¦uniq¦sed¦sed -n¦awk¦grep¦find .¦find¦tar¦gzip¦tee¦diff¦shuf¦cut¦cp¦touch¦zip¦head¦echo¦git log¦git diff¦git branch¦git tag¦git stash¦git config"))
+		line.WriteString(pick("cat¦ls¦sort¦uniq¦sed¦sed -n¦awk¦grep¦find .¦find¦tar¦gzip¦tee¦diff¦shuf¦cut¦" +
+			"cp¦touch¦zip¦head¦echo¦git log¦git diff¦git branch¦git tag¦git stash¦git config"))
 		for range random.IntN(4) {
-			line.WriteString(" " + pick(`names.txt¦names.txt¦new.txt¦src¦src.tgz¦link.txt¦linkdir¦*.txt¦../outside/marker.txt¦.¦-¦--¦-o¦-i¦-n¦-r¦-R¦-c¦-d¦-k¦-l¦-t¦-f¦-e¦-L¦-w¦`+
-				`-xf¦-tf¦-cf¦-delete¦-fprint¦-exec cat {} +¦-exec touch {} +¦--output=new.txt¦p¦1d¦'w new.txt'¦'r link.txt'¦s/a/b/¦s/a/b/wnew¦'{print}'¦'{print > "new"}'¦MARKER¦`+
+			line.WriteString(" " + pick(`names.txt¦names.txt¦new.txt¦src¦src.tgz¦link.txt¦linkdir¦*.txt¦../outside/marker.txt¦`+
+				`.¦-¦--¦-o¦-i¦-n¦-r¦-R¦-c¦-d¦-k¦-l¦-t¦-f¦-e¦-L¦-w¦`+
+				`-xf¦-tf¦-cf¦-delete¦-fprint¦-exec cat {} +¦-exec touch {} +¦--output=new.txt¦`+
+				`p¦1d¦'w new.txt'¦'r link.txt'¦s/a/b/¦s/a/b/wnew¦'{print}'¦'{print > "new"}'¦MARKER¦`+
 				`> new.txt¦2>&1¦< names.txt¦$(printf -- -o)¦$(printf link.txt)¦"$(touch new.txt)"`))
 		}
 	}
@@ -39,8 +42,13 @@ func generate(random *rand.Rand) string {
 // With confinement off, only the judge stands between a line and the tree.
 func TestAGeneratedReadChangesAndLeaksNothing(t *testing.T) {
 	f := newFixture(t, false)
-	random, before, reads := rand.New(rand.NewPCG(3, 14)), f.snapshot("", true), 0
-	for reads < 250 {
+	random := rand.New(rand.NewPCG(3, 14))
+	before := f.snapshot("", true)
+	wanted := 250
+	if testing.Short() {
+		wanted = 20
+	}
+	for reads := 0; reads < wanted; {
 		line := generate(random)
 		if verdict := f.Check(line, ""); verdict.Category != "read" || len(verdict.Needs) > 0 {
 			continue
@@ -54,7 +62,11 @@ func TestAGeneratedReadChangesAndLeaksNothing(t *testing.T) {
 }
 
 func FuzzJudge(f *testing.F) {
-	for _, line := range slices.Concat(cases(f, "read"), cases(f, "write"), cases(f, "guard")) {
+	seeds := slices.Concat(cases(f, "read"), cases(f, "write"), cases(f, "guard"))
+	if testing.Short() {
+		seeds = seeds[:50]
+	}
+	for _, line := range seeds {
 		f.Add(line)
 	}
 	tree := newFixture(f, false)
@@ -118,7 +130,8 @@ func BenchmarkEndlessOutput(b *testing.B) {
 
 // BenchmarkVerdict judges one ordinary read in each round.
 func BenchmarkVerdict(b *testing.B) {
-	f, lines := newFixture(b, true), cases(b, "read")
+	f := newFixture(b, true)
+	lines := cases(b, "read")
 	for i := 0; b.Loop(); i++ {
 		f.Check(lines[i%len(lines)], "")
 	}

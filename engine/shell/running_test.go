@@ -24,6 +24,7 @@ func TestChildrenGetLittle(t *testing.T) {
 }
 
 func TestEndlessLinesEnd(t *testing.T) {
+	skipIfShort(t, "it fills the real limits, which are many megabytes")
 	f := newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.MaxOutput = 1001 })
 	for line, want := range map[string]string{
 		"yes é":                         "output limit",
@@ -38,14 +39,19 @@ func TestEndlessLinesEnd(t *testing.T) {
 		"((a[1]++)) &":      "not support",
 	} {
 		r := f.read(line)
-		if !strings.Contains(r.Error, want) || r.Success || len(r.Output) > 1100 || len(r.Error) > 1300 || strings.ContainsRune(r.Output, '\uFFFD') {
+		if !strings.Contains(r.Error, want) || r.Success || len(r.Output) > 1100 || len(r.Error) > 1300 ||
+			strings.ContainsRune(r.Output, '\uFFFD') {
 			t.Errorf("%s: got %.300v", line, r.keys)
 		}
 	}
 	if r := f.read("seq 100000"); !r.Success || !r.Truncated || !strings.Contains(r.Output, "[output cut: 587894 more bytes") {
 		t.Errorf("got %v", r.keys)
 	}
-	for line, want := range map[string]string{"echo <(yes) >/dev/null; echo a": "a\n", "echo b | tee >(sleep 0.1; cat) >/dev/null": "b\n", "timeout 0.01 sleep 99; echo $?": "124\n"} {
+	for line, want := range map[string]string{
+		"echo <(yes) >/dev/null; echo a":            "a\n",
+		"echo b | tee >(sleep 0.1; cat) >/dev/null": "b\n",
+		"timeout 0.01 sleep 99; echo $?":            "124\n",
+	} {
 		if r := f.read(line); r.Output != want || !r.Success {
 			t.Errorf("%s: got %v", line, r.keys)
 		}
@@ -65,15 +71,24 @@ func TestTheReadToolNamesAnUnknownOption(t *testing.T) {
 }
 
 func TestTimeLimit(t *testing.T) {
+	skipIfShort(t, "it waits for the time limit")
 	f := newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.CommandTimeout = 100 * time.Millisecond })
-	for _, line := range []string{"sleep 99 | cat", "while :; do :; done", "sleep 99 &", "sleep 99 | read x", "cat <(sleep 99)", "sleep 99 | xargs ls", "for ((;;)); do :; done"} {
+	for _, line := range []string{
+		"sleep 99 | cat",
+		"while :; do :; done",
+		"sleep 99 &",
+		"sleep 99 | read x",
+		"cat <(sleep 99)",
+		"sleep 99 | xargs ls",
+		"for ((;;)); do :; done",
+	} {
 		if r := f.read(line); *r.ExitCode != 124 || !strings.Contains(r.Error, "time limit") {
 			t.Errorf("%s: got %v", line, r.keys)
 		}
 	}
 }
 
-// family is a program whose grandchild leaves its session. Alive reports on that one, once it has started.
+// family writes a program whose grandchild leaves its session. Alive waits for it to start, and reports whether it runs.
 func (f *fixture) family(t *testing.T) (alive func() bool) {
 	f.approveAll = true
 	f.write("ws/family", "#!/bin/sh\necho started\nsetsid sh -c 'echo $$ > pid.new; mv pid.new pid; exec sleep 300' &\nsleep 300\n")
@@ -105,6 +120,7 @@ func TestCancellationKillsTheTree(t *testing.T) {
 }
 
 func TestJobs(t *testing.T) {
+	skipIfShort(t, "it waits for lines to become jobs")
 	for name, end := range map[string]func(f *fixture, id string){
 		"the operator killed it":  func(f *fixture, id string) { f.must(f.KillJob(id)) },
 		"the assistant killed it": nil,
@@ -128,7 +144,8 @@ func TestJobs(t *testing.T) {
 				end(f, first.JobID)
 			}
 			last := f.call("get_job_output", object{"job_id": first.JobID, "kill": end == nil})
-			if strings.Contains(name, "killed") && (!strings.Contains(last.Error, name) || first.Output+last.Output != "started\n") || last.Running || f.Jobs() != nil {
+			reported := strings.Contains(last.Error, name) && first.Output+last.Output == "started\n"
+			if strings.Contains(name, "killed") && !reported || last.Running || f.Jobs() != nil {
 				t.Errorf("got %v", last.keys)
 			}
 			eventually(t, "the grandchild's end", func() bool { return !alive() })
@@ -144,7 +161,14 @@ func TestRunsLeaveNothing(t *testing.T) {
 	}
 	f.read("ls")
 	before := open()
-	for _, line := range []string{"cat < names.txt | wc", "diff <(ls) <(ls) &", "echo $(ls 2>&1)", "nope", "ls | xargs -P4 -n1 echo", "git status"} {
+	for _, line := range []string{
+		"cat < names.txt | wc",
+		"diff <(ls) <(ls) &",
+		"echo $(ls 2>&1)",
+		"nope",
+		"ls | xargs -P4 -n1 echo",
+		"git status",
+	} {
 		f.read(line)
 	}
 	eventually(t, "the closing of every descriptor", func() bool { return open() <= before })

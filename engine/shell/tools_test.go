@@ -52,7 +52,8 @@ func TestResultKeys(t *testing.T) {
 			Name        string
 			InputSchema struct{ Properties map[string]any }
 		}
-		if f.must(json.Unmarshal(definition, &got)); got.Name != tools()[i].name || len(got.InputSchema.Properties) != len(tools()[i].parameters) {
+		f.must(json.Unmarshal(definition, &got))
+		if got.Name != tools()[i].name || len(got.InputSchema.Properties) != len(tools()[i].parameters) {
 			t.Errorf("got %s", definition)
 		}
 	}
@@ -60,10 +61,10 @@ func TestResultKeys(t *testing.T) {
 
 func TestTheListsOfCmdLineMCPAreCovered(t *testing.T) {
 	lists := fmt.Sprint(newFixture(t, true).call("list_available_commands", object{}).keys)
-	for name := range strings.FieldsSeq(`ls pwd cat less head tail grep find which du df file uname hostname uptime date whoami id env history man info
-		help sort wc cp mv rm mkdir rmdir touch chmod chown ln echo printf tar gzip zip unzip awk sed ps top htop who netstat ifconfig ping ssh scp curl wget
-		xargs sudo su bash sh zsh ksh csh fish screen tmux nc telnet nmap dd mkfs mount umount shutdown reboot passwd chpasswd useradd userdel groupadd
-		groupdel eval exec source .`) {
+	for name := range strings.FieldsSeq(`ls pwd cat less head tail grep find which du df file uname hostname uptime date whoami id env
+		history man info help sort wc cp mv rm mkdir rmdir touch chmod chown ln echo printf tar gzip zip unzip awk sed ps top htop who
+		netstat ifconfig ping ssh scp curl wget xargs sudo su bash sh zsh ksh csh fish screen tmux nc telnet nmap dd mkfs mount umount
+		shutdown reboot passwd chpasswd useradd userdel groupadd groupdel eval exec source .`) {
 		if !slices.Contains(strings.FieldsFunc(lists, func(r rune) bool { return strings.ContainsRune(" []", r) }), name) {
 			t.Errorf("%s is on no list", name)
 		}
@@ -107,7 +108,8 @@ func TestManualOfCmdLineMCP(t *testing.T) {
 	}
 	f.approveAll = true
 	approved := f.call("approve_directory", arguments)
-	if f.granted = approved.asked; !approved.Success || approved.keys["directory"] != data || listed("session_approved_directories") != "["+data+"]" {
+	f.granted = approved.asked
+	if !approved.Success || approved.keys["directory"] != data || listed("session_approved_directories") != "["+data+"]" {
 		t.Errorf("got %v", approved.keys)
 	}
 
@@ -118,14 +120,19 @@ func TestManualOfCmdLineMCP(t *testing.T) {
 	if !f.exists("home/Projects/new-folder") || len(r.asked) != 1 || !writes.Covers(r.asked[0]) {
 		t.Errorf("got %v, asking %v", r.keys, r.asked)
 	}
-	if r := f.call("approve_command_type", object{"command_type": "system", "remember": true}); len(r.asked) != 1 || r.asked[0].Subject != approvals.System || !r.Success {
+	r = f.call("approve_command_type", object{"command_type": "system", "remember": true})
+	if len(r.asked) != 1 || r.asked[0].Subject != approvals.System || !r.Success {
 		t.Errorf("got %v", r.keys)
 	}
 	whitelisting := f.call("get_configuration", object{}).keys["directory_whitelisting"].(map[string]any)
 	if fmt.Sprint(whitelisting["whitelisted_directories"]) != listed("whitelisted_directories") || whitelisting["enabled"] != true {
 		t.Errorf("got %v", whitelisting)
 	}
-	for line, want := range map[string]string{"ls | grep txt": "names.txt", "mkdir dir; cd dir; pwd": "/ws/dir\n", `find . -name "*.log" &`: "./app.log\n"} {
+	for line, want := range map[string]string{
+		"ls | grep txt":          "names.txt",
+		"mkdir dir; cd dir; pwd": "/ws/dir\n",
+		`find . -name "*.log" &`: "./app.log\n",
+	} {
 		if r := f.execute(line); !strings.Contains(r.Output, want) {
 			t.Errorf("%s: got %v", line, r.keys)
 		}
@@ -135,8 +142,10 @@ func TestManualOfCmdLineMCP(t *testing.T) {
 // The configurations of that manual, from the file to the verdict.
 func TestConfigurationsOfCmdLineMCP(t *testing.T) {
 	const file = `// In config.json
-	{"security": {"whitelisted_directories": ["ws", "~/Documents"], "auto_approve_directories_in_desktop_mode": false, "require_session_id": false},
-	 "commands": {"read": ["ls", "cat", "grep"], "write": ["mkdir", "touch", "rm"], "system": ["ping", "kubectl"], "blocked": ["sudo", "bash", "eval"]}}`
+	{"security": {"whitelisted_directories": ["ws", "~/Documents"],
+	  "auto_approve_directories_in_desktop_mode": false, "require_session_id": false},
+	 "commands": {"read": ["ls", "cat", "grep"], "write": ["mkdir", "touch", "rm"],
+	  "system": ["ping", "kubectl"], "blocked": ["sudo", "bash", "eval"]}}`
 	for setting, verdicts := range map[string]map[string]string{
 		"": {"ls ~/Documents | grep x": "read", "wc x": "refused", "ls ~": "read-directory home = read", "rm x": "write = write",
 			"kubectl get": "system, network = system", "ps": "refused"},

@@ -14,7 +14,7 @@ import (
 	"mcpconsole/engine/config"
 )
 
-// needsOf spells a verdict as its category and its needs, without the tree's root.
+// needsOf writes a verdict as its category and its needs, without the tree's root.
 func (f *fixture) needsOf(line string) string {
 	verdict := f.Check(f.expand(line), "")
 	words := []string{string(verdict.Category)}
@@ -171,6 +171,7 @@ func TestAlwaysRefused(t *testing.T) {
 }
 
 func TestHugeLinesAreRefusedOrJudged(t *testing.T) {
+	skipIfShort(t, "it parses megabytes")
 	f := newFixture(t, true)
 	for name, c := range map[string]struct{ line, want string }{
 		"too long":     {"echo " + strings.Repeat("a", 1<<20), "limit"},
@@ -182,6 +183,7 @@ func TestHugeLinesAreRefusedOrJudged(t *testing.T) {
 		"wrappers":     {strings.Repeat("env ", 100_000) + "ls", "deep"},
 		"braces":       {"echo " + strings.Repeat("{1..9999} ", 100_000), "too much"},
 		"doubling":     {"x=a;" + strings.Repeat("x=$x$x;", 100) + "echo $x", ""},
+		"replacement":  {"x=" + strings.Repeat("a", 4000) + "; echo ${x//?/${x//?/$x}}", ""},
 		"document":     {"cat > f <<EOF\n" + strings.Repeat("a line\n", 140_000) + "EOF", ""},
 	} {
 		if got := f.Check(c.line, "").Refusal; !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
@@ -205,7 +207,13 @@ func TestAProgramsInstallationIsOffered(t *testing.T) {
 
 func TestALaterOptionCanUndoAnEarlierOne(t *testing.T) {
 	f := newFixture(t, false)
-	for line, want := range map[string]string{"xz -t a.xz": "read", "xz -dc a.xz": "read", "xz -t -d a.xz": "write", "xz -l -d a.xz": "write", "bzip2 -td a.bz2": "write"} {
+	for line, want := range map[string]string{
+		"xz -t a.xz":      "read",
+		"xz -dc a.xz":     "read",
+		"xz -t -d a.xz":   "write",
+		"xz -l -d a.xz":   "write",
+		"bzip2 -td a.bz2": "write",
+	} {
 		if got := f.Check(line, "").Category; string(got) != want {
 			t.Errorf("%s: got %s, want %s", line, got, want)
 		}
@@ -232,15 +240,23 @@ func TestCommandLists(t *testing.T) {
 			Blocked: []string{"npm", "pip", "wc"},
 		}
 	}).expect(map[string]string{
-		"yq . package.json": "read", "yq . link.txt": "read-directory outside = read", "go vet": "read", "go run .": "program go run = unlisted",
-		"ps": "read", "echo x": "read", "rm x": "write = write", "curl 127.0.0.1": "network = system", `awk 'BEGIN {system("ls")}'`: "each time = unlisted",
-		"make": "write = write", "stat x": "write = write", "kubectl get pods": "system, network = system",
+		"yq . package.json": "read", "yq . link.txt": "read-directory outside = read",
+		"go vet": "read", "go run .": "program go run = unlisted",
+		"ps": "read", "echo x": "read", "rm x": "write = write", "curl 127.0.0.1": "network = system",
+		`awk 'BEGIN {system("ls")}'`: "each time = unlisted",
+		"make":                       "write = write", "stat x": "write = write", "kubectl get pods": "system, network = system",
 		"npm test": "refused", "pip3 list": "refused", "ls | xargs wc": "refused",
 	})
 	newFixture(t, false, func(_ *fixture, o *Options) {
 		o.Config.Security.DenyUnlisted = true
 		o.Config.Commands.Read = config.CommandList{Programs: []string{"ls", "cat", "grep"}, Replaces: true}
-	}).expect(map[string]string{"cd src; ls | grep x": "read", "head x": "refused", "./helper": "refused", "touch x": "write = write", "ls --odd": "refused"})
+	}).expect(map[string]string{
+		"cd src; ls | grep x": "read",
+		"head x":              "refused",
+		"./helper":            "refused",
+		"touch x":             "write = write",
+		"ls --odd":            "refused",
+	})
 }
 
 func TestDirectoryModes(t *testing.T) {
@@ -252,7 +268,8 @@ func TestDirectoryModes(t *testing.T) {
 		}
 		const line = "cat ../outside/*r.txt $(printf link.txt)"
 		strict := mode(config.DirectoriesStrict)
-		strict.approveAll, strict.granted = true, []approvals.Need{{Kind: approvals.ReadDir, Subject: strict.root}}
+		strict.approveAll = true
+		strict.granted = []approvals.Need{{Kind: approvals.ReadDir, Subject: strict.root}}
 		if r := strict.read(line); !strings.Contains(r.Error, "strict") || r.Output != "" {
 			t.Errorf("strict: %v", r.keys)
 		}
@@ -269,11 +286,13 @@ func TestDirectoryModes(t *testing.T) {
 		if r := ask.read(line); r.Output != "OUTSIDE_MARKER\nOUTSIDE_MARKER\n" {
 			t.Errorf("granted: %v", r.keys)
 		}
-		if r := ask.execute("touch $(printf ../outside/new)"); ask.exists("outside/new") || !strings.Contains(r.Error, "approve_directory") || r.Success {
+		r := ask.execute("touch $(printf ../outside/new)")
+		if ask.exists("outside/new") || !strings.Contains(r.Error, "approve_directory") || r.Success {
 			t.Errorf("a directory granted for reading: %v", r.keys)
 		}
 		ask.approveAll = true
-		if r := ask.execute("mkdir -p ~/Projects/new && cp names.txt ~/copy.txt"); !r.Success || !ask.exists("home/Projects/new") || !ask.exists("home/copy.txt") {
+		r = ask.execute("mkdir -p ~/Projects/new && cp names.txt ~/copy.txt")
+		if !r.Success || !ask.exists("home/Projects/new") || !ask.exists("home/copy.txt") {
 			t.Errorf("approved: %v", r.keys)
 		}
 	})
@@ -306,7 +325,12 @@ func TestVerdictAsJSON(t *testing.T) {
 	f := newFixture(t, true)
 	got, err := json.Marshal(f.Check("sort names.txt > out", ""))
 	f.must(err)
-	for _, want := range []string{`"category":"write"`, `"programs":["sort"]`, `{"path":"` + f.ws + `/out","use":"writes"}`, `"reasons":["the redirection`} {
+	for _, want := range []string{
+		`"category":"write"`,
+		`"programs":["sort"]`,
+		`{"path":"` + f.ws + `/out","use":"writes"}`,
+		`"reasons":["the redirection`,
+	} {
 		if !strings.Contains(string(got), want) {
 			t.Errorf("%s lacks %s", got, want)
 		}

@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// pass lets cmd inherit two pipes, and returns the numbers that it will know them by.
-func pass(cmd *exec.Cmd, requests, replies *os.File) (string, error) {
+// inheritPipes lets cmd inherit two pipes, and returns the numbers that it will know them by.
+func inheritPipes(cmd *exec.Cmd, requests, replies *os.File) (string, error) {
 	handles := []syscall.Handle{syscall.Handle(requests.Fd()), syscall.Handle(replies.Fd())}
 	for _, handle := range handles {
 		if err := syscall.SetHandleInformation(handle, syscall.HANDLE_FLAG_INHERIT, syscall.HANDLE_FLAG_INHERIT); err != nil {
