@@ -48,6 +48,9 @@ func TestResponses(t *testing.T) {
 		{401, "", "", 0, "run `mcpconsole login docs`"},
 	} {
 		t.Run(fmt.Sprint(c.status, c.media), func(t *testing.T) {
+			if resumable := strings.HasPrefix(c.body, "id:"); resumable && testing.Short() {
+				t.Skip("waits between reconnections")
+			}
 			t.Parallel()
 			var posts atomic.Int64
 			p := connectTo(t, listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -68,6 +71,9 @@ func TestResponses(t *testing.T) {
 }
 
 func TestAStreamLeftOpenAfterTheReplyIsClosed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for the drain's timeout")
+	}
 	t.Parallel()
 	p := connectTo(t, listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -124,6 +130,9 @@ func scripted(t *testing.T, get http.HandlerFunc) *peer {
 }
 
 func TestTheSessionsStreamIsOpenedAgainWhereItBroke(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits between reconnections")
+	}
 	t.Parallel()
 	var gets atomic.Int64
 	p := scripted(t, func(w http.ResponseWriter, r *http.Request) {
