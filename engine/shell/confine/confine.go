@@ -6,7 +6,7 @@ package confine
 
 // Rules say what a program may do. Paths are resolved; those that do not exist are left out.
 type Rules struct {
-	// Read and Write list the files and directories that may be read, and also changed.
+	// Read lists the files and directories that may be read, and Write those that may also be changed.
 	Read, Write []string
 	// Whole directories are writable with no exception.
 	Whole []string

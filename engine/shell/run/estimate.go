@@ -9,8 +9,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// splitFactor is how much larger text becomes when it is split into fields, at one field in every eight bytes.
-const splitFactor = 1 + itemCost/8
+const (
+	// splitFactor is how much larger text becomes when it is split into fields, at one field in every eight bytes.
+	splitFactor = 1 + itemCost/8
+	// elementCost is about what the interpreter allocates for each element when it expands a whole array.
+	elementCost = 4 * itemCost
+)
 
 // An estimator bounds the memory that words will take once they are expanded. The interpreter cannot be interrupted in the
 // middle of an expansion, and one word can multiply a variable many times over. Sizes are floats, so that products cannot overflow.
@@ -72,11 +76,11 @@ func (e *estimator) parts(parts []syntax.WordPart, split bool) (size float64) {
 		case *syntax.ArithmExp:
 			size += e.arithmetic(part.X)
 		case *syntax.ParamExp:
-			expanded := e.parameter(part)
+			bytes, elements := e.parameter(part)
 			if split {
-				expanded *= splitFactor
+				bytes *= splitFactor
 			}
-			size += expanded
+			size += bytes + elements*elementCost
 		}
 	}
 	return size
@@ -94,18 +98,19 @@ func (e *estimator) arithmetic(expression syntax.ArithmExpr) (size float64) {
 	return size
 }
 
-func (e *estimator) parameter(p *syntax.ParamExp) float64 {
+// parameter bounds the bytes of an expansion, and its elements if it is of a whole array.
+func (e *estimator) parameter(p *syntax.ParamExp) (size, elements float64) {
 	if p.Param == nil {
-		return 0
+		return 0, 0
 	}
-	size := e.value(p)
+	size, elements = e.value(p)
 	switch {
 	case p.Length:
-		size = 0
+		size, elements = 0, 0
 	case p.Slice != nil:
 		size += e.arithmetic(p.Slice.Offset) + e.arithmetic(p.Slice.Length)
 	case p.Repl != nil:
-		size += e.replacements(p, size)
+		size += e.replacements(p, size+elements)
 	case p.Exp != nil:
 		argument := e.word(p.Exp.Word, false)
 		if p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull {
@@ -113,11 +118,11 @@ func (e *estimator) parameter(p *syntax.ParamExp) float64 {
 		}
 		size += argument
 	}
-	return size + e.arithmetic(p.Index)
+	return size + e.arithmetic(p.Index), elements
 }
 
 // value bounds the part of a variable that an expansion reads.
-func (e *estimator) value(p *syntax.ParamExp) float64 {
+func (e *estimator) value(p *syntax.ParamExp) (bytes, elements float64) {
 	name := p.Param.Value
 	_, variable := e.env.Get(name).Resolve(e.env)
 	if p.Excl && p.Index == nil && variable.Str != "" { // ${!name} reads the variable that name holds.
@@ -132,9 +137,9 @@ func (e *estimator) value(p *syntax.ParamExp) float64 {
 		whole = index.Lit() == "@" || index.Lit() == "*"
 	}
 	if whole {
-		return e.assigned[name] + float64(size.bytes+size.items*8)
+		return e.assigned[name] + float64(size.bytes), float64(size.items)
 	}
-	return e.assigned[name] + float64(size.longest)
+	return e.assigned[name] + float64(size.longest), 0
 }
 
 // replacements bounds what ${name/old/new} and ${name//old/new} add to a value of the given size.

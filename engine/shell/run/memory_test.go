@@ -19,14 +19,14 @@ import (
 )
 
 // testLimit stands in for maxMemory, so that the tests need little time and memory.
-const testLimit = 4 << 20
+const testLimit = 1 << 20
 
 // prepareLine judges a line that may write in a new directory, and prepares it to run there.
-// The file "big" in that directory holds 256 KiB in lines of 64 bytes.
+// The file "big" in that directory holds 64 KiB in lines of 64 bytes.
 func prepareLine(t *testing.T, text string) (r *Run, dir string) {
 	t.Helper()
 	dir = protect.Resolve(t.TempDir())
-	if err := os.WriteFile(filepath.Join(dir, "big"), []byte(strings.Repeat(strings.Repeat("x", 63)+"\n", 4096)), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "big"), []byte(strings.Repeat(strings.Repeat("x", 63)+"\n", 1024)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	j := judge.New(judge.Options{
@@ -58,7 +58,7 @@ func runToEnd(r *Run) Result {
 func TestALineThatHoldsTooMuchIsStopped(t *testing.T) {
 	var manyPrintfs strings.Builder
 	for i := range 30 {
-		fmt.Fprintf(&manyPrintfs, "printf -v v%d %%300000s .; ", i)
+		fmt.Fprintf(&manyPrintfs, "printf -v v%d %%100000s .; ", i)
 	}
 	for name, text := range map[string]string{
 		"doubling a string":            `x=a; while :; do x=$x$x; done`,
@@ -74,7 +74,7 @@ func TestALineThatHoldsTooMuchIsStopped(t *testing.T) {
 		"many variables":               `x=$(<big); for ((i = 0; ; i++)); do declare "v$i=$i$x"; done`,
 		"many printf -v":               manyPrintfs.String(),
 		"an associative array":         `x=$(<big); declare -A m; for ((i = 0; ; i++)); do m[$i]=$i$x; done`,
-		"slices that keep the whole":   `while :; do x=$(<big); a+=("${x%%$'\n'*}"); done`,
+		"slices that keep the whole":   `while :; do x=$(<big); for first in $x; do a+=("$first"); break; done; done`,
 		"a copy in each job":           `x=$(<big); for i in {1..40}; do x=.$x; sleep 50 & done`,
 		"braces around a variable":     `x=$(<big); : {1..16000}"$x"`,
 		"braces around a substitution": `: {1..16000}"$(<big)"`,
@@ -84,7 +84,7 @@ func TestALineThatHoldsTooMuchIsStopped(t *testing.T) {
 		"a here-document":              "x=$(<big); cat <<E\n" + strings.Repeat("$x\n", 10_000) + "E",
 		"an endless substitution":      `x=$(yes)`,
 		"a builtin in a substitution":  `x=$(<big); y=$(while :; do declare -p x; done)`,
-		"a wide printf":                `x=$(printf %10000000s .)`,
+		"a wide printf":                `x=$(printf %2000000s .)`,
 		"recursion":                    `f() { $next; }; next=f; false && next=true; f`,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 type hook func(interp.HandlerContext) (io.ReadWriteCloser, error)
 
 // stackPerLevel is a generous figure for the stack and scopes that one level of a function's syntax tree takes.
-const stackPerLevel = 8 << 10
+const stackPerLevel = 16 << 10
 
 // A meter reserves memory for one statement of the line while that statement runs.
 type meter struct {
