@@ -32,10 +32,11 @@ func TestMain(m *testing.M) {
 	flag.Parse()
 	if !testing.Short() {
 		common, err = open(toolsServer(home))
-		defer common.Close()
 		if err != nil {
+			common.Close()
 			panic(err)
 		}
+		defer common.Close()
 	}
 	m.Run()
 }
