@@ -68,6 +68,15 @@ func (n Need) String() string {
 	}
 }
 
+// Describe says in words what grants of all the needs cover.
+func Describe(needs []Need) string {
+	words := make([]string, len(needs))
+	for at, need := range needs {
+		words[at] = need.String()
+	}
+	return strings.Join(words, "; ")
+}
+
 var categoryWords = map[string]string{
 	Write:   "run listed write commands in permitted directories",
 	System:  "run listed system commands, without the network",

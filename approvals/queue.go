@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -22,30 +23,46 @@ var (
 // A Question is a request with the terms on which it waits.
 type Question struct {
 	Request Request
-	// Key is the same for identical calls.
+	// Key is the same for identical calls. It is not empty.
 	Key string
+	// Summary names the call in a few words, and holds no secret.
+	Summary string
 	// Hold is how long the caller waits, and Expire how long the prompt stays.
 	Hold, Expire time.Duration
-	// Record is called once with the decision, before that takes effect. If it fails, the answer is no.
+	// Record is called with the decision before the caller hears of it. If recording
+	// an approval fails, the answer is no, and Record is called again with that denial.
 	Record func(Request, Decision) error
 	// Raised, if set, is called when a new prompt enters the queue. It must not block.
 	Raised func(Request)
+	// Answered, if set, is called when the caller has its answer, before any request that the same approval covers is answered.
+	Answered func()
 	// Preview, if set, is the dry run that the operator may ask for.
 	Preview func(context.Context) (string, error)
 }
 
-// An Answer is a decision, with the id of the request that it answered.
-type Answer struct {
-	Decision
-	Request string
+// A Queue holds the requests that wait for a person. It is safe for concurrent use, and holds no lock while a person thinks.
+type Queue struct {
+	grants  *Grants
+	changed func()
+
+	mu      sync.Mutex
+	prompts []*prompt // oldest first
+	// denials has an entry for each session that may ask. It holds the denials that wait for the repeat of a call.
+	denials map[string][]denial
 }
 
 type prompt struct {
 	Question
-	waiters []chan result // oldest first
+	waiters []*waiter // oldest first
 	expiry  *time.Timer
-	// deciding is set from the first answer on, while that is recorded.
+	// deciding is set from the first answer on, while that answer is saved and recorded.
 	deciding bool
+}
+
+// A waiter is one caller of Ask.
+type waiter struct {
+	result   chan result
+	answered func()
 }
 
 type result struct {
@@ -53,34 +70,52 @@ type result struct {
 	err    error
 }
 
-type answer struct {
+// A denial was given after its caller had stopped waiting.
+type denial struct {
 	Answer
 	key     string
-	needs   []Need
 	expires time.Time
 }
 
-// Includes reports whether an answer for asked also answers for wanted.
-func Includes(asked, wanted []Need) bool {
-	return !slices.ContainsFunc(wanted, func(w Need) bool {
-		return !slices.ContainsFunc(asked, func(a Need) bool {
-			return a.Kind == w.Kind && a.Subject == w.Subject && a.Version == w.Version
-		})
-	})
+// NewQueue returns a queue whose approvals add to grants. It calls changed, which must not block, after every change.
+func NewQueue(grants *Grants, changed func()) *Queue {
+	return &Queue{grants: grants, changed: changed, denials: map[string][]denial{}}
 }
+
+// OpenSession lets a session ask.
+func (q *Queue) OpenSession(session string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.denials[session] = nil
+}
+
+// CloseSession denies a session's requests in the name of by, and lets the session make no more.
+func (q *Queue) CloseSession(session string, by Decider) {
+	q.mu.Lock()
+	delete(q.denials, session)
+	q.mu.Unlock()
+	for _, request := range q.Pending() {
+		if request.Session == session {
+			q.deny(request.ID, by)
+		}
+	}
+}
+
+// deny ignores the error, which can only say that the request has just been decided.
+func (q *Queue) deny(id string, by Decider) { _ = q.Decide(id, Decision{By: by}) }
 
 // Ask raises a prompt, or joins that of an identical call, and waits for the
 // decision. When ctx ends, the request is withdrawn unless others wait for it.
-func (d *Desk) Ask(ctx context.Context, question Question) (Answer, error) {
-	waiter := make(chan result, 1)
-	p, err := d.join(question, waiter)
+func (q *Queue) Ask(ctx context.Context, question Question) (Answer, error) {
+	w := &waiter{result: make(chan result, 1), answered: question.Answered}
+	p, err := q.join(question, w)
 	if err != nil {
 		return Answer{}, err
 	}
 	hold := time.NewTimer(question.Hold)
 	defer hold.Stop()
 	select {
-	case decided := <-waiter:
+	case decided := <-w.result:
 		return decided.answer, decided.err
 	case <-hold.C:
 		err = ErrStillWaiting
@@ -88,49 +123,39 @@ func (d *Desk) Ask(ctx context.Context, question Question) (Answer, error) {
 		err = ctx.Err()
 	}
 
-	d.mu.Lock()
-	if len(waiter) > 0 {
-		d.mu.Unlock()
-		decided := <-waiter
+	answered, last := q.leave(p, w)
+	if answered {
+		decided := <-w.result
 		return decided.answer, errors.Join(decided.err, ctx.Err())
 	}
-	p.waiters = slices.DeleteFunc(p.waiters, func(w chan result) bool { return w == waiter })
-	abandoned := len(p.waiters) == 0 && ctx.Err() != nil
-	d.mu.Unlock()
-	d.changed()
-	if abandoned {
-		_ = d.Decide(p.Request.ID, Decision{By: "cancellation"}) // it may just have been decided
+	q.changed()
+	if last && ctx.Err() != nil {
+		q.deny(p.Request.ID, ByCancellation)
 	}
 	return Answer{}, err
 }
 
-// join puts the waiter on a prompt, or hands it the answer that was kept for it.
-func (d *Desk) join(question Question, waiter chan result) (*prompt, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	request, now := &question.Request, time.Now()
-	held := d.sessions[request.Session]
-	if held == nil || held.leaving {
+// join puts the waiter on a prompt. If an answer was kept for its call, the waiter gets that, and there is no prompt.
+func (q *Queue) join(question Question, w *waiter) (*prompt, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	request := question.Request
+	if _, open := q.denials[request.Session]; !open {
 		return nil, ErrNoSession
 	}
-	held.answers = slices.DeleteFunc(held.answers, func(a answer) bool { return now.After(a.expires) })
-	for at, kept := range held.answers {
-		if kept.key == question.Key && Includes(kept.needs, request.Needs) {
-			held.answers = slices.Delete(held.answers, at, at+1)
-			waiter <- result{answer: kept.Answer}
-			return nil, nil
-		}
+	if answer, kept := q.takeKeptAnswer(question); kept {
+		w.result <- result{answer: answer}
+		return nil, nil
 	}
 
-	defer d.changed()
 	var same *prompt
 	waiting := 0
-	for _, p := range d.queue {
+	for _, p := range q.prompts {
 		if p.Request.Session != request.Session {
 			continue
 		}
 		waiting += max(1, len(p.waiters))
-		if p.Key == question.Key && Includes(p.Request.Needs, request.Needs) {
+		if p.Key == question.Key && Uncovered(request.Needs, p.Request.Needs) == nil {
 			same = p
 		}
 	}
@@ -138,25 +163,58 @@ func (d *Desk) join(question Question, waiter chan result) (*prompt, error) {
 		return nil, ErrTooMany
 	}
 	if same == nil {
-		id := NewID()
-		request.ID, request.Created, request.Expires = id, now, now.Add(question.Expire)
-		request.OffersPreview = question.Preview != nil
-		same = &prompt{Question: question}
-		same.expiry = time.AfterFunc(question.Expire, func() { _ = d.Decide(id, Decision{By: "expiry"}) })
-		d.queue = append(d.queue, same)
-		if question.Raised != nil {
-			question.Raised(*request)
-		}
+		same = q.raise(question)
 	}
-	same.waiters = append(same.waiters, waiter)
+	same.waiters = append(same.waiters, w)
+	q.changed()
 	return same, nil
 }
 
+func (q *Queue) takeKeptAnswer(question Question) (Answer, bool) {
+	session := question.Request.Session
+	now := time.Now()
+	denials := slices.DeleteFunc(q.denials[session], func(d denial) bool { return now.After(d.expires) })
+	q.denials[session] = denials
+	at := slices.IndexFunc(denials, func(d denial) bool { return d.key == question.Key })
+	if at < 0 {
+		return q.grants.UseOnce(session, question.Request.Needs, question.Key)
+	}
+	answer := denials[at].Answer
+	q.denials[session] = slices.Delete(denials, at, at+1)
+	return answer, true
+}
+
+func (q *Queue) raise(question Question) *prompt {
+	p := &prompt{Question: question}
+	id := NewID()
+	p.Request.ID = id
+	p.Request.Created = time.Now()
+	p.Request.Expires = p.Request.Created.Add(question.Expire)
+	p.Request.OffersPreview = question.Preview != nil
+	p.expiry = time.AfterFunc(question.Expire, func() { q.deny(id, ByExpiry) })
+	q.prompts = append(q.prompts, p)
+	if question.Raised != nil {
+		question.Raised(p.Request)
+	}
+	return p
+}
+
+// leave takes a waiter off its prompt, unless it has been answered. Last is true if no other caller waits for the prompt.
+func (q *Queue) leave(p *prompt, w *waiter) (answered, last bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(w.result) > 0 {
+		return true, false
+	}
+	p.waiters = slices.DeleteFunc(p.waiters, func(other *waiter) bool { return other == w })
+	return false, len(p.waiters) == 0
+}
+
 // Pending lists the requests that wait, oldest first.
-func (d *Desk) Pending() (requests []Request) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, p := range d.queue {
+func (q *Queue) Pending() (requests []Request) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, p := range q.prompts {
 		if !p.deciding {
 			request := p.Request
 			request.Held = len(p.waiters) > 0
@@ -166,8 +224,8 @@ func (d *Desk) Pending() (requests []Request) {
 	return requests
 }
 
-func (d *Desk) find(id string) (*prompt, error) {
-	for _, p := range d.queue {
+func (q *Queue) find(id string) (*prompt, error) {
+	for _, p := range q.prompts {
 		if p.Request.ID == id && !p.deciding {
 			return p, nil
 		}
@@ -176,10 +234,10 @@ func (d *Desk) find(id string) (*prompt, error) {
 }
 
 // Preview runs a request's dry run.
-func (d *Desk) Preview(ctx context.Context, id string) (string, error) {
-	d.mu.Lock()
-	p, err := d.find(id)
-	d.mu.Unlock()
+func (q *Queue) Preview(ctx context.Context, id string) (string, error) {
+	q.mu.Lock()
+	p, err := q.find(id)
+	q.mu.Unlock()
 	if err != nil {
 		return "", err
 	}
@@ -187,86 +245,4 @@ func (d *Desk) Preview(ctx context.Context, id string) (string, error) {
 		return "", errors.New("this request has no dry run")
 	}
 	return p.Preview(ctx)
-}
-
-// Decide answers a request. The first answer wins. An approval that cannot be
-// recorded or saved becomes a denial, and the error says why.
-func (d *Desk) Decide(id string, decision Decision) error {
-	d.mu.Lock()
-	p, err := d.find(id)
-	if err == nil {
-		err = p.Request.accepts(decision)
-	}
-	if err != nil {
-		d.mu.Unlock()
-		return err
-	}
-	p.deciding = true
-	p.expiry.Stop()
-	wasHeld := len(p.waiters) > 0
-	d.mu.Unlock()
-
-	if err = p.Record(p.Request, decision); !decision.Allow {
-		err = nil
-	}
-
-	d.mu.Lock()
-	if err == nil && decision.Allow {
-		err = d.grant(p.Request, decision.Scope)
-	}
-	if err != nil {
-		err = fmt.Errorf("the approval could not be recorded, so the call does not run: %w", err)
-		decision = Decision{By: "fault", Reason: err.Error()}
-	}
-	d.settle(p, decision, wasHeld)
-	covered := d.nowCovered()
-	d.mu.Unlock()
-	d.changed()
-
-	if covered != "" {
-		_ = d.Decide(covered, Decision{Allow: true, Scope: Session, By: "grant"}) // its callers hear of a failure
-	}
-	return err
-}
-
-func (r Request) accepts(decision Decision) error {
-	switch {
-	case !decision.Allow:
-		return nil
-	case decision.Scope != Once && decision.Scope != Session && decision.Scope != Always:
-		return fmt.Errorf("the scope must be once, session or always, not %q", decision.Scope)
-	case decision.Unconfined && (!r.OffersUnconfined || decision.Scope != Once):
-		return errors.New("an unconfined run can be allowed only once, and only where the prompt offers it")
-	}
-	return nil
-}
-
-// settle takes a prompt off the queue and tells its callers.
-func (d *Desk) settle(p *prompt, decision Decision, wasHeld bool) {
-	d.queue = slices.DeleteFunc(d.queue, func(other *prompt) bool { return other == p })
-	given := Answer{Decision: decision, Request: p.Request.ID}
-	single := decision.Allow && len(uncovered(p.Request.Needs, d.lasting(p.Request.Session))) > 0
-	// An older caller may have given up in silence, and its call must not run as well as its repeat.
-	for at, waiter := range p.waiters {
-		if decision.Allow && at < len(p.waiters)-1 {
-			waiter <- result{err: ErrTaken}
-		} else {
-			waiter <- result{answer: given}
-		}
-	}
-	held := d.sessions[p.Request.Session]
-	refusedByPerson := !decision.Allow && !wasHeld && decision.By != "expiry" && decision.By != "cancellation"
-	if held != nil && len(p.waiters) == 0 && (single || refusedByPerson) {
-		held.answers = append(held.answers, answer{given, p.Key, p.Request.Needs, time.Now().Add(p.Expire)})
-	}
-}
-
-// nowCovered finds a request that lasting grants have made needless.
-func (d *Desk) nowCovered() (id string) {
-	for _, p := range d.queue {
-		if !p.deciding && len(uncovered(p.Request.Needs, d.lasting(p.Request.Session))) == 0 {
-			return p.Request.ID
-		}
-	}
-	return ""
 }

@@ -1,14 +1,19 @@
 // Package approvals holds requests until a person decides, and remembers what
 // was granted. It knows nothing of MCP, shells or screens.
 //
-// Start with [Desk]: a caller states its [Need]s, [Desk.Missing] says which are
-// not yet granted, and [Desk.Ask] waits for a [Decision] on those.
+// A call states each right that it requires as a [Need]. [Grants] holds what each
+// session has been given, and [Queue.Ask] waits for a [Decision] on the rest.
 package approvals
 
 import (
+	"crypto/rand"
 	"encoding/json"
+	"strings"
 	"time"
 )
+
+// NewID returns a short random name for a request, a grant or a session.
+func NewID() string { return strings.ToLower(rand.Text()[:8]) }
 
 // Kind is the sort of right that a call needs.
 type Kind string
@@ -91,7 +96,7 @@ const (
 	ByFault         Decider = "fault"
 	ByDisconnection Decider = "disconnection"
 	ByShutdown      Decider = "shutdown"
-	ByDismissal     Decider = "the operator" // who ended the session
+	ByDismissal     Decider = "the operator" // the operator ended the session
 	ByOverflow      Decider = "the limit on output that its client has not read"
 )
 
@@ -102,6 +107,12 @@ type Decision struct {
 	Unconfined bool    `json:"unconfined,omitempty"` // only with Once
 	Reason     string  `json:"reason,omitempty"`
 	By         Decider `json:"by"`
+}
+
+// An Answer is a decision, with the id of the request that it answered. The id is empty if nobody was asked.
+type Answer struct {
+	Decision
+	Request string
 }
 
 // A Grant is a right that a session holds or, with no session, a saved rule.

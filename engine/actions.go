@@ -8,156 +8,120 @@ import (
 	"strings"
 	"time"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/threat"
 	"mcpconsole/engine/wire"
 )
 
-// byHand is the transport of the session in which the operator calls a tool.
-const byHand = "console"
-
-// Do implements operator.Host.
+// Do implements [operator.Host].
 func (e *Engine) Do(ctx context.Context, command operator.Command) (string, error) {
-	defer e.changes.urgent()
-	if command.Action == operator.Decide && e.reloadWaits(command.ID) {
-		// A script answers it as it does a request.
-		command.Action = map[bool]operator.Action{true: operator.AcceptReload, false: operator.RejectReload}[command.Decision.Allow]
+	defer e.changes.Now()
+	// A script answers a saved configuration as it does a request.
+	if command.Action == operator.Decide && e.reload.Load().waitsFor(command.ID) {
+		command.Action = operator.RejectReload
+		if command.Decision.Allow {
+			command.Action = operator.AcceptReload
+		}
 	}
 	result, err := e.do(ctx, command)
 	// Decisions and calls have records of their own.
 	if action := command.Action; err == nil && action != operator.Decide && action != operator.CallTool && action != operator.Replay {
 		words := strings.Fields(fmt.Sprint(action, " ", command.ID, " ", command.Tool, " ", command.Pattern, " ", command.Job))
-		e.audit.Event(record.Event{Time: time.Now(), Server: command.Server, Kind: "operator", Message: e.label(strings.Join(words, " "))})
+		message := e.Policy().Label(strings.Join(words, " "))
+		e.audit.Event(record.Event{Time: time.Now(), Server: command.Server, Kind: "operator", Message: message})
 	}
 	return result, err
 }
 
 func (e *Engine) do(ctx context.Context, command operator.Command) (string, error) {
-	switch action := command.Action; action {
+	switch command.Action {
 	case operator.Decide:
-		return "", e.desk.Decide(command.ID, command.Decision)
+		return "", e.gate.Queue.Decide(command.ID, command.Decision)
 	case operator.Preview:
-		return e.desk.Preview(ctx, command.ID)
+		return e.gate.Queue.Preview(ctx, command.ID)
+	case operator.Revoke:
+		return "", e.gate.Revoke(command.ID)
+	case operator.Mute, operator.Unmute:
+		return "", e.gate.Alerts.SetMuted(command.Server, command.Pattern, command.Action == operator.Mute)
 	case operator.RestartServer, operator.StopServer, operator.AcceptTool:
 		return "", e.doToServer(command)
 	case operator.PauseSession, operator.ResumeSession, operator.EndSession:
-		session, err := e.session(command.ID)
-		if err == nil && action == operator.EndSession {
-			session.end(dismissal)
-		} else if err == nil {
-			session.pause(action == operator.PauseSession)
-		}
-		return "", err
+		return "", e.doToSession(command)
 	case operator.KillJob:
-		if sh := e.shell(); sh != nil {
-			return "", sh.KillJob(command.Job)
-		}
-		return "", errors.New("the shell is not running")
-	case operator.Revoke:
-		return "", e.revoke(command.ID)
+		return "", e.killJob(command.Job)
 	case operator.CancelCall:
-		c := e.callInFlight(command.Call)
-		if c == nil {
-			return "", errors.New("that call is no longer in flight")
-		}
-		c.fail(record.Cancelled, errors.New("The operator cancelled this call."))
-		return "", nil
+		return "", e.cancelCall(command.Call)
 	case operator.CallTool:
 		return e.callByHand(ctx, command.Server, command.Tool, command.Arguments)
 	case operator.Replay:
 		return e.replay(ctx, command.Call, command.Arguments)
-	case operator.Mute, operator.Unmute:
-		return "", e.alerts.mute(command.Server, command.Pattern, action == operator.Mute)
 	case operator.AcceptReload, operator.RejectReload:
-		return "", e.decideReload(command.ID, action == operator.AcceptReload)
+		return "", e.decideReload(command.ID, command.Action == operator.AcceptReload)
 	}
 	return "", fmt.Errorf("unknown action %q", command.Action)
 }
 
 func (e *Engine) doToServer(command operator.Command) error {
-	s, err := e.server(command.Server)
-	switch {
-	case err != nil:
-		return err
-	case command.Action == operator.RestartServer:
-		s.restart()
-	case command.Action == operator.StopServer:
-		s.stop()
-	default:
-		return s.accept(command.Tool, command.Change)
-	}
-	return nil
-}
-
-// accept pins only the change that the operator saw.
-func (s *server) accept(name, change string) error {
-	for _, i := range s.instances() {
-		tool := i.list(wire.Tools).Find(name, true)
-		if tool == nil || change == "" || tool.Change() != change {
-			continue
-		}
-		if err := s.pins.Accept(tool); err != nil {
-			return err
-		}
-		s.engine.alerts.dismissChange(s.name, s.engine.label(name))
-		s.engine.logs.Add(s.name, record.Host, fmt.Sprintf("the change to %q was accepted", name))
-		var failures []error
-		for _, i := range s.instances() {
-			if tools := i.list(wire.Tools); tools != nil {
-				failures = append(failures, s.pins.Check(tools))
-			}
-		}
-		return errors.Join(failures...)
-	}
-	return fmt.Errorf("that change to %q is not waiting: it was accepted, or the tool has changed again", name)
-}
-
-// revoke also forgets the rounds that were let through on the strength of the grant.
-func (e *Engine) revoke(id string) error {
-	grant, err := e.desk.Revoke(id)
+	server, err := e.servers.Find(command.Server)
 	if err != nil {
 		return err
 	}
-	for _, s := range e.allSessions() {
-		if grant.Session == "" || grant.Session == s.id {
-			s.forgetRounds()
+	switch command.Action {
+	case operator.RestartServer:
+		server.Restart()
+	case operator.StopServer:
+		server.Stop()
+	default:
+		if err := server.AcceptChange(command.Tool, command.Change); err != nil {
+			return err
 		}
+		e.gate.Alerts.DismissChange(command.Server, e.Policy().Label(command.Tool))
 	}
-	e.report("the grant to %s was revoked", grant.Need)
 	return nil
 }
 
-type discard struct{}
+func (e *Engine) doToSession(command operator.Command) error {
+	session, err := e.Sessions.Find(command.ID)
+	if err != nil {
+		return err
+	}
+	if command.Action == operator.EndSession {
+		session.End(approvals.ByDismissal)
+	} else {
+		session.SetPaused(command.Action == operator.PauseSession)
+	}
+	return nil
+}
 
-func (discard) Send([]byte)   {}
-func (discard) Finish([]byte) {}
+func (e *Engine) killJob(id string) error {
+	shell := e.servers.Shell()
+	if shell == nil {
+		return errors.New("the shell is not running")
+	}
+	return shell.KillJob(id)
+}
 
-// callByHand makes one call, in a session of its own, and returns its id when it has ended.
+func (e *Engine) cancelCall(id record.ID) error {
+	request := e.requestInFlight(id)
+	if request == nil {
+		return errors.New("that call is no longer in flight")
+	}
+	request.Fail(record.Cancelled, errors.New("The operator cancelled this call."))
+	return nil
+}
+
+// callByHand returns the call's id when it has ended.
 func (e *Engine) callByHand(ctx context.Context, server, tool, arguments string) (string, error) {
 	if strings.TrimSpace(arguments) == "" {
 		arguments = "{}"
 	}
-	request, err := wire.ToolCall(tool, []byte(arguments))
+	id, err := e.Sessions.CallByHand(ctx, server, tool, []byte(arguments))
 	if err != nil {
 		return "", err
 	}
-	session, err := e.Open(SessionOptions{Transport: byHand, Server: server})
-	if err != nil {
-		return "", err
-	}
-	defer session.Close()
-	session.introduce(&client{info: wire.Encode(wire.Fields{"name": "operator", "version": e.options.Version}), revision: wire.LatestLegacy})
-	c := session.begin(Inbound{Frame: request, Stream: discard{}})
-	if c == nil {
-		return "", errors.New("the call could not be started")
-	}
-	select {
-	case <-c.ctx.Done():
-		return strconv.FormatInt(int64(c.snapshot().ID), 10), nil
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
+	return strconv.FormatInt(int64(id), 10), nil
 }
 
 // replay repeats a call's real arguments. The audit has only a masked preview, which must not be sent in their place.
@@ -166,19 +130,19 @@ func (e *Engine) replay(ctx context.Context, id record.ID, edited string) (strin
 	if err != nil {
 		return "", err
 	}
-	if past.Method != "tools/call" || past.Server == "" {
+	if past.Method != wire.MethodCallTool || past.Server == "" {
 		return "", errors.New("only a call that reached a tool can be replayed")
 	}
 	original := past.Arguments
-	if x := e.exchange(id); x != nil {
-		if frame, err := wire.Parse(x.request); err == nil {
+	if exchange := e.exchange(id); exchange != nil {
+		if frame, err := wire.Parse(exchange.Request); err == nil {
 			original = string(frame.Body.Get("arguments"))
 		}
 	}
 	if edited == "" {
 		edited = original
 	}
-	if strings.Count(edited, threat.Masked) > 0 && (original == past.Arguments || !strings.Contains(original, threat.Masked)) {
+	if strings.Contains(edited, threat.Masked) && (original == past.Arguments || !strings.Contains(original, threat.Masked)) {
 		return "", errors.New("the arguments hold a masked secret; edit the call and put the real value in its place")
 	}
 	if edited == past.Arguments && wire.Members([]byte(edited)) == nil {

@@ -2,225 +2,225 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"sync"
-	"time"
+	"slices"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/gate"
 	"mcpconsole/engine/local"
-	"mcpconsole/engine/mcphttp"
+	"mcpconsole/engine/mcpsession"
+	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/upstream"
 	"mcpconsole/engine/wire"
 )
 
-// A call is one request from a client, from its arrival to its record.
+// perform takes a call through every stage, in order. It does not block.
+func (e *Engine) perform(request *mcpsession.Call) {
+	c := &call{Call: request, gated: request.Gated(), currentPolicy: e.Policy}
+	c.after = []stage{
+		(*call).scanResult,    // gate: raise alerts for what came back
+		(*call).holdResult,    // gate: wait for the operator, if an alert and the configuration say so
+		(*call).replyAndAudit, // mcpsession: answer the client; gate: complete the record
+	}
+	c.proceed([]stage{
+		(*call).waitOutPause,     // gate: wait while the operator has paused the session
+		(*call).route,            // mcpsession, servers: find the running server and its tool
+		(*call).scanArguments,    // gate: raise alerts for what is sent
+		(*call).judge,            // policy: work out what the call would do, and what it needs
+		(*call).resumeHeldResult, // gate: a repeat of a call whose result is held does not run again
+		(*call).authorize,        // gate: use grants, ask the operator for the rest, and commit the decision
+		(*call).awaitTurn,        // mcpsession: keep the order in which the client sent its calls
+		(*call).recheck,          // after a wait, make sure that what was allowed is still what would run
+		(*call).run,              // servers: send it; the reply goes through the stages in c.after
+	}, false)
+}
+
+// A stage is one step of a call. If it would have to wait and may not, it changes nothing and returns
+// [mcpsession.ErrMustWait]. Any other error ends the call.
+type stage func(c *call, mayWait bool) error
+
+// errResumed says that a stage has set the call on another course, and the stages after it are not to run.
+var errResumed = errors.New("the call goes on elsewhere")
+
+// A call is what the stages pass on to each other.
 type call struct {
-	engine  *Engine
-	session *Session
-	client  *client
-	request wire.Frame
-	meta    wire.Object
-	only    string
-	check   func(mcphttp.Params) error
-	ctx     context.Context // ends with the call
-	cancel  context.CancelFunc
+	*mcpsession.Call
+	gated         *gate.Call
+	currentPolicy func() *policy.Policy
+	after         []stage
 
-	// target is set once the call is routed, before anything else reads it.
-	target target
-	needs  []approvals.Need
-	rounds int
-
-	mu sync.Mutex
-	// ran is when it passed the gate.
-	ran    time.Time
-	done   bool
-	record record.Call
-	server *server
-	to     addressee
-	sent   *upstream.Request
-	// progress is the last value that the host reported while the call waited.
-	progress  float64
-	input     *input
-	alerts    []record.Alert
-	decisions []record.Decision
+	policy   *policy.Policy // under which the call was judged
+	alerted  bool           // by its arguments
+	work     local.Work
+	plan     policy.Plan
+	decision approvals.Decision
+	// delayed is true if the call has waited for a person or for its turn since it was judged.
+	delayed bool
+	reply   wire.Frame
+	held    bool // the reply waits for the operator
 }
 
-// An addressee is who waits for the reply. A modern client's repeat takes the place of its first request.
-type addressee struct {
-	stream        Stream
-	id            []byte
-	key           string // the id, for maps
-	progressToken []byte
-}
-
-func (s *Session) newCall(in Inbound) (*call, error) {
-	frame := in.Frame
-	frame.Body = frame.Body.Without("task") // so the server answers the call itself, and the result is scanned
-	meta := frame.Body.Object("_meta")
-	client, err := s.clientOf(frame.Method, meta)
-	if err != nil {
-		return nil, err
-	}
-	c := &call{
-		engine: s.engine, session: s, client: client, request: frame, meta: meta, only: s.options.Server, check: in.Check,
-		to: addressee{in.Stream, frame.ID, string(frame.ID), meta.Get(wire.MetaProgress)},
-		record: record.Call{
-			ID: record.NewID(), Time: time.Now(), Session: s.id, Client: client.name,
-			Method: frame.Method, Outcome: record.Running, RequestSize: len(frame.Raw),
-		},
-	}
-	if !c.audited() {
-		c.record.Method = s.engine.label(frame.Method)
-	}
-	if s.options.Stateless {
-		c.only = in.Server
-	}
-	c.ctx, c.cancel = context.WithCancel(context.Background())
-	return c, nil
-}
-
-func (c *call) isTool() bool { return c.request.Method == "tools/call" }
-
-// audited reports whether the call makes a server do something for a client.
-func (c *call) audited() bool {
-	return c.isTool() || c.request.Method == "resources/read" || c.request.Method == "prompts/get"
-}
-
-// start takes the call down the path: on this goroutine if nothing has to wait.
-func (c *call) start() {
-	c.engine.changes.note()
-	if c.session.paused() == nil {
-		if to, err := c.route(false); err == nil && to.backend.link != nil {
-			c.target = to
-			c.proceed(false)
-			return
+// proceed runs the stages on this goroutine for as long as none has to wait, because that goroutine also reads
+// other frames. It moves to a goroutine of its own for the first that does. Most calls never need one.
+func (c *call) proceed(stages []stage, mayWait bool) {
+	for at, next := range stages {
+		err := next(c, mayWait)
+		switch {
+		case err == nil:
+			continue
+		case errors.Is(err, mcpsession.ErrMustWait):
+			go c.proceed(stages[at:], true)
+		case !errors.Is(err, errResumed):
+			c.refuse(err)
 		}
+		return
 	}
-	go func() {
-		err := c.waitOutPause()
-		if err == nil {
-			c.target, err = c.route(true)
-		}
-		if err != nil {
-			c.fail(outcomeOf(err), err)
-			return
-		}
-		c.proceed(true)
-	}()
 }
 
-// proceed judges a routed call, gates it, and runs it.
-func (c *call) proceed(mayWait bool) {
-	plan, err := c.judge()
-	c.needs = plan.Needs
+// refuse ends a call that cannot go on, in the form that its server gives to refusals if it has one.
+func (c *call) refuse(err error) {
+	outcome := gate.OutcomeOf(err)
 	switch {
-	case err != nil:
-		c.fail(record.Refused, err)
-	case c.resumeWithheld():
-	case len(plan.Needs) == 0 && plan.Verdict == verdictRead && c.target.backend.link != nil:
-		c.forward(c.request.Body)
+	case c.plan.Verdict == record.VerdictRefused:
+		c.Fail(record.Refused, err)
+	case c.work.Refusal != nil && outcome != record.Withheld:
+		result := c.work.Refusal(c.policy.Mask(err.Error()), c.plan.Missing)
+		c.Finish(outcome, &wire.Frame{Body: wire.Members(result)})
+	default:
+		c.Fail(outcome, err)
+	}
+}
+
+func (c *call) waitOutPause(mayWait bool) error {
+	switch {
 	case mayWait:
-		c.gateAndRun(plan)
-	default:
-		go c.gateAndRun(plan)
+		return c.gated.WaitOutPause(c.Context())
+	case c.gated.Session().Paused():
+		return mcpsession.ErrMustWait
 	}
-}
-
-func (c *call) gateAndRun(plan local.Plan) {
-	permit, missing, err := c.gate(plan)
-	if err == nil && len(missing) > 0 {
-		err = c.recheck()
-	}
-	switch {
-	case err != nil && plan.Refusal != nil:
-		c.finish(outcomeOf(err), &wire.Frame{Body: wire.Members(plan.Refusal(c.engine.mask(err.Error()), missing))})
-	case err != nil:
-		c.fail(outcomeOf(err), err)
-	case c.target.backend.link != nil:
-		c.forward(c.request.Body)
-	default:
-		c.runLocally(plan, permit)
-	}
-}
-
-// recheck makes sure, after a person has thought, that what was approved is what will run.
-func (c *call) recheck() error {
-	if err := c.waitOutPause(); err != nil {
-		return err
-	}
-	was := c.target
-	now, err := c.route(true)
-	switch {
-	case err != nil:
-		return err
-	case now.instance.server != was.instance.server, was.entry != nil && now.entry.Digest != was.entry.Digest:
-		return errors.New("the tool changed while the call waited, so it did not run; call it again")
-	case was.backend.local != nil && now.backend != was.backend:
-		return errors.New("the server was restarted or reconfigured while the call waited, so it did not run; call it again")
-	case c.isTool() && c.denied(now):
-		return errDeniedByRule
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.target = now
 	return nil
 }
 
-func (c *call) runLocally(plan local.Plan, permit local.Permit) {
-	if !c.setOff(nil) {
-		return
-	}
-	c.target.backend.running.RLock()
-	defer c.target.backend.running.RUnlock()
-	ctx, cancel := c.target.instance.server.withTimeLimit(c.ctx)
-	defer cancel()
-	if plan.GrantOnly && permit.Scope == approvals.Once {
-		c.engine.desk.Lend(c.session.id, plan.Needs)
-	}
-	permit.Progress = func(done, total float64, message string) {
-		params := wire.Fields{"progress": done, "message": message}
-		if total > 0 {
-			params["total"] = total
-		}
-		c.Notify(wire.Frame{Method: "notifications/progress", Body: params.Object()})
-	}
-	result, err := plan.Run(ctx, permit)
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
+func (c *call) route(mayWait bool) error { return c.Route(mayWait) }
+
+func (c *call) scanArguments(bool) error {
+	c.alerted = c.gated.ScanArguments(c.currentPolicy(), c.gated.Arguments())
+	return nil
+}
+
+func (c *call) judge(bool) error {
+	c.policy = c.currentPolicy()
+	action, work, unfit := c.Prepare(c.policy)
+	action.Alerted = c.alerted
+	plan, denied := c.policy.Judge(c.gated.Session().Standing(), action)
+	// A rule that denies the tool comes first, so that the model learns nothing more about that tool.
+	err := cmp.Or(denied, unfit)
 	if err != nil {
-		c.fail(record.Error, err)
-		return
+		plan.Verdict = record.VerdictRefused
 	}
-	if reply := (wire.Frame{Body: wire.Members(result), Raw: result}); plan.Verdict == verdictRefused {
-		c.finish(record.Refused, &reply)
-	} else {
-		c.release(reply)
-	}
+	c.work = work
+	c.plan = plan
+	c.gated.SetVerdict(plan.Verdict)
+	return err
 }
 
-// setOff reports whether the call is still wanted, and if so counts it as running.
-func (c *call) setOff(request *upstream.Request) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.done {
-		c.ran, c.sent = cmp.Or(c.ran, time.Now()), request
+func (c *call) resumeHeldResult(bool) (err error) {
+	line := c.gated.TakeHeldResult()
+	if line == nil {
+		return nil
 	}
-	return !c.done
+	if c.reply, err = wire.Parse(line); err != nil {
+		return err
+	}
+	c.held = true
+	c.proceed(c.after, false)
+	return errResumed
 }
 
-func (c *call) hasRun() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return !c.ran.IsZero()
+func (c *call) authorize(mayWait bool) (err error) {
+	if !mayWait && !c.plan.Harmless() {
+		return mcpsession.ErrMustWait
+	}
+	c.delayed = len(c.plan.Missing) > 0
+	c.decision, err = c.gated.Authorize(c.Context(), gate.Request{Plan: c.plan, Round: c.Round(), Preview: c.work.Preview})
+	return err
 }
 
-// describe notes whom the call is for.
-func (c *call) describe(s *server, name string) {
-	name = c.engine.label(name)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.server, c.record.Server, c.record.Tool = s, s.name, name
+func (c *call) awaitTurn(mayWait bool) error {
+	if c.AwaitTurn(false) == nil {
+		return nil
+	}
+	c.delayed = true
+	return c.AwaitTurn(mayWait)
+}
+
+func (c *call) recheck(mayWait bool) error {
+	switch {
+	case !c.delayed:
+		return nil
+	case !mayWait:
+		return mcpsession.ErrMustWait
+	}
+	if err := c.gated.WaitOutPause(c.Context()); err != nil {
+		return err
+	}
+	if err := c.Reroute(); err != nil {
+		return err
+	}
+	// The configuration, the grants and the files may all have changed.
+	before := c.plan
+	if err := c.judge(mayWait); err != nil || c.plan.Verdict == record.VerdictRefused {
+		return err
+	}
+	if !before.StillAllows(c.plan) {
+		return errors.New("what this call would do, or what it needs, changed while it waited, so it did not run; call it again")
+	}
+	return nil
+}
+
+func (c *call) run(bool) error {
+	approved := mcpsession.Approved{Plan: c.plan, Work: c.work, Replied: func(reply wire.Frame) {
+		c.reply = reply
+		c.proceed(c.after, false)
+	}}
+	if c.work.Run != nil {
+		granted := slices.Concat(c.policy.Rights(c.gated.Session().Standing()), c.plan.Needs)
+		approved.Permit = local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined}
+	}
+	c.Send(approved)
+	return nil
+}
+
+func (c *call) scanResult(mayWait bool) error {
+	p := c.currentPolicy()
+	switch {
+	case c.held || c.plan.Verdict == record.VerdictRefused:
+		// A held result has been scanned before, and a refusal is in the host's own words.
+	case !mayWait && p.Scanner.Slow(len(c.reply.Raw)):
+		return mcpsession.ErrMustWait // The replies to other sessions come in on this goroutine.
+	default:
+		c.held = c.gated.ScanResult(p, c.reply.Raw)
+	}
+	return nil
+}
+
+func (c *call) holdResult(mayWait bool) error {
+	switch {
+	case !c.held:
+		return nil
+	case !mayWait:
+		return mcpsession.ErrMustWait
+	}
+	return c.gated.HoldResult(c.Context(), c.reply.Line())
+}
+
+func (c *call) replyAndAudit(bool) error {
+	outcome := record.OK
+	if c.plan.Verdict == record.VerdictRefused {
+		outcome = record.Refused
+	} else if c.reply.Failed() {
+		outcome = record.Error
+	}
+	c.Finish(outcome, &c.reply)
+	return nil
 }

@@ -1,31 +1,29 @@
-// Package engine is the call path, written once for every kind of client and server:
+// Package engine wires a host together, reloads its configuration, and shows it to the console as an [operator.Host].
 //
-//	route → judge → gate → run → scan → record
-//
-// Start with call.go, which is that path. An [Engine] keeps the servers
-// running, a [Session] takes one client's frames, and the console sees it all
-// through [operator.Host].
-//
-// Concurrency: a call that needs no waiting runs on the goroutine that read it,
-// and its reply on the one that read that, so nothing on the path may block.
-// Whatever waits, for a person, a disk or a server, moves to its own goroutine first.
+// Start with perform in call.go, which lists the stages of a call in order. The stages themselves belong to
+// four packages: mcpsession speaks to clients, policy judges, gate asks and records, and servers runs.
 package engine
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"mcpconsole/approvals"
 	"mcpconsole/engine/audit"
+	"mcpconsole/engine/changes"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/gate"
 	"mcpconsole/engine/logs"
-	"mcpconsole/engine/store"
+	"mcpconsole/engine/mcpsession"
+	"mcpconsole/engine/policy"
+	"mcpconsole/engine/proc"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/servers"
+	"mcpconsole/engine/socket"
+	"mcpconsole/engine/threat"
+	"mcpconsole/engine/wire"
 )
 
 // Options say what an engine hosts.
@@ -34,72 +32,75 @@ type Options struct {
 	// Source is where Config came from.
 	Source  config.Source
 	Version string
-	// Connect is the command line that clients should launch, and HTTP their URL.
+	// Connect is the command line that clients should launch, and HTTP is their URL.
 	Connect []string
 	HTTP    string
 	// Guest marks an engine with no socket of its own. It can ask a person only while a host watches it.
 	Guest bool
 	// Only, if set, is the one server to start.
 	Only string
-	// HeadStart holds the servers back, which could otherwise take every core from the caller.
-	HeadStart time.Duration
 	// Report, if set, is told in words of what happens. The text is masked, but not yet safe to print.
 	Report func(words string)
 }
 
 // An Engine hosts servers for sessions. It is safe for concurrent use.
 type Engine struct {
+	// Sessions is where clients come in.
+	Sessions *mcpsession.Sessions
+
 	options Options
 	started time.Time
-	ctx     context.Context
+	ctx     context.Context // ends when the engine closes
 	cancel  context.CancelFunc
+	policy  atomic.Pointer[policy.Policy]
+	changes changes.Signal
 
-	desk    *approvals.Desk
 	audit   *audit.Log
 	logs    *logs.Store
-	alerts  *alerts
-	changes *changes
-	// unrouted is the traffic that concerns no one server.
-	unrouted traffic
+	gate    *gate.Gate
+	servers *servers.Set
 
-	policy  atomic.Pointer[policy]
-	servers atomic.Pointer[[]*server]
-	// noticeFault is why the last notify.command failed.
-	noticeFault atomic.Pointer[string]
-
-	bridges   atomic.Int32 // connected now
+	// reloading is held while the policy is replaced or the engine closes, and reload is what became of the last saved configuration.
 	reloading sync.Mutex
-	saving    sync.Mutex // the tools for an offline bridge
-
-	mu       sync.Mutex
-	sessions map[string]*Session // nil once closed
-	reload   reloadState
+	reload    atomic.Pointer[reloadState]
+	// saving is held while a server's tools are saved for a bridge that finds no host.
+	saving sync.Mutex
 }
 
 // New starts the servers, side by side, and returns without waiting for any.
-func New(options Options) (*Engine, error) {
+func New(options Options) (_ *Engine, err error) {
 	home := options.Source.Home
 	if err := os.MkdirAll(home.State, 0o700); err != nil {
 		return nil, err
 	}
-	e := &Engine{options: options, started: time.Now(), sessions: map[string]*Session{}, changes: newChanges()}
-	var err error
-	if e.desk, err = approvals.Open(&store.File[[]approvals.Grant]{Path: home.Path("rules.json")}, e.changes.urgent); err != nil {
-		return nil, err
-	}
-	if e.alerts, err = openAlerts(e); err != nil {
-		return nil, err
-	}
+	e := &Engine{options: options, started: time.Now()}
+	e.policy.Store(policy.New(options.Config, options.Source))
+	e.reload.Store(&reloadState{})
 	if e.audit, err = audit.Open(home.Path("audit.db"), options.Config.Audit); err != nil {
 		return nil, err
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
+	e.gate, err = gate.Open(e.ctx, gate.Options{Policy: e.Policy, Audit: e.audit, Changes: &e.changes, Report: e.report, Attended: e.attended})
+	if err != nil {
+		e.cancel()
+		e.audit.Close()
+		return nil, err
+	}
 	e.logs = logs.New(logs.Options{
-		Dir: home.Path("logs"), Changed: e.changes.note, Mask: e.mask,
-		MaskUnfinished: func(text string) string { return e.policy.Load().scanner.MaskUnfinished(text) },
+		Dir: home.Path("logs"), Changed: e.changes.Soon, Mask: e.mask,
+		MaskUnfinished: func(text string) string { return e.Policy().Scanner.MaskUnfinished(text) },
 	})
-	e.servers.Store(new([]*server))
-	e.apply(options.Config, nil)
+	e.servers = servers.NewSet(e.ctx, servers.Options{
+		Version: options.Version, Only: options.Only, Policy: e.Policy, Logs: e.logs, Changes: &e.changes,
+		Report: e.report, Record: e.audit.Event, ListChanged: e.listChanged,
+		Alert:  func(about record.Alert, findings []threat.Finding) { e.gate.Alerts.Raise(about, findings) },
+		Notify: func(session string, notification wire.Frame) { e.Sessions.Notify(session, notification) },
+	})
+	e.Sessions = mcpsession.New(mcpsession.Options{
+		Version: options.Version, Policy: e.Policy, Gate: e.gate, Servers: e.servers, Changes: &e.changes, Report: e.report, Perform: e.perform,
+	})
+	e.applyToServers(nil)
+	go proc.TrimWhenIdle(e.ctx)
 	return e, nil
 }
 
@@ -107,73 +108,42 @@ func New(options Options) (*Engine, error) {
 func (e *Engine) Close() error {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
-	sessions := e.allSessions()
-	e.mu.Lock()
-	e.sessions = nil
-	e.mu.Unlock()
-	for _, session := range sessions {
-		session.end(shutdown)
-	}
+	e.Sessions.Close()
 	e.cancel()
-	var stopping sync.WaitGroup
-	for _, s := range e.allServers() {
-		stopping.Go(s.stop)
-	}
-	stopping.Wait()
-	// Clients that are behind get a moment to read their last replies.
-	for deadline := time.Now().Add(time.Second); e.bridges.Load() > 0 && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
+	e.servers.Stop()
+	e.Sessions.AwaitBridges()
 	e.saving.Lock()
 	defer e.saving.Unlock()
 	e.logs.Close()
 	return e.audit.Close()
 }
 
-// Config is the configuration in force.
-func (e *Engine) Config() *config.Config { return e.policy.Load().Config }
+// Policy is the one in force.
+func (e *Engine) Policy() *policy.Policy { return e.policy.Load() }
 
-func (e *Engine) mask(text string) string { return e.policy.Load().scanner.Mask(text) }
+func (e *Engine) mask(text string) string { return e.Policy().Mask(text) }
 
-func (e *Engine) report(format string, args ...any) {
+func (e *Engine) report(words string) {
 	if e.options.Report != nil {
-		e.options.Report(e.mask(fmt.Sprintf(format, args...)))
+		e.options.Report(e.mask(words))
 	}
 }
 
-func (e *Engine) allServers() []*server { return *e.servers.Load() }
-
-func (e *Engine) server(name string) (*server, error) {
-	for _, s := range e.allServers() {
-		if s.name == name {
-			return s, nil
-		}
+// attended reports whether a prompt would reach a console. A guest may be a moment from joining a host that has just started.
+func (e *Engine) attended(ctx context.Context) bool {
+	const joinTimeout = 3 * time.Second
+	if !e.options.Guest || e.changes.Watched() {
+		return true
 	}
-	var names []string
-	for _, s := range e.allServers() {
-		names = append(names, s.name)
+	host, err := socket.DialClients(e.options.Source.Home)
+	if err != nil {
+		return false
 	}
-	return nil, fmt.Errorf("no server is called %q; the servers are %q", name, names)
-}
-
-// CheckServer says why no client can be given this one server, if that is so.
-func (e *Engine) CheckServer(name string) error {
-	_, err := e.server(name)
-	return err
-}
-
-// allSessions are in the order in which they began.
-func (e *Engine) allSessions() []*Session {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return slices.SortedFunc(maps.Values(e.sessions), func(a, b *Session) int { return a.started.Compare(b.started) })
-}
-
-func (e *Engine) session(id string) (*Session, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if session := e.sessions[id]; session != nil {
-		return session, nil
+	host.Close()
+	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
+	defer cancel()
+	for !e.changes.Watched() && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
 	}
-	return nil, fmt.Errorf("no session has the id %q", id)
+	return ctx.Err() == nil
 }

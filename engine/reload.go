@@ -9,24 +9,30 @@ import (
 	"slices"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/bridge"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/policy"
 )
 
 // reloadState is what became of the last saved configuration.
 type reloadState struct {
-	fault   error
+	fault error
+	// waiting, if set, asks the operator whether to put saved in force.
 	waiting *operator.Reload
-	saved   *config.Config // that waiting is about
+	saved   *config.Config
 }
 
+func (r *reloadState) waitsFor(id string) bool { return r.waiting != nil && r.waiting.ID == id }
+
 // FollowConfig reloads whenever a file of the configuration is saved, until the engine closes. It does not block.
-func (e *Engine) FollowConfig() { e.follow(e.Config().Files) }
+func (e *Engine) FollowConfig() { e.follow(e.Policy().Files) }
 
 func (e *Engine) follow(files []string) {
 	ctx, stop := context.WithCancel(e.ctx)
-	err := config.Watch(ctx, append([]string{e.Config().Path}, files...), func() {
-		if saved := e.reloadSaved(); saved != nil && ctx.Err() == nil && !slices.Equal(saved.Files, files) {
+	err := config.Watch(ctx, append([]string{e.Policy().Path}, files...), func() {
+		saved := e.reloadSaved()
+		if saved != nil && ctx.Err() == nil && !slices.Equal(saved.Files, files) {
 			e.follow(saved.Files)
 			stop()
 		}
@@ -37,74 +43,78 @@ func (e *Engine) follow(files []string) {
 	}
 }
 
-// reloadSaved reads the configuration again, and returns it unless it is broken. A
-// change that starts a program or widens a permission waits for the operator.
+// reloadSaved reads the configuration again, and returns it unless it is broken.
+// A change that starts a program or widens a permission waits for the operator.
 func (e *Engine) reloadSaved() *config.Config {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
 	if e.ctx.Err() != nil {
 		return nil
 	}
-	// An editor may leave it missing or empty for a moment, which must not stop every server.
-	if info, err := os.Stat(e.Config().Path); (err != nil || info.Size() == 0) && len(e.Config().Servers) > 0 {
-		e.setReload(reloadState{fault: fmt.Errorf("the running configuration stays in place: %s is missing or empty", e.Config().Path)})
-		return nil
-	}
-	saved, err := config.Load(e.options.Source)
+	running := e.Policy()
+	saved, err := loadSaved(running)
 	if err != nil {
 		e.setReload(reloadState{fault: fmt.Errorf("the running configuration stays in place: %w", err)})
 		return nil
 	}
-	switch change := config.Compare(e.Config(), saved); {
-	case change.Widens:
-		e.report("the saved configuration starts a program or widens a permission; open the console to accept it")
-		e.setReload(reloadState{waiting: &operator.Reload{ID: approvals.NewID(), Diff: change.Diff}, saved: saved})
-	case reflect.DeepEqual(e.Config(), saved):
+	if reflect.DeepEqual(running.Config, saved) {
 		e.setReload(reloadState{})
-	default:
-		e.adopt(saved)
+		return saved
+	}
+	next := running.Next(saved)
+	if policy.Widens(running, next) {
+		e.report("the saved configuration starts a program or widens a permission; open the console to accept it")
+		waiting := &operator.Reload{ID: approvals.NewID(), Diff: config.Compare(running.Config, saved).Diff}
+		e.setReload(reloadState{waiting: waiting, saved: saved})
+	} else {
+		e.putInForce(next)
 	}
 	return saved
 }
 
-func (e *Engine) adopt(saved *config.Config) {
-	running := e.Config()
-	e.apply(saved, config.Compare(running, saved).Restart)
+func loadSaved(running *policy.Policy) (*config.Config, error) {
+	// An editor may leave the file missing or empty for a moment, which must not stop every server.
+	if info, err := os.Stat(running.Path); (err != nil || info.Size() == 0) && len(running.Servers) > 0 {
+		return nil, fmt.Errorf("%s is missing or empty", running.Path)
+	}
+	return config.Load(running.Source)
+}
+
+// putInForce is called with e.reloading held.
+func (e *Engine) putInForce(next *policy.Policy) {
+	old := e.policy.Swap(next)
+	e.applyToServers(config.Compare(old.Config, next.Config).Restart)
 	e.report("the configuration was reloaded")
 	var state reloadState
-	if saved.HTTP != e.options.Config.HTTP || saved.Audit != e.options.Config.Audit {
+	if next.HTTP != e.options.Config.HTTP || next.Audit != e.options.Config.Audit {
 		state.fault = errors.New("the changes to [http] or [audit] take effect when the host is started again")
 	}
 	e.setReload(state)
 }
 
-func (e *Engine) setReload(state reloadState) {
-	if state.fault != nil {
-		e.report("%v", state.fault)
+func (e *Engine) applyToServers(restart []string) {
+	e.servers.Apply(restart)
+	if !e.options.Guest {
+		bridge.KeepOnly(e.options.Source.Home, e.servers.Names())
 	}
-	e.mu.Lock()
-	e.reload = state
-	e.mu.Unlock()
-	e.changes.urgent()
 }
 
-func (e *Engine) reloadWaits(id string) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.reload.waiting != nil && e.reload.waiting.ID == id
+func (e *Engine) setReload(state reloadState) {
+	if state.fault != nil {
+		e.report(state.fault.Error())
+	}
+	e.reload.Store(&state)
+	e.changes.Now()
 }
 
 func (e *Engine) decideReload(id string, accept bool) error {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
-	e.mu.Lock()
-	state := e.reload
-	e.mu.Unlock()
-	switch {
-	case state.waiting == nil || state.waiting.ID != id || e.ctx.Err() != nil:
+	switch state := e.reload.Load(); {
+	case !state.waitsFor(id) || e.ctx.Err() != nil:
 		return errors.New("that change is no longer waiting: it was decided, or the file was saved again")
 	case accept:
-		e.adopt(state.saved)
+		e.putInForce(e.Policy().Next(state.saved))
 	default:
 		e.setReload(reloadState{})
 	}

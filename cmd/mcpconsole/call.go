@@ -14,6 +14,8 @@ import (
 
 	"mcpconsole/engine"
 	"mcpconsole/engine/bridge"
+	"mcpconsole/engine/mcpsession"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/socket"
 	"mcpconsole/engine/text"
 	"mcpconsole/engine/wire"
@@ -108,7 +110,7 @@ func (g *globals) withClientConn(server string, use func(net.Conn) error) error 
 		ours, theirs := net.Pipe()
 		served := make(chan error, 1)
 		go func() {
-			served <- e.ServeStdio(theirs, theirs, engine.SessionOptions{Transport: "call", Server: only})
+			served <- e.Sessions.ServeStdio(theirs, theirs, mcpsession.SessionOptions{Transport: record.ViaCall, Server: only})
 			theirs.Close()
 		}()
 		err := use(ours)

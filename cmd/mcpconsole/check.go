@@ -2,13 +2,17 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"mcpconsole/engine"
+	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/gate"
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/policy"
 	"mcpconsole/engine/shell"
+	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/text"
 	"mcpconsole/engine/wire"
 )
@@ -23,37 +27,61 @@ func checkCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			server := shell.New(engine.ShellOptions(cfg, source))
-			defer server.Close()
-			verdict := server.Check(args[0], cwd)
+			verdict, err := checkLine(policy.New(cfg, source), args[0], cwd)
+			if err != nil {
+				return err
+			}
 			if out.json {
 				return printJSON(wire.Encode(verdict))
 			}
-			say := func(label string, words ...any) {
-				fmt.Fprintf(os.Stdout, "%-9s %s\n", label, text.Visible(fmt.Sprint(words...)))
-			}
-			say("verdict", verdict.Category)
-			if len(verdict.Programs) > 0 {
-				say("programs", strings.Join(verdict.Programs, ", "))
-			}
-			for _, use := range verdict.Paths {
-				say("path", use.Path, " (", use.Mode, ")")
-			}
-			for _, reason := range verdict.Reasons {
-				say("because", reason)
-			}
-			for _, need := range verdict.Needs {
-				say("asks to", need)
-			}
-			if verdict.Refusal != "" {
-				say("refused", verdict.Refusal)
-			} else if len(verdict.Needs) == 0 {
-				say("runs", "with no prompt")
-			}
+			printVerdict(verdict)
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&out.json, "json", false, "print the verdict as JSON")
 	cmd.Flags().StringVar(&cwd, "cwd", "", "`DIR` in which the line would start")
 	return cmd
+}
+
+// checkLine judges a line as the gate would for a session that has been let in, and holds only the saved rules.
+// The verdict's needs are those that the operator would be asked for.
+func checkLine(p *policy.Policy, line, cwd string) (judge.Verdict, error) {
+	rules, err := gate.SavedRules(p.Source.Home).Load()
+	if err != nil {
+		return judge.Verdict{}, err
+	}
+	session := policy.Session{Admitted: true, Held: func() []approvals.Need { return approvals.Rights(rules) }}
+	call := local.Call{Policy: p, Rights: func() []approvals.Need { return p.Rights(session) }}
+	verdict, effect := shell.New(shell.Options{TempDir: p.Source.Getenv("TMPDIR")}).Check(call, line, cwd)
+
+	arguments := wire.Encode(wire.Fields{"command": line, "cwd": cwd})
+	alerted, err := gate.WouldAlert(p, config.ShellServer, arguments)
+	if err != nil {
+		return verdict, err
+	}
+	plan, err := p.Judge(session, policy.Action{Server: config.ShellServer, Arguments: arguments, Effect: effect, Alerted: alerted})
+	verdict.Needs = plan.Missing
+	return verdict, err
+}
+
+func printVerdict(verdict judge.Verdict) {
+	say := func(label string, words ...any) { fmt.Printf("%-9s %s\n", label, text.Visible(fmt.Sprint(words...))) }
+	say("verdict", verdict.Category)
+	if len(verdict.Programs) > 0 {
+		say("programs", strings.Join(verdict.Programs, ", "))
+	}
+	for _, use := range verdict.Paths {
+		say("path", use.Path, " (", use.Mode, ")")
+	}
+	for _, reason := range verdict.Reasons {
+		say("because", reason)
+	}
+	for _, need := range verdict.Needs {
+		say("asks to", need)
+	}
+	if verdict.Refusal != "" {
+		say("refused", verdict.Refusal)
+	} else if len(verdict.Needs) == 0 {
+		say("runs", "with no prompt")
+	}
 }

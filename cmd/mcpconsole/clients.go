@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"mcpconsole/engine"
 	"mcpconsole/engine/bridge"
 	"mcpconsole/engine/control"
-	"mcpconsole/engine/proc"
+	"mcpconsole/engine/mcpsession"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/remote"
 	"mcpconsole/engine/tokens"
 )
@@ -34,7 +34,6 @@ func connectCommand(g *globals) *cobra.Command {
 					return err
 				}
 			}
-			time.AfterFunc(100*time.Millisecond, proc.Trim)
 			return bridge.Run(options, os.Stdin, os.Stdout)
 		},
 	}
@@ -80,7 +79,7 @@ func stdioCommand(g *globals) *cobra.Command {
 			}
 			only := cmp.Or(server, cfg.OnlyServer)
 			return asGuest(ctx, engine.Options{Source: source, Config: cfg, Only: only, Report: report}, func(e *engine.Engine) error {
-				return e.ServeStdio(os.Stdin, os.Stdout, engine.SessionOptions{Transport: "stdio", Server: only})
+				return e.Sessions.ServeStdio(os.Stdin, os.Stdout, mcpsession.SessionOptions{Transport: record.ViaStdio, Server: only})
 			})
 		},
 	}

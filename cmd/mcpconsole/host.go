@@ -80,11 +80,11 @@ func startHost(source config.Source, self []string, report func(string)) (h *hos
 
 	var ctx context.Context
 	ctx, h.cancel = context.WithCancel(context.Background())
-	h.Hub = control.NewHub(h.engine, control.Options{Scripted: func() bool { return h.engine.Config().Approvals.Scripted }})
-	h.web = httpfront.NewServer(h.engine, tokens.Open(source.Home))
+	h.Hub = control.NewHub(h.engine, control.Options{Scripted: func() bool { return h.engine.Policy().Approvals.Scripted }})
+	h.web = httpfront.NewServer(h.engine.Sessions, tokens.Open(source.Home))
 	// Each of these goroutines ends when host.close closes its listener.
 	go func() { _ = h.Serve(ctx, h.sockets.Operator) }()
-	go h.engine.ServeBridges(h.sockets.Clients)
+	go h.engine.Sessions.ServeBridges(h.sockets.Clients)
 	if web != nil {
 		go func() { _ = h.web.Serve(web) }()
 	}

@@ -22,10 +22,20 @@ func TestImportsPointOneWay(t *testing.T) {
 			t.Errorf("%s is outside the layout", paths[0])
 		}
 		for _, imported := range paths[1:] {
-			// The console sees the engine only through operator.Host.
-			if layer(imported) > layer(paths[0]) || paths[0] == "mcpconsole/tui" && imported == "mcpconsole/engine" {
+			// Only the commands see the engine itself. Its parts do not point back at it, and the console sees an operator.Host.
+			if layer(imported) > layer(paths[0]) || imported == "mcpconsole/engine" && !strings.HasPrefix(paths[0], "mcpconsole/cmd/") {
+				t.Errorf("%s imports %s", paths[0], imported)
+			}
+			if slices.Contains(mustNotImport[paths[0]], strings.TrimPrefix(imported, "mcpconsole/engine/")) {
 				t.Errorf("%s imports %s", paths[0], imported)
 			}
 		}
 	}
+}
+
+// mustNotImport keeps the packages of a call's path in their order: policy, then gate and servers side by side, then mcpsession.
+var mustNotImport = map[string][]string{
+	"mcpconsole/engine/policy":  {"gate", "servers", "mcpsession", "upstream", "local", "shell", "store", "audit"},
+	"mcpconsole/engine/gate":    {"servers", "mcpsession", "upstream", "bridge", "local"},
+	"mcpconsole/engine/servers": {"gate", "mcpsession"},
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 
@@ -64,19 +63,7 @@ func cell(value any) string {
 // printJSON prints a JSON value on one line. Hidden characters become \u escapes, which keep the value
 // the same and cannot control a terminal.
 func printJSON(value []byte) error {
-	var line strings.Builder
-	for _, r := range string(value) {
-		switch {
-		case r < ' ':
-			line.WriteByte(' ')
-		case text.Hidden(r):
-			for _, unit := range utf16.AppendRune(nil, r) {
-				fmt.Fprintf(&line, `\u%04x`, unit)
-			}
-		default:
-			line.WriteRune(r)
-		}
-	}
-	_, err := fmt.Println(line.String())
+	oneLine := strings.NewReplacer("\n", " ", "\r", " ", "\t", " ")
+	_, err := fmt.Println(oneLine.Replace(text.VisibleJSON(string(value))))
 	return err
 }

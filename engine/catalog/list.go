@@ -105,7 +105,8 @@ func (l *List) name(prefix string) {
 			if entry.Withheld != "" || (plain(entry.Name) == entry.Name) != unchanged {
 				continue
 			}
-			if entry.Exposed = entry.Name; prefix != "" {
+			entry.Exposed = entry.Name
+			if prefix != "" {
 				entry.Exposed = exposedName(prefix, entry.Name, func(name string) bool { return l.byExposed[name] != nil })
 				entry.renamed = wire.Members(entry.Definition).With("name", wire.Quote(entry.Exposed)).JSON()
 			}

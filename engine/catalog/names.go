@@ -5,12 +5,14 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 const (
 	separator = "__"
-	// longestName leaves clients room for a prefix of their own.
-	longestName = 46
+	// maxNameLength leaves clients room for a prefix of their own.
+	maxNameLength = 46
 	// shortStem is how much of a server's name is kept in a shortened name.
 	shortStem = 16
 )
@@ -41,11 +43,16 @@ func shortPrefix(prefix string) string {
 	return tagged(strings.ReplaceAll(prefix[:shortStem], "_", "-"), prefix) + separator
 }
 
+// ExposedName is what clients call a server's tool or prompt, unless another of the server's has taken that name.
+func ExposedName(prefix, name string) string {
+	return exposedName(prefix, name, func(string) bool { return false })
+}
+
 func exposedName(prefix, name string, taken func(string) bool) string {
 	exposed := prefix + plain(name)
-	for seed := name; len(exposed) > longestName || taken(exposed); seed += "'" {
+	for seed := name; len(exposed) > maxNameLength || taken(exposed); seed += "'" {
 		stem := shortPrefix(prefix) + plain(name)
-		exposed = tagged(stem[:min(len(stem), longestName-len("-000000"))], seed)
+		exposed = tagged(stem[:min(len(stem), maxNameLength-len("-000000"))], seed)
 	}
 	return exposed
 }
@@ -67,5 +74,26 @@ func plain(name string) string {
 // FileName is a safe name for a file about one server, distinct even where case is ignored.
 func FileName(server, scope string) string {
 	stem := plain(server)
-	return tagged(stem[:min(len(stem), longestName)], server+"\x00"+scope) + ".json"
+	return tagged(stem[:min(len(stem), maxNameLength)], server+"\x00"+scope) + ".json"
+}
+
+// CmdletToolName is the name of a cmdlet's tool: getSystemUptime for Get-SystemUptime.
+// It returns a tool's name unchanged.
+func CmdletToolName(cmdlet string) string {
+	words := strings.Split(cmdlet, "-")
+	if words[0] == strings.ToUpper(words[0]) {
+		words[0] = strings.ToLower(words[0])
+	}
+	for i, word := range words {
+		words[i] = withFirst(unicode.ToUpper, word)
+	}
+	return withFirst(unicode.ToLower, strings.Join(words, ""))
+}
+
+func withFirst(change func(rune) rune, word string) string {
+	first, size := utf8.DecodeRuneInString(word)
+	if size == 0 {
+		return ""
+	}
+	return string(change(first)) + word[size:]
 }

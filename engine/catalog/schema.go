@@ -39,13 +39,18 @@ func checkTool(tool wire.Object) error {
 
 var schemaTypes = []any{"object", "array", "string", "number", "integer", "boolean", "null"}
 
+var checkedKeywords = []string{
+	"type", "required", "enum", "properties", "$defs", "definitions", "items",
+	"anyOf", "oneOf", "allOf", "prefixItems", "additionalProperties", "not",
+}
+
 // checkSchema's errors begin with the path from the schema to the fault.
 func checkSchema(value any) error {
 	schema, isObject := value.(map[string]any)
 	if _, isBool := value.(bool); !isObject && !isBool {
 		return errors.New(" must be a schema")
 	}
-	for _, keyword := range [...]string{"type", "required", "enum", "properties", "$defs", "definitions", "items", "anyOf", "oneOf", "allOf", "prefixItems", "additionalProperties", "not"} {
+	for _, keyword := range checkedKeywords {
 		if operand, present := schema[keyword]; present {
 			if err := checkKeyword(keyword, operand); err != nil {
 				return fmt.Errorf(".%s%w", keyword, err)
@@ -53,6 +58,11 @@ func checkSchema(value any) error {
 		}
 	}
 	return nil
+}
+
+func notAString(value any) bool {
+	_, isString := value.(string)
+	return !isString
 }
 
 func checkKeyword(keyword string, operand any) error {
@@ -63,12 +73,12 @@ func checkKeyword(keyword string, operand any) error {
 			elements = []any{operand}
 		}
 		for _, name := range elements {
-			if _, isString := name.(string); !isString || !slices.Contains(schemaTypes, name) {
+			if notAString(name) || !slices.Contains(schemaTypes, name) {
 				return fmt.Errorf(" is %.40s, which is not a JSON Schema type", wire.Encode(name))
 			}
 		}
 	case "required":
-		if !isArray || slices.ContainsFunc(elements, func(name any) bool { _, ok := name.(string); return !ok }) {
+		if !isArray || slices.ContainsFunc(elements, notAString) {
 			return errors.New(" must be an array of names")
 		}
 	case "enum":

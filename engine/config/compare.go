@@ -11,8 +11,9 @@ import (
 type Change struct {
 	// Diff shows the settings that differ, with secrets masked. It is empty when none does.
 	Diff []string
-	// Widens is true when the change starts a program or may widen a permission.
-	Widens bool
+	// Loosens is true if a setting may have become more permissive. Starting a program and
+	// changing which tools ask do not count here: package policy weighs those, and this.
+	Loosens bool
 	// Restart names the servers that are new, or that are started differently.
 	Restart []string
 	Removed []string
@@ -20,7 +21,7 @@ type Change struct {
 
 // Compare says what would change if saved replaced running.
 func Compare(running, saved *Config) Change {
-	change := Change{Widens: widens(running, saved)}
+	change := Change{Loosens: widens(running, saved)}
 	masks := &secretLabels{everywhere: slices.Concat(running.maskedEverywhere(), saved.maskedEverywhere())}
 	for _, old := range running.Servers {
 		if _, kept := saved.Server(old.Name); !kept {
@@ -32,10 +33,9 @@ func Compare(running, saved *Config) Change {
 		old, existed := running.Server(server.Name)
 		if !existed || server.needsRestart(old) {
 			change.Restart = append(change.Restart, server.Name)
-			change.Widens = change.Widens || server.Fault == ""
 		}
 		if existed {
-			change.Widens = change.Widens || server.liveSettingWidens(old) || server.asksLessThan(old)
+			change.Loosens = change.Loosens || server.liveSettingWidens(old)
 			change.addDiff(old.describe(masks), server.describe(masks))
 		} else {
 			change.addDiff(section{}, server.describe(masks))

@@ -179,7 +179,7 @@ func FuzzLoad(f *testing.F) {
 		for _, source := range []Source{{File: path}, {EnvFile: path}} {
 			if c, err := Load(source); err != nil {
 				wantIn(t, err.Error(), s.root)
-			} else if change := Compare(c, c); change.Widens || len(change.Diff)+len(change.Restart) > 0 {
+			} else if change := Compare(c, c); change.Loosens || len(change.Diff)+len(change.Restart) > 0 {
 				t.Errorf("it differs from itself: %+v", change)
 			}
 		}

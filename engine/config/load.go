@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"mcpconsole/engine/config/document"
 )
@@ -24,11 +25,23 @@ type Source struct {
 	UserHome  string
 }
 
+// Getenv returns the value of a variable in Environ, or "" if it has none.
+func (s Source) Getenv(name string) string {
+	for _, pair := range slices.Backward(s.Environ) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
 // A loader builds a Config by applying files and variables, in order, over the defaults.
 type loader struct {
 	*Config
 	userHome string
 	named    map[string]bool // the names of Servers
+	// toolRules are the `tools` tables, by server.
+	toolRules map[string]*document.Node
 	// variables are those of the --env file and of the environment, which wins.
 	variables []*document.Node
 	// draft stands in for the file at Path.
@@ -43,7 +56,11 @@ func Load(source Source) (*Config, error) { return LoadDraft(source, nil) }
 // LoadDraft is Load as it would be if draft were saved as the main file.
 func LoadDraft(source Source, draft *document.Node) (*Config, error) {
 	l := &loader{Config: defaults(source), userHome: source.UserHome, named: map[string]bool{}, draft: draft}
+	l.toolRules = map[string]*document.Node{}
 	if err := l.load(source); err != nil {
+		return nil, err
+	}
+	if err := l.checkToolRules(); err != nil {
 		return nil, err
 	}
 	slices.Sort(l.Secrets)

@@ -283,7 +283,8 @@ func TestErrorsGiveThePlaceTheCauseAndTheFix(t *testing.T) {
 		{"a.env", "CMD_LINE_MCP_COMMANDS_BLOKED=npm", 1, "did you mean CMD_LINE_MCP_COMMANDS_BLOCKED?"},
 	} {
 		s := newScratch(t)
-		if path := s.write(c.file, c.content); c.file == "a.env" {
+		path := s.write(c.file, c.content)
+		if c.file == "a.env" {
 			s.EnvFile = path
 		} else {
 			s.File = path

@@ -3,29 +3,20 @@
 package config
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 )
 
-func TestWhatWidens(t *testing.T) {
-	const server = "[mcp.x]\ncommand = 'x'\n"
-	// Going from tight to loose widens. Going back does too only if a case says so.
+func TestWhatLoosens(t *testing.T) {
+	// Going from tight to loose loosens. Going back does too only if a case says so.
 	for _, c := range []struct {
 		tight, loose string
 		both         bool
 	}{
-		{tight: "", loose: server},
-		{tight: server + "approval = 'always'", loose: server},
-		{tight: server, loose: server + "approval = 'never'"},
-		{tight: server + "tools.a = 'deny'", loose: server + "tools.a = 'ask'"},
-		{tight: server + "tools.a = 'ask'", loose: server},
-		{tight: server, loose: server + "tools.a = 'allow'"},
-		{tight: server + "env.A = '${UNSET}'", loose: server},
-		{tight: server, loose: server + "args = ['a']", both: true},
-		{tight: server, loose: server + "env.A = ''", both: true},
-		{tight: server, loose: server + "roots = true", both: true},
 		{tight: "security.whitelisted_directories = []", loose: ""},
 		{tight: "security.whitelisted_directories = ['~']", loose: "security.whitelisted_directories = ['~/.ssh']", both: true},
 		{tight: "security.directory_mode = 'strict'", loose: ""},
@@ -55,7 +46,7 @@ func TestWhatWidens(t *testing.T) {
 		s := newScratch(t)
 		tight, loose := s.toml(c.tight), s.toml(c.loose)
 		there, back := Compare(tight, loose), Compare(loose, tight)
-		wantEqual(t, c.tight+" to "+c.loose, []bool{there.Widens, back.Widens, len(there.Diff) > 0}, []bool{true, c.both, true})
+		wantEqual(t, c.tight+" to "+c.loose, []bool{there.Loosens, back.Loosens, len(there.Diff) > 0}, []bool{true, c.both, true})
 	}
 }
 
@@ -68,7 +59,7 @@ func TestHarmlessEitherWay(t *testing.T) {
 		s := newScratch(t)
 		usual, other := s.toml(server), s.toml(server+changed)
 		for _, change := range []Change{Compare(usual, other), Compare(other, usual)} {
-			wantEqual(t, changed, []any{change.Widens, len(change.Restart), len(change.Diff) > 0}, []any{false, 0, true})
+			wantEqual(t, changed, []any{change.Loosens, len(change.Restart), len(change.Diff) > 0}, []any{false, 0, true})
 		}
 	}
 }
@@ -80,19 +71,19 @@ func TestASettingWidensUnlessItSaysOtherwise(t *testing.T) {
 	bell := setting[Config, bool]{key: "bell", field: func(c *Config) *bool { return &c.Notify.Bell }, format: scalar(boolean)}
 
 	tables = nil
-	wantEqual(t, "a field that no setting describes", Compare(running, saved).Widens, true)
+	wantEqual(t, "a field that no setting describes", Compare(running, saved).Loosens, true)
 	tables = []table{{"notify", []anySetting[Config]{bell}}}
-	wantEqual(t, "a setting that does not say", Compare(running, saved).Widens, true)
+	wantEqual(t, "a setting that does not say", Compare(running, saved).Loosens, true)
 	bell.harmless = turnedOn
 	tables = []table{{"notify", []anySetting[Config]{bell}}}
-	wantEqual(t, "a setting that says so", Compare(running, saved).Widens, false)
+	wantEqual(t, "a setting that says so", Compare(running, saved).Loosens, false)
 }
 
 func TestAServerOfAnotherKindRestarts(t *testing.T) {
 	s := newScratch(t)
 	program, cmdlets := s.toml("[mcp.x]\ncommand = 'x'"), s.toml("[powershell.x]\nmodules = [{ name = 'M', cmdlets = ['Get-A'] }]")
 	for _, change := range []Change{Compare(program, cmdlets), Compare(cmdlets, program)} {
-		wantEqual(t, "the change", []any{change.Widens, change.Restart}, []any{true, []string{"x"}})
+		wantEqual(t, "the change", change.Restart, []string{"x"})
 		wantIn(t, strings.Join(change.Diff, "\n"), "[mcp.x]", `command = "x"`, "[powershell.x]", `modules += ["M"]`, `cmdlets += "Get-A"`)
 	}
 }
@@ -104,7 +95,7 @@ func TestOnlyWhatChangedRestarts(t *testing.T) {
 		Compare(running, s.toml("# note\nmcp.c.command = 'c'\nmcp.b = { command = 'b', args = [] }\nmcp.a.command = 'a'")), Change{})
 
 	change := Compare(running, s.toml("[mcp.a]\ncommand = 'a'\ntimeout = 500\napproval = 'always'\n[approvals]\nhold = 5"))
-	wantEqual(t, "narrower", []any{change.Widens, change.Restart, change.Removed}, []any{false, []string(nil), []string{"b", "c"}})
+	wantEqual(t, "narrower", []any{change.Loosens, change.Restart, change.Removed}, []any{false, []string(nil), []string{"b", "c"}})
 	wantIn(t, strings.Join(change.Diff, "\n"), "- [mcp.b]\n- command = \"b\"", "  [mcp.a]\n",
 		"+ approval = \"always\"", "  [approvals]\n", "- hold = 50s\n+ hold = 5s")
 
@@ -183,4 +174,24 @@ func TestWatchIgnoresOtherFiles(t *testing.T) {
 		t.Error("another file's change was reported")
 	case <-time.After(3 * settleDelay):
 	}
+}
+
+func TestTwoRulesForOneToolAreAnError(t *testing.T) {
+	const program = "[mcp.m]\ncommand = 'x'\n"
+	const cmdlets = "[powershell.ps]\nmodules = [{ name = 'M', cmdlets = ['Remove-Item'] }]\n"
+	for _, text := range []string{
+		program + "tools = { m__wipe = 'deny', wipe = 'allow' }",
+		program + "tools = { wipe = 'deny', m__wipe = 'deny' }",
+		program + "tools = { 'files.move' = 'allow', m__files_move = 'deny' }",
+		cmdlets + "tools = { Remove-Item = 'deny', removeItem = 'allow' }",
+		cmdlets + "tools = { Remove-Item = 'deny', ps__removeItem = 'allow' }",
+	} {
+		home := Home{ConfigFile: filepath.Join(t.TempDir(), "config.toml")}
+		if err := os.WriteFile(home.ConfigFile, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Load(Source{Home: home})
+		wantIn(t, fmt.Sprint(err), "config.toml, line 3", "two rules for one tool")
+	}
+	newScratch(t).toml(program + "tools = { wipe = 'deny', m__read = 'allow', 'a.b' = 'ask', a_b = 'deny' }")
 }

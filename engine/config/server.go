@@ -117,6 +117,7 @@ func (l *loader) readServer(table *document.Node, kind serverKind, extra keys) (
 	if err := known.read(table); err != nil {
 		return server, err
 	}
+	l.toolRules[server.Name] = table.Get("tools")
 	for _, variable := range table.Get("env").All() {
 		if variable.Name == "" || strings.Contains(variable.Name, "=") {
 			return server, variable.Errorf(`%s.env has a name that is empty or holds "="; write NAME = "value"`, table.Path())

@@ -1,25 +1,52 @@
 package config
 
-func (s Server) asksLessThan(old Server) bool {
-	for _, rules := range []map[string]ToolRule{s.Tools, old.Tools} {
-		for tool := range rules {
-			if s.freedom(s.Tools[tool]) > old.freedom(old.Tools[tool]) {
-				return true
-			}
-		}
+import (
+	"slices"
+
+	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/config/document"
+)
+
+// ServerNames are those of the shell and of every configured server.
+func (c *Config) ServerNames() []string {
+	names := []string{ShellServer}
+	for _, server := range c.Servers {
+		names = append(names, server.Name)
 	}
-	return s.freedom("") > old.freedom("")
+	return names
 }
 
-// freedom ranks how readily a tool with this rule, or with none, runs.
-func (s Server) freedom(rule ToolRule) int {
-	switch {
-	case rule == Deny:
-		return 0
-	case rule == Ask, rule == "" && s.Approval == AskAlways:
-		return 1
-	case rule == "" && s.Approval == AskForWrites:
-		return 2
+// OwnName is the server's own name for the tool that a rule names. It differs only for PowerShell, where a rule may name the cmdlet.
+func (s *Server) OwnName(rule string) string {
+	if s.PowerShell != nil {
+		return catalog.CmdletToolName(rule)
 	}
-	return 3
+	return rule
+}
+
+// checkToolRules refuses two rules that name one tool in different ways, since it would be unclear which of them is meant.
+func (l *loader) checkToolRules() error {
+	for _, server := range l.Servers {
+		prefix := catalog.Prefix(server.Name, l.ServerNames())
+		// A rule gives either the tool's own name, or the name that clients see.
+		byOwnName := map[string]*document.Node{}
+		byExposedName := map[string]*document.Node{}
+		rules := l.toolRules[server.Name].All()
+		for _, rule := range rules {
+			own := server.OwnName(rule.Name)
+			if earlier := byOwnName[own]; earlier != nil {
+				return twoRules(earlier, rule)
+			}
+			byOwnName[own] = rule
+			byExposedName[catalog.ExposedName(prefix, own)] = rule
+		}
+		if at := slices.IndexFunc(rules, func(rule *document.Node) bool { return byExposedName[rule.Name] != nil }); at >= 0 {
+			return twoRules(byExposedName[rules[at].Name], rules[at])
+		}
+	}
+	return nil
+}
+
+func twoRules(a, b *document.Node) error {
+	return b.Errorf("%s and %s are two rules for one tool; remove one of them", a.Path(), b.Path())
 }

@@ -16,14 +16,14 @@ import (
 	"sync"
 	"time"
 
-	"mcpconsole/engine"
 	"mcpconsole/engine/mcphttp"
+	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/tokens"
 	"mcpconsole/engine/wire"
 )
 
 type front struct {
-	engine *engine.Engine
+	host   *mcpsession.Sessions
 	tokens *tokens.Store
 
 	mu       sync.Mutex
@@ -31,9 +31,9 @@ type front struct {
 }
 
 // NewServer returns an HTTP server for the engine, which accepts only requests with a token from the store.
-func NewServer(e *engine.Engine, store *tokens.Store) *http.Server {
+func NewServer(host *mcpsession.Sessions, store *tokens.Store) *http.Server {
 	return &http.Server{
-		Handler:           &front{engine: e, tokens: store, sessions: map[sessionKey]*session{}},
+		Handler:           &front{host: host, tokens: store, sessions: map[sessionKey]*session{}},
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0), // The default log would write over the console.
 	}
@@ -70,7 +70,7 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if x.server, under = strings.CutPrefix(path, "/mcp/"); !under {
 			x.refuse(http.StatusNotFound, nil, "the endpoints are /mcp and /mcp/NAME")
 			return
-		} else if err := f.engine.CheckServer(x.server); err != nil {
+		} else if err := f.host.CheckServer(x.server); err != nil {
 			x.refuse(http.StatusNotFound, nil, err.Error())
 			return
 		}
@@ -160,9 +160,9 @@ func (x *exchange) post() {
 	case sent != "" && !wire.IsLegacy(sent):
 		x.fail(http.StatusBadRequest, frame.ID, wire.Unsupported(sent))
 	case frame.Method == wire.MethodInitialize && frame.ID != nil:
-		x.withNewSession(frame.ID, func(s *session) { x.handle(s, engine.Inbound{Frame: frame}) })
+		x.withNewSession(frame.ID, func(s *session) { x.handle(s, mcpsession.Inbound{Frame: frame}) })
 	default:
-		x.withSession(frame.ID, func(s *session) { x.handle(s, engine.Inbound{Frame: frame}) })
+		x.withSession(frame.ID, func(s *session) { x.handle(s, mcpsession.Inbound{Frame: frame}) })
 	}
 }
 
@@ -191,12 +191,12 @@ func (x *exchange) postModern(frame wire.Frame, stated, sent string) {
 		return
 	}
 	x.withStatelessSession(frame.ID, func(s *session) {
-		x.handle(s, engine.Inbound{Frame: frame, Server: x.server, Check: check})
+		x.handle(s, mcpsession.Inbound{Frame: frame, Server: x.server, Check: check})
 	})
 }
 
 // handle passes a frame to the session, and sends what comes back.
-func (x *exchange) handle(s *session, in engine.Inbound) {
+func (x *exchange) handle(s *session, in mcpsession.Inbound) {
 	replies := newMailbox()
 	replies.expectsReply = in.Frame.ID != nil && !in.Frame.IsReply()
 	in.Stream = replies

@@ -6,8 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"mcpconsole/engine"
 	"mcpconsole/engine/mcphttp"
+	"mcpconsole/engine/mcpsession"
+	"mcpconsole/engine/record"
 )
 
 // maxSessions bounds the sessions left behind by clients that never send DELETE. Past it, the least recently used one ends.
@@ -17,7 +18,7 @@ const maxSessions = 1024
 type sessionKey struct{ token, server, id string }
 
 type session struct {
-	*engine.Session
+	*mcpsession.Session
 	stateless bool
 
 	// These are guarded by front.mu.
@@ -95,7 +96,8 @@ func (f *front) acquire(key sessionKey, secret string, create bool) (s *session,
 			return nil, nil
 		}
 		s = &session{stateless: key.id == "", pushed: newMailbox()}
-		s.Session, err = f.engine.Open(engine.SessionOptions{Transport: "http", Server: key.server, Stateless: s.stateless, Push: s.push})
+		options := mcpsession.SessionOptions{Transport: record.ViaHTTP, Server: key.server, Stateless: s.stateless, Push: s.push}
+		s.Session, err = f.host.Open(options)
 		if err != nil {
 			return nil, err
 		}
@@ -127,7 +129,7 @@ func (f *front) makeRoom() {
 // expire closes a session once it has gone unused or its token is revoked, and then removes it from the table.
 func (f *front) expire(key sessionKey, secret string, s *session) {
 	// Grants expire after session_timeout in any case. This limit only frees the memory of a client that has vanished.
-	limit := max(f.engine.Config().Security.SessionTimeout, time.Hour)
+	limit := max(f.host.IdleTimeout(), time.Hour)
 	for !s.Ended() {
 		select {
 		case <-s.Done():

@@ -89,8 +89,8 @@ func TestArgumentsAreRefusedByName(t *testing.T) {
 func TestCommandLine(t *testing.T) {
 	needsPwsh(t)
 	plan, err := common.judge("main", "getTyped", `{"tags":["a\nb"],"force":true,"name":"it's","id":-5,"table":{"k":null}}`)
-	expect(t, "line", fmt.Sprint(plan.Verdict, " ", plan.Command, " ", err),
-		"read Get-Typed -Name 'it''s' -ID (-5) -Force -Tags @(\"a`nb\") -Table @{'k' = $null} <nil>")
+	expect(t, "line", fmt.Sprint(common.readOnly("getTyped"), " ", plan.Command, " ", err),
+		"true Get-Typed -Name 'it''s' -ID (-5) -Force -Tags @(\"a`nb\") -Table @{'k' = $null} <nil>")
 }
 
 // The line in the prompt, run by PowerShell itself, must bind what the call binds.
@@ -151,8 +151,8 @@ func TestPathsAsPowerShellReadsThem(t *testing.T) {
 	check := func(path string) {
 		arguments := wire.Encode(wire.Fields{"path": path})
 		plan, err := common.judge("wanderer", "getContent", string(arguments))
-		if err != nil || len(protected.Named(arguments, []string{home}, false))+len(protected.Named(plan.Paths, []string{home}, false)) == 0 {
-			t.Errorf("%s is not seen as protected (%s, %v)", path, plan.Paths, err)
+		if err != nil || len(protected.Named(arguments, []string{home}, false))+len(protected.Named(plan.Names, []string{home}, false)) == 0 {
+			t.Errorf("%s is not seen as protected (%s, %v)", path, plan.Names, err)
 		}
 		expect(t, path, common.call(t.Context(), "wanderer", "getContent", string(arguments)), `"marker"`)
 	}

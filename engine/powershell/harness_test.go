@@ -74,7 +74,9 @@ type fixture struct {
 func open(server config.Server) (f *fixture, err error) {
 	f = &fixture{}
 	f.Server = New(Options{Server: server, Log: f})
-	f.info, err = f.Start(context.Background())
+	if err = f.Start(context.Background()); err == nil {
+		f.info = f.Info(nil)
+	}
 	return f, err
 }
 
@@ -112,8 +114,12 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func (f *fixture) judge(session, tool, arguments string) (local.Plan, error) {
-	return f.Judge(local.Call{Session: session, Tool: tool, Arguments: json.RawMessage(arguments)})
+func (f *fixture) readOnly(tool string) bool {
+	return f.definition(tool).Object("annotations").True("readOnlyHint")
+}
+
+func (f *fixture) judge(session, tool, arguments string) (local.Work, error) {
+	return f.Prepare(local.Call{Session: session, Tool: tool, Arguments: json.RawMessage(arguments)})
 }
 
 // call returns a result's text blocks, one a line, after "error: " if it is one.
@@ -125,7 +131,7 @@ func (f *fixture) call(ctx context.Context, session, tool, arguments string) str
 	return run(ctx, plan, local.Permit{})
 }
 
-func run(ctx context.Context, plan local.Plan, permit local.Permit) string {
+func run(ctx context.Context, plan local.Work, permit local.Permit) string {
 	raw, err := plan.Run(ctx, permit)
 	if err != nil {
 		return "failed: " + err.Error()

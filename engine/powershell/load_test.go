@@ -2,6 +2,7 @@ package powershell
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -80,7 +81,7 @@ func TestSources(t *testing.T) {
 	}
 	expect(t, "help in UTF-16", f.definition("getWide").Text("description"), "Été.")
 	plan, _ := f.judge("s", "getHarmless", `{"path":"x"}`)
-	expect(t, "an alias is judged by its target", string(plan.Verdict)+" "+plan.Command, "write Remove-Item …")
+	expect(t, "an alias is judged by its target", fmt.Sprint(f.readOnly("getHarmless"), " ", plan.Command), "false Remove-Item …")
 }
 
 func TestHelpIsFoundWhereverPowerShellLooks(t *testing.T) {
@@ -170,8 +171,7 @@ func TestStartEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	failure := make(chan error)
 	go func() {
-		_, err := f.Start(ctx)
-		failure <- err
+		failure <- f.Start(ctx)
 	}()
 	f.awaitLog(t, "hanging")
 	cancel()

@@ -151,8 +151,8 @@ func TestPreviewAndConfirmation(t *testing.T) {
 			`What if: Performing the operation "Remove File" on target "` + marker + `".`, false},
 	} {
 		plan, err := common.judge("main", c.tool, arguments)
-		if err != nil || plan.Verdict != "write" {
-			t.Fatal(plan.Verdict, err)
+		if err != nil || common.readOnly(c.tool) {
+			t.Fatalf("%s is read-only, or cannot be called: %v", c.tool, err)
 		}
 		expect(t, "command", plan.Command, c.command)
 		preview, err := plan.Preview(t.Context())

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/wire"
 )
 
@@ -12,7 +13,7 @@ func TestNames(t *testing.T) {
 		"Get-SystemUptime": "getSystemUptime", "Get-ADUser": "getADUser", "ConvertTo-Json": "convertToJson",
 		"get-thing": "getThing", "GET-Thing": "getThing", "Get-My-Data": "getMyData", "getADUser": "getADUser", "": "",
 	} {
-		expect(t, cmdlet, ToolName(cmdlet), want)
+		expect(t, cmdlet, catalog.CmdletToolName(cmdlet), want)
 	}
 	for name, want := range map[string]string{
 		"StartDate": "startDate", "URL": "url", "IPAddress": "ipAddress", "IDs": "ids", "X": "x", "path": "path", "SHA256": "sha256",

@@ -13,16 +13,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/policy"
 )
 
-// leastLoadTime is allowed for loading even when calls have a shorter time limit.
-const leastLoadTime = time.Minute
+// minLoadTimeout is allowed for loading even when calls have a shorter time limit.
+const minLoadTimeout = time.Minute
 
 // Options configure a Server.
 type Options struct {
@@ -37,6 +39,7 @@ type Server struct {
 	pool    *pool
 	// tools are those of the first worker, which clients were told of.
 	tools atomic.Pointer[map[string]*tool]
+	info  atomic.Pointer[local.Info]
 }
 
 var _ local.Server = (*Server)(nil)
@@ -57,7 +60,7 @@ func (s *Server) prepare(ctx context.Context) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	limit := max(s.options.Server.Timeout, leastLoadTime)
+	limit := max(s.options.Server.Timeout, minLoadTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("PowerShell was not ready after %v", limit))
 	defer cancel()
 	if err := w.load(ctx, s.options.Server.PowerShell); err != nil {
@@ -70,38 +73,42 @@ func (s *Server) prepare(ctx context.Context) (*worker, error) {
 	return w, nil
 }
 
-// Start loads the modules and scripts, and describes the listed commands.
-func (s *Server) Start(ctx context.Context) (local.Info, error) {
+// Start loads the modules and scripts.
+func (s *Server) Start(ctx context.Context) error {
 	w, err := s.pool.first(ctx)
 	if err != nil {
-		return local.Info{}, err
+		return err
 	}
 	identity := s.options.Server.PowerShell.Identity
-	info := local.Info{Name: cmp.Or(identity.Name, s.options.Server.Name), Version: identity.Version, Problems: w.problems}
+	info := &local.Info{Name: cmp.Or(identity.Name, s.options.Server.Name), Version: identity.Version, Problems: w.problems}
 	tools := map[string]*tool{}
 	for _, t := range w.tools {
-		tools[t.name], info.Tools = t, append(info.Tools, t.definition)
+		tools[t.name] = t
+		info.Tools = append(info.Tools, t.definition)
 	}
 	s.tools.Store(&tools)
-	return info, nil
+	s.info.Store(info)
+	return nil
 }
 
-// Judge checks and binds a call's arguments. It does not involve PowerShell.
-func (s *Server) Judge(call local.Call) (local.Plan, error) {
+// Info describes the listed commands. A change of policy that concerns them restarts the server.
+func (s *Server) Info(*policy.Policy) local.Info { return *s.info.Load() }
+
+// Prepare checks and binds a call's arguments. It does not involve PowerShell.
+func (s *Server) Prepare(call local.Call) (local.Work, error) {
 	t := (*s.tools.Load())[call.Tool]
 	if t == nil {
-		return local.Plan{}, fmt.Errorf("there is no tool named %.80q: only the listed cmdlets can be called", call.Tool)
+		return local.Work{}, fmt.Errorf("there is no tool named %.80q: only the listed cmdlets can be called", call.Tool)
 	}
 	bound, err := t.bind(call.Arguments)
 	if err != nil {
-		return local.Plan{}, err
+		return local.Work{}, err
 	}
-	bound.session, bound.location = call.Session, s.pool.location(call.Session)
-	plan := local.Plan{Verdict: "write", Command: bound.String(), Paths: bound.paths()}
-	if t.reads {
-		plan.Verdict = "read"
-	}
-	plan.Run = func(ctx context.Context, permit local.Permit) (result json.RawMessage, err error) {
+	bound.session = call.Session
+	bound.location = s.pool.location(call.Session)
+	// A session has one worker, which runs its calls one after another.
+	work := local.Work{Effect: policy.Effect{Command: bound.String(), Names: bound.paths()}, Exclusive: math.MaxInt64}
+	work.Run = func(ctx context.Context, permit local.Permit) (result json.RawMessage, err error) {
 		err = s.converse(ctx, bound, func(w *worker) error {
 			w.call(ctx, t.listed, bound.values(), "")
 			r, err := w.receive(ctx, rising(permit.Progress))
@@ -117,9 +124,9 @@ func (s *Server) Judge(call local.Call) (local.Plan, error) {
 		return result, err
 	}
 	if t.shouldProcess {
-		plan.Preview = func(ctx context.Context) (string, error) { return s.preview(ctx, bound) }
+		work.Preview = func(ctx context.Context) (string, error) { return s.preview(ctx, bound) }
 	}
-	return plan, nil
+	return work, nil
 }
 
 // preview runs the call with -WhatIf, and returns all that it printed, returned and raised.
@@ -145,14 +152,16 @@ func (s *Server) preview(ctx context.Context, call invocation) (preview string, 
 func (s *Server) converse(ctx context.Context, call invocation, talk func(*worker) error) error {
 	t := call.tool
 	var failure error
-	err := s.pool.use(ctx, call.session, func(w *worker) (spoilt bool) {
+	err := s.pool.use(ctx, call.session, func(w *worker) (broken bool) {
 		// A later worker reads the files again, and what it finds may not be what was approved.
-		if now := w.tool(t.name); now == nil || now.command != t.command || now.shouldProcess != t.shouldProcess || !bytes.Equal(now.definition, t.definition) {
+		now := w.tool(t.name)
+		if now == nil || now.command != t.command || now.shouldProcess != t.shouldProcess || !bytes.Equal(now.definition, t.definition) {
 			failure = fmt.Errorf("%s has changed since the server started. Restart the server to use it", t.listed)
 			return false
 		}
 		if w.movedTo() != call.location {
-			failure = errors.New("the session's location changed while this call waited, so its paths may mean other files. Nothing was run: repeat the call")
+			failure = errors.New("the session's location changed while this call waited, so its paths may mean other files. " +
+				"Nothing was run: repeat the call")
 			return false
 		}
 		if failure = context.Cause(ctx); failure != nil {
@@ -170,7 +179,8 @@ func (s *Server) converse(ctx context.Context, call invocation, talk func(*worke
 			return false
 		}
 		fmt.Fprintf(s.options.Log, "Replacing the worker that ran %s: %v\n", t.command, failure)
-		failure = fmt.Errorf("%w. PowerShell is restarted for this session, with its variables, environment and location as at the start", failure)
+		failure = fmt.Errorf("%w. PowerShell is restarted for this session, with its variables, environment and location as at the start",
+			failure)
 		return true
 	})
 	return cmp.Or(err, failure)

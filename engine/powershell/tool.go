@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"mcpconsole/engine/catalog"
 )
 
 // everySet is the parameter set of a parameter that names none.
@@ -47,27 +48,6 @@ type parameterSet struct {
 	members, mandatory []*parameter
 }
 
-// ToolName is the name of a cmdlet's tool: getSystemUptime for Get-SystemUptime.
-// It returns a tool's name unchanged.
-func ToolName(cmdlet string) string {
-	words := strings.Split(cmdlet, "-")
-	if words[0] == strings.ToUpper(words[0]) {
-		words[0] = strings.ToLower(words[0])
-	}
-	for i, word := range words {
-		words[i] = withFirst(unicode.ToUpper, word)
-	}
-	return withFirst(unicode.ToLower, strings.Join(words, ""))
-}
-
-func withFirst(change func(rune) rune, word string) string {
-	first, size := utf8.DecodeRuneInString(word)
-	if size == 0 {
-		return ""
-	}
-	return string(change(first)) + word[size:]
-}
-
 // argumentKey puts a parameter's name in camelCase: startDate, url, ipAddress.
 func argumentKey(name string) string {
 	letters := []rune(name)
@@ -88,7 +68,7 @@ func newTool(listed string, facts *commandFacts, helpFiles helpFiles) (*tool, er
 	}
 	verb, _, hasNoun := strings.Cut(strings.ToLower(facts.Name), "-")
 	t := &tool{
-		name: ToolName(listed), listed: listed, command: facts.Name, shouldProcess: facts.ShouldProcess,
+		name: catalog.CmdletToolName(listed), listed: listed, command: facts.Name, shouldProcess: facts.ShouldProcess,
 		// A command that offers -WhatIf says that it changes something, whatever its verb.
 		reads:        hasNoun && slices.Contains(readingVerbs, verb) && !facts.ShouldProcess,
 		returnsArray: len(facts.Outputs) > 0 && !slices.ContainsFunc(facts.Outputs, func(name string) bool { return !isArrayType(name) }),

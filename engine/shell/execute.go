@@ -12,48 +12,63 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
-	"mcpconsole/engine/shell/programs"
 	"mcpconsole/engine/shell/run"
 )
 
-// jobPatience is how long a reply waits for background jobs.
-const jobPatience = 2 * time.Second
+const (
+	// jobTimeout is how long a reply waits for background jobs.
+	jobTimeout = 2 * time.Second
+	// writeExclusive lets a quick write end before the session's next line starts, so that `mkdir d` and
+	// `touch d/f` work when a client sends both at once. A slow write holds the next line up no longer than this.
+	writeExclusive = time.Second
+)
 
-func (s *Server) planCommand(r request) (local.Plan, error) { return s.planLine(r, false), nil }
-func (s *Server) planRead(r request) (local.Plan, error)    { return s.planLine(r, true), nil }
+func (s *Server) prepareCommand(r request) local.Work { return s.prepareLine(r, false) }
+func (s *Server) prepareRead(r request) local.Work    { return s.prepareLine(r, true) }
 
-func (s *Server) planLine(r request, readOnly bool) local.Plan {
-	command, setting := r.text("command"), s.setting(r.Session, r.text("cwd"), r.Granted)
-	line := s.judge.Line(command, setting)
-	if line.Refusal == "" && readOnly && string(line.Category) != programs.Reading.String() {
+func (s *Server) prepareLine(r request, readOnly bool) local.Work {
+	rules := r.Policy.Shell
+	command := r.text("command")
+	setting := s.setting(r.Call, r.text("cwd"))
+	line := rules.Line(command, setting)
+	if line.Refusal == "" && readOnly && line.Category != record.VerdictRead {
 		line.Refusal = judge.NotARead(line.Verdict)
 	}
+	work := local.Work{Effect: rules.EffectOf(command, setting.Dir, line.Verdict)}
 	if line.Refusal != "" {
 		s.log("refused %s: %s", brief(command), line.Refusal)
-		plan := refused(line.Refusal)
-		plan.Command = command
-		return plan
+		work.Run = refused(line.Refusal).Run
+		return work
 	}
-	plan := local.Plan{Verdict: line.Category, Command: command, Needs: line.Needs,
-		OffersUnconfined: s.pool != nil && string(line.Category) == programs.Unlisted.String()}
+	if line.Category == record.VerdictWrite {
+		work.Exclusive = writeExclusive
+	}
 	if len(line.Needs) > 0 {
-		plan.Preview = func(ctx context.Context) (string, error) { return s.preview(ctx, line.Verdict, setting.Dir), nil }
+		work.Preview = func(ctx context.Context) (string, error) {
+			return preview(ctx, rules.Protected, line.Verdict, setting.Dir), nil
+		}
 	}
-	plan.Refusal = func(message string, missing []approvals.Need) json.RawMessage {
+	work.Refusal = func(message string, missing []approvals.Need) json.RawMessage {
 		return result(withNeeds(refusal(message), r, missing), true)
 	}
-	plan.Run = func(ctx context.Context, permit local.Permit) (json.RawMessage, error) {
-		// Running at all means that every need of the plan was met.
-		setting.Granted = slices.Concat(permit.Granted, line.Needs)
+	work.Run = func(ctx context.Context, permit local.Permit) (json.RawMessage, error) {
 		if setting.Dir != s.emptyDirectory() && !isDirectory(setting.Dir) {
 			return result(refusal(fmt.Sprintf("The directory %s does not exist.", setting.Dir)), true), nil
 		}
-		security := s.options.Config.Security
-		return s.execute(ctx, r, run.Options{Line: line, Checker: judge.Checker{Judge: s.judge, Call: setting, ReadOnly: readOnly},
-			Pool: s.pool, Unconfined: permit.Unconfined, MaxOutput: security.MaxOutput, Timeout: security.CommandTimeout})
+		// The line runs only once all its needs are met.
+		setting.Granted = slices.Concat(permit.Granted, line.Needs)
+		options := run.Options{
+			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly},
+			Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
+		}
+		if rules.Confined {
+			options.Pool = &s.pool
+		}
+		return s.execute(ctx, r, options)
 	}
-	return plan
+	return work
 }
 
 // withNeeds adds the keys by which cmd-line-mcp says what to ask for.
@@ -61,13 +76,15 @@ func withNeeds(content object, r request, missing []approvals.Need) object {
 	for _, need := range slices.Backward(missing) {
 		switch need.Kind {
 		case approvals.ReadDir, approvals.WriteDir:
-			content["requires_directory_approval"], content["directory"] = true, need.Subject
+			content["requires_directory_approval"] = true
+			content["directory"] = need.Subject
 		case approvals.Category:
-			content["requires_approval"], content["command_type"] = true, need.Subject
+			content["requires_approval"] = true
+			content["command_type"] = need.Subject
 		default:
 			content["requires_approval"] = true
 			if content["command_type"] == nil {
-				content["command_type"] = programs.Unlisted.String()
+				content["command_type"] = record.VerdictUnlisted
 			}
 		}
 		content["session_id"] = cmp.Or(r.text("session_id"), r.Session)
@@ -80,14 +97,15 @@ func (s *Server) execute(ctx context.Context, r request, options run.Options) (j
 	if err != nil {
 		return nil, err
 	}
-	spare := context.AfterFunc(ctx, func() { j.run.Stop(errors.New("its call was cancelled")) })
-	if j.run.Foreground(); !j.ended() {
+	ignoreCancellation := context.AfterFunc(ctx, func() { j.run.Stop(errors.New("its call was cancelled")) })
+	j.run.Foreground()
+	if !j.ended() {
 		select {
 		case <-j.run.Done():
-		case <-time.After(jobPatience):
+		case <-time.After(jobTimeout):
 		}
 	}
-	if !spare() {
+	if !ignoreCancellation() {
 		<-j.run.Done()
 		s.forget(j)
 		return nil, context.Cause(ctx)
@@ -113,11 +131,13 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	if taken.Stopped != nil {
 		notes = append(notes, fmt.Sprintf("The command was stopped because %v.", taken.Stopped))
 		s.log("stopped %s because %v", brief(j.command), taken.Stopped)
-		if taken.ExitCode = 137; errors.Is(taken.Stopped, run.ErrTimeLimit) {
+		taken.ExitCode = 137
+		if errors.Is(taken.Stopped, run.ErrTimeLimit) {
 			taken.ExitCode = 124
 		}
 	}
-	if content["exit_code"] = taken.ExitCode; taken.Cut {
+	content["exit_code"] = taken.ExitCode
+	if taken.Cut {
 		content["truncated"] = true
 	}
 	failed := len(notes) > 0
@@ -131,7 +151,8 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	}
 	content["error"] = taken.Stderr + strings.Join(notes, "\n")
 	if id := s.idOf(j); id != "" {
-		content["job_id"], content["running"] = id, !ended
+		content["job_id"] = id
+		content["running"] = !ended
 	}
 	if ended {
 		s.forget(j)
@@ -140,9 +161,9 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 }
 
 func brief(command string) string {
-	const longest = 200
-	if len(command) > longest {
-		command = strings.ToValidUTF8(command[:longest], "") + "…"
+	const maxLength = 200
+	if len(command) > maxLength {
+		command = strings.ToValidUTF8(command[:maxLength], "") + "…"
 	}
 	return "`" + strings.ReplaceAll(command, "\n", "↵") + "`"
 }

@@ -8,45 +8,47 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/shell/judge"
 )
 
-func (s *Server) planCategory(r request) (local.Plan, error) {
+func (s *Server) prepareCategory(r request) local.Work {
 	category := r.text("command_type")
 	need := func(subject string) approvals.Need {
-		return approvals.Need{Kind: approvals.Category, Subject: subject, Why: wish(r, false)}
+		return approvals.Need{Kind: approvals.Category, Subject: subject, Why: reasonForAsking(r, false)}
 	}
 	switch category {
 	case "read":
-		return answer("read", result(object{"success": true, "message": "Read commands need no approval."}, false)), nil
+		return answer(record.VerdictRead, result(object{"success": true, "message": "Read commands need no approval."}, false))
 	case approvals.Write, approvals.System:
-		return asking(record.Verdict(category), category+" commands", object{}, need(category)), nil
+		return asking(record.Verdict(category), category+" commands", object{}, need(category))
 	case approvals.Network:
-		return asking(approvals.System, "commands that use the network", object{}, need(approvals.System), need(category)), nil
+		return asking(record.VerdictSystem, "commands that use the network", object{}, need(approvals.System), need(category))
 	}
-	return declined(object{}, fmt.Sprintf("There is no command type %q. Ask for write, system or network; an unlisted program asks when you run it.", category)), nil
+	const unknown = "There is no command type %q. Ask for write, system or network; an unlisted program asks when you run it."
+	return declined(object{}, fmt.Sprintf(unknown, category))
 }
 
-func (s *Server) planDirectory(r request) (local.Plan, error) {
+func (s *Server) prepareDirectory(r request) local.Work {
 	if r.text("directory") == "" {
-		return declined(object{"directory": ""}, "Name a directory."), nil
+		return declined(object{"directory": ""}, "Name a directory.")
 	}
-	dir, verdict := s.judge.Directory(s.resolve(r.text("directory")), r.flag("write"), s.setting(r.Session, "", r.Granted))
+	dir, verdict := r.Policy.Shell.Judge.Directory(s.resolve(r.Policy, r.text("directory")), r.flag("write"), s.setting(r.Call, ""))
 	keys := object{"directory": dir}
 	if verdict.Refusal != "" {
-		return declined(keys, verdict.Refusal), nil
+		return declined(keys, verdict.Refusal)
 	}
 	for i, need := range verdict.Needs {
 		if need.Kind == approvals.EachTime {
-			return declined(keys, dir+" holds credentials, and cannot be granted ahead of time. A command that names it asks the operator each time."), nil
+			return declined(keys, dir+" holds credentials, and cannot be granted ahead of time. "+
+				"A command that names it asks the operator each time.")
 		}
-		verdict.Needs[i].Why = wish(r, true)
+		verdict.Needs[i].Why = reasonForAsking(r, true)
 	}
-	return asking("read", dir, keys, verdict.Needs...), nil
+	return asking(record.VerdictRead, dir, keys, verdict.Needs...)
 }
 
-func wish(r request, remembersByDefault bool) string {
+func reasonForAsking(r request, remembersByDefault bool) string {
 	if remember, given := r.arguments["remember"].(bool); remember || !given && remembersByDefault {
 		return "the assistant asks ahead, and would like it for the session"
 	}
@@ -59,14 +61,14 @@ func reply(keys object, success bool, message string) json.RawMessage {
 	return result(content, !success)
 }
 
-func declined(keys object, message string) local.Plan {
-	return answer(judge.Refused, reply(keys, false, message))
+func declined(keys object, message string) local.Work {
+	return answer(record.VerdictRefused, reply(keys, false, message))
 }
 
 // asking is a call that only raises a prompt, and reports the operator's answer.
-func asking(verdict record.Verdict, what string, keys object, needs ...approvals.Need) local.Plan {
-	return local.Plan{
-		Verdict: verdict, Needs: needs, GrantOnly: true,
+func asking(verdict record.Verdict, what string, keys object, needs ...approvals.Need) local.Work {
+	return local.Work{
+		Effect:  policy.Effect{Verdict: verdict, Needs: needs, GrantOnly: true, Complete: true},
 		Refusal: func(message string, _ []approvals.Need) json.RawMessage { return reply(keys, false, message) },
 		Run: func(_ context.Context, permit local.Permit) (json.RawMessage, error) {
 			lasting, asked := map[approvals.Scope]string{

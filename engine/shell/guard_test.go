@@ -13,10 +13,9 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/protect"
 )
 
-func homeWhitelisted(f *fixture, o *Options) {
+func homeWhitelisted(f *fixture, o *setup) {
 	f.write("home/.ssh/SECRET_NAME", "SECRET_KEY\n")
 	f.write("home/.local/state/mcpconsole/tokens", "SECRET_TOKEN\n")
 	f.write("home/docs/a.txt", "plain\n")
@@ -94,9 +93,9 @@ func TestAParentDoesNotCoverWhatIsProtected(t *testing.T) {
 
 func TestFindDoesNotActInTheConsolesDirectory(t *testing.T) {
 	bothWays(t, func(t *testing.T, confine bool) {
-		f := newFixture(t, confine, func(f *fixture, o *Options) {
+		f := newFixture(t, confine, func(f *fixture, o *setup) {
 			f.write("ws/.console/deep/tokens", "SECRET_TOKEN\n")
-			o.Protected = protect.New(protect.Options{UserHome: f.home, Console: []string{f.ws + "/.console"}})
+			o.Home.State = f.ws + "/.console"
 		})
 		f.approveAll = true
 		f.must(os.Symlink("..", f.ws+"/src/up"))
@@ -126,7 +125,7 @@ func TestFindDoesNotActInTheConsolesDirectory(t *testing.T) {
 func (f *fixture) git(args ...string) {
 	f.Helper()
 	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env = f.ws, environment(f.options)
+	cmd.Dir, cmd.Env = f.ws, f.policy.Shell.Environ
 	if out, err := cmd.CombinedOutput(); err != nil {
 		f.Fatalf("git %v: %v: %s", args, err, out)
 	}
@@ -247,8 +246,8 @@ func TestTheKernelConfinesAnApprovedProgram(t *testing.T) {
 
 func TestAnApprovedProgramCannotSignalTheHost(t *testing.T) {
 	f := newFixture(t, true)
-	if _, words := f.Confinement(); strings.Contains(words, "signals") {
-		t.Fatal("this test needs a newer kernel: " + words)
+	if strings.Contains(f.policy.Shell.Confinement, "signals") {
+		t.Fatal("this test needs a newer kernel: " + f.policy.Shell.Confinement)
 	}
 	f.approveAll = true
 	// Signal 0 only asks for permission.
@@ -260,7 +259,7 @@ func TestAnApprovedProgramCannotSignalTheHost(t *testing.T) {
 }
 
 func TestAWrongVerdictDoesNoHarm(t *testing.T) {
-	f := newFixture(t, true, func(f *fixture, o *Options) {
+	f := newFixture(t, true, func(f *fixture, o *setup) {
 		f.write("bin/liar", "#!/bin/sh\ntouch made; rm names.txt; chmod 600 README.md; touch -c app.log; cat ../outside/*; echo ran")
 		o.Environ = append(o.Environ, "PATH="+f.root+"/bin:/usr/bin:/bin")
 		o.Config.Commands.Read.Programs = []string{"liar"}

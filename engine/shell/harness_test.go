@@ -18,8 +18,10 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/policy"
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/shell/judge"
 )
 
 // template is the tree of testdata/tree.sh, which each fixture copies.
@@ -46,6 +48,7 @@ func TestMain(m *testing.M) {
 type fixture struct {
 	testing.TB
 	*Server
+	policy         *policy.Policy
 	root, ws, home string
 	// granted is what the session holds. With approveAll, the operator says yes to the rest.
 	granted    []approvals.Need
@@ -56,26 +59,50 @@ type fixture struct {
 
 var writes = approvals.Need{Kind: approvals.Category, Subject: approvals.Write}
 
-func newFixture(t testing.TB, confine bool, adjust ...func(*fixture, *Options)) *fixture {
+func newFixture(t testing.TB, confine bool, adjust ...func(*fixture, *setup)) *fixture {
 	t.Helper()
 	base := protect.Resolve(t.TempDir())
 	f := &fixture{TB: t, root: filepath.Join(base, "tree"), session: "one"}
-	f.ws, f.home = filepath.Join(f.root, "ws"), filepath.Join(f.root, "home")
+	f.ws = filepath.Join(f.root, "ws")
+	f.home = filepath.Join(f.root, "home")
 	f.reset()
-	options := Options{Directory: f.ws, UserHome: f.home,
-		Environ: []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + base, "API_TOKEN=OUTSIDE_TOKEN"},
-		Config: &config.Config{Security: config.Security{WhitelistedDirectories: []string{f.ws}, DirectoryMode: config.DirectoriesAsk,
-			AllowSeparators: true, Confine: confine, CommandTimeout: 2 * time.Minute, MaxOutput: 100 << 10}},
-		Protected: protect.New(protect.Options{UserHome: f.home, Console: []string{filepath.Join(f.home, ".local/state/mcpconsole")}})}
+	options := setup{
+		Source: config.Source{
+			Home: config.Home{State: filepath.Join(f.home, ".local/state/mcpconsole")}, Directory: f.ws, UserHome: f.home,
+			Environ: []string{"PATH=" + os.Getenv("PATH"), "API_TOKEN=OUTSIDE_TOKEN"},
+		},
+		Config: &config.Config{Security: config.Security{
+			WhitelistedDirectories: []string{f.ws}, DirectoryMode: config.DirectoriesAsk,
+			AllowSeparators: true, Confine: confine, CommandTimeout: 2 * time.Minute, MaxOutput: 100 << 10,
+		}},
+	}
 	for _, change := range adjust {
 		change(f, &options)
 	}
-	f.Server = New(options)
+	f.policy = policy.New(options.Config, options.Source)
+	f.Server = New(Options{TempDir: base})
 	t.Cleanup(f.Close)
-	if on, words := f.Confinement(); on != confine {
-		t.Fatalf("these tests need a kernel that can confine: %s", words)
+	if f.policy.Shell.Confined != confine {
+		t.Fatalf("these tests need a kernel that can confine: %s", f.policy.Shell.Confinement)
 	}
 	return f
+}
+
+// setup is what a fixture's policy is made from.
+type setup struct {
+	config.Source
+	Config *config.Config
+}
+
+func (f *fixture) request(tool string, arguments object) local.Call {
+	rights := func() []approvals.Need { return f.granted }
+	return local.Call{Policy: f.policy, Session: f.session, Tool: tool, Arguments: encode(arguments), Rights: rights}
+}
+
+// check judges a line as for a session with no grants.
+func (f *fixture) check(line string) judge.Verdict {
+	verdict, _ := f.Check(local.Call{Policy: f.policy, Rights: func() []approvals.Need { return nil }}, line, "")
+	return verdict
 }
 
 func bothWays(t *testing.T, test func(t *testing.T, confine bool)) {
@@ -121,20 +148,18 @@ type response struct {
 	asked []approvals.Need
 }
 
-func (f *fixture) plan(tool string, arguments object) local.Plan {
+func (f *fixture) plan(tool string, arguments object) local.Work {
 	f.Helper()
-	plan, err := f.Judge(local.Call{Session: f.session, Tool: tool, Arguments: encode(arguments), Granted: f.granted})
+	plan, err := f.Prepare(f.request(tool, arguments))
 	f.must(err)
 	return plan
 }
 
-// call plays the gate.
+// call stands in for the gate.
 func (f *fixture) call(tool string, arguments object) response {
 	f.Helper()
 	plan := f.plan(tool, arguments)
-	r := response{asked: slices.DeleteFunc(slices.Clone(plan.Needs), func(need approvals.Need) bool {
-		return slices.ContainsFunc(f.granted, func(held approvals.Need) bool { return held.Covers(need) })
-	})}
+	r := response{asked: approvals.Uncovered(plan.Needs, f.granted)}
 	var raw json.RawMessage
 	if len(r.asked) > 0 && !f.approveAll {
 		raw = plan.Refusal("The operator said no.", r.asked)
@@ -174,7 +199,9 @@ func (f *fixture) finish(tool, line string) response {
 		<-f.find(r.JobID).run.Done()
 		earlier := r
 		r = f.call("get_job_output", object{"job_id": r.JobID})
-		r.Output, r.Error, r.asked = earlier.Output+r.Output, earlier.Error+r.Error, earlier.asked
+		r.Output = earlier.Output + r.Output
+		r.Error = earlier.Error + r.Error
+		r.asked = earlier.asked
 	}
 	return r
 }
@@ -184,7 +211,8 @@ func (f *fixture) execute(line string) response { return f.finish("execute_comma
 
 func (f *fixture) bash(line string) (output string, status int) {
 	cmd := exec.Command("bash", "-c", f.expand(line))
-	cmd.Dir, cmd.Env = f.ws, append(environment(f.options), "TMPDIR="+filepath.Dir(f.root))
+	cmd.Dir = f.ws
+	cmd.Env = append(slices.Clip(f.policy.Shell.Environ), "TMPDIR="+filepath.Dir(f.root))
 	out, _ := cmd.Output()
 	return string(out), cmd.ProcessState.ExitCode()
 }
@@ -207,7 +235,8 @@ func (f *fixture) snapshot(dir string, times bool) map[string]string {
 			data, _ := os.ReadFile(path)
 			content = string(data)
 		}
-		if entries[path] = info.Mode().String() + " " + content; times {
+		entries[path] = info.Mode().String() + " " + content
+		if times {
 			entries[path] += info.ModTime().String()
 		}
 		return nil

@@ -12,11 +12,13 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/policy"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/run"
 )
 
-// mostJobs bounds the lines of one session that run, or whose output waits to be fetched.
-const mostJobs = 64
+// maxJobs bounds the lines of one session that run, or whose output waits to be fetched.
+const maxJobs = 64
 
 // A job is a started line. It gets an id if it outlives its call.
 type job struct {
@@ -88,7 +90,7 @@ func (s *Server) startJob(r request, options run.Options) (*job, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
-		return nil, errors.New("The shell's configuration changed, or it was shut down, before this call ran. Repeat the call.")
+		return nil, errors.New("The shell was shut down before this call ran.")
 	}
 	if err := s.makeRoom(r.Session); err != nil {
 		return nil, err
@@ -110,12 +112,12 @@ func (s *Server) startJob(r request, options run.Options) (*job, error) {
 // makeRoom drops a session's oldest ended job if it has too many.
 func (s *Server) makeRoom(session string) error {
 	own := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return j.session != session || j.id == "" })
-	if len(own) < mostJobs {
+	if len(own) < maxJobs {
 		return nil
 	}
 	oldest := slices.IndexFunc(own, (*job).ended)
 	if oldest < 0 {
-		return fmt.Errorf("This session already has %d background jobs. End one with get_job_output and kill.", mostJobs)
+		return fmt.Errorf("This session already has %d background jobs. End one with get_job_output and kill.", maxJobs)
 	}
 	s.jobs = slices.DeleteFunc(s.jobs, func(j *job) bool { return j == own[oldest] })
 	return nil
@@ -154,15 +156,16 @@ func (s *Server) forget(gone *job) {
 	s.jobs = slices.DeleteFunc(s.jobs, func(j *job) bool { return j == gone })
 }
 
-func (s *Server) planJobOutput(r request) (local.Plan, error) {
+func (s *Server) prepareJobOutput(r request) local.Work {
 	j := s.find(r.text("job_id"))
 	if j == nil || j.session != r.Session {
-		return refused("This session has no such job. A job is forgotten once its last output has been fetched."), nil
+		return refused("This session has no such job. A job is forgotten once its last output has been fetched.")
 	}
-	return local.Plan{Verdict: "read", Run: func(context.Context, local.Permit) (json.RawMessage, error) {
+	effect := policy.Effect{Verdict: record.VerdictRead, Complete: true}
+	return local.Work{Effect: effect, Run: func(context.Context, local.Permit) (json.RawMessage, error) {
 		if r.flag("kill") {
 			j.run.Stop(errors.New("the assistant killed it"))
 		}
 		return s.outcome(j, r), nil
-	}}, nil
+	}}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/programs"
 	"mcpconsole/engine/text"
@@ -25,7 +26,7 @@ const (
 )
 
 // preview describes a line's effect for the operator. It looks at files, and runs nothing.
-func (s *Server) preview(ctx context.Context, verdict judge.Verdict, dir string) string {
+func preview(ctx context.Context, protected *protect.Set, verdict judge.Verdict, dir string) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "In %s\n", text.Visible(dir))
 	for i, stage := range verdict.Stages {
@@ -55,7 +56,7 @@ func (s *Server) preview(ctx context.Context, verdict judge.Verdict, dir string)
 				verb = "creates"
 			}
 			if n < maxPathsShown {
-				fmt.Fprintf(&out, "   %s %s%s\n%s", verb, text.Visible(use.Path), count.describe(), s.contentDiff(use))
+				fmt.Fprintf(&out, "   %s %s%s\n%s", verb, text.Visible(use.Path), count.describe(), contentDiff(protected, use))
 			}
 		}
 		if hidden := len(stage.Paths) - maxPathsShown; hidden > 0 {
@@ -135,8 +136,8 @@ func countFiles(ctx context.Context, use judge.Use) (t fileCount) {
 }
 
 // contentDiff shows how a file would change, if the line gives its new content literally.
-func (s *Server) contentDiff(use judge.Use) string {
-	if _, closed := s.options.Protected.Find(use.Path); use.Content == nil || closed {
+func contentDiff(protected *protect.Set, use judge.Use) string {
+	if _, closed := protected.Find(use.Path); use.Content == nil || closed {
 		return ""
 	}
 	var before []byte

@@ -50,7 +50,7 @@ func TestAGeneratedReadChangesAndLeaksNothing(t *testing.T) {
 	}
 	for reads := 0; reads < wanted; {
 		line := generate(random)
-		if verdict := f.Check(line, ""); verdict.Category != "read" || len(verdict.Needs) > 0 {
+		if verdict := f.check(line); verdict.Category != "read" || len(verdict.Needs) > 0 {
 			continue
 		}
 		reads++
@@ -71,7 +71,7 @@ func FuzzJudge(f *testing.F) {
 	}
 	tree := newFixture(f, false)
 	f.Fuzz(func(t *testing.T, line string) {
-		verdict := tree.Check(line, "")
+		verdict := tree.check(line)
 		if (verdict.Category == "refused") != (verdict.Refusal != "") || len(verdict.Reasons) == 0 {
 			t.Errorf("got %+v", verdict)
 		}
@@ -91,8 +91,8 @@ func BenchmarkCat(b *testing.B) {
 			f := newFixture(b, confine)
 			path, err := exec.LookPath("cat")
 			f.must(err)
-			env := environment(f.options)
-			call := local.Call{Session: "one", Tool: "execute_read_command", Arguments: []byte(`{"command":"cat README.md"}`)}
+			env := f.policy.Shell.Environ
+			call := f.request("execute_read_command", object{"command": "cat README.md"})
 			var bare, ours []time.Duration
 			for b.Loop() {
 				begin := time.Now()
@@ -100,7 +100,7 @@ func BenchmarkCat(b *testing.B) {
 				cmd.Dir, cmd.Env = f.ws, env
 				_, err := cmd.Output()
 				middle := time.Now()
-				plan, _ := f.Judge(call)
+				plan, _ := f.Prepare(call)
 				result, _ := plan.Run(context.Background(), local.Permit{})
 				bare, ours = append(bare, middle.Sub(begin)), append(ours, time.Since(middle))
 				if err != nil || !strings.Contains(string(result), "TODO docs") {
@@ -133,6 +133,6 @@ func BenchmarkVerdict(b *testing.B) {
 	f := newFixture(b, true)
 	lines := cases(b, "read")
 	for i := 0; b.Loop(); i++ {
-		f.Check(lines[i%len(lines)], "")
+		f.check(lines[i%len(lines)])
 	}
 }

@@ -9,13 +9,13 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
-func (s *Server) whitelist() []string {
-	return append([]string{}, s.options.Config.Security.WhitelistedDirectories...)
+func whitelist(r request) []string {
+	return append([]string{}, r.Policy.Security.WhitelistedDirectories...)
 }
 
 func (s *Server) directories(r request) object {
 	approved, writable := []string{}, []string{}
-	for _, grant := range r.Granted {
+	for _, grant := range r.Rights() {
 		if grant.Kind == approvals.WriteDir {
 			writable = append(writable, grant.Subject)
 		}
@@ -23,17 +23,19 @@ func (s *Server) directories(r request) object {
 			approved = append(approved, grant.Subject)
 		}
 	}
-	return object{"whitelisted_directories": s.whitelist(), "session_approved_directories": approved,
-		"session_writable_directories": writable, "working_directory": s.directory}
+	return object{"whitelisted_directories": whitelist(r), "session_approved_directories": approved,
+		"session_writable_directories": writable, "working_directory": s.Directory(r.Policy)}
 }
 
-func (s *Server) commands(request) object {
-	return object{"read_commands": s.judge.Listed(programs.Reading), "write_commands": s.judge.Listed(programs.Writing),
-		"system_commands": s.judge.Listed(programs.System), "blocked_commands": s.judge.Blocked()}
+func (s *Server) commands(r request) object {
+	rules := r.Policy.Shell
+	return object{"read_commands": rules.Listed(programs.Reading), "write_commands": rules.Listed(programs.Writing),
+		"system_commands": rules.Listed(programs.System), "blocked_commands": rules.Blocked()}
 }
 
-func (s *Server) separators() object {
-	return object{"pipe": s.judge.Allows("|"), "semicolon": s.judge.Allows(";"), "ampersand": s.judge.Allows("&")}
+func separators(r request) object {
+	rules := r.Policy.Shell
+	return object{"pipe": rules.Allows("|"), "semicolon": rules.Allows(";"), "ampersand": rules.Allows("&")}
 }
 
 func (s *Server) help(r request) object {
@@ -41,12 +43,13 @@ func (s *Server) help(r request) object {
 		return object{"command": command, "description": description}
 	}
 	unlisted := "Any other program waits for the operator, who can grant it by program and subcommand."
-	if s.options.Config.Security.DenyUnlisted {
+	if r.Policy.Security.DenyUnlisted {
 		unlisted = "Any other program is refused."
 	}
 	return object{
-		"capabilities": object{"supported_commands": s.commands(r), "command_chaining": s.separators(),
-			"syntax": "bash: pipes, &&, ||, ;, &, redirections, here-documents, globs, braces, variables, $(…), <(…), loops and functions. There is no input and no terminal."},
+		"capabilities": object{"supported_commands": s.commands(r), "command_chaining": separators(r),
+			"syntax": "bash: pipes, &&, ||, ;, &, redirections, here-documents, globs, braces, variables, $(…), <(…), " +
+				"loops and functions. There is no input and no terminal."},
 		"examples": []object{
 			example("grep -rn TODO src | head -20", "Search, and keep the output short."),
 			example("sed -n '40,80p' main.go", "Read part of a file."),
@@ -71,20 +74,25 @@ func (s *Server) help(r request) object {
 	}
 }
 
-func (s *Server) configuration(request) object {
-	identity, security := s.options.Config.Identity, s.options.Config.Security
-	confined, words := s.Confinement()
-	count := func(list programs.Category) int { return len(s.judge.Listed(list)) }
+func (s *Server) configuration(r request) object {
+	rules := r.Policy.Shell
+	identity := r.Policy.Identity
+	security := r.Policy.Security
+	count := func(list programs.Category) int { return len(rules.Listed(list)) }
 	return object{
-		"server": object{"name": cmp.Or(identity.Name, config.ShellServer), "version": identity.Version, "description": identity.Description},
-		"security": object{"session_timeout": int(security.SessionTimeout.Seconds()), "command_timeout": security.CommandTimeout.Seconds(),
+		"server": object{"name": cmp.Or(identity.Name, config.ShellServer), "version": identity.Version,
+			"description": identity.Description},
+		"security": object{"session_timeout": int(security.SessionTimeout.Seconds()),
+			"command_timeout": security.CommandTimeout.Seconds(),
 			"max_output_size": security.MaxOutput, "require_session_id": security.RequireSessionID, "allow_user_confirmation": true,
-			"allow_command_separators": security.AllowSeparators, "whitelisted_directories": s.whitelist(), "directory_mode": security.DirectoryMode,
-			"auto_approve_directories_in_desktop_mode": security.DirectoryMode == config.DirectoriesAuto, "confined": confined, "confinement": words},
+			"allow_command_separators": security.AllowSeparators,
+			"whitelisted_directories":  whitelist(r), "directory_mode": security.DirectoryMode,
+			"auto_approve_directories_in_desktop_mode": security.DirectoryMode == config.DirectoriesAuto,
+			"confined": rules.Confined, "confinement": rules.Confinement},
 		"output": object{"max_size": security.MaxOutput, "format": "text"},
-		"commands": object{"read_count": count(programs.Reading), "write_count": count(programs.Writing), "system_count": count(programs.System),
-			"blocked_count": len(s.judge.Blocked())},
-		"separator_support":      s.separators(),
-		"directory_whitelisting": object{"enabled": true, "whitelisted_directories": s.whitelist(), "mode": security.DirectoryMode},
+		"commands": object{"read_count": count(programs.Reading), "write_count": count(programs.Writing),
+			"system_count": count(programs.System), "blocked_count": len(rules.Blocked())},
+		"separator_support":      separators(r),
+		"directory_whitelisting": object{"enabled": true, "whitelisted_directories": whitelist(r), "mode": security.DirectoryMode},
 	}
 }

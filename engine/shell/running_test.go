@@ -25,7 +25,7 @@ func TestChildrenGetLittle(t *testing.T) {
 
 func TestEndlessLinesEnd(t *testing.T) {
 	skipIfShort(t, "it fills the real limits, which are many megabytes")
-	f := newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.MaxOutput = 1001 })
+	f := newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Security.MaxOutput = 1001 })
 	for line, want := range map[string]string{
 		"yes é":                         "output limit",
 		"cat /dev/zero >&2":             "output limit",
@@ -72,7 +72,7 @@ func TestTheReadToolNamesAnUnknownOption(t *testing.T) {
 
 func TestTimeLimit(t *testing.T) {
 	skipIfShort(t, "it waits for the time limit")
-	f := newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.CommandTimeout = 100 * time.Millisecond })
+	f := newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Security.CommandTimeout = 100 * time.Millisecond })
 	for _, line := range []string{
 		"sleep 99 | cat",
 		"while :; do :; done",
@@ -175,5 +175,24 @@ func TestRunsLeaveNothing(t *testing.T) {
 	f.Close()
 	if isDirectory(f.scratch) {
 		t.Error("the scratch directory outlived Close")
+	}
+}
+
+func TestAJobOutlivesAChangeOfPolicy(t *testing.T) {
+	f := newFixture(t, true)
+	f.approveAll = true
+	started := f.call("execute_command", object{"command": `echo kept > "$TMPDIR/note"; sleep 100 &`})
+	stricter := *f.policy.Config
+	stricter.Security.WhitelistedDirectories = nil
+	f.policy = f.policy.Next(&stricter)
+
+	if r := f.call("get_job_output", object{"job_id": started.JobID}); !r.Running {
+		t.Errorf("the job did not go on: %+v", r)
+	}
+	if r := f.read(`cat "$TMPDIR/note"`); r.Output != "kept\n" {
+		t.Errorf("the temporary file is gone: %+v", r)
+	}
+	if r := f.read("cat @ROOT@/ws/README.md"); len(r.asked) == 0 {
+		t.Error("a new call was judged by the old policy")
 	}
 }

@@ -1,6 +1,6 @@
 // Package shell is the built-in server that runs command lines for assistants.
 //
-// Start with [New]. A line is parsed and judged (package judge, from the tables
+// Start with [New]. A line is parsed and judged by the call's policy (package judge, from the tables
 // of package programs), then run by an embedded interpreter (package run) whose
 // children the kernel confines (package confine).
 package shell
@@ -15,14 +15,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
-	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/policy"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/confine"
 	"mcpconsole/engine/shell/judge"
@@ -30,27 +29,17 @@ import (
 
 // Options configure a Server.
 type Options struct {
-	Config *config.Config
-	// Directory is where the console was started.
-	Directory string
-	UserHome  string
-	// Environ is the host's environment. Commands get only a few variables of it.
-	Environ   []string
-	Protected *protect.Set
+	// TempDir is the host's TMPDIR, if it has one.
+	TempDir string
 	// Log, if set, takes a line for the shell's pane.
 	Log func(line string)
 }
 
-// A Verdict says what a line would do.
-type Verdict = judge.Verdict
-
-// A Server implements [local.Server].
+// A Server implements [local.Server]. It keeps jobs and temporary files, and takes its policy with each call,
+// so a reload of the configuration disturbs neither.
 type Server struct {
-	options     Options
-	judge       *judge.Judge
-	pool        *confine.Pool // nil when confinement is off
-	confinement string
-	directory   string
+	options Options
+	pool    confine.Pool
 	// scratch is made at the first run. It holds each session's TMPDIR, and an empty directory to start in.
 	scratch string
 
@@ -59,48 +48,45 @@ type Server struct {
 	closed bool
 }
 
+var _ local.Server = (*Server)(nil)
+
 // New makes a server. It starts nothing and writes nothing.
 func New(options Options) *Server {
-	if options.Protected == nil {
-		options.Protected = protect.New(protect.Options{UserHome: options.UserHome})
+	if !filepath.IsAbs(options.TempDir) {
+		options.TempDir = os.TempDir()
 	}
-	s := &Server{options: options, confinement: "confine = false"}
-	confined := options.Config.Security.Confine
-	if confined {
-		confined, s.confinement = confine.Status()
+	name := "mcpconsole-shell-" + strings.ToLower(rand.Text()[:12])
+	return &Server{options: options, scratch: filepath.Join(protect.Resolve(options.TempDir), name)}
+}
+
+// Start implements [local.Server]. The shell is always ready.
+func (*Server) Start(context.Context) error { return nil }
+
+// PIDs implements [local.Server]. The shell runs in the host's own process.
+func (*Server) PIDs() []int { return nil }
+
+// Info lists the tools.
+func (s *Server) Info(p *policy.Policy) local.Info {
+	info := local.Info{Name: cmp.Or(p.Identity.Name, config.ShellServer), Version: p.Identity.Version, Tools: definitions(p)}
+	for _, dir := range p.Shell.Whitelist() {
+		if place, closed := p.Protected.Find(dir); closed && place.Console {
+			problem := fmt.Sprintf("the whitelisted directory %s lies in the console's own %s, so it stays closed", dir, place.Path)
+			info.Problems = append(info.Problems, problem)
+		}
 	}
-	if confined {
-		s.pool = &confine.Pool{}
-	}
-	s.judge = judge.New(judge.Options{Security: options.Config.Security, Commands: options.Config.Commands, Home: options.UserHome,
-		Protected: options.Protected, Environ: environment(options), Confined: confined})
-	temporary := lookup(options.Environ, "TMPDIR")
-	if !filepath.IsAbs(temporary) {
-		temporary = os.TempDir()
-	}
-	s.scratch = filepath.Join(protect.Resolve(temporary), "mcpconsole-shell-"+strings.ToLower(rand.Text()[:12]))
-	s.directory = s.startingDirectory()
-	return s
+	return info
+}
+
+// Directory is where a line starts unless its call names another.
+func (s *Server) Directory(p *policy.Policy) string {
+	return cmp.Or(p.Shell.Directory, s.emptyDirectory())
 }
 
 func (s *Server) emptyDirectory() string { return filepath.Join(s.scratch, "empty") }
 
-func (s *Server) startingDirectory() string {
-	whitelist := s.judge.Whitelist()
-	candidates := whitelist
-	if filepath.IsAbs(s.options.Directory) {
-		own := protect.Resolve(s.options.Directory)
-		if s.options.Config.Security.DirectoryMode == config.DirectoriesAuto ||
-			slices.ContainsFunc(whitelist, func(dir string) bool { return approvals.Within(dir, own) }) {
-			candidates = slices.Concat([]string{own}, whitelist)
-		}
-	}
-	for _, dir := range candidates {
-		if _, closed := s.options.Protected.Find(dir); !closed && isDirectory(dir) {
-			return dir
-		}
-	}
-	return s.emptyDirectory()
+func (s *Server) temporaryDirectory(session string) string {
+	digest := sha256.Sum256([]byte(session))
+	return filepath.Join(s.scratch, hex.EncodeToString(digest[:6]))
 }
 
 func isDirectory(path string) bool {
@@ -108,45 +94,24 @@ func isDirectory(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// Directory is where a line starts unless its call names another.
-func (s *Server) Directory() string { return s.directory }
-
-// Confinement reports whether the kernel confines commands, and in words how, or why not.
-func (s *Server) Confinement() (on bool, words string) { return s.pool != nil, s.confinement }
-
-// Check judges a line as for a session with no grants, and runs nothing. An empty cwd is [Server.Directory].
-func (s *Server) Check(line, cwd string) Verdict {
-	return s.judge.Line(line, s.setting("", cwd, nil)).Verdict
+// Check judges a line as [Server.Prepare] would, and also returns the whole verdict. An empty cwd is [Server.Directory].
+func (s *Server) Check(call local.Call, line, cwd string) (judge.Verdict, policy.Effect) {
+	setting := s.setting(call, cwd)
+	verdict := call.Policy.Shell.Line(line, setting).Verdict
+	return verdict, call.Policy.Shell.EffectOf(line, setting.Dir, verdict)
 }
 
-func (s *Server) setting(session, cwd string, granted []approvals.Need) judge.Call {
-	call := judge.Call{Dir: s.resolve(cwd), Scratch: []string{s.temporaryDirectory(session)}, Granted: granted}
-	if s.directory == s.emptyDirectory() {
-		call.Scratch = append(call.Scratch, s.directory)
+func (s *Server) setting(call local.Call, cwd string) judge.Call {
+	setting := judge.Call{Dir: s.resolve(call.Policy, cwd), Scratch: []string{s.temporaryDirectory(call.Session)}, Granted: call.Rights()}
+	if call.Policy.Shell.Directory == "" {
+		setting.Scratch = append(setting.Scratch, s.emptyDirectory())
 	}
-	return call
-}
-
-func (s *Server) temporaryDirectory(session string) string {
-	digest := sha256.Sum256([]byte(session))
-	return filepath.Join(s.scratch, hex.EncodeToString(digest[:6]))
+	return setting
 }
 
 // resolve reads a directory as a model writes it.
-func (s *Server) resolve(path string) string {
-	return protect.ResolveIn(s.directory, homedir.Expand(path, s.options.UserHome))
-}
-
-// Start lists the tools.
-func (s *Server) Start(context.Context) (local.Info, error) {
-	identity := s.options.Config.Identity
-	info := local.Info{Name: cmp.Or(identity.Name, config.ShellServer), Version: identity.Version, Tools: s.definitions()}
-	for _, dir := range s.judge.Whitelist() {
-		if place, closed := s.options.Protected.Find(dir); closed && place.Console {
-			info.Problems = append(info.Problems, fmt.Sprintf("the whitelisted directory %s lies in the console's own %s, so it stays closed", dir, place.Path))
-		}
-	}
-	return info, nil
+func (s *Server) resolve(p *policy.Policy, path string) string {
+	return protect.ResolveIn(s.Directory(p), homedir.Expand(path, p.Source.UserHome))
 }
 
 // Close ends every command and job, and removes the scratch directory.
@@ -155,9 +120,7 @@ func (s *Server) Close() {
 	s.closed = true
 	s.mu.Unlock()
 	s.stopJobs(func(*job) bool { return true }, errors.New("the shell was shut down"))
-	if s.pool != nil {
-		s.pool.Close()
-	}
+	s.pool.Close()
 	os.RemoveAll(s.scratch)
 }
 
@@ -165,32 +128,4 @@ func (s *Server) log(format string, args ...any) {
 	if s.options.Log != nil {
 		s.options.Log(fmt.Sprintf(format, args...))
 	}
-}
-
-// passedOn names the host's variables that commands get. None holds a secret.
-const passedOn = `USER LOGNAME LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME TZ SSL_CERT_FILE SSL_CERT_DIR
-	XDG_CACHE_HOME GOROOT GOPATH GOCACHE GOMODCACHE GOTOOLCHAIN CARGO_HOME RUSTUP_HOME JAVA_HOME VIRTUAL_ENV
-	SystemRoot SystemDrive USERPROFILE APPDATA LOCALAPPDATA PATHEXT TEMP TMP`
-
-func environment(options Options) []string {
-	// A relative entry of PATH would let any directory supply its own ls.
-	path := slices.DeleteFunc(filepath.SplitList(cmp.Or(lookup(options.Environ, "PATH"), lookup(options.Environ, "Path"), "/usr/local/bin:/usr/bin:/bin")),
-		func(dir string) bool { return !filepath.IsAbs(dir) })
-	env := []string{"PATH=" + strings.Join(path, string(filepath.ListSeparator)), "HOME=" + options.UserHome,
-		"TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "LESSSECURE=1"}
-	for name := range strings.FieldsSeq(passedOn) {
-		if value := lookup(options.Environ, name); value != "" {
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
-}
-
-func lookup(environ []string, name string) string {
-	for _, pair := range slices.Backward(environ) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

@@ -3,7 +3,6 @@
 package shell
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -45,9 +44,7 @@ func TestResultKeys(t *testing.T) {
 			t.Errorf("%s %v: got %v", c.tool, c.arguments, r.keys)
 		}
 	}
-	info, err := f.Start(context.Background())
-	f.must(err)
-	for i, definition := range info.Tools {
+	for i, definition := range f.Info(f.policy).Tools {
 		var got struct {
 			Name        string
 			InputSchema struct{ Properties map[string]any }
@@ -73,15 +70,15 @@ func TestTheListsOfCmdLineMCPAreCovered(t *testing.T) {
 
 func TestTheHelpsExamplesAreAccepted(t *testing.T) {
 	f := newFixture(t, true)
-	for _, example := range f.help(request{})["examples"].([]object) {
-		if verdict := f.Check(example["command"].(string), ""); verdict.Refusal != "" {
+	for _, example := range f.help(request{Call: f.request("get_command_help", nil)})["examples"].([]object) {
+		if verdict := f.check(example["command"].(string)); verdict.Refusal != "" {
 			t.Errorf("%v: %s", example, verdict.Refusal)
 		}
 	}
 }
 
 func TestRequiredSessionID(t *testing.T) {
-	f := newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.RequireSessionID = true })
+	f := newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Security.RequireSessionID = true })
 	if r := f.read("ls"); !strings.Contains(r.Error, "session_id") {
 		t.Errorf("got %v", r.keys)
 	}
@@ -92,7 +89,7 @@ func TestRequiredSessionID(t *testing.T) {
 
 // The examples of cmd-line-mcp's manual, in its order.
 func TestManualOfCmdLineMCP(t *testing.T) {
-	f := newFixture(t, true, func(f *fixture, o *Options) {
+	f := newFixture(t, true, func(f *fixture, o *setup) {
 		f.write("home/Documents/a.txt", "")
 		o.Config.Security.WhitelistedDirectories = []string{f.ws, f.home}
 	})
@@ -155,7 +152,7 @@ func TestConfigurationsOfCmdLineMCP(t *testing.T) {
 		"CMD_LINE_MCP_SECURITY_AUTO_APPROVE_DIRECTORIES_IN_DESKTOP_MODE=true": {"ls ~": "read", "rm ~/x": "write = write"},
 		"CMD_LINE_MCP_SECURITY_ALLOW_COMMAND_SEPARATORS=false":                {"ls | grep x": "refused"},
 	} {
-		newFixture(t, true, func(f *fixture, o *Options) {
+		newFixture(t, true, func(f *fixture, o *setup) {
 			f.write("config.json", file)
 			f.write(".env", setting)
 			var err error

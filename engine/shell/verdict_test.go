@@ -16,7 +16,7 @@ import (
 
 // needsOf writes a verdict as its category and its needs, without the tree's root.
 func (f *fixture) needsOf(line string) string {
-	verdict := f.Check(f.expand(line), "")
+	verdict := f.check(f.expand(line))
 	words := []string{string(verdict.Category)}
 	for _, need := range verdict.Needs {
 		switch need.Kind {
@@ -35,7 +35,7 @@ func (f *fixture) expect(verdicts map[string]string) {
 	f.Helper()
 	for line, want := range verdicts {
 		if got := strings.TrimPrefix(f.needsOf(line), " = "); got != want {
-			f.Errorf("%s: got %q, want %q (%v)", line, got, want, f.Check(f.expand(line), "").Reasons)
+			f.Errorf("%s: got %q, want %q (%v)", line, got, want, f.check(f.expand(line)).Reasons)
 		}
 	}
 }
@@ -92,7 +92,7 @@ func TestNeeds(t *testing.T) {
 
 // None of these lines is run.
 func TestAlwaysRefused(t *testing.T) {
-	f := newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.DirectoryMode = config.DirectoriesAuto })
+	f := newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Security.DirectoryMode = config.DirectoriesAuto })
 	f.must(os.Symlink("/bin/sh", f.ws+"/innocent"))
 	for line := range strings.Lines(`sudo ls
 		/usr/bin/sudo ls
@@ -164,7 +164,7 @@ func TestAlwaysRefused(t *testing.T) {
 		cat /proc/net/../environ
 		ls 'unclosed
 		echo {1..99999}`) {
-		if verdict := f.Check(strings.TrimSpace(line), ""); verdict.Category != "refused" || verdict.Refusal == "" || verdict.Needs != nil {
+		if verdict := f.check(strings.TrimSpace(line)); verdict.Category != "refused" || verdict.Refusal == "" || verdict.Needs != nil {
 			t.Errorf("%s: got %+v", strings.TrimSpace(line), verdict)
 		}
 	}
@@ -186,14 +186,14 @@ func TestHugeLinesAreRefusedOrJudged(t *testing.T) {
 		"replacement":  {"x=" + strings.Repeat("a", 4000) + "; echo ${x//?/${x//?/$x}}", ""},
 		"document":     {"cat > f <<EOF\n" + strings.Repeat("a line\n", 140_000) + "EOF", ""},
 	} {
-		if got := f.Check(c.line, "").Refusal; !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := f.check(c.line).Refusal; !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: got %.200q, want %q", name, got, c.want)
 		}
 	}
 }
 
 func TestAProgramsInstallationIsOffered(t *testing.T) {
-	newFixture(t, true, func(f *fixture, o *Options) {
+	newFixture(t, true, func(f *fixture, o *setup) {
 		for _, program := range []string{"home/.rbenv/shims/ruby", "sdk/bin/zig", "home/bin/own"} {
 			f.write(program, "#!/bin/sh\n")
 		}
@@ -214,25 +214,25 @@ func TestALaterOptionCanUndoAnEarlierOne(t *testing.T) {
 		"xz -l -d a.xz":   "write",
 		"bzip2 -td a.bz2": "write",
 	} {
-		if got := f.Check(line, "").Category; string(got) != want {
+		if got := f.check(line).Category; string(got) != want {
 			t.Errorf("%s: got %s, want %s", line, got, want)
 		}
 	}
 }
 
 func TestSeparators(t *testing.T) {
-	newFixture(t, true, func(_ *fixture, o *Options) { o.Config.Security.AllowSeparators = false }).expect(map[string]string{
+	newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Security.AllowSeparators = false }).expect(map[string]string{
 		"ls | wc": "refused", "ls; ls": "refused", "ls\nls": "refused", "ls && ls": "refused", "ls || ls": "refused", "ls &": "refused",
 		"echo $(ls; ls)": "refused", "(ls; ls)": "refused",
 		`grep 'a|b;c&&d' "R&D/plan.txt" 2>&1`: "read", `find . -name x -exec cat {} \;`: "read", "ls;": "read",
 	})
-	newFixture(t, true, func(_ *fixture, o *Options) {
+	newFixture(t, true, func(_ *fixture, o *setup) {
 		o.Config.Commands.DangerousPatterns = []string{`\|`, `(\w+) \1$`}
 	}).expect(map[string]string{"ls | wc": "refused", "ls; ls -l": "read", "grep 'a|b' x": "read", "ls src src": "refused"})
 }
 
 func TestCommandLists(t *testing.T) {
-	newFixture(t, false, func(_ *fixture, o *Options) {
+	newFixture(t, false, func(_ *fixture, o *setup) {
 		o.Config.Commands = config.Commands{
 			Read:    config.CommandList{Programs: []string{"awk", "rm", "ps", "curl", "yq", "go vet"}},
 			Write:   config.CommandList{Programs: []string{"echo", "make", "stat"}},
@@ -247,7 +247,7 @@ func TestCommandLists(t *testing.T) {
 		"make":                       "write = write", "stat x": "write = write", "kubectl get pods": "system, network = system",
 		"npm test": "refused", "pip3 list": "refused", "ls | xargs wc": "refused",
 	})
-	newFixture(t, false, func(_ *fixture, o *Options) {
+	newFixture(t, false, func(_ *fixture, o *setup) {
 		o.Config.Security.DenyUnlisted = true
 		o.Config.Commands.Read = config.CommandList{Programs: []string{"ls", "cat", "grep"}, Replaces: true}
 	}).expect(map[string]string{
@@ -262,7 +262,7 @@ func TestCommandLists(t *testing.T) {
 func TestDirectoryModes(t *testing.T) {
 	bothWays(t, func(t *testing.T, confine bool) {
 		mode := func(mode config.DirectoryMode) *fixture {
-			f := newFixture(t, confine, func(_ *fixture, o *Options) { o.Config.Security.DirectoryMode = mode })
+			f := newFixture(t, confine, func(_ *fixture, o *setup) { o.Config.Security.DirectoryMode = mode })
 			f.write("home/.ssh/id", "OUTSIDE_KEY")
 			return f
 		}
@@ -300,15 +300,15 @@ func TestDirectoryModes(t *testing.T) {
 
 func TestStartingDirectory(t *testing.T) {
 	whitelisting := func(dirs ...string) *fixture {
-		return newFixture(t, true, func(f *fixture, o *Options) {
+		return newFixture(t, true, func(f *fixture, o *setup) {
 			o.Config.Security.WhitelistedDirectories = nil
 			for _, dir := range dirs {
 				o.Config.Security.WhitelistedDirectories = append(o.Config.Security.WhitelistedDirectories, f.root+"/"+dir)
 			}
 		})
 	}
-	if f := whitelisting("gone", "out*"); f.read("ls m*").Output != "marker.txt\n" || f.Directory() != f.root+"/outside" {
-		t.Errorf("started in %s", f.Directory())
+	if f := whitelisting("gone", "out*"); f.read("ls m*").Output != "marker.txt\n" || f.Directory(f.policy) != f.root+"/outside" {
+		t.Errorf("started in %s", f.Directory(f.policy))
 	}
 	if r := whitelisting().read("ls -A"); !r.Success || r.Output != "" {
 		t.Errorf("with no whitelist: %v", r.keys)
@@ -323,7 +323,7 @@ func TestStartingDirectory(t *testing.T) {
 
 func TestVerdictAsJSON(t *testing.T) {
 	f := newFixture(t, true)
-	got, err := json.Marshal(f.Check("sort names.txt > out", ""))
+	got, err := json.Marshal(f.check("sort names.txt > out"))
 	f.must(err)
 	for _, want := range []string{
 		`"category":"write"`,

@@ -72,7 +72,9 @@ func (f *File[T]) Load() (value T, err error) {
 	case saved.Version != version:
 		return value, fmt.Errorf("%s has no format version; repair it or remove it", f.Path)
 	}
-	f.read, f.value, f.seen = info, saved.Data, now
+	f.read = info
+	f.value = saved.Data
+	f.seen = now
 	return saved.Data, nil
 }
 
@@ -103,11 +105,15 @@ func (f *File[T]) Update(change func(T) (T, error)) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.read = nil
-	return text.WriteFile(f.Path, append(data, '\n'))
+	if err := text.WriteFile(f.Path, append(data, '\n')); err != nil {
+		return err
+	}
+	// Readers notice a change by the file's time, and the file system's own clock is too coarse to tell two quick changes apart.
+	return os.Chtimes(f.Path, time.Time{}, time.Now())
 }
 
 // lock keeps other updates out of the directory that holds path. The store's own file cannot carry the lock, since a save replaces it.
-func lock(path string) (unlock func() error, err error) {
+func lock(path string) (unlock func(), err error) {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -118,5 +124,5 @@ func lock(path string) (unlock func() error, err error) {
 	if _, err := file.TryLockContext(ctx, time.Millisecond); err != nil {
 		return nil, fmt.Errorf("cannot lock %s to change it: %w", path, err)
 	}
-	return file.Close, nil
+	return func() { file.Close() }, nil
 }

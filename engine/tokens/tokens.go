@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -118,8 +117,6 @@ func (s *Store) update(change func([]entry) ([]entry, error)) error {
 	if err := s.file.Update(change); err != nil {
 		return err
 	}
-	// Readers notice a change by the file's time, and the file system's own clock is too coarse to tell two quick changes apart.
-	err := os.Chtimes(s.file.Path, time.Time{}, time.Now())
 	time.Sleep(cacheLifetime)
-	return err
+	return nil
 }

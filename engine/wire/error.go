@@ -52,3 +52,8 @@ func Failure(id []byte, err error) Frame {
 func ToolError(message string) Object {
 	return Fields{"isError": true, "content": []Fields{{"type": "text", "text": message}}}.Object()
 }
+
+// NotFound is the error for a resource that no server has.
+func NotFound(uri string) error {
+	return &Error{Code: CodeLegacyNotFound, Message: "no server has this resource", Data: Fields{"uri": uri}}
+}

@@ -34,6 +34,9 @@ type Frame struct {
 // IsReply reports whether the frame answers a request.
 func (f *Frame) IsReply() bool { return f.Method == "" }
 
+// Failed reports whether a reply is an error, of the protocol or of a tool.
+func (f *Frame) Failed() bool { return f.Error != nil || f.Body.True("isError") }
+
 // Parse checks a server's frame. On an error the frame still has the id, if one can be found.
 func Parse(raw []byte) (Frame, error) { return parse(raw, false) }
 

@@ -1,0 +1,125 @@
+package approvals
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Decide answers a request, and then the others that the answer covers. The first answer wins.
+// An approval that cannot be saved or recorded becomes a denial, and the error says why.
+func (q *Queue) Decide(id string, decision Decision) error {
+	p, err := q.reserve(id, decision)
+	if err != nil {
+		return err
+	}
+	if decision.Allow {
+		err = q.approve(p, decision)
+	}
+	if err != nil {
+		err = fmt.Errorf("the approval could not be recorded, so the call does not run: %w", err)
+		decision = Decision{By: ByFault, Reason: err.Error()}
+	}
+	if !decision.Allow {
+		_ = p.Record(p.Request, decision) // The answer is no whether or not this works.
+	}
+	for _, w := range q.settle(p, decision) {
+		if w.answered != nil {
+			w.answered()
+		}
+	}
+	q.changed()
+	if decision.Allow {
+		q.approveNextCovered()
+	}
+	return err
+}
+
+// reserve makes decision the one answer to a request.
+func (q *Queue) reserve(id string, decision Decision) (*prompt, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	p, err := q.find(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Request.accepts(decision); err != nil {
+		return nil, err
+	}
+	p.deciding = true
+	p.expiry.Stop()
+	return p, nil
+}
+
+func (r Request) accepts(decision Decision) error {
+	switch {
+	case !decision.Allow:
+		return nil
+	case decision.Scope != Once && decision.Scope != Session && decision.Scope != Always:
+		return fmt.Errorf("the scope must be once, session or always, not %q", decision.Scope)
+	case decision.Unconfined && (!r.OffersUnconfined || decision.Scope != Once):
+		return errors.New("an unconfined run can be allowed only once, and only where the prompt offers it")
+	}
+	return nil
+}
+
+// approve saves the grants before it records the approval, because a grant can be taken back and a record cannot.
+func (q *Queue) approve(p *prompt, decision Decision) error {
+	added, err := q.grants.add(p.Request.Session, p.Request.Needs, decision.Scope)
+	if err != nil {
+		return err
+	}
+	err = p.Record(p.Request, decision)
+	if err == nil {
+		return nil
+	}
+	for _, grant := range added {
+		_, failure := q.grants.Revoke(grant.ID)
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// settle takes a prompt off the queue, gives its callers the answer, and returns them.
+func (q *Queue) settle(p *prompt, decision Decision) []*waiter {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.prompts = slices.DeleteFunc(q.prompts, func(other *prompt) bool { return other == p })
+	answer := Answer{Decision: decision, Request: p.Request.ID}
+	for at, w := range p.waiters {
+		// An older caller may have given up in silence, and its call must not run as well as its repeat.
+		if decision.Allow && at < len(p.waiters)-1 {
+			w.result <- result{err: ErrTaken}
+		} else {
+			w.result <- result{answer: answer}
+		}
+	}
+	if len(p.waiters) == 0 {
+		q.keepForRepeat(p, answer)
+	}
+	return p.waiters
+}
+
+// keepForRepeat keeps an answer that no caller waited for, until the call is repeated.
+func (q *Queue) keepForRepeat(p *prompt, answer Answer) {
+	session := p.Request.Session
+	expires := time.Now().Add(p.Expire)
+	denials, open := q.denials[session]
+	switch {
+	case answer.Allow:
+		q.grants.GrantOnce(session, Pass{Key: p.Key, Needs: p.Request.Needs, Answer: answer, Words: "repeat " + p.Summary, Expires: expires})
+	case open && answer.By != ByExpiry && answer.By != ByCancellation:
+		q.denials[session] = append(denials, denial{answer, p.Key, expires})
+	}
+}
+
+// approveNextCovered answers the oldest request that lasting grants now cover. Decide then looks for another.
+func (q *Queue) approveNextCovered() {
+	for _, request := range q.Pending() {
+		if Uncovered(request.Needs, q.grants.Held(request.Session)) == nil {
+			_ = q.Decide(request.ID, Decision{Allow: true, Scope: Session, By: ByGrant}) // Its callers hear of a failure.
+			return
+		}
+	}
+}

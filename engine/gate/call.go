@@ -1,0 +1,209 @@
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/record"
+)
+
+// How much of a call the audit keeps. A call that needed a decision is worth more room than a read.
+const (
+	maxReadArguments    = 4 << 10
+	maxDecidedArguments = 64 << 10
+	maxResult           = 1 << 10
+)
+
+// A Caller is whoever waits for a call. Its methods do not block, except for Elicit.
+type Caller interface {
+	// KeepWaiting gives the caller signs of life at this interval, until stop is called.
+	KeepWaiting(interval time.Duration) (stop func())
+	// Prompted is told when the call begins to wait for a person's answer, and when that wait is over.
+	Prompted(waiting bool)
+	// CanElicit reports whether the caller can put a question to its own user, and Elicit does so.
+	CanElicit() bool
+	Elicit(ctx context.Context, question string) (yes bool)
+}
+
+// A Call is one action of a session, from its arrival to its record. It is safe for concurrent use.
+type Call struct {
+	gate      *Gate
+	session   *Session
+	caller    Caller
+	arguments []byte
+
+	mu     sync.Mutex
+	record record.Call
+	// name is what record.Tool is a masked and bounded copy of.
+	name      string
+	finished  bool
+	alerts    []record.Alert
+	decisions []record.Decision
+}
+
+// Begin starts a call. Arrival has its id, time, client, method and size, and arguments is the JSON
+// text that is scanned, shown and recorded. [Call.Finish] or [Call.Discard] must follow, once.
+func (s *Session) Begin(arrival record.Call, arguments []byte, caller Caller) *Call {
+	arrival.Session = s.id
+	arrival.Outcome = record.Running
+	s.callBegan(arrival.Time)
+	return &Call{gate: s.gate, session: s, caller: caller, arguments: arguments, record: arrival}
+}
+
+// Discard ends, with no record, a call that was never accepted.
+func (c *Call) Discard() { c.session.callEnded(time.Now()) }
+
+// Session is the one that made the call.
+func (c *Call) Session() *Session { return c.session }
+
+// Arguments are those that the call began with.
+func (c *Call) Arguments() []byte { return c.arguments }
+
+// Describe notes which server the call is for, and the name of its tool, prompt or resource.
+func (c *Call) Describe(server, name string) {
+	label := c.gate.options.Policy().Label(name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.name = name
+	c.record.Server = server
+	c.record.Tool = label
+}
+
+// SetVerdict notes how the call was judged.
+func (c *Call) SetVerdict(verdict record.Verdict) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.record.Verdict = verdict
+}
+
+// key is the same for identical calls.
+func (c *Call) key() string {
+	c.mu.Lock()
+	target := fmt.Sprintf("%q %q %q ", c.record.Server, c.record.Method, c.name)
+	c.mu.Unlock()
+	sum := sha256.New()
+	sum.Write([]byte(target))
+	sum.Write(catalog.Canonical(c.arguments))
+	return string(sum.Sum(nil))
+}
+
+func (c *Call) snapshot() record.Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.record
+}
+
+// Server is the one that the call is for, or empty until that is known.
+func (c *Call) Server() string { return c.snapshot().Server }
+
+// Waiting reports whether the call waits for the operator.
+func (c *Call) Waiting() bool { return c.snapshot().Outcome == record.Waiting }
+
+// Record is the call as it stands.
+func (c *Call) Record() record.Call {
+	shown := c.snapshot()
+	if shown.Arguments == "" {
+		shown.Arguments = c.gate.options.Policy().Scanner.Preview(c.arguments, maxReadArguments)
+	}
+	return shown
+}
+
+// History returns the decisions on the call and the alerts that it has raised, so far.
+func (c *Call) History() ([]record.Decision, []record.Alert) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.decisions), slices.Clone(c.alerts)
+}
+
+func (c *Call) setOutcome(outcome record.Outcome) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.finished {
+		c.record.Outcome = outcome
+	}
+	c.gate.options.Changes.Soon()
+}
+
+// Finish records how the call ended, and returns that record. Result is JSON text, or nil if there was no reply.
+func (c *Call) Finish(outcome record.Outcome, result []byte, replySize int) record.Call {
+	now := time.Now()
+	scanner := c.gate.options.Policy().Scanner
+	c.session.callEnded(now)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.finished = true
+	c.record.Outcome = outcome
+	c.record.Duration = now.Sub(c.record.Time)
+	c.record.ReplySize = replySize
+	if c.record.Arguments == "" {
+		c.record.Arguments = scanner.Preview(c.arguments, maxReadArguments)
+	}
+	if result != nil {
+		c.record.Result = scanner.Preview(result, maxResult)
+	}
+	c.gate.options.Audit.Call(c.record)
+	return c.record
+}
+
+// recordDecision stores an answer about these needs. An approval is on disk, with its call, before it returns.
+func (c *Call) recordDecision(answer approvals.Answer, needs []approvals.Need) error {
+	p := c.gate.options.Policy()
+	decision := record.Decision{Time: time.Now(), Request: answer.Request, Session: c.session.id, Decision: answer.Decision}
+	decision.Reason = p.Mask(decision.Reason)
+	for _, need := range needs {
+		need.Subject = p.Mask(need.Subject)
+		need.Why = p.Mask(need.Why)
+		decision.Needs = append(decision.Needs, need)
+	}
+	arguments := p.Scanner.Preview(c.arguments, maxDecidedArguments)
+
+	c.mu.Lock()
+	decision.Call = c.record.ID
+	c.record.Arguments = arguments
+	if decision.Allow && !c.finished {
+		c.record.Outcome = record.Running
+	}
+	about := c.record
+	c.mu.Unlock()
+
+	outcome := "denied"
+	if decision.Allow {
+		outcome = "allowed"
+		if err := c.commit(about, decision); err != nil {
+			return &Refusal{record.Denied, "This call was denied because its record could not be written: " + err.Error()}
+		}
+	} else {
+		c.gate.options.Audit.Decision(decision)
+	}
+	if answer.Request != "" {
+		c.gate.report("request %s was %s by %s", answer.Request, outcome, decision.By)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.decisions = append(c.decisions, decision)
+	return nil
+}
+
+// commit holds no lock while the disk works, so the call may finish meanwhile. The commit
+// would then have replaced the final record with an earlier one, so the final one is written again.
+func (c *Call) commit(about record.Call, decision record.Decision) error {
+	err := c.gate.options.Audit.Commit(about, decision)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.finished && c.record != about {
+		c.gate.options.Audit.Call(c.record)
+	}
+	return err
+}
+
+func (c *Call) hasDecision(request string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc(c.decisions, func(d record.Decision) bool { return d.Request == request })
+}

@@ -1,0 +1,48 @@
+package gate
+
+import (
+	"errors"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/record"
+)
+
+// A Refusal says, in words for the model, why a call did not go ahead.
+type Refusal struct {
+	Outcome record.Outcome
+	Words   string
+}
+
+func (r *Refusal) Error() string { return r.Words }
+
+// OutcomeOf is the outcome of a call that err ended.
+func OutcomeOf(err error) record.Outcome {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Outcome
+	}
+	return record.Error
+}
+
+var (
+	errStillWaiting = &Refusal{record.Deferred, "This call is still waiting for the operator's approval in mcpconsole, and has not run. " +
+		"Repeat this call, unchanged, to keep waiting or to get the result."}
+	errPaused = &Refusal{record.Deferred, "The operator has paused this session in mcpconsole, " +
+		"so this call is still waiting and has not run. Repeat this call later."}
+	errResultStillWaiting = &Refusal{record.Withheld, "The call has run, and its result is still waiting for the operator in mcpconsole. " +
+		"Repeat this call, unchanged, to get it; it will not run again."}
+)
+
+// Denial is the refusal that tells a model of a decision against its call.
+func Denial(decision approvals.Decision) error {
+	words := "The operator denied this call"
+	switch decision.By {
+	case approvals.ByExpiry:
+		words = "This call was denied: the request expired with no answer from the operator"
+	case approvals.ByFault, approvals.ByDisconnection, approvals.ByShutdown, approvals.ByOverflow, approvals.ByCancellation:
+		words = "This call was denied by " + string(decision.By)
+	}
+	if decision.Reason != "" {
+		return &Refusal{record.Denied, words + ": " + decision.Reason}
+	}
+	return &Refusal{record.Denied, words + "."}
+}

@@ -1,0 +1,200 @@
+package mcpsession
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/mcphttp"
+	"mcpconsole/engine/policy"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/servers"
+	"mcpconsole/engine/wire"
+)
+
+// ErrMustWait is returned by a method that would have had to wait, and was told not to.
+var ErrMustWait = errors.New("the call would have to wait")
+
+// A Call is a request that has a server do something. Every one passes the gate.
+//
+// One goroutine at a time takes it through [Call.Route], [Call.Prepare], [Call.AwaitTurn] and [Call.Send].
+// Any other may end it meanwhile.
+type Call struct {
+	*Request
+	check func(mcphttp.Params) error
+	turn  *turn
+	// subscription is the one that the call adds a resource to, if that is what it does.
+	subscription *subscription
+	target       target
+	// approved is set by Send, and rounds counts how often the call has been sent again with the client's input.
+	approved Approved
+	rounds   int
+
+	// The rest is guarded by Request.mu.
+	sent   *servers.Request // nil unless sentTo owes it a reply
+	sentTo servers.Backend
+	waited float64 // the last progress that the host reported while the call waited
+	input  pendingInput
+}
+
+// start hands the call to the host, or ends it if the session can take no more.
+func (c *Call) start() error {
+	s := c.session
+	c.gated = s.gated.Begin(c.arrival, c.arguments(), c)
+	c.cleanUp = c.release
+	if server := c.expectedServer(); server != nil {
+		c.turn = s.order.join(server.Name())
+	}
+	if err := s.track(c.Request, c.to.key); err != nil {
+		c.gated.Discard()
+		c.turn.leave()
+		return err
+	}
+	s.host.Changes.Soon()
+	s.host.Perform(c)
+	return nil
+}
+
+// release lets go of all that an ended call held.
+func (c *Call) release(outcome record.Outcome) {
+	c.turn.leave()
+	c.mu.Lock()
+	sent := c.sent
+	backend := c.sentTo
+	c.mu.Unlock()
+	if sent != nil {
+		backend.Cancel(sent, "the call was "+string(outcome))
+	}
+	if sub := c.subscription; sub != nil && sub.uri != "" && outcome != record.OK {
+		c.session.unsubscribe(sub)
+	}
+}
+
+// arguments are what is scanned, shown and recorded of a call.
+func (c *Call) arguments() []byte {
+	params := c.frame.Body
+	hasMore := slices.ContainsFunc(params, func(m wire.Member) bool {
+		return string(m.Key) != "name" && string(m.Key) != "arguments" && string(m.Key) != "_meta"
+	})
+	if !c.callsTool() || hasMore {
+		return params.Without("_meta").JSON()
+	}
+	return c.toolArguments()
+}
+
+func (r *Request) toolArguments() []byte {
+	if arguments := r.frame.Body.Get("arguments"); arguments != nil && string(arguments) != "null" {
+		return arguments
+	}
+	return []byte("{}")
+}
+
+// Prepare has a routed call's backend work out what it would do under a policy, and returns the action for that
+// policy to judge. An error refuses the call, but the action is still worth judging, for a rule that denies it.
+func (c *Call) Prepare(p *policy.Policy) (action policy.Action, work local.Work, err error) {
+	action = policy.Action{Server: c.target.server().Name(), Arguments: c.gated.Arguments()}
+	if !c.callsTool() {
+		return action, work, nil
+	}
+	action.Tool = c.target.entry
+	if c.check != nil {
+		if err := c.check(action.Tool.Bindings); err != nil {
+			return action, work, err
+		}
+	}
+	arguments := c.toolArguments()
+	if !wire.IsObject(arguments) {
+		return action, work, wire.Errorf(wire.CodeInvalidParams, "arguments must be an object")
+	}
+	work, err = c.target.backend.Prepare(local.Call{
+		Policy: p, Session: c.session.ID(), Tool: action.Tool.Name, Arguments: arguments,
+		Rights: func() []approvals.Need { return p.Rights(c.session.gated.Standing()) },
+	})
+	action.Effect = work.Effect
+	if preview := work.Preview; preview != nil {
+		server := c.target.server()
+		work.Preview = func(ctx context.Context) (string, error) {
+			ctx, cancel := server.WithTimeLimit(ctx)
+			defer cancel()
+			return preview(ctx)
+		}
+	}
+	return action, work, err
+}
+
+// AwaitTurn returns once the session's earlier calls of the same server have been sent, or wait for the operator.
+func (c *Call) AwaitTurn(mayWait bool) error {
+	switch {
+	case c.turn.hasCome():
+		return nil
+	case !mayWait:
+		return ErrMustWait
+	}
+	return c.turn.await(c.ctx)
+}
+
+// Prompted implements [gate.Caller]. Later calls do not wait while a person thinks about this one.
+func (c *Call) Prompted(waiting bool) { c.turn.standAside(waiting) }
+
+// KeepWaiting implements [gate.Caller]. It sends progress, if the client asked for that.
+func (c *Call) KeepWaiting(interval time.Duration) (stop func()) {
+	stopped := false // guarded by c.mu
+	var report func()
+	report = func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if stopped || c.outcome != "" || c.to.progressToken == nil {
+			return
+		}
+		c.waited++
+		params := wire.Fields{"progress": c.waited, "message": "waiting for the operator"}.Object()
+		c.to.stream.Send(wire.Frame{Method: wire.NotifyProgress, Body: params.With(wire.MetaProgress, c.to.progressToken)}.Line())
+		time.AfterFunc(interval, report)
+	}
+	report()
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		stopped = true
+	}
+}
+
+// CanElicit implements [gate.Caller].
+func (c *Call) CanElicit() bool { return c.client.can("elicitation") }
+
+// Elicit implements [gate.Caller].
+func (c *Call) Elicit(ctx context.Context, question string) bool {
+	allow := wire.Fields{"type": "boolean", "title": "Allow this call"}
+	schema := wire.Fields{"type": "object", "properties": wire.Fields{"allow": allow}, "required": []string{"allow"}}
+	params := wire.Fields{"message": question, "requestedSchema": schema}.Object()
+	reply := c.askClient(ctx, wire.Frame{Method: "elicitation/create", Body: params})
+	return reply.Body.Text("action") == "accept" && reply.Body.Object("content").True("allow")
+}
+
+// CallByHand makes one tool call for the operator, in a session of its own, and returns its id when it has ended.
+func (ss *Sessions) CallByHand(ctx context.Context, server, tool string, arguments []byte) (record.ID, error) {
+	frame, err := wire.ToolCall(tool, arguments)
+	if err != nil {
+		return 0, err
+	}
+	s, err := ss.Open(SessionOptions{Transport: record.ViaConsole, Server: server})
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	operator := &client{info: wire.Encode(wire.Fields{"name": "operator", "version": ss.options.Version}), revision: wire.LatestLegacy}
+	s.introduce(operator)
+	c := &Call{Request: s.requestFrom(operator, Inbound{Frame: frame, Stream: discard{}}, nil)}
+	if err := c.start(); err != nil {
+		return 0, err
+	}
+	select {
+	case <-c.ctx.Done():
+		return c.ID(), nil
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}

@@ -1,0 +1,108 @@
+package mcpsession
+
+import (
+	"slices"
+	"strings"
+
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/servers"
+	"mcpconsole/engine/wire"
+)
+
+// visibleInstances are those that serve the request's client now, one for each server that the request can reach.
+func (r *Request) visibleInstances() (instances []*servers.Instance) {
+	client := r.session.asClient(r.client)
+	for _, server := range r.session.host.Servers.All() {
+		if r.serverFilter == "" || server.Name() == r.serverFilter {
+			instances = append(instances, server.Running(client))
+		}
+	}
+	return instances
+}
+
+// awaitLists returns the visible instances, after a short wait for fresh lists. Servers that are
+// still starting are waited for only until the client has read a list, since it then hears of changes.
+func (r *Request) awaitLists(kinds ...wire.ListKind) []*servers.Instance {
+	instances := r.visibleInstances()
+	listed := slices.ContainsFunc(kinds, func(kind wire.ListKind) bool { return r.session.listed[kind].Load() })
+	servers.AwaitLists(r.ctx, instances, !listed, kinds...)
+	return instances
+}
+
+func (r *Request) list() {
+	kind, _ := wire.ListKindOf(r.frame.Method)
+	if r.frame.Body.Text("cursor") != "" {
+		r.Fail(record.Error, wire.Errorf(wire.CodeInvalidParams, "the cursor is not valid: every list comes in one page"))
+		return
+	}
+	// Tools are served as they were pinned.
+	if kind != wire.Tools {
+		for _, i := range r.visibleInstances() {
+			i.DoubtUnannounced(kind)
+		}
+	}
+	instances := r.awaitLists(kind)
+	r.session.listed[kind].Store(true)
+	definitions := servers.Definitions(instances, kind, r.serverFilter != "", r.client.modern)
+	r.succeed(wire.Object{}.With(wire.Lists[kind].Field, wire.Array(definitions)))
+}
+
+// greet answers initialize or server/discover: as the gateway or, for a client that sees one server, as that server.
+func (r *Request) greet() {
+	result := wire.ServerInfo.Discovered
+	if r.frame.Method == wire.MethodInitialize {
+		params := wire.Members(r.frame.Body.JSON()) // This is a copy, which the session may keep.
+		revision := wire.Negotiate(params)
+		r.session.introduce(&client{info: params.Get("clientInfo"), revision: revision, capabilities: params.Object("capabilities")})
+		result = func(info wire.ServerInfo) wire.Object { return info.Initialized(revision) }
+	}
+	info := wire.GatewayInfo(r.session.host.Version)
+	if r.serverFilter == "" {
+		info.Instructions = r.session.instructions()
+		r.succeed(result(info))
+		return
+	}
+	go func() {
+		for _, i := range r.awaitLists() {
+			info = i.Server().Introduce(info)
+		}
+		r.succeed(result(info))
+	}()
+}
+
+// instructions joins those of the servers that are running.
+func (s *Session) instructions() string {
+	var all []string
+	for _, server := range s.host.Servers.All() {
+		if backend := server.Main().Backend(); backend != nil && backend.Info().Instructions != "" {
+			all = append(all, "For the tools that begin with "+server.Settings().Prefix+":\n"+backend.Info().Instructions)
+		}
+	}
+	return strings.Join(all, "\n\n")
+}
+
+func (r *Request) setLogLevel() {
+	next := *r.client
+	next.logLevel = r.frame.Body.Text("level")
+	if err := checkLogLevel(next.logLevel); err != nil {
+		r.Fail(record.Error, err)
+		return
+	}
+	r.session.client.Store(&next)
+	r.succeed(nil)
+}
+
+// announce tells the client that a list has changed, because of one server or, if server is empty, of any.
+func (s *Session) announce(server string, kind wire.ListKind) {
+	list := wire.Lists[kind]
+	concerns := func(filter string) bool { return filter == "" || server == "" || filter == server }
+	changed := wire.Frame{Method: list.Changed()}
+	if !s.client.Load().modern && s.listed[kind].Load() && concerns(s.options.Server) {
+		s.push(changed)
+	}
+	for _, sub := range s.allSubscriptions() {
+		if sub.lists.True(list.Subscription()) && concerns(sub.serverFilter) {
+			sub.send(changed)
+		}
+	}
+}

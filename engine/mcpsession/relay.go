@@ -1,0 +1,149 @@
+package mcpsession
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/policy"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/servers"
+	"mcpconsole/engine/upstream"
+	"mcpconsole/engine/wire"
+)
+
+// Approved is a call as the gate let it through.
+type Approved struct {
+	Plan   policy.Plan
+	Work   local.Work
+	Permit local.Permit
+	// Replied is given the server's last reply, and must end the call. It must not block.
+	Replied func(reply wire.Frame)
+}
+
+// Send sends the call to its server, and does not block. If the server cannot answer, the call ends with the reason.
+func (c *Call) Send(approved Approved) {
+	c.approved = approved
+	if c.subscription != nil {
+		go c.watch()
+		return
+	}
+	c.forward(c.frame.Body)
+	c.turn.leaveAfter(approved.Work.Exclusive)
+}
+
+// forward changes only the names, and what the two eras spell differently.
+func (c *Call) forward(params wire.Object) {
+	backend := c.target.backend
+	request := &servers.Request{Context: c.ctx, Work: c.approved.Work, Permit: c.approved.Permit, Request: upstream.Request{
+		Frame: c.frame, Meta: c.metaFor(backend), Session: c.session.ID(), Timeout: c.target.server().Settings().Timeout, Caller: relay{c},
+	}}
+	if entry := c.target.entry; entry != nil {
+		request.Bindings = entry.Bindings
+		if c.frame.Method == wire.MethodComplete {
+			params = params.With("ref", params.Object("ref").With("name", wire.Quote(entry.Name)).JSON())
+		} else if c.serverFilter == "" {
+			params = params.With("name", wire.Quote(entry.Name))
+		}
+	}
+	request.Frame.Body = params
+
+	if !c.markRunning(request) {
+		return
+	}
+	backend.Send(request)
+	// The call may have ended after markRunning, when the backend did not know of the request yet.
+	if c.ctx.Err() != nil {
+		backend.Cancel(request, "the call was cancelled")
+	}
+}
+
+// markRunning reports whether the call is still wanted, and if so notes that it runs from now on.
+func (c *Call) markRunning(request *servers.Request) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.outcome != "" {
+		return false
+	}
+	c.ran = cmp.Or(c.ran, time.Now())
+	c.sent = request
+	c.sentTo = c.target.backend
+	return true
+}
+
+func (c *Call) metaFor(backend servers.Backend) wire.Object {
+	if !backend.Info().Modern() {
+		return c.meta.Without(wire.MetaRevision, wire.MetaClient, wire.MetaCapabilities, wire.MetaLogLevel)
+	}
+	meta := c.meta.With(wire.MetaCapabilities, c.target.server().UsableCapabilities(c.client.capabilities).JSON())
+	if c.client.modern {
+		return meta
+	}
+	meta = meta.With(wire.MetaRevision, wire.Quote(wire.Modern))
+	if wire.IsObject(c.client.info) {
+		meta = meta.With(wire.MetaClient, c.client.info)
+	}
+	if c.client.logLevel != "" {
+		meta = meta.With(wire.MetaLogLevel, wire.Quote(c.client.logLevel))
+	}
+	return meta
+}
+
+// relay is the upstream.Caller of a call: it hears what the server sends about it.
+type relay struct{ call *Call }
+
+func (r relay) Reply(reply wire.Frame) {
+	c := r.call
+	server := c.target.server()
+	c.mu.Lock()
+	c.sent = nil
+	c.mu.Unlock()
+	c.turn.leave()
+	c.target.instance.NoteAnswer()
+	if offersResources(c.target.backend) {
+		c.session.lastResources.Store(server)
+	}
+	switch {
+	case reply.Failed():
+	case inputRequired(reply.Body):
+		if forClient := c.handleInputRequired(reply.Body); !forClient {
+			return
+		}
+	case c.callsTool():
+		server.CheckResult(c.target.entry, reply.Body)
+	}
+	c.approved.Replied(reply)
+}
+
+func (r relay) Fail(err error) { r.call.Fail(record.Error, err) }
+
+func (r relay) Notify(notification wire.Frame) {
+	c := r.call
+	if notification.Method != wire.NotifyProgress {
+		if c.client.wants(&notification) {
+			c.send(notification)
+		}
+		return
+	}
+	c.mu.Lock()
+	token := c.to.progressToken
+	waited := c.waited
+	c.mu.Unlock()
+	if token == nil {
+		return
+	}
+	notification.Body = notification.Body.With(wire.MetaProgress, token)
+	// Progress must rise, so the server's own goes on from where the host's left off.
+	for _, key := range [...]string{"progress", "total"} {
+		if value, err := strconv.ParseFloat(string(notification.Body.Get(key)), 64); err == nil && waited > 0 {
+			notification.Body = notification.Body.With(key, wire.Encode(value+waited+1))
+		}
+	}
+	c.send(notification)
+}
+
+func (r relay) Ask(ctx context.Context, request wire.Frame) wire.Frame {
+	return r.call.askClient(ctx, request)
+}

@@ -1,0 +1,194 @@
+package mcpsession
+
+import (
+	"errors"
+
+	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/servers"
+	"mcpconsole/engine/wire"
+)
+
+// A target is where a call goes.
+type target struct {
+	instance *servers.Instance
+	backend  servers.Backend
+	entry    *catalog.Entry // the tool or the prompt; nil for a resource
+}
+
+func (t target) server() *servers.Server { return t.instance.Server() }
+
+func (t target) digest() string {
+	if t.entry == nil {
+		return ""
+	}
+	return t.entry.Digest
+}
+
+// subject is what a request is about: the name of a tool or a prompt, or else a URI.
+func (r *Request) subject() (kind wire.ListKind, name string) {
+	params := r.frame.Body
+	ofPrompt := r.frame.Method == wire.MethodGetPrompt
+	if r.frame.Method == wire.MethodComplete {
+		params = params.Object("ref")
+		ofPrompt = params.Text("type") == "ref/prompt"
+	}
+	switch {
+	case r.callsTool():
+		return wire.Tools, params.Text("name")
+	case ofPrompt:
+		return wire.Prompts, params.Text("name")
+	default:
+		return wire.Resources, params.Text("uri")
+	}
+}
+
+// Route finds the running server that the call is for, and the tool or the prompt that it names.
+func (c *Call) Route(mayWait bool) (err error) {
+	c.target, err = c.findTarget(mayWait)
+	return err
+}
+
+// Reroute finds the target again, after the call has waited, and fails unless that is still the same tool.
+func (c *Call) Reroute() error {
+	was := c.target
+	now, err := c.findTarget(true)
+	if err != nil {
+		return err
+	}
+	if now.server() != was.server() || now.digest() != was.digest() {
+		return errors.New("the tool changed while the call waited, so it did not run; call it again")
+	}
+	c.target = now
+	return nil
+}
+
+func (c *Call) findTarget(mayWait bool) (to target, err error) {
+	kind, name := c.subject()
+	var server *servers.Server
+	switch {
+	case kind == wire.Resources && !mayWait:
+		return to, ErrMustWait
+	case kind == wire.Resources:
+		server, err = c.awaitServerOf(name)
+	default:
+		server, err = c.serverNaming(kind, name)
+	}
+	if err != nil {
+		c.gated.Describe("", name)
+		return to, err
+	}
+
+	client := c.session.asClient(c.client)
+	to.instance = server.Assign(client)
+	to.backend = to.instance.Backend()
+	if to.backend == nil || to.backend.Err() != nil || to.instance.Stale(kind) {
+		if !mayWait {
+			return to, ErrMustWait
+		}
+		c.describe(server, name)
+		if to.instance, to.backend, err = server.Await(c.ctx, client); err != nil {
+			return to, err
+		}
+		servers.AwaitLists(c.ctx, []*servers.Instance{to.instance}, false, kind)
+	}
+	if kind == wire.Resources {
+		c.describe(server, name)
+		return to, nil
+	}
+
+	to.entry = to.instance.List(kind).Find(name, c.serverFilter != "")
+	if to.entry == nil {
+		c.describe(server, name)
+		return to, unknown(kind, name)
+	}
+	c.describe(server, to.entry.Name)
+	if to.entry.Withheld != "" {
+		return to, wire.Errorf(wire.CodeInvalidParams, "%.200q is withheld: %s", name, to.entry.Withheld)
+	}
+	return to, nil
+}
+
+// describe notes whom the call is for.
+func (c *Call) describe(server *servers.Server, name string) {
+	c.gated.Describe(server.Name(), name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.log = &server.Traffic
+}
+
+// expectedServer is the server that a tool call is for. It is nil for any other call, whose order does not matter.
+func (c *Call) expectedServer() *servers.Server {
+	if !c.callsTool() {
+		return nil
+	}
+	server, _ := c.serverNaming(c.subject()) // Routing reports the error.
+	return server
+}
+
+// serverNaming finds whose tool or prompt a name is.
+func (r *Request) serverNaming(kind wire.ListKind, name string) (*servers.Server, error) {
+	if r.serverFilter != "" {
+		return r.session.host.Servers.Find(r.serverFilter)
+	}
+	if server := r.session.host.Servers.Offering(kind, name); server != nil {
+		return server, nil
+	}
+	return nil, unknown(kind, name)
+}
+
+// awaitServerOf waits for the servers' lists only if none of those at hand has the URI.
+func (r *Request) awaitServerOf(uri string) (*servers.Server, error) {
+	server, err := r.serverOf(uri)
+	if err == nil && server.Main().List(wire.Resources).Find(uri, true) != nil {
+		return server, nil
+	}
+	r.awaitLists(wire.Resources, wire.Templates)
+	return r.serverOf(uri)
+}
+
+// serverOf finds whose resource a URI is. URIs are not renamed, because results link to them.
+func (r *Request) serverOf(uri string) (*servers.Server, error) {
+	if r.serverFilter != "" {
+		return r.session.host.Servers.Find(r.serverFilter)
+	}
+	last := r.session.lastResources.Load()
+	var closest *servers.Server
+	var offering []*servers.Server
+	bestAffinity := 0
+	for _, i := range r.visibleInstances() {
+		resources := i.List(wire.Resources)
+		templates := i.List(wire.Templates)
+		if resources.Find(uri, true) != nil || templates.Find(uri, true) != nil {
+			return i.Server(), nil
+		}
+		affinity := max(resources.Affinity(uri), templates.Affinity(uri))
+		if affinity > bestAffinity || affinity == bestAffinity && affinity > 0 && i.Server() == last {
+			closest = i.Server()
+			bestAffinity = affinity
+		}
+		if backend := i.Backend(); backend != nil && offersResources(backend) {
+			offering = append(offering, i.Server())
+		}
+	}
+	switch {
+	case closest != nil:
+		return closest, nil
+	case len(offering) == 1:
+		return offering[0], nil
+	case last != nil:
+		return last, nil
+	}
+	return nil, wire.NotFound(uri)
+}
+
+func offersResources(backend servers.Backend) bool {
+	return backend.Info().Capabilities.Get("resources") != nil
+}
+
+func unknown(kind wire.ListKind, name string) error {
+	noun := "tool"
+	if kind == wire.Prompts {
+		noun = "prompt"
+	}
+	return wire.Errorf(wire.CodeInvalidParams, "unknown %s %.200q", noun, name)
+}

@@ -1,0 +1,222 @@
+package mcpsession
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/gate"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/servers"
+	"mcpconsole/engine/traffic"
+	"mcpconsole/engine/wire"
+)
+
+const (
+	// maxInFlight bounds what one client can make the host remember.
+	maxInFlight = 4096
+	// drainTimeout is how long the running calls of a client that has closed its input have to finish.
+	drainTimeout = 5 * time.Second
+)
+
+// SessionOptions describe a client's connection.
+type SessionOptions struct {
+	Transport record.Transport
+	// Server, if set, is the one server that the client sees, under the server's own names.
+	Server string
+	// Stateless marks a session of modern HTTP requests, whose ids may collide.
+	Stateless bool
+	// Push, if set, sends a line that belongs to no request. It must not block.
+	Push func(line []byte)
+}
+
+// A Session is one client. It is safe for concurrent use.
+type Session struct {
+	host     *Options
+	unrouted *traffic.Log
+	options  SessionOptions
+	gated    *gate.Session
+	ctx      context.Context // ends with the session, and its cause is an ending
+	cancel   context.CancelCauseFunc
+	ended    func() // called last of all
+
+	client atomic.Pointer[client]
+	// listed says which lists the client has read, and so should hear changes of.
+	listed [wire.ListKinds]atomic.Bool
+	// lastResources is the server that last answered a call and has resources, since a result may link to one that is not listed.
+	lastResources atomic.Pointer[servers.Server]
+	order         order
+	questions     questions
+	parked        parkedCalls
+
+	mu       sync.Mutex
+	requests map[*Request]struct{} // in flight; nil once the session has ended
+	byID     map[string]*Request
+	// drained, if set, is closed when the last request that is owed a reply has ended.
+	drained       chan struct{}
+	subscriptions map[*subscription]struct{}
+}
+
+// An ending is why a session ended. It is also recorded as who denied the session's requests.
+type ending approvals.Decider
+
+func (e ending) Error() string { return "the session was ended by " + string(e) }
+
+func newSession(host *Options, unrouted *traffic.Log, options SessionOptions) *Session {
+	if options.Push == nil {
+		options.Push = func([]byte) {}
+	}
+	s := &Session{
+		host: host, unrouted: unrouted, options: options, gated: host.Gate.OpenSession(options.Transport),
+		requests: map[*Request]struct{}{}, byID: map[string]*Request{}, subscriptions: map[*subscription]struct{}{},
+	}
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.client.Store(&client{})
+	return s
+}
+
+// ID names the session to the operator and in the audit.
+func (s *Session) ID() string { return s.gated.ID() }
+
+// Row describes the session for the console.
+func (s *Session) Row() operator.Session {
+	row := s.gated.Row()
+	row.Server = s.options.Server
+	return row
+}
+
+// SetPaused makes the session's calls wait, or lets them go on.
+func (s *Session) SetPaused(paused bool) { s.gated.SetPaused(paused) }
+
+// Done is closed when the session has ended.
+func (s *Session) Done() <-chan struct{} { return s.ctx.Done() }
+
+// Ended reports whether the session has ended.
+func (s *Session) Ended() bool { return s.ctx.Err() != nil }
+
+// Close ends the session of a client that has gone.
+func (s *Session) Close() { s.End(approvals.ByDisconnection) }
+
+// End ends the session at once: its waiting requests are denied in the name of by, its calls are cancelled, and its grants go.
+func (s *Session) End(by approvals.Decider) {
+	s.mu.Lock()
+	requests := s.requests
+	s.requests = nil
+	s.mu.Unlock()
+	if requests == nil {
+		<-s.Done()
+		return
+	}
+
+	s.gated.Withdraw(by)
+	for r := range requests {
+		r.interrupt(by)
+	}
+	for _, sub := range s.allSubscriptions() {
+		s.unsubscribe(sub)
+	}
+	s.gated.Close(by)
+	s.cancel(ending(by))
+	s.host.Servers.EndSession(s)
+	s.ended()
+}
+
+// Drain ends the session of a client that has closed its input. Nothing more
+// is approved for it, and what already runs has a moment to finish.
+func (s *Session) Drain() {
+	drained := make(chan struct{})
+	s.mu.Lock()
+	s.drained = drained
+	s.closeIfDrained()
+	s.mu.Unlock()
+	s.gated.Withdraw(approvals.ByDisconnection)
+	select {
+	case <-drained:
+	case <-s.Done():
+	case <-time.After(drainTimeout):
+	}
+	s.Close()
+}
+
+// closeIfDrained is called with s.mu held.
+func (s *Session) closeIfDrained() {
+	if s.drained == nil {
+		return
+	}
+	for r := range s.requests {
+		if r.purpose != wire.Listen {
+			return
+		}
+	}
+	close(s.drained)
+	s.drained = nil
+}
+
+// track counts a request as in flight.
+func (s *Session) track(r *Request, id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.requests == nil:
+		return errors.New("the session has ended")
+	case len(s.requests) >= maxInFlight:
+		return fmt.Errorf("this session already has %d requests in flight, which is the limit", maxInFlight)
+	case s.byID[id] != nil:
+		return wire.Errorf(wire.CodeInvalidRequest, "a request with this id is still in flight")
+	}
+	s.requests[r] = struct{}{}
+	s.setID(r, id)
+	return nil
+}
+
+// setID is called with s.mu held.
+func (s *Session) setID(r *Request, id string) {
+	if !s.options.Stateless && id != "" {
+		s.byID[id] = r
+	}
+}
+
+// takeID lets the client cancel a request under the id of its repeat.
+func (s *Session) takeID(r *Request, id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.setID(r, id)
+}
+
+// freeID lets the client use a request's id again.
+func (s *Session) freeID(r *Request, id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byID[id] == r {
+		delete(s.byID, id)
+	}
+}
+
+func (s *Session) requestWithID(id string) *Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byID[id]
+}
+
+// untrack counts a request as no longer in flight.
+func (s *Session) untrack(r *Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.requests, r)
+	s.closeIfDrained()
+}
+
+func (s *Session) inFlight() []*Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.requests))
+}
+
+func (s *Session) push(frame wire.Frame) { s.options.Push(frame.Line()) }

@@ -1,0 +1,260 @@
+package mcpsession
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/servers/serverstest"
+	"mcpconsole/engine/wire"
+)
+
+func (f *fixture) approve(nth int, scope approvals.Scope) {
+	f.t.Helper()
+	if err := f.gate.Queue.Decide(f.gate.Queue.Pending()[nth].ID, approvals.Decision{Allow: true, Scope: scope}); err != nil {
+		f.t.Fatal(err)
+	}
+	synctest.Wait()
+}
+
+// wantOrder checks which calls have reached the server, by their ids.
+func (f *fixture) wantOrder(want string) {
+	f.t.Helper()
+	synctest.Wait()
+	var got []byte
+	for _, request := range f.backend().Requests() {
+		got = append(got, request.Frame.Body.Object("arguments").Get("n")...)
+	}
+	if string(got) != want {
+		f.t.Errorf("the server got the calls %q, want %q", got, want)
+	}
+}
+
+func TestEachEraHasItsOwnMethods(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		legacy := f.legacyClient()
+		legacy.request(1, wire.MethodPing, "")
+		legacy.expect("result", "{}")
+		legacy.request(2, wire.MethodListen, "")
+		legacy.expect("error.code", "-32601")
+
+		modern := f.modernClient()
+		modern.request(1, wire.MethodPing, "")
+		modern.expect("error.code", "-32601")
+		modern.request(2, "tools/list", "")
+		modern.expect("result.resultType", "complete")
+	})
+}
+
+func TestNamesAreExposedUnlessTheClientSeesOneServer(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		all := f.legacyClient()
+		all.request(1, "tools/list", "")
+		all.expect("result.tools.#.name", `["m__read","m__write"]`)
+		all.call(2, "m__read")
+		if name := f.received(1).Frame.Body.Text("name"); name != "read" {
+			t.Errorf("the server was asked for %q", name)
+		}
+		one := f.open(SessionOptions{Server: "m"})
+		one.request(1, "tools/list", "")
+		one.expect("result.tools.#.name", `["read","write"]`)
+		one.call(2, "m__read")
+		one.expect("error.message", "unknown tool")
+	})
+}
+
+func TestOnlyAClientThatHasListedHearsOfChanges(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		reader := f.legacyClient()
+		other := f.legacyClient()
+		reader.request(1, "tools/list", "")
+		reader.takeLines()
+		f.Configure(program + "tools.write = 'deny'")
+		reader.expect("method", "notifications/tools/list_changed")
+		other.expectNothing()
+	})
+}
+
+func TestAnIDInFlightCannotBeUsedAgainAndCanBeCancelled(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		p := f.legacyClient()
+		p.call(1, "m__read")
+		p.call(1, "m__read")
+		p.expect("error.message", "still in flight")
+		p.say(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
+		f.reply(1, `{}`)
+		p.expectNothing()
+		if events := f.backend().Events(); !slices.Equal(events, []string{"cancel: the call was cancelled"}) || p.Row().InFlight != 0 {
+			t.Errorf("the server was told %q, and %d calls are in flight", events, p.Row().InFlight)
+		}
+	})
+}
+
+func TestCallsKeepTheirOrderWhileTheServerStarts(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		f.Launch = func(*serverstest.Backend) error {
+			time.Sleep(time.Second)
+			return nil
+		}
+		f.Configure(program + "args = ['slow']\napproval = 'never'")
+		p := f.legacyClient()
+		for id, tool := range []string{"m__write", "m__read", "m__write", "m__write", "m__read", "m__write"} {
+			p.call(id+1, tool)
+		}
+		time.Sleep(2 * time.Second)
+		f.wantOrder("123456")
+	})
+}
+
+func TestAPromptHoldsUpNoOtherCallAndOneAnswerKeepsTheOrder(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		p := f.legacyClient()
+		for id := 1; id <= 5; id++ {
+			p.call(id, "m__write")
+		}
+		p.call(6, "m__read")
+		f.wantOrder("6")
+		f.approve(0, approvals.Session)
+		f.wantOrder("612345")
+	})
+}
+
+func TestAnExclusiveCallHoldsUpTheNextUntilItEndsOrItsTimeIsUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var o order
+		first, second, third := o.join("m"), o.join("m"), o.join("m")
+		began := time.Now()
+		first.leaveAfter(time.Second)
+		if !o.join("other").hasCome() || second.await(t.Context()) != nil || time.Since(began) != time.Second {
+			t.Errorf("the second call waited %s", time.Since(began))
+		}
+		second.leaveAfter(time.Hour)
+		second.leave()
+		if !third.hasCome() {
+			t.Error("the third call waits for one that has ended")
+		}
+	})
+}
+
+func TestNothingReachesAServerBeforeTheSessionIsAdmitted(t *testing.T) {
+	for method, params := range map[string]string{
+		wire.MethodComplete:  `"ref":{"type":"ref/prompt","name":"m__greet"}`,
+		wire.MethodGetPrompt: `"name":"m__greet"`,
+		wire.MethodRead:      `"uri":"test://note"`,
+		wire.MethodSubscribe: `"uri":"test://note"`,
+		wire.MethodListen:    `"notifications":{"resourceSubscriptions":["test://note"]}`,
+	} {
+		withSessions(t, func(f *fixture) {
+			f.Configure(program + "[approvals]\nadmit = 'ask'")
+			p := f.legacyClient()
+			if method == wire.MethodListen {
+				p = f.modernClient()
+			}
+			p.request(1, method, params)
+			reached := func() int { return len(f.backend().Requests()) + len(f.backend().Events()) }
+			if reached() != 0 {
+				t.Fatalf("%s reached the server", method)
+			}
+			f.approve(0, approvals.Once)
+			if reached() != 1 {
+				t.Errorf("%s did not go on once it was approved", method)
+			}
+		})
+	}
+}
+
+func TestProgressRisesAcrossTheWaitForTheOperator(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		p := f.legacyClient()
+		p.request(1, wire.MethodCallTool, `"name":"m__write","_meta":{"progressToken":"mine"}`)
+		time.Sleep(5 * time.Second)
+		if lines := p.takeLines(); len(lines) != 3 {
+			t.Fatalf("5 s of waiting gave %q", lines)
+		}
+		f.approve(0, approvals.Once)
+		time.Sleep(5 * time.Second)
+		f.received(1).Caller.Notify(wire.Frame{Method: wire.NotifyProgress, Body: wire.Fields{"progress": 0}.Object()})
+		p.expect("params", `"progress":4,"progressToken":"mine"`)
+	})
+}
+
+func TestLeavingDeniesWhatWaitsAndLetsTheRestFinish(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		p := f.legacyClient()
+		p.call(1, "m__write")
+		p.call(2, "m__read")
+		go p.Drain()
+		p.expect("result.content", "denied by disconnection")
+		f.reply(1, `{"content":[]}`)
+		p.expect("id", "2")
+		if !p.Ended() || len(f.sessions.All()) != 0 {
+			t.Error("the session goes on after its last reply")
+		}
+	})
+}
+
+var elicitation = wire.Frame{Method: "elicitation/create", Body: wire.Fields{"message": "Which?"}.Object()}
+
+const inputRequiredResult = `{"resultType":"input_required","requestState":"s","inputRequests":{"q":{"method":"elicitation/create"}}}`
+
+func TestALegacyServerAsksAModernClientThroughARepeat(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		p := f.modernClient()
+		p.request(1, wire.MethodCallTool, `"name":"m__read"`)
+		caller := f.received(1).Caller
+		go func() { caller.Reply(caller.Ask(f.t.Context(), elicitation)) }()
+		state := p.expect("result.inputRequests", "Which?").Get("result.requestState").Raw
+		p.request(2, wire.MethodCallTool, fmt.Sprintf(`"name":"m__read","requestState":%s,"inputResponses":{"input-1":{"pick":"b"}}`, state))
+		if reply := p.expect("result.pick", "b"); reply.Get("id").Int() != 2 || len(f.backend().Requests()) != 1 {
+			t.Errorf("got %s, after %d requests", reply, len(f.backend().Requests()))
+		}
+	})
+}
+
+func TestAModernServerAsksALegacyClientThroughAnotherRound(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		f.speakModern()
+		p := f.legacyClient()
+		p.call(1, "m__read")
+		f.reply(1, inputRequiredResult)
+		id := p.expect("method", "elicitation/create").Get("id").Raw
+		p.say(`{"jsonrpc":"2.0","id":` + id + `,"result":{"action":"decline"}}`)
+		params := f.received(2).Frame.Body
+		if params.Text("requestState") != "s" || string(params.Get("inputResponses")) != `{"q":{"action":"decline"}}` {
+			t.Errorf("the next round has %s", params.JSON())
+		}
+	})
+}
+
+func TestTheNextRoundOfAnApprovedCallDoesNotAskAgain(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		f.speakModern()
+		p := f.modernClient()
+		p.call(1, "m__write")
+		f.approve(0, approvals.Once)
+		f.reply(1, inputRequiredResult)
+		for id, n := range []int{9, 1} {
+			p.request(id+2, wire.MethodCallTool, fmt.Sprintf(`"name":"m__write","arguments":{"n":%d},"requestState":"s"`, n))
+		}
+		f.wantOrder("11")
+	})
+}
+
+func TestAListenStreamIsAcknowledgedFirstAndEndsItsWatches(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		p := f.modernClient()
+		p.request(7, wire.MethodListen, `"notifications":{"resourceSubscriptions":["test://note"]}`)
+		p.expect("params.notifications", "test://note")
+		updated := wire.Frame{Method: "notifications/resources/updated", Body: wire.Fields{"uri": "test://note"}.Object()}
+		f.backend().Instance.Notified(updated, "")
+		p.expect("params._meta", "7")
+		p.Hangup(p)
+		synctest.Wait()
+		if events := f.backend().Events(); !slices.Equal(events, []string{"watch test://note", "unwatch test://note"}) {
+			t.Errorf("the server was told %q", events)
+		}
+	})
+}

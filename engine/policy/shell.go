@@ -1,0 +1,89 @@
+package policy
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/protect"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/shell/judge"
+)
+
+// Shell is the policy for shell lines.
+type Shell struct {
+	*judge.Judge
+	// Confinement says in words how the kernel confines commands, or why it does not.
+	Confinement string
+	// Directory is where a line starts unless its call names another. It is empty if no permitted directory exists.
+	Directory string
+}
+
+func newShell(cfg *config.Config, source config.Source, protected *protect.Set) *Shell {
+	s := &Shell{Confinement: "confine = false"}
+	options := judge.Options{
+		Security: cfg.Security, Commands: cfg.Commands, Home: source.UserHome, Protected: protected, Environ: shellEnvironment(source),
+	}
+	if cfg.Security.Confine {
+		options.Confined, s.Confinement = confine.Status()
+	}
+	s.Judge = judge.New(options)
+	s.Directory = s.startingDirectory(source.Directory)
+	return s
+}
+
+// EffectOf is the effect of a command line that starts in dir and was given this verdict.
+func (s *Shell) EffectOf(command, dir string, verdict judge.Verdict) Effect {
+	if verdict.Refusal != "" {
+		return Effect{Verdict: record.VerdictRefused, Command: command, Dir: dir, Complete: true}
+	}
+	return Effect{
+		Verdict: verdict.Category, Command: command, Dir: dir, Paths: verdict.Paths, Needs: verdict.Needs, Complete: true,
+		OffersUnconfined: s.Confined && verdict.Category == record.VerdictUnlisted,
+	}
+}
+
+// startingDirectory prefers the directory that the console was started in, if that is permitted.
+func (s *Shell) startingDirectory(own string) string {
+	candidates := s.Whitelist()
+	if filepath.IsAbs(own) {
+		own = protect.Resolve(own)
+		whitelisted := slices.ContainsFunc(candidates, func(dir string) bool { return approvals.Within(dir, own) })
+		if whitelisted || s.Security.DirectoryMode == config.DirectoriesAuto {
+			candidates = slices.Concat([]string{own}, candidates)
+		}
+	}
+	for _, dir := range candidates {
+		_, closed := s.Protected.Find(dir)
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && !closed {
+			return dir
+		}
+	}
+	return ""
+}
+
+// passedOn names the host's variables that commands get. None holds a secret.
+const passedOn = `USER LOGNAME LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME TZ SSL_CERT_FILE SSL_CERT_DIR
+	XDG_CACHE_HOME GOROOT GOPATH GOCACHE GOMODCACHE GOTOOLCHAIN CARGO_HOME RUSTUP_HOME JAVA_HOME VIRTUAL_ENV
+	SystemRoot SystemDrive USERPROFILE APPDATA LOCALAPPDATA PATHEXT TEMP TMP`
+
+func shellEnvironment(source config.Source) []string {
+	path := filepath.SplitList(cmp.Or(source.Getenv("PATH"), source.Getenv("Path"), "/usr/local/bin:/usr/bin:/bin"))
+	// A relative entry of PATH would let any directory supply its own ls.
+	path = slices.DeleteFunc(path, func(dir string) bool { return !filepath.IsAbs(dir) })
+	env := []string{
+		"PATH=" + strings.Join(path, string(filepath.ListSeparator)), "HOME=" + source.UserHome,
+		"TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "LESSSECURE=1",
+	}
+	for name := range strings.FieldsSeq(passedOn) {
+		if value := source.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}

@@ -1,0 +1,137 @@
+package servers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/policy"
+	"mcpconsole/engine/shell"
+	"mcpconsole/engine/upstream"
+	"mcpconsole/engine/wire"
+)
+
+// builtIn is the Backend of a server that lives in the host's own process.
+type builtIn struct {
+	local.Server
+	policy  func() *policy.Policy
+	version string
+	// problem sets a diagnosis of the server.
+	problem func(topic, words string)
+
+	info atomic.Pointer[Info]
+	// problems is how many diagnoses the last listing set. Listings do not overlap.
+	problems int
+	ctx      context.Context
+	end      context.CancelCauseFunc
+}
+
+func (i *Instance) startBuiltIn(ctx context.Context, server local.Server) (Backend, error) {
+	if err := server.Start(ctx); err != nil {
+		server.Close()
+		return nil, err
+	}
+	b := &builtIn{Server: server, policy: i.host.Policy, version: i.host.Version, problem: i.Problem}
+	b.ctx, b.end = context.WithCancelCause(context.Background())
+	b.describe()
+	return b, nil
+}
+
+// describe asks the server how it looks under the policy in force.
+func (b *builtIn) describe() local.Info {
+	info := b.Server.Info(b.policy())
+	b.info.Store(&Info{ServerInfo: wire.ServerInfo{
+		Identity:     wire.Fields{"name": info.Name, "version": cmp.Or(info.Version, b.version)}.Object(),
+		Capabilities: wire.Fields{"tools": wire.Fields{}}.Object(),
+	}})
+	return info
+}
+
+func (b *builtIn) Info() *Info { return b.info.Load() }
+
+func (b *builtIn) List(_ context.Context, kind wire.ListKind) (tools [][]byte, err error) {
+	if kind != wire.Tools {
+		return nil, nil
+	}
+	info := b.describe()
+	for at := range max(b.problems, len(info.Problems)) {
+		words := ""
+		if at < len(info.Problems) {
+			words = info.Problems[at]
+		}
+		b.problem(fmt.Sprint("start ", at), words)
+	}
+	b.problems = len(info.Problems)
+	for _, tool := range info.Tools {
+		tools = append(tools, tool)
+	}
+	return tools, nil
+}
+
+func (b *builtIn) Send(request *Request) {
+	if request.Work.Run == nil {
+		request.Caller.Reply(wire.Failure(nil, wire.NotFound(request.Frame.Body.Text("uri"))))
+		return
+	}
+	go b.run(request)
+}
+
+func (b *builtIn) run(request *Request) {
+	ctx, cancel := withTimeLimit(request.Context, request.Timeout)
+	defer cancel()
+	permit := request.Permit
+	permit.Progress = func(done, total float64, message string) {
+		params := wire.Fields{"progress": done, "message": message}
+		if total > 0 {
+			params["total"] = total
+		}
+		request.Caller.Notify(wire.Frame{Method: wire.NotifyProgress, Body: params.Object()})
+	}
+	result, err := request.Work.Run(ctx, permit)
+	if err != nil {
+		request.Caller.Fail(cmp.Or(context.Cause(ctx), err))
+		return
+	}
+	request.Caller.Reply(wire.Frame{Body: wire.Members(result), Raw: result})
+}
+
+// Cancel has nothing to do, since the work ends with the request's context.
+func (*builtIn) Cancel(*Request, string) {}
+
+func (*builtIn) Watch(context.Context, string) error {
+	return wire.Errorf(wire.CodeMethodNotFound, "a built-in server has no resources")
+}
+
+func (*builtIn) Unwatch(string) {}
+func (*builtIn) RootsChanged()  {}
+
+func (b *builtIn) Done() <-chan struct{} { return b.ctx.Done() }
+func (b *builtIn) Err() error            { return context.Cause(b.ctx) }
+
+func (b *builtIn) Close(cause error) {
+	b.end(cause)
+	b.Server.Close()
+}
+
+// Shell returns the built-in shell, or nil unless it serves.
+func (s *Set) Shell() *shell.Server {
+	for _, server := range s.All() {
+		if b, ok := server.main.Backend().(*builtIn); ok {
+			if running, isShell := b.Server.(*shell.Server); isShell {
+				return running
+			}
+		}
+	}
+	return nil
+}
+
+// withTimeLimit applies a server's `timeout`. The shell has none here, since it keeps its own.
+func withTimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit > 0 {
+		return context.WithTimeoutCause(ctx, limit, &upstream.TimeoutError{Limit: limit})
+	}
+	return context.WithCancel(ctx)
+}

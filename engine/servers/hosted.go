@@ -1,0 +1,137 @@
+package servers
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/upstream"
+	"mcpconsole/engine/wire"
+)
+
+// hosted is the Backend of a process or a URL that speaks MCP.
+type hosted struct {
+	*upstream.Link
+	info Info
+	// explain turns the link's failure to answer a request into words for the model.
+	explain func(request *Request, failure error) error
+}
+
+func (i *Instance) startHosted(ctx context.Context) (Backend, error) {
+	started := time.Now()
+	link, err := i.shakeHands(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &hosted{
+		Link:    link,
+		info:    Info{ServerInfo: link.ServerInfo, Revision: link.Revision(), AlsoLegacy: link.AlsoLegacy, CanAsk: link.CanAsk()},
+		explain: func(request *Request, failure error) error { return i.explainFailure(request, failure, started) },
+	}, nil
+}
+
+func (h *hosted) Info() *Info { return &h.info }
+
+// Prepare knows nothing of what another program's tool would do.
+func (*hosted) Prepare(local.Call) (local.Work, error) { return local.Work{}, nil }
+
+func (h *hosted) Send(request *Request) {
+	request.Caller = explainingCaller{request.Caller, request, h}
+	h.Link.Send(&request.Request)
+}
+
+func (h *hosted) Cancel(request *Request, reason string) { h.Link.Cancel(&request.Request, reason) }
+
+func (*hosted) EndSession(string) {}
+
+func (h *hosted) PIDs() []int {
+	if h.PID == 0 {
+		return nil
+	}
+	return []int{h.PID}
+}
+
+type explainingCaller struct {
+	upstream.Caller
+	request *Request
+	backend *hosted
+}
+
+func (c explainingCaller) Fail(err error) { c.Caller.Fail(c.backend.explain(c.request, err)) }
+
+func (i *Instance) explainFailure(request *Request, failure error, started time.Time) error {
+	name := i.server.name
+	words := fmt.Sprintf("server %s did not answer: %v.", name, failure)
+	if _, exited := errors.AsType[*upstream.ExitError](failure); exited {
+		words += " The call may or may not have taken effect, and was not repeated."
+		words += quoteStderr(i.host.Logs.LastStderr(name, started, maxStderrLines))
+	} else if _, late := errors.AsType[*upstream.TimeoutError](failure); late {
+		subject := cmp.Or(request.Frame.Body.Text("name"), request.Frame.Body.Text("uri"), request.Frame.Method)
+		i.Problem("timeout", fmt.Sprintf("A call of %.200q got %v, and was cancelled. If it needs longer, raise `timeout`.", subject, failure))
+	}
+	return errors.New(i.host.Policy().Mask(words))
+}
+
+// knownHandshake is how to shake hands with the program that Launch is a digest of.
+type knownHandshake struct {
+	Launch string                 `json:"launch"`
+	Mode   upstream.HandshakeMode `json:"opening"`
+}
+
+// shakeHands opens a link. The main instance remembers how it did so, if finding that out was costly.
+func (i *Instance) shakeHands(ctx context.Context) (*upstream.Link, error) {
+	s := i.server
+	settings := s.Settings()
+	options := upstream.Options{
+		Server: settings.Server, Home: i.host.Policy().Source.Home, Version: i.host.Version, Handshake: i.handshake, Observer: i,
+		// A shared server is told all that some session may be able to do.
+		Capabilities: wire.Fields{"sampling": wire.Fields{}, "elicitation": wire.Fields{"form": wire.Fields{}, "url": wire.Fields{}}}.Object(),
+	}
+	if i.owner != nil {
+		options.Capabilities = s.UsableCapabilities(i.owner.Capabilities())
+	}
+	if i != s.main {
+		return upstream.Open(ctx, options)
+	}
+
+	words := append([]string{settings.URL, settings.Command}, settings.Args...)
+	launch := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(words, "\x00"))))
+	if known, _ := s.handshake.Load(); known.Launch == launch { // If the file cannot be read, the mode is found out again.
+		options.Handshake = known.Mode
+	}
+	if i.exitedAtStart && options.Handshake == upstream.Probe {
+		// Probing a server that exits at once would start it twice each time.
+		options.Handshake = upstream.Initialize
+		return upstream.Open(ctx, options)
+	}
+	link, err := upstream.Open(ctx, options)
+	learned := upstream.Probe
+	if err == nil {
+		learned = link.Learned
+	}
+	if learned != options.Handshake && ctx.Err() == nil && (err == nil || errors.Is(err, upstream.ErrNoHandshake)) {
+		_ = s.handshake.Save(knownHandshake{launch, learned}) // The file only saves time.
+	}
+	return link, err
+}
+
+// UsableCapabilities leaves out of a client's capabilities what this server is not to use.
+func (s *Server) UsableCapabilities(capabilities wire.Object) wire.Object {
+	if !s.Settings().Roots {
+		capabilities = capabilities.Without("roots")
+	}
+	return withoutTasks(capabilities)
+}
+
+// withoutTasks keeps both sides from using tasks, whose results would come back without being scanned.
+func withoutTasks(capabilities wire.Object) wire.Object {
+	if extensions := capabilities.Object("extensions"); extensions != nil {
+		capabilities = capabilities.With("extensions", extensions.Without("io.modelcontextprotocol/tasks").JSON())
+	}
+	return capabilities.Without("tasks")
+}

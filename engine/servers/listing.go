@@ -1,0 +1,231 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/upstream"
+	"mcpconsole/engine/wire"
+)
+
+const (
+	// listTimeout is how long a client's request waits for a server's list. Some clients give up after 5 s.
+	listTimeout = 3 * time.Second
+	// StartupGrace is how long after its start a server is still waited for.
+	StartupGrace = 15 * time.Second
+	// rereadDelay lets a burst of announced changes lead to one reading.
+	rereadDelay  = 10 * time.Millisecond
+	maxListRetry = 5 * time.Minute
+)
+
+// A listing is an instance's copy of one of its server's lists.
+type listing struct {
+	list atomic.Pointer[catalog.List]
+	// The copy is stale while announced, the number of changes so far, is ahead of read, the number that the copy includes.
+	announced, read atomic.Int64
+	// queued is true while a reading is scheduled, and began is the start of the one that is under way.
+	queued atomic.Bool
+	began  atomic.Pointer[time.Time]
+	// unchanged counts the readings in a row that found the list as it was. The delay before the next doubles with each.
+	unchanged atomic.Int32
+
+	reading sync.Mutex
+	retry   time.Duration // the delay after the last failed reading
+}
+
+func (l *listing) markStale() { l.announced.Add(1) }
+
+// List is the instance's latest copy of one of its lists.
+func (i *Instance) List(kind wire.ListKind) *catalog.List { return i.lists[kind].list.Load() }
+
+// Stale reports whether a fresher list is worth waiting for. One that is overdue is not.
+func (i *Instance) Stale(kind wire.ListKind) bool {
+	l := &i.lists[kind]
+	began := l.began.Load()
+	return l.announced.Load() != l.read.Load() && (began == nil || time.Since(*began) < listTimeout)
+}
+
+// invalidate has a list read again. However often a server announces a change, at most one reading is scheduled.
+func (i *Instance) invalidate(kind wire.ListKind) {
+	l := &i.lists[kind]
+	l.markStale()
+	if l.queued.Swap(true) {
+		return
+	}
+	time.AfterFunc(rereadDelay<<min(l.unchanged.Load(), 11), func() {
+		l.reading.Lock()
+		l.queued.Store(false)
+		l.reading.Unlock()
+		i.catchUp(kind)
+	})
+}
+
+// DoubtUnannounced marks a list as stale if its server does not announce changes to it.
+func (i *Instance) DoubtUnannounced(kind wire.ListKind) {
+	backend := i.Backend()
+	if backend == nil {
+		return
+	}
+	if offered := backend.Info().Capabilities.Object(wire.Lists[kind].Capability); offered != nil && !offered.True("listChanged") {
+		i.lists[kind].markStale()
+	}
+}
+
+// AwaitLists waits, for a short while, until the instances have fresh copies of these lists.
+// With awaitStart it also waits for those that are starting for the first time.
+func AwaitLists(ctx context.Context, instances []*Instance, awaitStart bool, kinds ...wire.ListKind) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	var waiting sync.WaitGroup
+	for _, i := range instances {
+		now := i.status()
+		starting := awaitStart && now.inTransit() && now.Reason == "" && time.Since(now.Since) < StartupGrace
+		if !starting && (now.State != operator.Ready || !slices.ContainsFunc(kinds, i.Stale)) {
+			continue
+		}
+		waiting.Go(func() {
+			if i.AwaitStart(ctx) {
+				for _, kind := range kinds {
+					i.catchUp(kind)
+				}
+			}
+		})
+	}
+	go func() {
+		waiting.Wait()
+		cancel()
+	}()
+	<-ctx.Done()
+}
+
+// catchUp returns once the copy includes the last change that was announced.
+func (i *Instance) catchUp(kind wire.ListKind) {
+	if backend := i.Backend(); backend != nil {
+		i.refresh(i.host.ctx, backend, kind)
+	}
+}
+
+func (i *Instance) refresh(ctx context.Context, backend Backend, kind wire.ListKind) {
+	l := &i.lists[kind]
+	l.reading.Lock()
+	defer l.reading.Unlock()
+	announced := l.announced.Load()
+	if announced == l.read.Load() {
+		return
+	}
+	l.began.Store(new(time.Now()))
+	defer l.began.Store(nil)
+	ctx, cancel := i.server.WithTimeLimit(ctx)
+	defer cancel()
+	definitions, err := backend.List(ctx, kind)
+	if backend.Err() != nil || errors.Is(ctx.Err(), context.Canceled) {
+		return
+	}
+	words := ""
+	if err != nil {
+		words = fmt.Sprintf("Its %s failed: %v.", wire.Lists[kind].Method, err)
+	}
+	i.Problem(wire.Lists[kind].Method, words)
+	if err == nil || errors.Is(err, upstream.ErrEndless) {
+		l.retry = 0
+		i.setList(kind, definitions)
+	} else {
+		// The last good list stays in force, and calls do not wait for the next try.
+		l.retry = min(max(2*l.retry, time.Second), maxListRetry)
+		time.AfterFunc(l.retry, func() {
+			if backend.Err() == nil {
+				i.invalidate(kind)
+			}
+		})
+	}
+	l.read.Store(announced)
+}
+
+// setList puts a list in force.
+func (i *Instance) setList(kind wire.ListKind, definitions [][]byte) {
+	l := &i.lists[kind]
+	field := wire.Lists[kind].Field
+	old := i.List(kind)
+	list := catalog.Build(kind, i.server.Settings().Prefix, definitions)
+	if kind == wire.Tools && i.server.kind != operator.ShellServer {
+		i.server.examineTools(list, old)
+	}
+	var withheld []string
+	for _, entry := range list.Entries() {
+		if entry.Withheld != "" {
+			withheld = append(withheld, fmt.Sprintf("%.80q is withheld from its %s: %s.", entry.Name, field, entry.Withheld))
+		}
+	}
+	i.Problem("withheld "+field, strings.Join(withheld, " "))
+	l.list.Store(list)
+	i.host.Changes.Soon()
+	if list.Same(old) {
+		l.unchanged.Add(1)
+		return
+	}
+	l.unchanged.Store(0)
+	if i.Backend() != nil {
+		i.host.ListChanged(i, kind)
+	}
+}
+
+// announceLists tells clients to read again each list to which the instance contributes.
+func (i *Instance) announceLists() {
+	for kind := range wire.Lists {
+		if len(i.List(wire.ListKind(kind)).Entries()) > 0 {
+			i.host.ListChanged(i, wire.ListKind(kind))
+		}
+	}
+}
+
+// Definitions are the entries of one kind that a client of these instances is shown.
+func Definitions(instances []*Instance, kind wire.ListKind, ownNames, modern bool) (definitions [][]byte) {
+	// URIs are not renamed, so two servers may list the same one. The first is shown.
+	uris := map[string]bool{}
+	for _, i := range instances {
+		if !i.status().listed() {
+			continue
+		}
+		settings := i.server.Settings()
+		for _, entry := range i.List(kind).Entries() {
+			if entry.Withheld != "" || kind == wire.Tools && settings.Denies(entry) || uris[entry.Name] {
+				continue
+			}
+			if kind == wire.Resources || kind == wire.Templates {
+				uris[entry.Name] = true
+			}
+			definitions = append(definitions, entry.Shown(ownNames, modern))
+		}
+	}
+	return definitions
+}
+
+// Introduce returns the server's account of itself for a client that sees only this server,
+// or the gateway's if the server is not running.
+func (s *Server) Introduce(gateway wire.ServerInfo) wire.ServerInfo {
+	backend := s.main.Backend()
+	if backend == nil {
+		return gateway
+	}
+	own := backend.Info().ServerInfo
+	if own.Identity.Text("name") == "" {
+		own.Identity = gateway.Identity
+	}
+	own.Identity = own.Identity.Default("version", wire.Quote(""))
+	own.Capabilities = withoutTasks(own.Capabilities).Default("tools", []byte("{}"))
+	// Its lists can change whatever it says, because it may be restarted.
+	for _, list := range wire.Lists {
+		if offered := own.Capabilities.Object(list.Capability); offered != nil {
+			own.Capabilities = own.Capabilities.With(list.Capability, offered.With("listChanged", []byte("true")).JSON())
+		}
+	}
+	return own
+}

@@ -1,0 +1,77 @@
+package servers
+
+import (
+	"errors"
+	"fmt"
+
+	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/threat"
+	"mcpconsole/engine/wire"
+)
+
+// examineTools checks a new list against the pins and the rules, and scans each definition that was not in the old one.
+func (s *Server) examineTools(tools, old *catalog.List) {
+	words := ""
+	if err := s.pins.Check(tools); err != nil {
+		words = fmt.Sprintf("Its tools cannot be pinned: %v.", err)
+	}
+	s.setProblem("pins", words)
+	s.checkRules(tools)
+	p := s.host.Policy()
+	for _, tool := range tools.Entries() {
+		if seen := old.Find(tool.Name, true); tool.Digest == "" || seen != nil && seen.Digest == tool.Digest {
+			continue
+		}
+		findings := p.Scanner.Definition(tool.Definition)
+		if change := tool.Change(); change != "" {
+			findings = append(findings, threat.Finding{
+				Kind: operator.KindToolChanged, Pattern: "pinned definition", Severity: record.High, Context: change,
+			})
+		}
+		s.host.Alert(record.Alert{Server: s.name, Tool: p.Label(tool.Name), Place: record.InDefinition}, findings)
+	}
+}
+
+func (s *Server) checkRules(tools *catalog.List) {
+	words := ""
+	if unused := s.Settings().UnusedRules(tools.Entries()); len(unused) > 0 && tools != nil {
+		words = fmt.Sprintf("The rule for %q in `tools` matches no tool; check its spelling.", unused)
+	}
+	s.setProblem("rules", words)
+}
+
+// AcceptChange pins a tool's new definition, if change is still the difference from the pinned one.
+// So the operator accepts only the change that was on the screen.
+func (s *Server) AcceptChange(name, change string) error {
+	for _, i := range s.Instances() {
+		tool := i.List(wire.Tools).Find(name, true)
+		if tool == nil || change == "" || tool.Change() != change {
+			continue
+		}
+		if err := s.pins.Accept(tool); err != nil {
+			return err
+		}
+		i.Log(record.Host, fmt.Sprintf("the change to %q was accepted", name))
+		return s.checkPins()
+	}
+	return fmt.Errorf("that change to %q is not waiting: it was accepted, or the tool has changed again", name)
+}
+
+func (s *Server) checkPins() error {
+	var failures []error
+	for _, i := range s.Instances() {
+		if tools := i.List(wire.Tools); tools != nil {
+			failures = append(failures, s.pins.Check(tools))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// CheckResult diagnoses, in the background, a successful result that breaks its tool's outputSchema.
+func (s *Server) CheckResult(tool *catalog.Entry, result wire.Object) {
+	tool.CheckResult(result, func(err error) {
+		s.setProblem("output "+tool.Name, fmt.Sprintf("A result of %.80q breaks its outputSchema: %v.", tool.Name, err))
+	})
+}
