@@ -179,13 +179,13 @@ func (c *call) recheck(mayWait bool) error {
 }
 
 func (c *call) run(bool) error {
-	approved := mcpsession.Approved{Plan: c.plan, Work: c.work, Replied: func(reply wire.Frame) {
+	approved := mcpsession.Approved{Plan: &c.plan, Work: &c.work, Replied: func(reply wire.Frame) {
 		c.reply = reply
 		c.proceed(c.after, false)
 	}}
 	if c.work.Run != nil {
 		granted := slices.Concat(c.policy.Rights(c.gated.Session().Standing()), c.plan.Needs)
-		approved.Permit = local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined}
+		approved.Permit = &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined}
 	}
 	c.Send(approved)
 	return nil

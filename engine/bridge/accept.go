@@ -22,7 +22,7 @@ type Client struct {
 
 	conn    net.Conn
 	lines   *wire.Reader // of conn
-	next    func() ([]byte, error)
+	next    func() (wire.Message, error)
 	streams []*os.File // the client's own, if they were handed over
 	gone    chan struct{}
 
@@ -49,7 +49,7 @@ func Accept(conn net.Conn) (*Client, error) {
 	if c.next != nil {
 		go c.awaitBridge()
 	} else {
-		c.next = c.nextRelayed
+		c.next = func() (wire.Message, error) { return wire.NextMessage(c.nextRelayed) }
 	}
 	return c, nil
 }
@@ -60,7 +60,7 @@ func (c *Client) awaitBridge() {
 	close(c.gone)
 }
 
-// nextRelayed is Next for a bridge that relays the client's lines over the socket.
+// nextRelayed reads a line from a bridge that relays the client's lines over the socket.
 func (c *Client) nextRelayed() ([]byte, error) {
 	line, err := c.lines.Next()
 	if _, tooLarge := errors.AsType[*wire.TooLargeError](err); err != nil && !tooLarge {
@@ -72,8 +72,8 @@ func (c *Client) nextRelayed() ([]byte, error) {
 	return line, err
 }
 
-// Next returns the client's next line, as [wire.Reader.Next] does.
-func (c *Client) Next() ([]byte, error) { return c.next() }
+// Next returns the client's next line, as [wire.NextMessage] does.
+func (c *Client) Next() (wire.Message, error) { return c.next() }
 
 // Gone is closed when the bridge has ended, and nobody can be waiting for a reply.
 func (c *Client) Gone() <-chan struct{} { return c.gone }

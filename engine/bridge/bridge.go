@@ -122,11 +122,12 @@ func (b *bridge) handleLine(line []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	hosted := b.relays && b.dial()
-	b.inflight.noteLine(line, hosted)
+	message := wire.ParseMessage(line)
+	b.inflight.noteMessage(message, hosted)
 	if hosted {
 		b.sendToHost(line)
 	} else {
-		b.answerOffline(line)
+		b.answerOffline(message)
 	}
 }
 

@@ -152,16 +152,16 @@ func (c *Client) takeOver() (first []byte, err error) {
 	lines := wire.NewReader(input)
 	c.Outbox = wire.NewOutbox(files[1])
 	c.Observer = table
-	c.next = func() ([]byte, error) {
-		line, err := lines.Next()
+	c.next = func() (wire.Message, error) {
+		message, err := wire.NextMessage(lines.Next)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if _, tooLarge := errors.AsType[*wire.TooLargeError](err); c.closed || err != nil && !tooLarge {
-			return nil, cmp.Or(err, net.ErrClosed) // What was read stays in the shared memory, for the bridge.
+		if c.closed || err != nil {
+			return wire.Message{}, cmp.Or(err, net.ErrClosed) // What was read stays in the shared memory, for the bridge.
 		}
-		table.noteLine(line, true)
+		table.noteMessage(message, true)
 		input.dropLine()
-		return line, err
+		return message, nil
 	}
 	return first, nil
 }

@@ -73,14 +73,6 @@ func untilZero(memory []byte) []byte {
 	return text
 }
 
-// framesOf splits a line that is a batch, and returns any other line as it is.
-func framesOf(line []byte) [][]byte {
-	if batch := wire.Elements(line); batch != nil {
-		return batch
-	}
-	return [][]byte{line}
-}
-
 // purposeOf returns a method's purpose in whichever era has it. The bridge leaves it to the host to refuse a method of the wrong era.
 func purposeOf(method string) wire.Purpose {
 	if purpose := wire.PurposeOf(method, false); purpose != wire.Unserved {
@@ -89,13 +81,13 @@ func purposeOf(method string) wire.Purpose {
 	return wire.PurposeOf(method, true)
 }
 
-// noteLine records the settings in a line from the client. If a host is to answer the line, it also records its requests.
-func (t *inflight) noteLine(line []byte, hosted bool) {
+// noteMessage records the settings in a line from the client. If a host is to answer the line, it also records its requests.
+func (t *inflight) noteMessage(message wire.Message, hosted bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, raw := range framesOf(line) {
-		frame, err := wire.Parse(raw)
-		if err != nil || frame.IsReply() {
+	for _, part := range message.Parts() {
+		frame := part.Frame
+		if part.Err != nil || frame.IsReply() {
 			continue
 		}
 		switch purpose := purposeOf(frame.Method); {
@@ -194,7 +186,11 @@ func (t *inflight) Written(line []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	*t.midLine = 0
-	for _, reply := range framesOf(line) {
+	replies := wire.Elements(line)
+	if replies == nil {
+		replies = [][]byte{line}
+	}
+	for _, reply := range replies {
 		if id, _ := wire.PeekReply(reply); id != nil {
 			t.removeRequest(id)
 		}

@@ -10,19 +10,19 @@ import (
 const startHint = "Ask the user to start the console by running `mcpconsole` in a terminal; this connection then resumes by itself."
 
 // answerOffline answers a line while there is no host, so that the client does not give up on the server.
-func (b *bridge) answerOffline(line []byte) {
+func (b *bridge) answerOffline(message wire.Message) {
 	var replies [][]byte
-	for _, request := range framesOf(line) {
-		frame, err := wire.ParseStrict(request)
-		if err != nil {
-			replies = append(replies, wire.Failure(frame.ID, err).Line())
+	for _, part := range message.Parts() {
+		frame := part.Frame
+		if part.Err != nil {
+			replies = append(replies, wire.Failure(frame.ID, part.Err).Line())
 		} else if frame.ID != nil && !frame.IsReply() {
 			replies = append(replies, b.offlineReply(&frame).Line())
 		}
 	}
 	switch {
 	case len(replies) == 0:
-	case wire.Elements(line) != nil:
+	case message.Batch != nil:
 		b.write(append(bytes.ReplaceAll(wire.Array(replies), []byte("\n"), nil), '\n'))
 	default:
 		b.write(replies[0])

@@ -139,7 +139,7 @@ func (x *exchange) post() {
 	if wire.IsBatch(body) {
 		x.withSession(nil, func(s *session) {
 			replies := newMailbox()
-			s.Receive(body, replies)
+			s.Receive(wire.ParseMessage(body), replies)
 			x.stream(s, replies, false)
 			s.Hangup(replies)
 		})

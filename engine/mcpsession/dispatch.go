@@ -37,34 +37,20 @@ type Inbound struct {
 }
 
 // Receive takes a line, which may be malformed or a batch. It does not block.
-func (s *Session) Receive(line []byte, stream Stream) {
-	if !wire.IsBatch(line) {
-		s.receiveOne(line, stream)
-		return
-	}
-	frames := wire.Elements(line)
+func (s *Session) Receive(message wire.Message, stream Stream) {
 	switch {
-	case len(frames) == 0:
-		s.receiveOne(line, stream) // This says what is wrong with it.
+	case message.Err != nil:
+		s.reject("(malformed)", Inbound{Frame: message.Frame, Stream: stream}, message.Err)
+	case message.Batch == nil:
+		s.Handle(Inbound{Frame: message.Frame, Stream: stream})
 	case s.client.Load().revision != wire.WithBatches:
 		stream.Finish(wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest, "only protocol revision %s has batches", wire.WithBatches)).Line())
-	case len(frames) > maxInFlight:
-		stream.Finish(wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest, "a batch may hold at most %d messages", maxInFlight)).Line())
 	default:
-		all := &batch{Stream: stream, left: len(frames)}
-		for _, frame := range frames {
-			s.receiveOne(frame, all)
+		all := &batch{Stream: stream, left: len(message.Batch)}
+		for _, part := range message.Batch {
+			s.Receive(part, all)
 		}
 	}
-}
-
-func (s *Session) receiveOne(line []byte, stream Stream) {
-	frame, err := wire.ParseStrict(line)
-	if err != nil {
-		s.reject("(malformed)", Inbound{Frame: frame, Stream: stream}, err)
-		return
-	}
-	s.Handle(Inbound{Frame: frame, Stream: stream})
 }
 
 // batch gathers the replies to an array of frames.

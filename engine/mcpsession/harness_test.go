@@ -67,7 +67,7 @@ func (f *fixture) send(c *Call) error {
 	if err := c.Route(true); err != nil {
 		return err
 	}
-	action, _, err := c.Prepare(f.Policy())
+	action, work, err := c.Prepare(f.Policy())
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (f *fixture) send(c *Call) error {
 	if err := c.AwaitTurn(true); err != nil {
 		return err
 	}
-	c.Send(Approved{Plan: plan, Replied: func(reply wire.Frame) { c.Finish(record.OK, &reply) }})
+	c.Send(Approved{Plan: &plan, Work: &work, Replied: func(reply wire.Frame) { c.Finish(record.OK, &reply) }})
 	return nil
 }
 
@@ -158,7 +158,7 @@ func (p *peer) Send(line []byte) {
 func (p *peer) Finish(line []byte) { p.Send(line) }
 
 func (p *peer) say(line string) {
-	p.Receive([]byte(line), p)
+	p.Receive(wire.ParseMessage([]byte(line)), p)
 	synctest.Wait()
 }
 

@@ -60,7 +60,7 @@ func (c *Call) handleInputRequired(result wire.Object) (forClient bool) {
 		}
 	}
 	if c.client.modern {
-		c.gated.AllowNextRound(c.roundKey(result.Text("requestState"), c.target.digest()), c.approved.Plan)
+		c.gated.AllowNextRound(c.roundKey(result.Text("requestState"), c.target.digest()), *c.approved.Plan)
 		return true
 	}
 	go c.runNextRound(result)

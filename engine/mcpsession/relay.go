@@ -16,9 +16,9 @@ import (
 
 // Approved is a call as the gate let it through.
 type Approved struct {
-	Plan   policy.Plan
-	Work   local.Work
-	Permit local.Permit
+	Plan   *policy.Plan
+	Work   *local.Work
+	Permit *local.Permit
 	// Replied is given the server's last reply, and must end the call. It must not block.
 	Replied func(reply wire.Frame)
 }

@@ -93,7 +93,8 @@ func (ss *Sessions) ServeStdio(in io.Reader, output io.Writer, options SessionOp
 		return err
 	}
 	go func() {
-		session.read(wire.NewReader(in).Next, out)
+		lines := wire.NewReader(in)
+		session.read(func() (wire.Message, error) { return wire.NextMessage(lines.Next) }, out)
 		session.Drain()
 	}()
 	<-session.Done()
@@ -102,18 +103,15 @@ func (ss *Sessions) ServeStdio(in io.Reader, output io.Writer, options SessionOp
 }
 
 // read takes lines until they end.
-func (s *Session) read(next func() ([]byte, error), out *lineStream) {
+func (s *Session) read(next func() (wire.Message, error), out *lineStream) {
 	for {
 		// A client that stops reading stops being read, and delays nobody else.
 		out.WaitForRoom()
-		line, err := next()
-		if tooLarge, ok := errors.AsType[*wire.TooLargeError](err); ok {
-			out.Finish(wire.Failure(tooLarge.ID, err).Line())
-		} else if err != nil {
+		message, err := next()
+		if err != nil {
 			return
-		} else {
-			s.Receive(line, out)
 		}
+		s.Receive(message, out)
 	}
 }
 

@@ -61,9 +61,9 @@ type Request struct {
 	upstream.Request
 	// Context ends with the call.
 	Context context.Context
-	// Work is what the backend's Prepare returned, and Permit is what the gate allowed it.
-	Work   local.Work
-	Permit local.Permit
+	// Work is what the backend's Prepare returned, and Permit is what the gate allowed it. Only a built-in server reads them.
+	Work   *local.Work
+	Permit *local.Permit
 }
 
 // launch starts the kind of backend that the server's settings describe.

@@ -82,7 +82,7 @@ func (b *builtIn) Send(request *Request) {
 func (b *builtIn) run(request *Request) {
 	ctx, cancel := withTimeLimit(request.Context, request.Timeout)
 	defer cancel()
-	permit := request.Permit
+	permit := *request.Permit
 	permit.Progress = func(done, total float64, message string) {
 		params := wire.Fields{"progress": done, "message": message}
 		if total > 0 {
