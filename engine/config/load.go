@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mcpconsole/engine/config/document"
+	"mcpconsole/engine/platform"
 )
 
 // Source is all that a configuration depends on.
@@ -23,6 +24,8 @@ type Source struct {
 	// Directory is the working directory. It is the default whitelist; no file is read from it.
 	Directory string
 	UserHome  string
+	// System is the one whose paths and programs are judged.
+	System platform.System
 }
 
 // Getenv returns the value of a variable in Environ, or "" if it has none.

@@ -48,6 +48,8 @@ type Effect struct {
 	Needs []approvals.Need
 	// Complete is true if the action was understood fully, as a shell line is, so that no tool rule or search for paths applies.
 	Complete bool
+	// ReadsSecrets is true if the action names a file of secrets or credentials. Its result is not stored.
+	ReadsSecrets bool
 	// OffersUnconfined lets the operator allow one run without kernel confinement.
 	OffersUnconfined bool
 	// GrantOnly marks an action that does nothing but ask for its Needs. Approved once, they serve one later call.

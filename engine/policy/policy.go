@@ -52,6 +52,7 @@ func build(cfg *config.Config, source config.Source, earlierSecrets []string) *P
 	p.secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(earlierSecrets, cfg.Secrets))))
 	p.Scanner = threat.New(cfg.Threats, p.secrets)
 	p.Protected = protect.New(protect.Options{
+		System:   source.System,
 		UserHome: source.UserHome,
 		Console:  append([]string{source.Home.State, source.Home.ConfigFile}, cfg.Files...),
 		Scripts:  hostedScripts(cfg),

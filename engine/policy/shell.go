@@ -27,7 +27,8 @@ type Shell struct {
 func newShell(cfg *config.Config, source config.Source, protected *protect.Set) *Shell {
 	s := &Shell{Confinement: "confine = false"}
 	options := judge.Options{
-		Security: cfg.Security, Commands: cfg.Commands, Home: source.UserHome, Protected: protected, Environ: shellEnvironment(source),
+		System: source.System, Security: cfg.Security, Commands: cfg.Commands,
+		Home: source.UserHome, Protected: protected, Environ: shellEnvironment(source),
 	}
 	if cfg.Security.Confine {
 		options.Confined, s.Confinement = confine.Status()

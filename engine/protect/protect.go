@@ -12,10 +12,12 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/platform"
 )
 
 // Options say where the protected files of one host are. Paths are absolute.
 type Options struct {
+	System   platform.System
 	UserHome string
 	// Console holds the state directory, sockets, and configuration and env files.
 	Console []string

@@ -14,12 +14,14 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/platform"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
 
 // Options are the policy of one shell.
 type Options struct {
+	System    platform.System
 	Security  config.Security
 	Commands  config.Commands
 	Home      string
