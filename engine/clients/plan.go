@@ -90,7 +90,7 @@ func (m Machine) edit(before, after file, updateJournal func(backup string, j *j
 		edit.Backup = m.Home.Path("backups", digest(before.stored)[:12]+"-"+strings.TrimPrefix(filepath.Base(before.File), "."))
 	}
 	edit.updateJournal = func(j *journal) { updateJournal(edit.Backup, j) }
-	scanner := threat.New(config.Threats{}, nil)
+	scanner := threat.New(config.Threats{}, nil, nil)
 	for _, line := range text.Diff(before.masked(), after.masked()) {
 		edit.Diff = append(edit.Diff, scanner.Mask(maskComment(line)))
 	}

@@ -96,6 +96,7 @@ func (c Config) permissions() Config {
 	c.Identity = Identity{}
 	c.Servers = nil
 	c.Secrets = nil
+	c.Credentials = nil
 	c.substituted = nil
 	c.Notices = nil
 	return c

@@ -31,6 +31,8 @@ type Config struct {
 	OnlyServer string
 	// Secrets are configured values to mask wherever text is shown or stored.
 	Secrets []string
+	// Credentials are the secrets that surely give access to something, and that no ordinary text contains.
+	Credentials []string
 	// Notices tell the user which tables and variables were skipped.
 	Notices []string
 

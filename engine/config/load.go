@@ -68,6 +68,7 @@ func LoadDraft(source Source, draft *document.Node) (*Config, error) {
 	}
 	slices.Sort(l.Secrets)
 	l.Secrets = slices.Compact(l.Secrets)
+	l.Credentials = slices.Compact(slices.Sorted(slices.Values(l.Credentials)))
 	return l.Config, nil
 }
 

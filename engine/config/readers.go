@@ -103,7 +103,7 @@ func (l *loader) commandLine(target *[]string) setter {
 			command[0] = resolveProgram(n, command[0])
 		}
 		*target = command
-		l.Secrets = append(l.Secrets, SecretArguments(command)...)
+		l.noteArguments(command)
 		return nil
 	}
 }

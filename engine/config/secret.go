@@ -1,6 +1,7 @@
 package config
 
 import (
+	"iter"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -40,7 +41,7 @@ func SecretsIn(name, value string) []string {
 	if secretname.Matches(name) && !isPath(value) {
 		found = append(found, value)
 	}
-	if scheme, token, ok := strings.Cut(value, " "); ok && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
+	if scheme, token, ok := strings.Cut(value, " "); ok && isAuthScheme(scheme) {
 		// The scheme may stay readable.
 		found = []string{strings.TrimSpace(token)}
 	}
@@ -53,7 +54,7 @@ func SecretsIn(name, value string) []string {
 		}
 	}
 	if !isPath(value) {
-		found = append(found, slices.DeleteFunc(randomRun().FindAllString(value, -1), func(run string) bool { return !looksRandom(run) })...)
+		found = append(found, randomRuns(value)...)
 	}
 	return slices.DeleteFunc(found, func(secret string) bool {
 		return len(secret) < minSecretLength || strings.HasPrefix(secret, "${") || slices.Contains(
@@ -72,17 +73,29 @@ func SecretsAt(name, value string) []string {
 // SecretArguments returns the parts of a program's arguments that are worth masking.
 func SecretArguments(args []string) []string {
 	var found []string
-	for i, arg := range args {
-		name := ""
-		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "--") {
-			name = args[i-1]
-		}
-		if flag, value, ok := strings.Cut(arg, "="); ok && !secretname.Matches(name) && !strings.ContainsAny(flag, " :/") {
-			found = append(found, SecretsIn(flag, value)...)
-		}
-		found = append(found, SecretsIn(name, arg)...)
+	for name, value := range namedArguments(args) {
+		found = append(found, SecretsIn(name, value)...)
 	}
 	return found
+}
+
+// namedArguments yields each argument with the flag before it, if any, and also the two halves of a flag=value.
+func namedArguments(args []string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for i, arg := range args {
+			name := ""
+			if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "--") {
+				name = args[i-1]
+			}
+			flag, value, assigns := strings.Cut(arg, "=")
+			if assigns && !secretname.Matches(name) && !strings.ContainsAny(flag, " :/") && !yield(flag, value) {
+				return
+			}
+			if !yield(name, arg) {
+				return
+			}
+		}
+	}
 }
 
 // SecretsInArgument returns what to mask in one argument that a person must review. previous is the argument before it.
@@ -92,16 +105,6 @@ func SecretsInArgument(previous, arg string) []string {
 	return slices.DeleteFunc(SecretArguments([]string{previous, arg}), func(secret string) bool {
 		return isScript && strings.ContainsAny(secret, " \t\n;&|<>(`")
 	})
-}
-
-func (s Server) secrets() []string {
-	found := slices.Concat(SecretArguments(s.Args), SecretsIn("", s.URL), SecretsIn("secret", s.OAuth.ClientSecret))
-	for _, values := range []map[string]string{s.Env, s.Headers} {
-		for name, value := range values {
-			found = append(found, SecretsIn(name, value)...)
-		}
-	}
-	return found
 }
 
 // noteVariable adds a variable's value to Secrets, unless it is short, a path, a URL or an ordinary value.
@@ -114,6 +117,7 @@ func (l *loader) noteVariable(name, value string) {
 		found = append(found, value)
 	}
 	l.Secrets = append(l.Secrets, found...)
+	l.Credentials = append(l.Credentials, credentialsIn(name, value)...)
 	l.substituted = append(l.substituted, found...)
 }
 
@@ -125,6 +129,14 @@ func isPath(value string) bool {
 	top, _, _ := strings.Cut(value[1:], "/")
 	_, err := os.Stat("/" + top)
 	return err == nil && top != "" || strings.Contains(value, ".") || !strings.ContainsFunc(value, unicode.IsUpper)
+}
+
+func isAuthScheme(word string) bool {
+	return slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(word))
+}
+
+func randomRuns(value string) []string {
+	return slices.DeleteFunc(randomRun().FindAllString(value, -1), func(run string) bool { return !looksRandom(run) })
 }
 
 // looksRandom tells a key from a long name, by how often it switches between letters and digits.

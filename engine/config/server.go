@@ -172,7 +172,7 @@ func (s *Server) fail(err error) {
 }
 
 func (l *loader) addServer(server Server) {
-	l.Secrets = append(l.Secrets, server.secrets()...)
+	l.noteServer(server)
 	l.Servers = append(l.Servers, server)
 	l.named[server.Name] = true
 }

@@ -24,7 +24,7 @@ import (
 var (
 	planted = "planted-" + strings.Repeat("Zq7", 8)
 	keyLine = strings.Repeat("Ab3/", 16)
-	scanner = threat.New(config.Threats{}, []string{planted})
+	scanner = threat.New(config.Threats{}, []string{planted}, nil)
 )
 
 // marker returns a PEM marker. It is built from parts so that secret scanners do not flag this file.

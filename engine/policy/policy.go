@@ -50,7 +50,7 @@ func (p *Policy) Next(cfg *config.Config) *Policy { return build(cfg, p.Source, 
 func build(cfg *config.Config, source config.Source, earlierSecrets []string) *Policy {
 	p := &Policy{Config: cfg, Source: source}
 	p.secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(earlierSecrets, cfg.Secrets))))
-	p.Scanner = threat.New(cfg.Threats, p.secrets)
+	p.Scanner = threat.New(cfg.Threats, p.secrets, cfg.Credentials)
 	p.Protected = protect.New(protect.Options{
 		System:   source.System,
 		UserHome: source.UserHome,

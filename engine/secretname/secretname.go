@@ -72,3 +72,16 @@ var settingName = sync.OnceValue(func() *regexp.Regexp {
 func Matches(name string) bool {
 	return secretName().MatchString(name) && !settingName().MatchString(name)
 }
+
+// publicName matches names such as AUTH_USER and PROJECT_KEY, whose values are masked to be safe but are seldom secret.
+var publicName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(^|[^a-z])(public|publishable|anon)[^a-z]|` +
+		`(project|space|issue|sort|partition|primary|cache|object|site|public|publishable)[_-]?keys?$|` +
+		`([_.-]ids?|user|login|email|host|domain|port|region|audience|issuer|scopes?|realm|tenant|arn|prefix|version|algorithm|ttl)$`)
+})
+
+// IsCredential is a stricter Matches. It leaves out the names of what only accompanies a secret, such as an ID or a public key.
+func IsCredential(name string) bool {
+	// Vault's secret ID is itself the secret.
+	return Matches(name) && (!publicName().MatchString(name) || strings.HasSuffix(strings.ToLower(name), "vault_secret_id"))
+}

@@ -38,7 +38,7 @@ func standardLibrary(t testing.TB) iter.Seq2[string, []byte] {
 }
 
 func benchScanner() *Scanner {
-	return New(config.Threats{}, []string{random(20), random(32), "postgres://app:" + random(12) + "@db"})
+	return New(config.Threats{}, []string{random(20), random(32), "postgres://app:" + random(12) + "@db"}, nil)
 }
 
 func BenchmarkSource(b *testing.B) {

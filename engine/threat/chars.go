@@ -125,15 +125,16 @@ const (
 )
 
 var (
-	digits     = classOf(digitChars)
-	uppers     = classOf(upperChars)
-	letters    = classOf(lowerChars + upperChars)
-	alnums     = classOf(alnumChars)
-	wordChars  = classOf(alnumChars + "_")
-	tokenChars = classOf(alnumChars + "_-")
-	blanks     = classOf(" \t")
-	spaces     = classOf(" \t\r\n")
-	quotes     = classOf(`"'`)
+	digits      = classOf(digitChars)
+	uppers      = classOf(upperChars)
+	letters     = classOf(lowerChars + upperChars)
+	alnums      = classOf(alnumChars)
+	wordChars   = classOf(alnumChars + "_")
+	tokenChars  = classOf(alnumChars + "_-")
+	base64Chars = classOf(alnumChars + "+/=")
+	blanks      = classOf(" \t")
+	spaces      = classOf(" \t\r\n")
+	quotes      = classOf(`"'`)
 )
 
 func lower(r rune) rune {

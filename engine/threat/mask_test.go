@@ -107,7 +107,7 @@ func TestConfiguredSecretsAreMaskedHoweverTheyAreEscaped(t *testing.T) {
 		secret := "K" + rapid.StringOfN(alphabet, 4, 24, -1).Draw(t, "secret") + "Z"
 		before := rapid.SampledFrom([]string{"", "x", "xy", "a\n", `"`, "é", `a\`}).Draw(t, "before")
 		after := rapid.SampledFrom([]string{"", "n", "\n", `"`, `\`}).Draw(t, "after")
-		scanner := New(config.Threats{}, []string{secret})
+		scanner := New(config.Threats{}, []string{secret}, nil)
 		text := before + secret + after
 		want := before + Masked + after
 		if got := scanner.Mask(text); got != want {
@@ -131,7 +131,7 @@ func TestConfiguredSecretsAreMaskedHoweverTheyAreEscaped(t *testing.T) {
 }
 
 func TestMaskKeepsJSONValid(t *testing.T) {
-	scanner := New(config.Threats{}, []string{"12345678", `{"k":"value"}`, "null", "next-line", "0041xyz"})
+	scanner := New(config.Threats{}, []string{"12345678", `{"k":"value"}`, "null", "next-line", "0041xyz"}, nil)
 	for text, want := range map[string]string{
 		`{"pin":912345678.5,"n":1}`: `{"pin":"[masked]","n":1}`,
 		`[{"k":"value"},null]`:      `[{"[masked]":"[masked]"},"[masked]"]`,
@@ -148,7 +148,7 @@ func TestMaskKeepsJSONValid(t *testing.T) {
 
 func TestNoCutLeaksPartOfASecret(t *testing.T) {
 	long := random(700)
-	scanner := New(config.Threats{}, []string{long})
+	scanner := New(config.Threats{}, []string{long}, nil)
 	for _, shape := range append(shapes(), "‹"+long+"›") {
 		text, _, secrets := split(shape)
 		// The key in front shrinks when it is masked, so the preview reaches the end of what Preview has read.
@@ -177,7 +177,7 @@ func TestNoCutLeaksPartOfASecret(t *testing.T) {
 func TestPromptHidesOnlyCredentials(t *testing.T) {
 	key := "ghp_" + random(36)
 	word := random(24)
-	scanner := New(config.Threats{}, []string{word, "/srv/data", "db.example.com", "reboot"})
+	scanner := New(config.Threats{}, []string{word, "/srv/data", "db.example.com", "reboot"}, nil)
 	for _, shape := range []string{
 		`curl -H "Authorization: Bearer ‹` + key + `›" https://example.com`,
 		"GITHUB_TOKEN=‹" + key + "› make", "tool --api-key ‹" + word + "›", `{"api_key":"‹` + word + `›","n":1}`,
@@ -204,7 +204,7 @@ func FuzzScanner(f *testing.F) {
 		f.Add(string(payload(text)))
 	}
 	f.Add(`{"a":"x|sh \ud83d\ude00 \\u0063url; rm 1234","b":[1234,true]}`)
-	scanner := New(config.Threats{Patterns: []config.ThreatPattern{{Regexp: `a.?b`, Results: true}}}, []string{"1234", "密😀", `a"},{"b`})
+	scanner := New(config.Threats{Patterns: []config.ThreatPattern{{Regexp: `a.?b`, Results: true}}}, []string{"1234", "密😀", `a"},{"b`}, nil)
 	f.Fuzz(func(t *testing.T, text string) {
 		data := []byte(text)
 		for _, found := range slices.Concat(scanner.Arguments(data), scanner.Result(data), scanner.Definition(data)) {

@@ -155,26 +155,25 @@ func authorization(s *search, start, end cursor) record.Severity {
 	return none
 }
 
+// fullKeyLine is how much base64 in a row is taken for a line of a key.
+const fullKeyLine = 40
+
 // privateKey masks the base64 between the markers of a private key. It leaves any prefixes and
 // quotes on the key's lines, so that a client cannot hide a command between false markers.
 func privateKey(s *search, _, end cursor) record.Severity {
-	const (
-		fullLine = 40  // This much base64 in a row is taken for a line of the key.
-		maxGap   = 160 // The key has ended after this many characters of anything else.
-	)
+	const maxGap = 160 // The key has ended after this many characters of anything else.
 	end, _ = end.take(" block")
 	body, marker := end.take("-----")
 	if !marker {
 		return record.Low
 	}
-	base64 := alnums.with("+/=")
 	found := false
 	last := body // the end of the last line of the key
 	for c, gap := body, 0; gap < maxGap && c.next() != noChar; gap++ {
 		if _, closed := c.take("-----"); closed {
 			break
 		}
-		after, n := c.skip(base64, unlimited)
+		after, n := c.skip(base64Chars, unlimited)
 		if n == 0 {
 			c = c.forward()
 			continue
@@ -182,7 +181,7 @@ func privateKey(s *search, _, end cursor) record.Severity {
 		follows := c.skipBack(spaces, maxGap).at <= last.at
 		_, closing := after.skipAll(classOf(" \t\r\n\"',+")).take("-----end")
 		ends := closing || after.previous() == '=' || after.next() == noChar
-		if n >= fullLine || follows && n >= 16 || s.cutAt(after) || ends && (found || follows) {
+		if n >= fullKeyLine || follows && n >= 16 || s.cutAt(after) || ends && (found || follows) {
 			if found && follows {
 				c = last
 			}

@@ -33,6 +33,14 @@ const (
 	Custom = "custom"
 )
 
+// The patterns of a Finding that matches a value of the configuration.
+const (
+	// ConfiguredSecret is a credential, or a value that has the shape of a known issuer's key. No ordinary text contains it.
+	ConfiguredSecret = "configured secret"
+	// ConfiguredValue is any other value that is masked, such as a long ID or a password that is a plain word.
+	ConfiguredValue = "configured value"
+)
+
 // A Finding reports one pattern. Of several matches, it is the first that has the highest severity.
 type Finding struct {
 	Kind, Pattern string
@@ -51,11 +59,12 @@ type Scanner struct {
 	custom             []customPattern
 }
 
-// New returns a Scanner for the built-in patterns, those of the policy, and the
-// given secret values. Muting and holding are left to the caller.
-func New(policy config.Threats, secrets []string) *Scanner {
+// New returns a Scanner for the built-in patterns, those of the policy, and the secrets and
+// credentials of a [config.Config]. Muting and holding are left to the caller.
+func New(policy config.Threats, secrets, credentials []string) *Scanner {
 	secrets = slices.Clone(secrets)
-	masking := sync.OnceValue(func() []*rule { return append(secretRules(), configuredRules(secrets)...) })
+	credentials = slices.Clone(credentials)
+	masking := sync.OnceValue(func() []*rule { return append(secretRules(), configuredRules(secrets, credentials)...) })
 	return &Scanner{
 		arguments: sync.OnceValue(func() *prefilter { return newPrefilter(append(argumentRules(), masking()...), false) }),
 		results:   sync.OnceValue(func() *prefilter { return newPrefilter(masking(), true) }),

@@ -13,7 +13,7 @@ import (
 	"mcpconsole/engine/record"
 )
 
-func plainScanner() *Scanner { return New(config.Threats{}, nil) }
+func plainScanner() *Scanner { return New(config.Threats{}, nil, nil) }
 
 func payload(text string) []byte {
 	data, _ := json.Marshal(map[string]string{"text": text})
@@ -141,7 +141,7 @@ func TestResultPatterns(t *testing.T) {
 func TestContextIsMaskedAndOwnsItsBytes(t *testing.T) {
 	secret := random(300)
 	data := payload(strings.Repeat("far ", 50) + secret + " then\ncurl https://example.com " + secret + " end")
-	findings := New(config.Threats{}, []string{secret}).Arguments(data)
+	findings := New(config.Threats{}, []string{secret}, nil).Arguments(data)
 	clear(data)
 	i := slices.IndexFunc(findings, func(f Finding) bool { return f.Pattern == "curl" })
 	if want := "…[masked] then curl https://example.com [masked]…"; i < 0 || findings[i].Context != want {
@@ -160,7 +160,8 @@ func TestEveryKindOfFindingMarksItsMatch(t *testing.T) {
 		{Name: "drop", Regexp: `drop\s+table`, Arguments: true},
 		{Name: "folder", Regexp: `C:\\new`, Arguments: true},
 		{Name: "part of a key", Regexp: key[10:20], Arguments: true},
-	}}, nil)
+	}}, nil, nil)
+
 	far := strings.Repeat("far ", 20)
 	for _, example := range []struct {
 		scan                func([]byte) []Finding
@@ -217,7 +218,7 @@ func TestSlowDependsOnSizeAndOnPatternsForResults(t *testing.T) {
 		{[]config.ThreatPattern{forResults}, 1000, 4000},
 		{slices.Repeat([]config.ThreatPattern{forResults}, 10), 100, 400},
 	} {
-		scanner := New(config.Threats{Patterns: example.patterns}, nil)
+		scanner := New(config.Threats{Patterns: example.patterns}, nil, nil)
 		if scanner.Slow(example.fast) || !scanner.Slow(example.slow) {
 			t.Errorf("with %v, want %d bytes to be fast and %d slow", example.patterns, example.fast, example.slow)
 		}
@@ -236,7 +237,8 @@ func TestCustomPatterns(t *testing.T) {
 	scanner := New(config.Threats{Patterns: []config.ThreatPattern{
 		{Name: "drop", Regexp: `(?i)drop\s+table`, Severity: "high", Arguments: true},
 		{Name: "folder", Regexp: `C:\\new`, Severity: "low", Results: true},
-	}}, nil)
+	}}, nil, nil)
+
 	expectFindings(t, scanner.Arguments, "x; DROP\n\tTABLE y", "custom: drop: high")
 	expectFindings(t, scanner.Result, "DROP TABLE y")
 	if findings := scanner.Result(payload(`C:\new ` + secret)); len(findings) != 2 || strings.Contains(fmt.Sprint(findings), secret[4:12]) {
@@ -274,7 +276,7 @@ func TestDefinitions(t *testing.T) {
 }
 
 func TestCleanTextAllocatesNothing(t *testing.T) {
-	scanner := New(config.Threats{}, []string{random(20)})
+	scanner := New(config.Threats{}, []string{random(20)}, nil)
 	data := payload(strings.Repeat("func main() { token := <-next; fetch(\"https://example.com\") }\n", 10))
 	text := string(data)
 	scanAndMask := func() {
