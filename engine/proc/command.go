@@ -8,9 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
+
+	"mcpconsole/engine/platform"
 )
 
 // inherited names the variables that programs need in order to work, and that hold no secret.
@@ -26,7 +27,7 @@ func Environment(extra map[string]string) []string {
 	names := slices.Sorted(maps.Keys(extra))
 	for name := range strings.FieldsSeq(inherited) {
 		value, ok := os.LookupEnv(name)
-		if ok && !slices.ContainsFunc(names, func(other string) bool { return sameVariable(name, other) }) {
+		if ok && !slices.ContainsFunc(names, func(other string) bool { return sameVariable(platform.Current, name, other) }) {
 			env = append(env, name+"="+value)
 		}
 	}
@@ -36,8 +37,8 @@ func Environment(extra map[string]string) []string {
 	return env
 }
 
-func sameVariable(a, b string) bool {
-	return a == b || runtime.GOOS == "windows" && strings.EqualFold(a, b)
+func sameVariable(system platform.System, a, b string) bool {
+	return a == b || system.Is(platform.Windows) && strings.EqualFold(a, b)
 }
 
 // Command prepares program to run in dir with exactly env. A bare name is looked
@@ -75,7 +76,7 @@ func locate(program string, env []string, dir string) (string, error) {
 		candidates = []string{path}
 		missing += notFound(" at " + path)
 	default:
-		search := searchPath(env)
+		search := searchPath(platform.Current, env)
 		missing += notFound(" in PATH (" + search + ")")
 		for _, directory := range filepath.SplitList(search) {
 			// A relative entry would let the working directory supply the program.
@@ -97,9 +98,9 @@ func locate(program string, env []string, dir string) (string, error) {
 	return "", failure
 }
 
-func searchPath(env []string) string {
+func searchPath(system platform.System, env []string) string {
 	for _, entry := range slices.Backward(env) {
-		if name, value, _ := strings.Cut(entry, "="); sameVariable(name, "PATH") {
+		if name, value, _ := strings.Cut(entry, "="); sameVariable(system, name, "PATH") {
 			return value
 		}
 	}

@@ -35,6 +35,10 @@ func startTree(cmd *exec.Cmd) (*tree, error) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
+	if err := setCommandLine(cmd); err != nil {
+		t.close()
+		return nil, err
+	}
 	// The child starts suspended, so that it starts nothing before it is in the job.
 	cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW
 	if err := cmd.Start(); err != nil {

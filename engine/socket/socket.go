@@ -42,7 +42,7 @@ type Claimed struct {
 func Claim(home config.Home) (*Claimed, error) {
 	err := os.MkdirAll(home.State, 0o700)
 	if err == nil {
-		err = os.Chmod(home.State, 0o700)
+		err = makePrivate(home.State)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a private state directory: %w", err)
