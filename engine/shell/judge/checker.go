@@ -15,6 +15,8 @@ type Clearance struct {
 	// Path is the program's file, or empty if there is none.
 	Path string
 	Env  []string
+	// Arguments, if set, replace those after the program's name.
+	Arguments []string
 	// Wrapper, if set, is emulated by the shell, and Path is not started.
 	Wrapper *programs.Wrapper
 	// Repository, if set, is where git runs. The settings in it that name programs must be overridden first.

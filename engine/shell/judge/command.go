@@ -1,11 +1,13 @@
 package judge
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/platform"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
@@ -36,6 +38,7 @@ func (a *analysis) checkCommand(c Command) {
 		return
 	}
 	name, program := a.identify(c)
+	name = a.listedName(name)
 	a.actor = name
 	c.program = program
 	if !a.atRunTime && len(a.verdict.Programs) < maxStages && !slices.Contains(a.verdict.Programs, name) {
@@ -49,16 +52,47 @@ func (a *analysis) checkCommand(c Command) {
 	if a.atRunTime && a.Confined {
 		a.clearance.Read = append(a.clearance.Read, a.ownFiles(name, program)...)
 	}
-	effect, known := programs.Describe(name, c.Args[1:], fileQueries{a, c.Dir}, a.atRunTime)
-	list, configured := a.configuredList(name, c.Args[1:])
-	switch {
-	case !known && configured:
+	effects := a.describe(c, name)
+	if len(effects) == 0 {
+		a.checkUndescribed(c, name)
+	}
+	for _, effect := range effects {
+		a.actor = name
+		a.checkList(c, name, effect)
+		a.checkEffect(c, effect)
+	}
+	if len(effects) == 1 && !c.nested {
+		a.clearance.Arguments = a.withTemporary(effects[0].Arguments)
+	}
+}
+
+// withTemporary returns words with the path of TMPDIR in place of [programs.Temporary].
+func (a *analysis) withTemporary(words []string) (filled []string) {
+	for _, word := range words {
+		filled = append(filled, strings.Replace(word, programs.Temporary, filepath.ToSlash(a.call.Scratch[0]), 1))
+	}
+	return filled
+}
+
+// checkUndescribed judges a program that the tables do not describe.
+func (a *analysis) checkUndescribed(c Command, name string) {
+	a.checkOtherCase(c, name)
+	if list, configured := a.configuredList(name, c.Args[1:]); configured {
 		a.needCategory(list, list == programs.System, "the configuration lists it so")
 		a.guessNeeds(c, list)
 		return
-	case !known:
-		a.checkUnlisted(c, commandLine(append([]string{name}, programs.Subcommand(c.Args)...)), "is on none of the command lists")
-		return
+	}
+	a.checkUnlisted(c, commandLine(append([]string{name}, programs.Subcommand(c.Args)...)), "is on none of the command lists")
+	// PowerShell is the shell of Windows, so one grant for it would cover every command.
+	if a.System.Is(platform.Windows) && programs.RunsPowerShellText(c.Args) {
+		a.markUnpredictable("with commands that cannot be judged")
+	}
+}
+
+// checkList adds what a described program needs because of the list that holds it.
+func (a *analysis) checkList(c Command, name string, effect programs.Effect) {
+	list, configured := a.configuredList(name, c.Args[1:])
+	switch {
 	case !configured && a.lists()[effect.List].Replaces:
 		a.checkUnlisted(c, name, "is on none of the command lists")
 	case configured && list != effect.List && !slices.Contains(rankedByEffect, name):
@@ -66,7 +100,6 @@ func (a *analysis) checkCommand(c Command) {
 	case effect.List == programs.System:
 		a.needCategory(programs.System, effect.Network, "it looks at the system")
 	}
-	a.checkEffect(c, effect)
 }
 
 // rankedByEffect names programs that configurations written for cmd-line-mcp list by the worst that they could do. The judge
@@ -84,7 +117,7 @@ func (a *analysis) checkNotBlocked(c Command) bool {
 			"Give the commands themselves: pipes, loops, variables and redirections work here without another shell.", name)
 	case c.piped && programs.RunsItsInput(c.Args):
 		a.refuse("Refused as dangerous: the line pipes a program into %s. Save it to a file that the operator can read, and run that.", name)
-	case programs.IsLauncher(name):
+	case programs.IsLauncher(a.System, name):
 		for i, word := range c.Args[1:] {
 			a.checkNestedRefusals(Command{Args: c.Args[i+1:], Dir: c.Dir, Env: c.Env, piped: c.piped}, word)
 		}
@@ -93,6 +126,9 @@ func (a *analysis) checkNotBlocked(c Command) bool {
 }
 
 func (j *Judge) isBlocked(name string) bool {
+	if j.System.Is(platform.Windows) { // Windows ignores dots and spaces at the end of a name.
+		name = cmp.Or(strings.TrimRight(name[strings.LastIndexByte(name, '\\')+1:], ". "), name)
+	}
 	return slices.Contains(j.blocked, filepath.Base(name)) || slices.Contains(j.blocked, programs.Family(name))
 }
 

@@ -35,7 +35,7 @@ func (a *analysis) identify(c Command) (name string, program executable) {
 	bare := !strings.ContainsAny(name, "/"+separator)
 	usual := bare && searchPath == a.variables["PATH"]
 	switch {
-	case usual && programs.Knows(name) && !a.atRunTime:
+	case usual && programs.Knows(a.System, name) && !a.atRunTime:
 		return name, program
 	case usual:
 		program = a.onHostPath(name)

@@ -67,7 +67,7 @@ func New(options Options) *Judge {
 			j.fixedDirs = append(j.fixedDirs, protect.Resolve(entry))
 		}
 	}
-	j.blocked = slices.Concat(strings.Fields(programs.Blocked), options.Commands.Blocked)
+	j.blocked = slices.Concat(programs.Blocked(j.System), options.Commands.Blocked)
 	j.addPatterns(options.Commands.DangerousPatterns)
 	if !options.Security.AllowSeparators {
 		j.refusedSeparators = ";&|"
@@ -105,7 +105,7 @@ func (j *Judge) Listed(category programs.Category) []string {
 	list := j.lists()[category]
 	names := append([]string{}, list.Programs...)
 	if !list.Replaces {
-		names = append(names, programs.Names(category)...)
+		names = append(names, programs.Names(j.System, category)...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

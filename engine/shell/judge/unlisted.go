@@ -3,11 +3,11 @@ package judge
 import (
 	"cmp"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/platform"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
@@ -110,7 +110,7 @@ func (a *analysis) toolchainDirectory(entry string) string {
 	if !ok {
 		variable, inHome = "", entry
 	}
-	if rest, ok := strings.CutPrefix(inHome, ".cache/"); ok && runtime.GOOS == "linux" && a.variables["XDG_CACHE_HOME"] != "" {
+	if rest, ok := strings.CutPrefix(inHome, ".cache/"); ok && a.System.Is(platform.Linux) && a.variables["XDG_CACHE_HOME"] != "" {
 		inHome = filepath.Join(a.variables["XDG_CACHE_HOME"], rest)
 	} else if rest, ok := strings.CutPrefix(inHome, "go/"); ok && a.variables["GOPATH"] != "" {
 		inHome = filepath.Join(filepath.SplitList(a.variables["GOPATH"])[0], rest)

@@ -18,11 +18,13 @@ type Archive struct {
 }
 
 // normalizeTar turns "czf a.tgz" into "-c -z -f a.tgz".
-func normalizeTar(words []string) []string {
+func normalizeTar(words []string) []string { return unclusterTar(words, "bCfFgHIKLNTVX") }
+
+func unclusterTar(words []string, withValue string) []string {
 	if len(words) == 0 || strings.HasPrefix(words[0], "-") || IsUnknown(words[0]) {
 		return words
 	}
-	normalized, rest := uncluster(nil, words[0], "bCfFgHIKLNTVX", words[1:])
+	normalized, rest := uncluster(nil, words[0], withValue, words[1:])
 	return append(normalized, rest...)
 }
 
@@ -63,10 +65,7 @@ func describeTar(c *call) {
 				}
 			}
 			for _, path := range paths {
-				c.add(Access{Path: path, Mode: Read, Tree: true, Links: c.has(tagLinks), NoFollow: !c.has(tagLinks)})
-				if c.has(tagRemove) {
-					c.add(Access{Path: path, Mode: Remove, Tree: true})
-				}
+				c.pack(path)
 			}
 		}
 	case c.has(tagUnpack) && !c.has(tagShow):
@@ -81,6 +80,14 @@ func describeTar(c *call) {
 			c.use(Read, into)
 			c.Indirect = true
 		}
+	}
+}
+
+// pack notes that a tree is added to an archive.
+func (c *call) pack(path string) {
+	c.add(Access{Path: path, Mode: Read, Tree: true, Links: c.has(tagLinks), NoFollow: !c.has(tagLinks)})
+	if c.has(tagRemove) {
+		c.add(Access{Path: path, Mode: Remove, Tree: true})
 	}
 }
 

@@ -30,7 +30,7 @@ type program struct {
 	compiled func() optionTable
 }
 
-var knownPrograms = sync.OnceValue(func() map[string]*program {
+var gnuPrograms = sync.OnceValue(func() map[string]*program {
 	return indexByName([][]program{Reading: slices.Concat(readers(), searchers(), wrappers()), Writing: writers(), System: systemPrograms()})
 })
 
@@ -49,25 +49,11 @@ func indexByName(lists [][]program) map[string]*program {
 	return byName
 }
 
-// Knows reports whether the tables describe a program.
-func Knows(name string) bool { return knownPrograms()[name] != nil }
-
-// Names lists the programs of one built-in list, in order.
-func Names(list Category) []string {
-	var names []string
-	for name, row := range knownPrograms() {
-		if row.list == list {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
 // A call is a command whose [Effect] is being worked out.
 type call struct {
 	arguments
 	Effect
+	Edition
 	name  string
 	words []string
 	files Files
@@ -79,12 +65,12 @@ type call struct {
 
 // Describe says what the named program does with its arguments, and reports whether the tables know it. Before run time, an
 // [Unknown] word is assumed to be harmless, since the command is described again when it runs.
-func Describe(name string, words []string, files Files, atRunTime bool) (Effect, bool) {
-	row, ok := knownPrograms()[name]
-	if !ok {
+func (e Edition) Describe(name string, words []string, files Files, atRunTime bool) (Effect, bool) {
+	row := e.row(name)
+	if row == nil {
 		return Effect{}, false
 	}
-	c := &call{name: name, words: words, files: files, atRunTime: atRunTime}
+	c := &call{Edition: e, name: name, words: words, files: files, atRunTime: atRunTime}
 	c.List = row.list
 	c.Network = row.network
 	c.ShowsEnv = row.showsEnv
@@ -119,9 +105,10 @@ var valueModes = map[optionTag]Mode{tagStat: Stat, tagList: List, tagRead: Read,
 
 func (c *call) applyOptions() {
 	for _, name := range c.unknown {
-		if c.atRunTime || !IsUnknown(name) {
-			c.doubt("with the option " + name + ", whose effect is not known")
-		}
+		c.unknownOption(name)
+	}
+	if c.has(tagUnsure) {
+		c.doubt("with an option that means something else to this system's " + c.name)
 	}
 	for _, g := range c.options {
 		for _, tag := range g.tags {
@@ -133,6 +120,12 @@ func (c *call) applyOptions() {
 				c.runsCommand(g.value)
 			}
 		}
+	}
+}
+
+func (c *call) unknownOption(name string) {
+	if c.atRunTime || !IsUnknown(name) {
+		c.doubt("with the option " + name + ", whose effect is not known")
 	}
 }
 

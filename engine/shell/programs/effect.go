@@ -1,8 +1,9 @@
 // Package programs knows what everyday programs do with their arguments. It
-// holds no policy and touches no file: [Describe] turns words into an [Effect].
+// holds no policy and touches no file: [Edition.Describe] turns words into an [Effect].
 //
 // The knowledge is in the tables of read.go, write.go, system.go and git.go,
-// whose notation options.go explains.
+// whose notation options.go explains. They describe GNU's programs. bsd.go and
+// microsoft.go say how those of macOS and Windows differ.
 package programs
 
 import "strings"
@@ -86,6 +87,8 @@ type Effect struct {
 	Lines []string
 	// ShowsEnv is true if any environment variable may affect its output.
 	ShowsEnv bool
+	// Arguments, if set, are to be given to the program in place of its own. One may start with [Temporary].
+	Arguments []string
 
 	Wrapper *Wrapper
 	Search  *Search

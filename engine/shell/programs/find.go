@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,11 +28,16 @@ type Action struct {
 	Command []string
 	// Many is true if one command takes many paths; InDir if it runs in each path's directory.
 	Many, InDir bool
+	// bareName is true if the command gets a name with no "./" before it, which it may then take for an option.
+	bareName bool
 }
 
 // With returns the command for a path. One that takes many gets it twice, since
 // some programs treat a later operand differently from the first.
 func (a Action) With(path string) []string {
+	if a.bareName {
+		path = strings.TrimPrefix(path, "./")
+	}
 	var command []string
 	for _, word := range a.Command {
 		command = append(command, strings.ReplaceAll(word, "{}", path))
@@ -80,6 +86,10 @@ const (
 		-atime -ctime -mtime -amin -cmin -mmin -newermt -newerat -newerct -printf`
 	findCompares = "-newer -anewer -cnewer -samefile"
 	findWrites   = "-fprint -fprint0 -fls -fprintf"
+
+	bsdFindTestsWithoutValue = "-acl -sparse -xattr"
+	bsdFindTestsWithValue    = "-Bmin -Btime -newerBt -flags -xattrname"
+	bsdFindCompares          = "-Bnewer -mnewer"
 )
 
 type findParser struct {
@@ -92,6 +102,9 @@ type findParser struct {
 
 func describeFind(c *call) {
 	p := &findParser{call: c, rest: c.words}
+	if c.Dialect == BSD {
+		p.bsdOptions()
+	}
 	for len(p.rest) > 0 && oneOf("-H -L -P -O1 -O2 -O3 -E --", p.rest[0]) {
 		p.search.FollowRoots = p.search.FollowRoots || oneOf("-H -L", p.rest[0])
 		p.search.Links = p.search.Links || p.rest[0] == "-L"
@@ -117,6 +130,35 @@ func describeFind(c *call) {
 	if len(p.search.Actions) > 0 {
 		c.Search = &p.search
 	}
+}
+
+// bsdOptions reads the options that come before the roots, which BSD's find takes in clusters such as -Lx.
+func (p *findParser) bsdOptions() {
+	for len(p.rest) > 0 && looksLikeOption(p.rest[0]) && strings.Trim(p.rest[0][1:], "EHLPXdsx") == "" {
+		letters := p.next()
+		p.search.FollowRoots = p.search.FollowRoots || strings.ContainsAny(letters, "HL")
+		p.search.Links = p.search.Links || strings.Contains(letters, "L")
+		p.search.depthFirst = p.search.depthFirst || strings.Contains(letters, "d")
+	}
+}
+
+// bsdTest reads a test that only BSD's find has, and reports whether word was one.
+func (p *findParser) bsdTest(word string) bool {
+	switch {
+	case oneOf(bsdFindCompares, word):
+		p.use(Stat, p.next())
+	case oneOf(bsdFindTestsWithValue, word), oneOf("-depth -d", word) && len(p.rest) > 0 && isFindNumber(p.rest[0]):
+		p.next()
+	case !oneOf(bsdFindTestsWithoutValue, word):
+		return false
+	}
+	p.selective = true
+	return true
+}
+
+func isFindNumber(word string) bool {
+	_, err := strconv.Atoi(word)
+	return err == nil
 }
 
 func (p *findParser) next() (word string) {
@@ -167,6 +209,9 @@ func (p *findParser) conjunction() test {
 func constant(value truth) test { return func(*visit, bool) truth { return value } }
 
 func (p *findParser) primary(word string) test {
+	if p.Dialect == BSD && p.bsdTest(word) {
+		return constant(maybe)
+	}
 	switch word {
 	case "(":
 		inner := p.alternatives()
@@ -225,6 +270,7 @@ func (p *findParser) otherPrimary(word string) test {
 
 func (p *findParser) action(word string) test {
 	action := Action{InDir: strings.HasSuffix(word, "dir")}
+	action.bareName = action.InDir && p.Dialect == BSD
 	if word == "-delete" {
 		p.search.depthFirst = true
 	}
@@ -248,6 +294,10 @@ func (p *findParser) action(word string) test {
 
 func (p *findParser) nameTest(word, glob string) test {
 	p.selective = p.selective || glob != "*"
+	endsInSlash := func(root string) bool { return strings.HasSuffix(root, "/") }
+	if p.Dialect == BSD && !oneOf("-name -iname", word) && slices.ContainsFunc(p.search.Roots, endsInSlash) {
+		return constant(maybe) // Some versions double that slash in the paths that they match.
+	}
 	mode := pattern.EntireString
 	if word[1] == 'i' {
 		mode |= pattern.NoGlobCase

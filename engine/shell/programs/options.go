@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"runtime"
 	"slices"
 	"strings"
 )
@@ -60,9 +59,6 @@ type arguments struct {
 	operands []string
 	unknown  []string
 }
-
-// gnu is true where the programs are GNU's, which the tables describe. Those of macOS differ in places.
-const gnu = runtime.GOOS != "darwin"
 
 func looksLikeOption(word string) bool {
 	name := strings.TrimLeft(word, "-")
@@ -138,8 +134,7 @@ func (a *arguments) addOption(o option, value string, attached bool, rest []stri
 	for ; count > 0 && len(rest) > 0; count-- {
 		value, rest = rest[0], rest[1:]
 		// If this version of the program took no value here, the word would be an option or an operand.
-		hidesPath := !gnu && len(value) > 1 && strings.Contains(value, "/")
-		if len(o.tags) == 0 && (hidesPath || looksLikeOption(value)) {
+		if len(o.tags) == 0 && looksLikeOption(value) {
 			a.unknown = append(a.unknown, value)
 		}
 	}

@@ -14,9 +14,10 @@ func readers() []program {
 		{names: "cat", operandMode: Read, options: `-AbeEnstTuv --show-all --number-nonblank --show-ends --number --squeeze-blank
 			--show-tabs --show-nonprinting`},
 		{names: "less more", operandMode: Read, options: "-EFIJKMNQRSXcefgimnqrsu -#", refine: describePager},
-		{names: "head", operandMode: Read, options: "-#qvz -n|--lines= -c|--bytes= --quiet --silent --verbose --zero-terminated"},
-		{names: "tail", operandMode: Read, options: `-#qvzfFr -n|--lines= -c|--bytes= -s|--sleep-interval= --follow? --pid= --retry
-			--quiet --silent --verbose --zero-terminated`},
+		{names: "head", operandMode: Read, refine: readAfterCount,
+			options: "-#qvz -n|--lines= -c|--bytes= --quiet --silent --verbose --zero-terminated"},
+		{names: "tail", operandMode: Read, refine: readAfterCount, options: `-#qvzfFr -n|--lines= -c|--bytes= -s|--sleep-interval=
+			--follow? --pid= --retry --quiet --silent --verbose --zero-terminated`},
 		{names: "tac", operandMode: Read, options: "-br -s|--separator= --before --regex"},
 		{names: "rev", operandMode: Read},
 		{names: "nl", operandMode: Read, options: `-p -bdfhilnsvw= --body-numbering= --number-format= --number-separator= --number-width=
@@ -113,7 +114,7 @@ func searchers() []program {
 			--hidden --no-ignore --glob --full-path --absolute-path --fixed-strings --ignore-case --changed-within= --max-results=`},
 		{names: "find", noFileArguments: true, refine: describeFind},
 		{names: "git", noFileArguments: true, refine: describeGit},
-		{names: "sed", scriptFirst: true, normalize: normalizeSed, refine: describeSed, options: `-nErsuz -e|--expression=:script
+		{names: "sed", scriptFirst: true, refine: describeSed, options: `-nErsuz -e|--expression=:script
 			-f|--file=:script,read -i|--in-place?:inplace -l|--line-length= --quiet --silent --regexp-extended --separate
 			--unbuffered --null-data --posix --sandbox --debug --follow-symlinks`},
 		{names: "awk gawk mawk nawk", scriptFirst: true, optionsFirst: true, showsEnv: true, refine: describeAwk,

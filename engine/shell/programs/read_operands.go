@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"mcpconsole/engine/platform"
 )
 
 // normalizeXxd keeps only the first letter of an option such as -ps, as xxd does.
@@ -51,7 +53,24 @@ func describeHostname(c *call) {
 	}
 }
 
+var countWithUnit = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-[0-9]+[a-zA-Z]+$`) })
+
+// readAfterCount reads the file in tail -5c FILE, where c is the unit of the count and takes no value.
+func readAfterCount(c *call) {
+	if c.System.Is(platform.Linux) {
+		return
+	}
+	for i := 1; i < len(c.words); i++ {
+		if countWithUnit().MatchString(c.words[i-1]) {
+			c.use(Read, c.words[i])
+		}
+	}
+}
+
 func describeDate(c *call) {
+	if c.has(tagShow) {
+		return
+	}
 	for _, operand := range c.operands {
 		if !strings.HasPrefix(operand, "+") && (c.atRunTime || !IsUnknown(operand)) {
 			c.doubt("with an operand that sets the clock")

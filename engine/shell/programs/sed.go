@@ -2,17 +2,8 @@ package programs
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 )
-
-// normalizeSed attaches the suffix that the sed of macOS takes as a word of its own.
-func normalizeSed(words []string) []string {
-	if i := slices.Index(words, "-i"); !gnu && i >= 0 && i+1 < len(words) {
-		return slices.Concat(words[:i], []string{"-i" + words[i+1]}, words[i+2:])
-	}
-	return words
-}
 
 func describeSed(c *call) {
 	c.useAll(Read, false, c.operands)
@@ -30,10 +21,13 @@ func describeSed(c *call) {
 	}
 	text, isKnown := c.script()
 	text = strings.ReplaceAll(text, Unknown, "1")
+	if c.Dialect == BSD && hasLongLine(text) {
+		c.doubt("with a script that is not understood")
+	}
 	// Implementations differ on whether a delimiter inside [...] ends a pattern, so both readings count.
 	understood := false
 	for _, brackets := range []bool{true, false} {
-		script := sedScript{rest: text, brackets: brackets}
+		script := sedScript{rest: text, brackets: brackets, bsd: c.Dialect == BSD}
 		ok := script.commands()
 		if !ok && understood {
 			break
@@ -54,10 +48,22 @@ func describeSed(c *call) {
 	}
 }
 
+// hasLongLine reports whether BSD's sed would cut a line of a script in two, and take the rest of a comment or text for a command.
+func hasLongLine(script string) bool {
+	const maxLine = 2000
+	for line := range strings.Lines(script) {
+		if len(line) > maxLine {
+			return true
+		}
+	}
+	return false
+}
+
 // A sedScript is parsed only to find the commands that read files, write files or run programs: r, w and e.
 type sedScript struct {
 	rest     string
 	brackets bool
+	bsd      bool
 	accesses []Access
 	lines    []string
 }
@@ -96,16 +102,24 @@ func (s *sedScript) command(name byte) bool {
 	case '#':
 		s.until("\n")
 	case ':', 'b', 't', 'T', 'v':
+		if s.bsd { // A label takes the rest of its line.
+			s.until("\n")
+			break
+		}
 		s.skip(" \t")
 		return !strings.Contains(s.until("; \t\r\n"), "#") // Only some implementations start a comment there.
 	case 'a', 'i', 'c':
+		// To BSD's sed, the text starts on the next line even if blanks follow the backslash.
+		if first, text, _ := strings.Cut(s.rest, "\n"); s.bsd && strings.Trim(first, sedBlanks+" \t") == `\` {
+			s.rest = text
+		}
 		for line := s.until("\n"); (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 && s.rest != ""; line = s.until("\n") {
 			s.next()
 		}
 	case 'r', 'R':
-		s.file(Read)
+		return s.file(Read)
 	case 'w', 'W':
-		s.file(Write)
+		return s.file(Write)
 	case 'e':
 		s.lines = append(s.lines, s.until("\n"))
 	case 's', 'y':
@@ -125,7 +139,7 @@ func (s *sedScript) substitution(name, delimiter byte) bool {
 		case 'e':
 			s.lines = append(s.lines, "")
 		case 'w':
-			s.file(Write)
+			return s.file(Write)
 		}
 	}
 	return true
@@ -168,9 +182,15 @@ func bracketLength(text string) int {
 	return -1
 }
 
-func (s *sedScript) file(mode Mode) {
+// sedBlanks are the bytes besides space and tab that BSD's sed skips as blanks.
+const sedBlanks = "\r\v\f\x85\xa0"
+
+// file records the file that a command names, and reports whether that name is certain.
+func (s *sedScript) file(mode Mode) bool {
 	s.skip(" \t")
-	s.accesses = append(s.accesses, Access{Path: s.until("\n"), Mode: mode})
+	name := s.until("\n")
+	s.accesses = append(s.accesses, Access{Path: name, Mode: mode})
+	return !s.bsd || name == "" || strings.IndexByte(sedBlanks, name[0]) < 0
 }
 
 func (s *sedScript) skip(chars string) { s.rest = strings.TrimLeft(s.rest, chars) }

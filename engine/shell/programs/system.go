@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"mcpconsole/engine/platform"
 )
 
 // Home stands at the start of a path for the user's home directory.
@@ -66,6 +68,9 @@ func describeScp(c *call) {
 	c.use(Read, Home+"/.ssh")
 	for i, operand := range c.operands {
 		host, _, remote := strings.Cut(operand, ":")
+		if c.System.Is(platform.Windows) && (len(host) == 1 || strings.Contains(host, `\`)) { // C:file is on a drive.
+			remote = false
+		}
 		switch {
 		case remote && !strings.Contains(host, "/"):
 		case i < len(c.operands)-1:

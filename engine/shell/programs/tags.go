@@ -15,6 +15,7 @@ const (
 	tagTree     optionTag = "tree"     // the operands are walked recursively
 	tagLinks    optionTag = "links"    // that walk follows links
 	tagDepth    optionTag = "depth"    // the value limits that walk
+	tagUnsure   optionTag = "unsure"   // the effect cannot be predicted
 )
 
 // These tags are read by the refine functions of several programs.
@@ -30,10 +31,11 @@ const (
 
 // These tags belong to programs that read.
 const (
-	tagEntry   optionTag = "entry"   // ls describes a directory and does not list it
-	tagNoLinks optionTag = "nolinks" // diff does not follow links
-	tagFile    optionTag = "file"    // jq's first operand is a file that holds the filter
-	tagInPlace optionTag = "inplace" // sed rewrites its input files
+	tagEntry       optionTag = "entry"       // ls describes a directory and does not list it
+	tagNoLinks     optionTag = "nolinks"     // diff, or the cp of macOS, does not follow links
+	tagFile        optionTag = "file"        // jq's first operand is a file that holds the filter
+	tagInPlace     optionTag = "inplace"     // sed rewrites its input files
+	tagEnvironment optionTag = "environment" // ps shows the environment of each process
 )
 
 // These tags belong to programs that write.
@@ -44,8 +46,9 @@ const (
 	tagSoft        optionTag = "soft"        // cp or ln makes symbolic links
 	tagRelative    optionTag = "relative"    // ln takes the source from the working directory
 	tagPlain       optionTag = "plain"       // ln replaces a link to a directory
-	tagDirectories optionTag = "directories" // install makes directories
+	tagDirectories optionTag = "directories" // install or mktemp makes directories
 	tagSystem      optionTag = "system"      // mktemp works in TMPDIR
+	tagDryRun      optionTag = "dryrun"      // mktemp only prints a name
 	tagTest        optionTag = "test"        // a compressor only checks or lists
 	tagExpand      optionTag = "expand"      // a compressor decompresses
 )

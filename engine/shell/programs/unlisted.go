@@ -4,12 +4,25 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mcpconsole/engine/platform"
 )
 
-// Blocked names the programs that are always refused.
-const Blocked = `sudo su doas pkexec runuser bash sh dash ash rbash zsh ksh mksh csh tcsh fish busybox toybox screen tmux
+const blockedEverywhere = `sudo su doas pkexec runuser bash sh dash ash rbash zsh ksh mksh csh tcsh fish busybox toybox screen tmux
 	nc ncat netcat telnet nmap dd mkfs mount umount shutdown reboot halt poweroff passwd chpasswd
 	useradd userdel usermod groupadd groupdel eval exec source .`
+
+// Blocked names the programs that are always refused on a system, each by its name or its [Family].
+func Blocked(system platform.System) []string {
+	names := blockedEverywhere
+	switch {
+	case system.Is(platform.MacOS):
+		names += " login sysadminctl newfs_apfs newfs_exfat newfs_hfs newfs_msdos newfs_udf mount_apfs mount_hfs mount_nfs mount_smbfs"
+	case system.Is(platform.Windows):
+		names += " cmd wsl git-bash git-cmd runas gsudo diskpart format.com mountvol bcdedit"
+	}
+	return strings.Fields(names)
+}
 
 // Family drops from a program's name what does not make it another program: its
 // directory, case, version and extension, as in python3.12 and mkfs.ext4.
@@ -25,7 +38,11 @@ func Family(name string) string {
 }
 
 // IsLauncher reports whether an unlisted program exists to start one that its arguments name.
-func IsLauncher(name string) bool {
+func IsLauncher(system platform.System, name string) bool {
+	if system.Is(platform.MacOS) && oneOf("xcrun sandbox-exec taskpolicy lockf", Family(name)) ||
+		system.Is(platform.Windows) && oneOf("conhost forfiles winpty wt", Family(name)) {
+		return true
+	}
 	const launchers = `setsid watch flock chroot unshare nsenter strace ltrace ionice taskset chrt setarch prlimit setpriv script parallel
 		entr unbuffer caffeinate xvfb-run fakeroot systemd-run sg newgrp ld-linux-x ld-linux-aarch ld.so`
 	return oneOf(launchers, strings.TrimSuffix(Family(name), "86-64.so"))
@@ -33,6 +50,24 @@ func IsLauncher(name string) bool {
 
 func isInterpreter(name string) bool {
 	return oneOf("python pypy perl ruby node nodejs deno bun php lua luajit tclsh rscript pwsh powershell osascript", Family(name))
+}
+
+// RunsPowerShellText reports whether a command gives PowerShell anything but a script's file to run.
+func RunsPowerShellText(args []string) bool {
+	if !oneOf("powershell pwsh", Family(args[0])) {
+		return false
+	}
+	for i := 1; i < len(args); i++ {
+		switch word := strings.ToLower(args[i]); {
+		case oneOf("-file -f", word), strings.HasSuffix(word, ".ps1") && Family(args[0]) == "pwsh" && word[0] != '-':
+			return false
+		case word == "-executionpolicy":
+			i++
+		case !oneOf("-noprofile -nologo -noninteractive --version", word):
+			return true
+		}
+	}
+	return false
 }
 
 // RunsItsInput reports whether the command is an interpreter that takes its program from the standard input.

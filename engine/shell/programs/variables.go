@@ -24,7 +24,8 @@ func IsHarmless(name, value string) bool {
 	}
 	isPath := strings.HasPrefix(strings.TrimPrefix(value, ":"), "/") || strings.Contains(value, "..")
 	return !isPath && (hasPrefixIn("LC_ GIT_AUTHOR_ GIT_COMMITTER_", name) || oneOf(`LANG LANGUAGE TZ TERM COLUMNS LINES NO_COLOR CLICOLOR
-		LS_COLORS GREP_COLORS JQ_COLORS TIME_STYLE QUOTING_STYLE BLOCK_SIZE GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS SOURCE_DATE_EPOCH`, name))
+		LS_COLORS GREP_COLORS JQ_COLORS TIME_STYLE QUOTING_STYLE BLOCK_SIZE GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS SOURCE_DATE_EPOCH
+		COPYFILE_DISABLE`, name))
 }
 
 // controlVariables lists the prefixes of the variables that give a program further options, files or commands.

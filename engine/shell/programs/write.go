@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mcpconsole/engine/platform"
 )
 
 const placementOptions = `-t|--target-directory=:into -T|--no-target-directory:onto -b|--backup?:backup -f|--force -i|--interactive
@@ -22,7 +24,8 @@ func writers() []program {
 		{names: "unlink", operandMode: Remove},
 		{names: "rmdir", operandMode: Remove, refine: removeParents, options: "-v -p|--parents:parents --verbose --ignore-fail-on-non-empty"},
 		{names: "mkdir", operandMode: Create, options: "-pv -m|--mode= --parents --verbose"},
-		{names: "mktemp", refine: describeTemporary, options: "-dqu -t:system -p=:into --tmpdir?:into --suffix= --directory --quiet --dry-run"},
+		{names: "mktemp", refine: describeTemporary, options: `-q|--quiet -d|--directory:directories -u|--dry-run:dryrun -t:system
+			-p=:into --tmpdir?:into --suffix=`},
 		{names: "touch", operandMode: Alter, options: "-acfhm -t= -d|--date= -r|--reference=:stat --no-create --time="},
 		{names: "truncate", operandMode: Create, options: "-co -s|--size= -r|--reference=:stat --no-create"},
 		{names: "tee", operandMode: Write, options: "-aip --append --ignore-interrupts --output-error?"},
@@ -65,6 +68,7 @@ func (c *call) placements(place func(source, target string)) {
 		switch name := filepath.Base(source); {
 		case c.has(tagParents):
 			target += "/" + source
+		case c.Dialect == BSD && c.name == "cp" && strings.HasSuffix(source, "/"): // This copies what is in the directory.
 		case inside && name != "..":
 			target += "/" + name
 		}
@@ -78,6 +82,9 @@ func (c *call) placements(place func(source, target string)) {
 func describeCopy(c *call) {
 	tree := c.has(tagTree)
 	links := c.has(tagLinks)
+	if links && c.has(tagNoLinks) {
+		c.doubt("with options that disagree on whether links are followed")
+	}
 	c.placements(func(source, target string) {
 		from := Access{Path: source, Mode: Read, Tree: tree, Links: links, NoFollow: c.has(tagKeep) && !links && !c.has(tagFollow)}
 		if c.has(tagHard) { // A hard link is a way to change the file.
@@ -156,6 +163,24 @@ func describeTemporary(c *call) {
 	default:
 		c.use(Create, template)
 	}
+	// The mktemp of Git for Windows would print a path in a root directory of its own, which the shell cannot open.
+	if c.System.Is(platform.Windows) && !slices.ContainsFunc(c.words, func(word string) bool { return !oneOf("-d -q -u", word) }) {
+		c.giveTemplate(Temporary + "/" + template)
+	}
+}
+
+// giveTemplate has mktemp run with a template in place of the options that choose a directory.
+func (c *call) giveTemplate(template string) {
+	if len(c.unknown) > 0 || slices.Contains(c.words, "--help") || slices.Contains(c.words, "--version") {
+		return
+	}
+	if c.has(tagDirectories) {
+		c.Arguments = append(c.Arguments, "-d")
+	}
+	if c.has(tagDryRun) {
+		c.Arguments = append(c.Arguments, "-u")
+	}
+	c.Arguments = slices.Concat(c.Arguments, []string{"--", template}, c.operands)
 }
 
 // normalizeChmod keeps the -x of chmod -x from being read as an option.

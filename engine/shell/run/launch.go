@@ -48,6 +48,9 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 		}
 		return statusNotFound
 	}
+	if clearance.Arguments != nil {
+		command.Args = slices.Concat(command.Args[:1], clearance.Arguments)
+	}
 	return r.spawn(ctx, command, clearance, s)
 }
 
