@@ -59,6 +59,7 @@ type Engine struct {
 	logs    *logs.Store
 	gate    *gate.Gate
 	servers *servers.Set
+	stores  storeWatch
 
 	// reloading is held while the policy is replaced or the engine closes, and reload is what became of the last saved configuration.
 	reloading sync.Mutex
@@ -100,6 +101,7 @@ func New(options Options) (_ *Engine, err error) {
 		Version: options.Version, Policy: e.Policy, Gate: e.gate, Servers: e.servers, Changes: &e.changes, Report: e.report, Perform: e.perform,
 	})
 	e.applyToServers(nil)
+	e.watchStores()
 	go proc.TrimWhenIdle(e.ctx)
 	return e, nil
 }
@@ -108,6 +110,7 @@ func New(options Options) (_ *Engine, err error) {
 func (e *Engine) Close() error {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
+	e.stopWatchingStores()
 	e.Sessions.Close()
 	e.cancel()
 	e.servers.Stop()

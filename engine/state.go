@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"os"
+	"slices"
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
@@ -53,11 +54,15 @@ func (e *Engine) State() (operator.State, error) {
 		state.Sessions = append(state.Sessions, row)
 	}
 
-	for _, fault := range []error{e.audit.Fault(), reload.fault, e.gate.Fault()} {
+	for _, fault := range slices.Concat([]error{e.auditFault()}, e.stores.currentFaults(), []error{reload.fault, e.gate.Fault()}) {
 		if fault != nil {
 			state.Faults = append(state.Faults, p.Mask(fault.Error()))
 		}
 	}
+	e.showAuditRecoveries()
+	recent, earlier := e.stores.recoveryWords()
+	state.Faults = append(state.Faults, recent...)
+	state.Notices = slices.Concat(state.Notices, earlier)
 	return state, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpconsole/engine/audit"
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 )
@@ -87,7 +88,10 @@ func auditCommand(g *globals) *cobra.Command {
 
 // run opens the audit and prints what was asked for. Being stopped by a signal is not an error.
 func (v auditView) run(g *globals) error {
-	home, err := g.home()
+	home, err := config.FindHome(g.homeDir)
+	if err == nil {
+		err = becomeOwner(home) // Even a reader makes SQLite create files beside the audit.
+	}
 	if err != nil {
 		return err
 	}

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"mcpconsole/engine"
+	"mcpconsole/engine/audit"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/socket"
@@ -19,7 +21,7 @@ import (
 func doctorCommand(g *globals) *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check the configuration and each server, and say what to fix", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Check the configuration, the stores and each server, and say what to fix", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			ctx, stop := untilSignal()
 			defer stop()
@@ -27,6 +29,9 @@ func doctorCommand(g *globals) *cobra.Command {
 			source, cfg, err := g.load()
 			if err != nil {
 				d.fault("configuration", err.Error())
+				if home, err := g.home(); err == nil {
+					d.stores(ctx, home)
+				}
 				return errReported
 			}
 			d.configuration(cfg)
@@ -39,7 +44,15 @@ func doctorCommand(g *globals) *cobra.Command {
 				return err
 			}
 			host, err := g.dial()
+			if err == nil {
+				refreshStores(host)
+			}
+			canStart := d.stores(ctx, source.Home)
 			if errors.Is(err, socket.ErrNoHost) || err == nil && !runsConfig(host, cfg.Path) {
+				if !canStart {
+					d.note("host", "none can start until the faults above are mended, so the servers were not checked")
+					return errReported
+				}
 				d.note("host", "none runs this configuration, so its servers are started for this check")
 				err = asGuest(ctx, engine.Options{Source: source, Config: cfg}, func(e *engine.Engine) error { return examine(e) })
 			} else if err == nil {
@@ -53,6 +66,16 @@ func doctorCommand(g *globals) *cobra.Command {
 	}
 	cmd.Flags().DurationVar(&timeout, "wait", 10*time.Second, "how long a server may take to start")
 	return cmd
+}
+
+// refreshStores makes sure that a running host does not report a fault of a store that has just been mended.
+func refreshStores(host operator.Host) {
+	// Any query makes a host look at its audit, and restore it if it must. If the host does not answer, a later step says so.
+	_, _ = host.Calls(operator.CallQuery{Audit: true, Frames: true, Limit: 1})
+	state, _ := host.State()
+	if slices.ContainsFunc(state.Faults, func(words string) bool { return !strings.HasPrefix(words, engine.RecoveredPrefix) }) {
+		time.Sleep(engine.StoreCheckInterval * 5 / 4)
+	}
 }
 
 // runsConfig reports whether host runs the given configuration file.
@@ -77,7 +100,11 @@ func settledState(ctx context.Context, host operator.Host, timeout time.Duration
 }
 
 // A diagnosis prints the doctor's findings and counts the faults among them.
-type diagnosis struct{ faults int }
+type diagnosis struct {
+	faults int
+	// storeFaults are those that the doctor found by itself, which a host would repeat.
+	storeFaults []string
+}
 
 func (*diagnosis) say(mark, subject, words string, more ...string) {
 	printLines(os.Stdout, fmt.Sprintf("%-5s %s: %s", mark, subject, words))
@@ -104,9 +131,55 @@ func (d *diagnosis) configuration(cfg *config.Config) {
 	}
 }
 
+// stores reads every store through, and reports whether a host could start on them.
+func (d *diagnosis) stores(ctx context.Context, home config.Home) (canStart bool) {
+	canStart = true
+	if err := checkOwners(home); err != nil {
+		d.fault("state", err.Error())
+	}
+	path := home.Path("audit.db")
+	if err := audit.Verify(ctx, path); err != nil {
+		d.fault("audit", err.Error())
+		canStart = false
+	} else if _, err := os.Stat(path); err != nil {
+		d.say("ok", "audit", "nothing is stored")
+	} else {
+		d.say("ok", "audit", "sound")
+	}
+	for _, store := range engine.Stores {
+		files, faults := store.Check(home)
+		for _, fault := range faults {
+			d.fault(store.Name, fault.Error())
+			d.storeFaults = append(d.storeFaults, fault.Error())
+			canStart = canStart && !store.NeededToStart
+		}
+		if len(faults) == 0 && files == 0 {
+			d.say("ok", store.Name, "nothing is stored")
+		} else if len(faults) == 0 {
+			d.say("ok", store.Name, "sound")
+		}
+	}
+	return canStart
+}
+
+// hostFault prints one of a host's faults. Of one that is printed above, it gives only what the host does about it.
+func (d *diagnosis) hostFault(fault string) {
+	for _, known := range d.storeFaults {
+		if consequence, found := strings.CutSuffix(fault, ": "+known); found {
+			d.note("host", consequence)
+			return
+		}
+	}
+	d.fault("host", fault)
+}
+
 func (d *diagnosis) host(state operator.State, timeout time.Duration) {
-	for _, fault := range state.Faults {
-		d.fault("host", fault)
+	for _, words := range slices.Concat(state.Notices, state.Faults) {
+		if strings.HasPrefix(words, engine.RecoveredPrefix) {
+			d.note("host", words)
+		} else if slices.Contains(state.Faults, words) {
+			d.hostFault(words)
+		}
 	}
 	if state.Reload != nil {
 		d.note("host", "the saved configuration waits to be accepted in the console")

@@ -32,6 +32,8 @@ type host struct {
 	sockets *socket.Claimed
 	web     *http.Server
 	cancel  context.CancelFunc
+	// replaced ends, with the cause, when another host has taken the state directory.
+	replaced context.Context
 }
 
 // startEngine starts an engine, and prepares this process to be the parent of its servers.
@@ -52,6 +54,7 @@ func stopEngine(e *engine.Engine) error {
 
 // startHost starts an engine and listens for its clients. It fails with socket.ErrHostRunning if the home has a host already.
 func startHost(source config.Source, self []string, report func(string)) (h *host, err error) {
+	defer func() { err = withOwnerHint(err, source.Home) }()
 	h = &host{}
 	if h.sockets, err = socket.Claim(source.Home); err != nil {
 		return nil, err
@@ -88,7 +91,39 @@ func startHost(source config.Source, self []string, report func(string)) (h *hos
 	if web != nil {
 		go func() { _ = h.web.Serve(web) }()
 	}
+	var giveWay context.CancelCauseFunc
+	h.replaced, giveWay = context.WithCancelCause(context.Background())
+	go h.keepClaim(ctx, giveWay)
 	return h, nil
+}
+
+// keepClaim keeps the host reachable until ctx ends, or calls giveWay if another host has taken its place.
+func (h *host) keepClaim(ctx context.Context, giveWay context.CancelCauseFunc) {
+	ticker := time.NewTicker(engine.StoreCheckInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		restored, err := h.sockets.Keep()
+		if errors.Is(err, socket.ErrReplaced) {
+			giveWay(err)
+			return
+		}
+		h.engine.SetUnreachable(err)
+		if restored {
+			h.engine.Recovered("the host's sockets or lock were deleted or moved. It has made them again, and clients can connect.")
+		}
+	}
+}
+
+// until returns a context that ends with ctx, or when another host has taken this one's place.
+func (h *host) until(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancel(ctx)
+	context.AfterFunc(h.replaced, cancel)
+	return ctx
 }
 
 func (h *host) close() error {
@@ -100,7 +135,7 @@ func (h *host) close() error {
 	defer cancel()
 	_ = h.web.Shutdown(ctx)
 	h.sockets.Close()
-	return err
+	return errors.Join(context.Cause(h.replaced), err)
 }
 
 func needTerminal() error {
@@ -139,7 +174,7 @@ func runConsole(g *globals) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, h.close()) }()
-	return tui.Run(ctx, h, options)
+	return tui.Run(h.until(ctx), h, options)
 }
 
 // attach runs the console on a host in another process.
@@ -219,7 +254,7 @@ func serveCommand(g *globals) *cobra.Command {
 				report("listening at " + state.Host.HTTP)
 			}
 			report("serving; run `mcpconsole` to open the console")
-			<-ctx.Done()
+			<-h.until(ctx).Done()
 			return h.close()
 		},
 	}

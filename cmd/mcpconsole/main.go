@@ -75,7 +75,13 @@ type globals struct {
 	configFile, envFile, homeDir string
 }
 
-func (g *globals) home() (config.Home, error) { return config.FindHome(g.homeDir) }
+func (g *globals) home() (config.Home, error) {
+	home, err := config.FindHome(g.homeDir)
+	if err != nil {
+		return home, err
+	}
+	return home, refuseRoot(home)
+}
 
 func (g *globals) source() (source config.Source, err error) {
 	source = config.Source{File: g.configFile, EnvFile: g.envFile, Environ: os.Environ()}

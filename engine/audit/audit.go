@@ -10,10 +10,13 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/record"
@@ -32,6 +35,8 @@ type Log struct {
 	path   string
 	limits config.Audit
 	fault  atomic.Pointer[error]
+	// readDamage is set when a query has met a damaged page, until the writer has taken note.
+	readDamage atomic.Pointer[error]
 
 	// mu guards the fields of this group.
 	mu      sync.Mutex
@@ -40,6 +45,8 @@ type Log struct {
 	writing bool // a batch is being written
 	lost    int  // how many records found no room in the queue during a fault
 	closed  bool
+	// recoveries say what the writer has recovered from, until Recoveries takes them.
+	recoveries []string
 
 	writeSoon chan struct{} // asks the writer to store the queue after batchDelay
 	writeNow  chan struct{}
@@ -96,7 +103,7 @@ func (l *Log) Commit(call record.Call, decision record.Decision) error {
 	return l.storeNow(func(b *batch) { b.approvals = append(b.approvals, approval{call, decision}) })
 }
 
-// Flush returns once all that was queued has been stored.
+// Flush returns once all that was queued has been stored. With nothing queued it still checks the files, and recovers if it must.
 func (l *Log) Flush() error { return l.storeNow(func(*batch) {}) }
 
 // storeNow adds to the queue, and waits until the writer has tried to store it.
@@ -171,6 +178,15 @@ func signal(c chan<- struct{}) {
 	}
 }
 
+// Recoveries returns, in words, each loss of a file that the Log has recovered from since the last call.
+func (l *Log) Recoveries() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	recoveries := l.recoveries
+	l.recoveries = nil
+	return recoveries
+}
+
 // Fault returns why the last write failed, or nil if it did not.
 func (l *Log) Fault() error {
 	if fault := l.fault.Load(); fault != nil {
@@ -196,7 +212,9 @@ func (l *Log) explain(verb string, err error) error {
 	case isFailedWrite(err):
 		err = fmt.Errorf("%w, or is failing; free some space, and it resumes by itself", ErrDiskFull)
 	case isDamaged(err):
-		err = fmt.Errorf("%w; move the file away to start a new audit", err)
+		return fmt.Errorf("the audit is damaged; move the file away to start a new one: %s (%w)", l.path, err)
+	case errors.Is(err, fs.ErrPermission) || errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY):
+		err = fmt.Errorf("%w; check the owner and mode of its files and of their directory", err)
 	}
 	return fmt.Errorf("cannot %s the audit %s: %w", verb, l.path, err)
 }
@@ -223,16 +241,17 @@ func (l *Log) Close() error {
 // read runs a query on one snapshot, which holds every record that this Log has queued.
 // It does nothing if there is no audit yet.
 func (l *Log) read(query func(*database) error) error {
-	l.mu.Lock()
-	unstored := l.queue.size > 0 || l.writing
-	l.mu.Unlock()
-	if unstored && l.Fault() == nil {
+	if l.Fault() == nil {
 		_ = l.Flush() // A failure shows in Fault, and what is stored can still be read.
 	}
-	if err := l.readSnapshot(query); err != nil {
-		return l.explain("read", err)
+	err := l.readSnapshot(query)
+	if err == nil {
+		return nil
 	}
-	return nil
+	if isDamaged(err) {
+		l.readDamage.Store(&err)
+	}
+	return l.explain("read", err)
 }
 
 func (l *Log) readSnapshot(query func(*database) error) (err error) {
@@ -240,6 +259,9 @@ func (l *Log) readSnapshot(query func(*database) error) (err error) {
 	defer l.readMu.Unlock()
 	if l.readerClosed {
 		return os.ErrClosed
+	}
+	if err := l.dropStaleReader(); err != nil {
+		return err
 	}
 	if l.reader == nil {
 		l.reader, err = openReader(l.path)
@@ -254,4 +276,22 @@ func (l *Log) readSnapshot(query func(*database) error) (err error) {
 		}
 		return query(l.reader)
 	})
+}
+
+// dropStaleReader closes the reader if its files are no longer at their paths.
+func (l *Log) dropStaleReader() error {
+	if l.reader == nil {
+		return nil
+	}
+	change, err := l.reader.files.compare(true)
+	if change == unchanged || change == written {
+		return err
+	}
+	l.reader.abandon()
+	l.reader = nil
+	if l.stopped == nil && change == databaseLost {
+		// Pages and batches of the old file say nothing about where to go on in the new one.
+		return errors.New("it was deleted, moved or replaced while it was being read; run the command again")
+	}
+	return nil
 }

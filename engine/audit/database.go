@@ -14,6 +14,7 @@ type database struct {
 	statements map[string]*sqlite3.Stmt
 	// version is the file's format as readVersion last saw it, or 0 if the file is empty.
 	version int
+	files   openFiles
 }
 
 func (db *database) close() {
@@ -24,6 +25,15 @@ func (db *database) close() {
 		statement.Close()
 	}
 	db.conn.Close()
+}
+
+// abandon closes a connection whose files are damaged or no longer at their paths. An ordinary close would write to
+// the database, and remove whatever files have the names of its log and index by now.
+func (db *database) abandon() {
+	if db != nil {
+		_, _ = db.conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true) // This fails only for an unknown option.
+		db.close()
+	}
 }
 
 // A beginStatement starts a transaction.
@@ -115,5 +125,6 @@ func isFailedWrite(err error) bool {
 }
 
 func isDamaged(err error) bool {
-	return errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB)
+	return errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) || errors.Is(err, sqlite3.IOERR_SHORT_READ) ||
+		errors.Is(err, errUnsound)
 }

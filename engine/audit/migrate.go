@@ -54,6 +54,8 @@ const (
 	migrationTimeout = 2 * time.Minute
 )
 
+var errForeign = errors.New("it is another program's database; move it away, or use another --home")
+
 // readVersion sets db.version, and fails unless the file is empty or an audit of at most the given version.
 func (db *database) readVersion(maxVersion int) error {
 	var application, version, tables int64
@@ -72,7 +74,7 @@ func (db *database) readVersion(maxVersion int) error {
 	case application == applicationID && version > 0:
 		db.version = int(version)
 	default:
-		return errors.New("it is another program's database; move it away, or use another --home")
+		return errForeign
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -29,17 +28,17 @@ func connect(path string, flags sqlite3.OpenFlag) (*database, error) {
 		err = db.readVersion(len(migrations))
 	}
 	if err != nil {
-		_, _ = conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true) // a checkpoint would change the file
-		db.close()
+		db.abandon()
 		return nil, err
 	}
 	keepPrivate(path)
+	db.files = statFiles(path)
 	return db, nil
 }
 
 // keepPrivate restricts the files that SQLite adds beside the database, which it creates for everyone to read.
 func keepPrivate(path string) {
-	for _, suffix := range []string{"-wal", "-shm"} {
+	for _, suffix := range []string{walSuffix, indexSuffix} {
 		_ = os.Chmod(path+suffix, 0o600) // absent until the file is in WAL mode
 	}
 }
@@ -63,7 +62,7 @@ func openReader(path string) (*database, error) {
 
 // openWriter opens or creates an audit, and applies the given migration steps to it.
 func openWriter(path string, steps []string) (*database, error) {
-	if err := createPrivateFile(path); err != nil {
+	if err := prepareFiles(path, openFiles{}); err != nil {
 		return nil, err
 	}
 	db, err := connect(path, sqlite3.OPEN_READWRITE)
@@ -76,14 +75,14 @@ func openWriter(path string, steps []string) (*database, error) {
 		db.close()
 		return nil, err
 	}
+	db.files = statFiles(path)
+	db.files.minWALSize = sizeOf(db.files.wal)
+	db.conn.WALHook(db.afterCommit)
 	return db, nil
 }
 
 // createPrivateFile creates an empty file that only its owner can read, unless the file exists.
 func createPrivateFile(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return nil

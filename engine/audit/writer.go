@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"mcpconsole/engine/record"
 )
 
@@ -72,8 +70,15 @@ func (b *batch) sizeWithApprovals() int {
 // A writer is the state of the goroutine that writes.
 type writer struct {
 	log  *Log
-	db   *database    // nil while the disk is too full to open it
-	lock *flock.Flock // of this process's writer ID
+	db   *database // nil while the file cannot be opened
+	lock *writerLock
+	// lost is the connection to files that are no longer at their paths, until its records are in db. lostHow says what happened.
+	lost    *database
+	lostHow string
+	// damage is why db is not written to.
+	damage error
+	// db is read through in search of damage at verifyDue, if that is set, and when it is written to, but not before verifyPause.
+	verifyDue, verifyPause time.Time
 	// lastStepRows is how many rows of each table the last step towards the size limit could remove.
 	lastStepRows int64
 	// boundNames are the names that the statement insertManyCallsSQL holds from its last run.
@@ -90,11 +95,13 @@ func (w *writer) connect() error {
 	if err != nil {
 		return err
 	}
-	if w.lock, err = claimWriterID(w.log.path); err != nil {
+	if err := w.keepWriterID(); err != nil {
 		db.close()
 		return err
 	}
 	w.db = db
+	w.verifyDue = time.Now().Add(verifyDelay)
+	clear(w.boundNames[:])
 	return nil
 }
 
@@ -118,7 +125,11 @@ func (w *writer) run() {
 			writeTimer.Reset(batchDelay)
 			continue
 		case <-pruneTimer.C:
-			w.prune(pruneTimer)
+			if w.ensureFiles(false) == nil {
+				w.prune(pruneTimer)
+			} else {
+				pruneTimer.Reset(time.Minute) // If the cause lasts, the next write reports it.
+			}
 			continue
 		case <-l.writeNow:
 		case <-writeTimer.C:
@@ -138,8 +149,13 @@ func (w *writer) run() {
 }
 
 func (w *writer) disconnect() {
-	if w.db != nil {
+	w.lost.abandon()
+	if w.log.Fault() != nil {
+		w.db.abandon()
+	} else {
 		w.db.close()
+	}
+	if w.lock != nil {
 		w.lock.Close()
 	}
 }
@@ -165,9 +181,9 @@ func (w *writer) writeQueue() (size int, closed bool) {
 	l.room.Broadcast()
 	l.mu.Unlock()
 
-	var err error
 	size = b.sizeWithApprovals()
-	if size > 0 || retrying {
+	err := w.ensureFiles(size == 0)
+	if err == nil && (size > 0 || retrying) {
 		err = w.write(b, lost)
 	}
 
@@ -199,9 +215,6 @@ func (w *writer) writeQueue() (size int, closed bool) {
 
 // write stores a batch in one transaction. After a fault it adds an event that counts the lost records.
 func (w *writer) write(b *batch, lost int) error {
-	if err := w.connect(); err != nil {
-		return err
-	}
 	all := *b
 	for _, approval := range b.approvals {
 		all.calls = append(all.calls, approval.call)
@@ -212,5 +225,9 @@ func (w *writer) write(b *batch, lost int) error {
 		message := fmt.Sprintf("writing has resumed, with %d records lost, after: %v", lost, fault)
 		all.events = append(all.events, record.Event{Time: time.Now(), Kind: KindResumed, Message: message})
 	}
-	return w.db.transact(beginWrite, func() error { return w.insert(&all) })
+	err := w.db.transact(beginWrite, func() error { return w.insert(&all) })
+	if isDamaged(err) {
+		w.damage = err
+	}
+	return err
 }

@@ -100,7 +100,7 @@ func TestPins(t *testing.T) {
 		t.Fatal(err)
 	}
 	entry, err := check(changed)
-	if left, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), "newer") || entry.Change() == "" || string(left) != newer {
+	if left, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), "newer") || !entry.Unchecked() || string(left) != newer {
 		t.Errorf("with a newer file: %v, change %q, file %s", err, entry.Change(), left)
 	}
 }

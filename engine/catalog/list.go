@@ -27,6 +27,9 @@ type Entry struct {
 	Bindings mcphttp.Params
 	output   *outputSchema
 	change   atomic.Pointer[string]
+	// unchecked is true while the pins cannot be read, and changedFrom is the digest of the pin that change was worked out from.
+	unchecked   atomic.Bool
+	changedFrom string
 
 	renamed []byte
 	// modernOnlyOutput marks an outputSchema at which a legacy client would drop the whole list.

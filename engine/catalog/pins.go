@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"strings"
 	"sync"
@@ -15,11 +17,19 @@ import (
 	"mcpconsole/engine/wire"
 )
 
+// ErrPinsUnsaved says that the pins hold only until the host stops.
+var ErrPinsUnsaved = errors.New("its pins cannot be saved, so the next host will not notice a changed tool")
+
 // Pins remember one server's tools as they were first seen, or last accepted.
 type Pins struct {
+	mask func(string) string
+
 	mu   sync.Mutex
 	file store.File[map[string]pin]
-	mask func(string) string
+	// known holds every pin that this process has read or made, so that deleting the file does not let a changed tool through.
+	known map[string]pin
+	// saved is true if the file held all of known at the last look. restored is set when lost pins have been written again.
+	saved, restored bool
 }
 
 type pin struct {
@@ -30,8 +40,14 @@ type pin struct {
 
 // OpenPins keeps pins in the file at path.
 func OpenPins(path string, mask func(string) string) *Pins {
-	return &Pins{file: store.File[map[string]pin]{Path: path}, mask: mask}
+	return &Pins{file: store.File[map[string]pin]{Path: path}, mask: mask, known: map[string]pin{}}
 }
+
+// PinsChecker returns a function that says why the pins at path cannot be read.
+func PinsChecker(path string) func() error { return store.Checker[map[string]pin](path) }
+
+// Unchecked reports whether the tool could not be compared with its pin, because the pins cannot be read.
+func (e *Entry) Unchecked() bool { return e.unchecked.Load() }
 
 // Change is the diff from the pinned definition, or "" if there is none.
 func (e *Entry) Change() string {
@@ -41,43 +57,78 @@ func (e *Entry) Change() string {
 	return ""
 }
 
-// Check pins the tools that are new, and marks those that have changed. If the pins cannot be read, it marks all.
+// Check pins the tools that are new, and marks those that have changed. If the pins cannot be read, it marks all as unchecked.
+// It writes again any pin that the file has lost. It costs one stat when nothing has changed.
 func (p *Pins) Check(tools *List) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	pinned, err := p.file.Load()
-	added := map[string]pin{}
-	for _, tool := range tools.byName {
-		old, known := pinned[tool.Name]
-		switch {
-		case !known && err == nil:
-			added[tool.Name] = p.pinOf(tool)
-		case old.Digest != tool.Digest:
-			diff := text.Diff(indented(old.Definition), indented(p.pinOf(tool).Definition))
-			tool.change.Store(new(cmp.Or(strings.Join(diff, "\n"), "+ a change within a masked value, to "+tool.Digest)))
-		default:
-			tool.change.Store(nil)
+	if err != nil {
+		for _, tool := range tools.byName {
+			tool.unchecked.Store(true)
 		}
-	}
-	if len(added) == 0 {
 		return err
 	}
-	maps.Copy(added, pinned)
-	return p.file.Save(added)
+	maps.Copy(p.known, pinned)
+	lost := p.saved && len(p.known) > len(pinned)
+	for _, tool := range tools.byName {
+		p.compare(tool)
+		tool.unchecked.Store(false)
+	}
+	if len(p.known) > len(pinned) {
+		err = p.save(nil)
+	}
+	p.saved = err == nil
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrPinsUnsaved, err)
+	}
+	p.restored = p.restored || lost
+	return nil
+}
+
+// compare marks a tool that differs from its pin, and pins one that has none.
+func (p *Pins) compare(tool *Entry) {
+	switch old, found := p.known[tool.Name]; {
+	case !found:
+		p.known[tool.Name] = p.pinOf(tool)
+	case old.Digest == tool.Digest:
+		tool.change.Store(nil)
+	case tool.Change() == "" || tool.changedFrom != old.Digest:
+		diff := text.Diff(indented(old.Definition), indented(p.pinOf(tool).Definition))
+		tool.change.Store(new(cmp.Or(strings.Join(diff, "\n"), "+ a change within a masked value, to "+tool.Digest)))
+		tool.changedFrom = old.Digest
+	}
+}
+
+// save adds to the file the known pins that it lacks, and puts the accepted ones in place of those that it has.
+func (p *Pins) save(accepted map[string]pin) error {
+	return p.file.Update(func(pinned map[string]pin) (map[string]pin, error) {
+		all := maps.Clone(p.known)
+		maps.Copy(all, pinned)
+		maps.Copy(all, accepted)
+		return all, nil
+	})
+}
+
+// Restored reports whether lost pins have been written again since it was last called.
+func (p *Pins) Restored() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	restored := p.restored
+	p.restored = false
+	return restored
 }
 
 // Accept pins a tool's present definition.
 func (p *Pins) Accept(tool *Entry) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	pinned, err := p.file.Load()
-	if err != nil {
+	accepted := map[string]pin{tool.Name: p.pinOf(tool)}
+	if err := p.save(accepted); err != nil {
 		return err
 	}
-	updated := map[string]pin{}
-	maps.Copy(updated, pinned)
-	updated[tool.Name] = p.pinOf(tool)
-	return p.file.Save(updated)
+	maps.Copy(p.known, accepted)
+	return nil
 }
 
 func (p *Pins) pinOf(tool *Entry) pin {

@@ -162,7 +162,12 @@ func (s *Server) needsOf(tool *catalog.Entry) (needs []approvals.Need, err error
 	case config.Ask:
 		needs = append(needs, approvals.Need{Kind: approvals.Tool, Subject: tool.Exposed, Version: tool.Digest, Why: why})
 	}
-	if tool.Change() != "" {
+	if tool.Unchecked() {
+		needs = append(needs, approvals.Need{
+			Kind: approvals.EachTime, Subject: fmt.Sprintf("call %s, which cannot be checked for changes", tool.Exposed),
+			Why: "it asks until its server's file in pins/ is repaired or removed",
+		})
+	} else if tool.Change() != "" {
 		needs = append(needs, approvals.Need{
 			Kind: approvals.EachTime, Subject: fmt.Sprintf("call %s, whose definition has changed", tool.Exposed),
 			Why: "it asks until the change is accepted in the alerts",

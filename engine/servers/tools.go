@@ -1,8 +1,9 @@
 package servers
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"slices"
 
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/operator"
@@ -13,11 +14,7 @@ import (
 
 // examineTools checks a new list against the pins and the rules, and scans each definition that was not in the old one.
 func (s *Server) examineTools(tools, old *catalog.List) {
-	words := ""
-	if err := s.pins.Check(tools); err != nil {
-		words = fmt.Sprintf("Its tools cannot be pinned: %v.", err)
-	}
-	s.setProblem("pins", words)
+	_ = s.pins.Check(tools) // The host calls CheckPins every second, and shows its error.
 	s.checkRules(tools)
 	p := s.host.Policy()
 	for _, tool := range tools.Entries() {
@@ -26,12 +23,14 @@ func (s *Server) examineTools(tools, old *catalog.List) {
 		}
 		findings := p.Scanner.Definition(tool.Definition)
 		if change := tool.Change(); change != "" {
-			findings = append(findings, threat.Finding{
-				Kind: operator.KindToolChanged, Pattern: "pinned definition", Severity: record.High, Context: change,
-			})
+			findings = append(findings, toolChanged(change))
 		}
 		s.host.Alert(record.Alert{Server: s.name, Tool: p.Label(tool.Name), Place: record.InDefinition}, findings)
 	}
+}
+
+func toolChanged(change string) threat.Finding {
+	return threat.Finding{Kind: operator.KindToolChanged, Pattern: "pinned definition", Severity: record.High, Context: change}
 }
 
 func (s *Server) checkRules(tools *catalog.List) {
@@ -54,20 +53,32 @@ func (s *Server) AcceptChange(name, change string) error {
 			return err
 		}
 		i.Log(record.Host, fmt.Sprintf("the change to %q was accepted", name))
-		return s.checkPins()
+		return s.CheckPins()
 	}
 	return fmt.Errorf("that change to %q is not waiting: it was accepted, or the tool has changed again", name)
 }
 
-func (s *Server) checkPins() error {
-	var failures []error
+// CheckPins compares the tools with the pins as they are now, and raises an alert for each change that it is the first to find.
+func (s *Server) CheckPins() (err error) {
 	for _, i := range s.Instances() {
-		if tools := i.List(wire.Tools); tools != nil {
-			failures = append(failures, s.pins.Check(tools))
+		tools := i.List(wire.Tools)
+		if tools == nil || s.kind == operator.ShellServer {
+			continue
+		}
+		unchanged := slices.DeleteFunc(slices.Clone(tools.Entries()), func(tool *catalog.Entry) bool { return tool.Change() != "" })
+		err = cmp.Or(s.pins.Check(tools), err)
+		for _, tool := range unchanged {
+			if change := tool.Change(); change != "" {
+				about := record.Alert{Server: s.name, Tool: s.host.Policy().Label(tool.Name), Place: record.InDefinition}
+				s.host.Alert(about, []threat.Finding{toolChanged(change)})
+			}
 		}
 	}
-	return errors.Join(failures...)
+	return err
 }
+
+// PinsRestored reports whether the server's pins were lost and written again since it was last called.
+func (s *Server) PinsRestored() bool { return s.pins.Restored() }
 
 // CheckResult diagnoses, in the background, a successful result that breaks its tool's outputSchema.
 func (s *Server) CheckResult(tool *catalog.Entry, result wire.Object) {

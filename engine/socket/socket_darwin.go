@@ -9,6 +9,12 @@ import (
 
 const errRefused = unix.ECONNREFUSED
 
+// The commands of fcntl for locks that belong to an open file, and not to a process.
+const (
+	setFileLock = 90 // F_OFD_SETLK
+	getFileLock = 92 // F_OFD_GETLK
+)
+
 func peerCredentials(fd uintptr) peer {
 	credentials, err := unix.GetsockoptXucred(int(fd), unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {

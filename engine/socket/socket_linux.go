@@ -4,9 +4,17 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const errRefused = syscall.ECONNREFUSED
+
+// The commands of fcntl for locks that belong to an open file, and not to a process.
+const (
+	setFileLock = unix.F_OFD_SETLK
+	getFileLock = unix.F_OFD_GETLK
+)
 
 func peerCredentials(fd uintptr) peer {
 	credentials, err := syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED)

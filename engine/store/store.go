@@ -49,18 +49,20 @@ func (f *File[T]) Load() (value T, err error) {
 		return f.value, nil
 	}
 	info, err := os.Stat(f.Path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return value, nil
-	} else if err != nil {
-		return value, err
-	}
-	if f.read != nil && os.SameFile(f.read, info) && f.read.ModTime().Equal(info.ModTime()) && f.read.Size() == info.Size() {
+	case err != nil:
+		return value, f.unreadable(err)
+	case !info.Mode().IsRegular():
+		return value, fmt.Errorf("%s is not a file; move it away", f.Path)
+	case f.read != nil && unchanged(f.read, info):
 		f.seen = now
 		return f.value, nil
 	}
 	data, err := text.ReadFile(f.Path)
 	if err != nil {
-		return value, err
+		return value, f.unreadable(err)
 	}
 	var saved document[T]
 	err = json.Unmarshal(data, &saved)
@@ -76,6 +78,27 @@ func (f *File[T]) Load() (value T, err error) {
 	f.value = saved.Data
 	f.seen = now
 	return saved.Data, nil
+}
+
+func unchanged(old, now fs.FileInfo) bool {
+	return os.SameFile(old, now) && old.ModTime().Equal(now.ModTime()) && old.Size() == now.Size() && old.Mode() == now.Mode()
+}
+
+func (f *File[T]) unreadable(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("%s cannot be opened: %w; check its owner and mode, and those of its directory", f.Path, err)
+}
+
+// Checker returns a function that says why the file at path cannot be read as a T. A file that does not exist is sound.
+// The function reads a sound file again only if it has changed.
+func Checker[T any](path string) func() error {
+	file := &File[T]{Path: path}
+	return func() error {
+		_, err := file.Load()
+		return err
+	}
 }
 
 // Save replaces the value, unless the file holds something that cannot be read.

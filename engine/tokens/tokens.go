@@ -54,6 +54,9 @@ func Open(home config.Home) *Store {
 	return &Store{file: store.File[[]entry]{Path: home.Path("tokens.json"), Trust: cacheLifetime}}
 }
 
+// Checker returns a function that says why the tokens at path cannot be read.
+func Checker(path string) func() error { return store.Checker[[]entry](path) }
+
 // Create makes a token and returns its secret, which is not stored and cannot be shown again.
 func (s *Store) Create(name string) (secret string, err error) {
 	const maxNameLength = 64
