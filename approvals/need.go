@@ -61,6 +61,8 @@ func (n Need) String() string {
 		return "read " + n.Subject + " and all under it"
 	case WriteDir:
 		return "read and change " + n.Subject + " and all under it"
+	case SecretFile:
+		return "let the assistant see the secrets in " + n.Subject
 	case Tool:
 		return "call " + n.Subject + " with any arguments, until its definition changes"
 	default:

@@ -21,13 +21,14 @@ type Kind string
 // The kinds of right. No kind implies another, except that a directory which
 // may be written may also be read.
 const (
-	Admission Kind = "admission"       // the session's first call
-	Category  Kind = "category"        // Subject is Write, System or Network
-	Program   Kind = "program"         // Subject is an unlisted program with its subcommand: "go test"
-	ReadDir   Kind = "read-directory"  // Subject is a resolved path, and covers what is under it
-	WriteDir  Kind = "write-directory" // likewise
-	Tool      Kind = "tool"            // Subject is the exposed name, Version the digest of its definition
-	EachTime  Kind = "each-time"       // never granted beyond one call; Subject says what it is about
+	Admission  Kind = "admission"       // the session's first call
+	Category   Kind = "category"        // Subject is Write, System or Network
+	Program    Kind = "program"         // Subject is an unlisted program with its subcommand: "go test"
+	ReadDir    Kind = "read-directory"  // Subject is a resolved path, and covers what is under it
+	WriteDir   Kind = "write-directory" // likewise
+	Tool       Kind = "tool"            // Subject is the exposed name, Version the digest of its definition
+	SecretFile Kind = "secret-file"     // Subject is a project's file of secrets, such as .env, and covers no other file
+	EachTime   Kind = "each-time"       // never granted beyond one call; Subject says what it is about
 )
 
 // The subjects of a Category need.

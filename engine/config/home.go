@@ -24,10 +24,15 @@ func FindHome(dir string) (Home, error) {
 	if err != nil {
 		return Home{}, fmt.Errorf("cannot find the home directory: %w; pass --home DIR", err)
 	}
+	return UsualHome(user), nil
+}
+
+// UsualHome is the Home of a user who names no other.
+func UsualHome(user string) Home {
 	return Home{
 		ConfigFile: filepath.Join(user, ".config", "mcpconsole", "config.toml"),
 		State:      filepath.Join(user, ".local", "state", "mcpconsole"),
-	}, nil
+	}
 }
 
 // Path names a file in the state directory.

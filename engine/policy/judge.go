@@ -9,9 +9,9 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
-	"mcpconsole/engine/wire"
 )
 
 // A Session is what the policy knows of whoever acts.
@@ -42,7 +42,7 @@ type Effect struct {
 	Command, Dir string
 	// Paths are the files that the action is known to touch.
 	Paths []judge.Use
-	// Names, if set, is a JSON array of what else the arguments may name, given how the server reads a path.
+	// Names, if set, is JSON that is searched for paths in place of the arguments. It spells them as the server reads them.
 	Names []byte
 	// Needs are the rights that the action requires.
 	Needs []approvals.Need
@@ -147,11 +147,16 @@ func (p *Policy) effectOf(action Action) (Effect, error) {
 			effect.Verdict = record.VerdictWrite
 		}
 	}
-	names := action.Arguments
+	call := protect.Call{Arguments: action.Arguments, Bases: server.bases, Location: effect.Dir, Writes: effect.Verdict != record.VerdictRead}
 	if effect.Names != nil {
-		names = wire.Array([][]byte{names, effect.Names})
+		call.Arguments = effect.Names
 	}
-	effect.Needs = slices.Concat(effect.Needs, p.Protected.Named(names, server.bases, effect.Verdict != record.VerdictRead))
+	if action.Tool != nil {
+		call.Tool = action.Tool.Name
+	}
+	needs, secrets := p.Protected.Named(call)
+	effect.Needs = slices.Concat(effect.Needs, needs)
+	effect.ReadsSecrets = effect.ReadsSecrets || secrets
 	return effect, nil
 }
 

@@ -51,11 +51,18 @@ func build(cfg *config.Config, source config.Source, earlierSecrets []string) *P
 	p := &Policy{Config: cfg, Source: source}
 	p.secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(earlierSecrets, cfg.Secrets))))
 	p.Scanner = threat.New(cfg.Threats, p.secrets, cfg.Credentials)
+	// The usual places are closed even if this host was given others. The directory of a file that --config names stays
+	// open, since it may be a project or the home directory.
+	usual := config.UsualHome(source.UserHome)
+	configDirectory := filepath.Dir(usual.ConfigFile)
+	usualFiles := []string{usual.State, usual.ConfigFile, filepath.Join(configDirectory, "env")}
 	p.Protected = protect.New(protect.Options{
-		System:   source.System,
-		UserHome: source.UserHome,
-		Console:  append([]string{source.Home.State, source.Home.ConfigFile}, cfg.Files...),
-		Scripts:  hostedScripts(cfg),
+		System:          source.System,
+		UserHome:        source.UserHome,
+		Getenv:          source.Getenv,
+		Console:         slices.Concat([]string{source.Home.State, source.Home.ConfigFile}, cfg.Files, usualFiles),
+		ConfigDirectory: configDirectory,
+		Scripts:         hostedScripts(cfg),
 	})
 	p.Shell = newShell(cfg, source, p.Protected)
 	p.Hosted = []*Server{{Server: config.Server{Name: config.ShellServer, Approval: config.AskNever, Shared: true}}}

@@ -107,7 +107,7 @@ func (s *Server) Prepare(call local.Call) (local.Work, error) {
 	bound.session = call.Session
 	bound.location = s.pool.location(call.Session)
 	// A session has one worker, which runs its calls one after another.
-	work := local.Work{Effect: policy.Effect{Command: bound.String(), Names: bound.paths()}, Exclusive: math.MaxInt64}
+	work := local.Work{Effect: policy.Effect{Command: bound.String(), Dir: bound.location, Names: bound.paths()}, Exclusive: math.MaxInt64}
 	work.Run = func(ctx context.Context, permit local.Permit) (result json.RawMessage, err error) {
 		err = s.converse(ctx, bound, func(w *worker) error {
 			w.call(ctx, t.listed, bound.values(), "")

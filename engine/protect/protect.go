@@ -1,17 +1,16 @@
-// Package protect knows the paths that no ordinary grant covers: the console's
-// own files, credential stores, and files that later run outside the gate.
+// Package protect knows the paths that no ordinary grant covers: the console's own files,
+// credential stores, a project's secret files, and files that later run outside the gate.
 //
-// Start with [New]. [Set.Named] checks the arguments of a hosted call; the shell
-// asks about resolved paths with [Set.Find], [Set.Under] and [Set.RunsUngated].
+// Start with [New]. [Set.Named] checks the arguments of a hosted call; the shell asks about
+// resolved paths with [Set.Find], [Set.Under], [Set.RunsUngated] and [Set.IsSecretFile].
+// Each of them recognises a file under every name that the system accepts for it.
 package protect
 
 import (
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"mcpconsole/approvals"
 	"mcpconsole/engine/platform"
 )
 
@@ -19,8 +18,12 @@ import (
 type Options struct {
 	System   platform.System
 	UserHome string
+	// Getenv, if set, reads the variables with which a user moves clients' files.
+	Getenv func(name string) string
 	// Console holds the state directory, sockets, and configuration and env files.
 	Console []string
+	// ConfigDirectory belongs to the console too, with all that is in it.
+	ConfigDirectory string
 	// Scripts are hosted programs and scripts, which run ungated at the next start.
 	Scripts []string
 }
@@ -34,28 +37,36 @@ type Place struct {
 
 // A Set is safe for concurrent use.
 type Set struct {
-	home    string
-	places  []Place
-	startup []startupPath
+	naming
+	home       string
+	configDirs []string
+	places     index[Place]
+	// startup describes each file that later runs ungated.
+	startup index[string]
 }
 
 // New resolves the links on the way to each protected path, so that it is known
 // under both names. The paths need not exist.
 func New(options Options) *Set {
-	s := &Set{home: options.UserHome}
-	for _, path := range options.Console {
-		for _, name := range spellings(path) {
-			s.places = append(s.places, Place{Path: name, Console: true})
-		}
+	s := &Set{naming: naming{options.System}}
+	s.home = s.Plain(options.UserHome)
+	s.places.naming = s.naming
+	s.startup.naming = s.naming
+	spellings := s.speller()
+	s.configDirs = spellings(options.ConfigDirectory)
+	for _, name := range slices.Concat(spellings(options.Console...), s.configDirs) {
+		s.places.add(name, Place{Path: name, Console: true})
 	}
-	for _, path := range slices.Concat(s.inHome(homeCredentials), systemCredentials) {
-		for _, name := range spellings(path) {
-			s.places = append(s.places, Place{Path: name})
-		}
+	for _, name := range spellings(slices.Concat(s.inHome(homeCredentials), s.clientFiles(options.Getenv), systemCredentials)...) {
+		s.places.add(name, Place{Path: name})
 	}
-	s.addStartup(options.Scripts, "a hosted program")
+	for _, name := range spellings(options.Scripts...) {
+		s.startup.add(name, "a hosted program")
+	}
 	for _, group := range homeStartup {
-		s.addStartup(s.inHome(group.paths), group.what)
+		for _, name := range spellings(s.inHome(group.paths)...) {
+			s.startup.add(name, group.what)
+		}
 	}
 	return s
 }
@@ -64,27 +75,45 @@ func (s *Set) inHome(names []string) []string {
 	if s.home == "" {
 		return nil
 	}
+	return joinEach(s.home, names...)
+}
+
+func joinEach(dir string, names ...string) []string {
 	paths := make([]string, len(names))
 	for i, name := range names {
-		paths[i] = filepath.Join(s.home, name)
+		paths[i] = filepath.Join(dir, name)
 	}
 	return paths
 }
 
-// spellings returns the names of a path: as given, with its directory resolved, and wholly resolved.
-func spellings(path string) []string {
-	if !filepath.IsAbs(path) {
-		return nil
+// speller returns a function that lists the names of paths: as given, with the directory resolved, and wholly resolved.
+// It resolves each directory once, since most of the paths share a few.
+func (s *Set) speller() func(paths ...string) []string {
+	resolved := map[string]string{}
+	var resolve func(path string) string
+	resolve = func(path string) string {
+		if dir := filepath.Dir(path); dir == path {
+			return path
+		} else if resolved[path] == "" {
+			resolved[path] = ResolveIn(resolve(dir), filepath.Base(path))
+		}
+		return resolved[path]
 	}
-	return slices.Compact([]string{filepath.Clean(path), ResolveParent(path), Resolve(path)})
+	return func(paths ...string) (names []string) {
+		for _, path := range paths {
+			if path = filepath.Clean(s.Plain(path)); filepath.IsAbs(path) {
+				inResolved := filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+				names = append(names, slices.Compact([]string{path, s.Plain(inResolved), s.Plain(resolve(path))})...)
+			}
+		}
+		return names
+	}
 }
 
 // Find returns the place that is, or holds, a clean absolute path.
 func (s *Set) Find(path string) (Place, bool) {
-	for _, place := range s.places {
-		if within(place.Path, path) {
-			return place, true
-		}
+	if place, ok := s.places.holding(s.Plain(path)); ok {
+		return place, true
 	}
 	if isProcessSecret(path) {
 		return Place{Path: path, Console: true}, true
@@ -92,22 +121,22 @@ func (s *Set) Find(path string) (Place, bool) {
 	return Place{}, false
 }
 
-// Paths lists the path of every place, whether or not it exists.
-func (s *Set) Paths() []string {
-	paths := make([]string, len(s.places))
-	for i, place := range s.places {
-		paths[i] = place.Path
+// FindContent is [Set.Find] for a path whose content is to be used. It also knows a hard link to a protected file.
+func (s *Set) FindContent(path string) (Place, bool) {
+	if place, ok := s.Find(path); ok {
+		return place, true
 	}
-	return paths
+	return s.places.linkedTo(identify(path))
 }
+
+// Paths lists the path of every place, whether or not it exists.
+func (s *Set) Paths() []string { return slices.Clip(s.places.paths) }
 
 // Under lists the places that lie strictly below dir, whether or not they exist.
 func (s *Set) Under(dir string) []Place {
 	var found []Place
-	for _, place := range s.places {
-		if len(place.Path) > len(dir) && within(dir, place.Path) {
-			found = append(found, place)
-		}
+	for _, at := range s.places.below(s.Plain(dir)) {
+		found = append(found, s.places.values[at])
 	}
 	return found
 }
@@ -125,31 +154,4 @@ func isProcessSecret(path string) bool {
 	}
 	entry, _, _ := strings.Cut(rest, "/")
 	return slices.Contains([]string{"environ", "mem", "fd", "map_files", "task", "root", "cwd"}, entry)
-}
-
-// foldsCase is true on macOS and Windows, whose usual file systems ignore case.
-const foldsCase = runtime.GOOS == "darwin" || runtime.GOOS == "windows"
-
-func within(dir, path string) bool {
-	if foldsCase {
-		dir, path = strings.ToLower(dir), strings.ToLower(path)
-	}
-	return approvals.Within(dir, path)
-}
-
-var homeCredentials = []string{
-	".ssh", ".aws", ".gnupg", ".azure", ".kube", ".docker", ".oci", ".password-store", ".pki",
-	".netrc", "_netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".s3cfg", ".boto", ".vault-token",
-	".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".terraform.d/credentials.tfrc.json",
-	".config/gcloud", ".config/gh", ".config/hub", ".config/glab-cli", ".config/op", ".config/rclone",
-	".config/sops", ".config/doctl", ".config/git/credentials", ".config/containers/auth.json",
-	".cache/huggingface/token", ".local/share/keyrings", ".claude/.credentials.json", ".codex/auth.json",
-	".mozilla", ".config/google-chrome", ".config/chromium",
-	"Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome", "Library/Application Support/Firefox",
-	"AppData/Roaming/Microsoft/Credentials", "AppData/Local/Microsoft/Credentials", "AppData/Roaming/gnupg",
-}
-
-var systemCredentials = []string{
-	"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private",
-	"/etc/ssh/ssh_host_rsa_key", "/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key",
 }

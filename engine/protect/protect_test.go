@@ -3,6 +3,7 @@
 package protect
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,8 +24,17 @@ func newSet(t testing.TB) (set *Set, home string) {
 			t.Fatal(err)
 		}
 	}
+	write(t, home+"/.ssh/id", "")
+	write(t, home+"/.config/gh/hosts.yml", "")
 	console := []string{home + "/state", home + "/project/config.toml"}
 	return New(Options{UserHome: home, Console: console, Scripts: []string{home + "/server.js"}}), home
+}
+
+func write(t testing.TB, path, content string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestNamed(t *testing.T) {
@@ -36,7 +46,7 @@ func TestNamed(t *testing.T) {
 		`{"path":"HOME/.sshx/a"}`:                          never,
 		`{"path":"~"}`:                                     never,
 		`{"path":"loop"}`:                                  never,
-		`{"pattern":"~/*"}`:                                never,
+		`{"pattern":"~/*.txt"}`:                            never,
 		`{"url":"https://example.invalid/.ssh/id"}`:        never,
 		`{"content":"Add this to ~/.bashrc:\nand/or ./x"}`: never,
 		`{"path":".git/HEAD"}`:                             never,
@@ -66,7 +76,8 @@ func TestNamed(t *testing.T) {
 		`{"source":"~/.config"}`:                           writing,
 	} {
 		spelled := []byte(strings.ReplaceAll(strings.ReplaceAll(arguments, "HOME", home), "$"+home, "$HOME"))
-		read, written := set.Named(spelled, []string{home + "/project"}, false), set.Named(spelled, []string{home + "/project"}, true)
+		read, _ := set.Named(Call{Arguments: spelled, Bases: []string{home + "/project"}})
+		written, _ := set.Named(Call{Arguments: spelled, Bases: []string{home + "/project"}, Writes: true})
 		if (read != nil) != (asks == always) || (written != nil) != (asks != never) {
 			t.Errorf("%s: a read needs %v, and a write %v", arguments, read, written)
 		}
@@ -75,7 +86,8 @@ func TestNamed(t *testing.T) {
 
 func TestNamedLooksToTheEnd(t *testing.T) {
 	set, home := newSet(t)
-	if set.Named([]byte(`{"text":"`+strings.Repeat(`a/b \"/c\" `, 200_000)+`~/.ssh/id"}`), []string{home}, false) == nil {
+	arguments := []byte(`{"text":"` + strings.Repeat(`a/b \"/c\" `, 200_000) + `~/.ssh/id"}`)
+	if needs, _ := set.Named(Call{Arguments: arguments, Bases: []string{home}}); needs == nil {
 		t.Error("a path at the end of long text was missed")
 	}
 }
@@ -84,7 +96,7 @@ func TestPlainArgumentsCostNoAllocation(t *testing.T) {
 	set, home := newSet(t)
 	arguments := []byte(`{"message":"hello there","count":3}`)
 	bases := []string{home}
-	if count := testing.AllocsPerRun(10, func() { set.Named(arguments, bases, true) }); count > 0 {
+	if count := testing.AllocsPerRun(10, func() { set.Named(Call{Arguments: arguments, Bases: bases, Writes: true}) }); count > 0 {
 		t.Errorf("got %v allocations", count)
 	}
 }
@@ -98,9 +110,10 @@ func BenchmarkNamed(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			data := []byte(arguments)
+			bases := []string{home}
 			b.SetBytes(int64(len(data)))
 			for b.Loop() {
-				set.Named(data, []string{home}, true)
+				set.Named(Call{Arguments: data, Bases: bases, Writes: true})
 			}
 		})
 	}

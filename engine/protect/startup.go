@@ -13,44 +13,34 @@ const (
 	autostart    = "started by the system"
 )
 
-type startupPath struct{ path, what string }
-
-func (s *Set) addStartup(paths []string, what string) {
-	for _, path := range paths {
-		for _, name := range spellings(path) {
-			s.startup = append(s.startup, startupPath{name, what})
-		}
-	}
-}
-
 // RunsUngated reports whether something outside the gate will later run what is written at a clean absolute path, and if so
 // describes the file.
 func (s *Set) RunsUngated(path string) (what string, ok bool) {
-	for _, known := range s.startup {
-		if within(known.path, path) {
-			return known.what, true
-		}
+	path = s.Plain(path)
+	if what, ok = s.startup.holding(path); ok {
+		return what, true
 	}
-	return UngatedName(path)
+	if what, ok = ungatedName(fold(path)); ok {
+		return what, true
+	}
+	return s.startup.linkedTo(identify(path))
 }
 
 // UngatedUnder lists the fixed paths strictly below dir for which [Set.RunsUngated] holds.
 func (s *Set) UngatedUnder(dir string) []string {
 	var found []string
-	for _, known := range s.startup {
-		if len(known.path) > len(dir) && within(dir, known.path) {
-			found = append(found, known.path)
-		}
+	for _, at := range s.startup.below(s.Plain(dir)) {
+		found = append(found, s.startup.paths[at])
 	}
 	return found
 }
 
-// UngatedName is the part of [Set.RunsUngated] that holds in any directory.
-func UngatedName(path string) (what string, ok bool) {
+// ungatedName is the part of [Set.RunsUngated] that holds in any directory. The path is folded.
+func ungatedName(path string) (what string, ok bool) {
 	if !strings.Contains(path, separator+".") && !strings.HasSuffix(path, ".json") && !strings.Contains(path, ".git") {
 		return "", false
 	}
-	parts := strings.Split(strings.ToLower(path), separator)
+	parts := strings.Split(path, separator)
 	name := parts[len(parts)-1]
 	for i, part := range parts {
 		below := parts[i+1:]
@@ -114,8 +104,8 @@ var homeStartup = []struct {
 }
 
 // HoldsUngatedNames reports whether a directory's name alone shows that such files belong in it.
-func HoldsUngatedNames(dir string) bool {
-	prefix := strings.ToLower(filepath.Base(dir)) + "/"
+func (s *Set) HoldsUngatedNames(dir string) bool {
+	prefix := fold(filepath.Base(s.Plain(dir))) + "/"
 	return strings.HasSuffix(prefix, ".git/") ||
 		slices.ContainsFunc(projectClientFiles, func(file string) bool { return strings.HasPrefix(file, prefix) })
 }

@@ -60,7 +60,7 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 		// The line runs only once all its needs are met.
 		setting.Granted = slices.Concat(permit.Granted, line.Needs)
 		options := run.Options{
-			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly},
+			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly, ReadsSecrets: line.ReadsSecrets},
 			Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
 		}
 		if rules.Confined {

@@ -161,7 +161,7 @@ func (s *Server) prepareJobOutput(r request) local.Work {
 	if j == nil || j.session != r.Session {
 		return refused("This session has no such job. A job is forgotten once its last output has been fetched.")
 	}
-	effect := policy.Effect{Verdict: record.VerdictRead, Complete: true}
+	effect := policy.Effect{Verdict: record.VerdictRead, Complete: true, ReadsSecrets: j.run.Line.ReadsSecrets}
 	return local.Work{Effect: effect, Run: func(context.Context, local.Permit) (json.RawMessage, error) {
 		if r.flag("kill") {
 			j.run.Stop(errors.New("the assistant killed it"))

@@ -137,7 +137,7 @@ func countFiles(ctx context.Context, use judge.Use) (t fileCount) {
 
 // contentDiff shows how a file would change, if the line gives its new content literally.
 func contentDiff(protected *protect.Set, use judge.Use) string {
-	if _, closed := protected.Find(use.Path); use.Content == nil || closed {
+	if _, closed := protected.FindContent(use.Path); use.Content == nil || closed || protected.IsSecretFile(use.Path, use.Path) {
 		return ""
 	}
 	var before []byte

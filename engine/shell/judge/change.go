@@ -1,11 +1,12 @@
 package judge
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/protect"
+	"mcpconsole/engine/platform"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -33,7 +34,7 @@ func (a *analysis) checkUngated(path string, access programs.Access) {
 	what, ok := a.Protected.RunsUngated(path)
 	switch {
 	case ok:
-	case slices.Contains(a.pathDirs, filepath.Dir(path)) || slices.Contains(a.pathDirs, path):
+	case a.isPathDirectory(filepath.Dir(path)) || a.isPathDirectory(path):
 		what = "a program on PATH"
 	case access.Mode == programs.Create && access.NoFollow && a.mayHoldProtected(path):
 		what = "a link in the place of a directory of protected files"
@@ -44,21 +45,39 @@ func (a *analysis) checkUngated(path string, access programs.Access) {
 		a.actor+" "+access.Mode.String()+" a file that later runs outside the gate")
 }
 
+func (a *analysis) isPathDirectory(dir string) bool {
+	return slices.ContainsFunc(a.pathDirs, func(onPath string) bool { return a.Protected.Same(onPath, dir) })
+}
+
+// belongsToSystem reports whether a path lies in a directory that is never written.
+func (a *analysis) belongsToSystem(path string) bool {
+	dirs := systemDirectories
+	switch {
+	case a.System.Is(platform.MacOS):
+		dirs = append([]string{"/System", "/Library"}, dirs...)
+	case a.System.Is(platform.Windows) && !within(a.call.Scratch, path): // A service's TEMP is C:\Windows\Temp.
+		drive := cmp.Or(a.variables["SystemDrive"], "C:")
+		root := cmp.Or(a.variables["SystemRoot"], drive+`\Windows`)
+		dirs = append([]string{root, drive + `\Program Files`, drive + `\Program Files (x86)`}, dirs...)
+	}
+	return slices.ContainsFunc(dirs, func(dir string) bool { return a.Protected.Within(dir, path) })
+}
+
 // mayHoldProtected reports whether a file could become protected merely by being put below dir.
 func (a *analysis) mayHoldProtected(dir string) bool {
-	return len(a.Protected.Under(dir)) > 0 || len(a.Protected.UngatedUnder(dir)) > 0 || protect.HoldsUngatedNames(dir) ||
-		slices.ContainsFunc(a.pathDirs, func(onPath string) bool { return approvals.Within(dir, onPath) })
+	return len(a.Protected.Under(dir)) > 0 || len(a.Protected.UngatedUnder(dir)) > 0 || a.Protected.HoldsUngatedNames(dir) ||
+		slices.ContainsFunc(a.pathDirs, func(onPath string) bool { return a.Protected.Within(dir, onPath) })
 }
 
 // refuseIfDangerous refuses the changes that no grant covers, and reports whether the line is refused.
 func (a *analysis) refuseIfDangerous(path string, access programs.Access) bool {
-	holdsPath := func(dir string) bool { return approvals.Within(dir, path) }
-	liesInPath := func(dir string) bool { return approvals.Within(path, dir) }
+	holdsPath := func(dir string) bool { return a.Protected.Within(dir, path) }
+	liesInPath := func(dir string) bool { return a.Protected.Within(path, dir) }
 	switch {
 	case access.Tree && access.Mode >= programs.Alter && (liesInPath(a.Home) || slices.ContainsFunc(a.roots, liesInPath)):
 		a.refuse("Refused as dangerous: %s %s all of %s, which is or holds the home directory or a whitelisted directory. "+
 			"Name the entries inside it.", a.actor, access.Mode, path)
-	case slices.ContainsFunc(systemDirectories, holdsPath):
+	case a.belongsToSystem(path) || a.System.Is(platform.Windows) && a.belongsToSystem(access.Path):
 		a.refuse("Refused as dangerous: %s %s %s, which belongs to the system. Work in a permitted directory.", a.actor, access.Mode, path)
 	case holdsPath("/dev") && !holdsPath("/dev/shm"):
 		a.refuse("Refused as dangerous: %s %s the device %s. Only /dev/null, /dev/stdout and /dev/stderr may be written.",

@@ -55,6 +55,8 @@ type Checker struct {
 	Call  Call
 	// ReadOnly refuses whatever is not a read, granted or not.
 	ReadOnly bool
+	// ReadsSecrets is that of the line's verdict. If it is false the result will be stored, so no step may read secrets.
+	ReadsSecrets bool
 	// Pipes is the directory of the line's process substitutions, if it has any.
 	Pipes string
 }
@@ -147,6 +149,10 @@ func (c *Checker) denial(a *analysis) error {
 		return &Denial{Message: NotARead(a.finish())}
 	}
 	missing := approvals.Uncovered(a.verdict.Needs, c.Call.Granted)
+	if len(missing) == 0 && a.verdict.ReadsSecrets && !c.ReadsSecrets {
+		return &Denial{Message: "Not permitted: " + a.actor + " reads a file of secrets, which became known only while the line ran. " +
+			"Repeat it with the file's name spelled out."}
+	}
 	if len(missing) == 0 {
 		return nil
 	}
@@ -154,6 +160,8 @@ func (c *Checker) denial(a *analysis) error {
 	switch need := missing[0]; need.Kind {
 	case approvals.ReadDir, approvals.WriteDir:
 		advice = "Ask for " + need.Subject + " with approve_directory, or spell the path out in the line."
+	case approvals.SecretFile:
+		advice = "Leave that file out, or spell its name out in the line, so that the operator can be asked."
 	case approvals.Category:
 		advice = "Ask for " + need.Subject + " with approve_command_type, or spell the words out in the line."
 	}

@@ -190,6 +190,7 @@ func (a *analysis) checkEffect(c Command, effect programs.Effect) {
 	for _, access := range effect.Accesses {
 		a.checkAccess(c.Dir, access)
 	}
+	a.checkSecretFilters(c, effect)
 	a.changesLinks = a.changesLinks || effect.MakesLinks
 	if effect.Indirect && !a.kernelEnforces {
 		a.addNeed(approvals.EachTime, "let "+name+" read files that its input names",

@@ -33,6 +33,7 @@ func (a *analysis) checkAccess(dir string, access programs.Access) string {
 		return access.Path
 	}
 	if known, _, partly := strings.Cut(access.Path, programs.Unknown); partly {
+		a.expectSecrets(access.Mode)
 		if known == "" {
 			a.needWrite(access.Mode, "…")
 			return ""
@@ -47,6 +48,7 @@ func (a *analysis) checkAccess(dir string, access programs.Access) string {
 		a.checkUngated(Absolute(dir, access.Path), access) // .git/hooks may itself be a link
 	}
 	a.needDirectory(path, a.directoryFor(path, access.Mode), access.Mode)
+	a.checkSecretAccess(dir, path, access)
 	if access.From != "" && !programs.IsUnknown(access.From) {
 		a.checkDestination(dir, path, access)
 	} else if access.Tree {
@@ -118,7 +120,11 @@ func (a *analysis) resolve(dir string, access programs.Access) string {
 // subject, which is the path or a directory above it.
 func (a *analysis) needDirectory(path, subject string, mode programs.Mode) {
 	why := a.actor + " " + mode.String() + " " + path
-	if place, ok := a.Protected.Find(path); ok {
+	find := a.Protected.Find
+	if mode >= programs.Read && mode != programs.Remove {
+		find = a.Protected.FindContent
+	}
+	if place, ok := find(path); ok {
 		a.checkProtected(place, mode, why)
 		return
 	}
@@ -151,6 +157,7 @@ func (a *analysis) checkProtected(place protect.Place, mode programs.Mode, why s
 			why, place.Path)
 		return
 	}
+	a.verdict.ReadsSecrets = a.verdict.ReadsSecrets || mode >= programs.Read
 	if mode < programs.Write && slices.Contains(a.roots, place.Path) { // The whitelist names this very place.
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mcpconsole/approvals"
@@ -55,14 +56,14 @@ func (a *analysis) walk(dir string, depth int, visit func(path string, kind fs.F
 // checkTree checks the protected places and the links that a recursive access meets below a resolved path.
 func (a *analysis) checkTree(path string, access programs.Access) {
 	for _, place := range a.Protected.Under(path) {
-		levels := strings.Count(strings.TrimPrefix(place.Path, strings.TrimSuffix(path, separator)), separator)
+		levels := strings.Count(place.Path, separator) - strings.Count(strings.TrimSuffix(a.Protected.Plain(path), separator), separator)
 		reached := access.Depth == 0 || levels <= access.Depth
 		switch {
 		case access.Mode <= programs.List:
 			// The kernel cannot hide names below a directory that may be listed.
 			reached = !place.Console && (access.Depth == 0 || levels < access.Depth) && isDir(place.Path)
 		case access.Mode == programs.Read:
-			reached = reached && !a.kernelEnforces
+			reached = reached && (!a.kernelEnforces || !place.Console && slices.Contains(a.roots, place.Path))
 		}
 		if reached && exists(place.Path) {
 			a.checkProtected(place, access.Mode, a.actor+" "+access.Mode.String()+" all of "+path+", which holds "+place.Path)

@@ -22,6 +22,8 @@ type Verdict struct {
 	Reasons  []string       `json:"reasons,omitempty"`
 	// Needs are the rights required beyond what the configuration permits.
 	Needs []approvals.Need `json:"needs,omitempty"`
+	// ReadsSecrets is true if the line may read a secret file or a credential store, whether or not that is granted.
+	ReadsSecrets bool `json:"reads_secrets,omitempty"`
 	// Refusal says why the line cannot run, and what to do instead.
 	Refusal string  `json:"refusal,omitempty"`
 	Stages  []Stage `json:"stages,omitempty"`
