@@ -24,11 +24,7 @@ func (q *Queue) Decide(id string, decision Decision) error {
 	if !decision.Allow {
 		_ = p.Record(p.Request, decision) // The answer is no whether or not this works.
 	}
-	for _, w := range q.settle(p, decision) {
-		if w.answered != nil {
-			w.answered()
-		}
-	}
+	q.settle(p, decision)
 	q.changed()
 	if decision.Allow {
 		q.approveNextCovered()
@@ -81,13 +77,14 @@ func (q *Queue) approve(p *prompt, decision Decision) error {
 	return err
 }
 
-// settle takes a prompt off the queue, gives its callers the answer, and returns them.
-func (q *Queue) settle(p *prompt, decision Decision) []*waiter {
+// settle takes a prompt off the queue, and gives its callers the answer.
+func (q *Queue) settle(p *prompt, decision Decision) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.prompts = slices.DeleteFunc(q.prompts, func(other *prompt) bool { return other == p })
 	answer := Answer{Decision: decision, Request: p.Request.ID}
 	for at, w := range p.waiters {
+		w.waiting(false)
 		// An older caller may have given up in silence, and its call must not run as well as its repeat.
 		if decision.Allow && at < len(p.waiters)-1 {
 			w.result <- result{err: ErrTaken}
@@ -98,7 +95,6 @@ func (q *Queue) settle(p *prompt, decision Decision) []*waiter {
 	if len(p.waiters) == 0 {
 		q.keepForRepeat(p, answer)
 	}
-	return p.waiters
 }
 
 // keepForRepeat keeps an answer that no caller waited for, until the call is repeated.

@@ -9,15 +9,20 @@ import (
 	"time"
 )
 
-// MaxPending is how many requests one session may have in the queue.
-const MaxPending = 64
+// The limits on the queue. A session may have MaxPending requests in it, and half of MaxPendingSize bytes.
+const (
+	MaxPending     = 64
+	MaxPendingSize = 256 << 20
+)
 
 // Why Ask can return without a decision.
 var (
 	ErrStillWaiting = errors.New("the operator has not decided yet")
 	ErrTaken        = errors.New("an identical call used the approval")
 	ErrTooMany      = fmt.Errorf("this session already has %d requests waiting, which is the limit", MaxPending)
-	ErrNoSession    = errors.New("it needs approval, and its client has disconnected")
+	ErrTooLarge     = fmt.Errorf("the requests that wait would take more than the limit of %d MiB for one session, or %d MiB for all",
+		MaxPendingSize>>21, MaxPendingSize>>20)
+	ErrNoSession = errors.New("it needs approval, and its client has disconnected")
 )
 
 // A Question is a request with the terms on which it waits.
@@ -27,6 +32,8 @@ type Question struct {
 	Key string
 	// Summary names the call in a few words, and holds no secret.
 	Summary string
+	// Size is how many bytes the caller keeps in memory for the request.
+	Size int
 	// Hold is how long the caller waits, and Expire how long the prompt stays.
 	Hold, Expire time.Duration
 	// Record is called with the decision before the caller hears of it. If recording
@@ -34,8 +41,9 @@ type Question struct {
 	Record func(Request, Decision) error
 	// Raised, if set, is called when a new prompt enters the queue. It must not block.
 	Raised func(Request)
-	// Answered, if set, is called when the caller has its answer, before any request that the same approval covers is answered.
-	Answered func()
+	// Waiting, if set, is told when the request is in the queue, and when the caller has its answer. That is before
+	// any request that the same approval covers is answered. It must not block.
+	Waiting func(bool)
 	// Preview, if set, is the dry run that the operator may ask for.
 	Preview func(context.Context) (string, error)
 }
@@ -54,6 +62,7 @@ type Queue struct {
 type prompt struct {
 	Question
 	waiters []*waiter // oldest first
+	first   *waiter   // the one that raised it
 	expiry  *time.Timer
 	// deciding is set from the first answer on, while that answer is saved and recorded.
 	deciding bool
@@ -61,8 +70,9 @@ type prompt struct {
 
 // A waiter is one caller of Ask.
 type waiter struct {
-	result   chan result
-	answered func()
+	result  chan result
+	waiting func(bool)
+	size    int
 }
 
 type result struct {
@@ -107,7 +117,10 @@ func (q *Queue) deny(id string, by Decider) { _ = q.Decide(id, Decision{By: by})
 // Ask raises a prompt, or joins that of an identical call, and waits for the
 // decision. When ctx ends, the request is withdrawn unless others wait for it.
 func (q *Queue) Ask(ctx context.Context, question Question) (Answer, error) {
-	w := &waiter{result: make(chan result, 1), answered: question.Answered}
+	w := &waiter{result: make(chan result, 1), waiting: question.Waiting, size: question.Size}
+	if w.waiting == nil {
+		w.waiting = func(bool) {}
+	}
 	p, err := q.join(question, w)
 	if err != nil {
 		return Answer{}, err
@@ -162,12 +175,36 @@ func (q *Queue) join(question Question, w *waiter) (*prompt, error) {
 	if waiting >= MaxPending && (same == nil || len(same.waiters) > 0) {
 		return nil, ErrTooMany
 	}
+	if !q.hasRoomFor(question) {
+		return nil, ErrTooLarge
+	}
 	if same == nil {
 		same = q.raise(question)
+		same.first = w
 	}
 	same.waiters = append(same.waiters, w)
+	w.waiting(true)
 	q.changed()
 	return same, nil
+}
+
+func (q *Queue) hasRoomFor(question Question) bool {
+	own := question.Size
+	all := question.Size
+	for _, p := range q.prompts {
+		// A prompt keeps its first caller's request, also after that caller has left.
+		size := p.Size
+		for _, w := range p.waiters {
+			if w != p.first {
+				size += w.size
+			}
+		}
+		all += size
+		if p.Request.Session == question.Request.Session {
+			own += size
+		}
+	}
+	return own <= MaxPendingSize/2 && all <= MaxPendingSize
 }
 
 func (q *Queue) takeKeptAnswer(question Question) (Answer, bool) {

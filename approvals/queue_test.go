@@ -37,6 +37,7 @@ type fixture struct {
 	store     *memory
 	recorded  []Decision
 	recordErr error
+	size      int // of each request
 }
 
 func withQueue(t *testing.T, test func(*fixture)) {
@@ -62,7 +63,8 @@ func (f *fixture) ask(ctx context.Context, session, key string, needs ...Need) <
 	answered := make(chan result, 1)
 	go func() {
 		answer, err := f.Ask(ctx, Question{
-			Request: Request{Session: session, Needs: needs}, Key: key, Summary: "the call " + key, Hold: 50 * time.Second, Expire: 10 * time.Minute,
+			Request: Request{Session: session, Needs: needs}, Key: key, Summary: "the call " + key, Size: f.size,
+			Hold: 50 * time.Second, Expire: 10 * time.Minute,
 			Record: func(_ Request, d Decision) error {
 				if d.Allow && f.recordErr != nil {
 					return f.recordErr
@@ -322,5 +324,21 @@ func TestAnEditedRuleCannotGrantWhatAsksEachTime(t *testing.T) {
 		if f.holds("a", each) {
 			t.Error("the rule covers it")
 		}
+	})
+}
+
+func TestWaitingRequestsAreBoundedInBytes(t *testing.T) {
+	withQueue(t, func(f *fixture) {
+		f.size = MaxPendingSize / 4
+		for _, session := range []string{"a", "b"} {
+			f.call(session, "1", write)
+			f.call(session, "1", write)
+			f.want(<-f.call(session, "2", write), false, ErrTooLarge)
+		}
+		f.OpenSession("c")
+		f.size = 1
+		f.want(<-f.call("c", "1", write), false, ErrTooLarge)
+		f.allow(Once)
+		f.want(<-f.call("c", "1", write), false, ErrStillWaiting)
 	})
 }

@@ -104,7 +104,7 @@ func (c *call) waitOutPause(mayWait bool) error {
 func (c *call) route(mayWait bool) error { return c.Route(mayWait) }
 
 func (c *call) scanArguments(bool) error {
-	c.alerted = c.gated.ScanArguments(c.currentPolicy(), c.gated.Arguments())
+	c.alerted = !c.OnlyLooks() && c.gated.ScanArguments(c.currentPolicy(), c.gated.Arguments())
 	return nil
 }
 
@@ -120,7 +120,7 @@ func (c *call) judge(bool) error {
 	}
 	c.work = work
 	c.plan = plan
-	c.gated.SetVerdict(plan.Verdict)
+	c.gated.Judged(plan.Effect)
 	return err
 }
 

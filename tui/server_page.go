@@ -134,11 +134,35 @@ func (p *serverPage) factLines(width int) []string {
 		titled("Problems", problems...),
 		fact("Runs", label(d.Target), width),
 		fact("Process", process, width),
+		titled("Sessions", p.processLines()...),
 		fact("Protocol", dotted(label(d.Revision), label(d.Identity)), width),
 		fact("Calls", dotted(fmt.Sprint(d.Calls), errors, fmt.Sprint(d.InFlight, " in flight")), width),
 		fact("Latency", onlyIf(len(d.Recent) > 0, latency+accent.render(sparkline(d.Recent, valueWidth-cells(latency)))), width),
 		titled("Stderr", stderr...),
 	)
+}
+
+// processLines says which session each process serves, if any has one to itself.
+func (p *serverPage) processLines() (lines []string) {
+	const maxLines = 6
+	processes := p.detail.Processes
+	if !slices.ContainsFunc(processes, func(process operator.Process) bool { return process.Session != "" }) {
+		return nil
+	}
+	for at, process := range processes {
+		if at == maxLines {
+			return append(lines, faint.render(fmt.Sprint("and ", len(processes)-at, " more")))
+		}
+		owner := faint.render("no session")
+		for _, session := range p.host.state.Sessions {
+			if session.ID == process.Session {
+				owner = clientName(session.Client) + " " + faint.render(label(session.ID))
+			}
+		}
+		_, st := stateStyle(process.State)
+		lines = append(lines, dotted(owner, onlyIf(process.PID > 0, fmt.Sprint("pid ", process.PID)), st.render(label(process.State))))
+	}
+	return lines
 }
 
 func (p *serverPage) drawEntries(a area) []string {

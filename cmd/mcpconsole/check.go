@@ -43,14 +43,14 @@ func checkCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-// checkLine judges a line as the gate would for a session that has been let in, and holds only the saved rules.
+// checkLine judges a line as the gate would for a new session, which holds only the saved rules.
 // The verdict's needs are those that the operator would be asked for.
 func checkLine(p *policy.Policy, line, cwd string) (judge.Verdict, error) {
 	rules, err := gate.SavedRules(p.Source.Home).Load()
 	if err != nil {
 		return judge.Verdict{}, err
 	}
-	session := policy.Session{Admitted: true, Held: func() []approvals.Need { return approvals.Rights(rules) }}
+	session := policy.Session{Held: func() []approvals.Need { return approvals.Rights(rules) }}
 	call := local.Call{Policy: p, Rights: func() []approvals.Need { return p.Rights(session) }}
 	verdict, effect := shell.New(shell.Options{TempDir: p.Source.Getenv("TMPDIR")}).Check(call, line, cwd)
 

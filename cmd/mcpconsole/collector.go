@@ -2,14 +2,28 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
-// collectLessOften lets the heap grow to five times the live data between collections, unless the user has set GOGC.
-// A host's live heap is only a few megabytes. At Go's default of twice the live data, the collector
-// runs so often under load that it costs a tenth of the calls. An idle host gives the extra memory back.
-func collectLessOften() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
+// tuneCollector sets how much garbage may gather between collections, after each one, unless the user has set GOGC.
+//
+// Go's default is as much again as the live heap. A host's live heap is usually a few megabytes, and the collector would then
+// run so often that it cost a tenth of the calls. While large requests wait, the default would double their cost in memory.
+func tuneCollector() {
+	const (
+		wantedGarbage = 32 << 20
+		minPercent    = 25
+		maxPercent    = 400
+	)
+	if os.Getenv("GOGC") != "" {
+		return
 	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	percent := 100 * wantedGarbage / max(1, live[0].Value.Uint64())
+	debug.SetGCPercent(int(min(max(percent, minPercent), maxPercent)))
+	// Nothing refers to the new object, so the next collection runs its cleanup.
+	runtime.AddCleanup(new(*int), func(struct{}) { tuneCollector() }, struct{}{})
 }

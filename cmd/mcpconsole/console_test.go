@@ -323,7 +323,7 @@ func TestReloadUnderTraffic(t *testing.T) {
 	pid := func(c *rig.Client, server string) string {
 		return c.Succeeds(c.BeginCall(server+"__pid", object{}), "").Text()
 	}
-	steadyPID, changingPID := pid(c, "steady"), pid(c, "changing")
+	steadyPID, changingPID := pid(busy, "steady"), pid(c, "changing")
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)

@@ -120,7 +120,7 @@ func TestWritesSentBackToBackKeepTheirOrder(t *testing.T) {
 
 func TestAServerMayBecomePowerShellUnderItsSessions(t *testing.T) {
 	t.Parallel()
-	h, host := serve(t, scripted+rig.Puppet(t, "x")+"shared = false")
+	h, host := serve(t, scripted+rig.Puppet(t, "x"))
 	c := h.Connect()
 	c.Succeeds(c.BeginCall("x__echo", object{"text": "before"}), "before")
 	h.Configure(scripted + "[powershell.x]\nmodules = [{ name = 'Microsoft.PowerShell.Utility', cmdlets = ['Get-Culture'] }]")

@@ -41,7 +41,7 @@ func startEngine(options engine.Options) (*engine.Engine, error) {
 	// SIGPIPE is caught, so that a closed stdout cannot end the process before it has stopped its children and stored its audit.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	proc.Adopt()
-	collectLessOften()
+	tuneCollector()
 	options.Version = buildVersion()
 	return engine.New(options)
 }

@@ -224,22 +224,6 @@ func TestStrayRepliesAreDropped(t *testing.T) {
 	}
 }
 
-func TestAProcessForEachSession(t *testing.T) {
-	t.Parallel()
-	h, _ := serve(t, rig.Puppet(t, "shared")+rig.Puppet(t, "own")+"shared = false")
-	a, b := h.Connect(), h.Connect()
-	pid := func(c *rig.Client, server string) int {
-		n, _ := strconv.Atoi(c.Succeeds(c.BeginCall(server+"__pid", object{}), "").Text())
-		return n
-	}
-	wantEqual(t, "shared", pid(a, "shared"), pid(b, "shared"))
-	ofA, ofB := pid(a, "own"), pid(b, "own")
-	wantEqual(t, "the same process", ofA == ofB, false)
-	a.Stdin.Close()
-	wantGone(t, []int{ofA})
-	wantEqual(t, "the other session's", pid(b, "own"), ofB)
-}
-
 func TestASecondHostAndAStaleSocket(t *testing.T) {
 	t.Parallel()
 	h, first := serve(t, "")

@@ -143,7 +143,7 @@ func TestLimits(t *testing.T) {
 
 func TestSixteenSessionsWithCollidingIDs(t *testing.T) {
 	t.Parallel()
-	h, _ := serve(t, rig.Puppet(t, "old")+rig.Puppet(t, "new", "-revision", rig.Modern))
+	h, _ := serve(t, rig.Puppet(t, "old")+shared+rig.Puppet(t, "new", "-revision", rig.Modern)+shared)
 	var clients []*rig.Client
 	for n := range 16 {
 		clients = append(clients, h.Client(rig.Options{Revision: []string{wire.LatestLegacy, rig.Modern}[n%2], Capabilities: canElicit}))
@@ -173,21 +173,6 @@ func TestSixteenSessionsWithCollidingIDs(t *testing.T) {
 	calling.Wait()
 }
 
-func TestAServerRequestNeverReachesAnotherSession(t *testing.T) {
-	t.Parallel()
-	h, _ := serve(t, rig.Puppet(t, "p"))
-	a, b := h.Client(rig.Options{Capabilities: canElicit}), h.Client(rig.Options{Capabilities: canElicit})
-	hanging := b.BeginCall("p__hang", object{})
-	b.Call("p__echo", object{})
-	a.Succeeds(a.BeginCall("p__ask", object{}), "shared = false")
-	// The server may still be working on a cancelled call, and asking for it.
-	b.Send(object{"method": "notifications/cancelled", "params": object{"requestId": hanging}})
-	b.Request("ping", object{})
-	a.Succeeds(a.BeginCall("p__ask", object{}), "shared = false")
-	wantEqual(t, "somebody was asked", strings.Contains(fmt.Sprint(a.Frames(), b.Frames()), "elicitation/create"), false)
-	h.Server("p", "problems", "shared = false")
-}
-
 func TestRootsOnlyWhenConfigured(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, rig.Puppet(t, "old")+rig.Puppet(t, "new", "-revision", rig.Modern)+
@@ -205,7 +190,7 @@ func TestRootsOnlyWhenConfigured(t *testing.T) {
 
 func TestSubscriptionsAndListChanges(t *testing.T) {
 	t.Parallel()
-	h, _ := serve(t, rig.Puppet(t, "p", "-tools", "@ROOT/tools.json", "-journal", "@ROOT/journal"))
+	h, _ := serve(t, rig.Puppet(t, "p", "-tools", "@ROOT/tools.json", "-journal", "@ROOT/journal")+shared)
 	old, modern, other := h.Connect(), h.Client(rig.Options{Revision: rig.Modern}), h.Connect()
 	old.Tools()
 	old.Succeeds(old.Begin("resources/subscribe", object{"uri": "puppet://note"}), "")
@@ -362,17 +347,6 @@ func TestBlockingStreamsDoNotFreezeTheHost(t *testing.T) {
 	for range 10 {
 		wantEqual(t, "size", len(c.Call("p__big", object{"size": 3 << 20}).Text()), 3<<20)
 	}
-}
-
-func TestLogsBetweenCallsReachNoOtherSession(t *testing.T) {
-	t.Parallel()
-	h, _ := serve(t, rig.Puppet(t, "p"))
-	a, b := h.Connect(), h.Connect()
-	const log = `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"about a"}}`
-	a.Call("p__raw", object{"lines": []string{`{"jsonrpc":"2.0","id":@ID,"result":{}}`, log}})
-	a.Expect("notifications/message")
-	b.Call("p__raw", object{"lines": []string{log, `{"jsonrpc":"2.0","id":@ID,"result":{}}`}})
-	wantEqual(t, "the other session heard", strings.Contains(fmt.Sprint(b.Frames()), "about a"), false)
 }
 
 func TestSubscriptionsResumeWithASlowServer(t *testing.T) {

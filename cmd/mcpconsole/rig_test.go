@@ -14,7 +14,10 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 type object = rig.Object
 
-const scripted = "[approvals]\nscripted = true\n"
+const (
+	scripted = "[approvals]\nscripted = true\n"
+	shared   = "shared = true\n"
+)
 
 // serve starts a host with no screen in a new home.
 func serve(t *testing.T, config string) (*rig.Home, *rig.Process) {

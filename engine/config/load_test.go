@@ -24,7 +24,7 @@ env = { PORT = 3000, DEBUG = true }
 cwd = "work"
 approval = "always"
 timeout = 90
-shared = false
+shared = true
 roots = true
 tools = { move_file = "deny", "a.b" = "allow" }
 
@@ -96,14 +96,14 @@ func TestEveryKey(t *testing.T) {
 			Env: map[string]string{"PORT": "3000", "DEBUG": "true"}, Cwd: s.path("work"),
 			Approval: AskAlways, Timeout: 90 * time.Second, Roots: true, Tools: map[string]ToolRule{"move_file": Deny, "a.b": Allow},
 		}, {
-			Name: "ops", Cwd: s.root, Approval: AskForWrites, Timeout: 2 * time.Minute, Shared: true,
+			Name: "ops", Cwd: s.root, Approval: AskForWrites, Timeout: 2 * time.Minute,
 			PowerShell: &PowerShell{
 				Program: "/opt/pwsh",
 				Modules: []CmdletSource{{Name: "Utility", Cmdlets: []string{"Get-Date"}}},
 				Scripts: []CmdletSource{{Path: s.path("tools.ps1"), Cmdlets: []string{"Get-Thing"}}},
 			},
 		}, {
-			Name: "alpha", Cwd: s.root, Approval: AskForWrites, Timeout: 2 * time.Minute, Shared: true,
+			Name: "alpha", Cwd: s.root, Approval: AskForWrites, Timeout: 2 * time.Minute,
 			URL: "https://example.com/mcp", Headers: map[string]string{"Accept-Language": "fr"},
 			OAuth: OAuth{ClientID: "id", ClientSecret: "sesame-seed", Scopes: []string{"read"}},
 		}},

@@ -238,7 +238,7 @@ var serverSettings = []serverSetting{
 	}},
 	{kinds: mcpServer, anySetting: setting[Server, bool]{
 		key: "shared", field: func(s *Server) *bool { return &s.Shared },
-		format: scalar(boolean), initial: true,
+		format: scalar(boolean),
 	}},
 	{kinds: mcpServer, anySetting: setting[Server, bool]{
 		key: "roots", field: func(s *Server) *bool { return &s.Roots },

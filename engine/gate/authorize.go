@@ -20,6 +20,9 @@ type Request struct {
 	Round string
 	// Preview, if set, is a dry run that the operator may ask for.
 	Preview func(context.Context) (string, error)
+
+	// heldSize is that of the result which waits with the request, if one does.
+	heldSize int
 }
 
 // Authorize returns once the call may run, with its approval on disk. It asks the operator for the
@@ -97,9 +100,10 @@ func (c *Call) summary() string {
 func (c *Call) askOperator(ctx context.Context, request Request, key string) (approvals.Decision, error) {
 	p := c.gate.options.Policy()
 	prompt := c.prompt(p, request)
+	if err := c.caller.AwaitTurnToAsk(ctx); err != nil {
+		return approvals.Decision{}, err
+	}
 	c.setOutcome(record.Waiting)
-	c.caller.Prompted(true)
-	defer c.caller.Prompted(false)
 	if !c.gate.options.Attended(ctx) {
 		return c.askClient(ctx, p, prompt)
 	}
@@ -107,8 +111,7 @@ func (c *Call) askOperator(ctx context.Context, request Request, key string) (ap
 	defer c.keepWaiting()()
 	question := approvals.Question{
 		Request: prompt, Key: key, Summary: c.summary(), Hold: c.holdLeft(), Expire: p.Approvals.Expire,
-		Raised:   c.gate.announce,
-		Answered: func() { c.caller.Prompted(false) },
+		Size: len(c.arguments) + request.heldSize, Raised: c.gate.announce, Waiting: c.caller.Prompted,
 		Record: func(asked approvals.Request, decision approvals.Decision) error {
 			return c.recordDecision(approvals.Answer{Decision: decision, Request: asked.ID}, prompt.Needs)
 		},
@@ -124,7 +127,7 @@ func (c *Call) askOperator(ctx context.Context, request Request, key string) (ap
 	case errors.Is(err, approvals.ErrStillWaiting):
 		return answer.Decision, errStillWaiting
 	case err != nil:
-		return answer.Decision, &Refusal{record.Refused, "This call did not run: " + err.Error() + "."}
+		return answer.Decision, &Refusal{record.Refused, notRun + err.Error() + "."}
 	case !c.hasDecision(answer.Request):
 		// The call joined the prompt of an identical one, so the answer is not yet in its own record.
 		err = c.recordDecision(answer, prompt.Needs)
@@ -139,7 +142,7 @@ func (c *Call) prompt(p *policy.Policy, request Request) approvals.Request {
 	about := c.snapshot()
 	prompt := approvals.Request{
 		Session: about.Session, Client: about.Client, Server: about.Server, Tool: about.Tool, Needs: request.Missing,
-		Command: p.Scanner.MaskPrompt(request.Command), Arguments: []byte(p.Scanner.MaskPrompt(string(c.arguments))),
+		Command: p.Scanner.MaskPrompt(request.Command), Arguments: p.Scanner.MaskPromptJSON(c.arguments),
 		OffersUnconfined: request.OffersUnconfined,
 	}
 	_, alerts := c.History()
@@ -157,6 +160,7 @@ func (c *Call) askClient(ctx context.Context, p *policy.Policy, prompt approvals
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.Approvals.Expire)
 	defer cancel()
+	c.caller.Prompted(true)
 	decision := approvals.Decision{Allow: c.caller.Elicit(ctx, questionFor(prompt)), By: approvals.ByClient, Scope: approvals.Once}
 	err := c.recordDecision(approvals.Answer{Decision: decision}, prompt.Needs)
 	if !decision.Allow {

@@ -10,6 +10,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
 )
 
@@ -20,10 +21,12 @@ const (
 	maxResult           = 1 << 10
 )
 
-// A Caller is whoever waits for a call. Its methods do not block, except for Elicit.
+// A Caller is whoever waits for a call. Its methods do not block, except for those that take a context.
 type Caller interface {
 	// KeepWaiting gives the caller signs of life at this interval, until stop is called.
 	KeepWaiting(interval time.Duration) (stop func())
+	// AwaitTurnToAsk returns once the call may raise its prompt.
+	AwaitTurnToAsk(ctx context.Context) error
 	// Prompted is told when the call begins to wait for a person's answer, and when that wait is over.
 	Prompted(waiting bool)
 	// CanElicit reports whether the caller can put a question to its own user, and Elicit does so.
@@ -41,8 +44,12 @@ type Call struct {
 	mu     sync.Mutex
 	record record.Call
 	// name is what record.Tool is a masked and bounded copy of.
-	name      string
-	finished  bool
+	name     string
+	finished bool
+	// readsSecrets keeps the result, and the text around its alerts, out of the record.
+	readsSecrets bool
+	// heldFor is why the result that the call took over from an identical one is held.
+	heldFor   approvals.Need
 	alerts    []record.Alert
 	decisions []record.Decision
 }
@@ -75,12 +82,16 @@ func (c *Call) Describe(server, name string) {
 	c.record.Tool = label
 }
 
-// SetVerdict notes how the call was judged.
-func (c *Call) SetVerdict(verdict record.Verdict) {
+// Judged notes what the call would do.
+func (c *Call) Judged(effect policy.Effect) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.record.Verdict = verdict
+	c.record.Verdict = effect.Verdict
+	c.readsSecrets = c.readsSecrets || effect.ReadsSecrets
 }
+
+// notStored stands in the record for the result of a call that read a file of secrets, which masking may not all recognise.
+const notStored = `"not stored, because the call read a file of secrets"`
 
 // key is the same for identical calls.
 func (c *Call) key() string {
@@ -89,8 +100,18 @@ func (c *Call) key() string {
 	c.mu.Unlock()
 	sum := sha256.New()
 	sum.Write([]byte(target))
-	sum.Write(catalog.Canonical(c.arguments))
+	sum.Write(Comparable(c.arguments))
 	return string(sum.Sum(nil))
+}
+
+// Comparable returns the same bytes for arguments that differ only in key order, spacing or escapes.
+// Large arguments must be the same byte for byte, since decoding them would take several times their size in memory.
+func Comparable(arguments []byte) []byte {
+	const maxDecoded = 256 << 10
+	if len(arguments) > maxDecoded {
+		return arguments
+	}
+	return catalog.Canonical(arguments)
 }
 
 func (c *Call) snapshot() record.Call {
@@ -144,7 +165,9 @@ func (c *Call) Finish(outcome record.Outcome, result []byte, replySize int) reco
 	if c.record.Arguments == "" {
 		c.record.Arguments = scanner.Preview(c.arguments, maxReadArguments)
 	}
-	if result != nil {
+	if result != nil && c.readsSecrets && outcome != record.Denied && outcome != record.Deferred {
+		c.record.Result = notStored
+	} else if result != nil {
 		c.record.Result = scanner.Preview(result, maxResult)
 	}
 	c.gate.options.Audit.Call(c.record)

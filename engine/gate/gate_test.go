@@ -153,7 +153,6 @@ func TestWithNoConsoleTheClientIsAskedOnlyIfThatIsAllowed(t *testing.T) {
 
 func TestAHeldResultIsKeptForTheRepeat(t *testing.T) {
 	withGate(t, func(f *fixture) {
-		f.policy.Threats.Hold = true
 		result := []byte(`{"text":"` + configuredSecret + `"}`)
 		first := f.begin("same")
 		if !first.ScanResult(f.policy, result) {
@@ -188,6 +187,20 @@ func TestRepeatedAlertsAreCountedAndMutesOfTwoHostsAreBothKept(t *testing.T) {
 		f.must(f.Alerts.SetMuted("another", "keys", true))
 		if alerted() || len(other.Alerts.Muted()) != 2 {
 			t.Errorf("the mutes are %v", other.Alerts.Muted())
+		}
+	})
+}
+
+func TestTheResultOfReadingSecretsIsNotStored(t *testing.T) {
+	withGate(t, func(f *fixture) {
+		const unrecognised = "hunter2"
+		result := []byte(`{"text":"` + unrecognised + ` ` + configuredSecret + `"}`)
+		c := f.begin("{}")
+		c.Judged(policy.Effect{Verdict: record.VerdictRead, ReadsSecrets: true})
+		c.ScanResult(f.policy, result)
+		c.Finish(record.OK, result, len(result))
+		if stored := fmt.Sprint(f.audit.calls, f.audit.alerts); len(f.audit.alerts) == 0 || strings.Contains(stored, unrecognised) {
+			t.Errorf("the audit has %s", stored)
 		}
 	})
 }

@@ -68,7 +68,7 @@ type fixture struct {
 	userAnswer *bool
 }
 
-const configuredSecret = "correct-horse-battery"
+const configuredSecret = "Zq8vT2mK9xLp4Rw7"
 
 func withGate(t *testing.T, test func(*fixture)) {
 	source := config.Source{Home: config.Home{State: t.TempDir(), ConfigFile: filepath.Join(t.TempDir(), "config.toml")}}
@@ -77,6 +77,7 @@ func withGate(t *testing.T, test func(*fixture)) {
 		t.Fatal(err)
 	}
 	cfg.Secrets = []string{configuredSecret}
+	cfg.Credentials = cfg.Secrets
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t, policy: policy.New(cfg, source), audit: &memoryAudit{calls: map[record.ID]record.Call{}}}
 		f.Gate = f.openGate()
@@ -97,6 +98,7 @@ func (f *fixture) openGate() *Gate {
 }
 
 func (*fixture) KeepWaiting(time.Duration) func()      { return func() {} }
+func (*fixture) AwaitTurnToAsk(context.Context) error  { return nil }
 func (*fixture) Prompted(bool)                         {}
 func (f *fixture) CanElicit() bool                     { return f.userAnswer != nil }
 func (f *fixture) Elicit(context.Context, string) bool { return *f.userAnswer }
@@ -128,6 +130,7 @@ func (f *fixture) act(arguments string, effect policy.Effect) <-chan error {
 	effect.Complete = true
 	plan, err := f.policy.Judge(f.session.Standing(), policy.Action{Effect: effect})
 	f.must(err)
+	c.Judged(plan.Effect)
 	return inBackground(func() error {
 		_, err := c.Authorize(f.t.Context(), Request{Plan: plan})
 		outcome := record.OK

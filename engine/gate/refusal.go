@@ -23,6 +23,8 @@ func OutcomeOf(err error) record.Outcome {
 	return record.Error
 }
 
+const notRun = "This call did not run: "
+
 var (
 	errStillWaiting = &Refusal{record.Deferred, "This call is still waiting for the operator's approval in mcpconsole, and has not run. " +
 		"Repeat this call, unchanged, to keep waiting or to get the result."}

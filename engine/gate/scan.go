@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"mcpconsole/approvals"
@@ -15,32 +17,47 @@ import (
 
 // ScanArguments raises alerts for what goes to a server, and reports whether any is above low.
 func (c *Call) ScanArguments(p *policy.Policy, arguments []byte) (alerted bool) {
-	return c.raise(record.InArguments, p.Scanner.Arguments(arguments))
+	_, alerted = c.raise(record.InArguments, p.Scanner.Arguments(arguments))
+	return alerted
 }
 
 // ScanResult raises alerts for what comes back, and reports whether the result must wait in [Call.HoldResult].
 func (c *Call) ScanResult(p *policy.Policy, result []byte) (hold bool) {
-	return c.raise(record.InResult, p.Scanner.Result(result)) && p.Threats.Hold
+	raised, alerted := c.raise(record.InResult, p.Scanner.Result(result))
+	// The result of the operator's own call goes only to the console, which masks it.
+	return alerted && p.Threats.Hold || slices.ContainsFunc(raised, isCredential) && c.session.transport != record.ViaConsole
 }
 
-func (c *Call) raise(place record.Place, findings []threat.Finding) (alerted bool) {
+func isCredential(alert record.Alert) bool {
+	return threat.Finding{Kind: alert.Kind, Pattern: alert.Pattern}.IsCredential()
+}
+
+func (c *Call) raise(place record.Place, findings []threat.Finding) (raised []record.Alert, serious bool) {
 	if len(findings) == 0 {
-		return false
+		return nil, false
 	}
-	about := c.snapshot()
-	source := record.Alert{Call: about.ID, Session: about.Session, Server: about.Server, Tool: about.Tool, Place: place}
-	raised, serious := c.gate.Alerts.Raise(source, findings)
+	c.mu.Lock()
+	about := record.Alert{Call: c.record.ID, Session: c.record.Session, Server: c.record.Server, Tool: c.record.Tool, Place: place}
+	hideContext := c.readsSecrets && place == record.InResult
+	c.mu.Unlock()
+	for at := 0; hideContext && at < len(findings); at++ {
+		findings[at].Context = "in a file of secrets"
+		findings[at].Match = record.Span{}
+	}
+	raised, serious = c.gate.Alerts.Raise(about, findings)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.alerts = append(c.alerts, raised...)
-	return serious
+	return raised, serious
 }
 
 // maxHeldResults bounds what one session can make the host keep.
 const maxHeldResults = 4096
 
 type heldResult struct {
-	result  []byte
+	result []byte
+	// need says why it waits.
+	need    approvals.Need
 	expires time.Time
 }
 
@@ -48,19 +65,36 @@ type heldResult struct {
 // caller stops waiting, the result is kept for the repeat, which [Call.TakeHeldResult] recognises.
 func (c *Call) HoldResult(ctx context.Context, result []byte) error {
 	key := c.key()
-	c.session.keepResult(key, result)
-	need := approvals.Need{
-		Kind: approvals.EachTime, Subject: "pass on a result that raised an alert", Why: `the call has run, and threats.mode is "hold"`,
-	}
-	_, err := c.askOperator(ctx, Request{Plan: policy.Plan{Missing: []approvals.Need{need}}}, "result of "+key)
+	need := c.whyHeld()
+	c.session.keepResult(key, heldResult{result: result, need: need})
+	request := Request{Plan: policy.Plan{Missing: []approvals.Need{need}}, heldSize: len(result)}
+	_, err := c.askOperator(ctx, request, "result of "+key)
 	if errors.Is(err, errStillWaiting) {
 		return errResultStillWaiting
 	}
 	c.session.takeResult(key)
 	if err != nil {
-		return &Refusal{record.Withheld, fmt.Sprintf("The call has run, but its result raised an alert and was withheld. %v", err)}
+		const words = "The call has run, but its result was withheld, because only the operator may %s. %s"
+		return &Refusal{record.Withheld, fmt.Sprintf(words, need, strings.TrimPrefix(err.Error(), notRun))}
 	}
 	return nil
+}
+
+func (c *Call) whyHeld() approvals.Need {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.heldFor != approvals.Need{}:
+		return c.heldFor
+	case slices.ContainsFunc(c.alerts, func(alert record.Alert) bool { return alert.Place == record.InResult && isCredential(alert) }):
+		return approvals.Need{
+			Kind: approvals.EachTime, Subject: "pass on a result that holds a secret of the configuration",
+			Why: "the call has run, and the model would see the secret",
+		}
+	}
+	return approvals.Need{
+		Kind: approvals.EachTime, Subject: "pass on a result that raised an alert", Why: `the call has run, and threats.mode is "hold"`,
+	}
 }
 
 // TakeHeldResult returns the result of an identical call that is being held, or nil if there is none.
@@ -68,7 +102,11 @@ func (c *Call) TakeHeldResult() []byte {
 	if !c.session.holdsResults() {
 		return nil
 	}
-	return c.session.takeResult(c.key())
+	held := c.session.takeResult(c.key())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.heldFor = held.need
+	return held.result
 }
 
 func (s *Session) holdsResults() bool {
@@ -77,23 +115,24 @@ func (s *Session) holdsResults() bool {
 	return len(s.heldResults) > 0
 }
 
-func (s *Session) keepResult(key string, result []byte) {
+func (s *Session) keepResult(key string, held heldResult) {
 	now := time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.heldResults, func(_ string, held heldResult) bool { return now.After(held.expires) })
+	maps.DeleteFunc(s.heldResults, func(_ string, old heldResult) bool { return now.After(old.expires) })
 	if len(s.heldResults) < maxHeldResults {
-		s.heldResults[key] = heldResult{result, now.Add(s.gate.options.Policy().Approvals.Expire)}
+		held.expires = now.Add(s.gate.options.Policy().Approvals.Expire)
+		s.heldResults[key] = held
 	}
 }
 
-func (s *Session) takeResult(key string) []byte {
+func (s *Session) takeResult(key string) heldResult {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	held := s.heldResults[key]
 	delete(s.heldResults, key)
 	if time.Now().After(held.expires) {
-		return nil
+		return heldResult{}
 	}
-	return held.result
+	return held
 }

@@ -162,9 +162,6 @@ func TestLinesAreFoundByTime(t *testing.T) {
 		store.Add("s", record.Host, "exited")
 		expect(t, store.Between("s", start.Add(time.Second), start.Add(2*time.Second), 9), "1", "2")
 		expect(t, store.Between("s", start, start.Add(2*time.Second), 1), "2")
-		if got := store.LastStderr("s", start.Add(time.Second), 9); !slices.Equal(got, []string{"1", "2", "4"}) {
-			t.Errorf("got %q", got)
-		}
 	})
 }
 
@@ -252,5 +249,16 @@ func BenchmarkQuery(b *testing.B) {
 				store.Query(operator.LogQuery{Contains: sought, Limit: 50})
 			}
 		})
+	}
+}
+
+func TestTheTailIsThatOfOneProcess(t *testing.T) {
+	store := New(Options{})
+	first := store.Writer("s", record.Stderr)
+	second := store.Writer("s", record.Stderr)
+	fmt.Fprint(first, "0\n1\n2\n3\n4\n \n5\n6\n7\n8\n")
+	fmt.Fprint(second, "other\n")
+	if got := strings.Join(first.Tail(), ""); got != "12345678" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"sort"
-	"strings"
 	"time"
 
 	"mcpconsole/engine/operator"
@@ -111,21 +110,6 @@ func (h *cursorHeap) Pop() any {
 
 // Between returns the last lines, at most limit, that a server wrote between two times, oldest first.
 func (s *Store) Between(server string, from, to time.Time, limit int) []record.Line {
-	return s.last(server, from, limit, func(line *entry) bool { return !time.Unix(0, line.nanos).After(to) })
-}
-
-// LastStderr returns the last n lines of a server's stderr that are not blank, oldest first.
-func (s *Store) LastStderr(server string, since time.Time, n int) []string {
-	var texts []string
-	for _, line := range s.last(server, since, n, func(line *entry) bool {
-		return line.stream == record.Stderr && strings.TrimSpace(line.text) != ""
-	}) {
-		texts = append(texts, line.Text)
-	}
-	return texts
-}
-
-func (s *Store) last(server string, since time.Time, limit int, wanted func(*entry) bool) []record.Line {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	log := s.servers[server]
@@ -133,8 +117,8 @@ func (s *Store) last(server string, since time.Time, limit int, wanted func(*ent
 		return nil
 	}
 	var lines []record.Line
-	for i := log.count - 1; i >= 0 && len(lines) < limit && !time.Unix(0, log.at(i).nanos).Before(since); i-- {
-		if wanted(log.at(i)) {
+	for i := log.count - 1; i >= 0 && len(lines) < limit && !time.Unix(0, log.at(i).nanos).Before(from); i-- {
+		if !time.Unix(0, log.at(i).nanos).After(to) {
 			lines = append(lines, log.line(*log.at(i)))
 		}
 	}

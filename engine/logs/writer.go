@@ -3,6 +3,7 @@ package logs
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -36,11 +37,19 @@ type writer struct {
 	timer    *time.Timer
 	timerSet bool
 	lines    []string // ready to be recorded
+	tail     []string
+}
+
+// An Output takes one stream of one process.
+type Output interface {
+	io.WriteCloser
+	// Tail returns the last few lines that are not blank, masked and oldest first.
+	Tail() []string
 }
 
 // Writer returns a sink for one stream of one process. LF, CRLF and CR each end
 // a line. Closing it records an unfinished line at once.
-func (s *Store) Writer(server string, stream record.Stream) io.WriteCloser {
+func (s *Store) Writer(server string, stream record.Stream) Output {
 	return &writer{store: s, log: s.server(server), stream: stream, keys: new(keyMasker)}
 }
 
@@ -61,6 +70,12 @@ func (w *writer) Close() error {
 	w.cancelTimer()
 	w.showRest()
 	return nil
+}
+
+func (w *writer) Tail() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.tail)
 }
 
 func (w *writer) cancelTimer() {
@@ -161,7 +176,14 @@ func (w *writer) show(n int, mask func(string) string, ended bool) {
 
 // flush hands the finished lines to the Store.
 func (w *writer) flush() {
+	const maxTail = 8
 	w.store.addLines(w.log, w.stream, w.lines)
+	for _, line := range w.lines {
+		if strings.TrimSpace(line) != "" {
+			w.tail = append(w.tail, line)
+		}
+	}
+	w.tail = slices.Delete(w.tail, 0, max(0, len(w.tail)-maxTail))
 	clear(w.lines)
 	w.lines = w.lines[:0]
 }

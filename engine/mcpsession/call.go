@@ -92,10 +92,19 @@ func (r *Request) toolArguments() []byte {
 	return []byte("{}")
 }
 
+// OnlyLooks reports whether the call is a completion or a subscription. Those return no content, and a client
+// sends a completion for each key that its user presses, so their arguments raise neither alerts nor prompts.
+func (c *Call) OnlyLooks() bool {
+	return c.frame.Method == wire.MethodComplete || c.subscription != nil
+}
+
 // Prepare has a routed call's backend work out what it would do under a policy, and returns the action for that
 // policy to judge. An error refuses the call, but the action is still worth judging, for a rule that denies it.
 func (c *Call) Prepare(p *policy.Policy) (action policy.Action, work local.Work, err error) {
 	action = policy.Action{Server: c.target.server().Name(), Arguments: c.gated.Arguments()}
+	if c.OnlyLooks() {
+		action.Effect = policy.Effect{Verdict: record.VerdictRead, Complete: true}
+	}
 	if !c.callsTool() {
 		return action, work, nil
 	}
@@ -128,7 +137,7 @@ func (c *Call) Prepare(p *policy.Policy) (action policy.Action, work local.Work,
 // AwaitTurn returns once the session's earlier calls of the same server have been sent, or wait for the operator.
 func (c *Call) AwaitTurn(mayWait bool) error {
 	switch {
-	case c.turn.hasCome():
+	case c.turn.enter(allowed):
 		return nil
 	case !mayWait:
 		return ErrMustWait
@@ -136,8 +145,22 @@ func (c *Call) AwaitTurn(mayWait bool) error {
 	return c.turn.await(c.ctx)
 }
 
+// AwaitTurnToAsk implements [gate.Caller]. Prompts come in the order of their calls.
+func (c *Call) AwaitTurnToAsk(ctx context.Context) error {
+	if c.hasRun() {
+		return nil // It asks about its result.
+	}
+	return c.turn.await(ctx)
+}
+
 // Prompted implements [gate.Caller]. Later calls do not wait while a person thinks about this one.
-func (c *Call) Prompted(waiting bool) { c.turn.standAside(waiting) }
+func (c *Call) Prompted(waiting bool) {
+	if waiting {
+		c.turn.enter(prompted)
+	} else {
+		c.turn.enter(allowed)
+	}
+}
 
 // KeepWaiting implements [gate.Caller]. It sends progress, if the client asked for that.
 func (c *Call) KeepWaiting(interval time.Duration) (stop func()) {

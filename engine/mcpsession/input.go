@@ -11,7 +11,7 @@ import (
 	"errors"
 	"fmt"
 
-	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/gate"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/wire"
 )
@@ -32,7 +32,7 @@ func (r *Request) roundKey(state, digest string) string {
 	_, name := r.subject()
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q %q %q %q %q ", r.serverFilter, r.frame.Method, name, state, digest)
-	sum.Write(catalog.Canonical(r.toolArguments()))
+	sum.Write(gate.Comparable(r.toolArguments()))
 	return string(sum.Sum(nil))
 }
 
@@ -105,12 +105,13 @@ func (c *Call) askClient(ctx context.Context, request wire.Frame) wire.Frame {
 	if err := c.client.mayBeAsked(c.target.server(), &request); err != nil {
 		return wire.Failure(nil, err)
 	}
+	request.Body = c.session.withoutCredentials(request.Body)
 	ctx, cancel := context.WithTimeout(ctx, c.session.host.Policy().Approvals.Expire)
 	defer cancel()
 	switch {
 	case !c.client.modern:
 		return c.session.askLegacyClient(ctx, c.sendOrPush, request)
-	case c.frame.Method == wire.MethodComplete || c.subscription != nil:
+	case c.OnlyLooks():
 		// The modern era has no input_required for these methods.
 		return wire.Failure(nil, errOutsideCall)
 	}

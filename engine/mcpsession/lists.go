@@ -9,12 +9,12 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// visibleInstances are those that serve the request's client now, one for each server that the request can reach.
+// visibleInstances are those whose lists the request's client sees, one for each server that the request can reach.
 func (r *Request) visibleInstances() (instances []*servers.Instance) {
 	client := r.session.asClient(r.client)
 	for _, server := range r.session.host.Servers.All() {
 		if r.serverFilter == "" || server.Name() == r.serverFilter {
-			instances = append(instances, server.Running(client))
+			instances = append(instances, server.Listing(client))
 		}
 	}
 	return instances
@@ -44,6 +44,10 @@ func (r *Request) list() {
 	instances := r.awaitLists(kind)
 	r.session.listed[kind].Store(true)
 	definitions := servers.Definitions(instances, kind, r.serverFilter != "", r.client.modern)
+	p := r.session.host.Policy()
+	for at := range definitions {
+		definitions[at] = p.WithoutCredentials(definitions[at])
+	}
 	r.succeed(wire.Object{}.With(wire.Lists[kind].Field, wire.Array(definitions)))
 }
 
@@ -59,14 +63,14 @@ func (r *Request) greet() {
 	info := wire.GatewayInfo(r.session.host.Version)
 	if r.serverFilter == "" {
 		info.Instructions = r.session.instructions()
-		r.succeed(result(info))
+		r.succeed(r.session.withoutCredentials(result(info)))
 		return
 	}
 	go func() {
 		for _, i := range r.awaitLists() {
 			info = i.Server().Introduce(info)
 		}
-		r.succeed(result(info))
+		r.succeed(r.session.withoutCredentials(result(info)))
 	}()
 }
 
@@ -74,8 +78,8 @@ func (r *Request) greet() {
 func (s *Session) instructions() string {
 	var all []string
 	for _, server := range s.host.Servers.All() {
-		if backend := server.Main().Backend(); backend != nil && backend.Info().Instructions != "" {
-			all = append(all, "For the tools that begin with "+server.Settings().Prefix+":\n"+backend.Info().Instructions)
+		if info := server.Main().Info(); info != nil && info.Instructions != "" {
+			all = append(all, "For the tools that begin with "+server.Settings().Prefix+":\n"+info.Instructions)
 		}
 	}
 	return strings.Join(all, "\n\n")

@@ -7,22 +7,34 @@ import (
 	"time"
 )
 
-// An order sends one session's calls to each server in the order in which they arrived. Without it a call that
-// waits for the disk or for its server to start would be overtaken. The zero value is ready to use.
+// An order keeps one session's calls of each server in the order in which they arrived, both in the operator's queue and
+// on their way to the server. Without it a call that waits for the disk, or for its server to start, would be overtaken.
+// The zero value is ready to use.
 type order struct {
 	mu       sync.Mutex
 	byServer map[string][]*turn // oldest first
 }
 
-// A turn is one call's place in an order. The nil turn has always come.
+// A phase is how far a call has come.
+type phase int
+
+const (
+	judging  phase = iota // it is not yet known whether the call must ask
+	prompted              // it waits for a person, so later calls may go first
+	allowed               // it is about to be sent, or has been and is still exclusive
+)
+
+// A turn is one call's place in an order. The nil turn never waits.
 type turn struct {
 	order  *order
 	server string
 
 	// The rest is guarded by order.mu.
-	aside bool          // later calls need not wait for this one
+	phase phase
 	wake  chan struct{} // made by await
 	timer *time.Timer   // set by leaveAfter
+	// overdue is true if an earlier call has already held this one up for as long as it may.
+	overdue bool
 }
 
 func (o *order) join(server string) *turn {
@@ -36,42 +48,46 @@ func (o *order) join(server string) *turn {
 	return t
 }
 
-// first is called with o.mu held.
-func (o *order) first(server string) *turn {
+// next returns the call that may raise its prompt, and the one that may be sent. The caller holds o.mu.
+func (o *order) next(server string) (toAsk, toSend *turn) {
 	for _, t := range o.byServer[server] {
-		if !t.aside {
-			return t
+		if toSend == nil && t.phase != prompted {
+			toSend = t
+		}
+		if t.phase == judging {
+			return t, toSend
 		}
 	}
-	return nil
+	return nil, toSend
 }
 
-// update changes the turns of t's server, and wakes the call whose turn it then is.
-func (t *turn) update(change func()) {
-	if t == nil {
-		return
-	}
-	t.order.mu.Lock()
-	defer t.order.mu.Unlock()
-	change()
-	if next := t.order.first(t.server); next != nil && next.wake != nil {
-		close(next.wake)
-		next.wake = nil
-	}
-}
-
-func (t *turn) hasCome() bool {
+// update makes a change, wakes the calls whose turn it then is, and reports whether t's has come.
+func (t *turn) update(change func()) (hasCome bool) {
 	if t == nil {
 		return true
 	}
 	t.order.mu.Lock()
 	defer t.order.mu.Unlock()
-	return t.order.first(t.server) == t
+	change()
+	toAsk, toSend := t.order.next(t.server)
+	for _, next := range [...]*turn{toAsk, toSend} {
+		if next != nil && next.wake != nil {
+			close(next.wake)
+			next.wake = nil
+		}
+	}
+	return t == toAsk || t == toSend
 }
 
+// enter moves the call on to a phase, and reports whether it may take that phase's next step now.
+func (t *turn) enter(next phase) (hasCome bool) { return t.update(func() { t.phase = next }) }
+
+// await returns once the call may take the next step of its phase.
 func (t *turn) await(ctx context.Context) error {
 	wake := make(chan struct{})
-	t.update(func() { t.wake = wake })
+	if t.update(func() { t.wake = wake }) {
+		return nil
+	}
 	select {
 	case <-wake:
 		return nil
@@ -80,30 +96,36 @@ func (t *turn) await(ctx context.Context) error {
 	}
 }
 
-// standAside lets later calls go first, or takes the place up again.
-func (t *turn) standAside(aside bool) { t.update(func() { t.aside = aside }) }
-
 // leave gives the place up for good.
-func (t *turn) leave() {
+func (t *turn) leave() { t.update(t.remove) }
+
+// remove is called with order.mu held.
+func (t *turn) remove() {
+	if t.timer != nil {
+		t.timer.Stop()
+	}
+	if at := slices.Index(t.order.byServer[t.server], t); at >= 0 {
+		t.order.byServer[t.server] = slices.Delete(t.order.byServer[t.server], at, at+1)
+	}
+}
+
+// leaveAfter gives the place up after a delay, unless leave is called sooner. If the delay runs
+// out, the calls that wait by then all go at once, so that the delays of slow calls do not add up.
+func (t *turn) leaveAfter(delay time.Duration) {
 	t.update(func() {
-		if t.timer != nil {
-			t.timer.Stop()
-		}
-		if at := slices.Index(t.order.byServer[t.server], t); at >= 0 {
-			t.order.byServer[t.server] = slices.Delete(t.order.byServer[t.server], at, at+1)
+		if delay == 0 || t.overdue {
+			t.remove()
+		} else if slices.Contains(t.order.byServer[t.server], t) {
+			t.timer = time.AfterFunc(delay, t.expire)
 		}
 	})
 }
 
-// leaveAfter gives the place up after a delay, unless leave is called sooner.
-func (t *turn) leaveAfter(delay time.Duration) {
-	if delay == 0 {
-		t.leave()
-		return
-	}
+func (t *turn) expire() {
 	t.update(func() {
-		if slices.Contains(t.order.byServer[t.server], t) {
-			t.timer = time.AfterFunc(delay, t.leave)
+		t.remove()
+		for _, later := range t.order.byServer[t.server] {
+			later.overdue = later.overdue || later.phase == allowed
 		}
 	})
 }

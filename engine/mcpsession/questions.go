@@ -73,5 +73,6 @@ func (s *Session) AskClient(ctx context.Context, from *servers.Server, request w
 	if c.modern {
 		return wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest, "%v", errOutsideCall))
 	}
+	request.Body = s.withoutCredentials(request.Body)
 	return s.askLegacyClient(ctx, s.options.Push, request)
 }

@@ -102,7 +102,7 @@ func (r relay) Reply(reply wire.Frame) {
 	c.mu.Unlock()
 	c.turn.leave()
 	c.target.instance.NoteAnswer()
-	if offersResources(c.target.backend) {
+	if offersResources(c.target.backend.Info()) {
 		c.session.lastResources.Store(server)
 	}
 	switch {
@@ -121,6 +121,7 @@ func (r relay) Fail(err error) { r.call.Fail(record.Error, err) }
 
 func (r relay) Notify(notification wire.Frame) {
 	c := r.call
+	notification.Body = c.session.withoutCredentials(notification.Body)
 	if notification.Method != wire.NotifyProgress {
 		if c.client.wants(&notification) {
 			c.send(notification)

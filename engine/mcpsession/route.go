@@ -51,6 +51,9 @@ func (c *Call) Route(mayWait bool) (err error) {
 // Reroute finds the target again, after the call has waited, and fails unless that is still the same tool.
 func (c *Call) Reroute() error {
 	was := c.target
+	if now, _ := c.session.host.Servers.Find(was.server().Name()); now != was.server() {
+		return errors.New("the server was removed or replaced while the call waited, so the call did not run")
+	}
 	now, err := c.findTarget(true)
 	if err != nil {
 		return err
@@ -79,8 +82,7 @@ func (c *Call) findTarget(mayWait bool) (to target, err error) {
 	}
 
 	client := c.session.asClient(c.client)
-	to.instance = server.Assign(client)
-	to.backend = to.instance.Backend()
+	to.instance, to.backend, _ = server.Assign(client) // Await reports the error.
 	if to.backend == nil || to.backend.Err() != nil || to.instance.Stale(kind) {
 		if !mayWait {
 			return to, ErrMustWait
@@ -139,7 +141,7 @@ func (r *Request) serverNaming(kind wire.ListKind, name string) (*servers.Server
 // awaitServerOf waits for the servers' lists only if none of those at hand has the URI.
 func (r *Request) awaitServerOf(uri string) (*servers.Server, error) {
 	server, err := r.serverOf(uri)
-	if err == nil && server.Main().List(wire.Resources).Find(uri, true) != nil {
+	if err == nil && server.Listing(r.session.asClient(r.client)).List(wire.Resources).Find(uri, true) != nil {
 		return server, nil
 	}
 	r.awaitLists(wire.Resources, wire.Templates)
@@ -166,7 +168,7 @@ func (r *Request) serverOf(uri string) (*servers.Server, error) {
 			closest = i.Server()
 			bestAffinity = affinity
 		}
-		if backend := i.Backend(); backend != nil && offersResources(backend) {
+		if info := i.Info(); info != nil && offersResources(info) {
 			offering = append(offering, i.Server())
 		}
 	}
@@ -181,8 +183,8 @@ func (r *Request) serverOf(uri string) (*servers.Server, error) {
 	return nil, wire.NotFound(uri)
 }
 
-func offersResources(backend servers.Backend) bool {
-	return backend.Info().Capabilities.Get("resources") != nil
+func offersResources(info *servers.Info) bool {
+	return info.Capabilities.Get("resources") != nil
 }
 
 func unknown(kind wire.ListKind, name string) error {

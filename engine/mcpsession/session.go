@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	// maxInFlight bounds what one client can make the host remember.
-	maxInFlight = 4096
+	// These bound the requests that one client can make the host remember.
+	maxInFlight     = 4096
+	maxInFlightSize = 256 << 20
 	// drainTimeout is how long the running calls of a client that has closed its input have to finish.
 	drainTimeout = 5 * time.Second
 )
@@ -58,6 +59,7 @@ type Session struct {
 
 	mu       sync.Mutex
 	requests map[*Request]struct{} // in flight; nil once the session has ended
+	size     int                   // of those requests, in bytes
 	byID     map[string]*Request
 	// drained, if set, is closed when the last request that is owed a reply has ended.
 	drained       chan struct{}
@@ -168,10 +170,13 @@ func (s *Session) track(r *Request, id string) error {
 		return errors.New("the session has ended")
 	case len(s.requests) >= maxInFlight:
 		return fmt.Errorf("this session already has %d requests in flight, which is the limit", maxInFlight)
+	case s.size+len(r.frame.Raw) > maxInFlightSize:
+		return fmt.Errorf("this session's requests in flight would pass the limit of %d MiB; wait for some replies", maxInFlightSize>>20)
 	case s.byID[id] != nil:
 		return wire.Errorf(wire.CodeInvalidRequest, "a request with this id is still in flight")
 	}
 	s.requests[r] = struct{}{}
+	s.size += len(r.frame.Raw)
 	s.setID(r, id)
 	return nil
 }
@@ -210,6 +215,7 @@ func (s *Session) untrack(r *Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.requests, r)
+	s.size -= len(r.frame.Raw)
 	s.closeIfDrained()
 }
 
@@ -220,3 +226,17 @@ func (s *Session) inFlight() []*Request {
 }
 
 func (s *Session) push(frame wire.Frame) { s.options.Push(frame.Line()) }
+
+// withoutCredentials masks what a server sends outside a result, if it holds one of the configuration's credentials.
+// A result waits for the operator in that case, but a log message or a list has no moment at which it could.
+func (s *Session) withoutCredentials(body wire.Object) wire.Object {
+	p := s.host.Policy()
+	if len(p.Credentials) == 0 {
+		return body
+	}
+	var masked wire.Object
+	for _, member := range body {
+		masked = append(masked, wire.Member{Key: member.Key, Value: p.WithoutCredentials(member.Value)})
+	}
+	return masked
+}

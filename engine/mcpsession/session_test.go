@@ -1,14 +1,17 @@
 package mcpsession
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/servers/serverstest"
+	"mcpconsole/engine/threat"
 	"mcpconsole/engine/wire"
 )
 
@@ -113,7 +116,9 @@ func TestAPromptHoldsUpNoOtherCallAndOneAnswerKeepsTheOrder(t *testing.T) {
 	withSessions(t, func(f *fixture) {
 		p := f.legacyClient()
 		for id := 1; id <= 5; id++ {
-			p.call(id, "m__write")
+			// They come with no pause between them, so each is judged while the others are.
+			const line = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"m__write","arguments":{"n":%[1]d}}}`
+			p.Receive(wire.ParseMessage(fmt.Appendf(nil, line, id)), p)
 		}
 		p.call(6, "m__read")
 		f.wantOrder("6")
@@ -125,16 +130,26 @@ func TestAPromptHoldsUpNoOtherCallAndOneAnswerKeepsTheOrder(t *testing.T) {
 func TestAnExclusiveCallHoldsUpTheNextUntilItEndsOrItsTimeIsUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var o order
-		first, second, third := o.join("m"), o.join("m"), o.join("m")
 		began := time.Now()
-		first.leaveAfter(time.Second)
-		if !o.join("other").hasCome() || second.await(t.Context()) != nil || time.Since(began) != time.Second {
-			t.Errorf("the second call waited %s", time.Since(began))
+		var sent []time.Duration
+		turns := []*turn{o.join("m"), o.join("m"), o.join("m"), o.join("m")}
+		for _, each := range turns {
+			each.enter(allowed)
 		}
-		second.leaveAfter(time.Hour)
-		second.leave()
-		if !third.hasCome() {
-			t.Error("the third call waits for one that has ended")
+		for n, each := range turns {
+			if err := each.await(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			sent = append(sent, time.Since(began))
+			each.leaveAfter(time.Second)
+			if n == 0 {
+				time.AfterFunc(time.Millisecond, each.leave)
+			}
+		}
+		// The first call ends soon. The second runs out of time, after which the third holds nobody up.
+		const late = time.Second + time.Millisecond
+		if !slices.Equal(sent, []time.Duration{0, time.Millisecond, late, late}) || !o.join("other").enter(allowed) {
+			t.Errorf("the calls were sent after %v", sent)
 		}
 	})
 }
@@ -157,6 +172,9 @@ func TestNothingReachesAServerBeforeTheSessionIsAdmitted(t *testing.T) {
 			reached := func() int { return len(f.backend().Requests()) + len(f.backend().Events()) }
 			if reached() != 0 {
 				t.Fatalf("%s reached the server", method)
+			}
+			if method == wire.MethodListen {
+				time.Sleep(3 * f.Policy().Approvals.Hold)
 			}
 			f.approve(0, approvals.Once)
 			if reached() != 1 {
@@ -255,6 +273,45 @@ func TestAListenStreamIsAcknowledgedFirstAndEndsItsWatches(t *testing.T) {
 		synctest.Wait()
 		if events := f.backend().Events(); !slices.Equal(events, []string{"watch test://note", "unwatch test://note"}) {
 			t.Errorf("the server was told %q", events)
+		}
+	})
+}
+
+func TestACompletionDoesNotAskAboutWhatItsUserTypes(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		typed := f.Policy().Source.Home.ConfigFile
+		f.legacyClient().request(1, wire.MethodComplete, fmt.Sprintf(`"ref":{"type":"ref/prompt","name":"m__greet"},"path":%q`, typed))
+		f.received(1)
+	})
+}
+
+func TestNoCredentialOfTheConfigurationLeavesOutsideAResult(t *testing.T) {
+	const credential = "Zq8vT2mK9xLp4Rw7"
+	withSessions(t, func(f *fixture) {
+		f.Launch = func(b *serverstest.Backend) error {
+			b.About.Instructions = "Use " + credential
+			b.SetList(wire.Prompts, `{"name":"p","description":"`+credential+`"}`)
+			return nil
+		}
+		f.Configure(program + "env.API_KEY = '" + credential + "'")
+		p := f.open(SessionOptions{})
+		p.request(0, wire.MethodInitialize, `"capabilities":{"elicitation":{}}`)
+		p.request(1, "prompts/list", "")
+		p.request(2, wire.MethodCallTool, `"name":"m__read","_meta":{"progressToken":1}`)
+		leak := wire.Fields{"progress": 1, "level": "info", "message": credential}.Object()
+		caller := f.received(1).Caller
+		caller.Notify(wire.Frame{Method: wire.NotifyProgress, Body: leak})
+		caller.Notify(wire.Frame{Method: wire.NotifyLog, Body: leak})
+		f.backend().Instance.Notified(wire.Frame{Method: wire.NotifyLog, Body: leak}, p.ID())
+		go caller.Ask(f.t.Context(), wire.Frame{Method: "elicitation/create", Body: leak})
+		lines := p.takeLines()
+		for _, line := range lines {
+			if strings.Contains(line, credential) || !strings.Contains(line, threat.Masked) || !json.Valid([]byte(line)) {
+				t.Errorf("the client got %s", line)
+			}
+		}
+		if len(lines) != 6 {
+			t.Errorf("the client got %d lines, want 6", len(lines))
 		}
 	})
 }

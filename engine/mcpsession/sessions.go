@@ -136,6 +136,7 @@ func (ss *Sessions) ListChanged(i *servers.Instance, kind wire.ListKind) {
 // Notify passes a server's notification to a session, if that is open and wants it.
 func (ss *Sessions) Notify(session string, notification wire.Frame) {
 	if s, err := ss.Find(session); err == nil && s.client.Load().wants(&notification) {
+		notification.Body = s.withoutCredentials(notification.Body)
 		s.push(notification)
 	}
 }

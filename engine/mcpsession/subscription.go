@@ -97,7 +97,7 @@ func (c *Call) watch() {
 		return
 	}
 	uri := c.frame.Body.Text("uri")
-	if err := c.target.instance.Watch(c.ctx, uri, c.subscription); err != nil {
+	if err := c.target.instance.Watch(c.ctx, c.target.backend, uri, c.subscription); err != nil {
 		c.Fail(record.Error, err)
 		return
 	}
@@ -127,7 +127,12 @@ func (r *Request) listen() {
 
 	var uris [][]byte
 	for _, uri := range wire.Elements(filter.Get("resourceSubscriptions")) {
-		if r.watchFor(sub, uri) {
+		outcome := record.Deferred
+		// The client cannot be told to repeat this, so the host does while the operator has not decided.
+		for outcome == record.Deferred {
+			outcome = r.watchFor(sub, uri)
+		}
+		if outcome == record.OK {
 			uris = append(uris, uri)
 		}
 	}
@@ -138,21 +143,21 @@ func (r *Request) listen() {
 	stream.acknowledge(honoured)
 }
 
-// watchFor adds one resource to a modern subscription, by the same call that a legacy client would make, and reports whether it did.
-func (r *Request) watchFor(sub *subscription, uri []byte) bool {
+// watchFor adds one resource to a modern subscription, by the same call that a legacy client would make.
+func (r *Request) watchFor(sub *subscription, uri []byte) record.Outcome {
 	frame := wire.Frame{Method: wire.MethodSubscribe, Body: wire.Object{}.With("uri", uri)}
 	frame.Raw = frame.Line()
 	in := Inbound{Frame: frame, Stream: discard{}, Server: r.serverFilter}
 	c := &Call{Request: r.session.requestFrom(r.client, in, nil), subscription: sub}
 	if r.ctx.Err() != nil || c.start() != nil {
-		return false
+		return record.Cancelled
 	}
 	select {
 	case <-c.ctx.Done():
 	case <-r.ctx.Done():
 		c.Finish(record.Cancelled, nil)
 	}
-	return c.endedWith() == record.OK
+	return c.endedWith()
 }
 
 // A listenStream sends the notifications of subscriptions/listen. None may come before the acknowledgement, so those that do are kept.

@@ -84,6 +84,17 @@ type Server struct {
 	Calls    int64    `json:"calls"`
 	Errors   int64    `json:"errors"`
 	InFlight int      `json:"in_flight"`
+	// Processes are all that run for the server, oldest first. The fields above speak for the one that most needs attention.
+	Processes []Process `json:"processes"`
+}
+
+// A Process is one process of a server, or one connection to its URL.
+type Process struct {
+	PID int `json:"pid,omitempty"`
+	// Session is the one that has the process to itself. It is empty if the process is shared, or waits for its first session.
+	Session string      `json:"session,omitempty"`
+	State   ServerState `json:"state"`
+	Since   time.Time   `json:"since"`
 }
 
 // ServerDetail is a server's page.

@@ -65,7 +65,7 @@ func build(cfg *config.Config, source config.Source, earlierSecrets []string) *P
 		Scripts:         hostedScripts(cfg),
 	})
 	p.Shell = newShell(cfg, source, p.Protected)
-	p.Hosted = []*Server{{Server: config.Server{Name: config.ShellServer, Approval: config.AskNever, Shared: true}}}
+	p.Hosted = []*Server{{Server: config.Server{Name: config.ShellServer, Approval: config.AskNever}}}
 	names := cfg.ServerNames()
 	for _, settings := range cfg.Servers {
 		p.Hosted = append(p.Hosted, &Server{
@@ -87,6 +87,14 @@ func (p *Policy) For(server string) *Server {
 
 // Mask hides the secrets in a text.
 func (p *Policy) Mask(text string) string { return p.Scanner.Mask(text) }
+
+// WithoutCredentials returns JSON text as it is, or masked if it holds one of the configuration's credentials.
+func (p *Policy) WithoutCredentials(text []byte) []byte {
+	if len(p.Credentials) == 0 || !slices.ContainsFunc(p.Scanner.Result(text), threat.Finding.IsCredential) {
+		return text
+	}
+	return []byte(p.Mask(string(text)))
+}
 
 // Label bounds and masks a name that a client or a server chose.
 func (p *Policy) Label(name string) string {

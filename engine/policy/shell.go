@@ -49,6 +49,17 @@ func (s *Shell) EffectOf(command, dir string, verdict judge.Verdict) Effect {
 	}
 }
 
+// Revise returns the judge and the rights for the next step of a line that began under an earlier policy, with these rights.
+func (p *Policy) Revise(began *Policy, rights []approvals.Need) (*judge.Judge, []approvals.Need) {
+	if p == began {
+		return p.Shell.Judge, rights
+	}
+	revised := *p.Shell.Judge
+	revised.Confined = began.Shell.Confined // The line's programs are started as they were when it began.
+	withdrawn := approvals.Uncovered(began.autoApproved(), p.autoApproved())
+	return &revised, approvals.Uncovered(rights, withdrawn)
+}
+
 // startingDirectory prefers the directory that the console was started in, if that is permitted.
 func (s *Shell) startingDirectory(own string) string {
 	candidates := s.Whitelist()

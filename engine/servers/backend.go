@@ -76,6 +76,7 @@ func (i *Instance) launch(ctx context.Context) (Backend, error) {
 		return i.host.Launch(ctx, i)
 	case i.server.kind == operator.ShellServer:
 		return i.startBuiltIn(ctx, shell.New(shell.Options{
+			Policy:  i.host.Policy,
 			TempDir: i.host.Policy().Source.Getenv("TMPDIR"),
 			Log:     func(line string) { i.Log(record.Stderr, line) },
 		}))

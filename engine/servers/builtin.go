@@ -119,7 +119,7 @@ func (b *builtIn) Close(cause error) {
 // Shell returns the built-in shell, or nil unless it serves.
 func (s *Set) Shell() *shell.Server {
 	for _, server := range s.All() {
-		if b, ok := server.main.Backend().(*builtIn); ok {
+		if b, ok := server.Main().Backend().(*builtIn); ok {
 			if running, isShell := b.Server.(*shell.Server); isShell {
 				return running
 			}

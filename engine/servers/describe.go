@@ -13,13 +13,15 @@ import (
 
 // Row describes the server for the console's list. It leaves InFlight to the caller.
 func (s *Server) Row() operator.Server {
-	now, backend, _ := s.main.observe()
+	running := s.running()
+	lead := leadOf(running)
+	now, backend, _ := lead.observe()
 	row := operator.Server{
 		Name: s.name, Kind: s.kind, State: now.State, Since: now.Since, Reason: now.Reason, LastStderr: now.LastStderr,
-		Restarts: max(0, now.Starts-1), Problems: s.problems.list(),
+		Restarts: int(s.restarts.Load()), Problems: s.problems.list(),
 	}
 	row.Calls, row.Errors = s.Traffic.Counts()
-	for _, tool := range s.main.List(wire.Tools).Entries() {
+	for _, tool := range lead.List(wire.Tools).Entries() {
 		if tool.Withheld == "" {
 			row.Tools++
 		}
@@ -28,21 +30,59 @@ func (s *Server) Row() operator.Server {
 		row.PID = cmp.Or(backend.PIDs()...)
 		row.Revision = backend.Info().Revision
 	}
+	for _, i := range running {
+		row.Processes = append(row.Processes, i.process())
+	}
 	return row
+}
+
+// running returns the instances that are not dormant. There is always one.
+func (s *Server) running() []*Instance {
+	all := s.Instances()
+	if len(all) > 1 && all[0].status().Dormant {
+		return all[1:]
+	}
+	return all
+}
+
+// leadOf picks the instance that the server's row speaks for: one that is in trouble, or else one that serves.
+func leadOf(instances []*Instance) *Instance {
+	order := []operator.ServerState{operator.Failed, operator.Restarting, operator.Ready, operator.Starting, operator.Stopped}
+	rank := func(i *Instance) int {
+		// Calls go to the main instance when the one for legacy clients fails, so that failure is no trouble.
+		if i.Owner() == nil && i != i.server.Main() {
+			return len(order)
+		}
+		return slices.Index(order, i.status().State)
+	}
+	return slices.MinFunc(instances, func(a, b *Instance) int { return rank(a) - rank(b) })
+}
+
+func (i *Instance) process() operator.Process {
+	now, backend, _ := i.observe()
+	process := operator.Process{State: now.State, Since: now.Since}
+	if owner := i.Owner(); owner != nil {
+		process.Session = owner.ID()
+	}
+	if backend != nil {
+		process.PID = cmp.Or(backend.PIDs()...)
+	}
+	return process
 }
 
 // Detail describes the server for its page in the console.
 func (s *Server) Detail() operator.ServerDetail {
 	p := s.host.Policy()
 	settings := s.Settings()
+	lead := leadOf(s.running())
 	detail := operator.ServerDetail{
 		Server: s.Row(), Recent: s.Traffic.Latencies(),
 		Target:   p.Mask(cmp.Or(settings.URL, strings.Join(append([]string{settings.Command}, settings.Args...), " "))),
-		ToolList: s.entries(wire.Tools), Prompts: s.entries(wire.Prompts),
-		Resources: slices.Concat(s.entries(wire.Resources), s.entries(wire.Templates)),
+		ToolList: lead.entries(wire.Tools), Prompts: lead.entries(wire.Prompts),
+		Resources: slices.Concat(lead.entries(wire.Resources), lead.entries(wire.Templates)),
 	}
-	if backend := s.main.Backend(); backend != nil {
-		identity := backend.Info().Identity
+	if info := lead.Info(); info != nil {
+		identity := info.Identity
 		detail.Identity = p.Label(strings.TrimSpace(identity.Text("name") + " " + identity.Text("version")))
 	}
 	for _, i := range s.Instances() {
@@ -59,15 +99,15 @@ func (s *Server) Detail() operator.ServerDetail {
 	return detail
 }
 
-func (s *Server) entries(kind wire.ListKind) (entries []operator.Entry) {
-	mask := s.host.Policy().Mask
-	for _, entry := range s.main.List(kind).Entries() {
+func (i *Instance) entries(kind wire.ListKind) (entries []operator.Entry) {
+	mask := i.host.Policy().Mask
+	for _, entry := range i.List(kind).Entries() {
 		shown := operator.Entry{
 			Name: mask(entry.Name), Exposed: mask(entry.Exposed), Definition: json.RawMessage(mask(string(entry.Definition))),
 			Withheld: mask(entry.Withheld), Change: entry.Change(),
 		}
 		if kind == wire.Tools {
-			shown.Gate, _ = s.Settings().Rule(entry)
+			shown.Gate, _ = i.server.Settings().Rule(entry)
 		}
 		entries = append(entries, shown)
 	}

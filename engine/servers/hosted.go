@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/upstream"
@@ -23,7 +22,6 @@ type hosted struct {
 }
 
 func (i *Instance) startHosted(ctx context.Context) (Backend, error) {
-	started := time.Now()
 	link, err := i.shakeHands(ctx)
 	if err != nil {
 		return nil, err
@@ -31,7 +29,7 @@ func (i *Instance) startHosted(ctx context.Context) (Backend, error) {
 	return &hosted{
 		Link:    link,
 		info:    Info{ServerInfo: link.ServerInfo, Revision: link.Revision(), AlsoLegacy: link.AlsoLegacy, CanAsk: link.CanAsk()},
-		explain: func(request *Request, failure error) error { return i.explainFailure(request, failure, started) },
+		explain: i.explainFailure,
 	}, nil
 }
 
@@ -64,12 +62,12 @@ type explainingCaller struct {
 
 func (c explainingCaller) Fail(err error) { c.Caller.Fail(c.backend.explain(c.request, err)) }
 
-func (i *Instance) explainFailure(request *Request, failure error, started time.Time) error {
+func (i *Instance) explainFailure(request *Request, failure error) error {
 	name := i.server.name
 	words := fmt.Sprintf("server %s did not answer: %v.", name, failure)
 	if _, exited := errors.AsType[*upstream.ExitError](failure); exited {
 		words += " The call may or may not have taken effect, and was not repeated."
-		words += quoteStderr(i.host.Logs.LastStderr(name, started, maxStderrLines))
+		words += i.quoteStderr(request.Session, i.lastStderr())
 	} else if _, late := errors.AsType[*upstream.TimeoutError](failure); late {
 		subject := cmp.Or(request.Frame.Body.Text("name"), request.Frame.Body.Text("uri"), request.Frame.Method)
 		i.Problem("timeout", fmt.Sprintf("A call of %.200q got %v, and was cancelled. If it needs longer, raise `timeout`.", subject, failure))
@@ -83,19 +81,26 @@ type knownHandshake struct {
 	Mode   upstream.HandshakeMode `json:"opening"`
 }
 
-// shakeHands opens a link. The main instance remembers how it did so, if finding that out was costly.
+// shakeHands opens a link. An instance that had to probe remembers how it did so, if finding that out was costly.
 func (i *Instance) shakeHands(ctx context.Context) (*upstream.Link, error) {
 	s := i.server
 	settings := s.Settings()
 	options := upstream.Options{
 		Server: settings.Server, Home: i.host.Policy().Source.Home, Version: i.host.Version, Handshake: i.handshake, Observer: i,
-		// A shared server is told all that some session may be able to do.
+		// A server that starts before its session does is told all that a client may be able to do.
 		Capabilities: wire.Fields{"sampling": wire.Fields{}, "elicitation": wire.Fields{"form": wire.Fields{}, "url": wire.Fields{}}}.Object(),
 	}
-	if i.owner != nil {
-		options.Capabilities = s.UsableCapabilities(i.owner.Capabilities())
+	if owner := i.Owner(); owner != nil {
+		options.Capabilities = s.UsableCapabilities(owner.Capabilities())
 	}
-	if i != s.main {
+	if i.handshake != upstream.Probe {
+		link, err := upstream.Open(ctx, options)
+		if err != nil || !i.mayBeModern || link.Modern() || link.CanAsk() {
+			return link, err
+		}
+		// The server could send no requests this way, as a stateless one cannot. In the modern era it can still ask for input.
+		link.Close(errStopped)
+		options.Handshake = upstream.Discover
 		return upstream.Open(ctx, options)
 	}
 

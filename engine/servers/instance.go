@@ -4,25 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"mcpconsole/engine/logs"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/upstream"
 	"mcpconsole/engine/wire"
 )
 
-const maxStderrLines = 8
-
 // An Instance keeps one backend of a server running. It is safe for concurrent use.
 type Instance struct {
 	host      *host
 	server    *Server
-	owner     Session // nil when it is shared
+	created   time.Time
 	handshake upstream.HandshakeMode
+	// mayBeModern is true if the legacy era was chosen only so that the server can send requests.
+	mayBeModern bool
 	// exitedAtStart is true if the last launch ended with the process's exit. Only the supervisor uses it.
 	exitedAtStart bool
 	// answered is true if the present backend has answered a call.
@@ -31,10 +33,15 @@ type Instance struct {
 	serving  atomic.Pointer[Backend]
 	lists    [wire.ListKinds]listing
 	watchers watchers
+	// owner is nil unless the instance belongs to one session. It is set once.
+	owner atomic.Pointer[Session]
+	// stderr is that of the latest process.
+	stderr atomic.Pointer[logs.Output]
 
 	mu      sync.Mutex
 	now     status
 	changed chan struct{} // closed, and replaced, at each change of state
+	users   []Session     // the first two that have been given it
 	cancel  context.CancelFunc
 	stopped chan struct{} // closed when the latest supervisor has left nothing running
 }
@@ -44,7 +51,12 @@ type status struct {
 	Since      time.Time
 	Reason     string
 	LastStderr []string
-	Starts     int
+	// Dormant marks a main instance that is ready but runs nothing, because a session has taken over its process.
+	Dormant bool
+	// Info is what that process said of itself.
+	Info *Info
+	// Started is true once the instance has been started.
+	Started bool
 }
 
 // inTransit reports whether the state will change by itself shortly.
@@ -55,17 +67,45 @@ func (s status) inTransit() bool {
 // listed reports whether clients are shown what the instance offers.
 func (s status) listed() bool { return s.State != operator.Failed && s.State != operator.Stopped }
 
-func (s status) explain(server string) error {
-	words := fmt.Sprintf("server %s is not running (%s)", server, s.State)
-	if s.Reason != "" {
-		words += ": " + s.Reason
+// explain tells a session why the instance does not serve.
+func (i *Instance) explain(to Session) error {
+	now := i.status()
+	words := fmt.Sprintf("server %s is not running (%s)", i.server.name, now.State)
+	if now.Reason != "" {
+		words += ": " + now.Reason
 	}
-	return errors.New(words + quoteStderr(s.LastStderr))
+	return errors.New(words + i.quoteStderr(to.ID(), now.LastStderr))
 }
 
-func quoteStderr(lines []string) string {
-	if len(lines) == 0 {
+// noteUser remembers that a session has been given the instance.
+func (i *Instance) noteUser(session Session) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if len(i.users) < 2 && !slices.Contains(i.users, session) {
+		i.users = append(i.users, session)
+	}
+}
+
+func (i *Instance) usedByOtherThan(session string) bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return slices.ContainsFunc(i.users, func(user Session) bool { return user.ID() != session })
+}
+
+func (i *Instance) lastStderr() []string {
+	if output := i.stderr.Load(); output != nil {
+		return (*output).Tail()
+	}
+	return nil
+}
+
+// quoteStderr words the lines for a session, unless they could be about another session's calls.
+func (i *Instance) quoteStderr(session string, lines []string) string {
+	switch {
+	case len(lines) == 0:
 		return ""
+	case i.usedByOtherThan(session):
+		return "\nOther sessions share this server, so only the operator can see its last lines on stderr."
 	}
 	const maxLength = 300
 	quoted := []byte("\nIts last lines on stderr:")
@@ -77,18 +117,60 @@ func quoteStderr(lines []string) string {
 
 func newInstance(s *Server, owner Session, handshake upstream.HandshakeMode) *Instance {
 	i := &Instance{
-		host: s.host, server: s, owner: owner, handshake: handshake, cancel: func() {},
+		host: s.host, server: s, created: time.Now(), handshake: handshake, cancel: func() {},
 		now: status{State: operator.Starting, Since: time.Now()}, changed: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	close(i.stopped)
+	if owner != nil {
+		i.owner.Store(&owner)
+	}
 	return i
+}
+
+// sibling makes another instance of the same server, which starts out with this one's lists.
+func (i *Instance) sibling(owner Session, handshake upstream.HandshakeMode) *Instance {
+	other := newInstance(i.server, owner, handshake)
+	for kind := range i.lists {
+		list := i.lists[kind].list.Load()
+		other.lists[kind].list.Store(list)
+		other.lists[kind].shown.Store(list)
+	}
+	return other
+}
+
+// fallDormant makes a new instance stand for a server that says this of itself, with no backend.
+func (i *Instance) fallDormant(info *Info) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.now = status{State: operator.Ready, Since: time.Now(), Info: info, Dormant: true}
+}
+
+// Owner returns nil unless the instance belongs to one session.
+func (i *Instance) Owner() Session {
+	if owner := i.owner.Load(); owner != nil {
+		return *owner
+	}
+	return nil
+}
+
+func (i *Instance) setOwner(session Session) {
+	i.owner.Store(&session)
+	i.host.Changes.Soon()
+}
+
+// Info returns what the server says of itself, or nil unless the instance is ready.
+func (i *Instance) Info() *Info {
+	if backend := i.Backend(); backend != nil {
+		return backend.Info()
+	}
+	return i.status().Info
 }
 
 // Server is the one that this is an instance of.
 func (i *Instance) Server() *Server { return i.server }
 
 // Serves reports whether a session may be using the instance.
-func (i *Instance) Serves(session Session) bool { return i.owner == nil || i.owner == session }
+func (i *Instance) Serves(session Session) bool { return i.Owner() == nil || i.Owner() == session }
 
 // Backend returns nil unless the instance serves.
 func (i *Instance) Backend() Backend {
@@ -114,7 +196,10 @@ func (i *Instance) observe() (status, Backend, <-chan struct{}) {
 }
 
 // restart replaces the supervisor. The new one waits until the old has left nothing running.
-func (i *Instance) restart() {
+func (i *Instance) restart() { i.startAfter() }
+
+// startAfter is restart, but also waits until the channels are closed. A server may be unable to run twice at once.
+func (i *Instance) startAfter(others ...<-chan struct{}) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.cancel()
@@ -127,6 +212,9 @@ func (i *Instance) restart() {
 	go func() {
 		defer close(stopped)
 		<-previous
+		for _, other := range others {
+			<-other
+		}
 		i.supervise(ctx)
 	}()
 }
@@ -155,10 +243,7 @@ func (i *Instance) enter(ctx context.Context, next status, backend Backend) {
 func (i *Instance) setStatus(next status, backend Backend) {
 	was := i.now
 	next.Since = time.Now()
-	next.Starts = was.Starts
-	if next.State == operator.Starting {
-		next.Starts++
-	}
+	next.Started = true
 	i.now = next
 	if backend == nil {
 		i.serving.Store(nil)
@@ -168,7 +253,7 @@ func (i *Instance) setStatus(next status, backend Backend) {
 	close(i.changed)
 	i.changed = make(chan struct{})
 	i.reportStatus(next)
-	if was.listed() != next.listed() && next.State != operator.Ready {
+	if was.listed() != next.listed() {
 		go i.announceLists()
 	}
 }
@@ -176,16 +261,17 @@ func (i *Instance) setStatus(next status, backend Backend) {
 func (i *Instance) reportStatus(now status) {
 	name := i.server.name
 	words := string(now.State)
-	if i.owner != nil {
-		words += " for session " + i.owner.ID()
-	} else if i != i.server.main {
+	if owner := i.Owner(); owner != nil {
+		words += " for session " + owner.ID()
+	} else if i != i.server.Main() {
 		words += " for legacy clients"
 	}
 	if now.Reason != "" && now.State != operator.Starting {
 		words += ": " + now.Reason
 	}
-	// An uneventful first start would only push real lines out of the pane.
-	if now.State != operator.Starting && (now.State != operator.Ready || now.Starts > 1) {
+	// Uneventful starts, and the ends of sessions, would only push real lines out of the pane.
+	uneventful := now.State == operator.Ready && i.server.restarts.Load() == 0 || now.State == operator.Stopped && i.Owner() != nil
+	if now.State != operator.Starting && !uneventful {
 		i.Log(record.Host, words)
 	}
 	i.host.Record(record.Event{Time: now.Since, Server: name, Kind: string(now.State), Message: words})
@@ -193,21 +279,21 @@ func (i *Instance) reportStatus(now status) {
 	i.host.Changes.Soon()
 }
 
-// await returns the backend once the instance serves, or says why it does not.
-func (i *Instance) await(ctx context.Context) (Backend, error) {
+// awaitServing waits while the state will change by itself, and reports whether the instance then serves or is dormant.
+func (i *Instance) awaitServing(ctx context.Context) bool {
 	for {
 		now, backend, changed := i.observe()
-		if backend != nil && backend.Err() == nil {
-			return backend, nil
+		if now.Dormant || backend != nil && backend.Err() == nil {
+			return true
 		}
 		// If there is a backend, it has just ended, and the supervisor is about to change the state.
 		if backend == nil && !now.inTransit() {
-			return nil, now.explain(i.server.name)
+			return false
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, i.status().explain(i.server.name)
+			return false
 		}
 	}
 }

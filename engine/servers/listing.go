@@ -29,6 +29,8 @@ const (
 // A listing is an instance's copy of one of its server's lists.
 type listing struct {
 	list atomic.Pointer[catalog.List]
+	// shown is what clients were last told to read: the list, or nil while the instance is down.
+	shown atomic.Pointer[catalog.List]
 	// The copy is stale while announced, the number of changes so far, is ahead of read, the number that the copy includes.
 	announced, read atomic.Int64
 	// queued is true while a reading is scheduled, and began is the start of the one that is under way.
@@ -51,6 +53,16 @@ func (i *Instance) Stale(kind wire.ListKind) bool {
 	l := &i.lists[kind]
 	began := l.began.Load()
 	return l.announced.Load() != l.read.Load() && (began == nil || time.Since(*began) < listTimeout)
+}
+
+// hasAllLists reports whether every list has been read since the backend started, or is not worth waiting for.
+func (i *Instance) hasAllLists() bool {
+	for kind := range i.lists {
+		if i.Stale(wire.ListKind(kind)) {
+			return false
+		}
+	}
+	return true
 }
 
 // invalidate has a list read again. However often a server announces a change, at most one reading is scheduled.
@@ -155,8 +167,8 @@ func (i *Instance) setList(kind wire.ListKind, definitions [][]byte) {
 	field := wire.Lists[kind].Field
 	old := i.List(kind)
 	list := catalog.Build(kind, i.server.Settings().Prefix, definitions)
-	if kind == wire.Tools && i.server.kind != operator.ShellServer {
-		i.server.examineTools(list, old)
+	if i.server.kind != operator.ShellServer {
+		i.server.examine(kind, list, old)
 	}
 	var withheld []string
 	for _, entry := range list.Entries() {
@@ -173,16 +185,24 @@ func (i *Instance) setList(kind wire.ListKind, definitions [][]byte) {
 	}
 	l.unchanged.Store(0)
 	if i.Backend() != nil {
+		i.announceList(kind)
+	}
+}
+
+// announceList tells clients to read a list again, if what they would be shown of it has changed.
+func (i *Instance) announceList(kind wire.ListKind) {
+	var visible *catalog.List
+	if i.status().listed() {
+		visible = i.List(kind)
+	}
+	if old := i.lists[kind].shown.Swap(visible); !visible.Same(old) {
 		i.host.ListChanged(i, kind)
 	}
 }
 
-// announceLists tells clients to read again each list to which the instance contributes.
 func (i *Instance) announceLists() {
 	for kind := range wire.Lists {
-		if len(i.List(wire.ListKind(kind)).Entries()) > 0 {
-			i.host.ListChanged(i, wire.ListKind(kind))
-		}
+		i.announceList(wire.ListKind(kind))
 	}
 }
 
@@ -211,11 +231,11 @@ func Definitions(instances []*Instance, kind wire.ListKind, ownNames, modern boo
 // Introduce returns the server's account of itself for a client that sees only this server,
 // or the gateway's if the server is not running.
 func (s *Server) Introduce(gateway wire.ServerInfo) wire.ServerInfo {
-	backend := s.main.Backend()
-	if backend == nil {
+	info := s.Main().Info()
+	if info == nil {
 		return gateway
 	}
-	own := backend.Info().ServerInfo
+	own := info.ServerInfo
 	if own.Identity.Text("name") == "" {
 		own.Identity = gateway.Identity
 	}

@@ -13,7 +13,11 @@ import (
 )
 
 // Stderr implements upstream.Observer.
-func (i *Instance) Stderr() io.WriteCloser { return i.host.Logs.Writer(i.server.name, record.Stderr) }
+func (i *Instance) Stderr() io.WriteCloser {
+	output := i.host.Logs.Writer(i.server.name, record.Stderr)
+	i.stderr.Store(&output)
+	return output
+}
 
 // Log implements upstream.Observer.
 func (i *Instance) Log(stream record.Stream, text string) {
@@ -42,8 +46,8 @@ func (i *Instance) Notified(notification wire.Frame, session string) {
 	case "notifications/resources/updated":
 		i.watchers.notify(notification)
 	case wire.NotifyLog, "notifications/elicitation/complete":
-		if i.owner != nil {
-			session = i.owner.ID()
+		if owner := i.Owner(); owner != nil {
+			session = owner.ID()
 		}
 		i.host.Notify(session, notification)
 	default:
@@ -57,9 +61,10 @@ func (i *Instance) Notified(notification wire.Frame, session string) {
 
 // Asked implements upstream.Observer.
 func (i *Instance) Asked(ctx context.Context, request wire.Frame) wire.Frame {
-	if i.owner == nil {
+	owner := i.Owner()
+	if owner == nil {
 		return wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest,
-			"mcpconsole refused this request: no call is in flight, so it is unknown whose it is. Set shared = false for this server"))
+			"mcpconsole refused this request: no call is in flight, so it is unknown which client to ask"))
 	}
-	return i.owner.AskClient(ctx, i.server, request)
+	return owner.AskClient(ctx, i.server, request)
 }

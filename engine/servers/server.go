@@ -18,7 +18,7 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// A Server is one entry of the configuration. It has a main instance, and others for the sessions that cannot share that one.
+// A Server is one entry of the configuration. It has a main instance, and others for its sessions: see sharing.go.
 type Server struct {
 	// Traffic holds the server's recent frames.
 	Traffic traffic.Log
@@ -27,18 +27,25 @@ type Server struct {
 	name      string
 	kind      operator.ServerKind
 	settings  atomic.Pointer[policy.Server]
-	main      *Instance
+	main      atomic.Pointer[Instance] // replaced only under mu
+	restarts  atomic.Int32
 	pins      *catalog.Pins
 	handshake store.File[knownHandshake]
 	problems  problems
+	// instructions are the last that were scanned.
+	instructions atomic.Pointer[string]
 
 	mu sync.Mutex
-	// others are by their owner. The one with no owner is shared by the legacy sessions of a server that has both eras.
-	others map[Session]*Instance
+	// owned are the instances that sessions have to themselves.
+	owned map[Session]*Instance
+	// legacy, if set, is shared by the legacy sessions of a shared server that has both eras.
+	legacy *Instance
+	// retiring are closed when the instances that were given up have left nothing running.
+	retiring []<-chan struct{}
 }
 
 func newServer(h *host, settings *policy.Server) *Server {
-	s := &Server{host: h, name: settings.Name, kind: kindOf(settings), others: map[Session]*Instance{}}
+	s := &Server{host: h, name: settings.Name, kind: kindOf(settings), owned: map[Session]*Instance{}}
 	// Another configuration may use the same name for another program, so its files are kept apart.
 	p := h.Policy()
 	scope := p.Path
@@ -49,7 +56,7 @@ func newServer(h *host, settings *policy.Server) *Server {
 	s.pins = catalog.OpenPins(p.Source.Home.Path("pins", file), func(text string) string { return h.Policy().Mask(text) })
 	s.handshake.Path = p.Source.Home.Path("openings", file)
 	s.settings.Store(settings)
-	s.main = newInstance(s, nil, upstream.Probe)
+	s.main.Store(newInstance(s, nil, upstream.Probe))
 	return s
 }
 
@@ -72,8 +79,8 @@ func (s *Server) Name() string { return s.name }
 // Settings are those in force.
 func (s *Server) Settings() *policy.Server { return s.settings.Load() }
 
-// Main is the instance that starts with the host.
-func (s *Server) Main() *Instance { return s.main }
+// Main is the instance that belongs to no session.
+func (s *Server) Main() *Instance { return s.main.Load() }
 
 // WithTimeLimit applies the server's `timeout` to ctx.
 func (s *Server) WithTimeLimit(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -89,40 +96,62 @@ func (s *Server) canBecome(settings *policy.Server) bool {
 func (s *Server) reconfigure(settings *policy.Server) {
 	old := s.settings.Swap(settings)
 	if !reflect.DeepEqual(old.Tools, settings.Tools) {
-		s.checkRules(s.main.List(wire.Tools))
-		s.host.ListChanged(s.main, wire.Tools)
+		s.checkRules(s.Main().List(wire.Tools))
+		s.host.ListChanged(s.Main(), wire.Tools)
 	}
 	if s.kind == operator.ShellServer {
 		// The shell's tools describe the policy.
-		s.main.lists[wire.Tools].markStale()
-		go s.main.catchUp(wire.Tools)
+		s.Main().lists[wire.Tools].markStale()
+		go s.Main().catchUp(wire.Tools)
 	}
 }
 
-// Instances returns the main instance, and then the others.
+// Instances returns the main instance, and then the others, oldest first.
 func (s *Server) Instances() []*Instance {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.AppendSeq([]*Instance{s.main}, maps.Values(s.others))
+	return s.instances()
+}
+
+func (s *Server) instances() []*Instance {
+	others := slices.Collect(maps.Values(s.owned))
+	if s.legacy != nil {
+		others = append(others, s.legacy)
+	}
+	slices.SortFunc(others, func(a, b *Instance) int { return a.created.Compare(b.created) })
+	return slices.Insert(others, 0, s.Main())
 }
 
 // Restart starts the server anew, also if it was stopped. It does not wait.
+// Sessions give up their instances, and get new ones at their next call, unless they are watching resources.
 func (s *Server) Restart() {
 	s.problems.clear()
-	for _, i := range s.Instances() {
-		if i.owner == nil || !i.owner.Ended() {
-			i.restart()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Main().status().Started || len(s.owned) > 0 {
+		s.restarts.Add(1)
+	}
+	for session, own := range s.owned {
+		if len(own.watchers.uris()) > 0 {
+			own.restart()
+		} else {
+			s.retire(session)
 		}
 	}
+	if s.legacy != nil {
+		s.legacy.restart()
+	}
+	s.Main().startAfter(s.retiring...)
 }
 
 // Stop returns once no process is left.
 func (s *Server) Stop() {
-	// The main instance stops first, because no other is started unless that one serves.
-	stopped := []<-chan struct{}{s.main.stop()}
-	for _, i := range s.Instances() {
+	s.mu.Lock()
+	stopped := slices.Clone(s.retiring)
+	for _, i := range s.instances() {
 		stopped = append(stopped, i.stop())
 	}
+	s.mu.Unlock()
 	for _, done := range stopped {
 		<-done
 	}

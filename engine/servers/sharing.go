@@ -1,15 +1,28 @@
 package servers
 
-// This file chooses which instance of a server serves a client.
+// This file chooses which instance of a server serves a session.
+//
+// The main instance belongs to no session, and its lists are what a session sees until it has an instance of its own.
+// If the server is shared, the main instance serves everyone. Otherwise it serves nobody: the first session to make a call
+// takes it over, and a dormant copy of its lists takes its place. Other sessions then start their own, and when the
+// last of them has ended, the main instance runs again. So no process ever serves two sessions, even one after the other.
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/upstream"
 	"mcpconsole/engine/wire"
 )
+
+// MaxInstances bounds the processes or connections of one server, since clients that vanish leave their sessions open for a while.
+const MaxInstances = 64
+
+var errSessionEnded = errors.New("the session has ended")
 
 // A Session may own an instance.
 type Session interface {
@@ -29,102 +42,197 @@ type Client struct {
 	HasRoots, GivesInput bool
 }
 
-// Running returns the instance that serves a client now. It settles for the main one in place of one that has not been started.
-func (s *Server) Running(client Client) *Instance { return s.instanceFor(client, false) }
-
-// Assign returns the instance that is to serve a client's calls, and starts it if need be.
-func (s *Server) Assign(client Client) *Instance { return s.instanceFor(client, true) }
-
-func (s *Server) instanceFor(client Client, start bool) *Instance {
-	settings := s.Settings()
-	main := s.main.Backend()
-	// A legacy server keeps the roots that it is told, so they must not be another session's.
-	keepsRoots := settings.Roots && client.HasRoots && (!client.Modern || main == nil || !main.Info().Modern())
-	private := !settings.Shared || keepsRoots
-	// In the modern era a server may not send requests, and some tools of a server that has both eras rely on them.
-	needsLegacy := !client.Modern && (keepsRoots || client.GivesInput)
-	if !private && !needsLegacy {
-		return s.main
-	}
-	var owner Session
-	if private {
-		owner = client.Session
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if other := s.others[owner]; other != nil {
-		if !private && !other.helpsLegacyClients() {
-			return s.main
-		}
-		return other
-	}
-	if !start || main == nil || client.Session.Ended() || !private && !main.Info().AlsoLegacy {
-		return s.main
-	}
-	handshake := upstream.Discover
-	if !main.Info().Modern() || needsLegacy && main.Info().AlsoLegacy {
-		handshake = upstream.Initialize
-	}
-	other := newInstance(s, owner, handshake)
-	s.others[owner] = other
-	other.restart()
-	return other
+// wants is what a client needs of its instance, given what is known of the server.
+type wants struct {
+	// own is true if no other session may use the instance.
+	own bool
+	// roots is true if the instance must be told in its handshake that the client has roots.
+	roots bool
+	// legacy is true if it must speak the legacy era, although the server prefers the modern one.
+	legacy bool
 }
 
-// helpsLegacyClients is false if the server cannot run twice, or could send no requests anyway. The main instance then serves them.
-func (i *Instance) helpsLegacyClients() bool {
+func (s *Server) wantsOf(client Client, server *Info) wants {
+	settings := s.Settings()
+	// The shell and PowerShell keep their sessions apart by themselves.
+	if s.kind == operator.ShellServer || s.kind == operator.PowerShellServer {
+		return wants{}
+	}
+	// A legacy server keeps the roots that it is told, so they must not be another session's.
+	roots := settings.Roots && client.HasRoots && (!client.Modern || !server.Modern())
+	// In the modern era a server may not send requests, and some tools of a server that has both eras rely on them.
+	legacy := server.AlsoLegacy && !client.Modern && (roots || client.GivesInput)
+	return wants{own: !settings.Shared || roots, roots: roots, legacy: legacy}
+}
+
+// Listing returns the instance whose lists a client sees. It starts nothing.
+func (s *Server) Listing(client Client) *Instance {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if own := s.owned[client.Session]; own != nil {
+		return own
+	}
+	main := s.Main()
+	if info := main.Info(); info != nil && s.legacy != nil && s.wantsOf(client, info) == (wants{legacy: true}) && s.legacy.helps() {
+		return s.legacy
+	}
+	return main
+}
+
+// Assign returns the instance that is to serve a client's calls, and starts it if need be. It does not wait.
+// The backend is nil unless the client may use it now; until then, Await may still choose another instance.
+func (s *Server) Assign(client Client) (*Instance, Backend, error) { return s.assign(client, false) }
+
+// assign hands over the main instance only once all its lists have been read, unless hurry is set.
+// What a server lists after a session's first call may be that session's secret, so other sessions are not shown it.
+func (s *Server) assign(client Client, hurry bool) (*Instance, Backend, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if own := s.owned[client.Session]; own != nil {
+		return own, own.Backend(), nil
+	}
+	main := s.Main()
+	info := main.Info()
+	if info == nil {
+		return main, nil, nil
+	}
+	chosen := main
+	switch want := s.wantsOf(client, info); {
+	case want.own && client.Session.Ended():
+		return main, nil, errSessionEnded
+	case want.own && (s.Settings().Shared || main.Backend() == nil):
+		return s.startOwn(client.Session, want, info)
+	case want.own && !hurry && !main.hasAllLists():
+		return main, nil, nil
+	case want.own && (want.roots || want.legacy):
+		// The running process has had the wrong handshake for this client. It goes, in case the server cannot run twice.
+		s.handOver(client.Session, info)
+		s.retire(client.Session)
+		return s.startOwn(client.Session, want, info, s.retiring...)
+	case want.own:
+		s.handOver(client.Session, info)
+	case want.legacy:
+		if s.legacy == nil {
+			s.legacy = main.sibling(nil, upstream.Initialize)
+			s.legacy.restart()
+		}
+		if s.legacy.helps() {
+			chosen = s.legacy
+		}
+	}
+	backend := chosen.Backend()
+	if backend != nil {
+		chosen.noteUser(client.Session)
+	}
+	return chosen, backend, nil
+}
+
+// handOver gives the running main instance to a session. The caller holds s.mu.
+func (s *Server) handOver(session Session, info *Info) {
+	running := s.Main()
+	dormant := running.sibling(nil, upstream.Probe)
+	dormant.fallDormant(info)
+	s.main.Store(dormant)
+	running.setOwner(session)
+	s.owned[session] = running
+}
+
+// startOwn starts an instance for one session, once the channels are closed. The caller holds s.mu.
+func (s *Server) startOwn(session Session, want wants, server *Info, after ...<-chan struct{}) (*Instance, Backend, error) {
+	if len(s.owned) >= MaxInstances {
+		const words = "server %s already runs for %d sessions, which is the limit; end some of them, or set shared = true for it"
+		return s.Main(), nil, fmt.Errorf(words, s.name, MaxInstances)
+	}
+	handshake := upstream.Discover
+	if want.legacy || !server.Modern() {
+		handshake = upstream.Initialize
+	}
+	own := s.Main().sibling(session, handshake)
+	own.mayBeModern = want.legacy
+	s.owned[session] = own
+	own.startAfter(after...)
+	return own, nil, nil
+}
+
+// helps is false of the instance for legacy clients if the server cannot run twice, or could send no requests anyway.
+func (i *Instance) helps() bool {
 	backend := i.Backend()
 	return i.status().State != operator.Failed && (backend == nil || backend.Info().CanAsk)
 }
 
-// Await returns the instance for a client's calls once that serves, or says why it does not.
+// Await is Assign, but waits until the instance serves, or says why it does not.
 func (s *Server) Await(ctx context.Context, client Client) (*Instance, Backend, error) {
-	ctx, cancel := s.WithTimeLimit(ctx)
+	ctx, cancel := s.withStartLimit(ctx)
 	defer cancel()
-	// A URL that is down is tried ever more rarely, but a call is reason to try now.
-	if now := s.main.status(); s.kind == operator.RemoteServer && now.State == operator.Failed && time.Since(now.Since) > time.Second {
-		s.main.restart()
-	}
+	s.retryURL(s.Listing(client))
 	// The choice can change with each step: only a running main instance shows whether another is needed, and that other may fail.
-	i := s.Assign(client)
-	for {
-		backend, err := i.await(ctx)
-		next := s.Assign(client)
-		if next == i {
+	var failed *Instance
+	for hurry := false; ; {
+		i, backend, err := s.assign(client, hurry)
+		switch {
+		case err != nil || backend != nil && backend.Err() == nil:
 			return i, backend, err
+		case i == failed || ctx.Err() != nil:
+			return i, nil, i.explain(client.Session)
+		case backend == nil && !hurry && i == s.Main() && i.Backend() != nil:
+			AwaitLists(ctx, []*Instance{i}, false, wire.Tools, wire.Prompts, wire.Resources, wire.Templates)
+			hurry = true
+		case !i.awaitServing(ctx):
+			failed = i
 		}
-		if ctx.Err() != nil {
-			return next, nil, next.status().explain(s.name)
-		}
-		i = next
+	}
+}
+
+// withStartLimit bounds the wait for a start, which may take longer than a call of a server with a short `timeout`.
+func (s *Server) withStartLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if limit := s.Settings().Timeout; limit > 0 {
+		return context.WithTimeout(ctx, max(limit, upstream.MinHandshakeTimeout))
+	}
+	return context.WithCancel(ctx)
+}
+
+// retryURL tries a URL that is down again. Its supervisor does so ever more rarely, but a call is reason to try now.
+func (s *Server) retryURL(i *Instance) {
+	if now := i.status(); s.kind == operator.RemoteServer && now.State == operator.Failed && time.Since(now.Since) > time.Second {
+		i.restart()
 	}
 }
 
 // RootsChanged passes on the news to the instance that the client has to itself, if there is one.
 func (s *Server) RootsChanged(client Client) {
-	i := s.Running(client)
-	if backend := i.Backend(); backend != nil && i.owner == client.Session && s.Settings().Roots {
+	i := s.Listing(client)
+	if backend := i.Backend(); backend != nil && i.Owner() == client.Session && s.Settings().Roots {
 		backend.RootsChanged()
 	}
 }
 
-// endSession stops what a session alone was using. That stays listed until it is gone, so that Stop waits for it.
+// endSession stops what a session alone was using. If nothing else runs then, the main instance starts for the next session.
 func (s *Server) endSession(session Session) {
-	if backend := s.main.Backend(); backend != nil {
+	if backend := s.Main().Backend(); backend != nil {
 		go backend.EndSession(session.ID())
 	}
 	s.mu.Lock()
-	own := s.others[session]
-	s.mu.Unlock()
-	if own == nil {
+	defer s.mu.Unlock()
+	if s.owned[session] == nil {
 		return
 	}
-	stopped := own.stop()
-	go func() {
-		<-stopped
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.others, session)
-	}()
+	s.retire(session)
+	if len(s.owned) == 0 && s.Main().status().Dormant {
+		s.Main().startAfter(s.retiring...)
+	}
+}
+
+// retire stops a session's instance and forgets it, but for the wait until it is gone. The caller holds s.mu.
+func (s *Server) retire(session Session) {
+	s.retiring = append(slices.DeleteFunc(slices.Clone(s.retiring), isClosed), s.owned[session].stop())
+	delete(s.owned, session)
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }

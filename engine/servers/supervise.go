@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"mcpconsole/engine/operator"
@@ -43,12 +44,13 @@ func (i *Instance) supervise(ctx context.Context) {
 		}
 
 		next, retry := i.afterFailure(err, backend != nil, failures)
-		next.LastStderr = i.host.Logs.LastStderr(i.server.name, started, maxStderrLines)
+		next.LastStderr = i.lastStderr()
 		i.enter(ctx, next, nil)
 		if backend != nil {
 			backend.Close(err)
 		}
 		if !retry {
+			i.suggestSharing()
 			return
 		}
 		select {
@@ -56,6 +58,7 @@ func (i *Instance) supervise(ctx context.Context) {
 		case <-time.After(min(firstBackoff<<min(failures-1, 10), maxBackoff)):
 		}
 		if next.State == operator.Restarting {
+			i.server.restarts.Add(1)
 			next.State = operator.Starting
 			i.enter(ctx, next, nil)
 		}
@@ -83,13 +86,24 @@ func (i *Instance) afterFailure(err error, served bool, failures int) (next stat
 	return next, true
 }
 
+// suggestSharing explains the likely cause when a session's own process fails to start while another runs.
+func (i *Instance) suggestSharing() {
+	anotherServes := slices.ContainsFunc(i.server.Instances(), func(other *Instance) bool { return other.Backend() != nil })
+	if i.Owner() != nil && i.exitedAtStart && anotherServes {
+		i.Problem("second process", "It runs for one session, but exits when it is started for another. "+
+			"If it cannot run twice, as when it locks a file or a port, set shared = true for it.")
+	}
+}
+
 // start launches a backend and reads its tools.
 func (i *Instance) start(ctx context.Context) (Backend, error) {
 	i.answered.Store(false)
+	i.stderr.Store(nil)
 	backend, err := i.launch(ctx)
 	if err != nil {
 		return nil, err
 	}
+	i.server.examineInstructions(backend.Info().Instructions)
 	for kind := range i.lists {
 		i.lists[kind].markStale()
 	}

@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -12,21 +13,40 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-// examineTools checks a new list against the pins and the rules, and scans each definition that was not in the old one.
-func (s *Server) examineTools(tools, old *catalog.List) {
-	_ = s.pins.Check(tools) // The host calls CheckPins every second, and shows its error.
-	s.checkRules(tools)
+// examine scans each definition of a new list that was not in the old one. It first checks tools against the pins and the rules.
+func (s *Server) examine(kind wire.ListKind, list, old *catalog.List) {
+	if kind == wire.Tools {
+		s.checkTools(list)
+	}
 	p := s.host.Policy()
-	for _, tool := range tools.Entries() {
-		if seen := old.Find(tool.Name, true); tool.Digest == "" || seen != nil && seen.Digest == tool.Digest {
+	for _, entry := range list.Entries() {
+		if seen := old.Find(entry.Name, true); seen != nil && sameDefinition(seen, entry) {
 			continue
 		}
-		findings := p.Scanner.Definition(tool.Definition)
-		if change := tool.Change(); change != "" {
+		findings := p.Scanner.Definition(entry.Definition)
+		if change := entry.Change(); change != "" {
 			findings = append(findings, toolChanged(change))
 		}
-		s.host.Alert(record.Alert{Server: s.name, Tool: p.Label(tool.Name), Place: record.InDefinition}, findings)
+		s.host.Alert(record.Alert{Server: s.name, Tool: p.Label(entry.Name), Place: record.InDefinition}, findings)
 	}
+}
+
+func sameDefinition(a, b *catalog.Entry) bool {
+	return bytes.Equal(a.Definition, b.Definition) || a.Digest != "" && a.Digest == b.Digest
+}
+
+// examineInstructions scans what the server tells every model in its handshake, unless that is what it said last time.
+func (s *Server) examineInstructions(instructions string) {
+	if last := s.instructions.Swap(&instructions); instructions == "" || last != nil && *last == instructions {
+		return
+	}
+	findings := s.host.Policy().Scanner.Definition(wire.Quote(instructions))
+	s.host.Alert(record.Alert{Server: s.name, Tool: "instructions", Place: record.InDefinition}, findings)
+}
+
+func (s *Server) checkTools(tools *catalog.List) {
+	_ = s.pins.Check(tools) // The host calls CheckPins every second, and shows its error.
+	s.checkRules(tools)
 }
 
 func toolChanged(change string) threat.Finding {

@@ -21,17 +21,14 @@ type watchers struct {
 	byURI map[string]map[Watcher]struct{}
 }
 
-// Watch passes a resource's updates to w, also after a restart. The server is asked once, however many watch.
-func (i *Instance) Watch(ctx context.Context, uri string, w Watcher) error {
+// Watch passes a resource's updates to w, also after a restart. The backend is asked once, however many watch.
+func (i *Instance) Watch(ctx context.Context, backend Backend, uri string, w Watcher) error {
 	if first := i.watchers.add(uri, w); !first {
 		return nil
 	}
 	ctx, cancel := i.server.WithTimeLimit(ctx)
 	defer cancel()
-	backend, err := i.await(ctx)
-	if err == nil {
-		err = backend.Watch(ctx, uri)
-	}
+	err := backend.Watch(ctx, uri)
 	if err != nil {
 		i.Unwatch(uri, w)
 	}

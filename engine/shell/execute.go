@@ -63,6 +63,7 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly, ReadsSecrets: line.ReadsSecrets},
 			Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
 		}
+		options.Checker.Revise = func() (*judge.Judge, []approvals.Need) { return s.options.Policy().Revise(r.Policy, setting.Granted) }
 		if rules.Confined {
 			options.Pool = &s.pool
 		}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -49,6 +50,7 @@ type fixture struct {
 	testing.TB
 	*Server
 	policy         *policy.Policy
+	current        atomic.Pointer[policy.Policy] // the same, for jobs
 	root, ws, home string
 	// granted is what the session holds. With approveAll, the operator says yes to the rest.
 	granted    []approvals.Need
@@ -79,13 +81,18 @@ func newFixture(t testing.TB, confine bool, adjust ...func(*fixture, *setup)) *f
 	for _, change := range adjust {
 		change(f, &options)
 	}
-	f.policy = policy.New(options.Config, options.Source)
-	f.Server = New(Options{TempDir: base})
+	f.setPolicy(policy.New(options.Config, options.Source))
+	f.Server = New(Options{TempDir: base, Policy: f.current.Load})
 	t.Cleanup(f.Close)
 	if f.policy.Shell.Confined != confine {
 		t.Fatalf("these tests need a kernel that can confine: %s", f.policy.Shell.Confinement)
 	}
 	return f
+}
+
+func (f *fixture) setPolicy(p *policy.Policy) {
+	f.policy = p
+	f.current.Store(p)
 }
 
 // setup is what a fixture's policy is made from.

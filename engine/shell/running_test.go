@@ -6,12 +6,15 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/local"
 )
 
@@ -184,7 +187,7 @@ func TestAJobOutlivesAChangeOfPolicy(t *testing.T) {
 	started := f.call("execute_command", object{"command": `echo kept > "$TMPDIR/note"; sleep 100 &`})
 	stricter := *f.policy.Config
 	stricter.Security.WhitelistedDirectories = nil
-	f.policy = f.policy.Next(&stricter)
+	f.setPolicy(f.policy.Next(&stricter))
 
 	if r := f.call("get_job_output", object{"job_id": started.JobID}); !r.Running {
 		t.Errorf("the job did not go on: %+v", r)
@@ -194,5 +197,26 @@ func TestAJobOutlivesAChangeOfPolicy(t *testing.T) {
 	}
 	if r := f.read("cat @ROOT@/ws/README.md"); len(r.asked) == 0 {
 		t.Error("a new call was judged by the old policy")
+	}
+}
+
+func TestAJobLosesWhatAReloadTakesAway(t *testing.T) {
+	for name, tighten := range map[string]func(*config.Config){
+		"the directory": func(c *config.Config) { c.Security.WhitelistedDirectories = nil },
+		"auto_approve":  func(c *config.Config) { c.Approvals.AutoApprove = nil },
+		"the program":   func(c *config.Config) { c.Commands.Blocked = []string{"touch"} },
+	} {
+		f := newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Approvals.AutoApprove = []string{approvals.Write} })
+		f.granted = []approvals.Need{writes}
+		done := make(chan response)
+		go func() { done <- f.execute("touch began; until test -e $TMPDIR/go; do sleep 0.01; done; touch late") }()
+		eventually(t, "the line began", func() bool { return f.exists("ws/began") })
+		stricter := *f.policy.Config
+		tighten(&stricter)
+		f.current.Store(f.policy.Next(&stricter))
+		f.must(os.WriteFile(filepath.Join(f.temporaryDirectory(f.session), "go"), nil, 0o600))
+		if r := <-done; r.Success || f.exists("ws/late") {
+			t.Errorf("the line kept %s: %+v", name, r)
+		}
 	}
 }

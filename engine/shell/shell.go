@@ -29,6 +29,8 @@ import (
 
 // Options configure a Server.
 type Options struct {
+	// Policy returns the policy in force. A line that runs is held to it from its next step on.
+	Policy func() *policy.Policy
 	// TempDir is the host's TMPDIR, if it has one.
 	TempDir string
 	// Log, if set, takes a line for the shell's pane.

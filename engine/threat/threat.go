@@ -51,6 +51,9 @@ type Finding struct {
 	Match record.Span
 }
 
+// IsCredential reports whether one of the configuration's own credentials was found.
+func (f Finding) IsCredential() bool { return f.Kind != Custom && f.Pattern == ConfiguredSecret }
+
 // A Scanner finds threats and masks secrets. It is safe for concurrent use, and
 // a scan holds no lock, so a long one never delays another.
 type Scanner struct {
@@ -119,3 +122,12 @@ func (s *Scanner) find(filter *prefilter, where place, text string) []Finding {
 // unsafeString returns data as a string without copying it, because payloads can be megabytes long.
 // The caller may change data later, so no part of the string may be returned from this package.
 func unsafeString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// MaskPromptJSON is [Scanner.MaskPrompt] for arguments, which may be megabytes long. If it masks nothing it returns them uncopied.
+func (s *Scanner) MaskPromptJSON(arguments []byte) []byte {
+	masked := s.MaskPrompt(unsafeString(arguments))
+	if masked == unsafeString(arguments) {
+		return arguments
+	}
+	return []byte(masked)
+}

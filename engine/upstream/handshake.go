@@ -16,8 +16,8 @@ const (
 	discoverTimeout = time.Second
 	// slowHandshake is how long a handshake takes before it is reported as a problem. A first `npx` download can take longer.
 	slowHandshake = 5 * time.Second
-	// minHandshakeTimeout lets a server start even if its calls have a short time limit.
-	minHandshakeTimeout = 10 * time.Second
+	// MinHandshakeTimeout lets a server start even if its calls have a short time limit.
+	MinHandshakeTimeout = 10 * time.Second
 )
 
 // errAmbiguous reports a slow server that accepted both handshakes, so that it is unknown which era it now speaks.
@@ -55,7 +55,7 @@ func Open(ctx context.Context, options Options) (*Link, error) {
 
 func open(ctx context.Context, options Options, with HandshakeMode) (*Link, error) {
 	l := &Link{
-		options: options, Learned: with, pending: map[int64]*Request{}, abandoned: map[int64]abandonment{},
+		options: options, Learned: with, pending: map[int64]*Request{}, abandoned: map[int64]time.Time{},
 		asks: map[string]context.CancelFunc{}, asking: map[string]int{}, watches: map[string]context.CancelFunc{},
 	}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
@@ -67,7 +67,7 @@ func open(ctx context.Context, options Options, with HandshakeMode) (*Link, erro
 		return nil, err
 	}
 
-	limit := max(options.Server.Timeout, minHandshakeTimeout)
+	limit := max(options.Server.Timeout, MinHandshakeTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
 		fmt.Errorf("%w within %s; check that it is an MCP server, and that it is not waiting for input", ErrNoHandshake, limit))
 	defer cancel()

@@ -100,26 +100,18 @@ type Link struct {
 	revision string
 	lastID   int64
 	pending  map[int64]*Request
-	// abandoned are requests that the server may still be working on.
-	abandoned map[int64]abandonment
+	// abandoned are the cancelled requests, with the time until which a late reply to each is no fault.
+	abandoned map[int64]time.Time
 	// asks are the server's own requests that wait for a client's reply, by the server's id.
 	asks map[string]context.CancelFunc
 	// asking counts those by session. While a client is being asked, its calls do not run out of time.
 	asking map[string]int
-	// logsBetweenCalls is set once the server has sent a log message with no call in flight.
-	logsBetweenCalls bool
 	// users are the sessions that have ever sent a request.
 	users soleUser
 
 	watches map[string]context.CancelFunc // by resource, on a modern link
 	alarm   *time.Timer                   // one for all deadlines, so that a call sets no timer
 	alarmAt time.Time
-}
-
-// An abandonment records whose request was cancelled, and until when the server may still be working on it.
-type abandonment struct {
-	session string
-	until   time.Time
 }
 
 // abandonTimeout is how long a server may go on with a request after it was cancelled.
@@ -216,8 +208,8 @@ func (l *Link) Cancel(request *Request, reason string) bool {
 	inFlight := l.pending[id] == request
 	if inFlight {
 		delete(l.pending, id)
-		l.abandoned[id] = abandonment{request.Session, time.Now().Add(abandonTimeout)}
-		l.setAlarm(l.abandoned[id].until)
+		l.abandoned[id] = time.Now().Add(abandonTimeout)
+		l.setAlarm(l.abandoned[id])
 	}
 	// Over modern HTTP, closing the response cancels the request, and no notification is sent.
 	closingCancels := abort != nil && l.revision == wire.Modern
@@ -265,10 +257,10 @@ func (l *Link) expire() {
 			overdue = append(overdue, request)
 		}
 	}
-	for id, left := range l.abandoned {
-		if now.Before(left.until) {
+	for id, until := range l.abandoned {
+		if now.Before(until) {
 			// The alarm is a second late, so that a flood of cancellations is removed in batches.
-			l.setAlarm(left.until.Add(time.Second))
+			l.setAlarm(until.Add(time.Second))
 		} else {
 			delete(l.abandoned, id)
 		}

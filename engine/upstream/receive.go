@@ -105,28 +105,20 @@ func (u *soleUser) add(session string) {
 	u.several = u.several || session != "" && session != u.session
 }
 
-// relatedCall finds the call that a server's request or log message concerns. Over stdio a server does
-// not say, so the call is known only if one session alone has calls in flight. The caller holds l.mu.
+// relatedCall finds the call that a server's request or log message concerns. Only over HTTP can a server say which.
+// Otherwise it may concern any call that the server has ever had, however long ago that ended, so it is known to be
+// a session's only if no other session has used the link. The caller holds l.mu.
 func (l *Link) relatedCall(cause int64) (request *Request, ambiguous bool) {
-	if cause != 0 {
-		request = l.pending[cause]
-		if request == nil || request.Session != "" {
-			return request, request == nil
-		}
-		request = nil
+	if carrier := l.pending[cause]; carrier != nil && carrier.Session != "" {
+		return carrier, false
 	}
-	var users soleUser
+	if l.users.several {
+		return nil, true
+	}
 	for _, candidate := range l.pending {
-		users.add(candidate.Session)
 		if candidate.Session != "" && (request == nil || candidate.id > request.id) {
 			request = candidate
 		}
-	}
-	for _, left := range l.abandoned {
-		users.add(left.session)
-	}
-	if users.several {
-		return nil, true
 	}
 	return request, false
 }
@@ -151,7 +143,7 @@ func (l *Link) handleRequest(frame wire.Frame, cause int64) {
 		l.mu.Unlock()
 		why := "too many of its requests are waiting, or one with the same id"
 		if ambiguous {
-			why = "several sessions have calls in flight, so it is unknown whose it is. Set shared = false for this server"
+			why = "several sessions share this server, so it is unknown whose request this is. Remove shared = true"
 		}
 		l.options.Observer.Problem("request", fmt.Sprintf("Its %s request was refused: %s.", frame.Method, why))
 		answer(wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest, "mcpconsole refused this request: %s", why)))
@@ -208,13 +200,7 @@ func (l *Link) handleNotification(frame wire.Frame, cause int64) {
 			cancel()
 		}
 	case wire.NotifyLog, "notifications/elicitation/complete":
-		var ambiguous bool
-		request, ambiguous = l.relatedCall(cause)
-		// A server that has logged between calls may be doing so now, about another session.
-		l.logsBetweenCalls = l.logsBetweenCalls || request == nil && !ambiguous && l.users.session != ""
-		if l.logsBetweenCalls && l.users.several && cause == 0 {
-			request = nil
-		}
+		request, _ = l.relatedCall(cause)
 	}
 	if !l.users.several {
 		session = l.users.session

@@ -53,6 +53,8 @@ func (d *Denial) Error() string { return d.Message }
 type Checker struct {
 	Judge *Judge
 	Call  Call
+	// Revise, if set, returns the judge and the rights that hold now, since the configuration may change while a line runs.
+	Revise func() (*Judge, []approvals.Need)
 	// ReadOnly refuses whatever is not a read, granted or not.
 	ReadOnly bool
 	// ReadsSecrets is that of the line's verdict. If it is false the result will be stored, so no step may read secrets.
@@ -65,7 +67,12 @@ type Checker struct {
 func (c *Checker) Environ() []string { return c.Judge.startingEnviron(c.Call) }
 
 func (c *Checker) newAnalysis() *analysis {
-	a := c.Judge.newAnalysis(c.Call, true)
+	j := c.Judge
+	call := c.Call
+	if c.Revise != nil {
+		j, call.Granted = c.Revise()
+	}
+	a := j.newAnalysis(call, true)
 	a.pipeDir = c.Pipes
 	a.actor = "the shell"
 	return a
@@ -81,7 +88,7 @@ func (c *Checker) Command(command Command) (Clearance, error) {
 	clearance := a.clearance
 	clearance.Unlisted = a.category == programs.Unlisted
 	clearance.Changes = clearance.Changes || clearance.Unlisted || slices.ContainsFunc(a.verdict.Needs, isCategory(approvals.Write))
-	clearance.Network = clearance.Network || clearance.Unlisted && slices.ContainsFunc(c.Call.Granted, isCategory(approvals.Network))
+	clearance.Network = clearance.Network || clearance.Unlisted && slices.ContainsFunc(a.call.Granted, isCategory(approvals.Network))
 	if clearance.Unlisted || clearance.Repository != nil && clearance.Repository.Subcommand != "config" {
 		clearance.Whole = nil // The judge does not know all that these write, so the kernel must keep guarding.
 	}
@@ -148,7 +155,7 @@ func (c *Checker) denial(a *analysis) error {
 	if c.ReadOnly && a.category != programs.Reading {
 		return &Denial{Message: NotARead(a.finish())}
 	}
-	missing := approvals.Uncovered(a.verdict.Needs, c.Call.Granted)
+	missing := approvals.Uncovered(a.verdict.Needs, a.call.Granted)
 	if len(missing) == 0 && a.verdict.ReadsSecrets && !c.ReadsSecrets {
 		return &Denial{Message: "Not permitted: " + a.actor + " reads a file of secrets, which became known only while the line ran. " +
 			"Repeat it with the file's name spelled out."}

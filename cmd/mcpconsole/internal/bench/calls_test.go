@@ -32,7 +32,7 @@ func awaitListener(b *testing.B, address string) {
 func echoHome(b *testing.B, source []byte, more string) (h *rig.Home, echo []string) {
 	h = rig.NewHome(b, "")
 	echo = []string{echoProgram(b), "-source", h.Write("source", string(source))}
-	h.Configure(rig.Table("e", echo[0], echo[1:]...) + more)
+	h.Configure(rig.Table("e", echo[0], echo[1:]...) + shared + more)
 	return h, echo
 }
 
@@ -99,7 +99,7 @@ func BenchmarkOnScreen(b *testing.B) {
 
 func manyServers(b *testing.B, n int, args ...string) (config string) {
 	for at := range n {
-		config += rig.Table(fmt.Sprint("s", at), echoProgram(b), args...)
+		config += rig.Table(fmt.Sprint("s", at), echoProgram(b), args...) + shared
 	}
 	return config
 }
@@ -124,3 +124,6 @@ func BenchmarkScale(b *testing.B) {
 	row("100 servers, 5,000 tools, 200 sessions", "list %s; a call takes %.2f times as long; %d MB private",
 		ms(list), r[0]/r[1], host.Memory(rig.PrivateMemory)>>20)
 }
+
+// shared gives all sessions one server process, as the peer does.
+const shared = "shared = true\n"
