@@ -94,7 +94,7 @@ func TestEveryKey(t *testing.T) {
 		Servers: []Server{{
 			Name: "zeta", Command: s.path("bin/server"), Args: []string{s.path("user/projets"), "n-x", "$NAME", "${NAME}", "8080"},
 			Env: map[string]string{"PORT": "3000", "DEBUG": "true"}, Cwd: s.path("work"),
-			Approval: AskAlways, Timeout: 90 * time.Second, Roots: true, Tools: map[string]ToolRule{"move_file": Deny, "a.b": Allow},
+			Approval: AskAlways, Timeout: 90 * time.Second, Shared: true, Roots: true, Tools: map[string]ToolRule{"move_file": Deny, "a.b": Allow},
 		}, {
 			Name: "ops", Cwd: s.root, Approval: AskForWrites, Timeout: 2 * time.Minute,
 			PowerShell: &PowerShell{

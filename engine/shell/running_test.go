@@ -220,3 +220,17 @@ func TestAJobLosesWhatAReloadTakesAway(t *testing.T) {
 		}
 	}
 }
+
+func TestGoVetWorksFromTheReadList(t *testing.T) {
+	skipIfShort(t, "it compiles part of the standard library")
+	f := newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Commands.Read.Programs = []string{"go vet"} })
+	f.write("ws/module/go.mod", "module example\n\ngo 1.21\n")
+	f.write("ws/module/main.go", "package main\n\nimport \"fmt\"\n\nfunc main() { fmt.Printf(\"%d\", \"text\") }\n")
+	before := f.snapshot("home", true)
+	if r := f.read("cd module && go vet ./..."); len(r.asked) > 0 || !strings.Contains(r.Error, "of wrong type string") {
+		t.Errorf("got %+v", r)
+	}
+	if changed := differences(before, f.snapshot("home", true)); changed != nil {
+		t.Errorf("it changed %q", changed)
+	}
+}

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mcpconsole/approvals"
@@ -55,13 +56,26 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 	if online && category != programs.Reading {
 		a.needCategory(programs.Reading, true, "")
 	}
-	if a.Confined && category != programs.Reading && a.Security.DirectoryMode != config.DirectoriesStrict {
-		a.needToolchain(c.program.resolved, toolchain)
+	if !a.Confined || a.Security.DirectoryMode == config.DirectoriesStrict {
+		return
+	}
+	dirs := a.toolchainDirectories(c.program.resolved, toolchain)
+	if category == programs.Reading {
+		a.lendToolchain(dirs, toolchain)
+	} else {
+		a.needToolchain(dirs)
 	}
 }
 
-// needToolchain adds needs for the installation and the caches of a program, without which it would fail under confinement.
-func (a *analysis) needToolchain(file string, toolchain programs.Toolchain) {
+// A toolchainDirectory is one without which a program would fail under confinement.
+type toolchainDirectory struct {
+	path  string
+	what  string
+	cache bool
+}
+
+// toolchainDirectories returns the installation and the caches of a program.
+func (a *analysis) toolchainDirectories(file string, toolchain programs.Toolchain) (dirs []toolchainDirectory) {
 	programFiles := []string{file}
 	for _, name := range toolchain.Companions {
 		programFiles = append(programFiles, a.onHostPath(name).resolved)
@@ -78,34 +92,54 @@ func (a *analysis) needToolchain(file string, toolchain programs.Toolchain) {
 			dir = prefix
 		}
 		if !approvals.Within(dir, a.Home) {
-			a.needToolchainDirectory(dir, programs.Read, "its installation")
+			dirs = append(dirs, toolchainDirectory{path: dir, what: "its installation"})
 		}
 	}
 	for _, entry := range toolchain.Read {
-		if dir := a.toolchainDirectory(entry); isDir(dir) {
-			a.needToolchainDirectory(dir, programs.Read, "part of its toolchain")
+		if dir := a.resolveToolchainEntry(entry); isDir(dir) {
+			dirs = append(dirs, toolchainDirectory{path: dir, what: "part of its toolchain"})
 		}
 	}
 	for _, entry := range toolchain.Write {
-		if dir := a.toolchainDirectory(entry); dir != "" {
-			a.needToolchainDirectory(dir, programs.Create, "its cache")
-			a.clearance.Create = append(a.clearance.Create, dir)
+		if dir := a.resolveToolchainEntry(entry); dir != "" {
+			dirs = append(dirs, toolchainDirectory{path: dir, what: "its cache", cache: true})
+		}
+	}
+	return dirs
+}
+
+func (a *analysis) needToolchain(dirs []toolchainDirectory) {
+	actor := a.actor
+	defer func() { a.actor = actor }()
+	for _, dir := range dirs {
+		a.actor = actor + ", for " + dir.what + ","
+		if dir.cache {
+			a.needDirectory(dir.path, dir.path, programs.Create)
+			a.clearance.Create = append(a.clearance.Create, dir.path)
+		} else if !within(systemDirectories, dir.path) && !approvals.Within("/opt", dir.path) {
+			a.needDirectory(dir.path, dir.path, programs.Read)
 		}
 	}
 }
 
-func (a *analysis) needToolchainDirectory(dir string, mode programs.Mode, what string) {
-	if mode == programs.Read && (within(systemDirectories, dir) || approvals.Within("/opt", dir)) {
+// lendToolchain serves a development tool that the configuration lists as a read, such as `go vet`, which runs with no
+// prompt. It may read its toolchain, and what it builds goes to a cache in the session's temporary directory.
+func (a *analysis) lendToolchain(dirs []toolchainDirectory, toolchain programs.Toolchain) {
+	if !toolchain.Known() {
 		return
 	}
-	actor := a.actor
-	a.actor += ", for " + what + ","
-	a.needDirectory(dir, dir, mode)
-	a.actor = actor
+	for _, dir := range dirs {
+		if _, closed := a.Protected.Find(dir.path); !closed {
+			a.clearance.allow(dir.path, false)
+		}
+	}
+	if toolchain.BuildCache != "" {
+		a.clearance.Env = append(slices.Clip(a.clearance.Env), toolchain.BuildCache+"="+filepath.Join(a.call.Scratch[0], "build-cache"))
+	}
 }
 
-// toolchainDirectory resolves an entry of [programs.Toolchain], or returns "" if the entry names nothing here.
-func (a *analysis) toolchainDirectory(entry string) string {
+// resolveToolchainEntry resolves an entry of [programs.Toolchain], or returns "" if the entry names nothing here.
+func (a *analysis) resolveToolchainEntry(entry string) string {
 	variable, inHome, ok := strings.Cut(entry, "|")
 	if !ok {
 		variable, inHome = "", entry

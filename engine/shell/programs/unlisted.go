@@ -111,18 +111,23 @@ type Toolchain struct {
 	Companions []string
 	// Read and Write are directories under the home directory. "A|B" is the variable A if that is set, else B.
 	Read, Write []string
+	// BuildCache, if set, is the variable that says where the tool keeps what it builds.
+	BuildCache string
 	// onlineSubcommands lists the subcommands that use the network.
 	onlineSubcommands string
 }
 
+// Known is false of the Toolchain of a program that is no known development tool.
+func (t Toolchain) Known() bool { return t.names != "" }
+
 var toolchains = []Toolchain{
-	{names: "go gofmt golangci-lint staticcheck", Companions: []string{"go"}, onlineSubcommands: "get install mod",
+	{names: "go gofmt golangci-lint staticcheck", Companions: []string{"go"}, onlineSubcommands: "get install mod", BuildCache: "GOCACHE",
 		Read:  []string{"GOROOT|", ".config/go"},
 		Write: []string{"GOCACHE|.cache/go-build", "GOMODCACHE|go/pkg"}},
 	{names: "npm npx yarn pnpm", Companions: []string{"node"}, onlineSubcommands: "install i ci add update outdated audit view publish",
 		Write: []string{".npm"}},
 	{names: "node tsc eslint prettier jest vitest", Companions: []string{"node"}},
-	{names: "cargo rustc rustfmt", onlineSubcommands: "fetch add install update search publish",
+	{names: "cargo rustc rustfmt", onlineSubcommands: "fetch add install update search publish", BuildCache: "CARGO_TARGET_DIR",
 		Read: []string{"RUSTUP_HOME|.rustup", ".cargo/bin"}, Write: []string{".cargo/registry", ".cargo/git"}},
 	{names: "python pytest ruff mypy", Read: []string{".local/lib", ".pyenv", "VIRTUAL_ENV|"}},
 	{names: "pip uv poetry", Companions: []string{"python3"}, onlineSubcommands: "install download add sync lock pip",
