@@ -109,7 +109,8 @@ func TestMacProgramsDoMoreThanTheirNamesakes(t *testing.T) {
 			"arch -x86_64 make", "whereis 'a;id'", "man 'a$(id)'", "cp -R copied/ .", "sed 'w \r../outside/f' a",
 			"sed '#" + strings.Repeat("x", 2047) + "w f' a", "sed 'a\\ \ns|\nw ../outside/f\n||' a",
 		},
-		isRefused: {"arch -arm64 sh x", "xcrun sh x", "RM -rf ~", "newfs_apfs disk9"},
+		asksProgram: {"xcrun simctl shutdown all"},
+		isRefused:   {"arch -arm64 sh x", "sandbox-exec -n a sh x", "RM -rf ~", "newfs_apfs disk9"},
 	})
 }
 

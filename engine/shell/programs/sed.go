@@ -3,6 +3,7 @@ package programs
 import (
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 )
 
 func describeSed(c *call) {
@@ -110,7 +111,7 @@ func (s *sedScript) command(name byte) bool {
 		return !strings.Contains(s.until("; \t\r\n"), "#") // Only some implementations start a comment there.
 	case 'a', 'i', 'c':
 		// To BSD's sed, the text starts on the next line even if blanks follow the backslash.
-		if first, text, _ := strings.Cut(s.rest, "\n"); s.bsd && strings.Trim(first, sedBlanks+" \t") == `\` {
+		if first, text, _ := strings.Cut(s.rest, "\n"); s.bsd && strings.TrimFunc(first, isBSDBlank) == `\` {
 			s.rest = text
 		}
 		for line := s.until("\n"); (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 && s.rest != ""; line = s.until("\n") {
@@ -182,15 +183,17 @@ func bracketLength(text string) int {
 	return -1
 }
 
-// sedBlanks are the bytes besides space and tab that BSD's sed skips as blanks.
-const sedBlanks = "\r\v\f\x85\xa0"
+// isBSDBlank reports whether BSD's sed may skip a character. In some locales, it skips bytes that are not valid UTF-8.
+func isBSDBlank(char rune) bool {
+	return char == utf8.RuneError || strings.ContainsRune(" \t\r\v\f", char)
+}
 
 // file records the file that a command names, and reports whether that name is certain.
 func (s *sedScript) file(mode Mode) bool {
 	s.skip(" \t")
 	name := s.until("\n")
 	s.accesses = append(s.accesses, Access{Path: name, Mode: mode})
-	return !s.bsd || name == "" || strings.IndexByte(sedBlanks, name[0]) < 0
+	return !s.bsd || name == "" || !isBSDBlank([]rune(name)[0])
 }
 
 func (s *sedScript) skip(chars string) { s.rest = strings.TrimLeft(s.rest, chars) }

@@ -17,7 +17,7 @@ func Blocked(system platform.System) []string {
 	names := blockedEverywhere
 	switch {
 	case system.Is(platform.MacOS):
-		names += " login sysadminctl newfs_apfs newfs_exfat newfs_hfs newfs_msdos newfs_udf mount_apfs mount_hfs mount_nfs mount_smbfs"
+		names += " sysadminctl newfs_apfs newfs_exfat newfs_hfs newfs_msdos newfs_udf mount_apfs mount_hfs mount_nfs mount_smbfs"
 	case system.Is(platform.Windows):
 		names += " cmd wsl git-bash git-cmd runas gsudo diskpart format.com mountvol bcdedit"
 	}
@@ -39,7 +39,7 @@ func Family(name string) string {
 
 // IsLauncher reports whether an unlisted program exists to start one that its arguments name.
 func IsLauncher(system platform.System, name string) bool {
-	if system.Is(platform.MacOS) && oneOf("xcrun sandbox-exec taskpolicy lockf", Family(name)) ||
+	if system.Is(platform.MacOS) && oneOf("sandbox-exec taskpolicy lockf", Family(name)) ||
 		system.Is(platform.Windows) && oneOf("conhost forfiles winpty wt", Family(name)) {
 		return true
 	}
