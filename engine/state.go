@@ -60,9 +60,9 @@ func (e *Engine) State() (operator.State, error) {
 		}
 	}
 	e.showAuditRecoveries()
-	recent, earlier := e.stores.recoveryWords()
-	state.Faults = append(state.Faults, recent...)
-	state.Notices = slices.Concat(state.Notices, earlier)
+	banner, notices := e.stores.recoveryWords()
+	state.Faults = append(state.Faults, banner...)
+	state.Notices = slices.Concat(state.Notices, notices)
 	return state, nil
 }
 

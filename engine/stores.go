@@ -270,16 +270,26 @@ func (w *storeWatch) currentFaults() []error {
 	return append([]error{w.unreachable}, w.faults...)
 }
 
-// recoveryWords returns the recoveries of the last recoveryBannerTime, and the earlier ones.
-func (w *storeWatch) recoveryWords() (recent, earlier []string) {
+// recoveryWords returns a banner for the last recoveryBannerTime, and the recoveries that the banner does not spell out.
+// Several recoveries share one banner, because the console has room for only a few lines.
+func (w *storeWatch) recoveryWords() (banner, notices []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	var recent []recovery
 	for _, r := range w.recoveries {
+		notices = append(notices, RecoveredPrefix+r.time.Format(time.DateTime)+": "+r.words)
 		if time.Since(r.time) < recoveryBannerTime {
-			recent = append(recent, RecoveredPrefix+r.time.Format(time.TimeOnly)+": "+r.words)
-		} else {
-			earlier = append(earlier, RecoveredPrefix+r.time.Format(time.DateTime)+": "+r.words)
+			recent = append(recent, r)
 		}
 	}
-	return recent, earlier
+	if len(recent) == 0 {
+		return nil, notices
+	}
+	last := recent[len(recent)-1]
+	words := "several files of the state directory were lost. The help page and `mcpconsole doctor` say what the host restored."
+	if len(recent) == 1 {
+		words = last.words
+		notices = notices[:len(notices)-1]
+	}
+	return []string{RecoveredPrefix + last.time.Format(time.TimeOnly) + ": " + words}, notices
 }

@@ -139,7 +139,7 @@ func (d *diagnosis) stores(ctx context.Context, home config.Home) (canStart bool
 	}
 	path := home.Path("audit.db")
 	if err := audit.Verify(ctx, path); err != nil {
-		d.fault("audit", err.Error())
+		d.storeFault("audit", err)
 		canStart = false
 	} else if _, err := os.Stat(path); err != nil {
 		d.say("ok", "audit", "nothing is stored")
@@ -149,8 +149,7 @@ func (d *diagnosis) stores(ctx context.Context, home config.Home) (canStart bool
 	for _, store := range engine.Stores {
 		files, faults := store.Check(home)
 		for _, fault := range faults {
-			d.fault(store.Name, fault.Error())
-			d.storeFaults = append(d.storeFaults, fault.Error())
+			d.storeFault(store.Name, fault)
 			canStart = canStart && !store.NeededToStart
 		}
 		if len(faults) == 0 && files == 0 {
@@ -160,6 +159,11 @@ func (d *diagnosis) stores(ctx context.Context, home config.Home) (canStart bool
 		}
 	}
 	return canStart
+}
+
+func (d *diagnosis) storeFault(name string, fault error) {
+	d.fault(name, fault.Error())
+	d.storeFaults = append(d.storeFaults, fault.Error())
 }
 
 // hostFault prints one of a host's faults. Of one that is printed above, it gives only what the host does about it.

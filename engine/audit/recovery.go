@@ -63,11 +63,15 @@ func (w *writer) checkFiles(idle bool) error {
 			w.examine()
 		}
 	case databaseLost:
-		if w.damage == nil && !isAt(w.db.files.database, w.log.path) {
+		if isAt(w.db.files.database, w.log.path) {
+			w.giveUp(name + " was emptied")
+			break
+		}
+		if w.damage == nil {
 			// If the database was moved, this gives it the latest records too. They are copied to the new one either way.
 			_, _, _ = w.db.conn.WALCheckpoint("main", sqlite3.CHECKPOINT_PASSIVE)
 		}
-		w.giveUp(name + " was deleted, moved, replaced or emptied")
+		w.giveUp(name + " was deleted, moved or replaced")
 	case companionLost:
 		if _, _, err := w.db.conn.WALCheckpoint("main", sqlite3.CHECKPOINT_FULL); err != nil && !isDamaged(err) {
 			return err

@@ -52,7 +52,7 @@ func TestTwoHostsRestoreOneAuditWithNoRecordTwice(t *testing.T) {
 			expectEqual(t, len(must(reader.Events(record.Filter{Server: "files"}, 0))), 1)
 			detail := must(reader.Detail(inFlight.ID))
 			expectEqual(t, len(detail.Decisions), 1)
-			expectEqual(t, detail.Call.Outcome, record.Running)
+			expectEqual(t, detail.Outcome, record.Running)
 			check(Verify(t.Context(), path))
 		})
 	}
