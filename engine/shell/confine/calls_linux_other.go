@@ -5,3 +5,5 @@ package confine
 const auditArch uint32 = 0
 
 var legacyMetadataCalls []uint32
+
+var openCalls map[uint32]argument

@@ -14,7 +14,7 @@ type Rules struct {
 	Closed []string
 	// Pipes is a directory whose named pipes may be opened for reading and writing.
 	Pipes string
-	// Changes allows changing modes, owners and times. Network allows opening network sockets.
+	// Changes allows changing modes, owners, times and attributes, and using System V IPC. Network allows opening network sockets.
 	Changes, Network bool
 }
 

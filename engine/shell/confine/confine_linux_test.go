@@ -14,6 +14,10 @@ import (
 
 // TestMain doubles as the confined program, which tries one thing and says how it went.
 func TestMain(m *testing.M) {
+	if len(os.Args) > 2 && os.Args[1] == "attempt" {
+		attempt(os.Args[2], os.Args[3:])
+		return
+	}
 	if len(os.Args) != 4 || os.Args[1] != "try" {
 		os.Exit(m.Run())
 	}
