@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpconsole/engine/demo"
+	"mcpconsole/engine/tempdir"
 	"mcpconsole/tui"
 )
 
@@ -42,11 +43,14 @@ func runDemo() (err error) {
 	guardTerminal()
 	ctx, stop := untilConsoleSignal()
 	defer stop()
-	root, err := os.MkdirTemp("", "mcpdemo")
-	if err != nil {
+	const prefix = "mcpdemo"
+	tempdir.RemoveAbandoned(os.TempDir(), prefix)
+	scratch := tempdir.New(os.TempDir(), prefix)
+	if err := scratch.Make(); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
+	defer func() { err = errors.Join(err, scratch.Remove()) }()
+	root := scratch.Path
 	scene, err := demo.Prepare(root, []string{program, "demo", "server"})
 	if err != nil {
 		return err

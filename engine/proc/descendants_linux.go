@@ -23,11 +23,26 @@ const markResource = unix.RLIMIT_LOCKS
 var (
 	// hostMark is the upper half of all this process's marks. The lower half counts the starts.
 	hostMark = sync.OnceValue(func() mark { return mark(1<<30|rand.Uint32()>>2) << 32 })
-	starts   atomic.Uint32
-	adopting atomic.Bool
+	// inheritedMark is the mark of the host from which this process descends, if there is one.
+	inheritedMark = markOf(0)
+	starts        atomic.Uint32
+	adopting      atomic.Bool
 )
 
 func (m mark) ours() bool { return m>>32 == hostMark()>>32 }
+
+// HostID identifies the processes that this one starts. A later host can give it to [StopAbandoned].
+func HostID() uint32 { return uint32(hostMark() >> 32) }
+
+// StopAbandoned ends this user's processes that descend from a host which has died. They are those that had left their
+// process group, since the rest died with the host. It does nothing if this process is one of them.
+func StopAbandoned(hostID uint32) {
+	abandoned := func(m mark) bool { return uint32(m>>32) == hostID }
+	if hostID>>30 != 1 || hostID == HostID() || abandoned(inheritedMark) {
+		return
+	}
+	terminate(quitGrace, func(p process) bool { return abandoned(p.mark) && userOf(p.pid) == os.Getuid() })
+}
 
 func markOf(pid int) mark {
 	var limit unix.Rlimit

@@ -59,10 +59,13 @@ var registry struct {
 //
 // The Child calls cmd.Wait, so give cmd files from os.Pipe: Wait closes the pipes
 // of cmd.StdoutPipe while they may hold data, and waits for copying to other writers.
-func Start(cmd *exec.Cmd) (*Child, error) {
+func Start(cmd *exec.Cmd) (*Child, error) { return StartLimited(cmd, Limits{}) }
+
+// StartLimited is [Start] with limits.
+func StartLimited(cmd *exec.Cmd, limits Limits) (*Child, error) {
 	registry.Lock()
 	defer registry.Unlock()
-	tree, err := startTree(cmd)
+	tree, err := startTree(cmd, limits)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,12 @@ func startWithKillPipe(cmd *exec.Cmd) (m mark, closeKillPipe func(), err error) 
 	return 0, func() {}, cmd.Start()
 }
 
+// HostID is 0 on macOS, where processes carry no mark of their host.
+func HostID() uint32 { return 0 }
+
+// StopAbandoned does nothing on macOS.
+func StopAbandoned(uint32) {}
+
 func (mark) ours() bool        { return false }
 func mayHaveOrphans(mark) bool { return false }
 func reapOrphans()             {}

@@ -75,25 +75,47 @@ func processes() []process {
 	return table
 }
 
+// statusField returns the first number on a line of /proc/PID/status, or 0.
+func statusField(status []byte, name string) (value int64) {
+	_, rest, _ := bytes.Cut(status, []byte("\n"+name+":"))
+	_, _ = fmt.Fscan(bytes.NewReader(rest), &value)
+	return value
+}
+
+// userOf returns the real user of a process, or -1.
+func userOf(pid int) int {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return -1
+	}
+	return int(statusField(status, "Uid"))
+}
+
 // Memory returns the private memory of pid and its descendants in bytes, or 0 when that is unknown.
 // Private memory is the resident pages that no file backs, so it leaves out the code that processes share.
-func Memory(pid int) int64 {
-	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
-	if err != nil {
-		return 0
-	}
-	var size, resident, shared int64
-	if _, err := fmt.Sscan(string(statm), &size, &resident, &shared); err != nil {
-		return 0
-	}
-	total := (resident - shared) * int64(os.Getpagesize())
-	for _, thread := range numbersIn(fmt.Sprintf("/proc/%d/task", pid)) {
-		children, _ := childrenOfThread(pid, thread)
-		for _, child := range children {
-			total += Memory(child)
+func Memory(pid int) int64 { return sumOfFields(treeOf(pid), "RssAnon") }
+
+// sumOfFields adds up sizes in the status of processes, and returns bytes.
+func sumOfFields(pids []int, names ...string) (total int64) {
+	for _, pid := range pids {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		for _, name := range names {
+			total += statusField(status, name) << 10
 		}
 	}
 	return total
+}
+
+// treeOf lists a process and its descendants.
+func treeOf(pid int) []int {
+	pids := []int{pid}
+	for _, thread := range numbersIn(fmt.Sprintf("/proc/%d/task", pid)) {
+		children, _ := childrenOfThread(pid, thread)
+		for _, child := range children {
+			pids = append(pids, treeOf(child)...)
+		}
+	}
+	return pids
 }
 
 func childrenOfThread(pid, thread int) ([]int, error) {

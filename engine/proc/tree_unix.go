@@ -32,15 +32,17 @@ type process struct {
 	dead                 bool
 }
 
-func startTree(cmd *exec.Cmd) (*tree, error) {
+func startTree(cmd *exec.Cmd, limits Limits) (*tree, error) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setpgid = true, false
+	defer limits.advise()()
 	mark, closeKillPipe, err := startWithKillPipe(cmd)
 	if err != nil {
 		return nil, err
 	}
+	limits.enforce(cmd.Process.Pid)
 	return &tree{mark: mark, closeKillPipe: sync.OnceFunc(closeKillPipe)}, nil
 }
 
@@ -65,6 +67,13 @@ func (c *Child) ownsID() bool {
 // hasMembers reports whether the child's process group has members.
 func (c *Child) hasMembers() bool {
 	return c.ownsID() && unix.Kill(-c.pid, 0) != unix.ESRCH
+}
+
+// Kill kills the child's process group without waiting. [Child.Stop] must still be called.
+func (c *Child) Kill() {
+	if c.ownsID() {
+		_ = unix.Kill(-c.pid, unix.SIGKILL) // It may have just exited.
+	}
 }
 
 func (c *Child) stop(grace time.Duration) {

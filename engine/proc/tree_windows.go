@@ -24,9 +24,15 @@ func Adopt() {}
 
 func stopOrphans(time.Duration) {}
 
+// HostID is 0 on Windows, where no process outlives its host.
+func HostID() uint32 { return 0 }
+
+// StopAbandoned has nothing to do on Windows.
+func StopAbandoned(uint32) {}
+
 func exitOf(state *os.ProcessState) Exit { return Exit{Code: state.ExitCode()} }
 
-func startTree(cmd *exec.Cmd) (*tree, error) {
+func startTree(cmd *exec.Cmd, limits Limits) (*tree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a job for %s: %w", cmd.Path, err)
@@ -45,7 +51,7 @@ func startTree(cmd *exec.Cmd) (*tree, error) {
 		t.close()
 		return nil, err
 	}
-	if err := t.assignAndResume(cmd.Process.Pid); err != nil {
+	if err := t.assignAndResume(cmd.Process.Pid, limits.Memory); err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 		t.close()
@@ -54,9 +60,13 @@ func startTree(cmd *exec.Cmd) (*tree, error) {
 	return t, nil
 }
 
-func (t *tree) assignAndResume(pid int) error {
+func (t *tree) assignAndResume(pid int, maxMemory int64) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	if maxMemory > 0 {
+		limits.BasicLimitInformation.LimitFlags |= windows.JOB_OBJECT_LIMIT_JOB_MEMORY
+		limits.JobMemoryLimit = uintptr(maxMemory)
+	}
 	if ok, _, err := kernel32("SetInformationJobObject").Call(uintptr(t.job), windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits)); ok == 0 {
 		return err
@@ -112,6 +122,9 @@ func (t *tree) terminate() {
 }
 
 func (c *Child) hasMembers() bool { return len(c.tree.members()) > 0 }
+
+// Kill kills the child's job without waiting. [Child.Stop] must still be called.
+func (c *Child) Kill() { c.tree.terminate() }
 
 // stop cannot ask the child to end, as Windows has no SIGTERM. It waits for grace, in case the child ends because its input was closed.
 func (c *Child) stop(grace time.Duration) {

@@ -15,6 +15,7 @@ import (
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/run"
+	"mcpconsole/engine/tempdir"
 )
 
 // maxJobs bounds the lines of one session that run, or whose output waits to be fetched.
@@ -70,7 +71,10 @@ func (s *Server) KillJob(id string) error {
 // EndSession ends a session's jobs, and removes its temporary files.
 func (s *Server) EndSession(session string) {
 	s.stopJobs(func(j *job) bool { return j.session == session }, errors.New("its session ended"))
-	os.RemoveAll(s.temporaryDirectory(session))
+	s.mu.Lock()
+	delete(s.spaces, session)
+	s.mu.Unlock()
+	_ = tempdir.RemoveAll(s.temporaryDirectory(session)) // Close tries again.
 }
 
 func (s *Server) stopJobs(chosen func(*job) bool, cause error) {
@@ -95,11 +99,13 @@ func (s *Server) startJob(r request, options run.Options) (*job, error) {
 	if err := s.makeRoom(r.Session); err != nil {
 		return nil, err
 	}
-	for _, dir := range options.Checker.Call.Scratch {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, fmt.Errorf("cannot make the shell's temporary directory: %w", err)
-		}
+	if err := s.makeScratch(options.Checker.Call.Scratch); err != nil {
+		return nil, fmt.Errorf("cannot make the shell's temporary directory: %w", err)
 	}
+	if s.spaces[r.Session] == nil {
+		s.spaces[r.Session] = &run.Space{}
+	}
+	options.Space = s.spaces[r.Session]
 	started, err := run.Prepare(options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the command: %w", err)
@@ -107,6 +113,18 @@ func (s *Server) startJob(r request, options run.Options) (*job, error) {
 	j := &job{run: started, session: r.Session, command: r.text("command"), started: time.Now()}
 	s.jobs = append(s.jobs, j)
 	return j, nil
+}
+
+func (s *Server) makeScratch(dirs []string) error {
+	if err := s.scratch.Make(); err != nil {
+		return err
+	}
+	for _, dir := range dirs {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // makeRoom drops a session's oldest ended job if it has too many.

@@ -176,7 +176,7 @@ func TestRunsLeaveNothing(t *testing.T) {
 	}
 	eventually(t, "the closing of every descriptor", func() bool { return open() <= before })
 	f.Close()
-	if isDirectory(f.scratch) {
+	if isDirectory(f.scratch.Path) {
 		t.Error("the scratch directory outlived Close")
 	}
 }
@@ -232,5 +232,30 @@ func TestGoVetWorksFromTheReadList(t *testing.T) {
 	}
 	if changed := differences(before, f.snapshot("home", true)); changed != nil {
 		t.Errorf("it changed %q", changed)
+	}
+}
+
+func TestReadsStopAtAGibibyte(t *testing.T) {
+	skipIfShort(t, "it fills the real limits")
+	f := newFixture(t, true)
+	// Each input ends, so that a fault here cannot fill the machine.
+	for line, want := range map[string]string{
+		"head -c 2G /dev/zero | tail": "limit of 1 GiB of memory",
+		"yes | head -c 2G | tac":      "limit of 1 GiB of temporary space",
+	} {
+		if r := f.read(line); !strings.Contains(r.Error, want) || *r.ExitCode != 137 {
+			t.Errorf("%s: got %.300v", line, r.keys)
+		}
+	}
+}
+
+func TestAListedReadCannotChangeAttributes(t *testing.T) {
+	f := newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Commands.Read.Programs = []string{"chattr", "lsattr"} })
+	before := f.read("lsattr names.txt")
+	if r := f.read("chattr +d names.txt"); r.Success || !strings.Contains(r.Error, "chattr") || r.ExitCode == nil {
+		t.Errorf("got %v", r.keys)
+	}
+	if after := f.read("lsattr names.txt"); !after.Success || after.Output != before.Output {
+		t.Errorf("the attributes were %v, and are %v", before.keys, after.keys)
 	}
 }

@@ -8,14 +8,12 @@ package shell
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"mcpconsole/engine/config"
@@ -25,7 +23,11 @@ import (
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/confine"
 	"mcpconsole/engine/shell/judge"
+	"mcpconsole/engine/shell/run"
+	"mcpconsole/engine/tempdir"
 )
+
+const scratchPrefix = "mcpconsole-shell-"
 
 // Options configure a Server.
 type Options struct {
@@ -43,10 +45,13 @@ type Server struct {
 	options Options
 	pool    confine.Pool
 	// scratch is made at the first run. It holds each session's TMPDIR, and an empty directory to start in.
-	scratch string
+	scratch *tempdir.Dir
+	// clearing runs while the leftovers of dead hosts are removed.
+	clearing sync.WaitGroup
 
 	mu     sync.Mutex
 	jobs   []*job
+	spaces map[string]*run.Space // by session
 	closed bool
 }
 
@@ -57,12 +62,14 @@ func New(options Options) *Server {
 	if !filepath.IsAbs(options.TempDir) {
 		options.TempDir = os.TempDir()
 	}
-	name := "mcpconsole-shell-" + strings.ToLower(rand.Text()[:12])
-	return &Server{options: options, scratch: filepath.Join(protect.Resolve(options.TempDir), name)}
+	return &Server{options: options, scratch: tempdir.New(protect.Resolve(options.TempDir), scratchPrefix), spaces: map[string]*run.Space{}}
 }
 
-// Start implements [local.Server]. The shell is always ready.
-func (*Server) Start(context.Context) error { return nil }
+// Start implements [local.Server]. The shell is ready at once, and clears up after hosts that were killed in the background.
+func (s *Server) Start(context.Context) error {
+	s.clearing.Go(func() { tempdir.RemoveAbandoned(filepath.Dir(s.scratch.Path), scratchPrefix) })
+	return nil
+}
 
 // PIDs implements [local.Server]. The shell runs in the host's own process.
 func (*Server) PIDs() []int { return nil }
@@ -84,11 +91,11 @@ func (s *Server) Directory(p *policy.Policy) string {
 	return cmp.Or(p.Shell.Directory, s.emptyDirectory())
 }
 
-func (s *Server) emptyDirectory() string { return filepath.Join(s.scratch, "empty") }
+func (s *Server) emptyDirectory() string { return filepath.Join(s.scratch.Path, "empty") }
 
 func (s *Server) temporaryDirectory(session string) string {
 	digest := sha256.Sum256([]byte(session))
-	return filepath.Join(s.scratch, hex.EncodeToString(digest[:6]))
+	return filepath.Join(s.scratch.Path, hex.EncodeToString(digest[:6]))
 }
 
 func isDirectory(path string) bool {
@@ -123,7 +130,10 @@ func (s *Server) Close() {
 	s.mu.Unlock()
 	s.stopJobs(func(*job) bool { return true }, errors.New("the shell was shut down"))
 	s.pool.Close()
-	os.RemoveAll(s.scratch)
+	s.clearing.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_ = s.scratch.Remove() // The next host tries again.
 }
 
 func (s *Server) log(format string, args ...any) {

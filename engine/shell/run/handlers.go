@@ -160,6 +160,9 @@ func (r *Run) openChecked(dir string, access programs.Access, flags int) (io.Rea
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: access.Path, Err: err}
 	}
+	if access.Mode.Changes() && isWithin(r.tmp(), path) {
+		r.noteRedirection()
+	}
 	return file, nil
 }
 

@@ -71,7 +71,12 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 		return err
 	}
 	var child *proc.Child
-	start := func() { child, err = proc.Start(cmd) }
+	start := func() {
+		// The line may have been stopped while this program waited for a confined thread.
+		if err = ctx.Err(); err == nil {
+			child, err = proc.StartLimited(cmd, r.systemLimits())
+		}
+	}
 	confined := r.Pool != nil && (!r.Unconfined || !clearance.Unlisted)
 	if confined && clearance.Unlisted {
 		confine.IsolateSignals(cmd)
@@ -81,10 +86,13 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 	} else if err := r.Pool.Do(r.rules(clearance), start); err != nil {
 		return err
 	}
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
 		s.printError("%s: %v", command.Args[0], err)
 		return statusDenied
 	}
+	defer r.bounds.add(child)()
 	select {
 	case <-child.Done():
 	case <-ctx.Done():
@@ -93,6 +101,9 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 	child.Stop(stopGrace)
 	if err != nil || child.Exit().Code == 0 {
 		return err
+	}
+	if child.Exit().Signal == proc.FileSizeSignal && r.systemLimits().FileSize > 0 {
+		r.stop(errSpaceLimit)
 	}
 	if confined && clearance.Unlisted {
 		r.mu.Lock()

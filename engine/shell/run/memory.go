@@ -90,6 +90,13 @@ func (a *memoryAccount) reserve(bytes int, env expand.Environ) error {
 	return nil
 }
 
+// held returns about how many bytes the line holds, leaving out small variables.
+func (a *memoryAccount) held() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.reserved + a.tracked
+}
+
 func (a *memoryAccount) release(bytes int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -38,6 +38,8 @@ type Options struct {
 	Checker judge.Checker
 	// Pool confines the programs, unless it is nil.
 	Pool *confine.Pool
+	// Space is shared by the lines of one session.
+	Space *Space
 	// Unconfined exempts the unlisted programs, and only those, from confinement.
 	Unconfined bool
 	MaxOutput  int
@@ -56,6 +58,7 @@ type Run struct {
 	buffering sync.Mutex
 	statuses  statuses
 	memory    memoryAccount
+	bounds    bounds
 	// hooks holds the added redirections by path, and functions names the line's own functions. Neither changes once the line runs.
 	hooks     map[string]hook
 	functions []string
@@ -91,6 +94,9 @@ func Prepare(options Options) (*Run, error) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	r := &Run{Options: options, ctx: ctx, stop: stop, done: make(chan struct{}), hooks: map[string]hook{}}
 	r.memory.limit = maxMemory
+	if isBounded(r.Line, r.tmp()) {
+		r.bounds.limit = maxUse
+	}
 	r.countChanged.L = &r.mu
 	var err error
 	if r.runner, err = r.prepare(); err != nil {
@@ -173,6 +179,8 @@ func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
 func (r *Run) Foreground() {
 	ctx := r.ctx
 	timeLimit := time.AfterFunc(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
+	r.Space.join(r)
+	cancelWatch := r.watchUse()
 	wake := context.AfterFunc(ctx, func() {
 		r.unblockPipes()
 		r.addToCount(&r.parts, 0)
@@ -189,6 +197,8 @@ func (r *Run) Foreground() {
 	finish := func() {
 		r.finish(ctx)
 		timeLimit.Stop()
+		cancelWatch()
+		r.Space.leave(r, context.Cause(ctx))
 		wake()
 		r.stop(nil)
 		r.closeStreams()

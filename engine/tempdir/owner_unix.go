@@ -1,0 +1,13 @@
+//go:build unix
+
+package tempdir
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+func isOwn(_ string, info fs.FileInfo) bool {
+	return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+}
