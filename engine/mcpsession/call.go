@@ -123,14 +123,6 @@ func (c *Call) Prepare(p *policy.Policy) (action policy.Action, work local.Work,
 		Rights: func() []approvals.Need { return p.Rights(c.session.gated.Standing()) },
 	})
 	action.Effect = work.Effect
-	if preview := work.Preview; preview != nil {
-		server := c.target.server()
-		work.Preview = func(ctx context.Context) (string, error) {
-			ctx, cancel := server.WithTimeLimit(ctx)
-			defer cancel()
-			return preview(ctx)
-		}
-	}
 	return action, work, err
 }
 

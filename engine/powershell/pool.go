@@ -43,12 +43,21 @@ type slot struct {
 
 // A session's fields other than turn are guarded by the pool's lock.
 type session struct {
-	turn     chan struct{} // holds a token while a call runs
+	turn     chan struct{} // holds a token while a call or preview runs; a channel serves its senders in order
 	slot     *slot
 	callers  int
 	lastUsed time.Time
 	reset    bool // its worker ended between calls, and the session has not been told yet
+	hasState bool // its worker has run a call
 }
+
+// A purpose says why a worker is used, and so who learns what becomes of it.
+type purpose int
+
+const (
+	forCall    purpose = iota // the session gets the result
+	forPreview                // only the operator does
+)
 
 func newPool(prepare func(context.Context) (*worker, error)) *pool {
 	p := &pool{prepare: prepare, sessions: map[string]*session{}}
@@ -99,7 +108,7 @@ func (p *pool) first(ctx context.Context) (*worker, error) {
 
 // use calls do with the session's worker, after that session's earlier calls. If do reports that the worker is broken, the
 // worker has ended by the time that use returns.
-func (p *pool) use(ctx context.Context, id string, do func(*worker) (broken bool)) error {
+func (p *pool) use(ctx context.Context, id string, why purpose, do func(*worker) (broken bool)) error {
 	sess := p.beginCall(id)
 	defer p.endCall(sess)
 	select {
@@ -108,7 +117,7 @@ func (p *pool) use(ctx context.Context, id string, do func(*worker) (broken bool
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	s, err := p.assign(id, sess)
+	s, err := p.assign(id, sess, why)
 	if err != nil {
 		return err
 	}
@@ -119,6 +128,10 @@ func (p *pool) use(ctx context.Context, id string, do func(*worker) (broken bool
 	if err != nil || do(w) {
 		p.mu.Lock()
 		sess.slot = nil
+		// The error of a preview does not reach the session, and that of a call comes too late for the calls queued behind it.
+		moved := err == nil && w.movedTo() != ""
+		sess.reset = sess.reset || moved || why == forPreview && sess.hasState
+		sess.hasState = false
 		p.mu.Unlock()
 		s.stop()
 	}
@@ -150,7 +163,7 @@ func (p *pool) endCall(sess *session) {
 }
 
 // assign returns the session's slot, and gives it the spare if it has none.
-func (p *pool) assign(id string, sess *session) (*slot, error) {
+func (p *pool) assign(id string, sess *session, why purpose) (*slot, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.lifetime.Err() != nil {
@@ -163,10 +176,11 @@ func (p *pool) assign(id string, sess *session) (*slot, error) {
 		sess.evict()
 	}
 	// A relative path would now mean another file, so the call must not simply run.
-	if sess.reset {
+	if sess.reset && why == forCall {
 		sess.reset = false
 		return nil, errReset
 	}
+	sess.hasState = sess.hasState || why == forCall
 	if sess.slot != nil {
 		return sess.slot, nil
 	}
@@ -206,6 +220,7 @@ func (sess *session) evict() {
 	sess.slot.cancel()
 	sess.slot = nil
 	sess.reset = true
+	sess.hasState = false
 }
 
 // location is where the session's calls have moved its worker to, if anywhere.

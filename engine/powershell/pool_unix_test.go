@@ -129,7 +129,7 @@ func TestThePoolIsBounded(t *testing.T) {
 	p := newPool(func(context.Context) (*worker, error) { return startWorker(server, &fixture{}) })
 	defer p.close()
 	use := func(id string, do func()) error {
-		return p.use(t.Context(), id, func(*worker) bool {
+		return p.use(t.Context(), id, forCall, func(*worker) bool {
 			do()
 			return false
 		})

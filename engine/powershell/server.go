@@ -31,6 +31,8 @@ type Options struct {
 	Server config.Server
 	// Log receives whole lines, from several goroutines.
 	Log io.Writer
+	// WithTimeLimit, if set, applies the `timeout` that is in force. It is called when the worker is ready for a call or a preview.
+	WithTimeLimit func(context.Context) (context.Context, context.CancelFunc)
 }
 
 // A Server is one [powershell.NAME] table.
@@ -48,6 +50,9 @@ var _ local.Server = (*Server)(nil)
 func New(options Options) *Server {
 	if options.Log == nil {
 		options.Log = io.Discard
+	}
+	if options.WithTimeLimit == nil {
+		options.WithTimeLimit = context.WithCancel
 	}
 	s := &Server{options: options}
 	s.pool = newPool(s.prepare)
@@ -109,16 +114,18 @@ func (s *Server) Prepare(call local.Call) (local.Work, error) {
 	// A session has one worker, which runs its calls one after another.
 	work := local.Work{Effect: policy.Effect{Command: bound.String(), Dir: bound.location, Names: bound.paths()}, Exclusive: math.MaxInt64}
 	work.Run = func(ctx context.Context, permit local.Permit) (result json.RawMessage, err error) {
-		err = s.converse(ctx, bound, func(w *worker) error {
+		timedOut := false
+		err = s.converse(ctx, bound, forCall, func(ctx context.Context, w *worker) error {
 			w.call(ctx, t.listed, bound.values(), "")
 			r, err := w.receive(ctx, rising(permit.Progress))
 			if err == nil {
 				result = t.result(r)
 			}
+			timedOut = errors.Is(ctx.Err(), context.DeadlineExceeded)
 			return err
 		})
-		// As an error, this would be shortened to the time limit, and the model must hear of the restart.
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		// The command ran, so reaching the time limit is its result, which also tells the model of the restart.
+		if err != nil && timedOut {
 			return t.result(reply{Errors: []fault{{Message: err.Error()}}}), nil
 		}
 		return result, err
@@ -131,7 +138,7 @@ func (s *Server) Prepare(call local.Call) (local.Work, error) {
 
 // preview runs the call with -WhatIf, and returns all that it printed, returned and raised.
 func (s *Server) preview(ctx context.Context, call invocation) (preview string, err error) {
-	err = s.converse(ctx, call, func(w *worker) error {
+	err = s.converse(ctx, call, forPreview, func(ctx context.Context, w *worker) error {
 		w.call(ctx, call.tool.listed, call.whatIf().values(), w.output.expectPreview())
 		r, err := w.receive(ctx, nil)
 		if err != nil {
@@ -147,12 +154,12 @@ func (s *Server) preview(ctx context.Context, call invocation) (preview string, 
 	return preview, err
 }
 
-// converse lets talk make one request of the session's worker, and clears up
-// after a request that got no reply.
-func (s *Server) converse(ctx context.Context, call invocation, talk func(*worker) error) error {
+// converse lets talk make one request of the session's worker, and clears up after a request that got no reply. The time limit
+// starts with that request, so no wait for the worker counts against it.
+func (s *Server) converse(ctx context.Context, call invocation, why purpose, talk func(context.Context, *worker) error) error {
 	t := call.tool
 	var failure error
-	err := s.pool.use(ctx, call.session, func(w *worker) (broken bool) {
+	err := s.pool.use(ctx, call.session, why, func(w *worker) (broken bool) {
 		// A later worker reads the files again, and what it finds may not be what was approved.
 		now := w.tool(t.name)
 		if now == nil || now.command != t.command || now.shouldProcess != t.shouldProcess || !bytes.Equal(now.definition, t.definition) {
@@ -167,8 +174,11 @@ func (s *Server) converse(ctx context.Context, call invocation, talk func(*worke
 		if failure = context.Cause(ctx); failure != nil {
 			return false
 		}
-		if failure = w.settle(ctx); failure == nil {
-			failure = talk(w)
+		failure = w.settle(ctx)
+		ctx, cancel := s.options.WithTimeLimit(ctx)
+		defer cancel()
+		if failure == nil {
+			failure = talk(ctx, w)
 		}
 		if failure == nil {
 			return false

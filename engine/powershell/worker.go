@@ -189,6 +189,8 @@ func (w *worker) warmUp(ctx context.Context) {
 // settle waits for the end of the warm-up call, which any request would interrupt.
 func (w *worker) settle(ctx context.Context) (err error) {
 	if w.warmingUp {
+		ctx, cancel := context.WithTimeoutCause(ctx, minLoadTimeout, fmt.Errorf("PowerShell was not ready after %v", minLoadTimeout))
+		defer cancel()
 		_, err = w.receive(ctx, nil)
 		w.warmingUp = false
 	}

@@ -81,7 +81,9 @@ func (i *Instance) launch(ctx context.Context) (Backend, error) {
 			Log:     func(line string) { i.Log(record.Stderr, line) },
 		}))
 	case i.server.kind == operator.PowerShellServer:
-		return i.startBuiltIn(ctx, powershell.New(powershell.Options{Server: settings.Server, Log: i.Stderr()}))
+		return i.startBuiltIn(ctx, powershell.New(powershell.Options{
+			Server: settings.Server, Log: i.Stderr(), WithTimeLimit: i.server.WithTimeLimit,
+		}))
 	default:
 		return i.startHosted(ctx)
 	}

@@ -79,9 +79,9 @@ func (b *builtIn) Send(request *Request) {
 	go b.run(request)
 }
 
+// run sets no time limit. The server applies its own, since only it knows when the call stops waiting and starts.
 func (b *builtIn) run(request *Request) {
-	ctx, cancel := withTimeLimit(request.Context, request.Timeout)
-	defer cancel()
+	ctx := request.Context
 	permit := *request.Permit
 	permit.Progress = func(done, total float64, message string) {
 		params := wire.Fields{"progress": done, "message": message}
