@@ -177,6 +177,17 @@ func (c *Client) State() (operator.State, error) {
 	return got.State, nil
 }
 
+// scriptState asks a guest for its [Engine.ScriptState]. It bypasses the cache, whose payloads are the operator's.
+func (c *Client) scriptState() (operator.State, error) {
+	got, err := c.query(request{Method: methodScriptState})
+	for i := range got.State.Pending {
+		prompt := &got.State.Pending[i]
+		found := got.Payloads[prompt.ID]
+		prompt.Command, prompt.Arguments = string(found.Command), found.Arguments
+	}
+	return got.State, err
+}
+
 // Server implements [operator.Host].
 func (c *Client) Server(name string) (operator.ServerDetail, error) {
 	got, err := c.query(request{Method: methodServer, Server: name})

@@ -41,14 +41,15 @@ type (
 type method string
 
 const (
-	methodCancel method = "cancel" // of the request with the same ID
-	methodWatch  method = "watch"
-	methodState  method = "state"
-	methodServer method = "server"
-	methodLogs   method = "logs"
-	methodCalls  method = "calls"
-	methodCall   method = "call"
-	methodDo     method = "do"
+	methodCancel      method = "cancel" // of the request with the same ID
+	methodWatch       method = "watch"
+	methodState       method = "state"
+	methodServer      method = "server"
+	methodLogs        method = "logs"
+	methodCalls       method = "calls"
+	methodCall        method = "call"
+	methodScriptState method = "script-state"
+	methodDo          method = "do"
 )
 
 type request struct {

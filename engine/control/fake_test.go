@@ -64,6 +64,8 @@ func (f *fake) State() (state operator.State, _ error) {
 	return state, nil
 }
 
+func (f *fake) ScriptState() (operator.State, error) { return f.State() }
+
 func (f *fake) Server(name string) (operator.ServerDetail, error) {
 	f.with(func() { f.asked = append(f.asked, name) })
 	return f.server, nil
@@ -125,7 +127,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 }
 
 // serve runs a hub that accepts this process in any role, until stop is called or the test ends.
-func serve(t testing.TB, home config.Home, own operator.Host, options Options) (hub *Hub, stop func()) {
+func serve(t testing.TB, home config.Home, own Engine, options Options) (hub *Hub, stop func()) {
 	t.Helper()
 	claimed, err := socket.Claim(home)
 	if err != nil {

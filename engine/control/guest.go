@@ -26,7 +26,7 @@ const (
 
 // Join makes the engine own a guest of whichever host runs, now or later, until ctx ends.
 // The host watches own for exactly as long as the two are connected.
-func Join(ctx context.Context, home config.Home, own operator.Host) {
+func Join(ctx context.Context, home config.Home, own Engine) {
 	for {
 		if codec, err := handshake(ctx, home, roleGuest); err == nil {
 			serveHost(codec, own)
@@ -80,7 +80,7 @@ func (h *Hub) forget(g *guest) {
 	h.change(func() { h.guests = slices.DeleteFunc(h.guests, func(other *guest) bool { return other == g }) })
 }
 
-// refresh copies the parts of a guest's state that the hub shows. If two guests use an ID, the first to use it keeps it.
+// refresh copies a guest's state. If two guests use an ID, the first to use it keeps it.
 func (h *Hub) refresh(g *guest) {
 	g.refreshing.Lock()
 	defer g.refreshing.Unlock()
@@ -90,6 +90,16 @@ func (h *Hub) refresh(g *guest) {
 		h.forget(g)
 		return
 	}
+	h.change(func() {
+		g.state = without(g.shown(theirs), func(key string) bool {
+			return slices.ContainsFunc(h.guests, func(other *guest) bool { return other != g && other.keys[key] })
+		})
+		g.keys = keysOf(g.state)
+	})
+}
+
+// shown returns the parts of a guest's state that the hub shows, under the names that they have there.
+func (g *guest) shown(theirs operator.State) operator.State {
 	state := operator.State{Pending: theirs.Pending, Sessions: theirs.Sessions, Alerts: theirs.Alerts, Muted: map[string][]string{}}
 	for i := range state.Sessions {
 		state.Sessions[i].Transport = record.ViaStdio
@@ -100,12 +110,7 @@ func (h *Hub) refresh(g *guest) {
 	for server, patterns := range theirs.Muted {
 		state.Muted[g.qualify(server)] = patterns
 	}
-	h.change(func() {
-		g.state = without(state, func(key string) bool {
-			return slices.ContainsFunc(h.guests, func(other *guest) bool { return other != g && other.keys[key] })
-		})
-		g.keys = keysOf(g.state)
-	})
+	return state
 }
 
 // withTimeout makes a call to a guest, and disconnects the guest if it does not answer in time.

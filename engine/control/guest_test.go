@@ -15,7 +15,7 @@ import (
 	"mcpconsole/engine/socket"
 )
 
-func join(t *testing.T, home config.Home, own operator.Host) (leave func()) {
+func join(t *testing.T, home config.Home, own Engine) (leave func()) {
 	ctx, leave := context.WithCancel(t.Context())
 	go Join(ctx, home, own)
 	return leave

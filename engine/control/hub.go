@@ -22,7 +22,7 @@ type Options struct {
 // A Hub presents this process's engine and its guests as one [operator.Host]. If a guest uses an
 // ID or a name that the engine has too, the guest's entry is neither shown nor acted on.
 type Hub struct {
-	own           operator.Host
+	own           Engine
 	options       Options
 	checkProcess  func(pid int, role Role) error
 	guestsChanged changes.Signal
@@ -34,7 +34,7 @@ type Hub struct {
 var _ operator.Host = (*Hub)(nil)
 
 // NewHub returns a hub for the engine own. It has no peers until [Hub.Serve] is called.
-func NewHub(own operator.Host, options Options) *Hub {
+func NewHub(own Engine, options Options) *Hub {
 	return &Hub{own: own, options: options, checkProcess: checkProcess}
 }
 
@@ -77,10 +77,36 @@ func (h *Hub) State() (operator.State, error) {
 	if err != nil || len(h.guests) == 0 {
 		return state, err
 	}
+	return h.withGuests(state, func(g *guest) operator.State { return g.state }), nil
+}
+
+// ScriptState is State as a script may see it. It asks each guest, because only the guest knows the secrets of its configuration.
+func (h *Hub) ScriptState() (operator.State, error) {
+	h.mu.Lock()
+	guests := slices.DeleteFunc(slices.Clone(h.guests), func(g *guest) bool { return len(g.keys) == 0 })
+	h.mu.Unlock()
+	masked := map[*guest]operator.State{}
+	for _, g := range guests {
+		if theirs, err := withTimeout(g, g.client.scriptState); err == nil {
+			masked[g] = g.shown(theirs)
+		}
+	}
+	state, err := h.own.ScriptState()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.withGuests(state, func(g *guest) operator.State {
+		theirs := without(masked[g], func(key string) bool { return !g.keys[key] })
+		theirs.Notices = g.state.Notices
+		return theirs
+	}), err
+}
+
+// withGuests adds to state what stateOf returns for each guest. The caller holds the lock.
+func (h *Hub) withGuests(state operator.State, stateOf func(*guest) operator.State) operator.State {
 	taken := keysOf(state)
 	muted := map[string][]string{}
 	for _, g := range h.guests {
-		theirs := without(g.state, func(key string) bool { return taken[key] })
+		theirs := without(stateOf(g), func(key string) bool { return taken[key] })
 		state.Pending = slices.Concat(state.Pending, theirs.Pending)
 		state.Alerts = slices.Concat(state.Alerts, theirs.Alerts)
 		state.Sessions = slices.Concat(state.Sessions, theirs.Sessions)
@@ -91,7 +117,7 @@ func (h *Hub) State() (operator.State, error) {
 	state.Muted = muted
 	slices.SortStableFunc(state.Pending, func(a, b approvals.Request) int { return a.Created.Compare(b.Created) })
 	slices.SortStableFunc(state.Alerts, func(a, b operator.Alert) int { return a.Time.Compare(b.Time) })
-	return state, nil
+	return state
 }
 
 // owner returns the guest that has a key: the ID of a request, session or grant, or a server's name. It returns nil for the engine's own.

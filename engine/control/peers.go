@@ -120,6 +120,13 @@ type restricted struct {
 	role Role
 }
 
+func (r restricted) State() (operator.State, error) {
+	if r.role == Console {
+		return r.Hub.State()
+	}
+	return r.ScriptState()
+}
+
 func (r restricted) Do(ctx context.Context, command operator.Command) (string, error) {
 	switch {
 	case r.role == Console:

@@ -9,11 +9,18 @@ import (
 	"mcpconsole/engine/operator"
 )
 
+// An Engine is a host that scripts may read too.
+type Engine interface {
+	operator.Host
+	// ScriptState is State without the configuration's secrets, which a prompt shows to the operator where they could be a command.
+	ScriptState() (operator.State, error)
+}
+
 // maxUnderWay bounds the requests in progress for one peer, so that a peer which does not read its replies cannot pile them up.
 const maxUnderWay = 256
 
 // serveHost answers the peer's requests from host until the connection ends, which cancels those in progress.
-func serveHost(codec *codec, host operator.Host) {
+func serveHost(codec *codec, host Engine) {
 	defer codec.close()
 	var mu sync.Mutex
 	underWay := map[int64]context.CancelFunc{}
@@ -62,7 +69,7 @@ func sendReply(codec *codec, id int64, result reply, err error) {
 }
 
 // perform calls the method of host that a request names.
-func perform(ctx context.Context, codec *codec, host operator.Host, r *request) (result reply, err error) {
+func perform(ctx context.Context, codec *codec, host Engine, r *request) (result reply, err error) {
 	switch r.Method {
 	case methodWatch:
 		changes := host.Watch(ctx)
@@ -72,6 +79,9 @@ func perform(ctx context.Context, codec *codec, host operator.Host, r *request) 
 	case methodState:
 		result.State, err = host.State()
 		result.splitPayloads(r.Held)
+	case methodScriptState:
+		result.State, err = host.ScriptState()
+		result.splitPayloads(nil)
 	case methodServer:
 		result.Server, err = host.Server(r.Server)
 	case methodLogs:

@@ -7,6 +7,8 @@ import (
 )
 
 const (
+	// maskedText is what Options.Mask puts in place of a secret.
+	maskedText = "[masked]"
 	// maxKeyHeaders is how many lines without base64 may follow a BEGIN marker before it no longer counts as the start of a key.
 	maxKeyHeaders = 6
 	// minKeyRun is how many base64 characters in a row make a line count as part of a key.
@@ -47,7 +49,7 @@ func (m *keyMasker) mask(piece, line string, ended bool) string {
 		m.linesLeft = maxKeyHeaders
 	}
 	if masked {
-		return "[masked]"
+		return maskedText
 	}
 	return piece
 }

@@ -81,6 +81,25 @@ func TestAddMasksAKeyAcrossCalls(t *testing.T) {
 	expect(t, all(store), "a", "b", marker("BEGIN"), "[masked]", marker("END"), "")
 }
 
+func TestAValueIsMaskedOnTheLinesAfterItsName(t *testing.T) {
+	for text, want := range map[string]string{
+		"db:\n  password: |\n    one two\n\n    three\n  port: 1\n    ok": "db:\n  password: |\n    [masked]\n\n    [masked]\n  port: 1\n    ok",
+		"SECRET=\"first line\nsecond\nthird\"\nok":                        "SECRET=\"[masked]\n[masked]\n[masked]\"\nok",
+		"secret = '''\nfirst\n'''\nok":                                    "secret = '''\n[masked]\n'''\nok",
+		"- name: DB_PASS\n  value: hunter\nok":                            "- name: DB_PASS\n  value: [masked]\nok",
+		"TOKEN=a1b2c3d4e5\nsecret: |\n  one\nok":                          "TOKEN=[masked]\nsecret: |\n  [masked]\nok",
+		"Password:\nok\nloading:\n  one":                                  "Password:\nok\nloading:\n  one",
+	} {
+		written, added := maskingStore(""), maskingStore("")
+		fmt.Fprintln(written.Writer("s", record.Stderr), text)
+		for line := range strings.Lines(text) {
+			added.Add("s", record.Stderr, line)
+		}
+		expect(t, all(written), strings.Split(want, "\n")...)
+		expect(t, all(added), strings.Split(want, "\n")...)
+	}
+}
+
 func TestALoneMarkerHidesNoOrdinaryLines(t *testing.T) {
 	store := maskingStore("")
 	store.Add("s", record.Stderr, "expected "+marker("BEGIN")+"\nretrying\n"+strings.Repeat("ok\n", 6)+keyLine)

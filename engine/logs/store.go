@@ -45,8 +45,14 @@ type serverLog struct {
 	lastDropped entry
 	dropped     int64
 
-	keyMaskers map[record.Stream]*keyMasker // for the lines that come through Add; each Writer has its own
-	file       *file
+	added map[record.Stream]*addedLines // each Writer has its own maskers
+	file  *file
+}
+
+// addedLines is what masking remembers of the lines that came through Add.
+type addedLines struct {
+	keys   keyMasker
+	values openValue
 }
 
 type entry struct {
@@ -96,16 +102,16 @@ func (s *Store) server(name string) *serverLog {
 func (s *Store) Add(server string, stream record.Stream, text string) {
 	log := s.server(server)
 	s.mu.Lock()
-	if log.keyMaskers == nil {
-		log.keyMaskers = map[record.Stream]*keyMasker{}
+	if log.added == nil {
+		log.added = map[record.Stream]*addedLines{}
 	}
-	keys := log.keyMaskers[stream]
-	if keys == nil {
-		keys = new(keyMasker)
-		log.keyMaskers[stream] = keys
+	added := log.added[stream]
+	if added == nil {
+		added = new(addedLines)
+		log.added[stream] = added
 	}
 	s.mu.Unlock()
-	w := writer{store: s, log: log, stream: stream, keys: keys}
+	w := writer{store: s, log: log, stream: stream, keys: &added.keys, values: &added.values}
 	w.split([]byte(strings.TrimSuffix(text, "\n") + "\n"))
 }
 

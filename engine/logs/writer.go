@@ -27,6 +27,7 @@ type writer struct {
 	log    *serverLog
 	stream record.Stream
 	keys   *keyMasker
+	values *openValue
 
 	mu      sync.Mutex
 	pending []byte // the part of the unfinished line that has not been recorded
@@ -50,7 +51,7 @@ type Output interface {
 // Writer returns a sink for one stream of one process. LF, CRLF and CR each end
 // a line. Closing it records an unfinished line at once.
 func (s *Store) Writer(server string, stream record.Stream) Output {
-	return &writer{store: s, log: s.server(server), stream: stream, keys: new(keyMasker)}
+	return &writer{store: s, log: s.server(server), stream: stream, keys: new(keyMasker), values: new(openValue)}
 }
 
 func (w *writer) Write(data []byte) (int, error) {
@@ -159,15 +160,21 @@ func (w *writer) endLine(cr bool) {
 // show makes a line of the first n pending bytes. It masks them together with the text before and after them,
 // and then cuts that text off again.
 func (w *writer) show(n int, mask func(string) string, ended bool) {
-	known := w.shown + string(w.pending)
-	upTo := known[:len(w.shown)+n]
+	opener := w.values.opener()
+	before := opener + w.shown
+	known := before + string(w.pending)
+	upTo := known[:len(before)+n]
 	text := mask(known)
 	if n < len(w.pending) {
 		text = text[:sharedPrefix(text, mask(upTo))]
 	}
-	if w.shown != "" {
+	if before != "" {
 		// The copy keeps the stored line from holding on to the memory of the whole text.
-		text = strings.Clone(text[sharedPrefix(text, w.store.options.Mask(w.shown)):])
+		text = strings.Clone(text[sharedPrefix(text, w.store.options.Mask(before)):])
+	}
+	upTo = upTo[len(opener):]
+	if ended {
+		w.values.follow(upTo, text, w.store.options.Mask)
 	}
 	w.lines = append(w.lines, w.keys.mask(text, upTo, ended))
 	w.shown = upTo[max(0, len(upTo)-pieceSize):]

@@ -4,6 +4,7 @@ package secretname
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -38,39 +39,63 @@ var Words = []Word{
 	{"apikey", APIKey},
 	{"encryption_key", EncryptionKey},
 	{"secret", Secret},
-	{"secret_key", Secret},
-	{"access_key", Secret},
 	{"accesskey", Secret},
 	{"token", Token},
 }
 
-// KeySuffix ends the name of an environment variable that holds a key, such as MAPS_KEY.
-// In free text it counts only in capitals, which tells it from a field such as sort_key.
-const KeySuffix = "_KEY"
+// CodeWords are looked for as Words are, but programs often give them an object and not a secret.
+var CodeWords = []Word{
+	{"credential", Secret},
+	{"privatekey", Secret},
+	{"accountkey", Secret},
+	{"sharedkey", Secret},
+	{"signingkey", Secret},
+	{"masterkey", Secret},
+}
+
+// Endings are too short to look for anywhere in free text. They count there at the end of a name, as in DB_PASS.
+var Endings = []Word{
+	{"pass", Password},
+	{"pwd", Password},
+	{"_pw", Password},
+	{"auth", Secret},
+	{"salt", Secret},
+	{"cookie", Secret},
+	{"_pat", Token},
+}
+
+// KeyKinds are the words before "_key" or "-key" that make a field a secret's, which tells signing_key from sort_key.
+// A variable in capitals, such as MAPS_KEY, needs none of them.
+var KeyKinds = []string{
+	"secret", "access", "private", "signing", "master", "license", "app", "auth", "client", "account", "shared", "session", "service",
+	"admin", "consumer", "subscription", "encryption", "ssh", "tls", "jwt", "hmac",
+}
+
+// SettingEndings end names such as TOKEN_FILE and AUTH_MODE, which are about a secret without holding it.
+var SettingEndings = []string{
+	"file", "path", "dir", "mode", "type", "method", "name", "header", "provider", "endpoint", "limit", "tokens", "env_var", "env_vars",
+}
 
 // These hints are too common in prose and code to look for in free text. They count only in what is known to be a name.
 const (
-	hintAnywhere  = `passw|credential|cookie|authoriz|webhook|signature|bearer|key$`
-	hintWholeWord = `(^|[^a-z])(keys?|auth|pass|pwd|pat|dsn|sig|jwt)($|[^a-z])`
+	hintAnywhere  = `passw|cookie|authoriz|webhook|signature|bearer|key$`
+	hintWholeWord = `(^|[^a-z])(keys?|auth|pass|pwd|pw|salt|pat|dsn|sig|jwt)($|[^a-z])`
 	hintCamelCase = `[a-z](Auth|Pass)$`
 )
 
 var secretName = sync.OnceValue(func() *regexp.Regexp {
 	choices := []string{hintAnywhere, hintWholeWord}
-	for _, word := range Words {
+	for _, word := range slices.Concat(Words, CodeWords) {
 		choices = append(choices, regexp.QuoteMeta(word.Text))
 	}
 	return regexp.MustCompile(`(?i:` + strings.Join(choices, "|") + `)|` + hintCamelCase)
 })
 
-// settingName matches names such as TOKEN_FILE and AUTH_MODE, which are about a secret without holding it.
-var settingName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(file|path|dir|mode|type|method|name|header|provider|endpoint|limit|tokens|env_vars?)$`)
-})
-
 // Matches reports whether the name of a variable, a header or a flag says that its value is a secret.
 func Matches(name string) bool {
-	return secretName().MatchString(name) && !settingName().MatchString(name)
+	lowered := strings.ToLower(name)
+	isSetting := slices.ContainsFunc(SettingEndings, func(ending string) bool { return strings.HasSuffix(lowered, ending) })
+	return secretName().MatchString(name) && !isSetting
 }
 
 // publicName matches names such as AUTH_USER and PROJECT_KEY, whose values are masked to be safe but are seldom secret.

@@ -6,7 +6,7 @@ import (
 )
 
 func TestMatches(t *testing.T) {
-	for _, name := range []string{"DB_PASS", "--api-key", "Authorization", "basicAuth", "GITHUB_PAT", "SENTRY_DSN", "MAPS" + KeySuffix} {
+	for _, name := range []string{"DB_PASS", "--api-key", "Authorization", "basicAuth", "GITHUB_PAT", "SENTRY_DSN", "MAPS_KEY"} {
 		if !Matches(name) {
 			t.Errorf("%s is not taken for a secret's name", name)
 		}

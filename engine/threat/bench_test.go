@@ -68,6 +68,7 @@ func BenchmarkNearMatches(b *testing.B) {
 	scanner := benchScanner()
 	for _, unit := range []string{
 		"sk-", "-eyJh", "%3DeyJh", "ghp_", "AIza-", "bearer ", "a://a:", "token=", "token:a", `password="a `, "--token",
+		"\npassword: |\n", "\ntoken='", "a_key ", `"command":"pass=;`, "\npass: a(", "@tcp(", " -u a:", "\nsalt:\n ", ";pwd=a ",
 		"chmod -", "| s", " sh ", " nc ;", "/.env_", `\`, `\u0063`, "PRIVATE KEY-----", random(20)[:19], " ",
 	} {
 		for _, size := range []int{64 << 10, 1 << 20} {

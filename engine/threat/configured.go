@@ -62,7 +62,7 @@ func configuredRules(secrets, credentials []string) []*rule {
 }
 
 var (
-	shapeFilter   = sync.OnceValue(func() *prefilter { return newPrefilter(secretRules(), true) })
+	shapeFilter   = sync.OnceValue(func() *prefilter { return newPrefilter(shapeRules(), true) })
 	percentEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[0-9A-F]{2}`) })
 )
 

@@ -28,6 +28,9 @@ func (c cursor) back() cursor {
 	return c
 }
 
+// upTo returns c in a text that stops at end.
+func (c cursor) upTo(end cursor) cursor { return cursor{c.text[:end.at], c.at} }
+
 // unlimited is a limit that is never reached. It keeps a search linear only where no later match reads the same characters again.
 const unlimited = 1 << 30
 
@@ -42,6 +45,25 @@ func (c cursor) skip(set class, limit int) (cursor, int) {
 		c.at = end
 	}
 	return c, n
+}
+
+// skipUntil moves past at most limit characters that are not in a class, and returns how many there were.
+func (c cursor) skipUntil(stops class, limit int) (cursor, int) {
+	n := 0
+	for ; n < limit; n++ {
+		r, end := charAt(c.text, c.at)
+		if r == noChar || stops.has(r) {
+			break
+		}
+		c.at = end
+	}
+	return c, n
+}
+
+// backslashes returns how many backslashes the next character starts with.
+func (c cursor) backslashes() int {
+	run := c.text[c.at:min(len(c.text), c.at+maxBackslashes)]
+	return len(run) - len(strings.TrimLeft(run, `\`))
 }
 
 // skipAll moves past all characters of a class.

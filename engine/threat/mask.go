@@ -25,6 +25,13 @@ func (s *Scanner) mask(text string, unfinished bool) string {
 	return maskSpans(text, found.secrets)
 }
 
+// MaskConfigured hides only the secrets of the configuration. No client can choose those, so none can hide a command behind them.
+func (s *Scanner) MaskConfigured(text string) string {
+	found := s.configured().run(text, 0, false)
+	defer found.release()
+	return maskSpans(text, found.secrets)
+}
+
 // Preview returns at most limit bytes of masked text, which end in an ellipsis if the text was cut.
 // It reads little more than limit bytes, so its cost does not grow with the payload.
 func (s *Scanner) Preview(rawJSON []byte, limit int) string {
@@ -55,7 +62,7 @@ func (s *Scanner) Preview(rawJSON []byte, limit int) string {
 // secret only if that is one plain word and the whole value of a credential. Anywhere else the
 // text could be a command, a path or a host, which the operator must see.
 func (s *Scanner) MaskPrompt(text string) string {
-	found := s.results().run(text, 0, false)
+	found := s.prompts().run(text, 0, false)
 	defer found.release()
 	expands := strings.Contains(text, "$")
 	return maskSpans(text, slices.DeleteFunc(found.secrets, func(secret span) bool {

@@ -43,10 +43,10 @@ func shapes() []string {
 		"‹eyJ" + "h" + random(32) + ".eyJ" + random(80) + "." + random(43) + "› ok",
 		"postgres://app:‹" + random(14) + "›@db/x", "redis://:‹" + random(14) + "›@db",
 		"Authorization: Bearer ‹" + random(30) + "›", "authorization: Basic ‹" + random(22) + "==›",
-		"DB_PASSWORD=‹letmein› run", "x?api_key=‹" + random(20) + "›&y=1", "--token ‹" + random(20) + "› -v",
+		"DB_PASSWORD=‹letmein› ./run", "x?api_key=‹" + random(20) + "›&y=1", "--token ‹" + random(20) + "› -v",
 		"client_secret: ‹" + random(40) + "›", `{"password": "‹correct horse staple›", "a": 1}`, `passwd = '‹p@$$w;rd›'`,
 		"AWS_SECRET_ACCESS_KEY=‹" + random(20) + "/+" + random(18) + "›", `{"accessToken":"‹` + random(50) + `›"}`,
-		"MAPS_KEY=‹" + random(20) + "›", `secret="‹-----BEGIN› ` + marker("BEGIN", "")[11:] + "\n‹" + random(64) + "›",
+		"MAPS_KEY=‹" + random(20) + "›", `secret="‹` + marker("BEGIN", "") + "›\n‹" + random(64) + "›",
 		marker("BEGIN", "") + "\n‹" + random(64) + "\n" + random(64) + "\n" + random(8) + "›\n" + marker("END", ""),
 		marker("BEGIN", "EC ") + "\r\nProc-Type: 4,ENCRYPTED\r\n\r\n‹" + random(64) + "›\r\n" + marker("END", "EC "),
 		"1: " + marker("BEGIN", "") + "\n2: ‹" + random(64) + "›\n3: ‹" + random(7) + "=›\n4: " + marker("END", ""),
@@ -199,8 +199,9 @@ func TestPromptHidesOnlyCredentials(t *testing.T) {
 }
 
 func FuzzScanner(f *testing.F) {
-	for _, shape := range shapes() {
+	for _, shape := range append(shapes(), settings...) {
 		text, _, _ := split(shape)
+		f.Add(text)
 		f.Add(string(payload(text)))
 	}
 	f.Add(`{"a":"x|sh \ud83d\ude00 \\u0063url; rm 1234","b":[1234,true]}`)

@@ -39,14 +39,14 @@ type anchor struct {
 
 const (
 	ngramSize = 4
-	tableBits = 17
+	tableBits = 18
 	// anyCase is the bits that turn the letters of an n-gram to lower case.
 	anyCase = 0x20202020
 )
 
 // hashNgram returns an n-gram's index in the table. Of many multipliers tried on code and prose, this one gave the
 // fewest collisions between common n-grams and those of the rules. TestPrefilterHasFewHashCollisions checks that rate.
-func hashNgram(ngram uint32) uint32 { return (ngram | anyCase) * 0x4DF06B83 >> (32 - tableBits) }
+func hashNgram(ngram uint32) uint32 { return (ngram | anyCase) * 0x8313B115 >> (32 - tableBits) }
 
 func newPrefilter(rules []*rule, singleScan bool) *prefilter {
 	f := &prefilter{singleScan: singleScan}

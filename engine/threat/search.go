@@ -11,6 +11,12 @@ import (
 // A span is a range of bytes.
 type span struct{ from, to int }
 
+// covers reports whether one of spans, which are sorted and do not overlap, contains an offset.
+func covers(spans []span, at int) bool {
+	i, _ := slices.BinarySearchFunc(spans, at, func(s span, at int) int { return cmp.Compare(s.to-1, at) })
+	return i < len(spans) && spans[i].from <= at
+}
+
 // A hit is a match of a rule that is worth an alert.
 type hit struct {
 	span
@@ -29,6 +35,9 @@ type search struct {
 	secrets    []span
 	// masked records how far each rule has masked. The rule is not tried again before that offset, which keeps a search linear.
 	masked []maskedUpTo
+	// commands are the command lines in the text. They are looked for once, when a value first needs them.
+	commands      []span
+	commandsKnown bool
 }
 
 type maskedUpTo struct {
@@ -50,7 +59,7 @@ func newSearch(text string, where place, unfinished bool) *search {
 func (s *search) release() {
 	const maxPooledSecrets = 1024
 	if cap(s.secrets) <= maxPooledSecrets {
-		*s = search{hits: s.hits[:0], secrets: s.secrets[:0], masked: s.masked[:0]}
+		*s = search{hits: s.hits[:0], secrets: s.secrets[:0], masked: s.masked[:0], commands: s.commands[:0]}
 		searchPool.Put(s)
 	}
 }

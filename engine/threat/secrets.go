@@ -2,8 +2,8 @@ package threat
 
 import "mcpconsole/engine/record"
 
-// secretRules returns the rules that recognise secrets by their shapes or their names.
-func secretRules() []*rule {
+// shapeRules returns the rules that recognise secrets by their shapes.
+func shapeRules() []*rule {
 	dotted := alnums.with("_-.")
 	rules := []*rule{
 		{pattern: "sk-", literal: "sk-", before: anyChar, after: anyChar, reportLow: inResults, check: skKey},
@@ -25,18 +25,27 @@ func secretRules() []*rule {
 		{pattern: "password in URL", literal: "://", before: alnumChars, after: alnumChars + ":_%", check: urlPassword},
 		{pattern: "password in URL", literal: "://", rarePart: `:\/\/`, check: urlPassword},
 		{pattern: "password in URL", literal: "://", rarePart: `:\\/\`, check: urlPassword},
+		{pattern: "password in URL", literal: "@tcp(", check: driverPassword},
+		{pattern: "password in URL", literal: " -u ", after: alnumChars + `"'`, check: userFlag},
+		{pattern: "password in URL", literal: "--user ", rarePart: "--use", check: userFlag},
+		{pattern: "webhook", literal: "hooks.slack.com/services/", rarePart: "slack", check: webhookPath},
+		{pattern: "webhook", literal: "/api/webhooks/", rarePart: "bhook", check: webhookPath},
 		{pattern: "authorization", literal: "bearer ", check: credentials},
 		{pattern: "authorization", literal: "authorization", rarePart: "horiz", check: authorization},
 		{pattern: "-----BEGIN", literal: "-----begin", rarePart: "--beg", reportLow: inResults, check: alwaysLow},
 		{pattern: "PRIVATE KEY", literal: "private key", rarePart: "te ke", reportLow: inResults, check: privateKey},
 	}
-	rules = append(rules, namedRules()...)
 	for _, prefix := range []string{"gho_", "ghu_", "ghs_", "ghr_"} {
 		rules = append(rules, &rule{pattern: "GitHub token", literal: prefix, after: alnumChars, check: prefixed(alnums, 30)})
 	}
 	for _, prefix := range []string{"xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-"} {
 		rules = append(rules, &rule{pattern: "Slack token", literal: prefix, check: prefixed(tokenChars, 20)})
 	}
+	return masking(rules)
+}
+
+// masking marks rules as ones that mask, and gives them the kind Keys unless they have one.
+func masking(rules []*rule) []*rule {
 	for _, rule := range rules {
 		rule.masks = true
 		if rule.kind == "" {
@@ -110,23 +119,6 @@ func webToken(s *search, start, header cursor) record.Severity {
 	}
 	s.addSecret(start, dot.skipAll(alnums.with("_-.")))
 	return severityIf(n < maxHeaderLen || dot.skipAll(tokenChars).next() == '.', record.High)
-}
-
-// urlPassword masks the password of scheme://user:password@host.
-func urlPassword(s *search, _, user cursor) record.Severity {
-	userChars := alnums.with("-._~%+")
-	colon := user.skipAll(userChars)
-	if colon.next() != ':' {
-		return none
-	}
-	start := colon.forward()
-	end, n := start.skip(userChars.with("!*=^$&,"), unlimited)
-	port := start.skipAll(digits) == end
-	if n == 0 || start.next() == '$' || end.next() != '@' && (port || !s.cutAt(end)) {
-		return none
-	}
-	s.addSecret(start, end)
-	return severityIf(n >= 8 && hasLettersAndDigits(start, end), record.High)
 }
 
 func hasLettersAndDigits(start, end cursor) bool {

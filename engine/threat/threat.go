@@ -2,7 +2,7 @@
 // secrets. Start with [New].
 //
 // Payloads are searched in place, without being copied or decoded. A prefilter
-// (prefilter.go) finds the few offsets where a rule (rules.go, secrets.go, named.go)
+// (prefilter.go) finds the few offsets where a rule (rules.go, secrets.go, named.go, url.go)
 // might match. The rule then reads the text there, and decodes JSON escapes as it goes (chars.go).
 package threat
 
@@ -58,8 +58,8 @@ func (f Finding) IsCredential() bool { return f.Kind != Custom && f.Pattern == C
 // a scan holds no lock, so a long one never delays another.
 type Scanner struct {
 	// The prefilters are built on first use. The one for results has every rule that masks, so masking uses it too.
-	arguments, results func() *prefilter
-	custom             []customPattern
+	arguments, results, prompts, configured func() *prefilter
+	custom                                  []customPattern
 }
 
 // New returns a Scanner for the built-in patterns, those of the policy, and the secrets and
@@ -67,11 +67,15 @@ type Scanner struct {
 func New(policy config.Threats, secrets, credentials []string) *Scanner {
 	secrets = slices.Clone(secrets)
 	credentials = slices.Clone(credentials)
-	masking := sync.OnceValue(func() []*rule { return append(secretRules(), configuredRules(secrets, credentials)...) })
+	configured := sync.OnceValue(func() []*rule { return configuredRules(secrets, credentials) })
 	return &Scanner{
-		arguments: sync.OnceValue(func() *prefilter { return newPrefilter(append(argumentRules(), masking()...), false) }),
-		results:   sync.OnceValue(func() *prefilter { return newPrefilter(masking(), true) }),
-		custom:    compileCustom(policy.Patterns),
+		arguments: sync.OnceValue(func() *prefilter {
+			return newPrefilter(slices.Concat(argumentRules(), shapeRules(), namedRules(), configured()), false)
+		}),
+		results:    sync.OnceValue(func() *prefilter { return newPrefilter(slices.Concat(shapeRules(), namedRules(), configured()), true) }),
+		prompts:    sync.OnceValue(func() *prefilter { return newPrefilter(slices.Concat(shapeRules(), configured()), true) }),
+		configured: sync.OnceValue(func() *prefilter { return newPrefilter(configured(), true) }),
+		custom:     compileCustom(policy.Patterns),
 	}
 }
 
