@@ -280,6 +280,7 @@ func TestOtherPlacesForTheConfiguration(t *testing.T) {
 		f.must(err)
 		f.Policy = New(cfg, f.source)
 		f.expect(unasked, "cat main.go\n"+`read {"path":"~/project/main.go"}`+"\n"+`read {"path":"~/notes.txt"}`)
+		f.expect(unasked, `write {"repo_path":"~/project"}`)
 		f.expect(refused, "cat ~/"+file+"\ncat ~/.config/mcpconsole/env")
 		f.expect(asksAlways, "cat ~/codex/auth.json")
 	}

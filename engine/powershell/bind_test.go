@@ -151,7 +151,8 @@ func TestPathsAsPowerShellReadsThem(t *testing.T) {
 	check := func(path string) {
 		arguments := wire.Encode(wire.Fields{"path": path})
 		plan, err := common.judge("wanderer", "getContent", string(arguments))
-		if needs, _ := protected.Named(protect.Call{Arguments: plan.Names, Bases: []string{home}, Location: plan.Dir}); err != nil || needs == nil {
+		needs, _ := protected.Named(protect.Call{Arguments: plan.Names, Bases: []string{home}, Location: plan.Dir})
+		if err != nil || needs == nil {
 			t.Errorf("%s is not seen as protected (%s, %v)", path, plan.Names, err)
 		}
 		expect(t, path, common.call(t.Context(), "wanderer", "getContent", string(arguments)), `"marker"`)

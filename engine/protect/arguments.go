@@ -2,6 +2,7 @@ package protect
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -98,10 +99,8 @@ func accessOf(tool string) access {
 			name = append(name, tool[i]|('a'-'A'))
 		}
 	}
-	for _, listing := range listingTools {
-		if string(name) == listing {
-			return lists
-		}
+	if slices.Contains(listingTools, string(name)) {
+		return lists
 	}
 	for _, verb := range [...]string{"search", "grep", "find", "glob", "selectstring"} {
 		if len(name) >= len(verb) && string(name[:len(verb)]) == verb {

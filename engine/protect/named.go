@@ -270,10 +270,20 @@ func (s *argumentScan) checkChange(path string) bool {
 		return true
 	}
 	// Moving ~/.config would give the places in it names that are not protected.
-	if below := s.set.Under(path); len(below) > 0 && s.set.Within(s.set.home, path) && !s.set.Within(path, s.set.home) {
-		if at := slices.IndexFunc(below, func(place Place) bool { return identify(place.Path).exists }); at >= 0 {
-			s.addNeed(approvals.EachTime, "change "+path+", which holds "+below[at].Path, path)
-			return true
+	if below := s.set.Under(path); len(below) > 0 && s.set.isSettingsDirectory(path) {
+		s.addNeed(approvals.EachTime, "change "+path+", which holds "+below[0].Path, path)
+		return true
+	}
+	return false
+}
+
+// isSettingsDirectory reports whether dir is, or lies in, a directory of the home in which programs keep their settings.
+// A project that happens to hold the console's configuration is not one.
+func (s *Set) isSettingsDirectory(dir string) bool {
+	for dir = s.Plain(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if s.Same(s.home, filepath.Dir(dir)) {
+			name := fold(filepath.Base(dir))
+			return strings.HasPrefix(name, ".") || name == "library" || name == "appdata"
 		}
 	}
 	return false

@@ -65,7 +65,7 @@ func (s *argumentScan) checkPattern(base, pattern string, arg argument) {
 		names := strings.Split(filepath.Clean(simple[start:]), separator)
 		dir := joinUncleaned(base, simple[:start])
 		for len(names) > 0 && (names[0] == ".." || names[0] == ".") {
-			dir += names[0] + separator
+			dir = joinUncleaned(dir, names[0])
 			names = names[1:]
 		}
 		if filepath.IsAbs(dir) && (arg.role != 0 || isLikelyPattern(names, arg)) {

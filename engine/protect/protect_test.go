@@ -4,10 +4,13 @@ package protect
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"mcpconsole/approvals"
 )
 
 func newSet(t testing.TB) (set *Set, home string) {
@@ -84,6 +87,35 @@ func TestNamed(t *testing.T) {
 	}
 }
 
+// A bind mount or a firmlink is a second way to a directory that reads as no link. A link that is left unresolved stands in for one.
+func TestAnotherWayToTheSameDirectory(t *testing.T) {
+	set, home := newSet(t)
+	other := Resolve(t.TempDir())
+	write(t, other+"/plain/.config/gh/hosts.yml", "")
+	if err := os.Symlink(home, other+"/mount"); err != nil {
+		t.Fatal(err)
+	}
+	for dir, want := range map[string]bool{other + "/mount": true, other + "/plain": false} {
+		_, found := set.Find(dir + "/.config/gh/hosts.yml")
+		_, ungated := set.RunsUngated(dir + "/.config/autostart/new")
+		holds := len(set.Under(dir+"/.config")) > 0
+		if found != want || ungated != want || holds != want || set.Within(home+"/project", dir+"/project/a") != want {
+			t.Errorf("%s: found %v, ungated %v, holds %v", dir, found, ungated, holds)
+		}
+	}
+}
+
+func TestGrantsCannotCoverWhatWasLeftUnchecked(t *testing.T) {
+	set, home := newSet(t)
+	for i := range 2 * maxNeeds {
+		write(t, fmt.Sprint(home, "/project/.env.", i), "")
+	}
+	needs, _ := set.Named(Call{Arguments: []byte(`{"paths":[".env.*","~/.ssh/id"]}`), Bases: []string{home + "/project"}})
+	if len(needs) == 0 || needs[len(needs)-1].Kind != approvals.EachTime {
+		t.Errorf("got %v", needs)
+	}
+}
+
 func TestNamedLooksToTheEnd(t *testing.T) {
 	set, home := newSet(t)
 	arguments := []byte(`{"text":"` + strings.Repeat(`a/b \"/c\" `, 200_000) + `~/.ssh/id"}`)
@@ -116,5 +148,12 @@ func BenchmarkNamed(b *testing.B) {
 				set.Named(Call{Arguments: data, Bases: bases, Writes: true})
 			}
 		})
+	}
+}
+
+func BenchmarkNew(b *testing.B) {
+	_, home := newSet(b)
+	for b.Loop() {
+		New(Options{UserHome: home})
 	}
 }

@@ -19,6 +19,7 @@ var (
 	// publicWords tell a certificate or a public key from a private one, where there is no content to tell by.
 	publicWords = strings.Fields("cert certs certificate cacert crt ca chain fullchain bundle public pubkey csr dhparam")
 	sshKeys     = strings.Fields("id_rsa id_dsa id_ecdsa id_ed25519")
+	cloudKeys   = strings.Fields("client_secret service-account service_account serviceaccount")
 	// typicalSecrets has one name of each sort that the lists above do not spell out.
 	typicalSecrets = strings.Fields(`.env.local .env.production .env.development .env.test .env.staging prod.env .npmrc key.pem
 		server.key service-account.json client_secret.json`)
@@ -62,7 +63,7 @@ func holdsSecrets(name, path string) bool {
 		return false
 	case slices.Contains(secretNames, name), slices.Contains(secretExtensions, extension),
 		startsWith(".env."), startsWith(".env-"), startsWith(".env_"), startsWith(".dev.vars."),
-		extension == ".json" && slices.ContainsFunc([]string{"client_secret", "service-account", "service_account", "serviceaccount"}, startsWith):
+		extension == ".json" && slices.ContainsFunc(cloudKeys, startsWith):
 		return !hasWord(harmlessWords)
 	case name == ".npmrc":
 		head, _ := readHead(path)
