@@ -52,7 +52,7 @@ func New(options Options) *Server {
 		options.Log = io.Discard
 	}
 	if options.WithTimeLimit == nil {
-		options.WithTimeLimit = context.WithCancel
+		options.WithTimeLimit = func(ctx context.Context) (context.Context, context.CancelFunc) { return ctx, func() {} }
 	}
 	s := &Server{options: options}
 	s.pool = newPool(s.prepare)

@@ -41,7 +41,8 @@ func prepareLine(t *testing.T, text string) (r *Run, dir string) {
 	if line.Refusal != "" {
 		t.Fatal(line.Refusal)
 	}
-	r, err := Prepare(Options{Line: line, Checker: judge.Checker{Judge: j, Call: call}, Space: &Space{}, MaxOutput: 1000, Timeout: time.Minute})
+	r, err := Prepare(Options{Line: line, Checker: judge.Checker{Judge: j, Call: call}, Space: &Space{},
+		MaxOutput: 1000, Timeout: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}
