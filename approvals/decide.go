@@ -21,13 +21,19 @@ func (q *Queue) Decide(id string, decision Decision) error {
 		err = fmt.Errorf("the approval could not be recorded, so the call does not run: %w", err)
 		decision = Decision{By: ByFault, Reason: err.Error()}
 	}
+	if !decision.Allow && decision.Scope == Always {
+		if _, err = q.grants.add(p.Request, decision, p.origin()); err != nil {
+			err = fmt.Errorf("the call is denied, but the rule that refuses it from now on could not be saved: %w", err)
+			decision.Scope = ""
+		}
+	}
 	if !decision.Allow {
 		_ = p.Record(p.Request, decision) // The answer is no whether or not this works.
 	}
 	q.settle(p, decision)
 	q.changed()
-	if decision.Allow {
-		q.approveNextCovered()
+	if decision.Allow || decision.Scope != "" {
+		q.decideNextCovered()
 	}
 	return err
 }
@@ -50,6 +56,8 @@ func (q *Queue) reserve(id string, decision Decision) (*prompt, error) {
 
 func (r Request) accepts(decision Decision) error {
 	switch {
+	case !decision.Allow && decision.Scope == Always && r.Refusals() == nil:
+		return errors.New("no rule could recognise this request again; deny it once")
 	case !decision.Allow:
 		return nil
 	case decision.Scope != Once && decision.Scope != Session && decision.Scope != Always:
@@ -60,9 +68,14 @@ func (r Request) accepts(decision Decision) error {
 	return nil
 }
 
+func (p *prompt) origin() string { return p.Request.Client + ", for " + p.Summary }
+
 // approve saves the grants before it records the approval, because a grant can be taken back and a record cannot.
 func (q *Queue) approve(p *prompt, decision Decision) error {
-	added, err := q.grants.add(p.Request.Session, p.Request.Needs, decision.Scope)
+	if decision.By == ByGrant {
+		return p.Record(p.Request, decision) // What covers the request is granted already, and must not grow.
+	}
+	added, err := q.grants.add(p.Request, decision, p.origin())
 	if err != nil {
 		return err
 	}
@@ -110,12 +123,16 @@ func (q *Queue) keepForRepeat(p *prompt, answer Answer) {
 	}
 }
 
-// approveNextCovered answers the oldest request that lasting grants now cover. Decide then looks for another.
-func (q *Queue) approveNextCovered() {
+// decideNextCovered answers the oldest request that lasting grants now cover, or that a rule now refuses. Decide then looks for another.
+func (q *Queue) decideNextCovered() {
 	for _, request := range q.Pending() {
-		if Uncovered(request.Needs, q.grants.Held(request.Session)) == nil {
-			_ = q.Decide(request.ID, Decision{Allow: true, Scope: Session, By: ByGrant}) // Its callers hear of a failure.
-			return
+		decision := Decision{Allow: true, Scope: Session, By: ByGrant}
+		if rule, refused := q.grants.rulesOf(request.Session).Refusing(request.Needs); refused {
+			decision = Decision{Scope: Session, By: ByRule, Reason: "a saved rule refuses to " + rule.Need.String()}
+		} else if Uncovered(request.Needs, q.grants.Held(request.Session)) != nil {
+			continue
 		}
+		_ = q.Decide(request.ID, decision) // Its callers hear of a failure.
+		return
 	}
 }

@@ -1,6 +1,7 @@
 package approvals
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,12 +11,12 @@ import (
 // A Store keeps the saved rules. Other processes may change them too.
 type Store interface {
 	// Load is called for every look at the rules, so it must be cheap when nothing has changed.
-	Load() ([]Grant, error)
+	Load() (Rules, error)
 	// Update replaces the rules with what change makes of them, and loses no change by another process.
-	Update(change func([]Grant) ([]Grant, error)) error
+	Update(change func(Rules) (Rules, error)) error
 }
 
-// Grants holds what each session has been given, and the saved rules, which every session holds.
+// Grants holds what each session has been given, and the saved rules, which the sessions of a project hold.
 // It is safe for concurrent use.
 type Grants struct {
 	store   Store
@@ -26,6 +27,7 @@ type Grants struct {
 }
 
 type sessionGrants struct {
+	project string
 	lasting []Grant
 	passes  []Pass
 }
@@ -52,7 +54,12 @@ func (g *Grants) CloseSession(session string) {
 
 // ExpireGrants takes back all that a session was given. The session can be given more.
 func (g *Grants) ExpireGrants(session string) {
-	g.alter(session, func(held *sessionGrants) { *held = sessionGrants{} })
+	g.alter(session, func(held *sessionGrants) { *held = sessionGrants{project: held.project} })
+}
+
+// SetProject says which rules apply to a session. Until it is called, the session has no project.
+func (g *Grants) SetProject(session, project string) {
+	g.alter(session, func(held *sessionGrants) { held.project = project })
 }
 
 // alter calls change with the session's grants, and reports whether the session is open.
@@ -66,32 +73,14 @@ func (g *Grants) alter(session string, change func(*sessionGrants)) bool {
 	return held != nil
 }
 
-// Rules lists what is granted always. Rules that cannot be read grant nothing.
-func (g *Grants) Rules() []Grant {
-	rules, err := g.store.Load()
-	if err != nil {
-		return nil
-	}
-	return slices.Clone(rules)
-}
-
-// Held returns the lasting rights of a session, saved rules included.
-func (g *Grants) Held(session string) []Need {
-	var own []Need
-	if !g.alter(session, func(held *sessionGrants) { own = Rights(held.lasting) }) {
-		return nil
-	}
-	return append(own, Rights(g.Rules())...)
-}
-
-// Rights returns what the grants allow. It leaves out any that no approval could have made, as an edited file may hold.
-func Rights(grants []Grant) (rights []Need) {
-	for _, grant := range grants {
-		if grant.Need.Lasts(Always) {
+// Held returns the lasting rights of a session, those of its project's rules included.
+func (g *Grants) Held(session string) (rights []Need) {
+	g.alter(session, func(held *sessionGrants) {
+		for _, grant := range held.lasting {
 			rights = append(rights, grant.Need)
 		}
-	}
-	return rights
+	})
+	return append(rights, g.rulesOf(session).Rights()...)
 }
 
 // List returns all that one session holds: its lasting grants, and then its passes.
@@ -118,7 +107,7 @@ func (g *Grants) Revoke(id string) (Grant, error) {
 		return grant, nil
 	}
 	var revoked Grant
-	err := g.store.Update(func(rules []Grant) ([]Grant, error) {
+	err := g.store.Update(func(rules Rules) (Rules, error) {
 		at := slices.IndexFunc(rules, hasID(id))
 		if at < 0 {
 			return nil, fmt.Errorf("no grant has the id %q", id)
@@ -147,29 +136,27 @@ func (g *Grants) revokeFromSession(id string) (Grant, bool) {
 	return Grant{}, false
 }
 
-// add keeps those of an approved call's needs that outlast the call, and returns the new grants.
-func (g *Grants) add(session string, needs []Need, scope Scope) ([]Grant, error) {
-	var forSession, rules []Grant
-	for _, need := range Uncovered(needs, g.Held(session)) {
-		if !need.Lasts(scope) {
-			continue
-		}
-		need.Why = ""
-		grant := Grant{ID: NewID(), Need: need, Granted: time.Now()}
-		// A client can claim any name, so a saved rule could not say whom to admit.
-		if scope == Always && need.Kind != Admission {
-			rules = append(rules, grant)
-		} else {
-			grant.Session = session
-			forSession = append(forSession, grant)
-		}
+// add keeps what an answer leaves behind, and returns the new grants and rules. Origin names the call.
+func (g *Grants) add(request Request, decision Decision, origin string) ([]Grant, error) {
+	forSession, saved := request.Grants(decision.Scope)
+	if !decision.Allow {
+		forSession = nil
+		saved = request.Refusals()
+	}
+	var grants, rules []Grant
+	for _, need := range forSession {
+		grants = append(grants, Grant{ID: NewID(), Session: request.Session, Need: need, Granted: time.Now()})
+	}
+	for _, need := range saved {
+		rules = append(rules, Grant{
+			ID: NewID(), Need: need, Granted: time.Now(), Deny: !decision.Allow, Project: cmp.Or(request.Project, NoProject), Origin: origin,
+		})
 	}
 	if len(rules) > 0 {
-		err := g.store.Update(func(saved []Grant) ([]Grant, error) { return append(saved, rules...), nil })
-		if err != nil {
+		if err := g.store.Update(func(old Rules) (Rules, error) { return append(old, rules...), nil }); err != nil {
 			return nil, err
 		}
 	}
-	g.alter(session, func(held *sessionGrants) { held.lasting = append(held.lasting, forSession...) })
-	return append(forSession, rules...), nil
+	g.alter(request.Session, func(held *sessionGrants) { held.lasting = append(held.lasting, grants...) })
+	return append(grants, rules...), nil
 }

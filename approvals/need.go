@@ -6,6 +6,54 @@ import (
 	"strings"
 )
 
+// Kind is the sort of right that a call needs.
+type Kind string
+
+// The kinds of right. No kind implies another, except that a directory which
+// may be written may also be read.
+const (
+	Admission  Kind = "admission"       // the session's first call
+	Category   Kind = "category"        // Subject is Write, Delete, System or Network
+	Program    Kind = "program"         // Subject is an unlisted program with its subcommand: "go test"
+	ReadDir    Kind = "read-directory"  // Subject is a resolved path, and covers what is under it
+	WriteDir   Kind = "write-directory" // likewise
+	Tool       Kind = "tool"            // Subject is the exposed name, Version the digest of its definition
+	SecretFile Kind = "secret-file"     // Subject is a project's file of secrets, such as .env, and covers no other file
+	EachTime   Kind = "each-time"       // never granted beyond one call; Subject says what it is about
+)
+
+// The subjects of a Category need.
+const (
+	Write   = "write"  // creating and changing files
+	Delete  = "delete" // removing files and discarding work
+	System  = "system"
+	Network = "network"
+)
+
+const (
+	// Redirection is the Program of a Category need that comes from the shell's own > or >>.
+	Redirection = ">"
+	// NoPaths is the Dir of a Tool need whose call names no path.
+	NoPaths = "none"
+)
+
+// A Need is one right that a call requires. A grant holds a right in the same form.
+type Need struct {
+	Kind    Kind   `json:"kind"`
+	Subject string `json:"subject,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Dir is the directory in which a Category, Program or Tool need arises. A right holds there and below, or anywhere if Dir is empty.
+	Dir string `json:"dir,omitempty"`
+	// Program is the listed program, with its subcommand, that has a Category need. A right with none covers every program.
+	Program string `json:"program,omitempty"`
+	// Irreversible marks a Delete need for what could not be brought back. It is never kept as a grant.
+	Irreversible bool `json:"irreversible,omitempty"`
+	// Protected marks an EachTime need that a protected path causes. It plays no part in matching.
+	Protected bool `json:"protected,omitempty"`
+	// Why tells the operator what in the call causes the need. It plays no part in matching.
+	Why string `json:"why,omitempty"`
+}
+
 // Covers reports whether holding n satisfies other. An EachTime need is never kept as a grant,
 // so only the approval of the call itself covers it.
 func (n Need) Covers(other Need) bool {
@@ -14,9 +62,11 @@ func (n Need) Covers(other Need) bool {
 		return (n.Kind == ReadDir || n.Kind == WriteDir) && Within(n.Subject, other.Subject)
 	case WriteDir:
 		return n.Kind == WriteDir && Within(n.Subject, other.Subject)
-	default:
-		return n.Kind == other.Kind && n.Subject == other.Subject && n.Version == other.Version
 	}
+	return n.Kind == other.Kind && n.Subject == other.Subject && n.Version == other.Version &&
+		(n.Dir == "" || Within(n.Dir, other.Dir)) &&
+		(n.Program == "" || n.Program == other.Program) &&
+		(n.Irreversible || !other.Irreversible)
 }
 
 // Uncovered returns the needs that none of those held covers.
@@ -36,27 +86,22 @@ func Within(dir, path string) bool {
 	return ok && dir != "" && (rest == "" || strings.HasPrefix(rest, separator) || strings.HasSuffix(dir, separator))
 }
 
-// Lasts reports whether an approval with this scope leaves a grant for the need.
-func (n Need) Lasts(scope Scope) bool {
-	switch n.Kind {
-	case EachTime:
-		return false
-	case Admission:
-		return true
-	default:
-		return scope != Once
-	}
-}
+// AsksEveryTime reports whether no grant or rule can cover the need.
+func (n Need) AsksEveryTime() bool { return n.Kind == EachTime || n.Irreversible }
 
-// String says in words what a grant of the need covers.
+// String says in words what the right allows.
 func (n Need) String() string {
+	where := ""
+	if n.Dir != "" {
+		where = " in " + n.Dir
+	}
 	switch n.Kind {
 	case Admission:
 		return "let this session in"
 	case Category:
-		return categoryWords[n.Subject]
+		return n.categoryWords(where)
 	case Program:
-		return "run `" + n.Subject + "` with any further arguments"
+		return "run `" + n.Subject + "`" + where
 	case ReadDir:
 		return "read " + n.Subject + " and all under it"
 	case WriteDir:
@@ -64,23 +109,48 @@ func (n Need) String() string {
 	case SecretFile:
 		return "let the assistant see the secrets in " + n.Subject
 	case Tool:
-		return "call " + n.Subject + " with any arguments, until its definition changes"
+		return n.toolWords(where)
 	default:
 		return n.Subject
 	}
 }
 
-// Describe says in words what grants of all the needs cover.
+func (n Need) categoryWords(where string) string {
+	if where == "" && (n.Subject == Write || n.Subject == Delete) {
+		where = " in permitted directories"
+	}
+	words := map[string]string{
+		Write: "create and change files", Delete: "delete files and discard work",
+		System: "run programs that inspect the system", Network: "use the network",
+	}[n.Subject] + where
+	switch {
+	case n.Irreversible:
+		return "delete or discard what cannot be brought back"
+	case n.Program == "":
+		return words
+	case n.Program == Redirection:
+		return words + " with > and >>"
+	case n.Subject == System:
+		return "run `" + n.Program + "`" + where
+	}
+	return words + " with `" + n.Program + "`"
+}
+
+func (n Need) toolWords(where string) string {
+	switch n.Dir {
+	case "":
+		return "call " + n.Subject + " with any arguments"
+	case NoPaths:
+		return "call " + n.Subject + " with any arguments that name no path"
+	}
+	return "call " + n.Subject + " on paths" + where
+}
+
+// Describe says in words what all the rights allow.
 func Describe(needs []Need) string {
 	words := make([]string, len(needs))
 	for at, need := range needs {
 		words[at] = need.String()
 	}
 	return strings.Join(words, "; ")
-}
-
-var categoryWords = map[string]string{
-	Write:   "run listed write commands in permitted directories",
-	System:  "run listed system commands, without the network",
-	Network: "run listed commands that use the network",
 }

@@ -16,9 +16,9 @@ type memory struct {
 	err   error
 }
 
-func (m *memory) Load() ([]Grant, error) { return m.rules, m.err }
+func (m *memory) Load() (Rules, error) { return m.rules, m.err }
 
-func (m *memory) Update(change func([]Grant) ([]Grant, error)) error {
+func (m *memory) Update(change func(Rules) (Rules, error)) error {
 	if m.err != nil {
 		return m.err
 	}
@@ -29,7 +29,7 @@ func (m *memory) Update(change func([]Grant) ([]Grant, error)) error {
 	return err
 }
 
-var write = Need{Kind: Category, Subject: Write}
+var write = Need{Kind: Category, Subject: Write, Program: "touch"}
 
 type fixture struct {
 	*Queue

@@ -15,38 +15,6 @@ import (
 // NewID returns a short random name for a request, a grant or a session.
 func NewID() string { return strings.ToLower(rand.Text()[:8]) }
 
-// Kind is the sort of right that a call needs.
-type Kind string
-
-// The kinds of right. No kind implies another, except that a directory which
-// may be written may also be read.
-const (
-	Admission  Kind = "admission"       // the session's first call
-	Category   Kind = "category"        // Subject is Write, System or Network
-	Program    Kind = "program"         // Subject is an unlisted program with its subcommand: "go test"
-	ReadDir    Kind = "read-directory"  // Subject is a resolved path, and covers what is under it
-	WriteDir   Kind = "write-directory" // likewise
-	Tool       Kind = "tool"            // Subject is the exposed name, Version the digest of its definition
-	SecretFile Kind = "secret-file"     // Subject is a project's file of secrets, such as .env, and covers no other file
-	EachTime   Kind = "each-time"       // never granted beyond one call; Subject says what it is about
-)
-
-// The subjects of a Category need.
-const (
-	Write   = "write"
-	System  = "system"
-	Network = "network"
-)
-
-// A Need is one right that a call requires.
-type Need struct {
-	Kind    Kind   `json:"kind"`
-	Subject string `json:"subject,omitempty"`
-	Version string `json:"version,omitempty"`
-	// Why tells the operator what in the call causes the need. It plays no part in matching.
-	Why string `json:"why,omitempty"`
-}
-
 // Scope is how long an approval lasts.
 type Scope string
 
@@ -62,13 +30,21 @@ type Request struct {
 	ID      string `json:"id"`
 	Session string `json:"session"`
 	Client  string `json:"client"` // the name that the client gave itself
+	// Project is the session's, or empty if it has none.
+	Project string `json:"project"`
 	Server  string `json:"server"`
 	Tool    string `json:"tool"`
 	// Command is the call as a command line, for the shell and PowerShell.
-	Command   string          `json:"command,omitempty"`
+	Command string `json:"command,omitempty"`
+	// Dir is where that line starts.
+	Dir       string          `json:"dir,omitempty"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	Needs     []Need          `json:"needs"`
-	Alerts    []string        `json:"alerts,omitempty"`
+	// Effects say what is at stake, most important first.
+	Effects []Effect `json:"effects,omitempty"`
+	// HasRun is true if the call has run, and the request is about passing on its result.
+	HasRun bool     `json:"has_run,omitempty"`
+	Alerts []string `json:"alerts,omitempty"`
 	// OffersUnconfined lets the operator allow one run without kernel confinement.
 	OffersUnconfined bool `json:"offers_unconfined,omitempty"`
 	// OffersPreview lets the operator ask for a dry run, which runs the tool's own code.
@@ -77,6 +53,19 @@ type Request struct {
 	Expires       time.Time `json:"expires"`
 	// Held is true while a caller waits. Otherwise an approval lets the repeat run.
 	Held bool `json:"held"`
+}
+
+// An Effect is one thing that a call would do, in the user's terms.
+type Effect struct {
+	// Words are a sentence with no full stop, such as "Discards your edits to 2 files: a.go, b.go". A path in the
+	// project is relative to it, and another may start with ~.
+	Words string `json:"words"`
+	// Destructive is true if something would be lost, or would leave the machine.
+	Destructive bool `json:"destructive,omitempty"`
+	// Details are the whole list, if Words had to cut it short.
+	Details []string `json:"details,omitempty"`
+	// Diff, if set, is the change to one file as unified hunks: lines that begin with "@@", " ", "-" or "+", and no file header.
+	Diff string `json:"diff,omitempty"`
 }
 
 // A Decider is who or what made a decision.
@@ -92,6 +81,7 @@ const (
 	ByEarlierRound  Decider = "earlier round" // of the same call, which the server interrupted to ask for input
 
 	// These only ever deny.
+	ByRule          Decider = "rule"
 	ByExpiry        Decider = "expiry"
 	ByCancellation  Decider = "cancellation"
 	ByFault         Decider = "fault"
@@ -101,7 +91,7 @@ const (
 	ByOverflow      Decider = "the limit on output that its client has not read"
 )
 
-// A Decision answers a Request.
+// A Decision answers a Request. A denial with the scope Always means never, and saves the request's [Request.Refusals] as rules.
 type Decision struct {
 	Allow      bool    `json:"allow"`
 	Scope      Scope   `json:"scope,omitempty"`
@@ -116,10 +106,25 @@ type Answer struct {
 	Request string
 }
 
+// NoProject is the Project of a rule that was saved for a session with no project.
+const NoProject = "none"
+
 // A Grant is a right that a session holds or, with no session, a saved rule.
 type Grant struct {
 	ID      string    `json:"id"`
 	Session string    `json:"session,omitempty"`
 	Need    Need      `json:"need"`
 	Granted time.Time `json:"granted"`
+
+	// The rest is of saved rules only.
+
+	// Deny makes the rule refuse what Need describes.
+	Deny bool `json:"deny,omitempty"`
+	// Project is that of the sessions to which the rule applies, or [NoProject]. It is empty in a rule from before
+	// there were projects, which applies to every session.
+	Project string `json:"project,omitempty"`
+	// Origin names the client and the call that the rule was saved for.
+	Origin string `json:"origin,omitempty"`
+	// LastUsed is when the rule last decided a call, to within a minute.
+	LastUsed time.Time `json:"last_used,omitzero"`
 }

@@ -142,7 +142,8 @@ func (c *call) authorize(mayWait bool) (err error) {
 		return mcpsession.ErrMustWait
 	}
 	c.delayed = len(c.plan.Missing) > 0
-	c.decision, err = c.gated.Authorize(c.Context(), gate.Request{Plan: c.plan, Round: c.Round(), Preview: c.work.Preview})
+	request := gate.Request{Plan: c.plan, Round: c.Round(), Effects: c.work.Effects, Preview: c.work.Preview}
+	c.decision, err = c.gated.Authorize(c.Context(), request)
 	return err
 }
 

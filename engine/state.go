@@ -27,7 +27,7 @@ func (e *Engine) State() (operator.State, error) {
 		Host: operator.HostInfo{
 			Version: e.options.Version, PID: os.Getpid(), Started: e.started, ConfigFile: p.Path,
 			Connect: e.options.Connect, HTTP: e.options.HTTP, Bell: p.Notify.Bell, Notify: p.Notify.Terminal,
-			Confinement: "the shell is not running",
+			UserHome: p.Source.UserHome, Confinement: "the shell is not running",
 		},
 		Pending: e.gate.Queue.Pending(), Rules: e.gate.Grants.Rules(), Alerts: e.gate.Alerts.Latest(), Muted: e.gate.Alerts.Muted(),
 		Reload: reload.waiting, Notices: p.Notices,

@@ -48,7 +48,7 @@ var pinsStore = Store{Name: "pins", place: "pins/", checker: catalog.PinsChecker
 
 // Stores are all the stores but the audit and the caches.
 var Stores = []Store{
-	{Name: "rules", NeededToStart: true, place: "rules.json", checker: store.Checker[[]approvals.Grant], without: "no saved rule applies"},
+	{Name: "rules", NeededToStart: true, place: "rules.json", checker: store.Checker[approvals.Rules], without: "no saved rule applies"},
 	pinsStore,
 	{Name: "tokens", place: "tokens.json", checker: tokens.Checker, without: "every HTTP client is refused"},
 	{Name: "mutes", NeededToStart: true, place: "muted.json", checker: store.Checker[map[string][]string], without: "no saved mute applies"},

@@ -114,7 +114,7 @@ func scopeLines(r *approvals.Request, width int) []string {
 	var grants []string
 	var admits, saves bool
 	for _, need := range r.Needs {
-		if need.Lasts(approvals.Session) {
+		if !need.AsksEveryTime() {
 			grants = append(grants, grantLines(need, width-titleWidth)...)
 			admits = admits || need.Kind == approvals.Admission
 			saves = saves || need.Kind != approvals.Admission
@@ -138,7 +138,7 @@ func grantLines(need approvals.Need, width int) []string {
 func briefLines(r *approvals.Request, width int) []string {
 	var needs []string
 	for _, need := range r.Needs {
-		needs = append(needs, ifElse(need.Lasts(approvals.Session), grantLines, needLines)(need, width-titleWidth)...)
+		needs = append(needs, ifElse(!need.AsksEveryTime(), grantLines, needLines)(need, width-titleWidth)...)
 	}
 	scopes := fact("Allow for", "y this call · s this session · A every client, as a saved rule", width)
 	return append(titled("Needs to", needs...), scopes...)

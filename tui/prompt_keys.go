@@ -32,7 +32,7 @@ func (p *prompt) answerKeys() (allowing, refusing []handler) {
 			answer(keyReject, operator.RejectReload, "Kept the running configuration")
 	}
 	r := p.request
-	grantable := slices.ContainsFunc(r.Needs, func(n approvals.Need) bool { return n.Lasts(approvals.Session) })
+	grantable := slices.ContainsFunc(r.Needs, func(n approvals.Need) bool { return !n.AsksEveryTime() })
 	allow := func(b *binding, decision approvals.Decision, message string) handler {
 		decision.Allow = true
 		if decision.Scope != approvals.Once && !grantable {

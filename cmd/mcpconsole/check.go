@@ -50,7 +50,7 @@ func checkLine(p *policy.Policy, line, cwd string) (judge.Verdict, error) {
 	if err != nil {
 		return judge.Verdict{}, err
 	}
-	session := policy.Session{Held: func() []approvals.Need { return approvals.Rights(rules) }}
+	session := policy.Session{Held: func() []approvals.Need { return rules.For("").Rights() }}
 	call := local.Call{Policy: p, Rights: func() []approvals.Need { return p.Rights(session) }}
 	verdict, effect := shell.New(shell.Options{TempDir: p.Source.Getenv("TMPDIR")}).Check(call, line, cwd)
 

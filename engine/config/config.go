@@ -136,14 +136,16 @@ const (
 type Security struct {
 	// WhitelistedDirectories may hold `*`. The default is already applied.
 	WhitelistedDirectories []string
-	DirectoryMode          DirectoryMode
-	DenyUnlisted           bool
-	AllowSeparators        bool
-	Confine                bool
-	RequireSessionID       bool
-	SessionTimeout         time.Duration
-	CommandTimeout         time.Duration
-	MaxOutput              int // bytes of each stream
+	// WhitelistGiven is false if that is the default, in which case each session's project counts as whitelisted too.
+	WhitelistGiven   bool
+	DirectoryMode    DirectoryMode
+	DenyUnlisted     bool
+	AllowSeparators  bool
+	Confine          bool
+	RequireSessionID bool
+	SessionTimeout   time.Duration
+	CommandTimeout   time.Duration
+	MaxOutput        int // bytes of each stream
 }
 
 // Commands adds to the shell's built-in lists.

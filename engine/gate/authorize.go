@@ -18,6 +18,8 @@ type Request struct {
 	policy.Plan
 	// Round, if set, says that the call continues an earlier one. It is the key that was given to [Call.AllowNextRound].
 	Round string
+	// Effects, if set, says what is at stake. It is called only if a person is asked.
+	Effects func(context.Context) []approvals.Effect
 	// Preview, if set, is a dry run that the operator may ask for.
 	Preview func(context.Context) (string, error)
 
@@ -100,6 +102,7 @@ func (c *Call) summary() string {
 func (c *Call) askOperator(ctx context.Context, request Request, key string) (approvals.Decision, error) {
 	p := c.gate.options.Policy()
 	prompt := c.prompt(p, request)
+	prompt.Effects = effectsOf(ctx, p, request)
 	if err := c.caller.AwaitTurnToAsk(ctx); err != nil {
 		return approvals.Decision{}, err
 	}
@@ -141,7 +144,8 @@ func (c *Call) askOperator(ctx context.Context, request Request, key string) (ap
 func (c *Call) prompt(p *policy.Policy, request Request) approvals.Request {
 	about := c.snapshot()
 	prompt := approvals.Request{
-		Session: about.Session, Client: about.Client, Server: about.Server, Tool: about.Tool, Needs: request.Missing,
+		Session: about.Session, Client: about.Client, Project: about.Project, Dir: request.Dir, HasRun: request.heldSize > 0,
+		Server: about.Server, Tool: about.Tool, Needs: request.Missing,
 		Command: p.Scanner.MaskPrompt(request.Command), Arguments: p.Scanner.MaskPromptJSON(c.arguments),
 		OffersUnconfined: request.OffersUnconfined,
 	}
@@ -150,6 +154,26 @@ func (c *Call) prompt(p *policy.Policy, request Request) approvals.Request {
 		prompt.Alerts = append(prompt.Alerts, fmt.Sprintf("%s (%s) in the %s: %s", alert.Kind, alert.Severity, alert.Place, alert.Context))
 	}
 	return prompt
+}
+
+// effectsOf gives up on what takes long to work out, so that the prompt is not late.
+func effectsOf(ctx context.Context, p *policy.Policy, request Request) []approvals.Effect {
+	const timeout = 2 * time.Second
+	if request.Effects == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	effects := request.Effects(ctx)
+	for at := range effects {
+		effect := &effects[at]
+		effect.Words = p.Scanner.MaskPrompt(effect.Words)
+		effect.Diff = p.Scanner.MaskPrompt(effect.Diff)
+		for line := range effect.Details {
+			effect.Details[line] = p.Scanner.MaskPrompt(effect.Details[line])
+		}
+	}
+	return effects
 }
 
 // askClient asks the client's own user, if the configuration allows that, when no console runs.

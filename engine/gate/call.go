@@ -58,6 +58,7 @@ type Call struct {
 // text that is scanned, shown and recorded. [Call.Finish] or [Call.Discard] must follow, once.
 func (s *Session) Begin(arrival record.Call, arguments []byte, caller Caller) *Call {
 	arrival.Session = s.id
+	arrival.Project = s.Place().Root
 	arrival.Outcome = record.Running
 	s.callBegan(arrival.Time)
 	return &Call{gate: s.gate, session: s, caller: caller, arguments: arguments, record: arrival}

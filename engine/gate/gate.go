@@ -67,7 +67,7 @@ func Open(ctx context.Context, options Options) (*Gate, error) {
 
 // SavedRules is the store of what was granted always.
 func SavedRules(home config.Home) approvals.Store {
-	return &store.File[[]approvals.Grant]{Path: home.Path("rules.json")}
+	return &store.File[approvals.Rules]{Path: home.Path("rules.json")}
 }
 
 // Fault says what is wrong with the gate now, if anything is.

@@ -15,6 +15,7 @@ import (
 	"mcpconsole/engine/changes"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/policy"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 )
 
@@ -81,7 +82,7 @@ func withGate(t *testing.T, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t, policy: policy.New(cfg, source), audit: &memoryAudit{calls: map[record.ID]record.Call{}}}
 		f.Gate = f.openGate()
-		f.session = f.OpenSession(record.ViaConnect)
+		f.session = f.OpenSession(record.ViaConnect, project.Place{})
 		defer f.session.Close(approvals.ByShutdown)
 		test(f)
 	})
@@ -142,7 +143,7 @@ func (f *fixture) act(arguments string, effect policy.Effect) <-chan error {
 	})
 }
 
-var writes = approvals.Need{Kind: approvals.Category, Subject: approvals.Write}
+var writes = approvals.Need{Kind: approvals.Category, Subject: approvals.Write, Program: "touch"}
 
 func (f *fixture) write(arguments string) <-chan error {
 	return f.act(arguments, policy.Effect{Verdict: record.VerdictWrite, Needs: []approvals.Need{writes}})

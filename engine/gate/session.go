@@ -2,11 +2,13 @@ package gate
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/policy"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 )
 
@@ -15,6 +17,7 @@ type Session struct {
 	gate      *Gate
 	id        string
 	transport record.Transport
+	place     atomic.Pointer[project.Place]
 
 	mu       sync.Mutex
 	record   record.Session
@@ -28,13 +31,35 @@ type Session struct {
 }
 
 // OpenSession starts a session with no grants.
-func (g *Gate) OpenSession(transport record.Transport) *Session {
+func (g *Gate) OpenSession(transport record.Transport, place project.Place) *Session {
 	now := time.Now()
 	s := &Session{gate: g, id: approvals.NewID(), transport: transport, active: now, heldResults: map[string]heldResult{}}
 	s.record = record.Session{ID: s.id, Transport: transport, Started: now}
 	g.Grants.OpenSession(s.id)
 	g.Queue.OpenSession(s.id)
+	s.setPlace(place)
 	return s
+}
+
+// Place is where the session works.
+func (s *Session) Place() project.Place { return *s.place.Load() }
+
+func (s *Session) setPlace(place project.Place) record.Session {
+	s.gate.Grants.SetProject(s.id, place.Root)
+	s.place.Store(&place)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.record.Project = place.Root
+	s.record.Directory = place.Dir
+	s.record.Claimed = place.Claimed
+	return s.record
+}
+
+// ClaimProject gives a session that has no project the one that its client names. The claim confers no right.
+func (s *Session) ClaimProject(place project.Place) {
+	place.Claimed = true
+	s.gate.options.Audit.Session(s.setPlace(place))
+	s.gate.options.Changes.Soon()
 }
 
 // ID names the session to the operator and in the audit.

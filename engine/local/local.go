@@ -8,6 +8,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/policy"
+	"mcpconsole/engine/project"
 )
 
 // A Server offers tools. Its methods are called from many goroutines.
@@ -40,6 +41,7 @@ type Call struct {
 	// Policy is the one in force for this call, from now until it ends.
 	Policy    *policy.Policy
 	Session   string
+	Place     project.Place // the session's
 	Tool      string
 	Arguments json.RawMessage // always an object
 	// Rights returns all that the session may do unasked.
@@ -51,6 +53,8 @@ type Work struct {
 	policy.Effect
 	// Exclusive is how long, at most, the session's later calls of this server wait for this one to end.
 	Exclusive time.Duration
+	// Effects, if set, says what is at stake, for the prompt. It causes none of it, and returns what it has soon after ctx ends.
+	Effects func(ctx context.Context) []approvals.Effect
 	// Preview, if set, describes the effect without causing it.
 	Preview func(ctx context.Context) (string, error)
 	// Run returns an MCP CallToolResult. It ends soon after ctx does. An error reaches the model as a tool error.

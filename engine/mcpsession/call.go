@@ -119,7 +119,7 @@ func (c *Call) Prepare(p *policy.Policy) (action policy.Action, work local.Work,
 		return action, work, wire.Errorf(wire.CodeInvalidParams, "arguments must be an object")
 	}
 	work, err = c.target.backend.Prepare(local.Call{
-		Policy: p, Session: c.session.ID(), Tool: action.Tool.Name, Arguments: arguments,
+		Policy: p, Session: c.session.ID(), Place: c.session.Place(), Tool: action.Tool.Name, Arguments: arguments,
 		Rights: func() []approvals.Need { return p.Rights(c.session.gated.Standing()) },
 	})
 	action.Effect = work.Effect

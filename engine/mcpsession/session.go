@@ -13,6 +13,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/gate"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/servers"
 	"mcpconsole/engine/traffic"
@@ -32,6 +33,8 @@ type SessionOptions struct {
 	Transport record.Transport
 	// Server, if set, is the one server that the client sees, under the server's own names.
 	Server string
+	// Place is where the client works. If it has no project, the client's first root may become one.
+	Place project.Place
 	// Stateless marks a session of modern HTTP requests, whose ids may collide.
 	Stateless bool
 	// Push, if set, sends a line that belongs to no request. It must not block.
@@ -76,7 +79,7 @@ func newSession(host *Options, unrouted *traffic.Log, options SessionOptions) *S
 		options.Push = func([]byte) {}
 	}
 	s := &Session{
-		host: host, unrouted: unrouted, options: options, gated: host.Gate.OpenSession(options.Transport),
+		host: host, unrouted: unrouted, options: options, gated: host.Gate.OpenSession(options.Transport, options.Place),
 		requests: map[*Request]struct{}{}, byID: map[string]*Request{}, subscriptions: map[*subscription]struct{}{},
 	}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
@@ -86,6 +89,9 @@ func newSession(host *Options, unrouted *traffic.Log, options SessionOptions) *S
 
 // ID names the session to the operator and in the audit.
 func (s *Session) ID() string { return s.gated.ID() }
+
+// Place is where the session works.
+func (s *Session) Place() project.Place { return s.gated.Place() }
 
 // Row describes the session for the console.
 func (s *Session) Row() operator.Session {

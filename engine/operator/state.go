@@ -32,7 +32,8 @@ type HostInfo struct {
 	PID        int
 	Started    time.Time
 	ConfigFile string
-	Directory  string // where the shell starts
+	Directory  string // where the shell starts for a session with no project
+	UserHome   string
 	// Connect is the command line that a client should launch.
 	Connect []string
 	HTTP    string // the URL for clients; empty when off

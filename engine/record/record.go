@@ -45,6 +45,7 @@ type Call struct {
 	Time     time.Time     `json:"time"`
 	Session  string        `json:"session,omitempty"` // empty for the host's own frames
 	Client   string        `json:"client,omitempty"`
+	Project  string        `json:"project"` // the session's, or empty if it has none
 	Server   string        `json:"server,omitempty"`
 	Method   string        `json:"method"`
 	Tool     string        `json:"tool,omitempty"` // the server's own name for it
@@ -139,6 +140,10 @@ type Session struct {
 	Client    string    `json:"client"`
 	Transport Transport `json:"transport"`
 	Revision  string    `json:"revision,omitempty"`
+	// Project is empty if the session has none. Directory is where its client started, and Claimed is true if only the client says so.
+	Project   string    `json:"project"`
+	Directory string    `json:"directory,omitempty"`
+	Claimed   bool      `json:"project_claimed,omitempty"`
 	Started   time.Time `json:"started"`
 	Ended     time.Time `json:"ended,omitzero"`
 }
@@ -146,6 +151,8 @@ type Session struct {
 // Detail is a call with its frames, decisions and alerts, and what its server wrote to stderr meanwhile.
 type Detail struct {
 	Call
+	// Origin is the record of the call's session, if that is still kept.
+	Origin Session `json:"origin,omitzero"`
 	// Request and Reply are the masked frames, while they are still in memory.
 	Request   string     `json:"request,omitempty"`
 	Reply     string     `json:"reply,omitempty"`
@@ -179,6 +186,7 @@ const (
 type Filter struct {
 	Since, Until time.Time
 	Session      string
+	Project      string
 	Server       string
 	Tool         string
 	Method       string

@@ -13,6 +13,7 @@ import (
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/servers"
 	"mcpconsole/engine/servers/serverstest"
 	"mcpconsole/engine/threat"
@@ -77,6 +78,7 @@ func (f *fixture) announceTools() {
 type session struct{ id string }
 
 func (s *session) ID() string              { return s.id }
+func (*session) Place() project.Place      { return project.Place{} }
 func (*session) Ended() bool               { return false }
 func (*session) Capabilities() wire.Object { return nil }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/upstream"
 	"mcpconsole/engine/wire"
 )
@@ -28,6 +29,7 @@ var errSessionEnded = errors.New("the session has ended")
 type Session interface {
 	ID() string
 	Ended() bool
+	Place() project.Place
 	// Capabilities are those of its client.
 	Capabilities() wire.Object
 	// AskClient passes on a request that a server made while no call was in flight, and returns the reply.

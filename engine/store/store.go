@@ -17,11 +17,19 @@ import (
 	"mcpconsole/engine/text"
 )
 
-const (
-	version = 1
-	// lockTimeout bounds the wait for a process that was stopped in the middle of an update.
-	lockTimeout = 10 * time.Second
-)
+// lockTimeout bounds the wait for a process that was stopped in the middle of an update.
+const lockTimeout = 10 * time.Second
+
+// A Versioned value says which version of its format this build writes. It must also read all earlier ones. Any other value has version 1.
+type Versioned interface{ FormatVersion() int }
+
+func versionOf[T any]() int {
+	var value T
+	if versioned, ok := any(value).(Versioned); ok {
+		return versioned.FormatVersion()
+	}
+	return 1
+}
 
 // A File holds one T. It is safe for concurrent use, and sees what other processes save.
 type File[T any] struct {
@@ -67,11 +75,11 @@ func (f *File[T]) Load() (value T, err error) {
 	var saved document[T]
 	err = json.Unmarshal(data, &saved)
 	switch {
-	case saved.Version > version:
+	case saved.Version > versionOf[T]():
 		return value, fmt.Errorf("%s has format version %d, from a newer mcpconsole; upgrade to use it", f.Path, saved.Version)
 	case err != nil:
 		return value, fmt.Errorf("%s is damaged: %w; repair it or remove it", f.Path, err)
-	case saved.Version != version:
+	case saved.Version < 1:
 		return value, fmt.Errorf("%s has no format version; repair it or remove it", f.Path)
 	}
 	f.read = info
@@ -121,7 +129,7 @@ func (f *File[T]) Update(change func(T) (T, error)) error {
 	if value, err = change(value); err != nil {
 		return err
 	}
-	data, err := json.Marshal(document[T]{version, value})
+	data, err := json.Marshal(document[T]{versionOf[T](), value})
 	if err != nil {
 		return err
 	}

@@ -127,6 +127,9 @@ func (j *Judge) configuredList(name string, args []string) (category programs.Ca
 type Call struct {
 	// Dir is where the line starts, resolved.
 	Dir string
+	// Project is the session's, or empty if it has none. If ProjectPermitted is true, it counts as whitelisted.
+	Project          string
+	ProjectPermitted bool
 	// Scratch lists the shell's own directories that the line may use. The first is TMPDIR.
 	Scratch []string
 	Granted []approvals.Need

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"mcpconsole/engine/platform"
 )
 
 // normalizeXxd keeps only the first letter of an option such as -ps, as xxd does.
@@ -57,9 +55,6 @@ var countWithUnit = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCom
 
 // readAfterCount reads the file in tail -5c FILE, where c is the unit of the count and takes no value.
 func readAfterCount(c *call) {
-	if c.System.Is(platform.Linux) {
-		return
-	}
 	for i := 1; i < len(c.words); i++ {
 		if countWithUnit().MatchString(c.words[i-1]) {
 			c.use(Read, c.words[i])

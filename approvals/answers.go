@@ -1,0 +1,66 @@
+package approvals
+
+// This file says what each answer to a request leaves behind. The prompt shows these rights, and nothing else is kept.
+
+import "slices"
+
+// Grants returns the rights that an approval with this scope leaves: those that last for the session, and those that are saved as rules.
+func (r Request) Grants(scope Scope) (forSession, rules []Need) {
+	for _, need := range r.Needs {
+		need.Why = ""
+		switch {
+		case need.Kind == Admission:
+			// A client can claim any name, so a saved rule could not say whom to admit.
+			forSession = withRight(forSession, need)
+		case scope == Once || need.AsksEveryTime():
+		case scope == Always && (need.Kind != Category || need.Program != ""):
+			rules = withRight(rules, need)
+		default:
+			// A whole category lasts for a session at most.
+			need.Program = ""
+			forSession = withRight(forSession, need)
+		}
+	}
+	return forSession, rules
+}
+
+// Refusals returns what "never" refuses from now on: the request's programs or its tool, wherever they act. If it has
+// neither, as when a read is outside the project, they are the directories and the files of secrets that it asks for.
+func (r Request) Refusals() []Need {
+	var actors, places []Need
+	for _, need := range r.Needs {
+		switch {
+		case need.Kind == Program, need.Kind == Tool, need.Kind == Category && need.Program != "":
+			refusal := Need{Kind: need.Kind, Subject: need.Subject, Program: need.Program, Irreversible: need.Irreversible}
+			if !slices.Contains(actors, refusal) {
+				actors = append(actors, refusal)
+			}
+		case need.Kind == ReadDir, need.Kind == WriteDir, need.Kind == SecretFile:
+			places = append(places, Need{Kind: need.Kind, Subject: need.Subject})
+		}
+	}
+	if actors != nil {
+		return actors
+	}
+	return places
+}
+
+// Refuses reports whether n, kept as a refusal, applies to a call that has the other need.
+func (n Need) Refuses(other Need) bool {
+	switch n.Kind {
+	case ReadDir:
+		return (other.Kind == ReadDir || other.Kind == WriteDir) && Within(n.Subject, other.Subject)
+	case WriteDir:
+		return other.Kind == WriteDir && Within(n.Subject, other.Subject)
+	}
+	// A tool stays refused when its definition changes.
+	return n.Kind == other.Kind && n.Subject == other.Subject && n.Program == other.Program && (other.Irreversible || !n.Irreversible)
+}
+
+// withRight adds a right to a list in which none covers another.
+func withRight(rights []Need, right Need) []Need {
+	if Uncovered([]Need{right}, rights) == nil {
+		return rights
+	}
+	return append(slices.DeleteFunc(rights, right.Covers), right)
+}
