@@ -51,7 +51,8 @@ func credentialsIn(name, value string) []string {
 	}
 	return slices.DeleteFunc(found, func(credential string) bool {
 		ordinary := ordinaryValue().MatchString(credential) && !longNumber().MatchString(credential)
-		return len(credential) < minCredentialLength || strings.HasPrefix(credential, "${") || ordinary || guessableValue().MatchString(credential)
+		placeholder := strings.HasPrefix(credential, "${")
+		return len(credential) < minCredentialLength || placeholder || ordinary || guessableValue().MatchString(credential)
 	})
 }
 

@@ -70,6 +70,16 @@ func escaped(rest string) (r rune, size int) {
 	return '\\', 0
 }
 
+// asciiEscape returns the character of the escape \u00XX at the start of text, or noChar. It is a quick charAt for the
+// prefilter, which meets such escapes by the thousand because Go's JSON encoder writes <, > and & so.
+func asciiEscape(text string) rune {
+	if len(text) < len(`\u0000`) || text[:4] != `\u00` {
+		return noChar
+	}
+	// A letter's low four bits are 9 less than its value as a hexadecimal digit.
+	return rune(text[4]&15)<<4 | rune(text[5]&15+text[5]>>6*9)
+}
+
 // charBefore returns the character that ends at i, and where it starts.
 func charBefore(text string, i int) (r rune, start int) {
 	if i <= 0 {

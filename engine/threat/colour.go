@@ -8,7 +8,7 @@ import (
 // addColouredSecrets finds the secrets that colour codes interrupt. Loggers put such codes between
 // a name and its value, and grep puts them inside a match, but on screen the secret reads as a whole.
 func (f *prefilter) addColouredSecrets(s *search) {
-	if !strings.Contains(s.text, "\x1b") && !strings.Contains(s.text, "u001") {
+	if !strings.Contains(s.text, "\x1b") && !hasEscapedEsc(s.text) {
 		return
 	}
 	var plain strings.Builder
@@ -39,6 +39,19 @@ func (f *prefilter) addColouredSecrets(s *search) {
 		passed = end
 	}
 	s.mergeSecrets()
+}
+
+// hasEscapedEsc reports whether text may hold \u001b. It looks for the 1, which is far rarer in text than the u.
+func hasEscapedEsc(text string) bool {
+	for at := 0; ; at++ {
+		i := strings.IndexByte(text[at:], '1')
+		if i < 0 {
+			return false
+		}
+		if at += i; strings.HasSuffix(text[:at], "u00") {
+			return true
+		}
+	}
 }
 
 // uncoloured yields the runs of text between colour codes, which may be escaped for JSON.

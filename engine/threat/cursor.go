@@ -38,6 +38,13 @@ const unlimited = 1 << 30
 func (c cursor) skip(set class, limit int) (cursor, int) {
 	n := 0
 	for ; n < limit; n++ {
+		if c.at < len(c.text) && c.text[c.at] != '\\' {
+			if !set.has(rune(c.text[c.at])) {
+				break
+			}
+			c.at++
+			continue
+		}
 		r, end := charAt(c.text, c.at)
 		if !set.has(r) {
 			break
@@ -88,6 +95,13 @@ func (c cursor) skipBack(set class, limit int) cursor {
 func (c cursor) take(word string) (cursor, bool) {
 	at := c.at
 	for i := range len(word) {
+		if at < len(c.text) && c.text[at] != '\\' {
+			if lower(rune(c.text[at])) != rune(word[i]) {
+				return c, false
+			}
+			at++
+			continue
+		}
 		var r rune
 		if r, at = charAt(c.text, at); lower(r) != rune(word[i]) {
 			return c, false

@@ -48,7 +48,7 @@ func namedRules() []*rule {
 	}
 	rules = append(rules,
 		&rule{pattern: string(secretname.Token), literal: "sig=", after: alnumChars + "%", check: urlSignature},
-		&rule{pattern: string(secretname.Token), literal: "-signature=", rarePart: "ture=", check: urlSignature})
+		&rule{pattern: string(secretname.Token), literal: "-signature=", rarePart: "ure=", after: alnumChars + "%", check: urlSignature})
 	return masking(rules)
 }
 

@@ -87,7 +87,7 @@ func (s *search) isCode(a assignment) bool {
 		// A call ends in a bracket, or goes on after a comma or with a string.
 		return oneOf("()[],;", word.previous())
 	case oneOf(",;)", name.next()) && n > 0:
-		return endsString(name) && !(a.capitals && a.syntax == setting)
+		return endsString(name) && (!a.capitals || a.syntax != setting)
 	}
 	return a.syntax == inline && !a.capitals && name.at >= word.at && !oneOf("{", a.name.skipBack(blanks, 1).previous())
 }

@@ -189,7 +189,7 @@ func (f *prefilter) tryNgram(s *search, ngram uint32, at int, raw bool) {
 
 // tryEscape decodes the characters around a \u escape, and tries each n-gram that includes the escaped one.
 func (f *prefilter) tryEscape(s *search, escape cursor) {
-	if !f.ngramChars.has(escape.next()) {
+	if !f.ngramChars.has(asciiEscape(escape.text[escape.at:])) {
 		return
 	}
 	var starts [2*ngramSize - 1]int

@@ -71,8 +71,11 @@ func (s *search) apply(rule *rule, start cursor) {
 	if !rule.configured {
 		end, ok = start.take(rule.literal)
 	}
+	if !ok {
+		return
+	}
 	earlier := slices.IndexFunc(s.masked, func(c maskedUpTo) bool { return c.rule == rule })
-	if !ok || earlier >= 0 && start.at < s.masked[earlier].to {
+	if earlier >= 0 && start.at < s.masked[earlier].to {
 		return
 	}
 	before := len(s.secrets)

@@ -125,7 +125,7 @@ func (s *search) bareEnd(a assignment) cursor {
 	end := a.value // the end of the last word
 	first := a.value
 	words := 0
-	for c := a.value; ; c = c.forward() {
+	for c := a.value; ; c = end {
 		if blanks.has(c.next()) {
 			if c = c.skipAll(blanks); !a.goesOn(c, severalWords) {
 				break
@@ -137,7 +137,8 @@ func (s *search) bareEnd(a assignment) cursor {
 		if c != end || words == 0 {
 			words++
 		}
-		end = c.forward()
+		// No format ends a value at a letter or a digit.
+		end = c.forward().skipAll(alnums)
 		if words == 1 {
 			first = end
 		}
@@ -157,7 +158,8 @@ func (a assignment) goesOn(c cursor, severalWords bool) bool {
 	case a.syntax == variable:
 		return severalWords && !oneOf(`-#\&|;<>./`, c.next()) && !startsParameter(c)
 	}
-	return severalWords || a.syntax == element || a.syntax == fallback || a.syntax == parameter && a.name.previous() == ';' && closesWithSemicolon(c)
+	return severalWords || a.syntax == element || a.syntax == fallback ||
+		a.syntax == parameter && a.name.previous() == ';' && closesWithSemicolon(c)
 }
 
 func closesWithSemicolon(c cursor) bool {
@@ -244,10 +246,22 @@ func (s *search) maskBlock(a assignment, c cursor) {
 		if indent <= nameIndent || plain && (key.previous() == ':' || key.previous() == '-') {
 			return // The block has ended, or is a mapping or a list.
 		}
-		for c.next() != noChar && !(oneOf("\r\n", c.next()) && a.breaksLine(c)) && !s.startsCommand(c) &&
-			!(c.next() == '"' && endsJSONString(c.forward()) && !oneOf("\r\n", c.forward().next())) {
+		for !s.endsBlockLine(a, c) {
 			c = c.forward()
 		}
 		s.addIfLong(start, c, 1)
 	}
+}
+
+func (s *search) endsBlockLine(a assignment, c cursor) bool {
+	after := c.forward()
+	switch c.next() {
+	case noChar:
+		return true
+	case '\r', '\n':
+		return a.breaksLine(c)
+	case '"':
+		return endsJSONString(after) && !oneOf("\r\n", after.next())
+	}
+	return s.startsCommand(c)
 }
