@@ -48,7 +48,8 @@ func hasEscapedEsc(text string) bool {
 		if i < 0 {
 			return false
 		}
-		if at += i; strings.HasSuffix(text[:at], "u00") {
+		at += i
+		if strings.HasSuffix(text[:at], "u00") {
 			return true
 		}
 	}
