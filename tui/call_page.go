@@ -163,6 +163,7 @@ func (p *callPage) contextLines(width int) []string {
 	return slices.Concat(
 		fact("Time", d.Time.Local().Format("2006-01-02 15:04:05.000"), width),
 		fact("From", ifElse(d.Session == "", "the host", dotted(clientName(d.Client), faint.render("session ")+label(d.Session))), width),
+		fact("Project", projectPath(d.Project, p.host.state.Host.UserHome), width),
 		fact("Method", dotted(label(d.Method), label(d.Verdict)), width),
 		titled("Decision", decisions...),
 		titled("Alerts", alerts...),

@@ -105,6 +105,7 @@ func (l *callList) draw(a area) []string {
 		{title: "TIME", maxWidth: 14},
 		{title: "OUTCOME", maxWidth: 13},
 		{title: "CLIENT", maxWidth: 16, minTableWidth: 96},
+		{title: "PROJECT", maxWidth: maxProjectWidth, minTableWidth: 72},
 		{title: "SESSION", maxWidth: 8, minTableWidth: allColumnsWidth},
 		{title: "SERVER", maxWidth: maxServerWidth, minTableWidth: 60},
 		{title: "TOOL", maxWidth: ifElse(a.inside() < 110, 20, 30)},
@@ -121,7 +122,8 @@ func (l *callList) draw(a area) []string {
 	if a.inside() < allColumnsWidth && a.focused {
 		c := l.rows[l.cursor()]
 		session := onlyIf(c.Session != "", faint.render("session ")+label(c.Session))
-		b.foot = dotted(clip(label(c.Client), 20), session, label(c.Verdict), byteSize(c.RequestSize+c.ReplySize))
+		project := projectName(c.Project, l.host.state.Host.UserHome, maxProjectWidth)
+		b.foot = dotted(clip(label(c.Client), 20), project, session, label(c.Verdict), byteSize(c.RequestSize+c.ReplySize))
 	}
 	return b.draw(a, drawTable(a, columns, rows, l.cursor()-l.top))
 }
@@ -131,6 +133,7 @@ func (l *callList) cells(c record.Call) []string {
 		faint.render(onlyIf(l.source.audit, c.Time.Local().Format("01-02 ")) + clock(c.Time)),
 		outcome(c.Outcome),
 		label(c.Client),
+		projectName(c.Project, l.host.state.Host.UserHome, maxProjectWidth),
 		faint.render(label(c.Session)),
 		accent.render(shorten(label(c.Server), maxServerWidth)),
 		label(callName(c)),

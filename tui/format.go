@@ -42,6 +42,8 @@ func cycle(index, by, n int) int { return (index + by + n) % n }
 
 func clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
 
+func dateAndTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
 // elapsed formats a duration in at most six cells.
 func elapsed(d time.Duration) string {
 	switch {

@@ -61,7 +61,7 @@ func hostLines(state *operator.State, width int) []string {
 	for _, notice := range state.Notices {
 		notices = append(notices, wrapText(notice, plain, width-titleWidth)...)
 	}
-	started := "started " + host.Started.Local().Format("2006-01-02 15:04")
+	started := "started " + dateAndTime(host.Started)
 	return slices.Concat(
 		heading("This host", ""),
 		fact("Process", dotted(label(host.Version), fmt.Sprint("pid ", host.PID), started), width),

@@ -56,9 +56,11 @@ func (h *fakeHost) populate(word string) {
 		Name: "broken", Kind: operator.StdioServer, State: operator.Failed, Reason: "exit code 3 " + word,
 		LastStderr: []string{"no token " + word}, Problems: []string{word},
 	})
-	session := record.Session{ID: "sess1234", Client: "editor" + word, Revision: word}
+	session := record.Session{ID: "sess1234", Client: "editor" + word, Revision: word, Project: word, Directory: "/" + word}
 	h.state.Sessions = []operator.Session{{Session: session, Grants: grant("g1")}}
 	h.state.Rules = grant("rule1")
+	h.state.Rules[0].Project = word
+	h.state.Rules[0].Origin = word
 	h.state.Alerts = []operator.Alert{{Alert: alert, Count: 7}}
 	definition := `{"description":` + quoted + `,"inputSchema":{"required":["path"],"properties":{` +
 		`"path":{"type":"string","description":` + quoted + `},"lines":{"type":"integer"},` +
@@ -70,6 +72,7 @@ func (h *fakeHost) populate(word string) {
 		ToolList:  []operator.Entry{{Name: "read" + word, Gate: config.Ask, Change: "- old\n+ new" + word, Definition: []byte(definition)}},
 	}
 	call := toolCall(1, "read"+word, `{"path":`+asJSON("/srv/a"+word)+`}`, `{"text":"one\ntwo","n":{"deep":1}}`)
+	call.Project = word
 	call.Alerts = []record.Alert{alert}
 	call.Stderr = []record.Line{{Text: "opening a " + word}}
 	decision := approvals.Decision{Allow: true, Scope: approvals.Once, By: approvals.ByConsole, Reason: word}

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -33,7 +34,7 @@ func (l *sessionList) update(a area) {
 		}
 	}
 	l.set(rows, func(r sessionRow) []string {
-		return []string{r.ID + " " + r.job.ID, r.Client, string(r.Transport), r.job.Command}
+		return []string{r.ID + " " + r.job.ID, r.Client, r.Project, string(r.Transport), r.job.Command}
 	})
 	l.scroll(tableRows(a))
 	if slices.ContainsFunc(l.visible(), sessionRow.isJob) {
@@ -42,10 +43,12 @@ func (l *sessionList) update(a area) {
 }
 
 func (l *sessionList) draw(a area) []string {
-	const allColumnsWidth = 60
+	const allColumnsWidth = 72
+	projectWidth := ifElse(a.inside() < allColumnsWidth, min(a.inside()/3, maxProjectWidth), a.inside()/4)
 	columns := []column{
-		{title: "CLIENT", maxWidth: ifElse(a.inside() < allColumnsWidth, a.inside()-16, 26)},
-		{title: "ID", maxWidth: 12},
+		{title: "CLIENT", maxWidth: ifElse(a.inside() < allColumnsWidth, a.inside()-projectWidth-8, 26)},
+		{title: "PROJECT", maxWidth: projectWidth},
+		{title: "ID", maxWidth: 12, minTableWidth: 44},
 		{title: "VIA", maxWidth: 8, minTableWidth: allColumnsWidth},
 		{title: "SINCE", maxWidth: 8, minTableWidth: allColumnsWidth},
 		{title: "GRANTS", maxWidth: 6, minTableWidth: allColumnsWidth, alignRight: true},
@@ -56,7 +59,11 @@ func (l *sessionList) draw(a area) []string {
 			return []string{faint.render("└ job ") + accent.render(age(l.host.loop.now.Sub(r.job.Started))) + " " + label(r.job.Command)}
 		}
 		calls := ifElse(r.Paused, yellow.render("paused"), fmt.Sprint(r.Calls)+onlyIf(r.InFlight > 0, accent.render(" ▸")))
-		return []string{clientName(r.Client), faint.render(label(r.ID)), label(r.Transport), clock(r.Started), fmt.Sprint(len(r.Grants)), calls}
+		// The mark comes first, so that a long name cannot push it out of the column.
+		claimed := onlyIf(r.Claimed, yellow.render("?"))
+		project := claimed + projectName(r.Project, l.host.state.Host.UserHome, projectWidth-cells(claimed))
+		id := faint.render(label(r.ID))
+		return []string{clientName(r.Client), project, id, label(r.Transport), clock(r.Started), fmt.Sprint(len(r.Grants)), calls}
 	})
 	return l.drawBox(a, box{title: sessionsPane.title()}, rows, "No client is connected.")
 }
@@ -113,8 +120,12 @@ type sessionPage struct {
 
 func (p *sessionPage) facts(width int) []string {
 	s := &p.session
+	home := p.state.Host.UserHome
+	project := cmp.Or(projectPath(s.Project, home), faint.render("none"))
 	return slices.Concat(
 		fact("Client", bold.render(clientName(s.Client))+faint.render("  as it calls itself"), width),
+		fact("Project", project+onlyIf(s.Claimed, yellow.render("  as the client claims; not verified")), width),
+		fact("Started in", onlyIf(s.Directory != s.Project, projectPath(s.Directory, home)), width),
 		fact("Via", dotted(label(s.Transport), label(s.Revision), onlyIf(s.Server != "", "only "+label(s.Server))), width),
 		fact("Time", dotted("started "+clock(s.Started), onlyIf(!s.Active.IsZero(), "last active "+clock(s.Active))), width),
 		fact("Calls", dotted(fmt.Sprint(s.Calls), fmt.Sprint(s.InFlight, " in flight")), width),
