@@ -23,6 +23,7 @@ import (
 
 func callCommand(g *globals) *cobra.Command {
 	var server string
+	var named projectFlag
 	var out output
 	cmd := &cobra.Command{
 		Use: "call TOOL [JSON]", Short: "Call one tool, through the gate", Args: cobra.RangeArgs(1, 2),
@@ -37,7 +38,7 @@ func callCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return g.withClientConn(server, func(conn net.Conn) error {
+			return g.withClientConn(server, named, func(conn net.Conn) error {
 				result, err := callOver(conn, request)
 				if err != nil {
 					return err
@@ -47,6 +48,7 @@ func callCommand(g *globals) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&server, "server", "", "`NAME` of the server, if TOOL is its own name for the tool")
+	named.addTo(cmd, sessionProjectHelp)
 	cmd.Flags().BoolVar(&out.json, "json", false, "print the whole result as JSON")
 	return cmd
 }
@@ -82,7 +84,11 @@ func (g *globals) hostRunsConfig() bool {
 
 // withClientConn calls use with a client's connection to the running host. If no host runs the
 // configuration, the connection leads to an engine in this process.
-func (g *globals) withClientConn(server string, use func(net.Conn) error) error {
+func (g *globals) withClientConn(server string, named projectFlag, use func(net.Conn) error) error {
+	start, place, err := named.locate()
+	if err != nil {
+		return err
+	}
 	home, err := g.home()
 	if err != nil {
 		return err
@@ -91,7 +97,7 @@ func (g *globals) withClientConn(server string, use func(net.Conn) error) error 
 		conn.Close()
 	} else if err == nil {
 		defer conn.Close()
-		if _, err := conn.Write(append(wire.Encode(bridge.Hello{Transport: "call", Server: server}), '\n')); err != nil {
+		if _, err := conn.Write(append(wire.Encode(bridge.Hello{Start: start, Transport: record.ViaCall, Server: server}), '\n')); err != nil {
 			return err
 		}
 		return use(conn)
@@ -110,7 +116,7 @@ func (g *globals) withClientConn(server string, use func(net.Conn) error) error 
 		ours, theirs := net.Pipe()
 		served := make(chan error, 1)
 		go func() {
-			served <- e.Sessions.ServeStdio(theirs, theirs, mcpsession.SessionOptions{Transport: record.ViaCall, Server: only})
+			served <- e.Sessions.ServeStdio(theirs, theirs, mcpsession.SessionOptions{Transport: record.ViaCall, Server: only, Place: place})
 			theirs.Close()
 		}()
 		err := use(ours)

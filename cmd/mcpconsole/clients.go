@@ -23,10 +23,14 @@ const serverFlagHelp = "expose only this server, under its own `NAME`s"
 
 func connectCommand(g *globals) *cobra.Command {
 	options := bridge.Options{Version: buildVersion()}
+	var named projectFlag
 	cmd := &cobra.Command{
 		Use: "connect", Short: "The stdio bridge that AI clients launch", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) (err error) {
 			if options.Home, err = g.home(); err != nil {
+				return err
+			}
+			if options.Start, _, err = named.locate(); err != nil {
 				return err
 			}
 			if g.configFile != "" {
@@ -38,6 +42,7 @@ func connectCommand(g *globals) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&options.Server, "server", "", serverFlagHelp)
+	named.addTo(cmd, sessionProjectHelp)
 	return cmd
 }
 
@@ -63,9 +68,14 @@ func asGuest(ctx context.Context, options engine.Options, use func(*engine.Engin
 
 func stdioCommand(g *globals) *cobra.Command {
 	var server string
+	var named projectFlag
 	cmd := &cobra.Command{
 		Use: "stdio", Short: "Serve one client from a configuration of its own", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			_, place, err := named.locate()
+			if err != nil {
+				return err
+			}
 			source, cfg, err := g.load()
 			if err != nil {
 				return err
@@ -78,17 +88,20 @@ func stdioCommand(g *globals) *cobra.Command {
 				report(notice)
 			}
 			only := cmp.Or(server, cfg.OnlyServer)
+			session := mcpsession.SessionOptions{Transport: record.ViaStdio, Server: only, Place: place}
 			return asGuest(ctx, engine.Options{Source: source, Config: cfg, Only: only, Report: report}, func(e *engine.Engine) error {
-				return e.Sessions.ServeStdio(os.Stdin, os.Stdout, mcpsession.SessionOptions{Transport: record.ViaStdio, Server: only})
+				return e.Sessions.ServeStdio(os.Stdin, os.Stdout, session)
 			})
 		},
 	}
 	cmd.Flags().StringVar(&server, "server", "", serverFlagHelp)
+	named.addTo(cmd, sessionProjectHelp)
 	return cmd
 }
 
 func tokenCommand(g *globals) *cobra.Command {
 	var list, revoke bool
+	var named projectFlag
 	var out output
 	cmd := &cobra.Command{
 		Use: "token [NAME]", Short: "Create a bearer token for one HTTP client; with no name, list them", Args: cobra.MaximumNArgs(1),
@@ -99,6 +112,8 @@ func tokenCommand(g *globals) *cobra.Command {
 			}
 			store := tokens.Open(home)
 			switch {
+			case named != "" && (revoke || list || len(args) == 0):
+				return errors.New("--project is for a new token, as in `mcpconsole token NAME --project DIR`")
 			case revoke && len(args) == 0:
 				return errors.New("name the token to revoke")
 			case revoke:
@@ -108,9 +123,16 @@ func tokenCommand(g *globals) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printTable(out, all, []string{"NAME", "CREATED"}, func(t tokens.Token) []any { return []any{t.Name, t.Created} })
+				return printTable(out, all, []string{"NAME", "CREATED", "PROJECT"}, func(t tokens.Token) []any {
+					return []any{t.Name, t.Created, t.Project}
+				})
 			}
-			secret, err := store.Create(args[0])
+			// The client of a token runs elsewhere, so this command's own directory says nothing of its project.
+			place, err := bridge.Start{Project: string(named)}.Place(userHome())
+			if err != nil {
+				return err
+			}
+			secret, err := store.Create(args[0], place.Root)
 			if err != nil {
 				return err
 			}
@@ -121,6 +143,7 @@ func tokenCommand(g *globals) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&list, "list", false, "list the tokens")
 	cmd.Flags().BoolVar(&revoke, "revoke", false, "revoke the named token")
+	named.addTo(cmd, "the project `DIR` of the new token's sessions")
 	out.addFlag(cmd)
 	return cmd
 }

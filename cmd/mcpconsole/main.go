@@ -84,9 +84,8 @@ func (g *globals) home() (config.Home, error) {
 }
 
 func (g *globals) source() (source config.Source, err error) {
-	source = config.Source{File: g.configFile, EnvFile: g.envFile, Environ: os.Environ()}
-	source.UserHome, _ = os.UserHomeDir() // With --home, the user needs no home directory.
-	source.Directory, _ = os.Getwd()      // Without a working directory, the shell gets a scratch one.
+	source = config.Source{File: g.configFile, EnvFile: g.envFile, Environ: os.Environ(), UserHome: userHome()}
+	source.Directory, _ = os.Getwd() // Without a working directory, the shell gets a scratch one.
 	source.Home, err = g.home()
 	return source, err
 }

@@ -23,6 +23,7 @@ type Options struct {
 	Server  string
 	Config  string
 	Version string
+	Start   Start
 }
 
 type bridge struct {
@@ -73,7 +74,7 @@ func (b *bridge) write(line []byte) {
 }
 
 func (b *bridge) hello() []byte {
-	hello := Hello{Transport: record.ViaConnect, Server: b.Server, Config: b.Config, Replay: b.inflight.replay()}
+	hello := Hello{Start: b.Start, Transport: record.ViaConnect, Server: b.Server, Config: b.Config, Replay: b.inflight.replay()}
 	return append(wire.Encode(hello), '\n')
 }
 

@@ -10,11 +10,28 @@ package bridge
 import (
 	"encoding/json"
 
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 )
 
+// A Start says where a client started its bridge. A bridge from before there were projects sends neither field.
+type Start struct {
+	// Project is the absolute path that --project names, if it was given.
+	Project   string `json:"project,omitempty"`
+	Directory string `json:"directory,omitempty"`
+}
+
+// Place returns where the client's session works.
+func (s Start) Place(userHome string) (project.Place, error) {
+	if s.Project != "" {
+		return project.Named(s.Project, s.Directory, userHome)
+	}
+	return project.Around(s.Directory, userHome), nil
+}
+
 // Hello opens a connection to the host.
 type Hello struct {
+	Start
 	Transport record.Transport `json:"transport"`
 	Server    string           `json:"server,omitempty"`
 	// Config, if set, is the file that the client expects the host to be running.

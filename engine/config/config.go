@@ -100,6 +100,8 @@ type Server struct {
 
 	// Fault says why this entry cannot start, and how to fix it. Other servers start regardless.
 	Fault string
+
+	project projectUse
 }
 
 // OAuth identifies this program to an authorisation server that does not register clients by itself.

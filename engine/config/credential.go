@@ -70,6 +70,7 @@ func (l *loader) noteArguments(args []string) {
 }
 
 func (l *loader) noteServer(s Server) {
+	s = s.InProject("${" + ProjectVariable + "}") // A placeholder is never taken for a secret.
 	l.noteArguments(s.Args)
 	l.noteSecrets("", s.URL)
 	l.noteSecrets("secret", s.OAuth.ClientSecret)

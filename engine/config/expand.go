@@ -61,6 +61,8 @@ func (l *loader) expanded(n *document.Node) (string, error) {
 	value, unset := l.substitute(value)
 	if strings.HasPrefix(unset, "input:") {
 		err = unsetError{n.Errorf("%s uses ${%s}, which only an editor can ask for; use a variable, as in ${API_KEY}", n.Path(), unset)}
+	} else if unset == ProjectVariable {
+		err = unsetError{n.Errorf("%s uses ${%s}, which works only in a server's cwd, args and env", n.Path(), unset)}
 	} else if unset != "" {
 		err = unsetError{n.Errorf("%s uses the variable %s, which is not set; "+
 			"set it where mcpconsole starts or in the --env file, or write ${%[2]s:-default}", n.Path(), unset)}
@@ -75,21 +77,37 @@ func (l *loader) substitute(text string) (value, unset string) {
 		return text, ""
 	}
 	value = reference().ReplaceAllStringFunc(text, func(written string) string {
-		if written == "$${" {
-			return "${"
-		}
 		match := reference().FindStringSubmatch(written)
+		switch {
+		case written == "$${":
+			return l.verbatim("${")
+		case match[1] == ProjectVariable && !l.readsTemplate:
+			unset = cmp.Or(unset, ProjectVariable)
+			return ""
+		case match[1] == ProjectVariable && match[2] != "":
+			return "${" + ProjectVariable + ":-" + l.expandHome(match[2][len(":-"):]) + "}"
+		case match[1] == ProjectVariable:
+			return written
+		}
 		variable := l.variable(match[1])
 		if fallback, ok := strings.CutPrefix(match[2], ":-"); ok && variable.String() == "" {
-			return l.expandHome(fallback)
+			return l.verbatim(l.expandHome(fallback))
 		}
 		if variable == nil {
 			unset = cmp.Or(unset, match[1])
 		}
 		l.noteVariable(match[1], variable.String())
-		return variable.String()
+		return l.verbatim(variable.String())
 	})
 	return value, unset
+}
+
+// verbatim returns text in the form in which it stands for itself in the value being read.
+func (l *loader) verbatim(text string) string {
+	if l.readsTemplate {
+		return Literal(text)
+	}
+	return text
 }
 
 func (l *loader) expandHome(path string) string { return homedir.Expand(path, l.userHome) }
@@ -99,6 +117,9 @@ func (l *loader) path(n *document.Node) (string, error) {
 	path, err := l.pathText(n)
 	if err != nil {
 		return "", err
+	}
+	if projectUseIn(n).used {
+		return path, nil // Server.InProject resolves it.
 	}
 	return resolve(n, path), nil
 }

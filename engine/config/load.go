@@ -49,6 +49,8 @@ type loader struct {
 	variables []*document.Node
 	// draft stands in for the file at Path.
 	draft *document.Node
+	// readsTemplate is true while the value being read may use ProjectVariable.
+	readsTemplate bool
 }
 
 // Load reads these in order, and a later one overrides an earlier one: the home's

@@ -108,6 +108,7 @@ func TestEveryKey(t *testing.T) {
 			OAuth: OAuth{ClientID: "id", ClientSecret: "sesame-seed", Scopes: []string{"read"}},
 		}},
 		Security: Security{
+			WhitelistGiven:         true,
 			WhitelistedDirectories: []string{s.UserHome, s.path("src/*"), "/srv"}, DirectoryMode: DirectoriesStrict,
 			DenyUnlisted: true, RequireSessionID: true, SessionTimeout: 30 * time.Minute, CommandTimeout: 90 * time.Second, MaxOutput: 1 << 20,
 		},

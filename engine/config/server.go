@@ -105,6 +105,7 @@ func (l *loader) readServer(table *document.Node, kind serverKind, extra keys) (
 	for _, setting := range kind.settings() {
 		known[setting.Name()] = setting.Setter(l, &server)
 	}
+	l.allowProject(table, &server, known)
 	for name, set := range known {
 		known[name] = server.failingOnUnset(set)
 	}
@@ -126,8 +127,14 @@ func (l *loader) readServer(table *document.Node, kind serverKind, extra keys) (
 	if envFile != "" {
 		server.fail(l.addEnvFile(&server, envFile))
 	}
-	if info, err := os.Stat(server.Cwd); table.Get("cwd") != nil && (err != nil || !info.IsDir()) {
-		server.fail(table.Get("cwd").Errorf("%s is not a directory; create it, or correct cwd", text.Visible(server.Cwd)))
+	if cwd := table.Get("cwd"); cwd != nil && !projectUseIn(cwd).used {
+		if info, err := os.Stat(server.InProject("").Cwd); err != nil || !info.IsDir() {
+			server.fail(cwd.Errorf("%s is not a directory; create it, or correct cwd", text.Visible(server.Cwd)))
+		}
+	}
+	if server.Shared && server.UsesProject() {
+		server.fail(table.Get("shared").Errorf("%s uses ${%s}, so one process cannot serve every session; remove shared = true",
+			table.Path(), ProjectVariable))
 	}
 	return server, nil
 }
@@ -150,6 +157,9 @@ func (l *loader) addEnvFile(server *Server, path string) error {
 	env := map[string]string{}
 	for _, variable := range file.All() {
 		env[variable.Name] = variable.Text
+		if server.UsesProject() {
+			env[variable.Name] = Literal(variable.Text)
+		}
 		l.noteVariable(variable.Name, variable.Text)
 	}
 	maps.Copy(env, server.Env)

@@ -32,10 +32,10 @@ func init() {
 
 var securitySettings = []anySetting[Config]{
 	// The default depends on the working directory, so defaults sets it.
-	setting[Config, []string]{
+	whitelistSetting{setting[Config, []string]{
 		key: "whitelisted_directories", field: func(c *Config) *[]string { return &c.Security.WhitelistedDirectories },
 		format: directoryList, harmless: itemsRemoved[string],
-	},
+	}},
 	setting[Config, DirectoryMode]{
 		key: "directory_mode", field: func(c *Config) *DirectoryMode { return &c.Security.DirectoryMode },
 		format: choice(DirectoriesAsk, DirectoriesStrict, DirectoriesAuto), initial: DirectoriesAsk,

@@ -2,13 +2,16 @@ package httpfront
 
 import (
 	"crypto/rand"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
 
+	"mcpconsole/engine/bridge"
 	"mcpconsole/engine/mcphttp"
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/tokens"
 )
 
 // maxSessions bounds the sessions left behind by clients that never send DELETE. Past it, the least recently used one ends.
@@ -72,7 +75,7 @@ func (x *exchange) withStatelessSession(requestID []byte, serve func(*session)) 
 // use serves a request in the session with the given key, which does not expire meanwhile.
 func (x *exchange) use(key sessionKey, create bool, requestID []byte, serve func(*session)) {
 	f := x.front
-	s, err := f.acquire(key, x.secret, create)
+	s, err := f.acquire(key, x.token, x.secret, create)
 	switch {
 	case err != nil:
 		x.fail(http.StatusServiceUnavailable, requestID, err)
@@ -88,7 +91,7 @@ func (x *exchange) use(key sessionKey, create bool, requestID []byte, serve func
 }
 
 // acquire finds or creates a session, and counts a request in it. It returns nil if there is none and create is false.
-func (f *front) acquire(key sessionKey, secret string, create bool) (s *session, err error) {
+func (f *front) acquire(key sessionKey, token tokens.Token, secret string, create bool) (s *session, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if s = f.sessions[key]; s == nil || s.Ended() {
@@ -97,6 +100,9 @@ func (f *front) acquire(key sessionKey, secret string, create bool) (s *session,
 		}
 		s = &session{stateless: key.id == "", pushed: newMailbox()}
 		options := mcpsession.SessionOptions{Transport: record.ViaHTTP, Server: key.server, Stateless: s.stateless, Push: s.push}
+		if options.Place, err = f.host.Locate(bridge.Start{Project: token.Project}); err != nil {
+			return nil, fmt.Errorf("the token %s cannot be used: %w; restore that directory, or replace the token", token.Name, err)
+		}
 		s.Session, err = f.host.Open(options)
 		if err != nil {
 			return nil, err

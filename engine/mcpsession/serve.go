@@ -13,6 +13,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/bridge"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/wire"
 )
 
@@ -48,14 +49,23 @@ func (ss *Sessions) serveBridge(conn net.Conn) {
 	client.Close(err)
 }
 
+// Locate returns where the session of a client that started so would work.
+func (ss *Sessions) Locate(start bridge.Start) (project.Place, error) {
+	return start.Place(ss.options.Policy().Source.UserHome)
+}
+
 // serveClient returns nil if the bridge should look for another host.
 func (ss *Sessions) serveClient(client *bridge.Client) error {
 	if running := ss.options.Policy().Path; client.Config != "" && client.Config != running {
 		const words = "the host runs %s, not %s; to serve a configuration of its own, use `mcpconsole stdio`"
 		return fmt.Errorf(words, running, client.Config)
 	}
+	place, err := ss.Locate(client.Start)
+	if err != nil {
+		return err
+	}
 	out := &lineStream{Outbox: client.Outbox}
-	session, err := out.open(ss, SessionOptions{Transport: client.Transport, Server: client.Server})
+	session, err := out.open(ss, SessionOptions{Transport: client.Transport, Server: client.Server, Place: place})
 	if errors.Is(err, errClosing) {
 		return nil
 	} else if err != nil {

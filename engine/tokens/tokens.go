@@ -24,6 +24,8 @@ const Prefix = "mcpc_"
 type Token struct {
 	Name    string    `json:"name"`
 	Created time.Time `json:"created"`
+	// Project is that of the token's sessions, or empty if they have none.
+	Project string `json:"project"`
 
 	key string
 }
@@ -36,14 +38,24 @@ type entry struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
 	Created time.Time `json:"created"`
+	Project string    `json:"project,omitempty"`
 	// A secret is long and random, so a slow or salted hash would add nothing.
 	SHA256 []byte `json:"sha256"`
 }
 
-func (e entry) token() Token { return Token{Name: e.Name, Created: e.Created, key: e.ID} }
+func (e entry) token() Token {
+	return Token{Name: e.Name, Created: e.Created, Project: e.Project, key: e.ID}
+}
+
+// A list is all that the file holds.
+type list []entry
+
+// FormatVersion is that of tokens.json. Version 2 has projects. A reader of version 1 would give such a token's sessions the
+// console's directory instead, and drop the project when it saved the file. A token of version 1 reads as it is.
+func (list) FormatVersion() int { return 2 }
 
 // A Store is safe for concurrent use, by any number of processes.
-type Store struct{ file store.File[[]entry] }
+type Store struct{ file store.File[list] }
 
 // cacheLifetime is how long a process uses the tokens that it has read before it checks the file again,
 // which spares most requests a system call.
@@ -51,25 +63,26 @@ const cacheLifetime = 2 * time.Millisecond
 
 // Open returns the Store of a home. The file is read when it is first needed.
 func Open(home config.Home) *Store {
-	return &Store{file: store.File[[]entry]{Path: home.Path("tokens.json"), Trust: cacheLifetime}}
+	return &Store{file: store.File[list]{Path: home.Path("tokens.json"), Trust: cacheLifetime}}
 }
 
 // Checker returns a function that says why the tokens at path cannot be read.
-func Checker(path string) func() error { return store.Checker[[]entry](path) }
+func Checker(path string) func() error { return store.Checker[list](path) }
 
-// Create makes a token and returns its secret, which is not stored and cannot be shown again.
-func (s *Store) Create(name string) (secret string, err error) {
+// Create makes a token and returns its secret, which is not stored and cannot be shown again. Project may be empty.
+func (s *Store) Create(name, project string) (secret string, err error) {
 	const maxNameLength = 64
 	if name == "" || utf8.RuneCountInString(name) > maxNameLength || strings.TrimSpace(name) != name || text.Visible(name) != name {
 		return "", fmt.Errorf("%.80q cannot name a token; use 1 to %d visible characters, such as the client's name", name, maxNameLength)
 	}
 	secret = Prefix + rand.Text() + rand.Text()
 	hash := sha256.Sum256([]byte(secret))
-	err = s.update(func(entries []entry) ([]entry, error) {
+	err = s.update(func(entries list) (list, error) {
 		if slices.ContainsFunc(entries, named(name)) {
 			return nil, fmt.Errorf("a token named %q exists; to replace it, first run `mcpconsole token --revoke %q`", name, name)
 		}
-		return append(entries, entry{ID: rand.Text(), Name: name, Created: time.Now().UTC().Truncate(time.Second), SHA256: hash[:]}), nil
+		created := time.Now().UTC().Truncate(time.Second)
+		return append(entries, entry{ID: rand.Text(), Name: name, Created: created, Project: project, SHA256: hash[:]}), nil
 	})
 	if err != nil {
 		return "", err
@@ -79,7 +92,7 @@ func (s *Store) Create(name string) (secret string, err error) {
 
 // Revoke removes a token. No process accepts its secret once Revoke has returned.
 func (s *Store) Revoke(name string) error {
-	return s.update(func(entries []entry) ([]entry, error) {
+	return s.update(func(entries list) (list, error) {
 		if !slices.ContainsFunc(entries, named(name)) {
 			return nil, fmt.Errorf("no token is named %.80q; `mcpconsole token --list` shows them", name)
 		}
@@ -116,7 +129,7 @@ func (s *Store) Check(secret string) (Token, bool) {
 
 // update changes the tokens under the store's lock, so that a creation in one process cannot undo a revocation in another.
 // Every process sees the change once update has returned.
-func (s *Store) update(change func([]entry) ([]entry, error)) error {
+func (s *Store) update(change func(list) (list, error)) error {
 	if err := s.file.Update(change); err != nil {
 		return err
 	}

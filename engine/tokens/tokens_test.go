@@ -16,7 +16,7 @@ import (
 
 func create(t testing.TB, store *Store, name string) string {
 	t.Helper()
-	secret, err := store.Create(name)
+	secret, err := store.Create(name, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,11 +65,11 @@ func TestTheFileIsPrivateAndHoldsNoSecret(t *testing.T) {
 func TestNames(t *testing.T) {
 	store := Open(config.Home{State: t.TempDir()})
 	create(t, store, "Claude Code é")
-	if _, err := store.Create("Claude Code é"); err == nil || !strings.Contains(err.Error(), "--revoke") {
+	if _, err := store.Create("Claude Code é", ""); err == nil || !strings.Contains(err.Error(), "--revoke") {
 		t.Errorf("a name in use: %v", err)
 	}
 	for _, name := range []string{"", " a", "a\n", "a\x1b[2J", "a\u202e", strings.Repeat("a", 65)} {
-		if secret, err := store.Create(name); err == nil || secret != "" {
+		if secret, err := store.Create(name, ""); err == nil || secret != "" {
 			t.Errorf("%q was accepted", name)
 		}
 	}
@@ -133,7 +133,7 @@ func TestChangesFromSeveralProcessesAreAllKept(t *testing.T) {
 
 func TestAFileThatCannotBeReadLetsNoOneInAndIsKept(t *testing.T) {
 	for name, spoil := range map[string]func(string) string{
-		"newer":   func(s string) string { return strings.Replace(s, `"version":1`, `"version":22`, 1) },
+		"newer":   func(s string) string { return strings.Replace(s, `"version":2`, `"version":22`, 1) },
 		"damaged": func(s string) string { return s[:len(s)/2] },
 	} {
 		store := Open(config.Home{State: t.TempDir()})
@@ -146,7 +146,7 @@ func TestAFileThatCannotBeReadLetsNoOneInAndIsKept(t *testing.T) {
 		}
 		time.Sleep(cacheLifetime)
 		_, ok := store.Check(secret)
-		_, err := store.Create("b")
+		_, err := store.Create("b", "")
 		if after, _ := os.ReadFile(store.file.Path); ok || err == nil || !strings.Contains(err.Error(), name) || string(after) != spoilt {
 			t.Errorf("%s: got in %v, error %v, file %s", name, ok, err, after)
 		}
