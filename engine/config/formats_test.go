@@ -49,6 +49,7 @@ func TestCmdLineMCP(t *testing.T) {
 	want.OnlyServer = ShellServer
 	want.Identity = Identity{Name: "terminal", Version: "0.6.0"}
 	want.Security.WhitelistedDirectories = []string{"/tmp", s.path("user/Téléchargements")}
+	want.Security.WhitelistGiven = true
 	want.Security.DirectoryMode = DirectoriesAuto
 	want.Security.DenyUnlisted = true
 	want.Security.MaxOutput = 2048
