@@ -20,7 +20,7 @@ type alertList struct {
 func severity(s record.Severity) string {
 	switch s {
 	case record.High:
-		return (bold + red).render("▲ high")
+		return red.bold().render("▲ high")
 	case record.Medium:
 		return yellow.render("▲ medium")
 	}
@@ -44,7 +44,7 @@ func matchInContext(alert *record.Alert, maxBefore int) string {
 	if len(before) > maxBefore {
 		before = "…" + before[runeStart(before, len(before)-maxBefore):]
 	}
-	return safe(before) + (bold + yellow).render(safe(match)) + safe(after)
+	return safe(before) + yellow.bold().render(safe(match)) + safe(after)
 }
 
 func (l *alertList) muted(alert *record.Alert) bool {

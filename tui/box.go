@@ -3,6 +3,8 @@ package tui
 import (
 	"slices"
 	"strings"
+
+	"charm.land/lipgloss/v2"
 )
 
 // A box is a frame with text in its borders.
@@ -17,13 +19,15 @@ type box struct {
 // A scrollbar says which of a total of rows is the first one shown.
 type scrollbar struct{ top, total int }
 
-// borderChars are the characters that a frame is drawn with.
-type borderChars struct{ topLeft, topRight, bottomLeft, bottomRight, horizontal, vertical string }
-
-var (
-	lightBorder = borderChars{"╭", "╮", "╰", "╯", "─", "│"}
-	heavyBorder = borderChars{"┏", "┓", "┗", "┛", "━", "┃"}
-)
+// rightEdge returns the right border of a box with so many rows, one character for each, with the scrollbar's thumb in it.
+func (s scrollbar) rightEdge(line string, rows int) string {
+	if s.total <= rows || rows == 0 {
+		return line
+	}
+	length := max(rows*rows/s.total, 1)
+	above := clamp((rows-length)*s.top/(s.total-rows), 0, rows-length)
+	return strings.Repeat(line, above) + strings.Repeat("▐", length) + strings.Repeat(line, rows-above-length)
+}
 
 // inside returns the width for text in a box, which has a border and a cell of margin on each side.
 func (a area) inside() int { return a.width - 4 }
@@ -33,35 +37,31 @@ func (a area) rows() int { return max(a.height-2, 0) }
 
 // draw frames the rows, which must already have their left margin.
 func (b box) draw(a area, rows []string) []string {
-	chars := lightBorder
-	edge := ifElse(a.focused, accent, faint)
-	titleStyle := ifElse(a.focused, bold+accent, bold)
-	if b.highlight != plain {
-		chars = heavyBorder
+	frame := lipgloss.RoundedBorder()
+	edge := ifElse(a.focused, accent, grey)
+	titleStyle := ifElse(a.focused, accent.bold(), plain)
+	if b.highlight.start != "" {
+		frame = lipgloss.ThickBorder()
 		edge = b.highlight
-		titleStyle = bold + b.highlight
+		titleStyle = edge.bold()
 	}
-	height := a.rows()
-	var thumbTop, thumbLength int
-	if total := b.scroll.total; total > height {
-		thumbLength = max(height*height/total, 1)
-		thumbTop = (height - thumbLength) * b.scroll.top / (total - height)
+	frame.Right = b.scroll.rightEdge(frame.Right, a.rows())
+	// The rows are cut to size here. Given a width, Lip Gloss would wrap them, and move lines that the prompt counts as seen.
+	content := make([]string, a.rows())
+	copy(content, rows)
+	for i, row := range content {
+		content[i] = fit(row, a.width-2)
 	}
-	lines := make([]string, 0, height+2)
-	lines = append(lines, border(edge, chars.topLeft, chars.horizontal, chars.topRight, titleStyle.render(b.title), b.status, a.width))
-	side := edge.render(chars.vertical)
-	for i := range height {
-		row := ""
-		if i < len(rows) {
-			row = rows[i]
-		}
-		lines = append(lines, side+fit(row, a.width-2)+ifElse(i >= thumbTop && i < thumbTop+thumbLength, edge.render("▐"), side))
-	}
-	lines = append(lines, border(edge, chars.bottomLeft, chars.horizontal, chars.bottomRight, "", b.foot, a.width))
-	return lines[:a.height]
+	sides := plain.Border(frame, false, true).BorderForeground(edge.GetForeground())
+	return slices.Concat(
+		[]string{border(edge, frame.TopLeft, frame.Top, frame.TopRight, titleStyle.render(b.title), b.status, a.width)},
+		splitLines(sides.Render(strings.Join(content, "\n")))[:a.rows()],
+		[]string{border(edge, frame.BottomLeft, frame.Bottom, frame.BottomRight, "", b.foot, a.width)},
+	)[:a.height]
 }
 
 // border returns a horizontal line between the characters first and last, with text at its left and its right.
+// Lip Gloss's own borders cannot hold text.
 func border(edge style, first, line, last, left, right string, width int) string {
 	pad := func(s string, room int) string { return onlyIf(s != "" && room > 3, " "+clip(s, room-2)+reset+" ") }
 	room := width - 4
@@ -90,10 +90,7 @@ func placeholder(message string, a area) []string {
 // errorRows returns the rows of a box whose content could not be fetched.
 func errorRows(err error, a area) []string { return margin(wrapText(err.Error(), red, a.inside())) }
 
-// beside appends each line of right to the same line of left, in place.
+// beside puts two blocks of lines side by side.
 func beside(left, right []string) []string {
-	for i := range left {
-		left[i] += right[i]
-	}
-	return left
+	return splitLines(lipgloss.JoinHorizontal(lipgloss.Top, strings.Join(left, "\n"), strings.Join(right, "\n")))
 }

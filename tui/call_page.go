@@ -98,7 +98,7 @@ func (p *callPage) draw(a area) []string {
 	}
 	call := p.detail.Call
 	b := box{
-		title:  dotted(label(call.Server), (bold + accent).render(label(callName(call)))),
+		title:  dotted(label(call.Server), accent.bold().render(label(callName(call)))),
 		status: dotted(onlyIf(p.raw, accent.render("raw")), outcome(call.Outcome), took(call, p.host.loop.now)),
 	}
 	if p.sideContext == nil {

@@ -1,10 +1,12 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"charm.land/bubbles/v2/help"
+	"charm.land/bubbles/v2/key"
 
 	"mcpconsole/engine/operator"
 )
@@ -20,7 +22,7 @@ func (m *model) windowTitle() string {
 }
 
 func (m *model) header() string {
-	name := (bold + accent + inverse).render(" mcpconsole ")
+	name := accent.badge().render(" mcpconsole ")
 	if m.host.version == 0 {
 		return name
 	}
@@ -44,7 +46,7 @@ func (m *model) header() string {
 	shell := onlyIf(m.width >= 60, "shell ")
 	status := ifElse(state.Host.Confined, green.render("● "+shell+"confined"), yellow.render("○ "+shell+"unconfined"))
 	if n := len(m.prompt.waiting); n > 0 {
-		status += " " + (bold + yellow + inverse).render(fmt.Sprintf(" %d waiting ", n))
+		status += " " + yellow.badge().render(fmt.Sprintf(" %d waiting ", n))
 	}
 	for len(summary) > 0 && cells(name+dotted(summary...)+status)+3 > m.width {
 		summary = summary[:len(summary)-1]
@@ -59,7 +61,7 @@ func (m *model) tabs() string {
 	for pane := range paneCount {
 		focused := pane == m.nav.focus
 		name := onlyIf(m.width >= 72 || focused, " "+paneNames[pane]+onlyIf(counts[pane] > 0, fmt.Sprintf(" (%d)", counts[pane])))
-		line.WriteString(" " + faint.render(fmt.Sprint(pane+1)) + ifElse(focused, bold+accent, plain).render(name) + " ")
+		line.WriteString(" " + faint.render(fmt.Sprint(pane+1)) + ifElse(focused, accent.bold(), plain).render(name) + " ")
 	}
 	return fit(line.String(), m.width)
 }
@@ -73,7 +75,7 @@ func (m *model) banners(maxLines int) (lines []string) {
 	}
 	if n := len(m.prompt.waiting); n > 0 && !m.prompt.shown {
 		how := ifElse(m.nav.dialog != nil || m.nav.typing(), "shown when you finish here", "press v to decide")
-		add("◆", bold+yellow, plural(n, "request")+" waiting for you: "+how)
+		add("◆", yellow.bold(), plural(n, "request")+" waiting for you: "+how)
 	}
 	for _, fault := range m.host.state.Faults {
 		add("✗", red, fault)
@@ -111,30 +113,25 @@ func (m *model) footer() string {
 	handlers := m.keys()
 	if m.nav.dialog == nil && !m.nav.typing() {
 		// Esc comes first, so that its hint is never the one that does not fit.
-		if at := slices.IndexFunc(handlers, func(h handler) bool { return h.keys == keyBack.keys }); at >= 0 {
+		if at := slices.IndexFunc(handlers, func(h handler) bool { return slices.Equal(h.Keys(), keyBack.Keys()) }); at >= 0 {
 			handlers = slices.Insert(handlers, 0, handlers[at])
 		}
-		always = hint(keyHelp, "help") + "  " + hint(keyQuit, ifElse(m.options.Attached, "detach", "quit")) + " "
+		quit := handler{binding: keyQuit, hint: ifElse(m.options.Attached, "detach", "quit")}
+		always = hints([]handler{{binding: keyHelp, hint: "help"}, quit}, m.width) + " "
 	}
 	return spread(" "+hints(handlers, m.width-cells(always)-3), always, m.width)
 }
 
-func hint(b *binding, meaning string) string {
-	return (bold + accent).render(b.short()) + " " + faint.render(meaning)
-}
-
 // hints returns as many of the handlers' hints as fit. It skips a handler whose keys an earlier one has taken.
 func hints(handlers []handler, width int) string {
-	var shown, taken []string
-	for _, h := range handlers {
-		meaning := cmp.Or(h.customHint, h.hint)
-		if !h.noHint && meaning != "" && !slices.Contains(taken, h.keys) {
-			if next := hint(h.binding, meaning); cells(next) <= width {
-				shown = append(shown, next)
-				width -= cells(next) + 2
-			}
+	var shown []key.Binding
+	for i, h := range handlers {
+		taken := slices.ContainsFunc(handlers[:i], func(earlier handler) bool { return slices.Equal(earlier.Keys(), h.Keys()) })
+		if h.hint != "" && !taken {
+			shown = append(shown, key.NewBinding(key.WithKeys(h.Keys()...), key.WithHelp(h.short(), h.hint)))
 		}
-		taken = append(taken, h.keys)
 	}
-	return strings.Join(shown, "  ")
+	line := help.Model{ShortSeparator: "  ", Styles: help.Styles{ShortKey: accent.Bold(true), ShortDesc: faint.Style}}
+	line.SetWidth(max(width, 1)) // A width of 0 would mean no limit.
+	return line.ShortHelpView(shown)
 }

@@ -62,7 +62,7 @@ func (d *dialog) draw(a area) []string {
 	var buttons []string
 	for i, answer := range d.answers {
 		if d.yesNo {
-			buttons = append(buttons, ifElse(i == d.cursor, (bold+accent+inverse).render("[ "+answer+" ]"), "  "+answer+"  "))
+			buttons = append(buttons, ifElse(i == d.cursor, accent.badge().render("[ "+answer+" ]"), "  "+answer+"  "))
 		} else {
 			rows = append(rows, a.row(answer, i == d.cursor))
 		}

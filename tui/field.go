@@ -72,7 +72,7 @@ func (l *lineInput) keys() []handler {
 }
 
 func (l *lineInput) draw(width int) string {
-	title := " " + (bold + accent).render(l.title) + " "
+	title := " " + accent.bold().render(l.title) + " "
 	right := hints(l.keys(), width/3) + " "
 	if l.problem != nil {
 		right = clip(red.render(label(l.problem.Error())), width-cells(title)-min(cells(l.value())+3, width/2))

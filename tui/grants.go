@@ -110,7 +110,9 @@ func (l *grantList) draw(a area) []string {
 func (l *grantList) keys() (handlers []handler) {
 	if g, ok := l.selected(); ok {
 		muted := g.revoke.Action == operator.Unmute
-		revoke := func() { l.host.do(g.revoke, ifElse(muted, "Unmuted ", "Revoked: ")+onlyIf(g.rule != nil && g.rule.Deny, "never ")+g.description) }
+		revoke := func() {
+			l.host.do(g.revoke, ifElse(muted, "Unmuted ", "Revoked: ")+onlyIf(g.rule != nil && g.rule.Deny, "never ")+g.description)
+		}
 		handlers = []handler{on(keyRevoke, revoke).withHint(onlyIf(muted, "unmute"))}
 	}
 	return append(handlers, l.list.keys(l.nav)...)

@@ -20,20 +20,20 @@ func logText(s string) string {
 		return safe(s)
 	}
 	var out strings.Builder
-	var weight, hue style
+	var current style
 	last := 0
 	for _, code := range colourCode().FindAllStringIndex(s, -1) {
-		out.WriteString((weight + hue).render(safe(s[last:code[0]])))
-		weight, hue = restyle(weight, hue, s[code[0]+2:code[1]-1])
+		out.WriteString(current.render(safe(s[last:code[0]])))
+		current = restyle(current, s[code[0]+2:code[1]-1])
 		last = code[1]
 	}
-	return out.String() + (weight + hue).render(safe(s[last:]))
+	return out.String() + current.render(safe(s[last:]))
 }
 
 func expandTabs(s string) string { return strings.ReplaceAll(s, "\t", "    ") }
 
-// restyle applies the parameters of one SGR escape sequence to a weight and a hue.
-func restyle(weight, hue style, parameters string) (style, style) {
+// restyle applies the parameters of one SGR escape sequence to a style.
+func restyle(st style, parameters string) style {
 	var codes []int
 	for field := range strings.SplitSeq(parameters, ";") {
 		code, _ := strconv.Atoi(field) // An empty parameter means 0.
@@ -44,23 +44,21 @@ func restyle(weight, hue style, parameters string) (style, style) {
 		used := 1
 		switch {
 		case code == 0:
-			weight, hue = plain, plain
-		case code == 1:
-			weight = bold
-		case code == 22:
-			weight = plain
+			st = plain
+		case code == 1, code == 22:
+			st = newStyle(st.Bold(code == 1))
 		case code >= 30 && code <= 37, code >= 90 && code <= 97, code == 39:
-			hue = basicHue(code % 10)
+			st = withHue(st, code%10)
 		case code == 38, code == 48, code == 58:
 			var chosen color.Color
 			chosen, used = extendedColour(codes)
 			if code == 38 && chosen != nil {
-				hue = basicHue(int(ansi.Convert16(chosen)) % 8)
+				st = withHue(st, int(ansi.Convert16(chosen))%8)
 			}
 		}
 		codes = codes[used:]
 	}
-	return weight, hue
+	return st
 }
 
 // extendedColour reads 38;5;N or 38;2;R;G;B, and returns how many codes that took.
@@ -74,6 +72,8 @@ func extendedColour(codes []int) (color.Color, int) {
 	return nil, len(codes)
 }
 
-func basicHue(n int) style {
-	return [10]style{1: red, 2: green, 3: yellow, 4: blue, 5: magenta, 6: accent}[n]
+// withHue gives a style the nth of the basic colours, or no colour if that is black, white or the default.
+func withHue(st style, n int) style {
+	hues := [10]style{1: red, 2: green, 3: yellow, 4: blue, 5: magenta, 6: accent}
+	return newStyle(hues[n].Bold(st.GetBold()))
 }

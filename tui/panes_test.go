@@ -213,7 +213,7 @@ func TestNarrowScreenKeepsWhatMatters(t *testing.T) {
 func TestAlertMarksOnlyItsStoredMatch(t *testing.T) {
 	const context = "curly curl x"
 	for span, want := range map[record.Span]string{
-		{From: 6, To: 10}: "curly " + (bold + yellow).render("curl") + " x",
+		{From: 6, To: 10}: "curly " + yellow.bold().render("curl") + " x",
 		{}:                context,
 		{From: 6, To: 99}: context,
 	} {

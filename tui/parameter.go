@@ -138,7 +138,7 @@ func (p *parameter) cycleChoice(by int) {
 }
 
 func (p *parameter) lines(focused bool, width int) []string {
-	title := ifElse(focused, bold+accent, bold).render(label(p.name)) + "  " + dotted(
+	title := ifElse(focused, accent.bold(), bold).render(label(p.name)) + "  " + dotted(
 		faint.render(label(p.valueType)),
 		onlyIf(p.required, yellow.render("required")),
 		onlyIf(p.defaultJSON != "", faint.render("default "+label(p.defaultJSON))),

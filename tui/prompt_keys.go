@@ -62,7 +62,7 @@ func (p *prompt) keyLines(width int) []string {
 	for i, h := range slices.Concat(allowing, refusing) {
 		button := faint.render(" " + h.short() + "  " + h.hint)
 		if allows := i < len(allowing); p.armed || !allows {
-			button = (bold + inverse + ifElse(allows, green, red)).render(" "+h.short()+" ") + " " + h.hint
+			button = ifElse(allows, green, red).badge().render(" "+h.short()+" ") + " " + h.hint
 		}
 		if cells(lines[len(lines)-1]+button) > width {
 			lines = append(lines, "")

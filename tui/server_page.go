@@ -168,7 +168,7 @@ func (p *serverPage) processLines() (lines []string) {
 func (p *serverPage) drawEntries(a area) []string {
 	var tabs []string
 	for tab := range tabCount {
-		tabs = append(tabs, reset+ifElse(tab == p.tab, bold+accent, faint).render(fmt.Sprintf("%s %d", tabNames[tab], len(p.entries(tab)))))
+		tabs = append(tabs, reset+ifElse(tab == p.tab, accent.bold(), faint).render(fmt.Sprintf("%s %d", tabNames[tab], len(p.entries(tab)))))
 	}
 	columns := []column{
 		{title: "NAME", maxWidth: 34},

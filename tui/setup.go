@@ -36,7 +36,7 @@ func (g *setupGuide) clientEntry() string {
 
 func (g *setupGuide) lines(width int) []string {
 	offer := func(b *binding, meaning string) []string {
-		return wrapHanging((bold+accent).render(b.short())+"  ", "   ", meaning, width)
+		return wrapHanging((accent.bold()).render(b.short())+"  ", "   ", meaning, width)
 	}
 	lines := slices.Concat(
 		wrap(bold.render("No client is connected.")+" Put this in your client's MCP configuration:", width), []string{""},

@@ -2,7 +2,9 @@ package tui
 
 import (
 	"image/color"
+	"regexp"
 	"strings"
+	"sync"
 
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
@@ -10,30 +12,45 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// A style is an escape sequence that styles text. Styles combine with +. The hues are the terminal's
-// own, so they suit its theme. No style is the only sign of anything, because colour may be off.
-type style string
+// A style is a Lip Gloss style for text. The hues are the terminal's own, so they suit its theme.
+// No style is the only sign of anything, because colour may be off.
+type style struct {
+	lipgloss.Style
+	// start is the escape sequence that Lip Gloss puts before text in this style.
+	start string
+}
 
-const (
-	plain   style = ""
-	bold    style = "\x1b[1m"
-	faint   style = "\x1b[2m"
-	inverse style = "\x1b[7m"
-	red     style = "\x1b[31m"
-	green   style = "\x1b[32m"
-	yellow  style = "\x1b[33m"
-	blue    style = "\x1b[94m"
-	magenta style = "\x1b[35m"
-	accent  style = "\x1b[36m"
+func newStyle(st lipgloss.Style) style { return style{st, strings.TrimSuffix(st.Render(""), reset)} }
 
-	reset = ansi.ResetStyle
+var (
+	plain   = newStyle(lipgloss.NewStyle())
+	bold    = newStyle(plain.Bold(true))
+	faint   = newStyle(plain.Faint(true))
+	inverse = newStyle(plain.Reverse(true))
+	red     = newStyle(plain.Foreground(lipgloss.Red))
+	green   = newStyle(plain.Foreground(lipgloss.Green))
+	yellow  = newStyle(plain.Foreground(lipgloss.Yellow))
+	blue    = newStyle(plain.Foreground(lipgloss.BrightBlue))
+	magenta = newStyle(plain.Foreground(lipgloss.Magenta))
+	accent  = newStyle(plain.Foreground(lipgloss.Cyan))
+	// grey is for borders, which Lip Gloss cannot make faint. It shows on both light and dark backgrounds.
+	grey = newStyle(plain.Foreground(lipgloss.ANSIColor(243)))
 )
 
+const reset = ansi.ResetStyle
+
+func (st style) bold() style { return newStyle(st.Bold(true)) }
+
+// badge returns the style of a label that has st's hue as its background.
+func (st style) badge() style { return newStyle(st.Bold(true).Reverse(true)) }
+
+// render styles one line, and leaves empty text empty, so that dotted, fact and the borders can leave it out.
+// It does not call Render, which measures its text and would double the time until a long prompt shows.
 func (st style) render(s string) string {
-	if st == plain || s == "" {
+	if st.start == "" || s == "" {
 		return s
 	}
-	return string(st) + s + reset
+	return st.start + s + reset
 }
 
 // A palette is what the terminal has reported about its colours, which may be nothing.
@@ -48,14 +65,18 @@ func (p palette) light() bool {
 	return p.known() && !tea.BackgroundColorMsg{Color: p.background}.IsDark()
 }
 
-// apply joins the lines into a frame. On a light background it darkens the hues that most terminals leave too pale.
+// paleHue matches the escape sequence of a style whose hue most terminals leave too pale for a light background.
+var paleHue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[(\d;)*(32|33|36|94)m`) })
+
+// apply joins the lines into a frame, and darkens the pale hues on a light background. It changes the finished
+// frame, not the styles, because the terminal may report its background after a page or a prompt has been laid out.
 func (p palette) apply(lines []string) string {
 	frame := strings.Join(lines, "\n")
-	if p.light() {
-		return strings.NewReplacer(string(yellow), "\x1b[38;5;130m", string(green), "\x1b[38;5;28m",
-			string(accent), "\x1b[38;5;24m", string(blue), "\x1b[38;5;26m").Replace(frame)
+	if !p.light() {
+		return frame
 	}
-	return frame
+	darken := strings.NewReplacer("32m", "38;5;28m", "33m", "38;5;130m", "36m", "38;5;24m", "94m", "38;5;26m")
+	return paleHue().ReplaceAllStringFunc(frame, darken.Replace)
 }
 
 // highlight marks the selected row.
@@ -63,13 +84,11 @@ func (p palette) highlight(row string) string {
 	if !p.known() {
 		return inverse.render(ansi.Strip(row))
 	}
-	shade := lipgloss.Lighten(p.background, 0.1)
-	if p.light() {
-		shade = lipgloss.Darken(p.background, 0.09)
-	}
+	shade := lipgloss.LightDark(!p.light())(lipgloss.Darken(p.background, 0.09), lipgloss.Lighten(p.background, 0.1))
 	if p.profile < colorprofile.TrueColor {
 		shade = color.GrayModel.Convert(shade) // The nearest of 256 colours to a tinted shade would be too bright.
 	}
+	// A Lip Gloss background would end at the first styled word of the row.
 	back := ansi.Style{}.BackgroundColor(shade).String()
 	return back + strings.ReplaceAll(row, reset, reset+back) + reset
 }

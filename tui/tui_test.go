@@ -265,7 +265,7 @@ func TestWrapKeepsEveryCharacter(t *testing.T) {
 func TestLogsHonourOnlyColoursThatCannotConceal(t *testing.T) {
 	for source, want := range map[string]string{
 		"\x1b[31merror\x1b[0m: x":    red.render("error") + ": x",
-		"\x1b[1;92mok":               (bold + green).render("ok"),
+		"\x1b[1;92mok":               green.bold().render("ok"),
 		"\x1b[38;2;255;0;0mred":      red.render("red"),
 		"\x1b[8mconcealed":           "concealed",
 		"\x1b[30;40mblack on black":  "black on black",
@@ -304,7 +304,7 @@ func TestKeysPageIsCurrent(t *testing.T) {
 	}
 	source, _ := os.ReadFile("keys.go")
 	for line := range strings.Lines(string(source)) {
-		if quoted := strings.Split(line, `"`); strings.Contains(line, "&binding{") && !strings.Contains(page.String(), quoted[5]) {
+		if quoted := strings.Split(line, `"`); strings.Contains(line, "= bind(") && !strings.Contains(page.String(), quoted[5]) {
 			t.Errorf("this binding is in no group: %s", line)
 		}
 	}
