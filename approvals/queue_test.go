@@ -37,7 +37,8 @@ type fixture struct {
 	store     *memory
 	recorded  []Decision
 	recordErr error
-	size      int // of each request
+	projects  map[string]string // by session
+	size      int               // of each request
 }
 
 func withQueue(t *testing.T, test func(*fixture)) {
@@ -63,7 +64,7 @@ func (f *fixture) ask(ctx context.Context, session, key string, needs ...Need) <
 	answered := make(chan result, 1)
 	go func() {
 		answer, err := f.Ask(ctx, Question{
-			Request: Request{Session: session, Needs: needs}, Key: key, Summary: "the call " + key, Size: f.size,
+			Request: Request{Session: session, Project: f.projects[session], Needs: needs}, Key: key, Summary: "the call " + key, Size: f.size,
 			Hold: 50 * time.Second, Expire: 10 * time.Minute,
 			Record: func(_ Request, d Decision) error {
 				if d.Allow && f.recordErr != nil {
@@ -340,5 +341,71 @@ func TestWaitingRequestsAreBoundedInBytes(t *testing.T) {
 		f.want(<-f.call("c", "1", write), false, ErrTooLarge)
 		f.allow(Once)
 		f.want(<-f.call("c", "1", write), false, ErrStillWaiting)
+	})
+}
+
+func (f *fixture) setProjects(a, b string) {
+	f.projects = map[string]string{"a": a, "b": b}
+	for session, project := range f.projects {
+		f.grants.SetProject(session, project)
+	}
+}
+
+func TestARuleHoldsInItsProjectAndAReleasedOneInAll(t *testing.T) {
+	for _, c := range []struct {
+		a, b  string
+		holds bool
+	}{{"/p", "/p", true}, {"/p", "/q", false}, {"/p", "", false}, {"", "/p", false}, {"", "", true}} {
+		withQueue(t, func(f *fixture) {
+			released := Need{Kind: Category, Subject: System}
+			f.store.rules = Rules{{ID: "old", Need: released}}
+			f.setProjects(c.a, c.b)
+			f.call("a", "k", write)
+			f.allow(Always)
+			if f.holds("b", write) != c.holds || !f.holds("b", released) {
+				t.Errorf("saved in %q, it holds in %q: %v", c.a, c.b, !c.holds)
+			}
+		})
+	}
+}
+
+func TestAlwaysSavesProgramsAndNeverACategory(t *testing.T) {
+	in := func(subject, program string) Need {
+		return Need{Kind: Category, Subject: subject, Program: program, Dir: "/p"}
+	}
+	final := Need{Kind: Category, Subject: Delete, Program: "git push", Irreversible: true}
+	request := Request{Needs: []Need{in(Write, "mkdir"), in(Write, "touch"), in(Delete, ""), final}}
+	forSession, rules := request.Grants(Always)
+	if !slices.Equal(forSession, []Need{in(Delete, "")}) || !slices.Equal(rules, []Need{in(Write, "mkdir"), in(Write, "touch")}) {
+		t.Errorf("always leaves %v for the session, and the rules %v", forSession, rules)
+	}
+	forSession, rules = request.Grants(Session)
+	if !slices.Equal(forSession, []Need{in(Write, ""), in(Delete, "")}) || rules != nil || Uncovered([]Need{final}, forSession) == nil {
+		t.Errorf("session leaves %v, and the rules %v", forSession, rules)
+	}
+}
+
+func TestNeverRefusesWhatWaitsAndWhatComesLaterInItsProject(t *testing.T) {
+	withQueue(t, func(f *fixture) {
+		f.setProjects("/p", "/q")
+		cache := Need{Kind: WriteDir, Subject: "/cache"}
+		first := f.call("a", "1", write, cache)
+		second := f.call("a", "2", write)
+		f.call("a", "3", cache)
+		f.call("b", "4", write)
+		if err := f.Decide(f.Pending()[0].ID, Decision{Scope: Always}); err != nil {
+			t.Fatal(err)
+		}
+		f.want(<-first, false, nil)
+		if by := (<-second).answer.By; by != ByRule {
+			t.Errorf("the second was denied by %q", by)
+		}
+		f.wantPending(2)
+
+		time.Sleep(2 * time.Minute)
+		f.grants.NoteUse("a", []Need{write})
+		if rules := f.grants.Rules(); len(rules) != 1 || !rules[0].LastUsed.Equal(time.Now()) || rules.Rights() != nil {
+			t.Errorf("the rules are %+v", rules)
+		}
 	})
 }

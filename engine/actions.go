@@ -10,6 +10,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/threat"
 	"mcpconsole/engine/wire"
@@ -54,7 +55,8 @@ func (e *Engine) do(ctx context.Context, command operator.Command) (string, erro
 	case operator.CancelCall:
 		return "", e.cancelCall(command.Call)
 	case operator.CallTool:
-		return e.callByHand(ctx, command.Server, command.Tool, command.Arguments)
+		p := e.Policy()
+		return e.callByHand(ctx, project.Around(p.Shell.Directory, p.Source.UserHome), command.Server, command.Tool, command.Arguments)
 	case operator.Replay:
 		return e.replay(ctx, command.Call, command.Arguments)
 	case operator.AcceptReload, operator.RejectReload:
@@ -113,11 +115,11 @@ func (e *Engine) cancelCall(id record.ID) error {
 }
 
 // callByHand returns the call's id when it has ended.
-func (e *Engine) callByHand(ctx context.Context, server, tool, arguments string) (string, error) {
+func (e *Engine) callByHand(ctx context.Context, place project.Place, server, tool, arguments string) (string, error) {
 	if strings.TrimSpace(arguments) == "" {
 		arguments = "{}"
 	}
-	id, err := e.Sessions.CallByHand(ctx, server, tool, []byte(arguments))
+	id, err := e.Sessions.CallByHand(ctx, place, server, tool, []byte(arguments))
 	if err != nil {
 		return "", err
 	}
@@ -148,5 +150,12 @@ func (e *Engine) replay(ctx context.Context, id record.ID, edited string) (strin
 	if edited == past.Arguments && wire.Members([]byte(edited)) == nil {
 		return "", errors.New("only the start of this call's arguments was kept; edit the call to replay it")
 	}
-	return e.callByHand(ctx, past.Server, past.Tool, edited)
+	// A replay does not ask, so it must not start anywhere but where the call did.
+	place := project.Place{Root: past.Project, Dir: past.Origin.Directory}
+	if place.Root == "" {
+		place.Dir = ""
+	} else if place.Dir == "" {
+		return "", errors.New("the record of that call's session is gone, so it is unknown where the call ran")
+	}
+	return e.callByHand(ctx, place, past.Server, past.Tool, edited)
 }

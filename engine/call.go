@@ -24,6 +24,7 @@ func (e *Engine) perform(request *mcpsession.Call) {
 	}
 	c.proceed([]stage{
 		(*call).waitOutPause,     // gate: wait while the operator has paused the session
+		(*call).findProject,      // mcpsession: ask for the client's roots, if the session has no project
 		(*call).route,            // mcpsession, servers: find the running server and its tool
 		(*call).scanArguments,    // gate: raise alerts for what is sent
 		(*call).judge,            // policy: work out what the call would do, and what it needs
@@ -101,6 +102,8 @@ func (c *call) waitOutPause(mayWait bool) error {
 	return nil
 }
 
+func (c *call) findProject(mayWait bool) error { return c.FindProject(mayWait) }
+
 func (c *call) route(mayWait bool) error { return c.Route(mayWait) }
 
 func (c *call) scanArguments(bool) error {
@@ -120,7 +123,7 @@ func (c *call) judge(bool) error {
 	}
 	c.work = work
 	c.plan = plan
-	c.gated.Judged(plan.Effect)
+	c.gated.Judged(plan.Effect, denied)
 	return err
 }
 

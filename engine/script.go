@@ -3,6 +3,7 @@ package engine
 import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/threat"
 )
 
 // ScriptState is State for a script, which an agent may run. A prompt and a reload's diff show the operator a
@@ -28,7 +29,7 @@ func (e *Engine) ScriptState() (operator.State, error) {
 	}
 	state.Pending = mapped(state.Pending, func(request approvals.Request) approvals.Request {
 		request.Command = mask(request.Command)
-		request.Arguments = []byte(mask(string(request.Arguments)))
+		request.Arguments = threat.MaskBytes(mask, request.Arguments)
 		request.Needs = mapped(request.Needs, maskNeed)
 		return request
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 )
 
@@ -41,7 +42,7 @@ func (e *Engine) State() (operator.State, error) {
 
 	jobs := map[string][]operator.Job{}
 	if shell := e.servers.Shell(); shell != nil {
-		state.Host.Directory = shell.Directory(p)
+		state.Host.Directory = shell.Directory(p, project.Place{})
 		state.Host.Confined = p.Shell.Confined
 		state.Host.Confinement = p.Shell.Confinement
 		for _, job := range shell.Jobs() {

@@ -11,6 +11,8 @@ import (
 	"mcpconsole/engine/gate"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/policy"
+	"mcpconsole/engine/project"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/text"
@@ -43,15 +45,17 @@ func checkCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-// checkLine judges a line as the gate would for a new session, which holds only the saved rules.
+// checkLine judges a line as the gate would for a new session in the working directory, which holds only the saved rules.
 // The verdict's needs are those that the operator would be asked for.
 func checkLine(p *policy.Policy, line, cwd string) (judge.Verdict, error) {
 	rules, err := gate.SavedRules(p.Source.Home).Load()
 	if err != nil {
 		return judge.Verdict{}, err
 	}
-	session := policy.Session{Held: func() []approvals.Need { return rules.For("").Rights() }}
-	call := local.Call{Policy: p, Rights: func() []approvals.Need { return p.Rights(session) }}
+	place := project.Around(p.Source.Directory, p.Source.UserHome)
+	rules = rules.For(place.Root)
+	session := policy.Session{Place: place, Held: rules.Rights, Rules: func() (approvals.Rules, error) { return rules, nil }}
+	call := local.Call{Policy: p, Place: place, Rights: func() []approvals.Need { return p.Rights(session) }}
 	verdict, effect := shell.New(shell.Options{TempDir: p.Source.Getenv("TMPDIR")}).Check(call, line, cwd)
 
 	arguments := wire.Encode(wire.Fields{"command": line, "cwd": cwd})
@@ -61,7 +65,11 @@ func checkLine(p *policy.Policy, line, cwd string) (judge.Verdict, error) {
 	}
 	plan, err := p.Judge(session, policy.Action{Server: config.ShellServer, Arguments: arguments, Effect: effect, Alerted: alerted})
 	verdict.Needs = plan.Missing
-	return verdict, err
+	if err != nil {
+		verdict.Category = record.VerdictRefused
+		verdict.Refusal = err.Error()
+	}
+	return verdict, nil
 }
 
 func printVerdict(verdict judge.Verdict) {

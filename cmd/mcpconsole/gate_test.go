@@ -345,10 +345,15 @@ func TestAPlantedSecretIsInNoFileOrExport(t *testing.T) {
 	both := configured + " " + plantedKey
 	c := h.Client(rig.Options{Name: both})
 	c.Call("p__stderr", object{"text": "connecting with " + both + "\n"})
-	c.Succeeds(c.BeginCall("p__echo", object{"text": both}), both)
 	c.Call(both, object{})
-	c.Call("execute_command", object{"command": "echo " + both})
-	c.Call("p__raw", object{"lines": []string{both, `{"jsonrpc":"2.0","id":@ID,"error":{"code":1,"message":"` + both + `"}}`}})
+	for tool, arguments := range map[string]object{
+		"p__echo": {"text": both}, "execute_command": {"command": "echo " + both},
+		"p__raw": {"lines": []string{both, `{"jsonrpc":"2.0","id":@ID,"error":{"code":1,"message":"` + both + `"}}`}},
+	} {
+		id := c.BeginCall(tool, arguments)
+		h.Approve("once") // Each result holds the configured secret.
+		wantIn(t, c.Reply(id).Raw, both)
+	}
 	// A prompt hides a secret only where it cannot be a command or a path.
 	id := c.BeginCall("p__write", object{"password": configured, "api_key": plantedKey})
 	shown := fmt.Sprint(h.Pending(1)) + h.Run("sessions") + h.Run("servers", "--json")

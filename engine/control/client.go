@@ -21,15 +21,18 @@ type Client struct {
 
 	mu       sync.Mutex
 	lastID   int64
-	waiting  map[int64]waiter
+	waiting  map[int64]*waiter
 	payloads map[string]payload // of the latest state's prompts; the map is replaced and never changed
 }
 
 var _ operator.Host = (*Client)(nil)
 
 type waiter struct {
-	reply  chan *reply
-	signal chan struct{}
+	reply    chan *reply
+	signal   chan struct{}
+	payloads map[string]payload
+	// size is that of the payloads so far.
+	size int64
 }
 
 // Dial connects to the running host. With none, the error is [socket.ErrNoHost].
@@ -60,7 +63,7 @@ func handshake(ctx context.Context, home config.Home, role Role) (*codec, error)
 }
 
 func newClient(codec *codec, limit int64) *Client {
-	c := &Client{codec: codec, waiting: map[int64]waiter{}}
+	c := &Client{codec: codec, waiting: map[int64]*waiter{}}
 	go c.read(limit)
 	return c
 }
@@ -69,18 +72,31 @@ func (c *Client) read(limit int64) {
 	defer c.codec.close()
 	for {
 		got := new(reply)
-		if c.codec.receive(got, limit) != nil {
+		if c.codec.receive(got, limit) != nil || !c.deliver(got, limit) {
 			return
 		}
-		c.mu.Lock()
-		if waiter, known := c.waiting[got.ID]; known && got.Signal {
-			notify(waiter.signal)
-		} else if known {
-			delete(c.waiting, got.ID)
-			waiter.reply <- got
-		}
-		c.mu.Unlock()
 	}
+}
+
+// deliver gives a reply to whoever waits for it. It fails if the parts of a state come to more than limit.
+func (c *Client) deliver(got *reply, limit int64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch w := c.waiting[got.ID]; {
+	case w == nil:
+	case got.Signal:
+		notify(w.signal)
+	case got.Part != nil:
+		known := w.payloads[got.Part.Prompt]
+		w.payloads[got.Part.Prompt] = payload{append(known.Command, got.Part.Command...), append(known.Arguments, got.Part.Arguments...)}
+		w.size += int64(len(got.Part.Prompt) + len(got.Part.Command) + len(got.Part.Arguments))
+		return w.size <= limit
+	default:
+		delete(c.waiting, got.ID)
+		got.payloads = w.payloads
+		w.reply <- got
+	}
+	return true
 }
 
 // notify sends a signal, unless one is waiting already.
@@ -97,7 +113,7 @@ func (c *Client) call(ctx context.Context, r request, signal chan struct{}) (*re
 	c.mu.Lock()
 	c.lastID++
 	r.ID = c.lastID
-	c.waiting[r.ID] = waiter{answer, signal}
+	c.waiting[r.ID] = &waiter{reply: answer, signal: signal, payloads: map[string]payload{}}
 	c.mu.Unlock()
 	defer func() {
 		c.mu.Lock()
@@ -164,7 +180,7 @@ func (c *Client) State() (operator.State, error) {
 	payloads := make(map[string]payload, len(got.State.Pending))
 	for i := range got.State.Pending {
 		prompt := &got.State.Pending[i]
-		found, sent := got.Payloads[prompt.ID]
+		found, sent := got.payloads[prompt.ID]
 		if !sent {
 			found = cached[prompt.ID]
 		}
@@ -182,7 +198,7 @@ func (c *Client) scriptState() (operator.State, error) {
 	got, err := c.query(request{Method: methodScriptState})
 	for i := range got.State.Pending {
 		prompt := &got.State.Pending[i]
-		found := got.Payloads[prompt.ID]
+		found := got.payloads[prompt.ID]
 		prompt.Command, prompt.Arguments = string(found.Command), found.Arguments
 	}
 	return got.State, err

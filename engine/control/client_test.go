@@ -92,11 +92,19 @@ func TestEveryFieldCrosses(t *testing.T) {
 	}
 }
 
-func TestAPayloadCrossesOnce(t *testing.T) {
-	result := reply{State: operator.State{Pending: []approvals.Request{{ID: "old", Command: "a"}, {ID: "new", Command: "b"}}}}
-	result.splitPayloads([]string{"old"})
-	if len(result.Payloads) != 1 || string(result.Payloads["new"].Command) != "b" || result.State.Pending[0].Command != "" {
-		t.Errorf("%+v", result)
+func TestALargePayloadCrossesWholeAndOnce(t *testing.T) {
+	large := strings.Repeat("é\xff", maxPartSize)
+	own := &fake{state: operator.State{Pending: []approvals.Request{{ID: "a", Command: large, Arguments: []byte(large + large)}}}}
+	home := newHome(t)
+	serve(t, home, own, Options{})
+	client := dial(t, home, Console)
+	for range 2 {
+		state, err := client.State()
+		if err != nil || state.Pending[0].Command != large || string(state.Pending[0].Arguments) != large+large {
+			t.Fatalf("the payload did not arrive whole: %v", err)
+		}
+		// A real prompt never changes. This one does, to show that the second state does not fetch it again.
+		own.with(func() { own.state.Pending = []approvals.Request{{ID: "a", Command: "changed"}} })
 	}
 }
 

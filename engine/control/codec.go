@@ -64,21 +64,32 @@ type request struct {
 }
 
 type reply struct {
-	ID       int64
-	Signal   bool                  `json:",omitzero"` // a watch reports a change, and more replies will follow
-	Error    string                `json:",omitzero"`
-	State    operator.State        `json:",omitzero"`
-	Payloads map[string]payload    `json:",omitzero"`
-	Server   operator.ServerDetail `json:",omitzero"`
-	Lines    []record.Line         `json:",omitzero"`
-	Calls    []record.Call         `json:",omitzero"`
-	Detail   record.Detail         `json:",omitzero"`
-	Text     string                `json:",omitzero"`
+	ID     int64
+	Signal bool                  `json:",omitzero"` // a watch reports a change, and more replies will follow
+	Error  string                `json:",omitzero"`
+	State  operator.State        `json:",omitzero"`
+	Part   *part                 `json:",omitzero"` // of a payload, and more replies will follow
+	Server operator.ServerDetail `json:",omitzero"`
+	Lines  []record.Line         `json:",omitzero"`
+	Calls  []record.Call         `json:",omitzero"`
+	Detail record.Detail         `json:",omitzero"`
+	Text   string                `json:",omitzero"`
+
+	// payloads are put together from the parts that came before the reply, by the id of their prompt.
+	payloads map[string]payload
 }
 
 // A payload is the part of a prompt that can be megabytes long and never changes.
 // It is sent only once, and as bytes, so that the operator judges exactly what the client sent.
 type payload struct{ Command, Arguments []byte }
+
+// A part continues one prompt's payload. Encoding a whole payload at once would take several times its size in memory.
+type part struct {
+	Prompt             string
+	Command, Arguments []byte
+}
+
+const maxPartSize = 1 << 20
 
 // shape returns a hash of the types of requests and replies, which both ends must share. JSON would
 // drop an unknown field silently, and a prompt must not lose a part on its way to the operator.

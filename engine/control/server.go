@@ -77,11 +77,13 @@ func perform(ctx context.Context, codec *codec, host Engine, r *request) (result
 			err = codec.send(ctx, reply{ID: r.ID, Signal: true})
 		}
 	case methodState:
-		result.State, err = host.State()
-		result.splitPayloads(r.Held)
+		if result.State, err = host.State(); err == nil {
+			err = sendPayloads(ctx, codec, r, &result.State)
+		}
 	case methodScriptState:
-		result.State, err = host.ScriptState()
-		result.splitPayloads(nil)
+		if result.State, err = host.ScriptState(); err == nil {
+			err = sendPayloads(ctx, codec, r, &result.State)
+		}
 	case methodServer:
 		result.Server, err = host.Server(r.Server)
 	case methodLogs:
@@ -98,16 +100,22 @@ func perform(ctx context.Context, codec *codec, host Engine, r *request) (result
 	return result, err
 }
 
-// splitPayloads moves the prompts' payloads out of the state into r.Payloads, leaving out those that the caller has cached.
-func (r *reply) splitPayloads(cached []string) {
-	slices.Sort(cached)
-	r.State.Pending = slices.Clone(r.State.Pending)
-	r.Payloads = map[string]payload{}
-	for i := range r.State.Pending {
-		prompt := &r.State.Pending[i]
-		if _, has := slices.BinarySearch(cached, prompt.ID); !has {
-			r.Payloads[prompt.ID] = payload{[]byte(prompt.Command), prompt.Arguments}
-		}
+// sendPayloads takes the prompts' payloads out of the state, and sends those that the caller has not cached ahead of it.
+func sendPayloads(ctx context.Context, codec *codec, r *request, state *operator.State) error {
+	slices.Sort(r.Held)
+	state.Pending = slices.Clone(state.Pending)
+	for i := range state.Pending {
+		prompt := &state.Pending[i]
+		command, arguments := prompt.Command, []byte(prompt.Arguments)
 		prompt.Command, prompt.Arguments = "", nil
+		_, cached := slices.BinarySearch(r.Held, prompt.ID)
+		for !cached && len(command)+len(arguments) > 0 {
+			next := &part{prompt.ID, []byte(command[:min(len(command), maxPartSize)]), arguments[:min(len(arguments), maxPartSize)]}
+			if err := codec.send(ctx, reply{ID: r.ID, Part: next}); err != nil {
+				return err
+			}
+			command, arguments = command[len(next.Command):], arguments[len(next.Arguments):]
+		}
 	}
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/threat"
 )
 
 // A Request asks for a judged call to go ahead.
@@ -34,6 +35,9 @@ func (c *Call) Authorize(ctx context.Context, request Request) (approvals.Decisi
 		return approvals.Decision{Allow: true}, nil
 	}
 	if len(request.Missing) == 0 {
+		if request.AllowedBy == approvals.ByGrant {
+			c.gate.Grants.NoteUse(c.session.id, request.Needs)
+		}
 		decision := approvals.Decision{Allow: true, By: request.AllowedBy}
 		return decision, c.recordDecision(approvals.Answer{Decision: decision}, request.Needs)
 	}
@@ -67,8 +71,8 @@ func (c *Call) withoutSecrets(needs []approvals.Need) []approvals.Need {
 	p := c.gate.options.Policy()
 	needs = slices.Clone(needs)
 	for at, need := range needs {
-		if need.Kind != approvals.EachTime && p.Mask(need.Subject) != need.Subject {
-			needs[at] = approvals.Need{Kind: approvals.EachTime, Subject: need.String(), Why: need.Why}
+		if words := need.String(); need.Kind != approvals.EachTime && p.Mask(words) != words {
+			needs[at] = approvals.Need{Kind: approvals.EachTime, Subject: words, Why: need.Why}
 		}
 	}
 	return needs
@@ -77,7 +81,7 @@ func (c *Call) withoutSecrets(needs []approvals.Need) []approvals.Need {
 func (c *Call) grantForAnyCall(needs []approvals.Need) {
 	answer := approvals.Answer{Decision: approvals.Decision{Allow: true, By: approvals.ByGrant}}
 	for _, need := range needs {
-		if need.Kind != approvals.EachTime {
+		if !need.AsksEveryTime() {
 			c.gate.Grants.GrantOnce(c.session.id, approvals.Pass{Key: approvals.AnyCall, Needs: []approvals.Need{need}, Answer: answer})
 		}
 	}
@@ -146,7 +150,7 @@ func (c *Call) prompt(p *policy.Policy, request Request) approvals.Request {
 	prompt := approvals.Request{
 		Session: about.Session, Client: about.Client, Project: about.Project, Dir: request.Dir, HasRun: request.heldSize > 0,
 		Server: about.Server, Tool: about.Tool, Needs: request.Missing,
-		Command: p.Scanner.MaskPrompt(request.Command), Arguments: p.Scanner.MaskPromptJSON(c.arguments),
+		Command: p.Scanner.MaskPrompt(request.Command), Arguments: threat.MaskBytes(p.Scanner.MaskPrompt, c.arguments),
 		OffersUnconfined: request.OffersUnconfined,
 	}
 	_, alerts := c.History()

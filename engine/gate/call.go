@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -83,8 +84,18 @@ func (c *Call) Describe(server, name string) {
 	c.record.Tool = label
 }
 
-// Judged notes what the call would do.
-func (c *Call) Judged(effect policy.Effect) {
+// UpdateProject notes the project that the call's session has claimed since the call arrived.
+func (c *Call) UpdateProject() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.record.Project = c.session.Place().Root
+}
+
+// Judged notes what the call would do. Refusal is the error with which the policy refused it, if it did.
+func (c *Call) Judged(effect policy.Effect, refusal error) {
+	if _, byRule := errors.AsType[*policy.RuleError](refusal); byRule {
+		go c.gate.Grants.NoteUse(c.session.id, effect.Needs)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.record.Verdict = effect.Verdict
@@ -182,6 +193,8 @@ func (c *Call) recordDecision(answer approvals.Answer, needs []approvals.Need) e
 	decision.Reason = p.Mask(decision.Reason)
 	for _, need := range needs {
 		need.Subject = p.Mask(need.Subject)
+		need.Dir = p.Mask(need.Dir)
+		need.Program = p.Mask(need.Program)
 		need.Why = p.Mask(need.Why)
 		decision.Needs = append(decision.Needs, need)
 	}

@@ -196,7 +196,7 @@ func TestTheResultOfReadingSecretsIsNotStored(t *testing.T) {
 		const unrecognised = "hunter2"
 		result := []byte(`{"text":"` + unrecognised + ` ` + configuredSecret + `"}`)
 		c := f.begin("{}")
-		c.Judged(policy.Effect{Verdict: record.VerdictRead, ReadsSecrets: true})
+		c.Judged(policy.Effect{Verdict: record.VerdictRead, ReadsSecrets: true}, nil)
 		c.ScanResult(f.policy, result)
 		c.Finish(record.OK, result, len(result))
 		if stored := fmt.Sprint(f.audit.calls, f.audit.alerts); len(f.audit.alerts) == 0 || strings.Contains(stored, unrecognised) {

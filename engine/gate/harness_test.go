@@ -131,7 +131,7 @@ func (f *fixture) act(arguments string, effect policy.Effect) <-chan error {
 	effect.Complete = true
 	plan, err := f.policy.Judge(f.session.Standing(), policy.Action{Effect: effect})
 	f.must(err)
-	c.Judged(plan.Effect)
+	c.Judged(plan.Effect, nil)
 	return inBackground(func() error {
 		_, err := c.Authorize(f.t.Context(), Request{Plan: plan})
 		outcome := record.OK

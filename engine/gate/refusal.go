@@ -37,9 +37,14 @@ var (
 // Denial is the refusal that tells a model of a decision against its call.
 func Denial(decision approvals.Decision) error {
 	words := "The operator denied this call"
+	if decision.Scope == approvals.Always {
+		words += ", and saved a rule that refuses such calls in this project"
+	}
 	switch decision.By {
 	case approvals.ByExpiry:
 		words = "This call was denied: the request expired with no answer from the operator"
+	case approvals.ByRule:
+		words = "This call was denied"
 	case approvals.ByFault, approvals.ByDisconnection, approvals.ByShutdown, approvals.ByOverflow, approvals.ByCancellation:
 		words = "This call was denied by " + string(decision.By)
 	}

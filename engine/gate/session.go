@@ -98,10 +98,11 @@ func (s *Session) Close(by approvals.Decider) {
 
 // Standing is what the policy needs to know of the session.
 func (s *Session) Standing() policy.Session {
-	return policy.Session{Admitted: s.transport == record.ViaConsole, Held: s.held}
+	return policy.Session{Place: s.Place(), Operator: s.transport == record.ViaConsole, Held: s.held, Rules: s.rules}
 }
 
-func (s *Session) held() []approvals.Need { return s.gate.Grants.Held(s.id) }
+func (s *Session) rules() (approvals.Rules, error) { return s.gate.Grants.RulesOf(s.id) }
+func (s *Session) held() []approvals.Need          { return s.gate.Grants.Held(s.id) }
 
 // Row describes the session for the console.
 func (s *Session) Row() operator.Session {

@@ -10,6 +10,7 @@ import (
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/mcphttp"
 	"mcpconsole/engine/policy"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/servers"
 	"mcpconsole/engine/wire"
@@ -190,12 +191,12 @@ func (c *Call) Elicit(ctx context.Context, question string) bool {
 }
 
 // CallByHand makes one tool call for the operator, in a session of its own, and returns its id when it has ended.
-func (ss *Sessions) CallByHand(ctx context.Context, server, tool string, arguments []byte) (record.ID, error) {
+func (ss *Sessions) CallByHand(ctx context.Context, place project.Place, server, tool string, arguments []byte) (record.ID, error) {
 	frame, err := wire.ToolCall(tool, arguments)
 	if err != nil {
 		return 0, err
 	}
-	s, err := ss.Open(SessionOptions{Transport: record.ViaConsole, Server: server})
+	s, err := ss.Open(SessionOptions{Transport: record.ViaConsole, Server: server, Place: place})
 	if err != nil {
 		return 0, err
 	}

@@ -64,6 +64,9 @@ func (f *fixture) perform(c *Call) {
 }
 
 func (f *fixture) send(c *Call) error {
+	if err := c.FindProject(true); err != nil {
+		return err
+	}
 	if err := c.Route(true); err != nil {
 		return err
 	}

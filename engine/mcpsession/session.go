@@ -56,6 +56,9 @@ type Session struct {
 	listed [wire.ListKinds]atomic.Bool
 	// lastResources is the server that last answered a call and has resources, since a result may link to one that is not listed.
 	lastResources atomic.Pointer[servers.Server]
+	// A session with no project asks its client for roots once, and closes rootsKnown when it has the answer.
+	askedForRoots atomic.Bool
+	rootsKnown    chan struct{}
 	order         order
 	questions     questions
 	parked        parkedCalls
@@ -81,6 +84,7 @@ func newSession(host *Options, unrouted *traffic.Log, options SessionOptions) *S
 	s := &Session{
 		host: host, unrouted: unrouted, options: options, gated: host.Gate.OpenSession(options.Transport, options.Place),
 		requests: map[*Request]struct{}{}, byID: map[string]*Request{}, subscriptions: map[*subscription]struct{}{},
+		rootsKnown: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.client.Store(&client{})

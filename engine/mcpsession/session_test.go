@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/servers/serverstest"
 	"mcpconsole/engine/threat"
 	"mcpconsole/engine/wire"
@@ -313,5 +314,36 @@ func TestNoCredentialOfTheConfigurationLeavesOutsideAResult(t *testing.T) {
 		if len(lines) != 6 {
 			t.Errorf("the client got %d lines, want 6", len(lines))
 		}
+	})
+}
+
+func TestASessionWithNoProjectClaimsItsFirstRoot(t *testing.T) {
+	dir := protect.Resolve(t.TempDir())
+	for uri, want := range map[string]string{"file://" + dir: dir, "file:///": "", "file://elsewhere" + dir: "", "https://example.com": ""} {
+		withSessions(t, func(f *fixture) {
+			p := f.open(SessionOptions{})
+			p.request(0, wire.MethodInitialize, `"capabilities":{"roots":{}}`)
+			p.takeLines()
+			p.call(1, "m__read")
+			id := p.expect("method", "roots/list").Get("id").Raw
+			p.say(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"roots":[{"uri":%q},{"uri":"file:///usr"}]}}`, id, uri))
+			p.call(2, "m__read")
+			f.wantOrder("12")
+			p.expectNothing()
+			if row := p.Row(); row.Project != want || row.Claimed != (want != "") {
+				t.Errorf("with the root %s, the session is %+v", uri, row.Session)
+			}
+		})
+	}
+}
+
+func TestAClientThatNeverListsItsRootsGoesOnWithNoProject(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		p := f.open(SessionOptions{})
+		p.request(0, wire.MethodInitialize, `"capabilities":{"roots":{}}`)
+		p.call(1, "m__read")
+		p.call(2, "m__read")
+		time.Sleep(rootsTimeout)
+		f.wantOrder("12")
 	})
 }

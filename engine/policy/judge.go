@@ -3,23 +3,24 @@ package policy
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
-	"mcpconsole/engine/config"
-	"mcpconsole/engine/protect"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
 )
 
 // A Session is what the policy knows of whoever acts.
 type Session struct {
-	// Admitted is true if the session need not be let in first, as the operator's own need not.
-	Admitted bool
-	// Held returns the session's lasting rights. It is called only for an action that needs some right.
-	Held func() []approvals.Need
+	project.Place
+	// Operator is true if the operator acts by hand. Only a protected path then asks.
+	Operator bool
+	// Held returns the session's lasting rights, and Rules the saved rules that apply to it.
+	// They are called only for an action that needs some right.
+	Held  func() []approvals.Need
+	Rules func() (approvals.Rules, error)
 }
 
 // An Action is something that a session wants done.
@@ -79,16 +80,23 @@ func (p Plan) StillAllows(now Plan) bool {
 	return len(approvals.Uncovered(now.Missing, p.Missing)) == 0
 }
 
-// ErrDenied refuses a call of a tool whose rule is "deny".
+// ErrDenied refuses a call of a tool whose rule in the configuration is "deny".
 var ErrDenied = errors.New("the configuration denies this tool")
+
+// A RuleError refuses an action that the operator once answered with "never".
+type RuleError struct{ Rule approvals.Grant }
+
+func (e *RuleError) Error() string {
+	return "The operator has saved a rule never to " + e.Rule.Need.String() + " in this project. Do not try another way to do the same."
+}
 
 // Judge says what an action would do, and what it needs. An error refuses the action, whatever is granted.
 func (p *Policy) Judge(session Session, action Action) (Plan, error) {
-	effect, err := p.effectOf(action)
+	effect, err := p.effectOf(session.Place, action)
 	if err != nil {
 		return Plan{Effect: Effect{Verdict: record.VerdictRefused}}, err
 	}
-	if p.Approvals.AskToAdmit && !session.Admitted {
+	if p.Approvals.AskToAdmit && !session.Operator {
 		admission := []approvals.Need{{Kind: approvals.Admission, Why: "this is its first call"}}
 		effect.Needs = slices.Concat(effect.Needs, approvals.Uncovered(admission, session.Held()))
 	}
@@ -96,21 +104,49 @@ func (p *Policy) Judge(session Session, action Action) (Plan, error) {
 		alerted := approvals.Need{Kind: approvals.EachTime, Subject: "run a call that raised an alert", Why: `threats.mode is "hold"`}
 		effect.Needs = append(slices.Clip(effect.Needs), alerted)
 	}
-
 	plan := Plan{Effect: effect}
-	if len(plan.Needs) == 0 && (plan.Verdict == record.VerdictRead || plan.Verdict == record.VerdictRefused) {
-		return plan, nil
+	if len(plan.Needs) > 0 || plan.Verdict != record.VerdictRead && plan.Verdict != record.VerdictRefused {
+		err = p.cover(session, &plan)
 	}
-	wanted := approvals.Uncovered(plan.Needs, p.autoApproved())
-	if len(wanted) == 0 {
-		plan.AllowedBy = approvals.ByConfiguration
-		return plan, nil
+	return plan, err
+}
+
+// cover fills in what allows a plan, or what it lacks.
+func (p *Policy) cover(session Session, plan *Plan) error {
+	plan.AllowedBy = approvals.ByConfiguration
+	if len(plan.Needs) == 0 {
+		return nil
 	}
-	plan.Missing = approvals.Uncovered(wanted, session.Held())
-	if len(plan.Missing) == 0 {
+	rules, unreadable := session.Rules()
+	if rule, refused := rules.Refusing(plan.Needs); refused && !session.Operator {
+		plan.Verdict = record.VerdictRefused
+		plan.AllowedBy = ""
+		return &RuleError{rule}
+	}
+	plan.Missing = approvals.Uncovered(plan.Needs, p.autoApproved())
+	if len(plan.Missing) > 0 {
 		plan.AllowedBy = approvals.ByGrant
+		plan.Missing = approvals.Uncovered(plan.Missing, session.Held())
 	}
-	return plan, nil
+	switch {
+	case session.Operator && len(plan.Missing) > 0:
+		plan.AllowedBy = approvals.ByConsole
+		if !slices.ContainsFunc(plan.Missing, isProtected) {
+			plan.Missing = nil
+		}
+	case unreadable != nil && len(plan.Missing) == 0:
+		plan.Missing = []approvals.Need{{
+			Kind: approvals.EachTime, Subject: "go ahead although a saved rule may refuse this", Why: "rules.json cannot be read",
+		}}
+	}
+	if len(plan.Missing) > 0 {
+		plan.AllowedBy = ""
+	}
+	return nil
+}
+
+func isProtected(need approvals.Need) bool {
+	return need.Protected || need.Kind == approvals.SecretFile
 }
 
 // Rights returns all that a session may do unasked.
@@ -118,65 +154,13 @@ func (p *Policy) Rights(session Session) []approvals.Need {
 	return slices.Concat(session.Held(), p.autoApproved())
 }
 
-// autoApproved are the rights that the configuration gives every session.
+// autoApproved are the rights that the configuration gives every session. As in cmd-line-mcp, writing includes deleting.
 func (p *Policy) autoApproved() (rights []approvals.Need) {
 	for _, category := range p.Approvals.AutoApprove {
 		rights = append(rights, approvals.Need{Kind: approvals.Category, Subject: category})
+		if category == approvals.Write {
+			rights = append(rights, approvals.Need{Kind: approvals.Category, Subject: approvals.Delete, Irreversible: true})
+		}
 	}
 	return rights
-}
-
-// effectOf completes an action's effect from the rule for its tool, and from the paths in its arguments.
-func (p *Policy) effectOf(action Action) (Effect, error) {
-	effect := action.Effect
-	if effect.Complete {
-		return effect, nil
-	}
-	server := p.For(action.Server)
-	if server == nil {
-		return effect, fmt.Errorf("server %s is no longer in the configuration", action.Server)
-	}
-	effect.Verdict = record.VerdictRead
-	if tool := action.Tool; tool != nil {
-		needs, err := server.needsOf(tool)
-		if err != nil {
-			return effect, err
-		}
-		effect.Needs = slices.Concat(effect.Needs, needs)
-		if !tool.ReadOnly {
-			effect.Verdict = record.VerdictWrite
-		}
-	}
-	call := protect.Call{Arguments: action.Arguments, Bases: server.bases, Location: effect.Dir, Writes: effect.Verdict != record.VerdictRead}
-	if effect.Names != nil {
-		call.Arguments = effect.Names
-	}
-	if action.Tool != nil {
-		call.Tool = action.Tool.Name
-	}
-	needs, secrets := p.Protected.Named(call)
-	effect.Needs = slices.Concat(effect.Needs, needs)
-	effect.ReadsSecrets = effect.ReadsSecrets || secrets
-	return effect, nil
-}
-
-func (s *Server) needsOf(tool *catalog.Entry) (needs []approvals.Need, err error) {
-	switch rule, why := s.Rule(tool); rule {
-	case config.Deny:
-		return nil, ErrDenied
-	case config.Ask:
-		needs = append(needs, approvals.Need{Kind: approvals.Tool, Subject: tool.Exposed, Version: tool.Digest, Why: why})
-	}
-	if tool.Unchecked() {
-		needs = append(needs, approvals.Need{
-			Kind: approvals.EachTime, Subject: fmt.Sprintf("call %s, which cannot be checked for changes", tool.Exposed),
-			Why: "it asks until its server's file in pins/ is repaired or removed",
-		})
-	} else if tool.Change() != "" {
-		needs = append(needs, approvals.Need{
-			Kind: approvals.EachTime, Subject: fmt.Sprintf("call %s, whose definition has changed", tool.Exposed),
-			Why: "it asks until the change is accepted in the alerts",
-		})
-	}
-	return needs, nil
 }

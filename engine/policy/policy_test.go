@@ -15,6 +15,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
@@ -65,7 +66,7 @@ func tool(name string, readOnly bool) *catalog.Entry {
 }
 
 func holding(rights ...approvals.Need) Session {
-	return Session{Held: func() []approvals.Need { return rights }}
+	return Session{Held: func() []approvals.Need { return rights }, Rules: func() (approvals.Rules, error) { return nil, nil }}
 }
 
 // summary gives a plan's verdict, and then what allows it or the kinds of need that it lacks.
@@ -107,7 +108,7 @@ func TestJudgingATool(t *testing.T) {
 		{"[threats]\nmode = 'hold'", holding(), Action{Tool: read, Alerted: true}, "read lacks each-time"},
 		{"[approvals]\nadmit = 'ask'", holding(), Action{}, "read lacks admission"},
 		{"[approvals]\nadmit = 'ask'", holding(admitted), Action{}, "read"},
-		{"[approvals]\nadmit = 'ask'", Session{Admitted: true}, Action{}, "read"},
+		{"[approvals]\nadmit = 'ask'", Session{Operator: true}, Action{}, "read"},
 	} {
 		c.action.Server = "m"
 		if got := summary(newMachine(t).policy(server+c.settings).Judge(c.session, c.action)); got != c.want {
@@ -235,4 +236,92 @@ func TestAChangeThatDoesNotWidenLetsNoToolRunMoreReadily(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAToolIsAskedForWhereItsPathsAre(t *testing.T) {
+	m := newMachine(t)
+	home := m.source.UserHome
+	p := m.policy(server + fmt.Sprintf("[mcp.files]\ncommand = 'x'\nargs = [%q]", m.source.Directory))
+	if err := os.Symlink(home+"/other", m.source.Directory+"/link"); err != nil {
+		t.Fatal(err)
+	}
+	session := holding()
+	session.Root = m.source.Directory
+	for _, c := range []struct{ server, arguments, want string }{
+		{"m", `{"path":"~/project/src/a.go","content":"// a/b\n"}`, "~/project"},
+		{"m", `{"source":"~/project/a","destination":"~/other/b"}`, "~/project ~/other"},
+		{"m", `{"paths":["~/project/../other/a","~/other/deep/b"]}`, "~/other"},
+		{"m", `{"path":"~/project/link/a"}`, "~/other"},
+		{"m", `{"f":"~/notes.txt"}`, "~/notes.txt"},
+		{"m", `{"title":"a/b","path":"/api/users"}`, approvals.NoPaths},
+		{"m", `{"command":"make","dir":"~/project"}`, ""},
+		{"files", `{"path":"src/a.go"}`, "~/src ~/project"},
+	} {
+		plan, err := p.Judge(session, Action{Server: c.server, Tool: tool("edit", false), Arguments: []byte(c.arguments)})
+		var dirs []string
+		for _, need := range plan.Missing {
+			dirs = append(dirs, strings.Replace(need.Dir, home, "~", 1))
+		}
+		if got := strings.Join(dirs, " "); err != nil || got != c.want {
+			t.Errorf("%s: asks for %q, want %q (%v)", c.arguments, got, c.want, err)
+		}
+	}
+}
+
+func TestRefusalsAndTheOperatorsOwnCalls(t *testing.T) {
+	wipe := Action{Server: "m", Tool: tool("wipe", false)}
+	key := Action{Server: "m", Tool: tool("wipe", false), Arguments: []byte(`{"path":"~/.ssh/id_rsa"}`)}
+	mayWipe := []approvals.Need{{Kind: approvals.Tool, Subject: "m__wipe", Version: "1"}}
+	never := approvals.Rules{{Deny: true, Need: approvals.Need{Kind: approvals.Tool, Subject: "m__wipe"}}}
+	for name, c := range map[string]struct {
+		operator   bool
+		rules      approvals.Rules
+		unreadable error
+		held       []approvals.Need
+		action     Action
+		want       string
+	}{
+		"a refusal outranks a grant":   {rules: never, held: mayWipe, action: wipe, want: "refused"},
+		"unreadable rules may refuse":  {unreadable: os.ErrInvalid, held: mayWipe, action: wipe, want: "write lacks each-time"},
+		"the operator is not asked":    {operator: true, rules: never, action: wipe, want: "write by console"},
+		"except about protected paths": {operator: true, action: key, want: "write lacks tool lacks each-time"},
+	} {
+		session := holding(c.held...)
+		session.Operator = c.operator
+		session.Rules = func() (approvals.Rules, error) { return c.rules, c.unreadable }
+		if got := summary(newMachine(t).policy(server).Judge(session, c.action)); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestWhereASessionStartsAndWhetherItsProjectIsPermitted(t *testing.T) {
+	m := newMachine(t)
+	console := m.source.Directory
+	own := project.Place{Root: m.source.UserHome + "/own", Dir: m.source.UserHome + "/own/src"}
+	claimed := own
+	claimed.Claimed = true
+	keys := project.Place{Root: m.source.UserHome + "/.ssh", Dir: m.source.UserHome + "/.ssh"}
+	const whitelist = "security.whitelisted_directories = ['~/project']\n"
+	const strict = "security.directory_mode = 'strict'"
+	for _, c := range []struct {
+		settings  string
+		place     project.Place
+		start     string
+		permitted bool
+	}{
+		{"", own, own.Dir, true},
+		{strict, own, own.Dir, true},
+		{"", project.Place{}, console, false},
+		{"", claimed, own.Dir, false},
+		{strict, claimed, console, false},
+		{"", keys, keys.Dir, false},
+		{whitelist, own, own.Dir, false},
+		{whitelist + strict, own, console, false},
+	} {
+		shell := m.policy(c.settings).Shell
+		if start, permitted := shell.StartFor(c.place), shell.PermitsProject(c.place); start != c.start || permitted != c.permitted {
+			t.Errorf("with %q, %+v starts in %s, and is permitted: %v", c.settings, c.place, start, permitted)
+		}
+	}
 }

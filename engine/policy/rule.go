@@ -17,13 +17,13 @@ func (s *Server) Rule(tool *catalog.Entry) (rule config.ToolRule, why string) {
 	}
 	switch {
 	case rule != "":
-		return rule, "the configuration has this tool ask"
+		return rule, "the configuration says to ask before this tool"
 	case s.Approval == config.AskAlways:
-		return config.Ask, "the configuration has all of this server's tools ask"
+		return config.Ask, "the configuration says to ask before every tool of this server"
 	case s.Approval == config.AskNever || tool.ReadOnly:
 		return config.Allow, ""
 	default:
-		return config.Ask, "the tool is not marked read-only"
+		return config.Ask, "this tool can change things"
 	}
 }
 

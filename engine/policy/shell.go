@@ -9,6 +9,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/confine"
@@ -20,7 +21,7 @@ type Shell struct {
 	*judge.Judge
 	// Confinement says in words how the kernel confines commands, or why it does not.
 	Confinement string
-	// Directory is where a line starts unless its call names another. It is empty if no permitted directory exists.
+	// Directory is where the lines of a session with no project start. It is empty if no permitted directory exists.
 	Directory string
 }
 
@@ -38,6 +39,32 @@ func newShell(cfg *config.Config, source config.Source, protected *protect.Set) 
 	return s
 }
 
+// PermitsProject reports whether a session's project counts as whitelisted.
+func (s *Shell) PermitsProject(place project.Place) bool {
+	if place.Root == "" || place.Claimed || s.Security.WhitelistGiven {
+		return false
+	}
+	_, protected := s.Protected.Find(place.Root)
+	return !protected
+}
+
+// StartFor is where a session's lines start: where its client did, unless nothing could ever be permitted there.
+func (s *Shell) StartFor(place project.Place) string {
+	if place.Dir == "" {
+		return s.Directory
+	}
+	closed, _ := s.Protected.Find(place.Dir)
+	forbidden := s.Security.DirectoryMode == config.DirectoriesStrict && !s.PermitsProject(place) && !s.whitelists(place.Dir)
+	if closed.Console || forbidden {
+		return s.Directory
+	}
+	return place.Dir
+}
+
+func (s *Shell) whitelists(path string) bool {
+	return slices.ContainsFunc(s.Whitelist(), func(dir string) bool { return approvals.Within(dir, path) })
+}
+
 // EffectOf is the effect of a command line that starts in dir and was given this verdict.
 func (s *Shell) EffectOf(command, dir string, verdict judge.Verdict) Effect {
 	if verdict.Refusal != "" {
@@ -49,15 +76,17 @@ func (s *Shell) EffectOf(command, dir string, verdict judge.Verdict) Effect {
 	}
 }
 
-// Revise returns the judge and the rights for the next step of a line that began under an earlier policy, with these rights.
-func (p *Policy) Revise(began *Policy, rights []approvals.Need) (*judge.Judge, []approvals.Need) {
+// Revise returns the judge for the next step of a line that began under an earlier policy, and takes from
+// its call what this one withdraws.
+func (p *Policy) Revise(began *Policy, place project.Place, call *judge.Call) *judge.Judge {
 	if p == began {
-		return p.Shell.Judge, rights
+		return p.Shell.Judge
 	}
+	call.Granted = approvals.Uncovered(call.Granted, approvals.Uncovered(began.autoApproved(), p.autoApproved()))
+	call.ProjectPermitted = p.Shell.PermitsProject(place)
 	revised := *p.Shell.Judge
 	revised.Confined = began.Shell.Confined // The line's programs are started as they were when it began.
-	withdrawn := approvals.Uncovered(began.autoApproved(), p.autoApproved())
-	return &revised, approvals.Uncovered(rights, withdrawn)
+	return &revised
 }
 
 // startingDirectory prefers the directory that the console was started in, if that is permitted.
@@ -65,8 +94,7 @@ func (s *Shell) startingDirectory(own string) string {
 	candidates := s.Whitelist()
 	if filepath.IsAbs(own) {
 		own = protect.Resolve(own)
-		whitelisted := slices.ContainsFunc(candidates, func(dir string) bool { return approvals.Within(dir, own) })
-		if whitelisted || s.Security.DirectoryMode == config.DirectoriesAuto {
+		if s.whitelists(own) || s.Security.DirectoryMode == config.DirectoriesAuto {
 			candidates = slices.Concat([]string{own}, candidates)
 		}
 	}

@@ -63,7 +63,7 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly, ReadsSecrets: line.ReadsSecrets},
 			Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
 		}
-		options.Checker.Revise = func() (*judge.Judge, []approvals.Need) { return s.options.Policy().Revise(r.Policy, setting.Granted) }
+		options.Checker.Revise = func(call *judge.Call) *judge.Judge { return s.options.Policy().Revise(r.Policy, r.Place, call) }
 		if rules.Confined {
 			options.Pool = &s.pool
 		}
@@ -123,6 +123,10 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	taken := j.run.Take()
 	var notes []string
 	content := object{"output": taken.Stdout, "command_type": j.run.Line.Category}
+	// A model takes it that a line runs where its client does.
+	if dir := j.run.Checker.Call.Dir; dir != r.Place.Dir {
+		content["cwd"] = dir
+	}
 	for _, denial := range slices.Backward(taken.Denials) {
 		notes = append(notes, denial.Message)
 		withNeeds(content, r, denial.Missing)

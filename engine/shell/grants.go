@@ -33,7 +33,7 @@ func (s *Server) prepareDirectory(r request) local.Work {
 	if r.text("directory") == "" {
 		return declined(object{"directory": ""}, "Name a directory.")
 	}
-	dir, verdict := r.Policy.Shell.Judge.Directory(s.resolve(r.Policy, r.text("directory")), r.flag("write"), s.setting(r.Call, ""))
+	dir, verdict := r.Policy.Shell.Judge.Directory(s.resolve(r.Call, r.text("directory")), r.flag("write"), s.setting(r.Call, ""))
 	keys := object{"directory": dir}
 	if verdict.Refusal != "" {
 		return declined(keys, verdict.Refusal)

@@ -10,7 +10,11 @@ import (
 )
 
 func whitelist(r request) []string {
-	return append([]string{}, r.Policy.Security.WhitelistedDirectories...)
+	dirs := append([]string{}, r.Policy.Security.WhitelistedDirectories...)
+	if r.Policy.Shell.PermitsProject(r.Place) && !slices.Contains(dirs, r.Place.Root) {
+		dirs = append(dirs, r.Place.Root)
+	}
+	return dirs
 }
 
 func (s *Server) directories(r request) object {
@@ -24,7 +28,7 @@ func (s *Server) directories(r request) object {
 		}
 	}
 	return object{"whitelisted_directories": whitelist(r), "session_approved_directories": approved,
-		"session_writable_directories": writable, "working_directory": s.Directory(r.Policy)}
+		"session_writable_directories": writable, "working_directory": s.Directory(r.Policy, r.Place)}
 }
 
 func (s *Server) commands(r request) object {

@@ -20,6 +20,7 @@ import (
 	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/policy"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/confine"
 	"mcpconsole/engine/shell/judge"
@@ -86,9 +87,9 @@ func (s *Server) Info(p *policy.Policy) local.Info {
 	return info
 }
 
-// Directory is where a line starts unless its call names another.
-func (s *Server) Directory(p *policy.Policy) string {
-	return cmp.Or(p.Shell.Directory, s.emptyDirectory())
+// Directory is where a session's lines start unless their call names another.
+func (s *Server) Directory(p *policy.Policy, place project.Place) string {
+	return cmp.Or(p.Shell.StartFor(place), s.emptyDirectory())
 }
 
 func (s *Server) emptyDirectory() string { return filepath.Join(s.scratch.Path, "empty") }
@@ -111,7 +112,10 @@ func (s *Server) Check(call local.Call, line, cwd string) (judge.Verdict, policy
 }
 
 func (s *Server) setting(call local.Call, cwd string) judge.Call {
-	setting := judge.Call{Dir: s.resolve(call.Policy, cwd), Scratch: []string{s.temporaryDirectory(call.Session)}, Granted: call.Rights()}
+	setting := judge.Call{
+		Dir: s.resolve(call, cwd), Project: call.Place.Root, ProjectPermitted: call.Policy.Shell.PermitsProject(call.Place),
+		Scratch: []string{s.temporaryDirectory(call.Session)}, Granted: call.Rights(),
+	}
 	if call.Policy.Shell.Directory == "" {
 		setting.Scratch = append(setting.Scratch, s.emptyDirectory())
 	}
@@ -119,8 +123,8 @@ func (s *Server) setting(call local.Call, cwd string) judge.Call {
 }
 
 // resolve reads a directory as a model writes it.
-func (s *Server) resolve(p *policy.Policy, path string) string {
-	return protect.ResolveIn(s.Directory(p), homedir.Expand(path, p.Source.UserHome))
+func (s *Server) resolve(call local.Call, path string) string {
+	return protect.ResolveIn(s.Directory(call.Policy, call.Place), homedir.Expand(path, call.Policy.Source.UserHome))
 }
 
 // Close ends every command and job, and removes the scratch directory.

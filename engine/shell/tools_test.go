@@ -24,7 +24,7 @@ func TestResultKeys(t *testing.T) {
 		keys      string
 		isError   bool
 	}{
-		{"execute_command", object{"command": "ls nope", "session_id": nil}, "command_type error exit_code output success", false},
+		{"execute_command", object{"command": "ls nope", "session_id": nil}, "command_type cwd error exit_code output success", false},
 		{"execute_command", object{"command": "sudo ls"}, "error output success", true},
 		{"execute_command", object{"command": "mkdir x"}, "command_type error output requires_approval session_id success", true},
 		{"execute_command", object{"command": 7}, "error output success", true},

@@ -12,6 +12,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/project"
 )
 
 // needsOf writes a verdict as its category and its needs, without the tree's root.
@@ -307,8 +308,8 @@ func TestStartingDirectory(t *testing.T) {
 			}
 		})
 	}
-	if f := whitelisting("gone", "out*"); f.read("ls m*").Output != "marker.txt\n" || f.Directory(f.policy) != f.root+"/outside" {
-		t.Errorf("started in %s", f.Directory(f.policy))
+	if f := whitelisting("gone", "out*"); f.read("ls m*").Output != "marker.txt\n" || f.Directory(f.policy, project.Place{}) != f.root+"/outside" {
+		t.Errorf("started in %s", f.Directory(f.policy, project.Place{}))
 	}
 	if r := whitelisting().read("ls -A"); !r.Success || r.Output != "" {
 		t.Errorf("with no whitelist: %v", r.keys)

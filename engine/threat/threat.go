@@ -127,11 +127,12 @@ func (s *Scanner) find(filter *prefilter, where place, text string) []Finding {
 // The caller may change data later, so no part of the string may be returned from this package.
 func unsafeString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
-// MaskPromptJSON is [Scanner.MaskPrompt] for arguments, which may be megabytes long. If it masks nothing it returns them uncopied.
-func (s *Scanner) MaskPromptJSON(arguments []byte) []byte {
-	masked := s.MaskPrompt(unsafeString(arguments))
-	if masked == unsafeString(arguments) {
-		return arguments
+// MaskBytes applies one of a Scanner's masking methods to data, which may be megabytes long.
+// If nothing is masked it returns data uncopied.
+func MaskBytes(mask func(string) string, data []byte) []byte {
+	masked := mask(unsafeString(data))
+	if masked == unsafeString(data) {
+		return data
 	}
 	return []byte(masked)
 }

@@ -53,8 +53,9 @@ func (d *Denial) Error() string { return d.Message }
 type Checker struct {
 	Judge *Judge
 	Call  Call
-	// Revise, if set, returns the judge and the rights that hold now, since the configuration may change while a line runs.
-	Revise func() (*Judge, []approvals.Need)
+	// Revise, if set, returns the judge in force and takes from the call what it has lost, since the configuration
+	// may change while a line runs.
+	Revise func(*Call) *Judge
 	// ReadOnly refuses whatever is not a read, granted or not.
 	ReadOnly bool
 	// ReadsSecrets is that of the line's verdict. If it is false the result will be stored, so no step may read secrets.
@@ -70,7 +71,7 @@ func (c *Checker) newAnalysis() *analysis {
 	j := c.Judge
 	call := c.Call
 	if c.Revise != nil {
-		j, call.Granted = c.Revise()
+		j = c.Revise(&call)
 	}
 	a := j.newAnalysis(call, true)
 	a.pipeDir = c.Pipes

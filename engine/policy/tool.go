@@ -1,0 +1,126 @@
+package policy
+
+// This file works out what a hosted or PowerShell call needs, from the rule for its tool and the paths in its arguments.
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/project"
+	"mcpconsole/engine/protect"
+	"mcpconsole/engine/record"
+)
+
+// maxToolDirectories bounds the needs of one call. A call with paths in more directories asks every time.
+const maxToolDirectories = 8
+
+// effectOf completes the effect of an action that its server has not understood fully.
+func (p *Policy) effectOf(place project.Place, action Action) (Effect, error) {
+	effect := action.Effect
+	if effect.Complete {
+		return effect, nil
+	}
+	server := p.For(action.Server)
+	if server == nil {
+		return effect, fmt.Errorf("server %s is no longer in the configuration", action.Server)
+	}
+	call := protect.Call{Arguments: action.Arguments, Bases: p.Bases(server, place), Location: effect.Dir}
+	if effect.Names != nil {
+		call.Arguments = effect.Names
+	}
+	effect.Verdict = record.VerdictRead
+	effect.Needs = slices.Clip(effect.Needs)
+	if tool := action.Tool; tool != nil {
+		call.Tool = tool.Name
+		call.Writes = !tool.ReadOnly
+		if call.Writes {
+			effect.Verdict = record.VerdictWrite
+		}
+		switch rule, why := server.Rule(tool); rule {
+		case config.Deny:
+			return effect, ErrDenied
+		case config.Ask:
+			effect.Needs = append(effect.Needs, p.toolNeeds(tool, why, call, place)...)
+		}
+		effect.Needs = append(effect.Needs, pinNeeds(tool)...)
+	}
+	if place.Claimed && server.UsesProject() {
+		const why = "the server would be given this directory, which only the client says is its project"
+		effect.Needs = append(effect.Needs, approvals.Need{Kind: approvals.ReadDir, Subject: place.Root, Why: why})
+	}
+
+	needs, secrets := p.Protected.Named(call)
+	for _, need := range needs {
+		need.Protected = need.Kind == approvals.EachTime
+		effect.Needs = append(effect.Needs, need)
+	}
+	effect.ReadsSecrets = effect.ReadsSecrets || secrets
+	return effect, nil
+}
+
+// Bases are the directories from which a server may resolve the relative paths of a session's calls.
+func (p *Policy) Bases(server *Server, place project.Place) []string {
+	if place.Root != "" && server.UsesProject() {
+		return basesOf(server.InProject(place.Root), p.Source.UserHome)
+	}
+	return server.bases
+}
+
+// toolNeeds has one need for each directory that the call's paths lie in, so that a grant covers no other.
+func (p *Policy) toolNeeds(tool *catalog.Entry, why string, call protect.Call, place project.Place) (needs []approvals.Need) {
+	need := approvals.Need{Kind: approvals.Tool, Subject: tool.Exposed, Version: tool.Digest, Why: why}
+	paths, commands := p.Protected.PathsIn(call)
+	switch {
+	case commands:
+		return []approvals.Need{need} // No directory would hold such a tool, so the grant does not claim to.
+	case len(paths) == 0:
+		need.Dir = approvals.NoPaths
+		return []approvals.Need{need}
+	}
+	for _, path := range paths {
+		need.Dir = p.directoryOf(path, place)
+		if approvals.Uncovered([]approvals.Need{need}, needs) != nil {
+			needs = append(slices.DeleteFunc(needs, need.Covers), need)
+		}
+		if len(needs) > maxToolDirectories {
+			many := approvals.Need{Kind: approvals.EachTime, Subject: "call " + tool.Exposed + " on paths in many directories", Why: why}
+			return append(needs[:1], many)
+		}
+	}
+	return needs
+}
+
+// directoryOf is the project if path lies in it, and otherwise the directory that path is or is in.
+// If that would be the home directory or a parent of it, it is the path alone.
+func (p *Policy) directoryOf(path string, place project.Place) string {
+	if approvals.Within(place.Root, path) {
+		return place.Root
+	}
+	parent := filepath.Dir(path)
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() || approvals.Within(parent, p.Shell.Home) {
+		return path
+	}
+	return parent
+}
+
+func pinNeeds(tool *catalog.Entry) []approvals.Need {
+	switch {
+	case tool.Unchecked():
+		return []approvals.Need{{
+			Kind: approvals.EachTime, Subject: fmt.Sprintf("call %s, which cannot be checked for changes", tool.Exposed),
+			Why: "it asks until its server's file in pins/ is repaired or removed",
+		}}
+	case tool.Change() != "":
+		return []approvals.Need{{
+			Kind: approvals.EachTime, Subject: fmt.Sprintf("call %s, whose definition has changed", tool.Exposed),
+			Why: "it asks until the change is accepted in the alerts",
+		}}
+	}
+	return nil
+}
