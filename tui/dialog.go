@@ -3,6 +3,8 @@ package tui
 import (
 	"slices"
 	"strings"
+
+	"charm.land/lipgloss/v2"
 )
 
 // A dialog asks the operator to choose an answer. It keeps the keys until it is closed,
@@ -68,7 +70,7 @@ func (d *dialog) draw(a area) []string {
 		}
 	}
 	if d.yesNo {
-		rows = append(rows, spread("", strings.Join(buttons, " "), a.width-3))
+		rows = append(rows, lipgloss.PlaceHorizontal(a.width-3, lipgloss.Right, strings.Join(buttons, " ")))
 	}
 	a.height = min(a.height-1, len(rows)+2)
 	return box{title: d.title, foot: onlyIf(d.yesNo, faint.render("y/n"))}.draw(a, rows[len(rows)-a.rows():])

@@ -21,6 +21,7 @@ func plainRows(lines ...string) []row {
 }
 
 // A document is scrollable text. It is laid out again only when its width or its content changes.
+// Bubbles' viewport has no cursor, and measures every line, so a long reply would stall the console at each fold.
 type document struct {
 	build func(width int) []row
 	// trees are the JSON values that can be folded. A document has a cursor only if it has any.

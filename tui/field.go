@@ -5,7 +5,6 @@ import (
 
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
 )
 
 // A field is one line of editable text. It does its own drawing, because its text may come from a server and must pass through safe.
@@ -29,7 +28,7 @@ func (f *field) draw(width int) string {
 	before := safe(string(runes[max(at-width, 0):at]))
 	cursor := safe(string(runes[at]))
 	if over := cells(before) + cells(cursor) + 1 - width; over > 0 {
-		before = ansi.TruncateLeftWc(before, over+1, "…")
+		before = "…" + dropLeft(before, over+1)
 	}
 	return clip(before+inverse.render(cursor)+label(string(runes[at+1:])), width)
 }

@@ -12,6 +12,7 @@ import (
 )
 
 // A form is a page that calls a tool by hand. It has a parameter for each property of the tool's schema.
+// It draws its own fields, because those of Huh and Bubbles draw their values without escaping hidden characters.
 type form struct {
 	calls                     *callActions
 	server, tool, description string

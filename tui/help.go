@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"charm.land/lipgloss/v2"
+	"charm.land/lipgloss/v2/table"
+
 	"mcpconsole/engine/operator"
 )
 
@@ -23,13 +26,7 @@ func newHelpPage(state *operator.State, closePage func()) *helpPage {
 		}
 		half := width / 2
 		left := append(helpLines(groups[:3], half-3), hostLines(state, half-3)...)[1:]
-		right := helpLines(groups[3:], half)[1:]
-		lines := make([]string, max(len(left), len(right)))
-		copy(lines, left)
-		for i := range right {
-			lines[i] = fit(lines[i], half) + right[i]
-		}
-		return plainRows(lines...)
+		return plainRows(beside(left, indent("   ", helpLines(groups[3:], half)[1:]))...)
 	}
 	return p
 }
@@ -40,17 +37,17 @@ func (p *helpPage) keys() []handler {
 	return append(p.document.keys(), on(keyHelp, p.close))
 }
 
+// helpLines returns a table for each group of keys. Bubbles' full help has no headings, and does not wrap.
 func helpLines(groups []keyGroup, width int) (lines []string) {
-	const keyWidth = 13
+	const keyWidth = 14
+	columns := []lipgloss.Style{accent.Width(keyWidth), plain.Width(width - keyWidth)}
 	for _, group := range groups {
-		lines = append(lines, heading(group.title, "")...)
+		keys := table.New().Border(lipgloss.Border{}).BorderTop(false).BorderBottom(false).
+			StyleFunc(func(_, column int) lipgloss.Style { return columns[column] })
 		for _, b := range group.bindings {
-			names := b.names()
-			for cells(strings.Join(names, " ")) >= keyWidth {
-				names = names[:len(names)-1]
-			}
-			lines = append(lines, wrapHanging(fit(accent.render(strings.Join(names, " ")), keyWidth), spaces(keyWidth), b.help, width)...)
+			keys.Row(strings.Join(b.names(), " "), b.help)
 		}
+		lines = slices.Concat(lines, heading(group.title, ""), splitLines(keys.Render()))
 	}
 	return lines
 }

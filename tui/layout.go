@@ -3,7 +3,9 @@ package tui
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 )
 
@@ -153,7 +155,7 @@ func (m *model) draw(l layout) string {
 	}
 	lines := slices.Concat([]string{m.header()}, l.banners, m.drawBody(l.body), m.prompt.draw())
 	if m.nav.dialog != nil {
-		overlay(lines, m.nav.dialog.draw(area{min(m.width-4, 64), len(lines), true, m.palette}), m.width)
+		lines = overlay(lines, m.nav.dialog.draw(area{min(m.width-4, 64), len(lines), true, m.palette}), m.width)
 	}
 	if l.toast != nil {
 		return m.palette.apply(append(lines, l.toast...))
@@ -181,17 +183,11 @@ func (m *model) drawBody(b body) []string {
 }
 
 // overlay puts a box in the middle of the lines, and dims all else but the header.
-func overlay(lines, box []string, width int) {
-	top := (len(lines) - len(box)) / 2
-	left := (width - cells(box[0])) / 2
+func overlay(lines, box []string, width int) []string {
 	for i := 1; i < len(lines); i++ {
-		under := ansi.Strip(lines[i])
-		lines[i] = faint.render(under)
-		if row := i - top; row >= 0 && row < len(box) {
-			right := left + cells(box[row])
-			before := fit(ansi.TruncateWc(under, left, ""), left)
-			after := fit(ansi.TruncateLeftWc(under, right, ""), width-right)
-			lines[i] = faint.render(before) + box[row] + faint.render(after)
-		}
+		lines[i] = faint.render(ansi.Strip(lines[i]))
 	}
+	under := lipgloss.NewLayer(strings.Join(lines, "\n"))
+	over := lipgloss.NewLayer(strings.Join(box, "\n")).X((width - cells(box[0])) / 2).Y((len(lines) - len(box)) / 2).Z(1)
+	return strings.Split(lipgloss.NewCompositor(under, over).Render(), "\n")
 }

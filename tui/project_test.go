@@ -12,6 +12,7 @@ import (
 func TestProjectsAreShortened(t *testing.T) {
 	for project, want := range map[string]string{
 		"":                              "",
+		"/srv/long-name-of-कःaaaaaa":    "long-n…\u200bःaaaaaa",
 		"/home/u":                       "~",
 		"/home/u/api":                   "~/api",
 		"/home/u2/api":                  "/home/u2/api",

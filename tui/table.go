@@ -30,6 +30,7 @@ func drawTable(a area, columns []column, rows [][]string, selected int) []string
 }
 
 // tableLines lays out a heading and then the rows. The last column takes the remaining width, and a row of one cell spans all columns.
+// The tables of Lip Gloss and Bubbles take ten times as long, which every frame would pay, and cannot drop or span columns.
 func tableLines(columns []column, rows [][]string, width int) []string {
 	last := len(columns) - 1
 	widths := make([]int, last)

@@ -18,7 +18,13 @@ func shorten(name string, width int) string {
 	if cells(name) <= width {
 		return name
 	}
-	return clip(name, width-width/2) + ansi.TruncateLeftWc(name, cells(name)-width/2, "")
+	return clip(name, width-width/2) + dropLeft(name, cells(name)-width/2)
+}
+
+// dropLeft removes the first n cells of s. It keeps a vowel sign at the cut from combining with what is put before it.
+func dropLeft(s string, n int) string {
+	rest := ansi.TruncateLeftWc(s, n, "")
+	return onlyIf(firstGlyph("|"+rest) != "|", zeroWidthSpace) + rest
 }
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
