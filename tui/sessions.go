@@ -43,12 +43,15 @@ func (l *sessionList) update(a area) {
 }
 
 func (l *sessionList) draw(a area) []string {
-	const allColumnsWidth = 72
+	const (
+		idColumnWidth   = 44
+		allColumnsWidth = 72
+	)
 	projectWidth := ifElse(a.inside() < allColumnsWidth, min(a.inside()/3, maxProjectWidth), a.inside()/4)
 	columns := []column{
 		{title: "CLIENT", maxWidth: ifElse(a.inside() < allColumnsWidth, a.inside()-projectWidth-8, 26)},
 		{title: "PROJECT", maxWidth: projectWidth},
-		{title: "ID", maxWidth: 12, minTableWidth: 44},
+		{title: "ID", maxWidth: 12, minTableWidth: idColumnWidth},
 		{title: "VIA", maxWidth: 8, minTableWidth: allColumnsWidth},
 		{title: "SINCE", maxWidth: 8, minTableWidth: allColumnsWidth},
 		{title: "GRANTS", maxWidth: 6, minTableWidth: allColumnsWidth, alignRight: true},
@@ -65,7 +68,11 @@ func (l *sessionList) draw(a area) []string {
 		id := faint.render(label(r.ID))
 		return []string{clientName(r.Client), project, id, label(r.Transport), clock(r.Started), fmt.Sprint(len(r.Grants)), calls}
 	})
-	return l.drawBox(a, box{title: sessionsPane.title()}, rows, "No client is connected.")
+	b := box{title: sessionsPane.title()}
+	if r, ok := l.selected(); ok && a.focused && a.inside() < idColumnWidth {
+		b.status = faint.render(label(r.ID))
+	}
+	return l.drawBox(a, b, rows, "No client is connected.")
 }
 
 func (l *sessionList) keys() (handlers []handler) {

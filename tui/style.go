@@ -66,7 +66,7 @@ func (p palette) light() bool {
 }
 
 // paleHue matches the escape sequence of a style whose hue most terminals leave too pale for a light background.
-var paleHue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[(\d;)*(32|33|36|94)m`) })
+var paleHue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[(\d;)*(32|33|36|94)(;\d)*m`) })
 
 // apply joins the lines into a frame, and darkens the pale hues on a light background. It changes the finished
 // frame, not the styles, because the terminal may report its background after a page or a prompt has been laid out.
@@ -75,7 +75,7 @@ func (p palette) apply(lines []string) string {
 	if !p.light() {
 		return frame
 	}
-	darken := strings.NewReplacer("32m", "38;5;28m", "33m", "38;5;130m", "36m", "38;5;24m", "94m", "38;5;26m")
+	darken := strings.NewReplacer("32", "38;5;28", "33", "38;5;130", "36", "38;5;24", "94", "38;5;26")
 	return paleHue().ReplaceAllStringFunc(frame, darken.Replace)
 }
 

@@ -2,7 +2,7 @@ package tui
 
 import "strings"
 
-// A column of a table is as wide as its widest cell, up to maxWidth.
+// A column of a table is as wide as its widest cell, up to maxWidth. It is left out if all of its cells are empty.
 type column struct {
 	title    string
 	maxWidth int
@@ -39,13 +39,15 @@ func tableLines(columns []column, rows [][]string, width int) []string {
 		if width < col.minTableWidth {
 			continue
 		}
-		widths[c] = len(col.title)
 		for _, row := range rows {
 			if len(row) > 1 {
 				widths[c] = max(widths[c], min(cells(row[c]), col.maxWidth))
 			}
 		}
-		spare -= widths[c] + 2
+		if widths[c] > 0 {
+			widths[c] = max(widths[c], len(col.title))
+			spare -= widths[c] + 2
+		}
 	}
 	gutter := spaces(ifElse(spare >= min(width/4, 24), 2, 1))
 	titles := make([]string, len(columns))

@@ -6,6 +6,9 @@
 // such as the hostClient, which talks to the host off the event loop, and the navigator.
 // Each view lists the keys that apply to it now, and that list drives both dispatch and the footer.
 //
+// Lip Gloss gives the styles, borders, joins and layers, and Bubbles the key bindings, the footer and text editing.
+// Lip Gloss drops spaces when it wraps, so text from outside is wrapped and cut by text.go before it gets there.
+//
 // Text from clients and servers must pass through safe, label or logText before it is drawn.
 package tui
 
