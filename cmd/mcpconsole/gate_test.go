@@ -361,6 +361,8 @@ func TestAPlantedSecretIsInNoFileOrExport(t *testing.T) {
 	c.Reply(id)
 	id = c.BeginCall("execute_command", object{"command": "python3 " + configured})
 	h.Approve("always")
+	rig.Eventually(t, "its result waits", func() bool { return h.Pending(1)[0].Get("has_run").Bool() })
+	h.Deny("it names the script")
 	c.Reply(id)
 	c.Call("p__crash", object{})
 	host.Stop(syscall.SIGTERM)
