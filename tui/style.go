@@ -66,7 +66,8 @@ func (p palette) light() bool {
 }
 
 // paleHue matches the escape sequence of a style whose hue most terminals leave too pale for a light background.
-var paleHue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[(\d;)*(32|33|36|94)(;\d)*m`) })
+// The codes around the hue turn attributes such as bold on or off.
+var paleHue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[(2?\d;)*(32|33|36|94)(;2?\d)*m`) })
 
 // apply joins the lines into a frame, and darkens the pale hues on a light background. It changes the finished
 // frame, not the styles, because the terminal may report its background after a page or a prompt has been laid out.
