@@ -44,6 +44,9 @@ func (a *analysis) checkCommand(c Command) {
 	if !a.atRunTime && len(a.verdict.Programs) < maxStages && !slices.Contains(a.verdict.Programs, name) {
 		a.verdict.Programs = append(a.verdict.Programs, name)
 	}
+	if !c.nested && !a.atRunTime {
+		a.stage.Run = Command{Args: slices.Concat([]string{name}, c.Args[1:]), Dir: c.Dir, Env: c.Env}
+	}
 	if !c.nested {
 		a.clearance.Path = program.file
 		a.clearance.Env = c.Env

@@ -282,6 +282,10 @@ func (s *simulation) program(call *syntax.CallExpr, c Command, input *string) {
 	if s.dir == "" { // Until the checker knows better, an unknown directory is assumed to be below the start.
 		c.Dir = filepath.Join(s.call.Dir, strings.Repeat("…"+separator, 3))
 	}
+	for i := range first {
+		s.stage.Paths[i].Redirected = true
+	}
+	s.stage.Input = input
 	s.checkShellCommand(c)
 	if c.Args[0] == "tee" {
 		for i := range s.stage.Paths[first:] {

@@ -41,7 +41,7 @@ func (a *analysis) checkAccess(dir string, access programs.Access) string {
 		access = programs.Access{Path: known + "…", Mode: access.Mode}
 	}
 	path := a.resolve(dir, access)
-	a.recordUse(Use{Path: path, Mode: access.Mode, Tree: access.Tree})
+	a.recordUse(Use{Path: path, Mode: access.Mode, Tree: access.Tree, From: access.From})
 	a.needWrite(access.Mode, path)
 	if access.Mode.Changes() {
 		a.checkChange(path, access)

@@ -34,6 +34,10 @@ type Stage struct {
 	Command  string            `json:"command"`
 	Category programs.Category `json:"category"`
 	Paths    []Use             `json:"paths,omitempty"`
+	// Run is the program that the shell starts, inside any wrappers and under its listed name. It has no Args if there is none.
+	Run Command `json:"-"`
+	// Input is its standard input, if the line gives that literally.
+	Input *string `json:"-"`
 }
 
 // A Use is what is done to one resolved path.
@@ -45,6 +49,9 @@ type Use struct {
 	// Appends is true if the old content stays. Content is the new text, if the line gives it literally.
 	Appends bool    `json:"appends,omitempty"`
 	Content *string `json:"-"`
+	// From is the path that is copied or moved to Path, as the command spells it. Redirected is true if the shell opens Path.
+	From       string `json:"-"`
+	Redirected bool   `json:"-"`
 }
 
 // These bound what a verdict lists. What is left out of the lists is still checked.

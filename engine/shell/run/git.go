@@ -44,6 +44,9 @@ func (r *Run) overrideGitSettings(
 	cleanup = func() {}
 	clearance.Env = append(slices.Clip(clearance.Env), "GIT_CEILING_DIRECTORIES="+filepath.Dir(repo.Root),
 		"GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1", "GIT_OPTIONAL_LOCKS=0")
+	if r.inspecting { // The user's settings may send traces to a file or a socket.
+		clearance.Env = append(clearance.Env, "LC_ALL=C", "GIT_TRACE2=0", "GIT_TRACE2_EVENT=0", "GIT_TRACE2_PERF=0")
+	}
 	if repo.Subcommand == "config" { // It runs no program, and would list the overrides.
 		return command.Args, cleanup, nil
 	}
@@ -51,7 +54,7 @@ func (r *Run) overrideGitSettings(
 	if !repo.Changes {
 		d.overrides["core.hookspath"] = os.DevNull
 	}
-	if submodules := hasSubmodules(repo.Dirs); repo.Settings || submodules {
+	if submodules := hasSubmodules(repo.Dirs); repo.Settings || submodules || r.inspecting && len(repo.Dirs) > 0 {
 		if err := d.collect(ctx, repo.Root, repo.Dirs[0], submodules, 0); err != nil {
 			return nil, cleanup, err
 		}
@@ -86,9 +89,15 @@ func (d *gitOverrides) collect(ctx context.Context, root, gitDir string, submodu
 	userSettings := map[string]string{}
 	for ; len(listing) > 1; listing = listing[2:] {
 		key, value, _ := strings.Cut(listing[1], "\n")
-		if listing[0] != "local" && listing[0] != "worktree" {
+		switch {
+		case listing[0] == "local" || listing[0] == "worktree":
+			err = d.checkSetting(key, value, userSettings, root, gitDir)
+		case d.run.inspecting: // The repository's attributes choose among the user's filters, and those of Git LFS write.
+			err = d.checkSetting(key, value, nil, root, "")
+		default:
 			userSettings[key] = value
-		} else if err := d.checkSetting(key, value, userSettings, root, gitDir); err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

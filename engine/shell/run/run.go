@@ -62,6 +62,8 @@ type Run struct {
 	// hooks holds the added redirections by path, and functions names the line's own functions. Neither changes once the line runs.
 	hooks     map[string]hook
 	functions []string
+	// inspecting is true in a run made by [Inspect].
+	inspecting bool
 
 	mu sync.Mutex
 	// parts counts the jobs and pipeline stages that run in goroutines of their own. children counts the programs.
