@@ -90,15 +90,21 @@ func (w *writer) nextRemoval(usedBytes int64) (step removal, err error) {
 		return removal{rows: maxRowsPerStep, cutoff: expiry}, nil
 	}
 	// Making room at nine tenths of the limit lets new rows reuse pages, so that the file need not grow and shrink.
-	if limits.MaxSize <= 0 || usedBytes <= limits.MaxSize/10*9 {
-		w.lastStepRows = 0
+	excess, last := usedBytes-limits.MaxSize/10*9, &w.lastStep
+	if limits.MaxSize <= 0 || excess <= 0 {
+		last.rows, last.excess = 0, 0
 		return removal{}, nil
 	}
-	// Rows differ in size a thousandfold, so the steps start small and double.
-	w.lastStepRows = min(max(2*w.lastStepRows, 4), maxRowsPerStep)
+	// Rows differ in size a thousandfold, so the steps start small and double, until what the last one freed shows
+	// that fewer rows will do.
+	next := 2 * last.rows
+	if freed := last.excess - excess; freed > 0 {
+		next = min(next, last.rows*excess/freed)
+	}
+	last.rows, last.excess = min(max(next, 4), maxRowsPerStep), excess
 	// If no table has that many rows, the step is halved until one has.
 	step.cutoff = noRow
-	for rows := w.lastStepRows; rows > 0 && step.cutoff == noRow && err == nil; rows /= 2 {
+	for rows := last.rows; rows > 0 && step.cutoff == noRow && err == nil; rows /= 2 {
 		step.rows = rows
 		step.cutoff, err = w.timeOfRow(rows - 1)
 	}

@@ -79,8 +79,9 @@ type writer struct {
 	damage error
 	// db is read through in search of damage at verifyDue, if that is set, and when it is written to, but not before verifyPause.
 	verifyDue, verifyPause time.Time
-	// lastStepRows is how many rows of each table the last step towards the size limit could remove.
-	lastStepRows int64
+	// lastStep is the last step towards the size limit: how many rows of each table it could remove, and how many
+	// bytes too many there were before it.
+	lastStep struct{ rows, excess int64 }
 	// boundNames are the names that the statement insertManyCallsSQL holds from its last run.
 	boundNames [callsPerStatement]callNames
 	// spareBatches keeps the slices of stored calls for reuse. The garbage collector empties it while the host is idle.
