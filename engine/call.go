@@ -52,6 +52,7 @@ type call struct {
 
 	policy   *policy.Policy // under which the call was judged
 	alerted  bool           // by its arguments
+	action   policy.Action
 	work     local.Work
 	plan     policy.Plan
 	decision approvals.Decision
@@ -121,6 +122,7 @@ func (c *call) judge(bool) error {
 	if err != nil {
 		plan.Verdict = record.VerdictRefused
 	}
+	c.action = action
 	c.work = work
 	c.plan = plan
 	c.gated.Judged(plan.Effect, denied)
@@ -146,6 +148,9 @@ func (c *call) authorize(mayWait bool) (err error) {
 	}
 	c.delayed = len(c.plan.Missing) > 0
 	request := gate.Request{Plan: c.plan, Round: c.Round(), Effects: c.work.Effects, Preview: c.work.Preview}
+	if c.delayed && c.work.Run == nil && c.action.Tool != nil {
+		request.Effects = c.hostedEffects
+	}
 	c.decision, err = c.gated.Authorize(c.Context(), request)
 	return err
 }

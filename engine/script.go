@@ -31,6 +31,12 @@ func (e *Engine) ScriptState() (operator.State, error) {
 		request.Command = mask(request.Command)
 		request.Arguments = threat.MaskBytes(mask, request.Arguments)
 		request.Needs = mapped(request.Needs, maskNeed)
+		request.Effects = mapped(request.Effects, func(effect approvals.Effect) approvals.Effect {
+			effect.Words = mask(effect.Words)
+			effect.Details = mapped(effect.Details, mask)
+			effect.Diff = mask(effect.Diff)
+			return effect
+		})
 		return request
 	})
 	for i := range state.Sessions {

@@ -107,3 +107,6 @@ func (s *Session) clientOf(method string, meta wire.Object) (*client, error) {
 	}
 	return next, nil
 }
+
+// ClientHasRoots reports whether the client that made a request can list its roots.
+func (r *Request) ClientHasRoots() bool { return r.client.can("roots") }

@@ -45,11 +45,7 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 	if line.Category == record.VerdictWrite {
 		work.Exclusive = writeExclusive
 	}
-	if len(line.Needs) > 0 {
-		work.Preview = func(ctx context.Context) (string, error) {
-			return preview(ctx, rules.Protected, line.Verdict, setting.Dir), nil
-		}
-	}
+	work.Effects = func(ctx context.Context) []approvals.Effect { return s.effectsOf(ctx, r.Call, line, setting) }
 	work.Refusal = func(message string, missing []approvals.Need) json.RawMessage {
 		return result(withNeeds(refusal(message), r, missing), true)
 	}

@@ -3,7 +3,6 @@
 package shell
 
 import (
-	"context"
 	"encoding/json"
 	"os"
 	"slices"
@@ -334,25 +333,6 @@ func TestVerdictAsJSON(t *testing.T) {
 	} {
 		if !strings.Contains(string(got), want) {
 			t.Errorf("%s lacks %s", got, want)
-		}
-	}
-}
-
-func TestPreview(t *testing.T) {
-	f := newFixture(t, true)
-	for line, want := range map[string]string{
-		"ls src/*.c && rm -r build names.txt": "1. [read] ls src/io.c\n   lists src/io.c\n2. [write] rm -r build names.txt\n" +
-			"   removes build (2 files, 4 B)\n   removes names.txt (1 file, 6 B)\n   removes in all (3 files, 10 B)\n",
-		"cat > names.txt <<'EOF'\nb\n$c\nb\nEOF": "1. [write] cat\n   overwrites names.txt (1 file, 6 B)\n@@ -1,3 +1,3 @@\n b\n-a\n+$c\n b\n",
-		"echo d | tee -a names2.txt":             "   appends to names2.txt (1 file, 4 B)\n@@ -1,2 +1,3 @@\n b\n c\n+d\n",
-		"touch 'a\n2. [read] ls'":                "1. [write] touch 'a␊2. [read] ls'\n   alters a␊2. [read] ls\n",
-		"echo hi > new":                          "   creates new\n@@ -0,0 +1 @@\n+hi\n",
-		"find . -name '*.tmp' -delete":           "   removes build/a.tmp (1 file, 2 B)\n",
-		"cp names.txt names2.txt":                "   overwrites names2.txt (1 file, 4 B)\n",
-	} {
-		text, err := f.plan("execute_command", object{"command": line}).Preview(context.Background())
-		if text = strings.ReplaceAll(text, f.ws+"/", ""); err != nil || !strings.HasSuffix(text, want) {
-			t.Errorf("%s: got\n%swant\n%s", line, text, want)
 		}
 	}
 }

@@ -1,0 +1,134 @@
+package effects
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/shell/judge"
+)
+
+// unlisted says what a program that the tables do not describe can reach.
+func (r *lineReport) unlisted(stage judge.Stage) {
+	args := stage.Run.Args
+	if len(args) == 0 {
+		r.couldNotTell("what " + stage.Command + " does")
+		return
+	}
+	if isKnown(stage.Run) {
+		r.script(stage)
+	}
+	r.uncertain = true
+	if !r.line.Judge.Confined {
+		r.warn("%s is not confined: it can change any of your files and use the network", label(stage))
+		return
+	}
+	reach := []string{r.directoryName(stage.Run.Dir)}
+	if approvals.Within(r.Project, stage.Run.Dir) {
+		reach = []string{"the project"}
+	}
+	for _, dir := range r.line.Writable {
+		if !approvals.Within(r.Project, dir) && !approvals.Within(stage.Run.Dir, dir) && !slices.Contains(reach, r.name(dir)) {
+			reach = append(reach, r.name(dir))
+		}
+	}
+	effect := approvals.Effect{}
+	if len(reach) > maxNames {
+		effect.Details = details(slices.Clone(reach))
+		reach = append(reach[:maxNames-1], plural(len(reach)-maxNames+1, "more directory"))
+	}
+	effect.Words = label(stage) + " can change files in " + reach[0]
+	if last := len(reach) - 1; last > 0 {
+		effect.Words = label(stage) + " can change files in " + strings.Join(reach[:last], ", ") + " and " + reach[last]
+	}
+	if r.line.Network {
+		effect.Words += ", and use the network"
+	}
+	r.add(effect)
+}
+
+// script shows the script that a package manager or make would run.
+func (r *lineReport) script(stage judge.Stage) {
+	args := stage.Run.Args
+	switch name := args[0]; {
+	case len(args) > 1 && slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, name):
+		r.packageScripts(stage)
+	case name == "make" && len(args) == 2 && !strings.HasPrefix(args[1], "-"):
+		r.recipe(stage.Run.Dir, args[1])
+	}
+}
+
+func (r *lineReport) packageScripts(stage judge.Stage) {
+	args := stage.Run.Args
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	var names []string
+	switch {
+	case len(args) == 3 && (args[1] == "run" || args[1] == "run-script"):
+		names = []string{"pre" + args[2], args[2], "post" + args[2]}
+	case len(args) != 2: // An option may choose another package.
+	case slices.Contains([]string{"install", "i", "ci"}, args[1]):
+		names = []string{"preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"}
+	case args[1] == "test" || args[1] == "start":
+		names = []string{"pre" + args[1], args[1], "post" + args[1]}
+	}
+	// A struct would also match a key in another case, which the package manager ignores.
+	var manifest map[string]json.RawMessage
+	var scripts map[string]string
+	text := strings.TrimPrefix(r.read(filepath.Join(stage.Run.Dir, "package.json")).text, "\ufeff")
+	if json.Unmarshal([]byte(text), &manifest) != nil || json.Unmarshal(manifest["scripts"], &scripts) != nil {
+		return
+	}
+	for _, name := range names {
+		if scripts[name] != "" {
+			r.showScript("Runs the script "+name, strings.Split(scripts[name], "\n"))
+		}
+	}
+}
+
+// recipe shows the lines under a target, as they are written. Asking make would run the makefile's $(shell …).
+func (r *lineReport) recipe(dir, target string) {
+	var makefile file
+	for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
+		if !makefile.exists {
+			makefile = r.read(filepath.Join(dir, name))
+		}
+	}
+	var commands, first []string
+	inRule := false
+	for line := range strings.Lines(makefile.text) {
+		targets, rest, isRule := strings.Cut(line, ":")
+		switch {
+		case strings.TrimSpace(line) == "" || line[0] == '#':
+		case line[0] != '\t':
+			inRule = isRule && !strings.Contains(line, "=") && slices.Contains(strings.Fields(targets), target)
+			if inRule {
+				rest, _, _ = strings.Cut(rest, "#")
+				first = append(first, strings.Fields(rest)...)
+			}
+		case inRule:
+			commands = append(commands, strings.TrimSpace(line))
+		}
+	}
+	if len(first) > 0 {
+		r.list(phrase{"Makes %s first", "prerequisite", false}, first...)
+	}
+	if len(commands) > 0 {
+		r.showScript("Runs the recipe for "+target, commands)
+	}
+}
+
+func (r *lineReport) showScript(words string, lines []string) {
+	const maxLength = 120
+	script := strings.Join(lines, "; ")
+	if len(script) <= maxLength {
+		r.say("%s: %s", words, script)
+		return
+	}
+	// The cut falls between words, so that a secret is still whole when the words are masked.
+	head := script[:max(strings.LastIndexByte(script[:maxLength], ' '), 0)]
+	r.add(approvals.Effect{Words: words + ": " + head + " …", Details: details(lines)})
+}
