@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"time"
@@ -25,7 +26,7 @@ type auditView struct {
 }
 
 // filterFlags are the flags of the audit command that set a part of the filter.
-type filterFlags struct{ since, until, outcome, session, server, tool string }
+type filterFlags struct{ since, until, outcome, session, project, server, tool string }
 
 // filter parses the words of a filter, and lets each flag that is set override its part.
 func (f filterFlags) filter(words []string, now time.Time) (record.Filter, error) {
@@ -36,7 +37,15 @@ func (f filterFlags) filter(words []string, now time.Time) (record.Filter, error
 	filter.Session = cmp.Or(f.session, filter.Session)
 	filter.Server = cmp.Or(f.server, filter.Server)
 	filter.Tool = cmp.Or(f.tool, filter.Tool)
-	var failures [3]error
+	var failures [4]error
+	if f.project != "" {
+		filter.Project = record.ParseProject(f.project)
+	}
+	// One name alone matches every project of that name. Any other path starts at the working directory.
+	if project := filter.Project; project == "." || project == ".." || strings.ContainsAny(cmp.Or(f.project, project), `/\`) {
+		project, failures[3] = filepath.Abs(project)
+		filter.Project = record.ParseProject(project)
+	}
 	if f.since != "" {
 		filter.Since, failures[0] = record.ParseTime(f.since, now)
 	}
@@ -78,6 +87,7 @@ func auditCommand(g *globals) *cobra.Command {
 	flags.StringVar(&only.since, "since", "", "`TIME` ago (2h, 3d), a date, or an RFC 3339 time")
 	flags.StringVar(&only.until, "until", "", "`TIME`, as for --since")
 	flags.StringVar(&only.session, "session", "", "only this session's `ID`")
+	flags.StringVar(&only.project, "project", "", "only this project: its `DIR`, or that directory's name")
 	flags.StringVar(&only.server, "server", "", "only this server's `NAME`")
 	flags.StringVar(&only.tool, "tool", "", "only this tool's `NAME`")
 	flags.StringVar(&only.outcome, "outcome", "", "ok, error, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running")
@@ -142,7 +152,7 @@ func (v auditView) show(ctx context.Context, log *audit.Log) error {
 				})
 			})
 	}
-	heading := []string{"TIME", "SESSION", "CLIENT", "SERVER", "TOOL", "OUTCOME", "TOOK", "DECISION", "ARGUMENTS"}
+	heading := []string{"TIME", "SESSION", "CLIENT", "PROJECT", "SERVER", "TOOL", "OUTCOME", "TOOK", "DECISION", "ARGUMENTS"}
 	return showRecords(ctx, v, heading, log.Calls, log.Tail, func(c record.Call) record.ID { return c.ID },
 		func(calls []record.Call, heading []string) error { return v.printCalls(log, calls, heading) })
 }
@@ -196,7 +206,7 @@ func (v auditView) printCalls(log *audit.Log, calls []record.Call, heading []str
 	}
 	return printTable(v.output, rows, heading, func(c decidedCall) []any {
 		arguments := fmt.Sprintf("%.100s", c.Arguments)
-		return []any{c.Time, c.Session, c.Client, c.Server, c.Tool, c.Outcome, c.Duration, describeDecisions(c.Decisions), arguments}
+		return []any{c.Time, c.Session, c.Client, c.Project, c.Server, c.Tool, c.Outcome, c.Duration, describeDecisions(c.Decisions), arguments}
 	})
 }
 

@@ -35,8 +35,8 @@ func TestDemoShowsEverythingAndLeavesNothing(t *testing.T) {
 		console.Type("y")
 		console.Hides("• " + why)
 	}
-	console.Shows("file access", "keys", "failed", "exit code 1", "the index is corrupt")
-	if copies, _ := filepath.Glob(filepath.Join(temporary, "*", "project", "docs", "index.md")); len(copies) != 1 {
+	console.Shows("file access", "keys", "failed", "exit code 1", "the index is corrupt", "orchard", "handbook")
+	if copies, _ := filepath.Glob(filepath.Join(temporary, "*", "orchard", "docs", "index.md")); len(copies) != 1 {
 		t.Errorf("the approved write made %v", copies)
 	}
 	console.Type("5/saved\r")

@@ -53,7 +53,7 @@ func rootCommand() *cobra.Command {
 	flags.StringVar(&g.homeDir, "home", "", "`DIR` for config.toml and all state (or set MCPCONSOLE_HOME)")
 	root.AddCommand(
 		serveCommand(g), connectCommand(g), stdioCommand(g),
-		serversCommand(g), sessionsCommand(g), pendingCommand(g), approveCommand(g), denyCommand(g),
+		serversCommand(g), sessionsCommand(g), pendingCommand(g), approveCommand(g), denyCommand(g), rulesCommand(g),
 		auditCommand(g), checkCommand(g), callCommand(g), doctorCommand(g), tokenCommand(g), loginCommand(g),
 		importCommand(g), installCommand(g), uninstallCommand(g), demoCommand(),
 	)

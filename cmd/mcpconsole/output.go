@@ -46,6 +46,9 @@ func printTable[T any](o output, rows []T, heading []string, cells func(T) []any
 func cell(value any) string {
 	switch value := value.(type) {
 	case time.Time:
+		if value.IsZero() {
+			return "-"
+		}
 		return value.Local().Format(time.DateTime)
 	case time.Duration:
 		unit := time.Microsecond

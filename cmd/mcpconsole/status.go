@@ -59,13 +59,16 @@ func serversCommand(g *globals) *cobra.Command {
 
 func sessionsCommand(g *globals) *cobra.Command {
 	return stateCommand(g, "sessions", "List the connected clients", func(out output, state operator.State) error {
-		heading := []string{"ID", "CLIENT", "VIA", "REVISION", "STARTED", "CALLS", "PAUSED", "GRANTS"}
+		heading := []string{"ID", "CLIENT", "PROJECT", "VIA", "REVISION", "STARTED", "CALLS", "PAUSED", "GRANTS"}
 		return printTable(out, state.Sessions, heading, func(s operator.Session) []any {
 			var grants []string
 			for _, grant := range s.Grants {
 				grants = append(grants, grant.Need.String())
 			}
-			return []any{s.ID, s.Client, s.Transport, s.Revision, s.Started, s.Calls, s.Paused, strings.Join(grants, "; ")}
+			if s.Claimed {
+				s.Project += " (claimed)"
+			}
+			return []any{s.ID, s.Client, s.Project, s.Transport, s.Revision, s.Started, s.Calls, s.Paused, strings.Join(grants, "; ")}
 		})
 	})
 }
@@ -78,7 +81,7 @@ func pendingCommand(g *globals) *cobra.Command {
 				Needs: []approvals.Need{{Kind: approvals.EachTime, Subject: "apply the saved configuration"}},
 			})
 		}
-		heading := []string{"ID", "CLIENT", "SERVER", "TOOL", "EXPIRES IN", "NEEDS", "CALL"}
+		heading := []string{"ID", "CLIENT", "PROJECT", "SERVER", "TOOL", "EXPIRES IN", "NEEDS", "CALL"}
 		return printTable(out, state.Pending, heading, func(r approvals.Request) []any {
 			var needs []string
 			for _, need := range r.Needs {
@@ -88,7 +91,7 @@ func pendingCommand(g *globals) *cobra.Command {
 			if !r.Expires.IsZero() {
 				left = time.Until(r.Expires).Round(time.Second).String()
 			}
-			return []any{r.ID, r.Client, r.Server, r.Tool, left, strings.Join(needs, ", "), cmp.Or(r.Command, string(r.Arguments))}
+			return []any{r.ID, r.Client, r.Project, r.Server, r.Tool, left, strings.Join(needs, ", "), cmp.Or(r.Command, string(r.Arguments))}
 		})
 	})
 }
@@ -117,12 +120,18 @@ func approveCommand(g *globals) *cobra.Command {
 
 func denyCommand(g *globals) *cobra.Command {
 	var reason string
+	var never bool
 	cmd := &cobra.Command{
 		Use: "deny ID", Short: "Deny a request from a script", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return g.decide(args[0], approvals.Decision{Reason: reason})
+			decision := approvals.Decision{Reason: reason}
+			if never {
+				decision.Scope = approvals.Always
+			}
+			return g.decide(args[0], decision)
 		},
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` that the model is told")
+	cmd.Flags().BoolVar(&never, "never", false, "also save a rule that refuses it in this project from now on")
 	return cmd
 }

@@ -94,6 +94,7 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 	path := scratch(t)
 	log := open(t, path, config.Audit{})
 	call := running(1)
+	call.Project = "/src/api"
 	call.Client = "'; DROP TABLE calls; --\x00\xff"
 	decision := record.Decision{
 		Time: call.Time, Call: call.ID, Request: "r1", Session: "s1", Needs: []approvals.Need{{Kind: approvals.Tool, Subject: "x", Why: "y"}},
@@ -106,6 +107,11 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 	}
 	event := record.Event{Time: call.Time, Server: "files", Kind: "failed", Message: "exit 3"}
 	session := record.Session{ID: "s1", Client: "editor", Transport: record.ViaConnect, Revision: "2025-06-18", Started: call.Time}
+	log.Session(session)
+	check(log.Flush())
+	session.Project = call.Project
+	session.Directory = "/src/api/cmd"
+	session.Claimed = true
 
 	log.Session(session)
 	check(log.Commit(call, decision))
@@ -121,7 +127,8 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 
 	log = openReadOnly(t, path)
 	decisions := []record.Decision{decision, denial}
-	expectEqual(t, must(log.Detail(call.ID)), record.Detail{Call: call, Decisions: decisions, Alerts: []record.Alert{alert}})
+	expectEqual(t, must(log.Detail(call.ID)),
+		record.Detail{Call: call, Origin: session, Decisions: decisions, Alerts: []record.Alert{alert}})
 	expectEqual(t, must(log.Decisions(call.ID, 7)), map[record.ID][]record.Decision{call.ID: decisions})
 	keys := record.Filter{Server: "files", Words: []string{"KEYS"}}
 	expectEqual(t, must(log.Alerts(operator.CallQuery{Filter: keys})), []record.Alert{alert})

@@ -121,11 +121,12 @@ func (f *follower) advance(ctx context.Context) error {
 // readBatches handles the calls of a range of batches, a page at a time. Their IDs must lie in ids.
 // A call that another program inserted with no batch number counts as part of batch 0.
 func (f *follower) readBatches(ctx context.Context, firstBatch, lastBatch int64, ids idRange) error {
-	s := search{columns: callColumns, from: "calls", ids: ids}
+	s := search{from: "calls", ids: ids}
 	s.where.and("coalesce(batch, 0) BETWEEN ? AND ?", firstBatch, lastBatch)
 	for ctx.Err() == nil {
 		var calls []record.Call
 		err := f.log.read(func(db *database) (err error) {
+			s.columns = db.callColumns()
 			calls, err = f.log.pageOfCalls(db, s, operator.CallQuery{Frames: true, Forward: true, Limit: followPageSize})
 			return err
 		})
@@ -155,8 +156,11 @@ func (l *Log) TailAlerts(ctx context.Context, query operator.CallQuery, emit fun
 		return err
 	}
 	readNextPage := func(db *database) error {
-		sql := "SELECT seq, " + db.alertColumns() + " FROM alerts WHERE seq > ? ORDER BY seq LIMIT ?"
-		return db.each(sql, []any{lastSeq, int64(followPageSize)}, func(r *row) bool {
+		var where conditions
+		where.and("seq > ?", lastSeq)
+		db.inProject(&where, query.Filter, sessionInProject)
+		sql := "SELECT seq, " + db.alertColumns() + " FROM alerts WHERE true" + where.sql + " ORDER BY seq LIMIT ?"
+		return db.each(sql, append(where.values, int64(followPageSize)), func(r *row) bool {
 			lastSeq = r.int()
 			alerts = append(alerts, r.alert())
 			return true

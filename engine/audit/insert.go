@@ -58,7 +58,7 @@ func (w *writer) insert(b *batch) error {
 		store(insertEventSQL, e.Time, e.Server, e.Kind, e.Message)
 	}
 	for _, s := range b.sessions {
-		store(insertSessionSQL, s.ID, s.Client, string(s.Transport), s.Revision, s.Started, s.Ended)
+		store(insertSessionSQL, s.ID, s.Client, string(s.Transport), s.Revision, s.Started, s.Ended, s.Project, s.Directory, s.Claimed)
 	}
 	return err
 }
@@ -89,8 +89,8 @@ func (w *writer) insertCalls(calls []record.Call) error {
 	return nil
 }
 
-// callNames are the values of callNameColumns.
-type callNames [7]string
+// callNames are the values of the last of callColumns, from session on, which mostly repeat from call to call.
+type callNames [8]string
 
 // execInsertCalls runs a statement that stores len(calls) calls. It runs for every call of the host, so it does not allocate.
 //
@@ -105,7 +105,8 @@ func (w *writer) execInsertCalls(sql string, batchNumber int64, calls []record.C
 	for i := range calls {
 		c := &calls[i]
 		b.int(batchNumber, int64(c.ID), nanos(c.Time), int64(c.Duration), int64(c.RequestSize), int64(c.ReplySize))
-		names := callNames{c.Session, c.Server, c.Method, c.Tool, string(c.Verdict), string(c.Outcome), c.Client}
+		b.text(c.Arguments, c.Result)
+		names := callNames{c.Session, c.Server, c.Method, c.Tool, string(c.Verdict), string(c.Outcome), c.Client, c.Project}
 		for column, name := range names {
 			if name != "" && name == bound[i][column] {
 				b.next()
@@ -114,7 +115,6 @@ func (w *writer) execInsertCalls(sql string, batchNumber int64, calls []record.C
 			}
 		}
 		bound[i] = names
-		b.text(c.Arguments, c.Result)
 	}
 	if b.err != nil {
 		clear(bound)

@@ -39,13 +39,18 @@ var migrations = []string{
 	CREATE INDEX calls_slow ON calls (id, duration) WHERE duration >= 10000000;
 	CREATE INDEX calls_time_unlike_id ON calls (time) WHERE time / 1000 - (id >> 10) NOT BETWEEN -1000000 AND 1000000;
 	ALTER TABLE alerts ADD COLUMN match_from INT DEFAULT 0;
-	ALTER TABLE alerts ADD COLUMN match_to INT DEFAULT 0;`,
+	ALTER TABLE alerts ADD COLUMN match_to INT DEFAULT 0;
+	ALTER TABLE calls ADD COLUMN project TEXT DEFAULT '';
+	ALTER TABLE sessions ADD COLUMN project TEXT DEFAULT '';
+	ALTER TABLE sessions ADD COLUMN directory TEXT DEFAULT '';
+	ALTER TABLE sessions ADD COLUMN claimed INT DEFAULT 0;`,
 }
 
 // The first versions that have what their names say.
 const (
 	versionWithIndexes    = 2
 	versionWithAlertMatch = 2
+	versionWithProjects   = 2
 )
 
 const (

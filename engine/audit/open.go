@@ -52,7 +52,7 @@ func openReader(path string) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(db.conn.Exec("PRAGMA cache_size = -256"), db.defineHasWord())
+	err = errors.Join(db.conn.Exec("PRAGMA cache_size = -256"), db.defineFunctions())
 	if err != nil || db.version == 0 {
 		db.close()
 		return nil, err

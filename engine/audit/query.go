@@ -56,23 +56,34 @@ func (l *Log) Alerts(query operator.CallQuery) (alerts []record.Alert, err error
 	return alerts, err
 }
 
+// sessionInProject is the condition on an alert's project.
+const sessionInProject = "session IN (SELECT id FROM sessions WHERE has_project(?, project))"
+
 func selectAlerts(db *database, query operator.CallQuery) ([]record.Alert, error) {
 	filter := query.Filter
 	s := search{columns: db.alertColumns(), from: "alerts", ids: idsOf(query), where: during(filter)}
 	s.where.equal("session", filter.Session)
 	s.where.equal("server", filter.Server)
 	s.where.equal("tool", filter.Tool)
+	db.inProject(&s.where, filter, sessionInProject)
 	return page(db, s, query, func(r *row) (record.Alert, bool) {
 		alert := r.alert()
 		return alert, filter.MatchAlert(&alert)
 	})
 }
 
-// Detail returns a call with its decisions and alerts, or an error that is [ErrNotFound].
+// Detail returns a call with its session, decisions and alerts, or an error that is [ErrNotFound].
 func (l *Log) Detail(id record.ID) (detail record.Detail, err error) {
 	var calls []record.Call
 	err = l.read(func(db *database) error {
-		if calls, err = list(db, (*row).call, "SELECT "+callColumns+" FROM calls WHERE id = ?", int64(id)); err != nil {
+		if calls, err = list(db, (*row).call, "SELECT "+db.callColumns()+" FROM calls WHERE id = ?", int64(id)); len(calls) == 0 {
+			return err
+		}
+		err = db.each("SELECT "+db.sessionColumns()+" FROM sessions WHERE id = ?", []any{calls[0].Session}, func(r *row) bool {
+			detail.Origin = r.session()
+			return false
+		})
+		if err != nil {
 			return err
 		}
 		if detail.Decisions, err = selectDecisions(db, id); err != nil {
@@ -110,28 +121,34 @@ func selectDecisions(db *database, call record.ID) ([]record.Decision, error) {
 }
 
 // Events returns the last events of the filter's server and time, oldest first. A limit of zero is no limit.
-func (l *Log) Events(filter record.Filter, limit int) ([]record.Event, error) {
+func (l *Log) Events(filter record.Filter, limit int) (events []record.Event, err error) {
 	where := during(filter)
 	where.equal("server", filter.Server)
-	return latest(l, (*row).event, "SELECT "+eventColumns+" FROM events", where, "seq", limit)
+	err = l.read(func(db *database) error {
+		events, err = latest(db, (*row).event, "SELECT "+eventColumns+" FROM events", where, "seq", limit)
+		return err
+	})
+	return events, err
 }
 
 // Sessions returns the last sessions that overlap the filter's time, oldest first. A limit of zero is no limit.
-func (l *Log) Sessions(filter record.Filter, limit int) ([]record.Session, error) {
+func (l *Log) Sessions(filter record.Filter, limit int) (sessions []record.Session, err error) {
 	var where conditions
 	since, until := timeRange(filter)
 	where.and("(ended = 0 OR ended >= ?) AND started <= ?", since, until)
 	where.equal("id", filter.Session)
-	return latest(l, (*row).session, "SELECT "+sessionColumns+" FROM sessions", where, "started", limit)
+	err = l.read(func(db *database) error {
+		db.inProject(&where, filter, "has_project(?, project)")
+		sessions, err = latest(db, (*row).session, "SELECT "+db.sessionColumns()+" FROM sessions", where, "started", limit)
+		return err
+	})
+	return sessions, err
 }
 
 // latest returns the last rows of a query in the order of a column, oldest first.
-func latest[T any](l *Log, read func(*row) T, from string, where conditions, order string, limit int) (found []T, err error) {
-	err = l.read(func(db *database) error {
-		sql := from + " WHERE true" + where.sql + " ORDER BY " + order + " DESC LIMIT ?"
-		found, err = list(db, read, sql, append(where.values, int64(cmp.Or(limit, -1)))...)
-		return err
-	})
+func latest[T any](db *database, read func(*row) T, from string, where conditions, order string, limit int) ([]T, error) {
+	sql := from + " WHERE true" + where.sql + " ORDER BY " + order + " DESC LIMIT ?"
+	found, err := list(db, read, sql, append(where.values, int64(cmp.Or(limit, -1)))...)
 	slices.Reverse(found)
 	return found, err
 }

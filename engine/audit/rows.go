@@ -10,14 +10,33 @@ import (
 
 // Each record's columns, in the order in which they are stored and read.
 const (
-	callColumns     = "id, time, duration, request_size, reply_size, " + callNameColumns + ", arguments, result"
-	callNameColumns = "session, server, method, tool, verdict, outcome, client"
+	callColumnsV1 = "id, time, duration, request_size, reply_size, arguments, result, session, server, method, tool, verdict, outcome, client"
+	callColumns   = callColumnsV1 + ", project"
+
 	decisionColumns = "time, call, request, session, needs, allow, scope, unconfined, reason, decided_by"
 	alertColumnsV1  = "id, time, call, session, server, tool, place, kind, pattern, severity, context"
 	alertColumns    = alertColumnsV1 + ", match_from, match_to"
 	eventColumns    = "time, server, kind, message"
-	sessionColumns  = "id, client, transport, revision, started, ended"
+
+	sessionColumnsV1 = "id, client, transport, revision, started, ended"
+	sessionColumns   = sessionColumnsV1 + ", project, directory, claimed"
 )
+
+// callColumns returns what to select for row.call, with defaults for the columns that the file's version lacks.
+func (db *database) callColumns() string {
+	if db.version < versionWithProjects {
+		return callColumnsV1 + ", ''"
+	}
+	return callColumns
+}
+
+// sessionColumns does the same for row.session.
+func (db *database) sessionColumns() string {
+	if db.version < versionWithProjects {
+		return sessionColumnsV1 + ", '', '', 0"
+	}
+	return sessionColumns
+}
 
 // alertColumns returns what to select for row.alert, with defaults for the columns that the file's version lacks.
 func (db *database) alertColumns() string {
@@ -30,8 +49,8 @@ func (db *database) alertColumns() string {
 func (r *row) call() record.Call {
 	return record.Call{
 		ID: record.ID(r.int()), Time: r.time(), Duration: time.Duration(r.int()), RequestSize: int(r.int()), ReplySize: int(r.int()),
-		Session: r.text(), Server: r.text(), Method: r.text(), Tool: r.text(), Verdict: record.Verdict(r.text()),
-		Outcome: record.Outcome(r.text()), Client: r.text(), Arguments: r.text(), Result: r.text(),
+		Arguments: r.text(), Result: r.text(), Session: r.text(), Server: r.text(), Method: r.text(), Tool: r.text(),
+		Verdict: record.Verdict(r.text()), Outcome: record.Outcome(r.text()), Client: r.text(), Project: r.text(),
 	}
 }
 
@@ -61,5 +80,6 @@ func (r *row) event() record.Event {
 func (r *row) session() record.Session {
 	return record.Session{
 		ID: r.text(), Client: r.text(), Transport: record.Transport(r.text()), Revision: r.text(), Started: r.time(), Ended: r.time(),
+		Project: r.text(), Directory: r.text(), Claimed: r.int() != 0,
 	}
 }

@@ -38,10 +38,11 @@ type search struct {
 // searchCalls returns the search that reads the fewest rows to answer a query.
 func (db *database) searchCalls(query operator.CallQuery) (s search, err error) {
 	filter := effectiveFilter(query)
-	s = search{columns: callColumns, from: "calls", ids: idsOf(query), where: during(filter)}
+	s = search{columns: db.callColumns(), from: "calls", ids: idsOf(query), where: during(filter)}
 	s.where.equal("session", filter.Session)
 	s.where.equal("server", filter.Server)
 	s.where.equal("tool", filter.Tool)
+	db.inProject(&s.where, filter, "has_project(?, project)")
 	s.where.equal("verdict", string(filter.Verdict))
 	if filter.Outcome == record.Interrupted {
 		// An interrupted call is stored as it was when its host died.
@@ -172,18 +173,36 @@ func (c *conditions) equal(column, value string) {
 	}
 }
 
+// inProject adds a condition, whose one value is the filter's project, if the filter has one.
+func (db *database) inProject(where *conditions, filter record.Filter, condition string) {
+	switch {
+	case filter.Project == "":
+	case db.version < versionWithProjects:
+		where.and("false")
+	default:
+		where.and(condition, filter.Project)
+	}
+}
+
 // maxWordsInSQL keeps a filter of many words within SQLite's limit on the size of an expression.
 const maxWordsInSQL = 8
 
-// defineHasWord adds the SQL function has_word(word, text...), which is true if any text holds the word in any case.
-// SQLite's LIKE cannot do this, since it folds only ASCII and stops at a NUL byte.
-func (db *database) defineHasWord() error {
+// defineFunctions adds two SQL functions. has_project(wanted, project) is [record.Filter.MatchProject]. has_word(word, text...) is
+// true if any text holds the word in any case. SQLite's LIKE cannot do this, since it folds only ASCII and stops at a NUL byte.
+func (db *database) defineFunctions() error {
 	// The strings point into SQLite's memory and do not outlive the call. This spares a copy of every row.
 	view := func(value sqlite3.Value) string {
 		text := value.RawText()
 		return unsafe.String(unsafe.SliceData(text), len(text))
 	}
-	return db.conn.CreateFunction("has_word", -1, sqlite3.DETERMINISTIC|sqlite3.DIRECTONLY, func(ctx sqlite3.Context, args ...sqlite3.Value) {
+	const flags = sqlite3.DETERMINISTIC | sqlite3.DIRECTONLY
+	err := db.conn.CreateFunction("has_project", 2, flags, func(ctx sqlite3.Context, args ...sqlite3.Value) {
+		ctx.ResultBool(record.Filter{Project: view(args[0])}.MatchProject(view(args[1])))
+	})
+	if err != nil {
+		return err
+	}
+	return db.conn.CreateFunction("has_word", -1, flags, func(ctx sqlite3.Context, args ...sqlite3.Value) {
 		word := view(args[0])
 		ctx.ResultBool(slices.ContainsFunc(args[1:], func(text sqlite3.Value) bool { return record.ContainsFold(view(text), word) }))
 	})

@@ -70,7 +70,8 @@ func (t *translation) shellSettings(source config.Source) {
 	defaults, _ := config.Load(config.Source{}) // With nothing to read, it cannot fail.
 	usual := describeShell(defaults)
 	for i, s := range describeShell(theirs) {
-		if !reflect.DeepEqual(s, usual[i]) {
+		// An empty whitelist differs from none, which lets each session read its project.
+		if !reflect.DeepEqual(s, usual[i]) || s.Key == "whitelisted_directories" && theirs.Security.WhitelistGiven {
 			t.shell = append(t.shell, s)
 		}
 	}

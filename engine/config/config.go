@@ -114,6 +114,8 @@ type OAuth struct {
 type PowerShell struct {
 	Program  string // "pwsh" unless the table names another
 	Identity Identity
+	// CwdGiven is true if the table has a cwd. Sessions then start there, and not where their clients did.
+	CwdGiven bool
 	Modules  []CmdletSource
 	Scripts  []CmdletSource
 }

@@ -23,6 +23,7 @@ func (l *loader) readPowerShell(table *document.Node) error {
 	if err != nil {
 		return err
 	}
+	server.PowerShell.CwdGiven = table.Get("cwd") != nil
 	if file != "" {
 		root, err := document.Read(l.track(file))
 		if err == nil {

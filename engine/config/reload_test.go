@@ -19,6 +19,8 @@ func TestWhatLoosens(t *testing.T) {
 	}{
 		{tight: "security.whitelisted_directories = []", loose: ""},
 		{tight: "security.whitelisted_directories = ['~']", loose: "security.whitelisted_directories = ['~/.ssh']", both: true},
+		{tight: "security.whitelisted_directories = ['work']", loose: ""},
+		{tight: "security.whitelisted_directories = ['~']", loose: "", both: true},
 		{tight: "security.directory_mode = 'strict'", loose: ""},
 		{loose: "security.directory_mode = 'auto'"},
 		{tight: "security.unlisted_commands = 'deny'"},

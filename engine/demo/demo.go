@@ -1,4 +1,4 @@
-// Package demo gives the console something to show: a scratch project, sample
+// Package demo gives the console something to show: two scratch projects, sample
 // servers and scripted clients. Nothing in the engine knows of it, so all that
 // is shown has gone through the real call path.
 //
@@ -31,8 +31,7 @@ func Prepare(root string, serve []string) (Scene, error) {
 	if err != nil {
 		return Scene{}, err
 	}
-	settings := []byte("[security]\nwhitelisted_directories = [\"../project\"]\n\n" +
-		"# These clients are patient.\n[approvals]\nhold = \"10m\"\n")
+	settings := []byte("# These clients are patient.\n[approvals]\nhold = \"10m\"\n")
 	for _, server := range samples() {
 		args := append(serve[1:len(serve):len(serve)], server.name)
 		const entry = "\n[mcp.%s]\ncommand = %s\nargs = %s\ncwd = \"../tmp\"\n"
@@ -40,19 +39,21 @@ func Prepare(root string, serve []string) (Scene, error) {
 	}
 	for name, content := range map[string]string{
 		"state/config.toml": string(settings),
-		"project/README.md": "# Orchard\n\nA small shop for fruit.\n",
-		"project/main.go":   "package main\n\n// TODO: take the port from the environment\nfunc main() { serve(8080) }\n",
-		"project/cart.go":   "package main\n\n// TODO: round prices to cents\nfunc total(prices []float64) (sum float64) { return }\n",
-		"project/.env":      "PORT=8080\nPAYMENTS=" + madeUpKey + "\n",
+		"orchard/README.md": "# Orchard\n\nA small shop for fruit.\n",
+		"orchard/main.go":   "package main\n\n// TODO: take the port from the environment\nfunc main() { serve(8080) }\n",
+		"orchard/cart.go":   "package main\n\n// TODO: round prices to cents\nfunc total(prices []float64) (sum float64) { return }\n",
+		"orchard/.env":      "PORT=8080\nPAYMENTS=" + madeUpKey + "\n",
+		"handbook/todo.md":  "- Write the page on returns\n",
 		"finance/sales.csv": "month,apples,pears\nJanuary,120,80\nFebruary,135,95\n",
 	} {
 		if err := text.WriteFile(filepath.Join(root, name), []byte(content)); err != nil {
 			return Scene{}, err
 		}
 	}
-	// No setting of the user's applies, and temporary files stay in root too.
+	// No setting of the user's applies, and temporary files stay in root too. The host starts in the home directory,
+	// so each client can read only its own project unasked.
 	temporary := filepath.Join(root, "tmp")
-	source := config.Source{Home: home, Directory: filepath.Join(root, "project"), UserHome: root,
+	source := config.Source{Home: home, Directory: root, UserHome: root,
 		Environ: []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + temporary}}
 	return Scene{source, root}, os.Mkdir(temporary, 0o700)
 }

@@ -26,7 +26,7 @@ func (s Scene) Play(ctx context.Context) {
 		}
 		return ctx.Err() == nil
 	}
-	coder, planner := s.connect(ctx, "coding-agent"), s.connect(ctx, "desk-assistant")
+	coder, planner := s.connect(ctx, "coding-agent", "orchard"), s.connect(ctx, "desk-assistant", "handbook")
 	go func() {
 		cities := []string{"Oslo", "Nairobi", "Osaka", "Lima"}
 		for n := 0; pause(4, nil); n++ {
@@ -42,6 +42,7 @@ func (s Scene) Play(ctx context.Context) {
 	}{
 		{coder, "execute_command", shell("ls -a"), 0.3},
 		{planner, "notes__list_notes", wire.Fields{}, 0.3},
+		{planner, "execute_command", shell("cat todo.md"), 0.3},
 		{coder, "execute_command", shell("grep -n TODO *.go"), 0.3},
 		{planner, "weather__forecast", wire.Fields{"city": "Lisbon"}, 0.3},
 		{planner, "notes__read_note", wire.Fields{"title": "roadmap"}, 0.3},
@@ -69,14 +70,14 @@ type client struct {
 	open map[string]chan struct{}
 }
 
-func (s Scene) connect(ctx context.Context, name string) *client {
+func (s Scene) connect(ctx context.Context, name, project string) *client {
 	in, requests := io.Pipe()
 	replies, out := io.Pipe()
 	c := &client{requests: requests, open: map[string]chan struct{}{}}
 	context.AfterFunc(ctx, func() { requests.Close() })
 	go func() {
 		// The operator may end this session, and its later calls then go nowhere.
-		_ = bridge.Run(bridge.Options{Home: s.Source.Home}, in, out)
+		_ = bridge.Run(bridge.Options{Home: s.Source.Home, Start: bridge.Start{Project: filepath.Join(s.root, project)}}, in, out)
 		in.Close()
 		out.Close()
 	}()

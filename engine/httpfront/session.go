@@ -100,7 +100,11 @@ func (f *front) acquire(key sessionKey, token tokens.Token, secret string, creat
 		}
 		s = &session{stateless: key.id == "", pushed: newMailbox()}
 		options := mcpsession.SessionOptions{Transport: record.ViaHTTP, Server: key.server, Stateless: s.stateless, Push: s.push}
-		if options.Place, err = f.host.Locate(bridge.Start{Project: token.Project}); err != nil {
+		options.Place, err = f.host.Locate(bridge.Start{Project: token.Project})
+		if err == nil && options.Place.Root != token.Project {
+			err = fmt.Errorf("its project %s has become a link to %s", token.Project, options.Place.Root)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("the token %s cannot be used: %w; restore that directory, or replace the token", token.Name, err)
 		}
 		s.Session, err = f.host.Open(options)

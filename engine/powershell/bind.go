@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/text"
 )
 
@@ -17,7 +18,10 @@ type invocation struct {
 	tool      *tool
 	arguments []argument
 	session   string
-	location  string // where the session had moved to when the call was judged
+	// start is where a new worker of the session is to begin, and location is where the session was when the call was judged.
+	// Each is empty if that is the server's own directory.
+	start    project.Place
+	location string
 }
 
 type argument struct {

@@ -53,7 +53,8 @@ func (call invocation) paths() json.RawMessage {
 		delete(named, "include")
 		delete(named, "filter")
 	}
-	if call.location != "" {
+	// A location is named too, unless the user chose it.
+	if call.location != "" && (call.location != call.start.Dir || call.start.Claimed) {
 		named["location"] = append(named["location"], call.location)
 	}
 	return wire.Encode(named)

@@ -26,6 +26,8 @@ type pool struct {
 	lifetime context.Context
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
+	// oneSession is true if no other session will come, so that a spare is not worth its memory.
+	oneSession bool
 
 	mu       sync.Mutex
 	spare    *slot
@@ -137,7 +139,7 @@ func (p *pool) use(ctx context.Context, id string, why purpose, do func(*worker)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err == nil {
+	if err == nil && !p.oneSession {
 		_, _ = p.ensureSpare() // The spare starts only now, so that it does not slow a session's first call.
 	}
 	return err
@@ -223,14 +225,14 @@ func (sess *session) evict() {
 	sess.hasState = false
 }
 
-// location is where the session's calls have moved its worker to, if anywhere.
-func (p *pool) location(id string) string {
+// location is where the session's next call would run, if a new worker of the session begins at start.
+func (p *pool) location(id, start string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if sess := p.sessions[id]; sess != nil && sess.slot.running() {
-		return sess.slot.worker.movedTo()
+		return sess.slot.worker.where(start)
 	}
-	return ""
+	return start
 }
 
 func (p *pool) pids() (pids []int) {

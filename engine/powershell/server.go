@@ -33,6 +33,8 @@ type Options struct {
 	Log io.Writer
 	// WithTimeLimit, if set, applies the `timeout` that is in force. It is called when the worker is ready for a call or a preview.
 	WithTimeLimit func(context.Context) (context.Context, context.CancelFunc)
+	// OneSession is true if the server is started for a single session.
+	OneSession bool
 }
 
 // A Server is one [powershell.NAME] table.
@@ -56,6 +58,7 @@ func New(options Options) *Server {
 	}
 	s := &Server{options: options}
 	s.pool = newPool(s.prepare)
+	s.pool.oneSession = options.OneSession
 	s.tools.Store(&map[string]*tool{})
 	return s
 }
@@ -110,7 +113,10 @@ func (s *Server) Prepare(call local.Call) (local.Work, error) {
 		return local.Work{}, err
 	}
 	bound.session = call.Session
-	bound.location = s.pool.location(call.Session)
+	if !s.options.Server.PowerShell.CwdGiven {
+		bound.start = call.Place
+	}
+	bound.location = s.pool.location(call.Session, bound.start.Dir)
 	// A session has one worker, which runs its calls one after another.
 	work := local.Work{Effect: policy.Effect{Command: bound.String(), Dir: bound.location, Names: bound.paths()}, Exclusive: math.MaxInt64}
 	work.Run = func(ctx context.Context, permit local.Permit) (result json.RawMessage, err error) {
@@ -166,7 +172,7 @@ func (s *Server) converse(ctx context.Context, call invocation, why purpose, tal
 			failure = fmt.Errorf("%s has changed since the server started. Restart the server to use it", t.listed)
 			return false
 		}
-		if w.movedTo() != call.location {
+		if w.where(call.start.Dir) != call.location {
 			failure = errors.New("the session's location changed while this call waited, so its paths may mean other files. " +
 				"Nothing was run: repeat the call")
 			return false
@@ -174,7 +180,12 @@ func (s *Server) converse(ctx context.Context, call invocation, why purpose, tal
 		if failure = context.Cause(ctx); failure != nil {
 			return false
 		}
-		failure = w.settle(ctx)
+		if failure = w.settle(ctx); failure == nil {
+			failure = w.begin(ctx, call.start.Dir)
+		}
+		if errors.Is(failure, errCannotBegin) {
+			return false
+		}
 		ctx, cancel := s.options.WithTimeLimit(ctx)
 		defer cancel()
 		if failure == nil {

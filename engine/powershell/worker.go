@@ -2,6 +2,7 @@ package powershell
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -44,7 +45,8 @@ type worker struct {
 	tools     []*tool
 	problems  []string
 	warmingUp bool
-	location  atomic.Value // holds a string; see movedTo
+	location  atomic.Value           // holds a string; see movedTo
+	start     atomic.Pointer[string] // nil until a session has begun to use the worker; see begin
 }
 
 // A requestKind is the first field of a request to the worker.
@@ -55,6 +57,7 @@ const (
 	sourceScript     requestKind = "source"
 	describeCommands requestKind = "describe"
 	callCommand      requestKind = "call"
+	enterDirectory   requestKind = "enter"
 	stopCall         requestKind = "stop"
 )
 
@@ -236,7 +239,39 @@ func (w *worker) interrupt() bool {
 	return err == nil
 }
 
-// movedTo is the location that calls have left the worker in, or empty if it is where it was loaded.
+var errCannotBegin = errors.New("PowerShell cannot start in the session's directory")
+
+// begin takes a new worker to the directory in which its session starts, if dir is not empty. It leaves a used worker where it is.
+func (w *worker) begin(ctx context.Context, dir string) error {
+	if w.start.Load() != nil {
+		return nil
+	}
+	if dir != "" {
+		ctx, cancel := context.WithTimeoutCause(ctx, minLoadTimeout, fmt.Errorf("PowerShell was not ready after %v", minLoadTimeout))
+		defer cancel()
+		w.send(ctx, enterDirectory, string(wire.Quote(dir)))
+		r, err := w.receive(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if len(r.Errors) > 0 {
+			return fmt.Errorf("%w, %s: %s", errCannotBegin, dir, r.Errors[0].Message)
+		}
+	}
+	w.start.Store(&dir)
+	return nil
+}
+
+// where is the location in which the worker's next call runs, or empty if that is the server's own directory.
+// A new worker will begin at start.
+func (w *worker) where(start string) string {
+	if began := w.start.Load(); began != nil {
+		return cmp.Or(w.movedTo(), *began)
+	}
+	return start
+}
+
+// movedTo is the location that calls have left the worker in, or empty if it is where its session began.
 func (w *worker) movedTo() string {
 	location, _ := w.location.Load().(string)
 	return location

@@ -294,7 +294,19 @@ while ($line = $inbox.next ? $inbox.next.Result : $requests.ReadLine()) {
         & $await $reply
         if ($marker) { [Console]::Out.WriteLine($marker) }
         $reply.output = $text.ToString()
-        if (($here = $location.CurrentLocation.ProviderPath) -cne $PWD.ProviderPath) { $reply.movedTo = $here }
+        if (($here = $location.CurrentLocation.ProviderPath) -cne ($start ?? $PWD.ProviderPath)) { $reply.movedTo = $here }
+        # .NET resolves relative paths from the process's directory, which must be one that the next call is judged from.
+        if ($start) { try { [Environment]::CurrentDirectory = $location.CurrentFileSystemLocation.ProviderPath } catch { } }
+        $replies.WriteLine([JsonConvert]::SerializeObject($reply))
+    }
+    elseif ($fields[0] -eq 'enter') {
+        try {
+            $start = & $decode $fields[1]
+            [Environment]::CurrentDirectory = $start
+            # PowerShell takes a backslash for a separator on every system.
+            if ($location.SetLocation([WildcardPattern]::Escape($start)).ProviderPath -ne $start) { throw 'it reads that name as another' }
+        }
+        catch { $reply.errors += @{ message = $_.Exception.GetBaseException().Message } }
         $replies.WriteLine([JsonConvert]::SerializeObject($reply))
     }
     elseif ($fields[0] -eq 'describe') {

@@ -62,6 +62,8 @@ func setterFor(key string) setter {
 		return setText(func(f *Filter, value string) { f.Server = value })
 	case "session":
 		return setText(func(f *Filter, value string) { f.Session = value })
+	case "project":
+		return setText(func(f *Filter, value string) { f.Project = ParseProject(value) })
 	case "tool":
 		return setText(func(f *Filter, value string) { f.Tool = value })
 	case "method":
@@ -156,12 +158,12 @@ func parseDuration(s string) (time.Duration, error) {
 func (f Filter) Match(call *Call) bool {
 	return f.during(call.Time) && emptyOrEqual(f.Session, call.Session) && emptyOrEqual(f.Server, call.Server) &&
 		emptyOrEqual(f.Tool, call.Tool) && emptyOrEqual(f.Method, call.Method) && emptyOrEqual(f.Verdict, call.Verdict) &&
-		emptyOrEqual(f.Outcome, call.Outcome) && call.Duration >= f.Slower &&
+		emptyOrEqual(f.Outcome, call.Outcome) && call.Duration >= f.Slower && f.MatchProject(call.Project) &&
 		f.wordsIn(call.Session, call.Client, call.Server, call.Method, call.Tool, call.Arguments, call.Result)
 }
 
 // MatchAlert reports whether an alert matches the filter. It ignores the terms
-// that apply only to calls, such as an outcome.
+// that apply only to calls, such as an outcome. An alert does not name its project, so the audit matches that by the session.
 func (f Filter) MatchAlert(alert *Alert) bool {
 	return f.during(alert.Time) && emptyOrEqual(f.Session, alert.Session) && emptyOrEqual(f.Server, alert.Server) &&
 		emptyOrEqual(f.Tool, alert.Tool) &&

@@ -186,7 +186,7 @@ const (
 type Filter struct {
 	Since, Until time.Time
 	Session      string
-	Project      string
+	Project      string // as [ParseProject] returns it
 	Server       string
 	Tool         string
 	Method       string

@@ -68,10 +68,12 @@ type Request struct {
 
 // launch starts the kind of backend that the server's settings describe.
 func (i *Instance) launch(ctx context.Context) (Backend, error) {
-	settings := i.server.Settings()
+	settings, err := i.launchSettings()
 	switch {
 	case settings.Fault != "":
 		return nil, errors.New(settings.Fault)
+	case err != nil:
+		return nil, err
 	case i.host.Launch != nil:
 		return i.host.Launch(ctx, i)
 	case i.server.kind == operator.ShellServer:
@@ -82,9 +84,9 @@ func (i *Instance) launch(ctx context.Context) (Backend, error) {
 		}))
 	case i.server.kind == operator.PowerShellServer:
 		return i.startBuiltIn(ctx, powershell.New(powershell.Options{
-			Server: settings.Server, Log: i.Stderr(), WithTimeLimit: i.server.WithTimeLimit,
+			Server: settings, Log: i.Stderr(), WithTimeLimit: i.server.WithTimeLimit, OneSession: i.server.Settings().UsesProject(),
 		}))
 	default:
-		return i.startHosted(ctx)
+		return i.startHosted(ctx, settings)
 	}
 }

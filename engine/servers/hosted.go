@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/upstream"
 	"mcpconsole/engine/wire"
@@ -21,8 +22,8 @@ type hosted struct {
 	explain func(request *Request, failure error) error
 }
 
-func (i *Instance) startHosted(ctx context.Context) (Backend, error) {
-	link, err := i.shakeHands(ctx)
+func (i *Instance) startHosted(ctx context.Context, settings config.Server) (Backend, error) {
+	link, err := i.shakeHands(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -82,11 +83,10 @@ type knownHandshake struct {
 }
 
 // shakeHands opens a link. An instance that had to probe remembers how it did so, if finding that out was costly.
-func (i *Instance) shakeHands(ctx context.Context) (*upstream.Link, error) {
+func (i *Instance) shakeHands(ctx context.Context, settings config.Server) (*upstream.Link, error) {
 	s := i.server
-	settings := s.Settings()
 	options := upstream.Options{
-		Server: settings.Server, Home: i.host.Policy().Source.Home, Version: i.host.Version, Handshake: i.handshake, Observer: i,
+		Server: settings, Home: i.host.Policy().Source.Home, Version: i.host.Version, Handshake: i.handshake, Observer: i,
 		// A server that starts before its session does is told all that a client may be able to do.
 		Capabilities: wire.Fields{"sampling": wire.Fields{}, "elicitation": wire.Fields{"form": wire.Fields{}, "url": wire.Fields{}}}.Object(),
 	}
@@ -104,7 +104,7 @@ func (i *Instance) shakeHands(ctx context.Context) (*upstream.Link, error) {
 		return upstream.Open(ctx, options)
 	}
 
-	words := append([]string{settings.URL, settings.Command}, settings.Args...)
+	words := append([]string{settings.URL, settings.Command}, s.Settings().Args...) // The project plays no part.
 	launch := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(words, "\x00"))))
 	if known, _ := s.handshake.Load(); known.Launch == launch { // If the file cannot be read, the mode is found out again.
 		options.Handshake = known.Mode

@@ -23,6 +23,8 @@ type Instance struct {
 	server    *Server
 	created   time.Time
 	handshake upstream.HandshakeMode
+	// project is what ${MCPCONSOLE_PROJECT} stands for, or empty if there is none. It never changes.
+	project string
 	// mayBeModern is true if the legacy era was chosen only so that the server can send requests.
 	mayBeModern bool
 	// exitedAtStart is true if the last launch ended with the process's exit. Only the supervisor uses it.
@@ -123,6 +125,9 @@ func newInstance(s *Server, owner Session, handshake upstream.HandshakeMode) *In
 	close(i.stopped)
 	if owner != nil {
 		i.owner.Store(&owner)
+		i.project = projectOf(owner)
+	} else {
+		i.project = s.host.project
 	}
 	return i
 }

@@ -17,6 +17,7 @@ import (
 	"mcpconsole/engine/logs"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/tempdir"
 	"mcpconsole/engine/threat"
 	"mcpconsole/engine/wire"
 )
@@ -49,6 +50,12 @@ type Options struct {
 type host struct {
 	Options
 	ctx context.Context // ends when the host closes
+
+	// project is the one around the directory that the host was started in, or empty. It is set before any server starts.
+	project string
+
+	placeholderMu sync.Mutex
+	placeholder   *tempdir.Dir // nil until placeholderProject is first called
 }
 
 // A Set is all the servers of one host. It is safe for concurrent use, but calls of Apply and Stop must not overlap.
@@ -60,6 +67,7 @@ type Set struct {
 // NewSet has no servers until [Set.Apply]. They are stopped when ctx ends.
 func NewSet(ctx context.Context, options Options) *Set {
 	s := &Set{host: &host{Options: options, ctx: ctx}}
+	s.host.project = s.host.consoleProject()
 	s.servers.Store(new([]*Server))
 	return s
 }
@@ -96,7 +104,10 @@ func (s *Set) Apply(restart []string) {
 }
 
 // Stop returns once no server has a process left.
-func (s *Set) Stop() { stopAll(s.All()) }
+func (s *Set) Stop() {
+	stopAll(s.All())
+	s.host.removePlaceholderProject()
+}
 
 func stopAll(servers []*Server) {
 	var stopping sync.WaitGroup

@@ -6,6 +6,9 @@ package servers
 // If the server is shared, the main instance serves everyone. Otherwise it serves nobody: the first session to make a call
 // takes it over, and a dormant copy of its lists takes its place. Other sessions then start their own, and when the
 // last of them has ended, the main instance runs again. So no process ever serves two sessions, even one after the other.
+//
+// The main instance of a server that uses ${MCPCONSOLE_PROJECT} runs in the console's project, and only a session of that
+// project takes it over. See project.go.
 
 import (
 	"context"
@@ -56,9 +59,9 @@ type wants struct {
 
 func (s *Server) wantsOf(client Client, server *Info) wants {
 	settings := s.Settings()
-	// The shell and PowerShell keep their sessions apart by themselves.
+	// The shell and PowerShell keep their sessions apart by themselves, but only within one project.
 	if s.kind == operator.ShellServer || s.kind == operator.PowerShellServer {
-		return wants{}
+		return wants{own: settings.UsesProject()}
 	}
 	// A legacy server keeps the roots that it is told, so they must not be another session's.
 	roots := settings.Roots && client.HasRoots && (!client.Modern || !server.Modern())
@@ -67,7 +70,7 @@ func (s *Server) wantsOf(client Client, server *Info) wants {
 	return wants{own: !settings.Shared || roots, roots: roots, legacy: legacy}
 }
 
-// Listing returns the instance whose lists a client sees. It starts nothing.
+// Listing returns the instance whose lists a client sees. It starts one only if the main instance cannot provide them.
 func (s *Server) Listing(client Client) *Instance {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -75,6 +78,10 @@ func (s *Server) Listing(client Client) *Instance {
 		return own
 	}
 	main := s.Main()
+	if s.mayStartOnlyFor(client.Session) {
+		own, _, _ := s.startOwn(client.Session, wants{own: true}, nil) // At the limit it returns the main instance.
+		return own
+	}
 	if info := main.Info(); info != nil && s.legacy != nil && s.wantsOf(client, info) == (wants{legacy: true}) && s.legacy.helps() {
 		return s.legacy
 	}
@@ -95,14 +102,19 @@ func (s *Server) assign(client Client, hurry bool) (*Instance, Backend, error) {
 	}
 	main := s.Main()
 	info := main.Info()
-	if info == nil {
+	switch {
+	case s.Settings().NeedsProject() && s.Settings().Fault == "" && projectOf(client.Session) == "":
+		return main, nil, s.errNoProject()
+	case s.mayStartOnlyFor(client.Session):
+		return s.startOwn(client.Session, wants{own: true}, nil)
+	case info == nil:
 		return main, nil, nil
 	}
 	chosen := main
 	switch want := s.wantsOf(client, info); {
 	case want.own && client.Session.Ended():
 		return main, nil, errSessionEnded
-	case want.own && (s.Settings().Shared || main.Backend() == nil):
+	case want.own && (s.Settings().Shared || main.Backend() == nil || s.inOtherProject(client.Session)):
 		return s.startOwn(client.Session, want, info)
 	case want.own && !hurry && !main.hasAllLists():
 		return main, nil, nil
@@ -139,14 +151,17 @@ func (s *Server) handOver(session Session, info *Info) {
 	s.owned[session] = running
 }
 
-// startOwn starts an instance for one session, once the channels are closed. The caller holds s.mu.
+// startOwn starts an instance for one session, once the channels are closed. Server is nil if nothing is known of it yet.
+// The caller holds s.mu.
 func (s *Server) startOwn(session Session, want wants, server *Info, after ...<-chan struct{}) (*Instance, Backend, error) {
 	if len(s.owned) >= MaxInstances {
 		const words = "server %s already runs for %d sessions, which is the limit; end some of them, or set shared = true for it"
 		return s.Main(), nil, fmt.Errorf(words, s.name, MaxInstances)
 	}
 	handshake := upstream.Discover
-	if want.legacy || !server.Modern() {
+	if server == nil {
+		handshake = upstream.Probe
+	} else if want.legacy || !server.Modern() {
 		handshake = upstream.Initialize
 	}
 	own := s.Main().sibling(session, handshake)

@@ -89,7 +89,7 @@ func (i *Instance) afterFailure(err error, served bool, failures int) (next stat
 // suggestSharing explains the likely cause when a session's own process fails to start while another runs.
 func (i *Instance) suggestSharing() {
 	anotherServes := slices.ContainsFunc(i.server.Instances(), func(other *Instance) bool { return other.Backend() != nil })
-	if i.Owner() != nil && i.exitedAtStart && anotherServes {
+	if i.Owner() != nil && i.exitedAtStart && anotherServes && !i.server.Settings().UsesProject() {
 		i.Problem("second process", "It runs for one session, but exits when it is started for another. "+
 			"If it cannot run twice, as when it locks a file or a port, set shared = true for it.")
 	}
