@@ -99,10 +99,10 @@ func TestWritesSentBackToBackKeepTheirOrder(t *testing.T) {
 	home.Serve()
 	c := home.Connect()
 	var ids []int
-	want := ""
+	var want strings.Builder
 	for n := range 30 {
 		word := fmt.Sprint(n, ";")
-		want += word
+		want.WriteString(word)
 		tool := []string{"p__write", "p__write", "p__echo"}[n%3]
 		line := object{"command": fmt.Sprintf("printf '%s' >> lines", word)}
 		ids = append(ids, c.BeginCall(tool, writing(home, word)), c.BeginCall("execute_command", line))
@@ -114,8 +114,8 @@ func TestWritesSentBackToBackKeepTheirOrder(t *testing.T) {
 	for line := range strings.Lines(home.Read("journal")) {
 		got.WriteString(gjson.Get(line, "params.arguments.text").Str)
 	}
-	wantEqual(t, "what the server received", got.String(), want)
-	c.Succeeds(c.BeginCall("execute_read_command", object{"command": "cat lines"}), want)
+	wantEqual(t, "what the server received", got.String(), want.String())
+	c.Succeeds(c.BeginCall("execute_read_command", object{"command": "cat lines"}), want.String())
 }
 
 func TestAServerMayBecomePowerShellUnderItsSessions(t *testing.T) {

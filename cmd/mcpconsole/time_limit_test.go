@@ -142,7 +142,7 @@ func TestTimeInTheQueueDoesNotCountAgainstALine(t *testing.T) {
 	c := h.Connect("--server", "shell")
 	// Each write holds up the next for as long as it runs, so the last starts well after the limit.
 	var ids []int
-	for _, name := range strings.Fields("a b c d e f") {
+	for name := range strings.FieldsSeq("a b c d e f") {
 		ids = append(ids, c.BeginCall("execute_command", object{"command": "echo " + name + " >> " + h.Path("order") + "; sleep 0.6"}))
 	}
 	for _, id := range ids {

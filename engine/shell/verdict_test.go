@@ -307,8 +307,9 @@ func TestStartingDirectory(t *testing.T) {
 			}
 		})
 	}
-	if f := whitelisting("gone", "out*"); f.read("ls m*").Output != "marker.txt\n" || f.Directory(f.policy, project.Place{}) != f.root+"/outside" {
-		t.Errorf("started in %s", f.Directory(f.policy, project.Place{}))
+	moved := whitelisting("gone", "out*")
+	if moved.read("ls m*").Output != "marker.txt\n" || moved.Directory(moved.policy, project.Place{}) != moved.root+"/outside" {
+		t.Errorf("started in %s", moved.Directory(moved.policy, project.Place{}))
 	}
 	if r := whitelisting().read("ls -A"); !r.Success || r.Output != "" {
 		t.Errorf("with no whitelist: %v", r.keys)
