@@ -25,7 +25,7 @@ func (c *callActions) keys(call record.Call) []handler {
 		return []handler{on(keyCancel, func() { c.cancel(call) })}
 	}
 	return when(call.Tool != "" && call.Method == "tools/call",
-		on(keyReplay, func() { c.replay(call.ID, "") }),
+		on(keyReplay, func() { c.replayUnchanged(call) }),
 		on(keyEditReplay, func() { c.editAndReplay(call.ID) }))
 }
 
@@ -47,6 +47,18 @@ func (c *callActions) cancel(call record.Call) {
 		c.host.do(operator.Command{Action: operator.CancelCall, Call: call.ID}, "Cancelled "+name)
 	})
 	c.nav.dialog.answers[answerNo] = "Keep it"
+}
+
+// replayUnchanged confirms first unless the call went ahead the first time. A replay raises no prompt, so one stray key
+// would otherwise run what the operator has denied.
+func (c *callActions) replayUnchanged(call record.Call) {
+	if call.Outcome == record.OK || call.Outcome == record.Error {
+		c.replay(call.ID, "")
+		return
+	}
+	const words = "%s %s was %s. A replay runs it with no prompt."
+	consequence := fmt.Sprintf(words, callName(call), head(argumentSummary(call.Arguments), 300), call.Outcome)
+	c.nav.confirm("Run it", consequence, func() { c.replay(call.ID, "") })
 }
 
 // replay runs a call again, and compares the results. If arguments is empty, it uses those of the original.

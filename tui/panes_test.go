@@ -352,6 +352,20 @@ func TestReplayShowsTheDifference(t *testing.T) {
 	})
 }
 
+func TestOneKeyDoesNotReplayADeniedCall(t *testing.T) {
+	denied := toolCall(1, "remove", `{"path":"src"}`, "{}")
+	denied.Outcome = record.Denied
+	narrow.run(t, func(c *console) {
+		c.answer = func(operator.Command) (string, error) { return "1", nil }
+		c.set(func() { c.calls = []record.Detail{denied} })
+		c.press("R")
+		c.shows("Run it?", "src", "was denied")
+		c.sent()
+		c.press("y")
+		c.sent(operator.Command{Action: operator.Replay, Call: 1})
+	})
+}
+
 func TestReplayDoesNotCallSameWhatItCannotCompare(t *testing.T) {
 	cut := toolCall(1, "read", "{}", `{"text":"a long one"}`)
 	cut.Reply = cut.Reply[:len(cut.Reply)-5] + "…"
