@@ -93,7 +93,8 @@ func (l *loader) allowProject(table *document.Node, server *Server, known keys) 
 	for _, key := range projectKeys {
 		values = append(values, table.Get(key))
 	}
-	if server.project = projectUseIn(values...); !server.UsesProject() {
+	server.project = projectUseIn(values...)
+	if !server.UsesProject() {
 		return
 	}
 	server.project.base = server.Cwd
