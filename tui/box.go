@@ -40,7 +40,7 @@ func (b box) draw(a area, rows []string) []string {
 	frame := lipgloss.RoundedBorder()
 	edge := ifElse(a.focused, accent, grey)
 	titleStyle := ifElse(a.focused, accent.bold(), plain)
-	if b.highlight.start != "" {
+	if b.highlight.start != nil {
 		frame = lipgloss.ThickBorder()
 		edge = b.highlight
 		titleStyle = edge.bold()

@@ -16,11 +16,14 @@ import (
 // No style is the only sign of anything, because colour may be off.
 type style struct {
 	lipgloss.Style
-	// start is the escape sequence that Lip Gloss puts before text in this style.
-	start string
+	// start returns the escape sequence that Lip Gloss puts before text in this style. It is nil in the zero style, which is plain.
+	start func() string
 }
 
-func newStyle(st lipgloss.Style) style { return style{st, strings.TrimSuffix(st.Render(""), reset)} }
+// newStyle renders nothing until the style is used, because every start of the binary runs it, the bridge's too.
+func newStyle(st lipgloss.Style) style {
+	return style{st, sync.OnceValue(func() string { return strings.TrimSuffix(st.Render(""), reset) })}
+}
 
 var (
 	plain   = newStyle(lipgloss.NewStyle())
@@ -47,10 +50,10 @@ func (st style) badge() style { return newStyle(st.Bold(true).Reverse(true)) }
 // render styles one line, and leaves empty text empty, so that dotted, fact and the borders can leave it out.
 // It does not call Render, which measures its text and would double the time until a long prompt shows.
 func (st style) render(s string) string {
-	if st.start == "" || s == "" {
+	if s == "" || st.start == nil || st.start() == "" {
 		return s
 	}
-	return st.start + s + reset
+	return st.start() + s + reset
 }
 
 // A palette is what the terminal has reported about its colours, which may be nothing.
