@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"mcpconsole/approvals"
 )
@@ -51,7 +52,7 @@ func (r *report) write(how verb, path string, content file) {
 
 	why := cmp.Or(after.withheld, before.withheld)
 	if why == "" && r.isFull() {
-		why = "too much else changes"
+		why = crowded
 	}
 	switch {
 	case why == "":
@@ -116,10 +117,20 @@ func plainLines(text string) string {
 
 func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
+// unifiedHunks returns the shorter of two diffs. The first is exact up to about a hundred changed lines, and then gives up on the
+// middle of the file. The second copes with any number of changes, but aligns only on lines that are unique.
 func unifiedHunks(before, after string) string {
+	const maxExact = 50
 	// The only error is for edits that do not fit the text, and these were made from it.
-	diff, _ := udiff.ToUnified("old", "new", before, udiff.Lines(before, after), udiff.DefaultContextLines)
-	_, hunks, _ := strings.Cut(diff, "+++ new\n")
+	exact, _ := udiff.ToUnified("old", "new", before, udiff.Lines(before, after), udiff.DefaultContextLines)
+	_, hunks, _ := strings.Cut(exact, "+++ new\n")
+	if strings.Count(hunks, "\n") <= maxExact {
+		return hunks
+	}
+	_, anchored, _ := strings.Cut(string(diff.Diff("old", []byte(before), "new", []byte(after))), "+++ new\n")
+	if strings.Count(anchored, "\n") < strings.Count(hunks, "\n") {
+		return anchored
+	}
 	return hunks
 }
 

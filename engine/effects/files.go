@@ -13,7 +13,9 @@ import (
 )
 
 const (
+	// maxFileSize and maxLines bound a file that gets a diff, whose cost grows with the number of lines.
 	maxFileSize = 4 << 20
+	maxLines    = 200_000
 	// maxCounted bounds the files that one call counts in trees, and maxPlanned the files whose text it keeps.
 	maxCounted = 100_000
 	maxPlanned = 16
@@ -36,6 +38,7 @@ const (
 	tooLarge   reason = "it is too large"
 	irregular  reason = "it is not a regular file"
 	unreadable reason = "it cannot be read"
+	crowded    reason = "too much else changes"
 	unknown    reason = "could not work out the content"
 )
 
@@ -48,7 +51,7 @@ func (f file) hasText() bool { return f.exists && f.withheld == "" }
 
 func textFile(text string) file {
 	switch {
-	case len(text) > maxFileSize:
+	case len(text) > maxFileSize || strings.Count(text, "\n") > maxLines:
 		return file{exists: true, withheld: tooLarge}
 	case !utf8.ValidString(text) || strings.Contains(text, "\x00"):
 		return file{exists: true, withheld: binary}

@@ -13,39 +13,12 @@ import (
 	"mcpconsole/engine/shell/judge"
 )
 
+const ignoreFile = ".gitignore"
+
 var (
 	discards         = phrase{"Discards your edits to %s", "file", true}
 	deletesUntracked = phrase{"Deletes %s", "untracked file", true}
 )
-
-func staged(s state) state {
-	if !s.edited {
-		return s
-	}
-	return state{staged: true, isNew: s.isNew}
-}
-
-func stagedIfTracked(s state) state {
-	if s == untracked {
-		return s
-	}
-	return staged(s)
-}
-
-func unstaged(s state) state {
-	if !s.staged {
-		return s
-	}
-	return state{edited: true, isNew: s.isNew}
-}
-
-// settled is the state of a tracked file once the commit, the index and the work tree agree.
-func settled(s state) state {
-	if s.isTrackedChange() {
-		return state{}
-	}
-	return s
-}
 
 func (g *gitCommand) stageFiles() {
 	change := staged
@@ -84,10 +57,12 @@ func (g *gitCommand) commit() {
 		g.warn("Replaces the last commit")
 		words = "Adds %s to that commit"
 	}
-	if !g.listFiles(phrase{words, "file", false}, files) && !g.Has("--amend", "--allow-empty") && !g.uncertain {
+	switch {
+	case g.listFiles(phrase{words, "file", false}, files):
+	case !g.Has("--amend", "--allow-empty") && !g.uncertain:
 		g.say("Finds nothing to commit")
 		return
-	} else if len(files) == 0 {
+	default:
 		g.nothing("Commits no new changes to files", "which files git commit takes")
 	}
 	now := g.tipOf(g.branch)
@@ -141,7 +116,7 @@ func (g *gitCommand) reset() {
 
 // discardAll reports what is lost when the work tree is forced to match a revision, and whether anything is.
 func (g *gitCommand) discardAll(revision string) bool {
-	lost := g.listFiles(discards, g.update(nil, settled))
+	lost := g.listFiles(discards, g.putBack(nil, settled))
 	if revision == "" || revision == head {
 		return lost
 	}
@@ -155,10 +130,31 @@ func (g *gitCommand) overwriteUntracked(revision string, pathspecs []string) boo
 		g.couldNotTell("which untracked files " + revision + " replaces")
 		return true
 	}
+	g.compareIgnores(id)
 	// Compared with the revision, the index has "deleted" the files that only the revision has.
 	args := []string{"diff-index", "--cached", "--name-only", "--no-renames", "--diff-filter=D", "-z", id, "--"}
 	inTheWay := slices.DeleteFunc(g.paths(append(args, pathspecs...)...), func(path string) bool { return !g.look(path).exists })
 	return g.listFiles(phrase{"Overwrites %s", "untracked file", true}, inTheWay)
+}
+
+// compareIgnores notes whether checking out a commit changes which files are ignored. An empty id is a commit that is not known.
+func (g *gitCommand) compareIgnores(id string) {
+	g.ignoresDiffer = g.ignoresDiffer || id == "" || g.ask("diff-index", "--cached", "--name-only", id, "--", ":/*"+ignoreFile) != ""
+}
+
+// changesIgnores reports whether earlier commands of the line may change which files are ignored.
+func (g *gitCommand) changesIgnores() bool {
+	changed := slices.Collect(maps.Keys(g.planned))
+	return g.ignoresDiffer || slices.ContainsFunc(changed, isIgnoreFile)
+}
+
+func isIgnoreFile(path string) bool { return filepath.Base(path) == ignoreFile }
+
+// putBack is [gitCommand.update] for a command that replaces the content of the files.
+func (g *gitCommand) putBack(pathspecs []string, change func(state) state) []string {
+	altered := g.update(pathspecs, change)
+	g.ignoresDiffer = g.ignoresDiffer || slices.ContainsFunc(altered, isIgnoreFile)
+	return altered
 }
 
 func (g *gitCommand) checkout() {
@@ -173,6 +169,9 @@ func (g *gitCommand) switchBranch() {
 	var target string
 	if len(g.Operands) > 0 {
 		target = g.Operands[0]
+	}
+	if target != "" {
+		g.compareIgnores(g.commitID(g.resolve(target)))
 	}
 	if g.Has("-f") && !g.discardAll(target) {
 		g.nothing("Finds no edits to discard", "which edits are discarded")
@@ -211,7 +210,7 @@ func (g *gitCommand) restore() {
 
 // restoreFiles reports that files in the work tree, and perhaps in the index too, are taken from a revision or else from the index.
 func (g *gitCommand) restoreFiles(revision string, pathspecs []string, indexToo bool) {
-	lost := g.listFiles(discards, g.update(pathspecs, func(s state) state {
+	lost := g.listFiles(discards, g.putBack(pathspecs, func(s state) state {
 		if indexToo || s == untracked {
 			return settled(s)
 		}
@@ -251,7 +250,9 @@ func (g *gitCommand) clean() {
 	for _, path := range doomed {
 		g.remove(deletesUntracked, path)
 	}
-	if len(doomed) == 0 {
+	if !g.Has("-x") && g.changesIgnores() {
+		g.couldNotTell("which other files git clean deletes, because the line changes " + ignoreFile + " first")
+	} else if len(doomed) == 0 {
 		g.nothing("Finds no untracked files to delete", "what git clean deletes")
 	}
 }
@@ -289,7 +290,7 @@ func (g *gitCommand) removeFiles() {
 		g.listFiles(phrase{"Deletes %s", "tracked file", true}, files)
 	}
 	if g.Has("-f") && !g.Has("--cached") {
-		g.listFiles(discards, g.update(g.Operands, settled))
+		g.listFiles(discards, g.putBack(g.Operands, settled))
 	}
 	for _, path := range files {
 		g.states[path] = state{staged: true}

@@ -2,7 +2,6 @@ package effects
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,7 +89,7 @@ func (g *gitCommand) moveBranch(branch, revision string, keepsEdits bool) {
 	if from.unknown || g.tips[branch].unknown {
 		g.couldNotTell("which commits are dropped by moving to " + revision)
 	} else if !g.listCommits(phrase{words: words, destructive: true}, from, id) {
-		g.say("Moves %s to %s, and drops no commits", branch, revision)
+		g.nothing("Moves "+branch+" to "+revision+", and drops no commits", "which commits "+branch+" loses")
 	}
 }
 
@@ -106,7 +105,8 @@ func (g *gitCommand) startBranch(branch, revision string, force bool) {
 
 func (g *gitCommand) changeBranch() {
 	if !g.Has("-d", "-D") {
-		if g.failed = len(g.Operands) == 0; !g.failed {
+		g.failed = len(g.Operands) == 0
+		if !g.failed {
 			g.startBranch(g.Operands[0], slices.Concat(g.Operands, []string{head})[1], g.Has("-f"))
 		}
 		return
@@ -169,7 +169,7 @@ func (g *gitCommand) stashFiles(pathspecs []string) {
 	if g.Has("-u") {
 		change = func(state) state { return state{} }
 	}
-	if !g.listFiles(phrase{"Stashes your edits to %s", "file", false}, g.update(pathspecs, change)) {
+	if !g.listFiles(phrase{"Stashes your edits to %s", "file", false}, g.putBack(pathspecs, change)) {
 		g.nothing("Finds no edits to stash", "what git stash takes")
 	}
 }
@@ -187,99 +187,4 @@ func (g *gitCommand) dropStash(name string) {
 		files = append(files, g.paths(append(args, untrackedFiles)...)...)
 	}
 	g.failed = !g.listFiles(phrase{"Discards the stashed edits to %s", "file", true}, files) || g.failed
-}
-
-// setting returns the value of one of git's settings, or "" if it has none.
-func (g *gitCommand) setting(key string) string { return g.try("config", "--get", key) }
-
-// push describes a push from what the repository last fetched, since asking the remote would use the network.
-func (g *gitCommand) push() {
-	section := "branch." + g.branch + "."
-	var remote string
-	var refspecs []string
-	if len(g.Operands) > 0 {
-		remote, refspecs = g.Operands[0], g.Operands[1:]
-	} else {
-		remote = cmp.Or(g.setting(section+"pushRemote"), g.setting("remote.pushDefault"), g.setting(section+"remote"), "origin")
-	}
-	where := withoutPassword(remote)
-	if addresses := strings.Fields(g.try("remote", "get-url", "--push", "--all", "--", remote)); len(addresses) > 0 {
-		for i, address := range addresses {
-			addresses[i] = withoutPassword(address)
-		}
-		where += " (" + strings.Join(addresses, ", ") + ")"
-	}
-	switch mode := g.setting("push.default"); {
-	case g.Has("-n"):
-		g.say("Contacts %s for a dry run, and pushes nothing", where)
-		return
-	case g.Has("--mirror", "--prune") || g.setting("remote."+remote+".mirror") != "":
-		g.warn("Makes %s match this repository, which may delete or overwrite branches there", where)
-		return
-	case g.Has("--all"):
-		refspecs = strings.Fields(g.ask("for-each-ref", "--format=%(refname:lstrip=2)", branchPrefix))
-	case g.setting("remote."+remote+".push") != "", len(refspecs) == 0 && (mode == "matching" || g.branch == ""):
-		g.failed = true
-	case len(refspecs) > 0 || g.Has("--tags"):
-	case mode == "upstream" || mode == "tracking":
-		refspecs = []string{g.branch + ":" + g.setting(section+"merge")}
-	default:
-		refspecs = []string{g.branch}
-	}
-	for _, refspec := range refspecs {
-		g.pushRef(remote, where, refspec)
-	}
-	if g.Has("--tags", "--follow-tags") {
-		g.warn("Pushes tags, and the commits that they name, to %s", where)
-	}
-}
-
-func (g *gitCommand) pushRef(remote, where, refspec string) {
-	refspec, forced := strings.CutPrefix(refspec, "+")
-	forced = forced || g.Has("-f", "--force-with-lease")
-	source, target, named := strings.Cut(refspec, ":")
-	if !named {
-		target = source
-	}
-	if target == head || target == "@" {
-		target = g.branch
-	}
-	target = strings.TrimPrefix(target, branchPrefix)
-	if target == "" || strings.Contains(refspec, "*") {
-		g.failed = true
-		return
-	}
-	if source == "" || g.Has("-d") {
-		g.warn("Deletes %s on %s", target, where)
-		return
-	}
-	how := "Pushes"
-	if forced {
-		how = "Force-pushes"
-	}
-	from := g.locate(source)
-	if from.unknown || source == g.branch && g.tipOf(source).unknown || g.branch == "" || g.commitID(from.revision) == "" {
-		g.warn("%s %s to %s; could not work out the commits", how, target, where)
-		return
-	}
-	theirs := g.commitID("refs/remotes/" + remote + "/" + target)
-	if forced && theirs != "" {
-		g.listCommits(phrase{words: "Overwrites %s on " + remote + "/" + target, destructive: true}, tip{revision: theirs}, g.commitID(from.revision))
-	}
-	sent := phrase{words: how + " %s to " + target + " on " + where, destructive: true}
-	if !g.listCommits(sent, from, cmp.Or(theirs, "--remotes="+remote)) {
-		g.warn("%s %s to %s, with no new commits as of the last fetch", how, target, where)
-	}
-}
-
-// withoutPassword takes the user's name and password or token out of a URL.
-func withoutPassword(address string) string {
-	scheme, rest, isURL := strings.Cut(address, "://")
-	if !isURL {
-		return address
-	}
-	if parsed, err := url.Parse(address); err == nil {
-		return scheme + "://" + parsed.Host + parsed.Path
-	}
-	return scheme + "://" + rest[strings.LastIndexByte(rest, '@')+1:]
 }

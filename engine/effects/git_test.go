@@ -56,8 +56,10 @@ func TestGit(t *testing.T) {
 		`git commit -am "$(date)"`:           "Commits 2 files: README.md, src/app.js",
 		"git commit -m x src":                "Commits 1 file: src/app.js",
 		"git commit --amend --no-edit":       "! Replaces the last commit\nAdds 1 file to that commit: README.md",
-		"git push":                           "! Pushes 1 commit to main" + origin + second,
-		"git push origin :theirs":            "! Deletes theirs on origin (../remote.git)",
+		"git apply <<E\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+a\nE": "Creates n (1 line)\n@@ -0,0 +1 @@\n+a",
+
+		"git push":                "! Pushes 1 commit to main" + origin + second,
+		"git push origin :theirs": "! Deletes theirs on origin (../remote.git)",
 		"git push origin +HEAD:theirs": "! Overwrites 1 commit on origin/theirs: " + commit("side") +
 			"\n! Force-pushes 1 commit to theirs" + origin + second,
 		"git push https://me:hunter2@example.com/r.git side": "! Pushes 2 commits to side on https://example.com/r.git: " +
@@ -73,13 +75,16 @@ func TestGit(t *testing.T) {
 			"what this line commits, " + second + "\nCreates 1 branch: topic\nSwitches to the branch topic\nCommits 1 file: README.md",
 
 		// What is not known is never reported as nothing.
-		"git reset --hard $(cat ref)":         "! Could not work out what git reset changes",
+		"git reset --hard $(cat ref)":      "! Could not work out what git reset changes",
+		"git merge side && git checkout .": "! Discards your edits to at least 1 file: src/app.js\n" + merges,
+		"rm .gitignore && git clean -f src": "! Deletes 1 file: .gitignore\n" +
+			"! Could not work out which other files git clean deletes, because the line changes .gitignore first",
 		"git clean -i":                        "! Could not work out what git clean changes",
 		"GIT_DIR=../x git checkout .":         "! Could not work out what git checkout changes",
 		"git merge side && git push -f":       "! Could not work out what git push sends, or where\n" + merges,
 		"git merge side && git clean -fX src": "! Could not work out what git clean deletes, which depends on the rest of the line\n" + merges,
 		"false && git stash; git reset --hard": "! Could not work out what git reset discards, which depends on the rest of the line\n" +
-			"Stashes your edits to 2 files: README.md, src/app.js\nThis assumes that every command in the line runs",
+			"Stashes your edits to at least 2 files: README.md, src/app.js\nThis assumes that every command in the line runs",
 	})
 }
 

@@ -25,6 +25,7 @@ import (
 // A fixture is a scratch home directory with the project ~/app, and a shell for it.
 type fixture struct {
 	*testing.T
+	ctx       context.Context
 	home, app string
 	policy    *policy.Policy
 	shell     *shell.Server
@@ -33,7 +34,7 @@ type fixture struct {
 // newFixture runs a script in the project.
 func newFixture(t *testing.T, confine bool, script string) *fixture {
 	t.Helper()
-	f := &fixture{T: t, home: protect.Resolve(t.TempDir())}
+	f := &fixture{T: t, ctx: t.Context(), home: protect.Resolve(t.TempDir())}
 	f.app = filepath.Join(f.home, "app")
 	f.must(os.Mkdir(f.app, 0o755))
 	f.run("git config --global user.name test; git config --global user.email test@example.com\n" + script)
@@ -85,7 +86,7 @@ func (f *fixture) effects(line string) []approvals.Effect {
 	if work.Effects == nil {
 		f.Fatalf("%s is refused", line)
 	}
-	effects := work.Effects(context.Background())
+	effects := work.Effects(f.ctx)
 	if after := f.snapshot(); !maps.Equal(before, after) {
 		maps.DeleteFunc(after, func(path, state string) bool { return before[path] == state })
 		f.Fatalf("working out %s changed %v", line, after)

@@ -9,7 +9,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/programs"
 )
@@ -76,12 +75,15 @@ func (r *lineReport) stage(stage judge.Stage) {
 	if len(stage.Run.Args) > 0 {
 		name = stage.Run.Args[0]
 	}
+	if stage.ChangesUnknown && name != "find" { // The judge also walks the trees of find, and lists what it meets there.
+		r.couldNotTell("what " + label(stage) + " changes")
+	}
 	var uses []judge.Use
 	for _, use := range stage.Paths {
 		switch {
 		case !use.Mode.Changes():
 		case isPartlyKnown(use.Path):
-			r.couldNotTell("which files " + label(stage) + " changes")
+			r.couldNotTell("what " + label(stage) + " changes")
 		case use.Redirected || name == "":
 			r.output(use)
 		default:
@@ -93,30 +95,27 @@ func (r *lineReport) stage(stage judge.Stage) {
 	case name == "sed" && len(uses) > 0 && r.sed(stage):
 	case name == "perl" && r.perl(stage):
 	case name == "patch" && r.patch(stage):
+	case name == "kill" || name == "pkill" || name == "killall":
+		r.warn("Sends a signal to processes, which may end them")
 	case stage.Category == programs.Unlisted:
 		r.changes(stage, name, uses)
 		r.unlisted(stage)
 	case stage.Category > programs.Reading:
 		r.changes(stage, name, uses)
-		r.gaps(stage, uses)
+		r.gaps(stage, name)
 	}
 }
 
 // gaps reports what the paths of a stage leave out.
-func (r *lineReport) gaps(stage judge.Stage, uses []judge.Use) {
-	args := stage.Run.Args
-	redirects := slices.ContainsFunc(stage.Paths, func(use judge.Use) bool { return use.Mode.Changes() })
-	hasUnknown := slices.ContainsFunc(args, programs.IsUnknown)
+func (r *lineReport) gaps(stage judge.Stage, name string) {
+	changes := slices.ContainsFunc(stage.Paths, func(use judge.Use) bool { return use.Mode.Changes() })
 	switch {
-	case len(args) > 0 && isNetworkProgram(args[0]):
-		r.warn("%s uses the network", args[0])
-	case stage.Category != programs.Writing:
-	case hasUnknown && len(uses) > 0, !redirects:
-		r.couldNotTell("which files " + label(stage) + " changes")
+	case name == "curl" || name == "wget":
+		r.warn("%s uses the network", name)
+	case stage.Category == programs.Writing && (!changes || name == "find" && !isKnown(stage.Run)):
+		r.couldNotTell("what " + label(stage) + " changes")
 	}
 }
-
-func isNetworkProgram(name string) bool { return name == "curl" || name == "wget" }
 
 func isPartlyKnown(path string) bool { return strings.Contains(path, "…") }
 
@@ -125,7 +124,7 @@ func label(stage judge.Stage) string {
 	args := stage.Run.Args
 	switch {
 	case len(args) == 0:
-		return "a redirection"
+		return "the line"
 	case stage.Category != programs.Unlisted && args[0] != "git":
 		return args[0]
 	}
@@ -144,117 +143,6 @@ func (r *lineReport) nothing(words, otherwise string) {
 		r.couldNotTell(otherwise + ", which depends on the rest of the line")
 	} else {
 		r.say("%s", words)
-	}
-}
-
-// output reports a file that gets what a command prints.
-func (r *lineReport) output(use judge.Use) {
-	content := unknownFile
-	if use.Content != nil {
-		content = textFile(*use.Content)
-	}
-	if use.Appends {
-		r.write(appends, use.Path, content)
-	} else {
-		r.write(overwrites, use.Path, content)
-	}
-}
-
-// changes reports the paths that the judge found a program to change.
-func (r *lineReport) changes(stage judge.Stage, name string, uses []judge.Use) {
-	removed := false
-	for i, use := range uses {
-		isMoved := i+1 < len(uses) && uses[i+1].From != "" && use.Mode == programs.Remove
-		switch {
-		case r.ctx.Err() != nil:
-			r.couldNotTell("the rest of what " + name + " does in time")
-			return
-		case isMoved:
-			r.move(use.Path, uses[i+1].Path)
-		case use.From != "" && i > 0 && uses[i-1].Mode == programs.Remove:
-		case use.Mode == programs.Remove && name == "find":
-			r.found(use.Path)
-		case use.Mode == programs.Remove:
-			removed = removed || r.look(use.Path).exists
-			r.remove(deletes, use.Path)
-		case use.From != "":
-			r.copy(stage, use)
-		default:
-			r.change(name, use)
-		}
-	}
-	if !removed && len(uses) > 0 && (name == "rm" || name == "rmdir") {
-		r.nothing("Finds nothing to delete at "+r.name(uses[0].Path), "what "+name+" deletes")
-	}
-}
-
-// found reports a path that find may delete. The judge does not evaluate find's tests of age, size and content.
-func (r *lineReport) found(path string) {
-	r.remove(phrase{"Deletes up to %s", "file", true}, path)
-	r.uncertain = true
-}
-
-func (r *lineReport) copy(stage judge.Stage, use judge.Use) {
-	from := protect.ResolveIn(stage.Run.Dir, use.From)
-	switch source := r.look(from); {
-	case source.isDir && r.look(use.Path).exists:
-		r.warn("Copies %s/ into %s/, replacing files of the same name", r.name(from), r.name(use.Path))
-		r.uncertain = true
-	case source.isDir:
-		r.say("Copies %s/ to %s/", r.name(from), r.name(use.Path))
-		r.plan(use.Path, directory)
-		r.uncertain = true
-	case !r.look(use.Path).exists:
-		r.list(phrase{"Copies %s", "file", false}, r.name(from)+" to "+r.name(use.Path))
-		r.plan(use.Path, r.source(stage, use.From))
-	default:
-		r.write(overwrites, use.Path, r.source(stage, use.From))
-	}
-}
-
-// source returns a file that a stage names and takes text from.
-func (r *lineReport) source(stage judge.Stage, word string) file {
-	if r.isSecret(judge.Absolute(stage.Run.Dir, word)) {
-		return file{exists: true, withheld: secret}
-	}
-	if r.isFull() || stage.Run.Args[0] == "find" { // The commands of find may run in other directories.
-		return unknownFile
-	}
-	if f := r.read(protect.ResolveIn(stage.Run.Dir, word)); f.exists {
-		return f
-	}
-	return unknownFile
-}
-
-// change reports a path that is neither removed nor the target of a copy.
-func (r *lineReport) change(name string, use judge.Use) {
-	switch now := r.look(use.Path); {
-	case name == "mkdir":
-		r.makeDirectory(use.Path)
-	case name == "tee":
-		r.output(use)
-	case name == "touch" && !now.exists:
-		r.list(phrase{"Creates %s", "empty file", false}, r.name(use.Path))
-		r.plan(use.Path, textFile(""))
-	case name == "touch":
-		r.list(phrase{"Updates the times of %s", "file", false}, r.name(use.Path))
-	case use.Mode == programs.Alter && use.Tree:
-		r.listTree(phrase{"Changes the mode or owner of %s", "file", false}, use.Path)
-	case use.Mode == programs.Alter:
-		r.list(phrase{"Changes the mode or owner of %s", "path", false}, r.name(use.Path))
-	case name == "ln" && now.exists:
-		r.list(phrase{"Links or replaces %s", "path", true}, r.name(use.Path))
-		r.uncertain = true
-	case name == "ln":
-		r.list(phrase{"Creates %s", "link", false}, r.name(use.Path))
-		r.plan(use.Path, unknownFile)
-	case now.isDir:
-		r.warn("Writes in %s, and may replace files there", r.directoryName(use.Path))
-		r.uncertain = true
-	case name == "sed" || name == "find":
-		r.write(edits, use.Path, unknownFile)
-	default:
-		r.write(overwrites, use.Path, unknownFile)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/homedir"
@@ -69,7 +71,7 @@ func OfTool(ctx context.Context, setting Setting, tool Tool) []approvals.Effect 
 		r.writeFile(named("append") || a["mode"] == "append")
 	case a.has("path", "edits dryRun") && a["edits"] != nil:
 		r.editFile()
-	case a.has("file_path old_string new_string", "expected_replacements origin"):
+	case a.has("file_path old_string new_string", "expected_replacements origin range content options") && a.text("range") == "":
 		r.editBlock()
 	case a.has("source destination", "") && named("move", "rename"):
 		r.move(r.path("source"), r.path("destination"))
@@ -96,6 +98,9 @@ func (r *toolReport) path(key string) string {
 		path = filepath.Join(r.base(path), path)
 	}
 	path = filepath.Clean(path)
+	if r.isFilesystemServer() {
+		path = equivalentPath(path)
+	}
 	resolved := protect.Resolve(path)
 	if r.isSecret(path) && r.look(resolved).exists { // The name may mark a secret although the link's target does not.
 		r.plan(resolved, file{exists: true, withheld: secret})
@@ -103,10 +108,32 @@ func (r *toolReport) path(key string) string {
 	return resolved
 }
 
+func (r *toolReport) isFilesystemServer() bool {
+	return strings.Contains(r.Server.Command+strings.Join(r.Server.Args, " "), "filesystem") || r.arguments["edits"] != nil
+}
+
+// equivalentPath follows server-filesystem, which takes a name that does not exist for one that differs only in its Unicode normal form.
+func equivalentPath(path string) string {
+	const maxLength = 4096
+	if _, err := os.Lstat(path); err == nil || path == filepath.Dir(path) || len(path) > maxLength {
+		return path
+	}
+	dir, name := equivalentPath(filepath.Dir(path)), filepath.Base(path)
+	if _, err := os.Lstat(filepath.Join(dir, name)); err != nil {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if norm.NFC.String(entry.Name()) == norm.NFC.String(name) {
+				return filepath.Join(dir, entry.Name())
+			}
+		}
+	}
+	return filepath.Join(dir, name)
+}
+
 // base returns the directory from which the server takes a relative path. For server-filesystem that is the first allowed
 // directory from which the path stays in an allowed one, and the client's roots replace those. Other servers use their own directory.
 func (r *toolReport) base(path string) string {
-	if !strings.Contains(r.Server.Command+strings.Join(r.Server.Args, " "), "filesystem") && r.arguments["edits"] == nil {
+	if !r.isFilesystemServer() {
 		return r.Server.Cwd
 	}
 	if r.Root != "" {
@@ -131,19 +158,20 @@ func (r *toolReport) base(path string) string {
 func (r *toolReport) writeFile(appending bool) {
 	path := r.path("path")
 	content := textFile(r.arguments.text("content"))
-	if isConverted(path) {
-		content = unknownFile
-	}
-	if appending {
+	switch {
+	case r.isConverted(path):
+		r.write(overwrites, path, unknownFile)
+	case appending:
 		r.write(appends, path, content)
-	} else {
+	default:
 		r.write(overwrites, path, content)
 	}
 }
 
 // isConverted reports whether desktop-commander turns text into another format before it writes such a file.
-func isConverted(path string) bool {
-	return slices.Contains(strings.Fields(".xlsx .xls .xlsm .docx .pdf .png .jpg .jpeg .gif .webp .bmp"), strings.ToLower(filepath.Ext(path)))
+func (r *toolReport) isConverted(path string) bool {
+	const extensions = ".xlsx .xls .xlsm .docx .pdf .png .jpg .jpeg .gif .webp .bmp .svg"
+	return !r.isFilesystemServer() && slices.Contains(strings.Fields(extensions), strings.ToLower(filepath.Ext(path)))
 }
 
 // edit reports the change that apply makes to a file's text. Apply returns a problem if the server would refuse the edit.
@@ -152,6 +180,8 @@ func (r *toolReport) edit(path string, apply func(text string) (edited file, pro
 	switch {
 	case !before.exists:
 		r.say("Should fail, because %s does not exist", r.name(path))
+	case r.isConverted(path):
+		r.write(edits, path, unknownFile)
 	case !before.hasText():
 		r.write(edits, path, before)
 	default:

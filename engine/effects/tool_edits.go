@@ -12,7 +12,7 @@ import (
 func (r *toolReport) editFile() {
 	path := r.path("path")
 	if r.arguments["dryRun"] == true {
-		r.say("Shows the client an edit of %s, as a dry run that changes nothing", r.name(path))
+		r.say("Only tries out an edit of %s (a dry run)", r.name(path))
 		return
 	}
 	list, isList := r.arguments["edits"].([]any)

@@ -35,6 +35,7 @@ func (a *analysis) checkAccess(dir string, access programs.Access) string {
 	if known, _, partly := strings.Cut(access.Path, programs.Unknown); partly {
 		a.expectSecrets(access.Mode)
 		if known == "" {
+			a.stage.ChangesUnknown = a.stage.ChangesUnknown || access.Mode.Changes()
 			a.needWrite(access.Mode, "…")
 			return ""
 		}

@@ -38,6 +38,8 @@ type Stage struct {
 	Run Command `json:"-"`
 	// Input is its standard input, if the line gives that literally.
 	Input *string `json:"-"`
+	// ChangesUnknown is true if it changes a path of which nothing is known until the line runs.
+	ChangesUnknown bool `json:"-"`
 }
 
 // A Use is what is done to one resolved path.
