@@ -18,8 +18,8 @@ func (q *Queue) Decide(id string, decision Decision) error {
 		err = q.approve(p, decision)
 	}
 	if err != nil {
-		err = fmt.Errorf("the approval could not be recorded, so the call does not run: %w", err)
 		decision = Decision{By: ByFault, Reason: err.Error()}
+		err = fmt.Errorf("the call does not run: %w", err)
 	}
 	if !decision.Allow && decision.Scope == Always {
 		if _, err = q.grants.add(p.Request, decision, p.origin()); err != nil {

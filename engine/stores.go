@@ -286,7 +286,7 @@ func (w *storeWatch) recoveryWords() (banner, notices []string) {
 		return nil, notices
 	}
 	last := recent[len(recent)-1]
-	words := "several files of the state directory were lost. The help page and `mcpconsole doctor` say what the host restored."
+	words := "several files of the state directory were lost. The console's help page says what the host restored."
 	if len(recent) == 1 {
 		words = last.words
 		notices = notices[:len(notices)-1]

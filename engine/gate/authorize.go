@@ -39,7 +39,7 @@ func (c *Call) Authorize(ctx context.Context, request Request) (approvals.Decisi
 			c.gate.Grants.NoteUse(c.session.id, request.Needs)
 		}
 		decision := approvals.Decision{Allow: true, By: request.AllowedBy}
-		return decision, c.recordDecision(approvals.Answer{Decision: decision}, request.Needs)
+		return decision, denialFor(c.recordDecision(approvals.Answer{Decision: decision}, request.Needs))
 	}
 
 	request.Missing = c.withoutSecrets(request.Missing)
@@ -61,7 +61,7 @@ func (c *Call) usePassOrAsk(ctx context.Context, request Request, key string) (a
 		keys = append(keys, approvals.AnyCall)
 	}
 	if answer, ok := c.gate.Grants.UseOnce(c.session.id, request.Missing, keys...); ok {
-		return answer.Decision, c.recordDecision(answer, request.Needs)
+		return answer.Decision, denialFor(c.recordDecision(answer, request.Needs))
 	}
 	return c.askOperator(ctx, request, key)
 }
@@ -137,7 +137,7 @@ func (c *Call) askOperator(ctx context.Context, request Request, key string) (ap
 		return answer.Decision, &Refusal{record.Refused, notRun + err.Error() + "."}
 	case !c.hasDecision(answer.Request):
 		// The call joined the prompt of an identical one, so the answer is not yet in its own record.
-		err = c.recordDecision(answer, prompt.Needs)
+		err = denialFor(c.recordDecision(answer, prompt.Needs))
 	}
 	if !answer.Allow {
 		err = Denial(answer.Decision)
@@ -190,7 +190,7 @@ func (c *Call) askClient(ctx context.Context, p *policy.Policy, prompt approvals
 	defer cancel()
 	c.caller.Prompted(true)
 	decision := approvals.Decision{Allow: c.caller.Elicit(ctx, questionFor(prompt)), By: approvals.ByClient, Scope: approvals.Once}
-	err := c.recordDecision(approvals.Answer{Decision: decision}, prompt.Needs)
+	err := denialFor(c.recordDecision(approvals.Answer{Decision: decision}, prompt.Needs))
 	if !decision.Allow {
 		err = cmp.Or(err, Denial(decision))
 	}

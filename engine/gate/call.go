@@ -213,7 +213,7 @@ func (c *Call) recordDecision(answer approvals.Answer, needs []approvals.Need) e
 	if decision.Allow {
 		outcome = "allowed"
 		if err := c.commit(about, decision); err != nil {
-			return &Refusal{record.Denied, "This call was denied because its record could not be written: " + err.Error()}
+			return fmt.Errorf("its record could not be written: %w", err)
 		}
 	} else {
 		c.gate.options.Audit.Decision(decision)

@@ -43,13 +43,21 @@ func Denial(decision approvals.Decision) error {
 	switch decision.By {
 	case approvals.ByExpiry:
 		words = "This call was denied: the request expired with no answer from the operator"
-	case approvals.ByRule:
+	case approvals.ByRule, approvals.ByFault:
 		words = "This call was denied"
-	case approvals.ByFault, approvals.ByDisconnection, approvals.ByShutdown, approvals.ByOverflow, approvals.ByCancellation:
+	case approvals.ByDisconnection, approvals.ByShutdown, approvals.ByOverflow, approvals.ByCancellation:
 		words = "This call was denied by " + string(decision.By)
 	}
 	if decision.Reason != "" {
 		return &Refusal{record.Denied, words + ": " + decision.Reason}
 	}
 	return &Refusal{record.Denied, words + "."}
+}
+
+// denialFor is the refusal of a call that a fault of the host keeps from running. It is nil if there is no fault.
+func denialFor(fault error) error {
+	if fault == nil {
+		return nil
+	}
+	return Denial(approvals.Decision{By: approvals.ByFault, Reason: fault.Error()})
 }

@@ -114,6 +114,13 @@ func (s *Session) Row() operator.Session {
 	}
 }
 
+// IdleSince returns when the session's last call ended. Idle is false while one is in flight.
+func (s *Session) IdleSince() (since time.Time, idle bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.active, s.inFlight == 0
+}
+
 func (s *Session) callBegan(now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -88,6 +88,9 @@ func (c *Call) findTarget(mayWait bool) (to target, err error) {
 			return to, ErrMustWait
 		}
 		c.describe(server, name)
+		if listed := to.instance.List(kind).Find(name, c.serverFilter != ""); listed != nil && kind != wire.Resources {
+			c.describe(server, listed.Name)
+		}
 		if to.instance, to.backend, err = server.Await(c.ctx, client); err != nil {
 			return to, err
 		}

@@ -97,6 +97,12 @@ func (s *Session) ID() string { return s.gated.ID() }
 // Place is where the session works.
 func (s *Session) Place() project.Place { return s.gated.Place() }
 
+// QuietSince returns when an idle HTTP session's last call ended. Many HTTP clients leave without saying so.
+func (s *Session) QuietSince() (since time.Time, quiet bool) {
+	since, idle := s.gated.IdleSince()
+	return since, idle && s.options.Transport == record.ViaHTTP
+}
+
 // Row describes the session for the console.
 func (s *Session) Row() operator.Session {
 	row := s.gated.Row()

@@ -75,7 +75,12 @@ func (f *fixture) announceTools() {
 	time.Sleep(time.Second / 2)
 }
 
-type session struct{ id string }
+type session struct {
+	id    string
+	quiet time.Time // zero while its client is known to be there
+}
+
+func (s *session) QuietSince() (time.Time, bool) { return s.quiet, !s.quiet.IsZero() }
 
 func (s *session) ID() string              { return s.id }
 func (*session) Place() project.Place      { return project.Place{} }
@@ -180,7 +185,7 @@ func TestAReloadRestartsOnlyWhatIsStartedDifferently(t *testing.T) {
 func TestAServerThatChangesItsKindKeepsNoInstance(t *testing.T) {
 	withHost(t, func(f *fixture) {
 		f.Configure(program)
-		client := servers.Client{Session: &session{"a"}, GivesInput: true}
+		client := servers.Client{Session: &session{id: "a"}, GivesInput: true}
 		f.use(client)
 		f.Configure("[powershell.m]\nmodules = [{ name = 'M', cmdlets = ['Get-A'] }]")
 		running := slices.DeleteFunc(f.Backends("m"), func(b *serverstest.Backend) bool { return b.Err() != nil })

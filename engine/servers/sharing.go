@@ -19,6 +19,7 @@ import (
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/project"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/upstream"
 	"mcpconsole/engine/wire"
 )
@@ -33,6 +34,8 @@ type Session interface {
 	ID() string
 	Ended() bool
 	Place() project.Place
+	// QuietSince returns when the session's last call ended, if it has none in flight and its client may have left unnoticed.
+	QuietSince() (since time.Time, quiet bool)
 	// Capabilities are those of its client.
 	Capabilities() wire.Object
 	// AskClient passes on a request that a server made while no call was in flight, and returns the reply.
@@ -154,7 +157,7 @@ func (s *Server) handOver(session Session, info *Info) {
 // startOwn starts an instance for one session, once the channels are closed. Server is nil if nothing is known of it yet.
 // The caller holds s.mu.
 func (s *Server) startOwn(session Session, want wants, server *Info, after ...<-chan struct{}) (*Instance, Backend, error) {
-	if len(s.owned) >= MaxInstances {
+	if len(s.owned) >= MaxInstances && !s.retireQuietest() {
 		const words = "server %s already runs for %d sessions, which is the limit; end some of them, or set shared = true for it"
 		return s.Main(), nil, fmt.Errorf(words, s.name, MaxInstances)
 	}
@@ -169,6 +172,24 @@ func (s *Server) startOwn(session Session, want wants, server *Info, after ...<-
 	s.owned[session] = own
 	own.startAfter(after...)
 	return own, nil, nil
+}
+
+// retireQuietest stops the instance of the session that has been quiet for longest, and reports whether there was one.
+// If that session does call again, it gets a new instance. The caller holds s.mu.
+func (s *Server) retireQuietest() bool {
+	var quietest Session
+	var earliest time.Time
+	for session := range s.owned {
+		if since, quiet := session.QuietSince(); quiet && (quietest == nil || since.Before(earliest)) {
+			quietest, earliest = session, since
+		}
+	}
+	if quietest == nil {
+		return false
+	}
+	s.owned[quietest].Log(record.Host, "stopped for the idle session "+quietest.ID()+", to make room for another session")
+	s.retire(quietest)
+	return true
 }
 
 // helps is false of the instance for legacy clients if the server cannot run twice, or could send no requests anyway.
@@ -233,7 +254,14 @@ func (s *Server) endSession(session Session) {
 	if s.owned[session] == nil {
 		return
 	}
+	served := s.owned[session].Backend() != nil
 	s.retire(session)
+	for other, own := range s.owned {
+		// It may have failed only because the server cannot run twice, so the session's next call tries again.
+		if served && own.status().State == operator.Failed {
+			s.retire(other)
+		}
+	}
 	if len(s.owned) == 0 && s.Main().status().Dormant {
 		s.Main().startAfter(s.retiring...)
 	}

@@ -17,7 +17,7 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-func newClient(id string) servers.Client { return servers.Client{Session: &session{id}} }
+func newClient(id string) servers.Client { return servers.Client{Session: &session{id: id}} }
 
 func (f *fixture) end(client servers.Client) {
 	f.EndSession(client.Session)
@@ -114,15 +114,34 @@ func TestAServerThatCannotRunTwiceIsDiagnosed(t *testing.T) {
 		a := newClient("a")
 		b := newClient("b")
 		f.use(a)
-		if _, _, err := f.server().Await(f.t.Context(), b); err == nil {
-			t.Fatal("the second session is served")
+		if _, _, err := f.server().Await(f.t.Context(), b); !strings.Contains(fmt.Sprint(err), "shared = true") {
+			t.Fatalf("the second session is told %v", err)
 		}
 		synctest.Wait()
 		if problems := fmt.Sprint(f.server().Row().Problems); !strings.Contains(problems, "shared = true") {
 			t.Errorf("the problems are %s", problems)
 		}
-		f.server().Restart()
+		f.end(a)
 		f.use(b)
+	})
+}
+
+func TestTheQuietestSessionMakesRoomForANewOne(t *testing.T) {
+	withHost(t, func(f *fixture) {
+		f.Configure(program)
+		var backends []*serverstest.Backend
+		for n := range servers.MaxInstances {
+			s := &session{id: fmt.Sprint(n)}
+			if n > 0 {
+				s.quiet = time.Now().Add(time.Duration(n))
+			}
+			backends = append(backends, f.use(servers.Client{Session: s}))
+		}
+		f.use(newClient("one more"))
+		synctest.Wait()
+		if len(f.running()) != servers.MaxInstances || backends[1].Err() == nil {
+			t.Errorf("%d run, and that of the quietest session has ended with %v", len(f.running()), backends[1].Err())
+		}
 	})
 }
 
@@ -149,7 +168,7 @@ func TestNoProcessEverServesTwoSessions(t *testing.T) {
 			for n, step := range steps {
 				client := &clients[step%4]
 				if client.Session == nil {
-					*client = servers.Client{Session: &session{fmt.Sprint(n)}, HasRoots: step%4 == 3}
+					*client = servers.Client{Session: &session{id: fmt.Sprint(n)}, HasRoots: step%4 == 3}
 				}
 				switch backend := f.use(*client); {
 				case served[backend] != nil && served[backend] != client.Session:

@@ -45,12 +45,15 @@ func (i *Instance) supervise(ctx context.Context) {
 
 		next, retry := i.afterFailure(err, backend != nil, failures)
 		next.LastStderr = i.lastStderr()
+		if !retry && i.mayRunOnlyOnce() {
+			next.Reason += ". " + cannotRunTwice
+			i.Problem("second process", cannotRunTwice+".")
+		}
 		i.enter(ctx, next, nil)
 		if backend != nil {
 			backend.Close(err)
 		}
 		if !retry {
-			i.suggestSharing()
 			return
 		}
 		select {
@@ -86,13 +89,13 @@ func (i *Instance) afterFailure(err error, served bool, failures int) (next stat
 	return next, true
 }
 
-// suggestSharing explains the likely cause when a session's own process fails to start while another runs.
-func (i *Instance) suggestSharing() {
+const cannotRunTwice = "It runs for one session, but exits when it is started for another. " +
+	"If it cannot run twice, as when it locks a file or a port, set shared = true for it"
+
+// mayRunOnlyOnce reports whether a session's own process has failed to start while another process of the server runs.
+func (i *Instance) mayRunOnlyOnce() bool {
 	anotherServes := slices.ContainsFunc(i.server.Instances(), func(other *Instance) bool { return other.Backend() != nil })
-	if i.Owner() != nil && i.exitedAtStart && anotherServes && !i.server.Settings().UsesProject() {
-		i.Problem("second process", "It runs for one session, but exits when it is started for another. "+
-			"If it cannot run twice, as when it locks a file or a port, set shared = true for it.")
-	}
+	return i.Owner() != nil && i.exitedAtStart && anotherServes && !i.server.Settings().UsesProject()
 }
 
 // start launches a backend and reads its tools.
