@@ -21,7 +21,7 @@ import (
 type Instance struct {
 	host      *host
 	server    *Server
-	created   time.Time
+	number    int64 // rises with each instance of the server; two may be made at the same time
 	handshake upstream.HandshakeMode
 	// project is what ${MCPCONSOLE_PROJECT} stands for, or empty if there is none. It never changes.
 	project string
@@ -119,7 +119,7 @@ func (i *Instance) quoteStderr(session string, lines []string) string {
 
 func newInstance(s *Server, owner Session, handshake upstream.HandshakeMode) *Instance {
 	i := &Instance{
-		host: s.host, server: s, created: time.Now(), handshake: handshake, cancel: func() {},
+		host: s.host, server: s, number: s.instancesMade.Add(1), handshake: handshake, cancel: func() {},
 		now: status{State: operator.Starting, Since: time.Now()}, changed: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	close(i.stopped)

@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -23,15 +24,16 @@ type Server struct {
 	// Traffic holds the server's recent frames.
 	Traffic traffic.Log
 
-	host      *host
-	name      string
-	kind      operator.ServerKind
-	settings  atomic.Pointer[policy.Server]
-	main      atomic.Pointer[Instance] // replaced only under mu
-	restarts  atomic.Int32
-	pins      *catalog.Pins
-	handshake store.File[knownHandshake]
-	problems  problems
+	host          *host
+	name          string
+	kind          operator.ServerKind
+	settings      atomic.Pointer[policy.Server]
+	main          atomic.Pointer[Instance] // replaced only under mu
+	restarts      atomic.Int32
+	pins          *catalog.Pins
+	handshake     store.File[knownHandshake]
+	problems      problems
+	instancesMade atomic.Int64
 	// instructions are the last that were scanned.
 	instructions atomic.Pointer[string]
 
@@ -118,7 +120,7 @@ func (s *Server) instances() []*Instance {
 	if s.legacy != nil {
 		others = append(others, s.legacy)
 	}
-	slices.SortFunc(others, func(a, b *Instance) int { return a.created.Compare(b.created) })
+	slices.SortFunc(others, func(a, b *Instance) int { return cmp.Compare(a.number, b.number) })
 	return slices.Insert(others, 0, s.Main())
 }
 
