@@ -10,8 +10,13 @@ import (
 )
 
 var (
-	secretNames = strings.Fields(`.env .envrc .dev.vars .netrc _netrc .pgpass .pypirc .git-credentials .htpasswd
-		credentials.json secrets.json secrets.toml secrets.yaml secrets.yml`)
+	secretNames = strings.Fields(`.env .envrc .dev.vars .netrc _netrc .pgpass .pypirc .git-credentials .htpasswd`)
+	// genericNames are also given to files that hold no secret, such as the translations of a sign-in page.
+	genericNames = strings.Fields("credentials.json secrets.json secrets.toml secrets.yaml secrets.yml")
+	// clientSettings are where AI clients keep a project's settings, which may spell out the keys of servers.
+	clientSettings = strings.Fields(`.mcp.json .cursor/mcp.json .vscode/mcp.json .roo/mcp.json .kiro/settings/mcp.json .codex/config.toml
+		.gemini/settings.json .qwen/settings.json .zed/settings.json .claude/settings.json .claude/settings.local.json
+		opencode.json opencode.jsonc`)
 	secretExtensions = strings.Fields(".env .p12 .pfx .p8 .ppk .jks .keystore .tfstate")
 	// harmlessWords mark a name as that of a template, or of code or documents about secrets, as in .env.example and .env.d.ts.
 	harmlessWords = strings.Fields(`example examples sample template tmpl tpl dist default defaults schema pub
@@ -35,7 +40,7 @@ func (s *Set) isSecret(named, resolved string, file identity) bool {
 	if file.exists && !file.isFile { // Python's virtual environments are often called .env.
 		return false
 	}
-	name, target := fold(filepath.Base(s.Plain(named))), fold(filepath.Base(s.Plain(resolved)))
+	name, target := fold(s.Plain(named)), fold(s.Plain(resolved))
 	if holdsSecrets(target, resolved) || name != target && holdsSecrets(name, resolved) {
 		return true
 	}
@@ -48,11 +53,12 @@ func (s *Set) isSecret(named, resolved string, file identity) bool {
 	return false
 }
 
-// holdsSecrets judges a file by its folded name. It looks into the file at path if such a name is given to public files as well.
-func holdsSecrets(name, path string) bool {
+// holdsSecrets judges a file by a folded spelling of its path. It looks into the file at path if public files have such a name too.
+func holdsSecrets(spelling, path string) bool {
 	for _, backup := range [...]string{"~", ".bak", ".backup", ".old", ".orig"} {
-		name = strings.TrimSuffix(name, backup)
+		spelling = strings.TrimSuffix(spelling, backup)
 	}
+	name := filepath.Base(spelling)
 	startsWith := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 	hasWord := func(words []string) bool {
 		parts := strings.FieldsFunc(name, func(char rune) bool { return char == '.' || char == '-' || char == '_' })
@@ -65,6 +71,10 @@ func holdsSecrets(name, path string) bool {
 		startsWith(".env."), startsWith(".env-"), startsWith(".env_"), startsWith(".dev.vars."),
 		extension == ".json" && slices.ContainsFunc(cloudKeys, startsWith):
 		return !hasWord(harmlessWords)
+	case slices.Contains(genericNames, name):
+		return hasSetting(name, path, couldBeSecret)
+	case isClientSettings(spelling):
+		return identify(path).isFile && hasSetting(name, path, isLiteralSecret)
 	case name == ".npmrc":
 		head, _ := readHead(path)
 		return bytes.Contains(head, []byte("_auth")) || bytes.Contains(head, []byte("_password"))
@@ -79,8 +89,18 @@ func holdsSecrets(name, path string) bool {
 	return false
 }
 
+func isClientSettings(path string) bool {
+	path = filepath.ToSlash(path)
+	return slices.ContainsFunc(clientSettings, func(file string) bool {
+		dir, ok := strings.CutSuffix(path, file)
+		return ok && (dir == "" || strings.HasSuffix(dir, "/"))
+	})
+}
+
+// maxHeadSize is how much of a file is looked at. A private key may follow a chain of certificates.
+const maxHeadSize = 256 << 10
+
 func readHead(path string) (head []byte, ok bool) {
-	const maxSize = 256 << 10 // A private key may follow a chain of certificates.
 	if !identify(path).isFile {
 		return nil, false
 	}
@@ -89,7 +109,7 @@ func readHead(path string) (head []byte, ok bool) {
 		return nil, false
 	}
 	defer file.Close()
-	head, err = io.ReadAll(io.LimitReader(file, maxSize))
+	head, err = io.ReadAll(io.LimitReader(file, maxHeadSize))
 	return head, err == nil
 }
 
@@ -97,8 +117,9 @@ func readHead(path string) (head []byte, ok bool) {
 // everything does not, and so its tree is not walked.
 func aimsAtSecrets(pattern string) bool {
 	literal := strings.NewReplacer("*", "", "?", "x").Replace(pattern)
+	names := slices.Concat(secretNames, genericNames, clientSettings, sshKeys, typicalSecrets)
 	return !isBroad(pattern) && (holdsSecrets(fold(literal), "") ||
-		slices.ContainsFunc(slices.Concat(secretNames, sshKeys, typicalSecrets), func(name string) bool { return matches(pattern, name) }))
+		slices.ContainsFunc(names, func(name string) bool { return matches(pattern, filepath.Base(name)) }))
 }
 
 // SecretsMatching lists the secret files at any depth below a resolved directory that a filter such as *.pem singles out.
