@@ -99,7 +99,7 @@ func (c *Call) AllowNextRound(round string, plan policy.Plan) {
 // summary names the call for the list of grants.
 func (c *Call) summary() string {
 	const maxArguments = 120
-	return fmt.Sprintf("the call %s %s", c.snapshot().Tool, c.gate.options.Policy().Scanner.Preview(c.arguments, maxArguments))
+	return fmt.Sprintf("the call %s %s", c.snapshot().Tool, c.storedArguments(c.gate.options.Policy().Scanner, maxArguments))
 }
 
 // askOperator holds the call until a person decides. It returns an error unless the answer is yes.

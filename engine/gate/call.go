@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/threat"
 )
 
 // How much of a call the audit keeps. A call that needed a decision is worth more room than a read.
@@ -41,6 +43,8 @@ type Call struct {
 	session   *Session
 	caller    Caller
 	arguments []byte
+	// redaction is set once the call is known to write to a file of secrets.
+	redaction atomic.Pointer[redaction]
 
 	mu     sync.Mutex
 	record record.Call
@@ -49,6 +53,9 @@ type Call struct {
 	finished bool
 	// readsSecrets keeps the result, and the text around its alerts, out of the record.
 	readsSecrets bool
+	// unraised are the findings in the arguments. They wait until the call is judged, which tells what their context may show.
+	unraised []threat.Finding
+	judged   bool
 	// heldFor is why the result that the call took over from an identical one is held.
 	heldFor   approvals.Need
 	alerts    []record.Alert
@@ -96,14 +103,24 @@ func (c *Call) Judged(effect policy.Effect, refusal error) {
 	if _, byRule := errors.AsType[*policy.RuleError](refusal); byRule {
 		go c.gate.Grants.NoteUse(c.session.id, effect.Needs)
 	}
+	if r := redactionFor(c.gate.options.Policy(), effect, c.arguments); r != nil {
+		c.redaction.Store(r)
+	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.record.Verdict = effect.Verdict
 	c.readsSecrets = c.readsSecrets || effect.ReadsSecrets
+	c.judged = true
+	findings := c.unraised
+	c.unraised = nil
+	c.mu.Unlock()
+	c.raise(record.InArguments, findings)
 }
 
-// notStored stands in the record for the result of a call that read a file of secrets, which masking may not all recognise.
-const notStored = `"not stored, because the call read a file of secrets"`
+func (c *Call) isJudged() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.judged
+}
 
 // key is the same for identical calls.
 func (c *Call) key() string {
@@ -142,7 +159,7 @@ func (c *Call) Waiting() bool { return c.snapshot().Outcome == record.Waiting }
 func (c *Call) Record() record.Call {
 	shown := c.snapshot()
 	if shown.Arguments == "" {
-		shown.Arguments = c.gate.options.Policy().Scanner.Preview(c.arguments, maxReadArguments)
+		shown.Arguments = c.storedArguments(c.gate.options.Policy().Scanner, maxReadArguments)
 	}
 	return shown
 }
@@ -166,7 +183,10 @@ func (c *Call) setOutcome(outcome record.Outcome) {
 // Finish records how the call ended, and returns that record. Result is JSON text, or nil if there was no reply.
 func (c *Call) Finish(outcome record.Outcome, result []byte, replySize int) record.Call {
 	now := time.Now()
-	scanner := c.gate.options.Policy().Scanner
+	p := c.gate.options.Policy()
+	if !c.isJudged() {
+		c.Judged(policy.Effect{}, nil)
+	}
 	c.session.callEnded(now)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -175,12 +195,10 @@ func (c *Call) Finish(outcome record.Outcome, result []byte, replySize int) reco
 	c.record.Duration = now.Sub(c.record.Time)
 	c.record.ReplySize = replySize
 	if c.record.Arguments == "" {
-		c.record.Arguments = scanner.Preview(c.arguments, maxReadArguments)
+		c.record.Arguments = c.storedArguments(p.Scanner, maxReadArguments)
 	}
-	if result != nil && c.readsSecrets && outcome != record.Denied && outcome != record.Deferred {
-		c.record.Result = notStored
-	} else if result != nil {
-		c.record.Result = scanner.Preview(result, maxResult)
+	if result != nil {
+		c.record.Result = c.storedResult(p, outcome, result)
 	}
 	c.gate.options.Audit.Call(c.record)
 	return c.record
@@ -190,15 +208,15 @@ func (c *Call) Finish(outcome record.Outcome, result []byte, replySize int) reco
 func (c *Call) recordDecision(answer approvals.Answer, needs []approvals.Need) error {
 	p := c.gate.options.Policy()
 	decision := record.Decision{Time: time.Now(), Request: answer.Request, Session: c.session.id, Decision: answer.Decision}
-	decision.Reason = p.Mask(decision.Reason)
+	decision.Reason = c.storedText(p, decision.Reason)
 	for _, need := range needs {
-		need.Subject = p.Mask(need.Subject)
+		need.Subject = c.storedText(p, need.Subject)
 		need.Dir = p.Mask(need.Dir)
 		need.Program = p.Mask(need.Program)
-		need.Why = p.Mask(need.Why)
+		need.Why = c.storedText(p, need.Why)
 		decision.Needs = append(decision.Needs, need)
 	}
-	arguments := p.Scanner.Preview(c.arguments, maxDecidedArguments)
+	arguments := c.storedArguments(p.Scanner, maxDecidedArguments)
 
 	c.mu.Lock()
 	decision.Call = c.record.ID

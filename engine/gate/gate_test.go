@@ -177,7 +177,11 @@ func TestAHeldResultIsKeptForTheRepeat(t *testing.T) {
 
 func TestRepeatedAlertsAreCountedAndMutesOfTwoHostsAreBothKept(t *testing.T) {
 	withGate(t, func(f *fixture) {
-		alerted := func() bool { return f.begin("1").ScanArguments(f.policy, []byte(`{"path":"/etc/shadow"}`)) }
+		alerted := func() bool {
+			c := f.begin("1")
+			defer c.Judged(policy.Effect{Verdict: record.VerdictRead}, nil)
+			return c.ScanArguments(f.policy, []byte(`{"path":"/etc/shadow"}`))
+		}
 		alerted()
 		if !alerted() || len(f.audit.alerts) != 2 || len(f.Alerts.Latest()) != 1 || f.Alerts.Latest()[0].Count != 2 {
 			t.Fatalf("the screen has %+v", f.Alerts.Latest())

@@ -16,9 +16,22 @@ import (
 )
 
 // ScanArguments raises alerts for what goes to a server, and reports whether any is above low.
+// The alerts of a call that is not yet judged are raised by [Call.Judged].
 func (c *Call) ScanArguments(p *policy.Policy, arguments []byte) (alerted bool) {
-	_, alerted = c.raise(record.InArguments, p.Scanner.Arguments(arguments))
-	return alerted
+	findings := p.Scanner.Arguments(arguments)
+	if len(findings) == 0 {
+		return false
+	}
+	c.mu.Lock()
+	judged := c.judged
+	if !judged {
+		c.unraised = append(c.unraised, findings...)
+	}
+	c.mu.Unlock()
+	if judged {
+		c.raise(record.InArguments, findings)
+	}
+	return anyAboveLow(c.gate.Alerts.unmuted(c.Server(), findings))
 }
 
 // ScanResult raises alerts for what comes back, and reports whether the result must wait in [Call.HoldResult].
@@ -38,12 +51,8 @@ func (c *Call) raise(place record.Place, findings []threat.Finding) (raised []re
 	}
 	c.mu.Lock()
 	about := record.Alert{Call: c.record.ID, Session: c.record.Session, Server: c.record.Server, Tool: c.record.Tool, Place: place}
-	hideContext := c.readsSecrets && place == record.InResult
 	c.mu.Unlock()
-	for at := 0; hideContext && at < len(findings); at++ {
-		findings[at].Context = "in a file of secrets"
-		findings[at].Match = record.Span{}
-	}
+	c.hideContexts(place, findings)
 	raised, serious = c.gate.Alerts.Raise(about, findings)
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -36,6 +36,9 @@ func (s *Set) IsSecretFile(named, resolved string) bool {
 	return s.isSecret(named, resolved, identify(resolved))
 }
 
+// IsSecretName reports whether a file's name alone marks it as a secret file.
+func IsSecretName(name string) bool { return holdsSecrets(fold(name), "") }
+
 func (s *Set) isSecret(named, resolved string, file identity) bool {
 	if file.exists && !file.isFile { // Python's virtual environments are often called .env.
 		return false

@@ -13,6 +13,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/redact"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/run"
 )
@@ -163,6 +164,7 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 
 func brief(command string) string {
 	const maxLength = 200
+	command = redact.Line(command)
 	if len(command) > maxLength {
 		command = strings.ToValidUTF8(command[:maxLength], "") + "…"
 	}

@@ -71,5 +71,6 @@ func (s *Scanner) findCustom(findings []Finding, where place, text string) []Fin
 func (s *Scanner) excerpt(text string, match span) excerpt {
 	found := s.results().run(text, 0, false)
 	defer found.release()
+	found.addListedSecrets(span{0, len(text)})
 	return newExcerpt(text, match, found.secrets)
 }

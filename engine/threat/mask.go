@@ -34,7 +34,25 @@ func (s *Scanner) MaskConfigured(text string) string {
 
 // Preview returns at most limit bytes of masked text, which end in an ellipsis if the text was cut.
 // It reads little more than limit bytes, so its cost does not grow with the payload.
-func (s *Scanner) Preview(rawJSON []byte, limit int) string {
+func (s *Scanner) Preview(rawJSON []byte, limit int) string { return preview(rawJSON, limit, s.mask) }
+
+// PreviewResult is like Preview, and masks more, since a result holds no command that masking could hide.
+// It masks the lines that are listed as a secret file's, and a variable's value to the end of its line.
+func (s *Scanner) PreviewResult(rawJSON []byte, limit int) string {
+	return preview(rawJSON, limit, s.maskResult)
+}
+
+func (s *Scanner) maskResult(text string, unfinished bool) string {
+	found := newSearch(text, 0, unfinished)
+	defer found.release()
+	found.result = true
+	s.results().applyAll(found)
+	s.results().addColouredSecrets(found)
+	found.addListedSecrets(span{0, len(text)})
+	return maskSpans(text, found.secrets)
+}
+
+func preview(rawJSON []byte, limit int, mask func(text string, unfinished bool) string) string {
 	// Reading a little beyond the limit shows whether the last characters start a secret.
 	const lookahead = 128
 	if limit <= 0 {
@@ -44,7 +62,7 @@ func (s *Scanner) Preview(rawJSON []byte, limit int) string {
 	if cut {
 		rawJSON = rawJSON[:limit+lookahead]
 	}
-	text := s.mask(unsafeString(rawJSON), cut)
+	text := mask(unsafeString(rawJSON), cut)
 	if !cut && len(text) <= limit {
 		return strings.Clone(text)
 	}

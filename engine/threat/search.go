@@ -29,6 +29,8 @@ type search struct {
 	text string
 	// where is the payload that is searched for alerts. It is zero for a search that only masks.
 	where place
+	// result is true if the text is a result, and so no command line.
+	result bool
 	// unfinished is true if the text was cut short, so that a secret may continue beyond its end.
 	unfinished bool
 	hits       []hit
@@ -51,6 +53,7 @@ func newSearch(text string, where place, unfinished bool) *search {
 	s := searchPool.Get().(*search)
 	s.text = text
 	s.where = where
+	s.result = where == inResults
 	s.unfinished = unfinished
 	return s
 }

@@ -28,6 +28,8 @@ func shapeRules() []*rule {
 		{pattern: "password in URL", literal: "@tcp(", check: driverPassword},
 		{pattern: "password in URL", literal: " -u ", after: alnumChars + `"'`, check: userFlag},
 		{pattern: "password in URL", literal: "--user ", rarePart: "--use", check: userFlag},
+		{pattern: "password", literal: "mysql", check: mysqlPassword},
+		{pattern: "password", literal: "mariadb", rarePart: "riadb", check: mysqlPassword},
 		{pattern: "webhook", literal: "hooks.slack.com/services/", rarePart: "slack", check: webhookPath},
 		{pattern: "webhook", literal: "/api/webhooks/", rarePart: "bhook", check: webhookPath},
 		{pattern: "authorization", literal: "bearer ", check: credentials},

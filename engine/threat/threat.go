@@ -112,6 +112,9 @@ func (s *Scanner) Slow(size int) bool {
 func (s *Scanner) find(filter *prefilter, where place, text string) []Finding {
 	found := filter.run(text, where, false)
 	defer found.release()
+	if where == inResults && len(found.hits) > 0 {
+		found.addListedSecretsNearHits()
+	}
 	var findings []Finding
 	for _, hit := range found.hits {
 		around := newExcerpt(text, hit.span, found.secrets).unescaped()

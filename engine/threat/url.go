@@ -7,7 +7,8 @@ import "mcpconsole/engine/record"
 func urlPassword(s *search, scheme, user cursor) record.Severity {
 	const minTokenLen = 20
 	name, n := user.skip(alnums.with("-._~%+"), unlimited)
-	if n >= minTokenLen && name.next() == '@' && user.contains(digits, name) {
+	token := n >= minTokenLen && name.next() == '@' && user.contains(digits, name)
+	if token || n > 0 && (name.next() == '@' || s.cutAt(name)) && isDSN(scheme) {
 		s.addSecret(user, name)
 		return none
 	}
@@ -39,6 +40,31 @@ func urlPassword(s *search, scheme, user cursor) record.Severity {
 	s.addSecret(start, end)
 	plain, n := start.skip(alnums.with("-._~%+!*=^$&,#"), unlimited)
 	return severityIf(plain == end && n >= 8 && hasLettersAndDigits(start, end), record.High)
+}
+
+// isDSN reports whether the web address whose scheme ends at c is given to a name such as SENTRY_DSN. Its user is then a key.
+func isDSN(c cursor) bool {
+	c, web := c.takeBack("https", "http")
+	_, named := c.skipBack(classOf(`"'=: `), 8).takeBack("dsn")
+	return web && named
+}
+
+// mysqlPassword masks the password that mysql, mariadb and their tools take joined to -p.
+func mysqlPassword(s *search, _, c cursor) record.Severity {
+	const maxOptionsLen = 256
+	c, _ = c.skip(tokenChars.with("."), maxNameLen)
+	for limit := c.at + maxOptionsLen; c.at < limit && blanks.has(c.next()); {
+		word, _ := c.skip(blanks.with("\\"), maxNameLen)
+		if flag, start := word.equal("-p"); flag && !spaces.has(start.next()) {
+			// Docker publishes a port with the same flag.
+			if port, n := start.skip(digits, 5); n == 0 || port.next() != ':' {
+				s.maskValue(assignment{syntax: variable, name: word, value: start, capitals: true}, 1)
+			}
+			break
+		}
+		c, _ = word.skipUntil(spaces.with(";&|"), maxOptionsLen)
+	}
+	return none
 }
 
 // endsURL reports whether a URL ends at c. The start of another URL ends it too, which keeps a search linear.

@@ -143,6 +143,9 @@ func (s *search) bareEnd(a assignment) cursor {
 			first = end
 		}
 	}
+	if s.result {
+		return end
+	}
 	// A text of one line, with a few words after the value, is more likely a command than a file.
 	if a.syntax == variable && words < 4 && !oneOf("\r\n", a.line.previous()) && !oneOf("\r\n", end.skipAll(blanks).next()) && !s.cutAt(end) {
 		return first

@@ -23,7 +23,10 @@ var settings = []string{
 	"app:‹Tr0ub#4dor›@tcp(db)/x", "curl -u me:‹Tr0ub#4dor› x", "x?sv=1&sig=‹a1%2Bb2c3d4›&sp=r", `["--password", "‹hunter›"]`,
 	"//example.com/:_auth=‹YTpiYzEyMw==›", "12:  password: ‹hunter›", "CREATE ROLE a PASSWORD '‹a b c›';",
 	"https://hooks.slack.com/services/‹T01/B02/" + random(24) + "›", "Cookie: ‹id=a1b2c3; theme=dark›",
+	"mysql -uroot -p‹ZQ14xw9kk› shop", "mysqldump -h db -P3306 -p'‹a b;c›' shop", "mariadb-dump -p‹hunter›",
+	"SENTRY_DSN=https://‹ZQ24xw9kk›@o1.example/1", `init(dsn="https://‹abc›@o1.example/1")`,
 
+	"mysql -uroot -p shop", "docker run --name mysql -p3306:3306 x", "mysql shop; mkdir -pv x", "https://me@example.com/a.git",
 	"--- PASS: TestName (0.00s)", "PWD=/home/me\nOLDPWD=/home", "bypass=enabled", "sort_key: created_at", "TOKEN_FILE=/run/token",
 	"PASSWORD=${DB_PASSWORD}", "TOKEN=$GITHUB_TOKEN", "password: {{ vault.password }}", "password: <your password>", "API_KEY: not set",
 	"connect(password=password, port=1)", "password = input(\"Password: \")", "invalid password: please retry", "if password == other {",

@@ -1,0 +1,142 @@
+package threat
+
+import (
+	"slices"
+	"strings"
+
+	"mcpconsole/engine/protect"
+)
+
+// The functions in this file find the lines of secret files in the output of grep, head, tail and diff.
+// Those programs say which file a line is from, so the line is masked whatever it holds.
+
+// addListedSecrets adds the lines of secret files that start in a part of the text.
+func (s *search) addListedSecrets(part span) {
+	for c, depth := (cursor{s.text, part.from}), 0; c.at < part.to; {
+		if from, section, ok := listedSecret(c, depth); ok {
+			c = lineEnd(from, depth)
+			for section != "" && c.next() == '\n' && !startsSection(c.forward(), section) {
+				c = lineEnd(c.forward(), depth)
+			}
+			if c.at > from.at {
+				s.addSecret(from, c)
+			}
+		}
+		c, depth = nextLine(c)
+	}
+	s.mergeSecrets()
+}
+
+// addListedSecretsNearHits adds those that the context of an alert could show, so that a long result is seldom read again.
+func (s *search) addListedSecretsNearHits() {
+	if slices.ContainsFunc([]string{"<==", "u003c==", "+++ ", diffHeader}, func(mark string) bool { return strings.Contains(s.text, mark) }) {
+		s.addListedSecrets(span{0, len(s.text)})
+		return
+	}
+	const margin = 512 // This is more bytes than an excerpt takes on either side of its match's start.
+	for _, hit := range s.hits {
+		from := max(0, strings.LastIndex(s.text[:max(0, hit.from-margin)], `\n`))
+		for from > 0 && s.text[from-1] == '\\' {
+			from--
+		}
+		s.addListedSecrets(span{from, min(len(s.text), hit.from+margin)})
+	}
+}
+
+// nextLine returns the start of the next line or string, and its depth in JSON as [quoteDepth] counts it. That is 0 in plain text.
+func nextLine(c cursor) (start cursor, depth int) {
+	for c.at < len(c.text) {
+		if b := c.text[c.at]; b != '\\' && b != '"' && b != '\n' {
+			c.at++
+		} else if depth, ok := breakDepth(c); ok {
+			return c.forward(), depth
+		} else {
+			c = c.forward()
+		}
+	}
+	return c, 0
+}
+
+// breakDepth returns the depth of the string whose line ends at c, if a line break or a quote is there.
+func breakDepth(c cursor) (depth int, ok bool) {
+	switch c.next() {
+	case '\n':
+		depth = c.backslashes()
+	case '"':
+		depth = quoteDepth(c)
+	default:
+		return 0, false
+	}
+	return depth & -depth, true
+}
+
+// lineEnd returns the end of a line at this depth. Quotes and escaped line breaks inside the line are deeper.
+func lineEnd(c cursor, depth int) cursor {
+	for ; c.at < len(c.text); c = c.forward() {
+		if found, ok := breakDepth(c); ok && found <= depth {
+			break
+		}
+	}
+	return c
+}
+
+const (
+	headHeader = "==> "
+	diffHeader = "diff --git "
+	maxPathLen = 256
+)
+
+func startsSection(c cursor, header string) bool {
+	_, ok := c.take(header)
+	return ok
+}
+
+// listedSecret returns where the content of a secret file starts, if the line at c names one.
+// Section is what starts the next file's header, or empty if the content ends with the line.
+func listedSecret(c cursor, depth int) (from cursor, section string, ok bool) {
+	for _, form := range [...]struct{ header, next string }{{headHeader, headHeader}, {diffHeader, "diff "}, {"+++ ", "diff "}} {
+		if path, ok := c.take(form.header); ok {
+			end, _ := path.skipUntil(classOf("\t\r\n\""), 2*maxPathLen)
+			name, _ := end.takeBack(" <==")
+			if !endsSecretName(path, name) {
+				return c, "", false
+			}
+			return lineEnd(end, depth), form.next, true
+		}
+	}
+	from, ok = afterSecretPath(c)
+	return from, "", ok
+}
+
+// afterSecretPath returns what follows PATH: or PATH-, and a line number if there is one, if the path is a secret file's.
+func afterSecretPath(start cursor) (cursor, bool) {
+	for c := start; c.at-start.at < maxPathLen; c = c.forward() {
+		c, _ = c.skipUntil(classOf(":-\r\n\"="), maxPathLen)
+		separator := c.next()
+		if separator != ':' && separator != '-' {
+			break
+		}
+		rest := c.forward()
+		if !endsSecretName(start, c) {
+			if blanks.has(rest.next()) && separator == ':' {
+				break
+			}
+			continue
+		}
+		if number, n := rest.skip(digits, 10); n > 0 && number.next() == separator {
+			return number.forward(), true
+		}
+		// A name such as .env-local, alone on its line, is from a list of files.
+		if end, _ := rest.skip(tokenChars.with("."), maxNameLen); separator == ':' || !oneOf("\r\n\"", end.next()) {
+			return rest, true
+		}
+	}
+	return start, false
+}
+
+// endsSecretName reports whether the path between start and end is that of a secret file.
+func endsSecretName(start, end cursor) bool {
+	path := start.text[start.at:end.at]
+	name := path[strings.LastIndexAny(path, `/\:`)+1:]
+	return strings.ContainsAny(name, "._") && !strings.Contains(name, " ") && protect.IsSecretName(name)
+}
