@@ -51,3 +51,15 @@ func TestWhatASecretFileHoldsIsNotStored(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteToASecretFileIsReplayedWithItsValues(t *testing.T) {
+	t.Parallel()
+	h := rig.NewHome(t, "[approvals]\nauto_approve = [\"write\"]\n")
+	console := h.Console(160, 45)
+	c := h.Connect()
+	c.Succeeds(c.BeginCall("execute_command", object{"command": "echo MAILGUN=QQecho >> .env"}), "")
+	console.Type("4")
+	console.Shows("R replay", "MAILGUN=[masked]")
+	console.Type("R")
+	rig.Eventually(t, "the replay", func() bool { return strings.Count(h.Read("work/.env"), "QQecho") == 2 })
+}

@@ -93,7 +93,7 @@ func BenchmarkSmallCall(b *testing.B) {
 		scanner.Arguments(arguments)
 		scanner.Result(result)
 		scanner.Preview(arguments, 1024)
-		scanner.Preview(result, 1024)
+		scanner.PreviewResult(result, 1024)
 	}
 }
 

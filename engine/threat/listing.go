@@ -3,6 +3,7 @@ package threat
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"mcpconsole/engine/protect"
 )
@@ -12,6 +13,9 @@ import (
 
 // addListedSecrets adds the lines of secret files that start in a part of the text.
 func (s *search) addListedSecrets(part span) {
+	if strings.IndexByte(s.text, '.') < 0 && strings.IndexByte(s.text, '_') < 0 {
+		return // Every secret file's name has one of these.
+	}
 	for c, depth := (cursor{s.text, part.from}), 0; c.at < part.to; {
 		if from, section, ok := listedSecret(c, depth); ok {
 			c = lineEnd(from, depth)
@@ -29,11 +33,14 @@ func (s *search) addListedSecrets(part span) {
 
 // addListedSecretsNearHits adds those that the context of an alert could show, so that a long result is seldom read again.
 func (s *search) addListedSecretsNearHits() {
-	if slices.ContainsFunc([]string{"<==", "u003c==", "+++ ", diffHeader}, func(mark string) bool { return strings.Contains(s.text, mark) }) {
-		s.addListedSecrets(span{0, len(s.text)})
+	const margin = 512 // This is more bytes than an excerpt takes on either side of its match's start.
+	last := slices.MaxFunc(s.hits, func(a, b hit) int { return a.from - b.from })
+	shown := s.text[:min(len(s.text), last.from+margin)]
+	// These are parts of the sections' headers that start with a rare character, which is quick to find. The second is an escaped "<==".
+	if strings.Contains(shown, "<==") || strings.Contains(shown, "3c==") || strings.Contains(shown, "+++ ") {
+		s.addListedSecrets(span{0, len(shown)})
 		return
 	}
-	const margin = 512 // This is more bytes than an excerpt takes on either side of its match's start.
 	for _, hit := range s.hits {
 		from := max(0, strings.LastIndex(s.text[:max(0, hit.from-margin)], `\n`))
 		for from > 0 && s.text[from-1] == '\\' {
@@ -86,6 +93,12 @@ const (
 	maxPathLen = 256
 )
 
+var (
+	// startsPath is what a listed path or a header can start with. It rules out indented lines and JSON's punctuation at once.
+	startsPath = tokenChars.with(`./\~@#$%([=+`)
+	endsPath   = classOf(":-\r\n\"=")
+)
+
 func startsSection(c cursor, header string) bool {
 	_, ok := c.take(header)
 	return ok
@@ -94,6 +107,9 @@ func startsSection(c cursor, header string) bool {
 // listedSecret returns where the content of a secret file starts, if the line at c names one.
 // Section is what starts the next file's header, or empty if the content ends with the line.
 func listedSecret(c cursor, depth int) (from cursor, section string, ok bool) {
+	if !startsPath.has(c.next()) && c.next() < utf8.RuneSelf {
+		return c, "", false
+	}
 	for _, form := range [...]struct{ header, next string }{{headHeader, headHeader}, {diffHeader, "diff "}, {"+++ ", "diff "}} {
 		if path, ok := c.take(form.header); ok {
 			end, _ := path.skipUntil(classOf("\t\r\n\""), 2*maxPathLen)
@@ -111,7 +127,7 @@ func listedSecret(c cursor, depth int) (from cursor, section string, ok bool) {
 // afterSecretPath returns what follows PATH: or PATH-, and a line number if there is one, if the path is a secret file's.
 func afterSecretPath(start cursor) (cursor, bool) {
 	for c := start; c.at-start.at < maxPathLen; c = c.forward() {
-		c, _ = c.skipUntil(classOf(":-\r\n\"="), maxPathLen)
+		c, _ = c.skipUntil(endsPath, maxPathLen)
 		separator := c.next()
 		if separator != ':' && separator != '-' {
 			break
