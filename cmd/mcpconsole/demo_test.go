@@ -30,7 +30,7 @@ func TestDemoShowsEverythingAndLeavesNothing(t *testing.T) {
 	before := files()
 
 	console := h.Console(140, 50, "demo")
-	for _, why := range []string{"read directory:", "write:", "system:", "tool:"} {
+	for _, why := range []string{"secret file:", "read directory:", "write:", "system:", "tool:"} {
 		console.Shows("• "+why, "● ready")
 		console.Type("y")
 		console.Hides("• " + why)
