@@ -57,6 +57,7 @@ func TestShellKeepsProtectedFilesUnderAWhitelistedHome(t *testing.T) {
 				"[approvals]\nauto_approve = ['write']\n", confine))
 			h.Write("user/.ssh/key", "MARKER\n")
 			h.Write("user/docs/a.txt", "plain\n")
+			h.Work = h.User
 			// With no console, what would ask is answered at once.
 			c := h.Client(rig.Options{Args: []string{"stdio", "--server", "shell"}})
 			for _, line := range []string{

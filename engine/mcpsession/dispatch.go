@@ -164,7 +164,7 @@ func (s *Session) reject(method string, in Inbound, err error) {
 func (s *Session) logFrame(method string, outcome record.Outcome, request, reply []byte) {
 	s.unrouted.Add(&traffic.Exchange{Request: request, Reply: reply, Call: record.Call{
 		ID: record.NewID(), Time: time.Now(), Session: s.ID(), Client: s.client.Load().name, Method: s.host.Policy().Label(method),
-		Outcome: outcome, RequestSize: len(request), ReplySize: len(reply),
+		Project: s.Place().Root, Outcome: outcome, RequestSize: len(request), ReplySize: len(reply),
 	}})
 	s.host.Changes.Soon()
 }

@@ -67,7 +67,7 @@ func (s *Session) requestFrom(from *client, in Inbound, meta wire.Object) *Reque
 		serverFilter: s.options.Server, log: s.unrouted,
 		to: replyTo{stream: in.Stream, id: frame.ID, key: string(frame.ID), progressToken: meta.Get(wire.MetaProgress)},
 		arrival: record.Call{
-			ID: record.NewID(), Time: time.Now(), Session: s.ID(), Client: from.name,
+			ID: record.NewID(), Time: time.Now(), Session: s.ID(), Client: from.name, Project: s.Place().Root,
 			Method: frame.Method, Outcome: record.Running, RequestSize: len(frame.Raw),
 		},
 	}

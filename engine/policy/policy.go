@@ -69,7 +69,7 @@ func build(cfg *config.Config, source config.Source, earlierSecrets []string) *P
 	names := cfg.ServerNames()
 	for _, settings := range cfg.Servers {
 		p.Hosted = append(p.Hosted, &Server{
-			Server: settings, Prefix: catalog.Prefix(settings.Name, names), bases: basesOf(settings, source.UserHome),
+			Server: settings, Prefix: catalog.Prefix(settings.Name, names), bases: basesOf(settings.InProject(""), source.UserHome),
 		})
 	}
 	return p

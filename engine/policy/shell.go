@@ -23,6 +23,9 @@ type Shell struct {
 	Confinement string
 	// Directory is where the lines of a session with no project start. It is empty if no permitted directory exists.
 	Directory string
+	// keepsToWhitelist is true if no line may start outside the whitelist. A cmd-line-mcp file is often served with
+	// no console, so there may be nobody to ask for the client's directory.
+	keepsToWhitelist bool
 }
 
 func newShell(cfg *config.Config, source config.Source, protected *protect.Set) *Shell {
@@ -36,6 +39,9 @@ func newShell(cfg *config.Config, source config.Source, protected *protect.Set) 
 	}
 	s.Judge = judge.New(options)
 	s.Directory = s.startingDirectory(source.Directory)
+	mode := cfg.Security.DirectoryMode
+	s.keepsToWhitelist = mode == config.DirectoriesStrict ||
+		mode != config.DirectoriesAuto && cfg.Security.WhitelistGiven && cfg.OnlyServer == config.ShellServer
 	return s
 }
 
@@ -48,13 +54,13 @@ func (s *Shell) PermitsProject(place project.Place) bool {
 	return !protected
 }
 
-// StartFor is where a session's lines start: where its client did, unless nothing could ever be permitted there.
+// StartFor is where a session's lines start: where its client did, unless the configuration rules that out.
 func (s *Shell) StartFor(place project.Place) string {
 	if place.Dir == "" {
 		return s.Directory
 	}
 	closed, _ := s.Protected.Find(place.Dir)
-	forbidden := s.Security.DirectoryMode == config.DirectoriesStrict && !s.PermitsProject(place) && !s.whitelists(place.Dir)
+	forbidden := s.keepsToWhitelist && !s.PermitsProject(place) && !s.whitelists(place.Dir)
 	if closed.Console || forbidden {
 		return s.Directory
 	}

@@ -65,7 +65,7 @@ func (p *Policy) effectOf(place project.Place, action Action) (Effect, error) {
 
 // Bases are the directories from which a server may resolve the relative paths of a session's calls.
 func (p *Policy) Bases(server *Server, place project.Place) []string {
-	if place.Root != "" && server.UsesProject() {
+	if place.Root != "" && !place.Claimed && server.UsesProject() {
 		return basesOf(server.InProject(place.Root), p.Source.UserHome)
 	}
 	return server.bases
