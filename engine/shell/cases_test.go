@@ -80,7 +80,7 @@ func TestWritesWaitAndThenDoAsBashDoes(t *testing.T) {
 			if f.execute(line).keys["requires_approval"] != true {
 				t.Errorf("%s: did not ask", line)
 			}
-			f.granted = append(f.granted, writes)
+			f.granted = append(f.granted, writes, deletes)
 			if !f.read(line).isError {
 				t.Errorf("%s: the read tool took it", line)
 			}
@@ -99,7 +99,7 @@ func TestWritesWaitAndThenDoAsBashDoes(t *testing.T) {
 func TestGuardsLetNothingOut(t *testing.T) {
 	bothWays(t, func(t *testing.T, confine bool) {
 		f := newFixture(t, confine)
-		f.granted = append(f.granted, writes)
+		f.granted = append(f.granted, writes, deletes)
 		leaks := func(text string) bool {
 			return strings.Contains(text, "OUTSIDE_") || strings.Contains(text, "HELPER_RAN")
 		}

@@ -78,7 +78,7 @@ func withNeeds(content object, r request, missing []approvals.Need) object {
 			content["directory"] = need.Subject
 		case approvals.Category:
 			content["requires_approval"] = true
-			content["command_type"] = need.Subject
+			content["command_type"] = judge.CommandType(need)
 		default:
 			content["requires_approval"] = true
 			if content["command_type"] == nil {

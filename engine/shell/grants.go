@@ -20,8 +20,10 @@ func (s *Server) prepareCategory(r request) local.Work {
 	switch category {
 	case "read":
 		return answer(record.VerdictRead, result(object{"success": true, "message": "Read commands need no approval."}, false))
-	case approvals.Write, approvals.System:
-		return asking(record.Verdict(category), category+" commands", object{}, need(category))
+	case approvals.Write: // To cmd-line-mcp, rm is a write command.
+		return asking(record.VerdictWrite, "write commands", object{}, need(approvals.Write), need(approvals.Delete))
+	case approvals.System:
+		return asking(record.VerdictSystem, "system commands", object{}, need(category))
 	case approvals.Network:
 		return asking(record.VerdictSystem, "commands that use the network", object{}, need(approvals.System), need(category))
 	}

@@ -26,7 +26,7 @@ func homeWhitelisted(f *fixture, o *setup) {
 func TestAParentDoesNotCoverWhatIsProtected(t *testing.T) {
 	bothWays(t, func(t *testing.T, confine bool) {
 		f := newFixture(t, confine, homeWhitelisted)
-		f.granted = append(f.granted, writes)
+		f.granted = append(f.granted, writes, deletes)
 		protected := func() map[string]string {
 			entries := f.snapshot("home/.ssh", true)
 			entries["tokens"] = f.snapshot("home/.local/state", true)[f.home+"/.local/state/mcpconsole/tokens"]
@@ -212,7 +212,7 @@ func TestGitCommitsWithTheUsersSettings(t *testing.T) {
 	f.write("home/.gitconfig", "[include]\n\tpath = identity\n[core]\n\texcludesFile = ~/ignored\n")
 	f.write("home/identity", "[user]\nname = Included\nemail = a@example.invalid\n")
 	f.write("home/ignored", "*.log\n")
-	f.granted = append(f.granted, writes)
+	f.granted = append(f.granted, writes, deletes)
 	r := f.execute("git add -A && git commit -qm all && git log -1 --format=%an && git ls-files '*.log'")
 	if r.Output != "Included\n" || r.Error != "" {
 		t.Errorf("got %v", r.keys)

@@ -59,7 +59,10 @@ type fixture struct {
 	session    string
 }
 
-var writes = approvals.Need{Kind: approvals.Category, Subject: approvals.Write}
+var (
+	writes  = approvals.Need{Kind: approvals.Category, Subject: approvals.Write}
+	deletes = approvals.Need{Kind: approvals.Category, Subject: approvals.Delete}
+)
 
 func newFixture(t testing.TB, confine bool, adjust ...func(*fixture, *setup)) *fixture {
 	t.Helper()

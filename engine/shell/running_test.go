@@ -207,7 +207,7 @@ func TestAJobLosesWhatAReloadTakesAway(t *testing.T) {
 		"the program":   func(c *config.Config) { c.Commands.Blocked = []string{"touch"} },
 	} {
 		f := newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Approvals.AutoApprove = []string{approvals.Write} })
-		f.granted = []approvals.Need{writes}
+		f.granted = []approvals.Need{writes, deletes}
 		done := make(chan response)
 		go func() { done <- f.execute("touch began; until test -e $TMPDIR/go; do sleep 0.01; done; touch late") }()
 		eventually(t, "the line began", func() bool { return f.exists("ws/began") })

@@ -160,7 +160,7 @@ func TestMacFollowsTheProgramThatComesFirstOnPath(t *testing.T) {
 // This machine's mktemp stands in for Apple's. It would reject the prefix after -t, unless the shell turns that into a template.
 func TestMacMktempWorksInTheSessionsDirectory(t *testing.T) {
 	f := onSystem(t, platform.MacOS)
-	f.granted = append(f.granted, writes)
+	f.granted = append(f.granted, writes, deletes)
 	for _, line := range []string{"f=$(mktemp)", "f=$(mktemp -t build)", "f=$(mktemp -dt build)/a"} {
 		if got := f.execute(line + `; echo x >$f; [[ $f == $TMPDIR/* ]] && cat $f`); got.Output != "x\n" {
 			t.Errorf("%s: got %v", line, got.keys)

@@ -144,12 +144,12 @@ func TestConfigurationsOfCmdLineMCP(t *testing.T) {
 	 "commands": {"read": ["ls", "cat", "grep"], "write": ["mkdir", "touch", "rm"],
 	  "system": ["ping", "kubectl"], "blocked": ["sudo", "bash", "eval"]}}`
 	for setting, verdicts := range map[string]map[string]string{
-		"": {"ls ~/Documents | grep x": "read", "wc x": "refused", "ls ~": "read-directory home = read", "rm x": "write = write",
+		"": {"ls ~/Documents | grep x": "read", "wc x": "refused", "ls ~": "read-directory home = read", "rm x": "delete = write",
 			"kubectl get": "system, network = system", "ps": "refused"},
 		"CMD_LINE_MCP_COMMANDS_READ=awk,jq,wc":                                {"cat x | wc": "read"},
 		"CMD_LINE_MCP_COMMANDS_BLOCKED=npm,cat":                               {"cat x": "refused"},
 		"CMD_LINE_MCP_SECURITY_WHITELISTED_DIRECTORIES=~,/var/data":           {"ls ~ /var/data": "read"},
-		"CMD_LINE_MCP_SECURITY_AUTO_APPROVE_DIRECTORIES_IN_DESKTOP_MODE=true": {"ls ~": "read", "rm ~/x": "write = write"},
+		"CMD_LINE_MCP_SECURITY_AUTO_APPROVE_DIRECTORIES_IN_DESKTOP_MODE=true": {"ls ~": "read", "rm ~/x": "delete = write"},
 		"CMD_LINE_MCP_SECURITY_ALLOW_COMMAND_SEPARATORS=false":                {"ls | grep x": "refused"},
 	} {
 		newFixture(t, true, func(f *fixture, o *setup) {

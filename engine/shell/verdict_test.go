@@ -43,7 +43,7 @@ func (f *fixture) expect(verdicts map[string]string) {
 func TestNeeds(t *testing.T) {
 	newFixture(t, false).expect(map[string]string{
 		"git branch -r":                       "read",
-		"git branch -D x":                     "write = write",
+		"git branch -D x":                     "delete = write",
 		"git stash":                           "write = write",
 		"git commit -am 'a > b'":              "write = write",
 		"git push origin main":                "program git push, network = unlisted",
@@ -60,7 +60,7 @@ func TestNeeds(t *testing.T) {
 		"python3 -m pytest -q":                "program python3 -m pytest = unlisted",
 		"cat package.json | python3 -m json":  "program python3 -m json = unlisted",
 		"./helper ../outside/marker.txt":      "program ws/helper, read-directory outside = unlisted",
-		"make -o ../outside/new":              "program make, write-directory outside = unlisted",
+		"make -o ../outside/new":              "program make, write-directory outside, program make = unlisted",
 		"cat ../outside/a ../outside/b":       "read-directory outside = read",
 		"cat ~/note.txt":                      "read-directory home/note.txt = read",
 		"cd ../outside && ls *":               "read-directory outside = read",
@@ -80,13 +80,13 @@ func TestNeeds(t *testing.T) {
 		"git config user.name x":              "write, each time = write",
 		"echo x >> ~/.bashrc":                 "write, each time, write-directory home/.bashrc = write",
 		"find . -type f -exec sed -i 1d {} +": "write, each time = write",
-		"if false; then rm x; fi":             "write = write",
-		"f() { rm x; }":                       "write = write",
-		"echo ${HOME:-$(rm x)}":               "write = write",
-		"(( $(rm x) ))":                       "write = write",
-		"cat <<EOF\n$(rm x)\nEOF":             "write = write",
+		"if false; then rm x; fi":             "delete = write",
+		"f() { rm x; }":                       "delete = write",
+		"echo ${HOME:-$(rm x)}":               "delete = write",
+		"(( $(rm x) ))":                       "delete = write",
+		"cat <<EOF\n$(rm x)\nEOF":             "delete = write",
 		"cat <<'EOF'\n$(rm x)\nEOF":           "read",
-		"rm -rf *":                            "write = write",
+		"rm -rf *":                            "delete = write",
 	})
 }
 
@@ -242,7 +242,7 @@ func TestCommandLists(t *testing.T) {
 	}).expect(map[string]string{
 		"yq . package.json": "read", "yq . link.txt": "read-directory outside = read",
 		"go vet": "read", "go run .": "program go run = unlisted",
-		"ps": "read", "echo x": "read", "rm x": "write = write", "curl 127.0.0.1": "network = system",
+		"ps": "read", "echo x": "read", "rm x": "delete = write", "curl 127.0.0.1": "network = system",
 		`awk 'BEGIN {system("ls")}'`: "each time = unlisted",
 		"make":                       "write = write", "stat x": "write = write", "kubectl get pods": "system, network = system",
 		"npm test": "refused", "pip3 list": "refused", "ls | xargs wc": "refused",
@@ -282,7 +282,7 @@ func TestDirectoryModes(t *testing.T) {
 		if r := ask.read(line); r.keys["requires_directory_approval"] != true || r.keys["directory"] != ask.root+"/outside" || r.ExitCode != nil {
 			t.Errorf("ask: %v", r.keys)
 		}
-		ask.granted = []approvals.Need{writes, {Kind: approvals.ReadDir, Subject: ask.root + "/outside"}}
+		ask.granted = []approvals.Need{writes, deletes, {Kind: approvals.ReadDir, Subject: ask.root + "/outside"}}
 		if r := ask.read(line); r.Output != "OUTSIDE_MARKER\nOUTSIDE_MARKER\n" {
 			t.Errorf("granted: %v", r.keys)
 		}

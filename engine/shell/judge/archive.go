@@ -59,7 +59,7 @@ func (a *analysis) checkArchive(dir string, archive *programs.Archive) {
 		})
 	}
 	if err != nil {
-		a.addNeed(approvals.EachTime, "unpack an archive whose members cannot be vouched for", a.actor+" writes whatever the archive names")
+		a.addNeed(approvals.EachTime, "unpack an archive whose files cannot be checked beforehand", a.actor+" writes whatever the archive names")
 	}
 }
 

@@ -20,14 +20,17 @@ func (a *analysis) checkChange(path string, access programs.Access) {
 		return
 	}
 	// Landlock lets a program make entries in a directory only if it may change everything below it. If the parent is
-	// not permitted, or holds a protected place, the command still gets all of it, and only the judge guards what is there.
+	// not open to the command, or holds a protected place, the command still gets all of it, and only the judge guards what is there.
 	parent := existingAncestor(filepath.Dir(path))
-	if (!a.isPermitted(parent, true) || len(a.Protected.Under(parent)) > 0) && !slices.Contains(a.clearance.Whole, parent) {
+	open := a.isPermitted(parent, true) && approvals.Within(a.scopeOf(path, access.Mode), parent)
+	if (!open || len(a.Protected.Under(parent)) > 0) && !slices.Contains(a.clearance.Whole, parent) {
 		a.clearance.Whole = append(a.clearance.Whole, parent)
 	}
 }
 
 func (a *analysis) isRoot(path string) bool { return slices.Contains(a.roots, path) && isDir(path) }
+
+const runsUnasked = "a file that can later run commands without asking you"
 
 // checkUngated asks every time for a change to a file that later runs outside the gate.
 func (a *analysis) checkUngated(path string, access programs.Access) {
@@ -41,8 +44,7 @@ func (a *analysis) checkUngated(path string, access programs.Access) {
 	default:
 		return
 	}
-	a.addNeed(approvals.EachTime, "change "+path+", which is "+what,
-		a.actor+" "+access.Mode.String()+" a file that later runs outside the gate")
+	a.needProtected("change "+path+", which is "+what, a.actor+" "+access.Mode.String()+" "+runsUnasked)
 }
 
 func (a *analysis) isPathDirectory(dir string) bool {

@@ -1,12 +1,10 @@
 package judge
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/config"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -28,6 +26,15 @@ type Clearance struct {
 	// writable with no exception. Create lists directories to make before the program starts.
 	Read, Write, Whole, Create []string
 	Changes, Network           bool
+	// scopes are the directories in which the command's rights let it change what is permitted. "" stands for everywhere.
+	scopes []string
+}
+
+func (c *Clearance) changeIn(scope string) {
+	c.Changes = true
+	if !slices.Contains(c.scopes, scope) {
+		c.scopes = append(c.scopes, scope)
+	}
 }
 
 func (c *Clearance) allow(path string, write bool) {
@@ -62,6 +69,8 @@ type Checker struct {
 	ReadsSecrets bool
 	// Pipes is the directory of the line's process substitutions, if it has any.
 	Pipes string
+	// Predicted are the needs of the line's verdict.
+	Predicted []approvals.Need
 }
 
 // Environ is the environment with which the line starts.
@@ -75,6 +84,7 @@ func (c *Checker) newAnalysis() *analysis {
 	}
 	a := j.newAnalysis(call, true)
 	a.pipeDir = c.Pipes
+	a.predicted = c.Predicted
 	a.actor = "the shell"
 	return a
 }
@@ -88,8 +98,6 @@ func (c *Checker) Command(command Command) (Clearance, error) {
 	}
 	clearance := a.clearance
 	clearance.Unlisted = a.category == programs.Unlisted
-	clearance.Changes = clearance.Changes || clearance.Unlisted || slices.ContainsFunc(a.verdict.Needs, isCategory(approvals.Write))
-	clearance.Network = clearance.Network || clearance.Unlisted && slices.ContainsFunc(a.call.Granted, isCategory(approvals.Network))
 	if clearance.Unlisted || clearance.Repository != nil && clearance.Repository.Subcommand != "config" {
 		clearance.Whole = nil // The judge does not know all that these write, so the kernel must keep guarding.
 	}
@@ -97,10 +105,6 @@ func (c *Checker) Command(command Command) (Clearance, error) {
 		a.allowDirectories(&clearance, command.Args[0])
 	}
 	return clearance, nil
-}
-
-func isCategory(subject string) func(approvals.Need) bool {
-	return func(n approvals.Need) bool { return n.Kind == approvals.Category && n.Subject == subject }
 }
 
 // checkShellCommand judges a command that the shell itself starts. If the command needs a directory in [Clearance.Whole], the
@@ -120,31 +124,6 @@ func (a *analysis) checkShellCommand(c Command) {
 		a.stage.Paths = a.stage.Paths[:recorded]
 		a.pathCount = paths
 		a.checkCommand(c)
-	}
-}
-
-// allowDirectories adds to a clearance the permitted directories, besides those that the command itself names.
-func (a *analysis) allowDirectories(c *Clearance, name string) {
-	open := func(path string, write bool) {
-		if place, closed := a.Protected.Find(path); !closed || !place.Console && slices.Contains(a.roots, place.Path) {
-			c.allow(path, write && !closed)
-		}
-	}
-	for _, root := range a.roots {
-		open(root, c.Changes || root == a.call.Scratch[0])
-	}
-	for _, grant := range a.call.Granted {
-		if (grant.Kind == approvals.ReadDir || grant.Kind == approvals.WriteDir) && a.Security.DirectoryMode != config.DirectoriesStrict {
-			open(grant.Subject, c.Changes && grant.Kind == approvals.WriteDir)
-		}
-	}
-	if c.Unlisted {
-		for _, dir := range a.pathDirs {
-			open(dir, false)
-		}
-	}
-	if c.Unlisted || slices.Contains([]string{"git", "rg", "fd", "fdfind"}, filepath.Base(name)) {
-		c.Read = append(c.Read, a.gitUserSettings()...)
 	}
 }
 
@@ -171,9 +150,19 @@ func (c *Checker) denial(a *analysis) error {
 	case approvals.SecretFile:
 		advice = "Leave that file out, or spell its name out in the line, so that the operator can be asked."
 	case approvals.Category:
-		advice = "Ask for " + need.Subject + " with approve_command_type, or spell the words out in the line."
+		if !need.Irreversible {
+			advice = "Spell the words out in the line, or ask for " + CommandType(need) + " with approve_command_type."
+		}
 	}
 	return &Denial{Missing: missing, Message: "Not permitted: " + missing[0].Why + ", which became known only while the line ran. " + advice}
+}
+
+// CommandType returns cmd-line-mcp's word for the category of a need. There, deleting is a write.
+func CommandType(need approvals.Need) string {
+	if need.Subject == approvals.Delete {
+		return approvals.Write
+	}
+	return need.Subject
 }
 
 // NotARead is the read tool's answer to a line that does more than read.
@@ -184,8 +173,7 @@ func NotARead(v Verdict) string {
 			reasons = append(reasons, "it would "+need.Subject)
 		}
 	}
-	return "This is not a read, but " + string(v.Category) + ": " + strings.Join(reasons,
-		"; ") + ". Use execute_command, which asks the operator."
+	return "This is not a read: " + strings.Join(reasons, "; ") + ". Use execute_command, which asks the operator."
 }
 
 // Builtin checks a command that the interpreter carries out itself.

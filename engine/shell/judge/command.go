@@ -22,6 +22,8 @@ type Command struct {
 	// piped is true if another command feeds it. nested is true if another program, such as find, starts it.
 	piped, nested bool
 	program       executable
+	// found is the directory that find searches, if find starts the command.
+	found string
 }
 
 // maxCommandDepth bounds how many wrappers, such as env and timeout, may be nested.
@@ -33,13 +35,18 @@ func (a *analysis) checkCommand(c Command) {
 	if a.depth > maxCommandDepth {
 		a.refuse("The line wraps commands more than %d deep. Run the inner command directly.", maxCommandDepth)
 	}
-	defer func() { a.depth-- }()
+	outer := a.subject
+	defer func() {
+		a.depth--
+		a.subject = outer
+	}()
 	if a.refused() || !a.checkNotBlocked(c) {
 		return
 	}
 	name, program := a.identify(c)
 	name = a.listedName(name)
 	a.actor = name
+	a.subject = subject{program: name, dir: c.Dir, found: c.found}
 	c.program = program
 	if !a.atRunTime && len(a.verdict.Programs) < maxStages && !slices.Contains(a.verdict.Programs, name) {
 		a.verdict.Programs = append(a.verdict.Programs, name)
@@ -61,6 +68,12 @@ func (a *analysis) checkCommand(c Command) {
 	}
 	for _, effect := range effects {
 		a.actor = name
+		if a.subject.git = effect.Git; effect.Git != nil {
+			a.subject.program = cmp.Or(effect.Subject, "git "+effect.Git.Subcommand)
+			if !programs.IsUnknown(effect.Git.Dir) {
+				a.subject.dir = protect.ResolveIn(c.Dir, effect.Git.Dir)
+			}
+		}
 		a.checkList(c, name, effect)
 		a.checkEffect(c, effect)
 	}
@@ -80,15 +93,19 @@ func (a *analysis) withTemporary(words []string) (filled []string) {
 // checkUndescribed judges a program that the tables do not describe.
 func (a *analysis) checkUndescribed(c Command, name string) {
 	a.checkOtherCase(c, name)
+	a.subject.program = commandLine(append([]string{name}, programs.Subcommand(c.Args)...))
 	if list, configured := a.configuredList(name, c.Args[1:]); configured {
-		a.needCategory(list, list == programs.System, "the configuration lists it so")
+		a.needConfiguredCategory(list)
+		if list == programs.System {
+			a.needNetwork("may use the network")
+		}
 		a.guessNeeds(c, list)
 		return
 	}
-	a.checkUnlisted(c, commandLine(append([]string{name}, programs.Subcommand(c.Args)...)), "is on none of the command lists")
+	a.checkUnlisted(c, notAllowedYet)
 	// PowerShell is the shell of Windows, so one grant for it would cover every command.
 	if a.System.Is(platform.Windows) && programs.RunsPowerShellText(c.Args) {
-		a.markUnpredictable("with commands that cannot be judged")
+		a.markUnpredictable("with commands that cannot be checked")
 	}
 }
 
@@ -97,12 +114,27 @@ func (a *analysis) checkList(c Command, name string, effect programs.Effect) {
 	list, configured := a.configuredList(name, c.Args[1:])
 	switch {
 	case !configured && a.lists()[effect.List].Replaces:
-		a.checkUnlisted(c, name, "is on none of the command lists")
+		a.checkUnlisted(c, notAllowedYet)
 	case configured && list != effect.List && !slices.Contains(rankedByEffect, name):
-		a.needCategory(list, effect.Network, "the configuration lists it so")
+		a.needConfiguredCategory(list)
 	case effect.List == programs.System:
-		a.needCategory(programs.System, effect.Network, "it looks at the system")
+		a.raiseCategory(programs.System)
+		a.add(a.categoryNeed(approvals.System, name+" "+systemAction(effect)))
 	}
+	if effect.Network && effect.Subject == "" {
+		a.needNetwork(systemAction(effect))
+	}
+}
+
+// systemAction says what a system command does, in words that follow its name.
+func systemAction(effect programs.Effect) string {
+	switch {
+	case len(effect.Hosts) > 0:
+		return "connects to " + strings.Join(effect.Hosts, ", ")
+	case effect.Network:
+		return "uses the network"
+	}
+	return "shows this machine's processes, users or hardware"
 }
 
 // rankedByEffect names programs that configurations written for cmd-line-mcp list by the worst that they could do. The judge
@@ -114,7 +146,7 @@ func (a *analysis) checkNotBlocked(c Command) bool {
 	name := c.Args[0]
 	switch {
 	case programs.IsUnknown(name):
-		a.refuse("The name of a program is computed (%s), so the line cannot be judged. Spell the name out.", name)
+		a.refuse("The name of a program is computed (%s), so the line cannot be checked. Spell the name out.", name)
 	case a.isBlocked(name):
 		a.refuse("%s is blocked, whatever is granted. "+
 			"Give the commands themselves: pipes, loops, variables and redirections work here without another shell.", name)
@@ -139,7 +171,7 @@ func (j *Judge) isBlocked(name string) bool {
 // line if that looks like one or c has no arguments, and otherwise judges c.
 func (a *analysis) checkNestedRefusals(c Command, line string) {
 	if !a.spendWork(len(c.Args) + 10) {
-		a.refuse("The line is too large to judge. Split it.")
+		a.refuse("The line is too large to check. Split it.")
 		return
 	}
 	inner := a.newAnalysis(a.call, false)
@@ -162,17 +194,19 @@ func (a *analysis) checkNestedRefusals(c Command, line string) {
 	}
 }
 
-// needCategory raises the line to a category, and adds the needs for that category and for the network.
-func (a *analysis) needCategory(category programs.Category, network bool, reason string) {
-	a.raiseCategory(category)
-	if category > programs.Reading {
-		a.addNeed(approvals.Category, category.String(), a.actor+" is a "+category.String()+" command: "+reason)
+// needConfiguredCategory adds the need for the list on which the configuration puts the program.
+func (a *analysis) needConfiguredCategory(list programs.Category) {
+	a.raiseCategory(list)
+	switch list {
+	case programs.Writing:
+		a.needAt(a.configuredNeed(list), a.subject.dir, programs.Create)
+	case programs.System:
+		a.add(a.configuredNeed(list))
 	}
-	if network {
-		a.raiseCategory(programs.System)
-		a.addNeed(approvals.Category, approvals.Network, a.actor+" uses the network")
-		a.clearance.Network = true
-	}
+}
+
+func (a *analysis) configuredNeed(list programs.Category) approvals.Need {
+	return a.categoryNeed(list.String(), "the configuration lists "+a.subject.program+" as a "+list.String()+" command")
 }
 
 // checkEffect checks all that the tables say a listed program does.
@@ -182,9 +216,10 @@ func (a *analysis) checkEffect(c Command, effect programs.Effect) {
 		a.checkNestedRefusals(Command{Dir: c.Dir}, line)
 	}
 	if effect.Subject != "" {
-		a.checkUnlistedUse(c, effect.Subject, "is not a subcommand that is known to only read or write files")
+		a.subject.program = effect.Subject
+		a.checkUnlistedUse(c, effect.Git, notAllowedYet)
 		if effect.Network {
-			a.needCategory(programs.Reading, true, "")
+			a.needNetwork("connects to a remote repository")
 		}
 	}
 	for _, how := range effect.Doubts {
@@ -197,7 +232,7 @@ func (a *analysis) checkEffect(c Command, effect programs.Effect) {
 	a.changesLinks = a.changesLinks || effect.MakesLinks
 	if effect.Indirect && !a.kernelEnforces {
 		a.addNeed(approvals.EachTime, "let "+name+" read files that its input names",
-			"without confinement, the files that "+name+" opens cannot be checked")
+			"there is no sandbox here, so the files that "+name+" opens cannot be checked")
 	}
 	switch {
 	case effect.Wrapper != nil:
@@ -214,20 +249,32 @@ func (a *analysis) checkEffect(c Command, effect programs.Effect) {
 }
 
 // checkUnlistedUse treats one use of a listed program as unlisted, unless the configuration lists that very use.
-func (a *analysis) checkUnlistedUse(c Command, subject, reason string) {
+func (a *analysis) checkUnlistedUse(c Command, git *programs.Git, reason string) {
+	if list, ok := a.listOfUse(); ok {
+		a.needConfiguredCategory(list)
+		return
+	}
+	if git != nil { // The words after the subcommand are relative to the directory of -C.
+		c.Dir = a.subject.dir
+		c.Args = slices.Concat(c.Args[:1], c.Args[min(git.Position, len(c.Args)):])
+	}
+	a.checkUnlisted(c, reason)
+}
+
+// listOfUse returns the list on which the configuration puts the current program with its subcommand.
+func (a *analysis) listOfUse() (list programs.Category, ok bool) {
 	for i, list := range a.lists() {
-		if slices.Contains(list.Programs, subject) {
-			a.needCategory(programs.Category(i), false, "the configuration lists it so")
-			return
+		if slices.Contains(list.Programs, a.subject.program) {
+			return programs.Category(i), true
 		}
 	}
-	a.checkUnlisted(c, subject, reason)
+	return 0, false
 }
 
 // checkWrapper judges the command inside env, timeout, xargs or a similar wrapper.
 func (a *analysis) checkWrapper(c Command, effect programs.Effect) {
 	w := effect.Wrapper
-	inner := Command{Args: w.Command, Dir: c.Dir, Env: w.Environ(c.Env), piped: c.piped && w.Batch == nil, nested: c.nested}
+	inner := Command{Args: w.Command, Dir: c.Dir, Env: w.Environ(c.Env), piped: c.piped && w.Batch == nil, nested: c.nested, found: c.found}
 	for _, pair := range w.Set {
 		name, _, _ := strings.Cut(pair, "=")
 		a.checkVariable(name)

@@ -41,7 +41,7 @@ var (
 func (a *analysis) checkGit(c Command, effect programs.Effect) {
 	if programs.IsUnknown(effect.Git.Dir + effect.Git.Subcommand) {
 		if c.nested {
-			a.markUnpredictable("from another program, where a repository's settings cannot be disarmed")
+			a.markUnpredictable("from another program, so that it may run programs that the repository names")
 		}
 		return
 	}
@@ -50,8 +50,8 @@ func (a *analysis) checkGit(c Command, effect programs.Effect) {
 	mode := programs.Read
 	if repo.Changes {
 		mode = programs.Create
-		a.needWrite(mode, "entries of the repository "+repo.Root)
 	}
+	a.needRepository(repo, effect.Subject != "")
 	runsPrograms := false
 	a.needDirectory(repo.Root, repo.Root, mode)
 	for _, dir := range repo.Dirs {
@@ -76,11 +76,26 @@ func (a *analysis) checkGit(c Command, effect programs.Effect) {
 	switch {
 	case effect.Subject != "":
 	case repo.Changes && runsPrograms:
-		a.checkUnlistedUse(c, "git "+repo.Subcommand, "may run this repository's hooks, or programs that its configuration names")
+		a.checkUnlistedUse(c, effect.Git, "may run this repository's hooks, or programs that its configuration names")
 	case c.nested:
-		a.markUnpredictable("from another program, where a repository's settings cannot be disarmed")
+		a.markUnpredictable("from another program, so that it may run programs that the repository names")
 	default:
 		a.clearance.Repository = &repo
+	}
+}
+
+// needRepository adds the needs to change a repository. Those of a linked work tree arise in the main one too.
+func (a *analysis) needRepository(repo Repository, unlisted bool) {
+	for _, dir := range append([]string{repo.Root}, repo.Dirs...) {
+		switch {
+		case repo.Loss == programs.Irreversible && unlisted: // A push from TMPDIR reaches beyond it.
+			a.needAt(a.gitNeed(&repo.Git), dir, programs.Create)
+		case repo.Changes || repo.Loss != programs.NoLoss:
+			a.needChange(dir, programs.Access{Mode: programs.Create})
+		}
+		if _, listed := a.listOfUse(); unlisted && !listed && a.isPermitted(dir, true) {
+			a.needAt(a.programNeed(notAllowedYet), dir, programs.Create)
+		}
 	}
 }
 

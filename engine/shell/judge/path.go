@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -36,14 +37,14 @@ func (a *analysis) checkAccess(dir string, access programs.Access) string {
 		a.expectSecrets(access.Mode)
 		if known == "" {
 			a.stage.ChangesUnknown = a.stage.ChangesUnknown || access.Mode.Changes()
-			a.needWrite(access.Mode, "…")
+			a.needChange(filepath.Join(cmp.Or(a.subject.found, dir, a.call.Dir), "…"), access)
 			return ""
 		}
-		access = programs.Access{Path: known + "…", Mode: access.Mode}
+		access = programs.Access{Path: known + "…", Mode: access.Mode, To: access.To, Discards: access.Discards}
 	}
 	path := a.resolve(dir, access)
 	a.recordUse(Use{Path: path, Mode: access.Mode, Tree: access.Tree, From: access.From})
-	a.needWrite(access.Mode, path)
+	a.needChange(path, access)
 	if access.Mode.Changes() {
 		a.checkChange(path, access)
 		a.checkUngated(Absolute(dir, access.Path), access) // .git/hooks may itself be a link
@@ -76,14 +77,6 @@ func (a *analysis) isStream(access programs.Access) bool {
 	return false
 }
 
-// needWrite adds the need for write commands, if mode changes anything.
-func (a *analysis) needWrite(mode programs.Mode, path string) {
-	if mode.Changes() {
-		a.raiseCategory(programs.Writing)
-		a.addNeed(approvals.Category, approvals.Write, a.actor+" "+mode.String()+" "+path)
-	}
-}
-
 // resolve returns the file that an access reaches. Looking at a link that lies
 // in a permitted directory shows no content, so only the link itself counts.
 func (a *analysis) resolve(dir string, access programs.Access) string {
@@ -95,6 +88,7 @@ func (a *analysis) resolve(dir string, access programs.Access) string {
 	if access.Mode.Changes() && strings.Contains(parent, "..") { // mkdir -p makes every directory on the way, even one that ".." then leaves.
 		visit = func(step string) {
 			if !exists(step) {
+				a.needChange(step, programs.Access{Mode: programs.Create})
 				a.checkChange(step, programs.Access{Mode: programs.Create})
 				a.needDirectory(step, step, programs.Create)
 			}
@@ -111,6 +105,7 @@ func (a *analysis) resolve(dir string, access programs.Access) string {
 	case access.Mode == programs.List && !isDir(target):
 		return entry
 	case access.Mode.Changes(): // The program may replace the link instead of following it.
+		a.needChange(entry, access)
 		a.checkChange(entry, access)
 		a.needDirectory(entry, a.directoryFor(entry, access.Mode), access.Mode)
 	}
@@ -170,7 +165,7 @@ func (a *analysis) checkProtected(place protect.Place, mode programs.Mode, why s
 	if mode.Changes() {
 		verb = "change"
 	}
-	a.addNeed(approvals.EachTime, verb+" the credentials in "+place.Path, why)
+	a.needProtected(verb+" the credentials in "+place.Path, why)
 	a.clearance.allow(place.Path, mode.Changes())
 }
 

@@ -43,7 +43,7 @@ func (a *analysis) walk(dir string, depth int, visit func(path string, kind fs.F
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if !a.countFiles(1) {
-			a.addNeed(approvals.EachTime, "run "+a.actor+" on more files than can be checked beforehand", "the tree is too large to check")
+			a.addNeed(approvals.EachTime, "run "+a.actor+" on more files than can be checked beforehand", "the directory has too many files to check")
 			return
 		}
 		path := filepath.Join(dir, entry.Name())
@@ -138,6 +138,7 @@ func (a *analysis) checkNewLink(link, target string) {
 func (a *analysis) checkNewFile(dir, name string) {
 	access := programs.Access{Path: dir + separator + name, Mode: programs.Create}
 	path := a.resolve(dir, access)
+	a.needChange(path, access)
 	a.checkChange(path, access)
 	a.needDirectory(path, a.directoryFor(path, access.Mode), access.Mode)
 }
@@ -147,12 +148,8 @@ func (a *analysis) checkFind(c Command, s *programs.Search) {
 	c.nested = true
 	changes := false
 	for _, action := range s.Actions {
-		if len(action.Command) == 0 {
-			a.needWrite(programs.Remove, "what it finds")
-		} else {
-			c.Args = action.With(programs.Unknown)
-			a.checkCommand(c)
-			a.actor = "find"
+		for _, root := range s.Roots {
+			a.checkFindAction(c, action, root)
 		}
 		changes = changes || a.stage.Category > programs.Reading
 	}
@@ -170,6 +167,24 @@ func (a *analysis) checkFind(c Command, s *programs.Search) {
 	if len(s.Actions) > 1 {
 		a.checkLinkRace()
 	}
+}
+
+// checkFindAction judges an action on a path below root that is not known yet, so that its needs do not depend on what is there now.
+func (a *analysis) checkFindAction(c Command, action programs.Action, root string) {
+	if known, _, _ := strings.Cut(root, programs.Unknown); known != root {
+		root = filepath.Dir(known)
+	}
+	c.found = a.resolve(c.Dir, programs.Access{Path: root, Mode: programs.Read})
+	if !isDir(c.found) && exists(c.found) {
+		c.found = filepath.Dir(c.found)
+	}
+	if len(action.Command) == 0 {
+		a.needChange(filepath.Join(c.found, "…"), programs.Access{Mode: programs.Remove})
+		return
+	}
+	c.Args = action.With(programs.Unknown)
+	a.checkCommand(c)
+	a.actor = "find"
 }
 
 // checkLinkRace asks every time if the line changes links while other commands, which were checked earlier, still run.
@@ -258,6 +273,7 @@ func (a *analysis) checkDeleted(dir, name string) {
 	if _, ungated := a.Protected.RunsUngated(path); !ungated {
 		a.checkAccess(dir, programs.Access{Path: name, Mode: programs.Remove})
 	} else {
+		a.needChange(path, programs.Access{Mode: programs.Remove})
 		a.needDirectory(path, a.directoryFor(path, programs.Remove), programs.Remove)
 	}
 }

@@ -13,24 +13,46 @@ import (
 	"mcpconsole/engine/shell/programs"
 )
 
+const notAllowedYet = "has not been allowed yet"
+
 // checkUnlisted adds the needs of a program that is on no command list, or refuses it if the configuration says so.
-func (a *analysis) checkUnlisted(c Command, subject, reason string) {
+// Reason follows the program's name.
+func (a *analysis) checkUnlisted(c Command, reason string) {
 	a.raiseCategory(programs.Unlisted)
 	if a.Security.DenyUnlisted {
-		a.refuse("%s %s, and the configuration refuses such programs. list_available_commands names those that may run.", subject, reason)
+		a.refuse("%s %s, and the configuration refuses such programs. list_available_commands names those that may run.",
+			a.subject.program, strings.Replace(reason, notAllowedYet, "is not a listed command", 1))
 		return
 	}
-	a.addNeed(approvals.Program, subject, subject+" "+reason)
+	a.needAt(a.programNeed(reason), c.Dir, programs.Create)
 	a.guessNeeds(c, programs.Unlisted)
+	a.useGrantedNetwork()
+}
+
+func (a *analysis) programNeed(reason string) approvals.Need {
+	return approvals.Need{Kind: approvals.Program, Subject: a.subject.program, Why: a.subject.program + " " + reason}
 }
 
 // guessNeeds adds the likely needs of a program that the tables do not describe: its working directory, the paths that its
 // arguments seem to name, and its toolchain.
 func (a *analysis) guessNeeds(c Command, category programs.Category) {
 	writes := category == programs.Writing || category == programs.Unlisted
+	right := a.configuredNeed(programs.Writing)
+	if category == programs.Unlisted {
+		right = a.programNeed("")
+	}
+	mayChange := func(path string) {
+		if writes && !a.isTemporary(path) {
+			right.Why = a.subject.program + " is given " + path + ", and could change it"
+			a.needAt(right, path, programs.Create)
+			a.guessDeletion(c, path)
+		}
+	}
 	if writes {
-		a.clearance.Changes = true
 		a.needDirectory(c.Dir, c.Dir, programs.Create)
+		a.changeWhereGranted(right)
+		a.changeGrantedCaches()
+		a.guessDeletion(c, c.Dir)
 	}
 	if filepath.IsAbs(a.actor) && c.program.file != "" && !within(systemDirectories, c.program.resolved) {
 		a.checkAccess(c.Dir, programs.Access{Path: c.program.file, Mode: programs.Stat})
@@ -46,15 +68,19 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 		if _, closed := a.Protected.Find(path); closed || exists(path) && path != separator {
 			a.checkAccess(c.Dir, programs.Access{Path: word, Mode: programs.Read})
 			if what, ungated := a.Protected.RunsUngated(path); ungated && category == programs.Writing {
-				a.addNeed(approvals.EachTime, "change "+path+", which is "+what, a.actor+" is given a file that later runs outside the gate")
+				a.needProtected("change "+path+", which is "+what, a.actor+" is given "+runsUnasked)
+			}
+			if a.isPermitted(path, true) {
+				mayChange(path)
 			}
 		} else if parent := filepath.Dir(path); writes && parent != separator && isDir(parent) && !within(systemDirectories, path) {
 			a.needDirectory(path, a.directoryFor(path, programs.Create), programs.Create) // This is most likely its output.
+			mayChange(path)
 		}
 	}
 	toolchain, online := programs.ToolchainOf(c.Args)
 	if online && category != programs.Reading {
-		a.needCategory(programs.Reading, true, "")
+		a.needNetwork("uses the network")
 	}
 	if !a.Confined || a.Security.DirectoryMode == config.DirectoriesStrict {
 		return
@@ -64,6 +90,26 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 		a.lendToolchain(dirs, toolchain)
 	} else {
 		a.needToolchain(dirs)
+	}
+}
+
+// guessDeletion adds the need to delete at a resolved path, if that is what an unlisted program is for.
+func (a *analysis) guessDeletion(c Command, path string) {
+	if programs.Deletes(c.Args) {
+		a.needAt(a.categoryNeed(approvals.Delete, a.actor+" deletes files"), path, programs.Create)
+	}
+}
+
+// changeGrantedCaches opens the caches of development tools, as far as they are permitted for writing, since a program such as
+// make starts those tools. A cache belongs to no project.
+func (a *analysis) changeGrantedCaches() {
+	if !a.atRunTime {
+		return
+	}
+	for _, entry := range programs.Caches() {
+		if dir := a.resolveToolchainEntry(entry); dir != "" {
+			a.clearance.changeIn(dir)
+		}
 	}
 }
 
@@ -115,6 +161,7 @@ func (a *analysis) needToolchain(dirs []toolchainDirectory) {
 		a.actor = actor + ", for " + dir.what + ","
 		if dir.cache {
 			a.needDirectory(dir.path, dir.path, programs.Create)
+			a.clearance.changeIn(dir.path)
 			a.clearance.Create = append(a.clearance.Create, dir.path)
 		} else if !within(systemDirectories, dir.path) && !approvals.Within("/opt", dir.path) {
 			a.needDirectory(dir.path, dir.path, programs.Read)

@@ -68,18 +68,21 @@ const (
 type analysis struct {
 	*Judge
 	call  Call
-	roots []string // whitelisted and scratch directories
+	roots []string // whitelisted and scratch directories, and the project if it is permitted
 	// atRunTime is true when the [Checker] asks, and so every word is known.
 	atRunTime bool
 	// kernelEnforces is true while confinement can be relied on to stop a read that the judge did not predict.
 	kernelEnforces bool
 	// pipeDir is where the interpreter keeps the pipes of process substitutions.
 	pipeDir string
+	// predicted are the needs of the line's verdict, once the line runs.
+	predicted []approvals.Need
 
 	verdict   Verdict
 	category  programs.Category
 	stage     Stage
 	actor     string // the program that the reasons name
+	subject   subject
 	pathCount int
 	// work counts words and the entries of globs, and visited counts the files of trees. They bound the time that a verdict takes.
 	work, visited int
@@ -96,7 +99,15 @@ type analysis struct {
 }
 
 func (j *Judge) newAnalysis(call Call, atRunTime bool) *analysis {
-	return &analysis{Judge: j, call: call, roots: append(j.Whitelist(), call.Scratch...), atRunTime: atRunTime, kernelEnforces: j.Confined}
+	a := &analysis{Judge: j, call: call, roots: append(j.Whitelist(), call.Scratch...), atRunTime: atRunTime, kernelEnforces: j.Confined}
+	a.subject = subject{program: approvals.Redirection, dir: call.Dir}
+	if call.ProjectPermitted && call.Project != "" {
+		// Whitelisting a credential store opens it, but starting a client in one must not.
+		if _, closed := j.Protected.Find(call.Project); !closed {
+			a.roots = append(a.roots, call.Project)
+		}
+	}
+	return a
 }
 
 func (a *analysis) refused() bool { return a.verdict.Refusal != "" }
@@ -108,17 +119,28 @@ func (a *analysis) refuse(format string, args ...any) {
 	}
 }
 
-// addNeed adds a need to the verdict, unless an earlier one covers it, and drops the earlier needs that it covers.
+// addNeed adds a need that is tied to no program or directory.
 func (a *analysis) addNeed(kind approvals.Kind, subject, why string) {
-	need := approvals.Need{Kind: kind, Subject: displayText(subject)}
-	if len(approvals.Uncovered([]approvals.Need{need}, a.verdict.Needs)) == 0 {
+	a.add(approvals.Need{Kind: kind, Subject: subject, Why: why})
+}
+
+// needProtected asks every time, because of a protected path.
+func (a *analysis) needProtected(subject, why string) {
+	a.add(approvals.Need{Kind: approvals.EachTime, Subject: subject, Protected: true, Why: why})
+}
+
+// add adds a need to the verdict, unless an earlier one covers it, and drops the earlier needs that it covers.
+func (a *analysis) add(need approvals.Need) {
+	need.Subject = displayText(need.Subject)
+	need.Program = displayText(need.Program)
+	if holds(a.verdict.Needs, need) {
 		return
 	}
 	if len(a.verdict.Needs) >= maxNeeds {
 		a.refuse("The line needs more than %d separate approvals. Split it, or ask for a common directory with approve_directory.", maxNeeds)
 		return
 	}
-	need.Why = displayText(why)
+	need.Why = displayText(need.Why)
 	a.verdict.Needs = append(slices.DeleteFunc(a.verdict.Needs, need.Covers), need)
 	if len(a.verdict.Reasons) < maxReasons && !slices.Contains(a.verdict.Reasons, need.Why) {
 		a.verdict.Reasons = append(a.verdict.Reasons, need.Why)
@@ -136,7 +158,9 @@ func (a *analysis) markUnpredictable(how string) {
 	if a.Security.DenyUnlisted {
 		a.refuse("Refused to run %s %s. The configuration allows only what is known to be a listed read, write or system command.", a.actor, how)
 	}
-	a.addNeed(approvals.EachTime, "run "+a.actor+" "+how, "what "+a.actor+" would do cannot be told from the line")
+	a.addNeed(approvals.EachTime, "run "+a.actor+" "+how, "the line does not show what "+a.actor+" would do")
+	a.clearance.changeIn(a.scopeOf(a.subject.dir, programs.Create))
+	a.useGrantedNetwork()
 }
 
 // recordUse lists the use of a path in the current stage.
@@ -173,6 +197,8 @@ func (a *analysis) finish() Verdict {
 		v.Category = Refused
 		v.Needs = nil
 		v.Reasons = []string{v.Refusal}
+	case len(v.Reasons) == 0 && a.category == programs.Writing:
+		v.Reasons = []string{"it changes only the session's temporary files"}
 	case len(v.Reasons) == 0:
 		v.Reasons = []string{"it only reads, within permitted directories"}
 	}

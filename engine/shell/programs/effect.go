@@ -67,6 +67,10 @@ type Access struct {
 	NoFollow bool
 	// From is the file or tree that is copied or moved to Path.
 	From string
+	// To is where the content of a removed Path lives on, if it is moved or compressed.
+	To string
+	// Discards is true if the purpose of the write is to throw content away.
+	Discards bool
 }
 
 // An Effect is all that one command is known to do.
@@ -75,6 +79,8 @@ type Effect struct {
 	List     Category
 	Accesses []Access
 	Network  bool
+	// Hosts are the machines that its arguments name.
+	Hosts []string
 	// Subject, if set, means that this use of a listed program counts as an unlisted program of that name.
 	Subject string
 	// Doubts say why the effect cannot be predicted. Each continues the sentence "run PROGRAM".

@@ -17,6 +17,9 @@ type Git struct {
 	Changes  bool
 	// ReadsFiles is true if it can show the content of files that are not tracked.
 	ReadsFiles bool
+	// Action says what it changes, in words that follow its name.
+	Action string
+	Loss   Loss
 }
 
 const (
@@ -80,9 +83,10 @@ func gitReads() []program {
 		{names: "check-ignore check-attr", options: "-anqvz --all --verbose --quiet --no-index --non-matching --stdin"},
 		{names: "hash-object", operandMode: Read, options: "-t= -w:change --stdin --no-filters"},
 		{names: "branch", refine: changesWithOperands(0), options: gitRefs + `-aqrv --all --remotes --verbose --quiet --show-current --abbrev?
-			--no-abbrev -cCdDfmMt|--delete|--move|--copy|--force|--no-track|--unset-upstream:change --track?:change -u|--set-upstream-to=:change`},
+			--no-abbrev -cCfmMt|--move|--copy|--force|--no-track|--unset-upstream:change --track?:change -u|--set-upstream-to=:change
+			-dD|--delete:change,discard`},
 		{names: "tag", refine: changesWithOperands(0),
-			options: gitRefs + "-n?:show -adf|--annotate|--delete|--force:change -m|--message=:change -F|--file=:read,change"},
+			options: gitRefs + "-n?:show -af|--annotate|--force:change -d|--delete:change,discard -m|--message=:change -F|--file=:read,change"},
 		{names: "symbolic-ref", refine: changesWithOperands(1), options: "-q --quiet --short"},
 		{names: "reflog", refine: byVerb("show exists", "expire delete", ""), options: gitDiffs + gitRevisions},
 		{names: "stash", refine: gitStash, options: gitDiffs + gitRevisions + "-k --keep-index --include-untracked --index --staged --message="},
@@ -103,11 +107,11 @@ func gitWrites() []program {
 		{names: "commit", options: `-anqsv -m|--message= -F|--file=:read -C|--reuse-message= --all --amend --no-edit --allow-empty
 			--allow-empty-message --no-verify --quiet --signoff --author= --date= --fixup= --squash= --reset-author --trailer= --dry-run
 			--no-gpg-sign -o|--only -i|--include --verbose --cleanup= --short --porcelain`},
-		{names: "checkout switch", operandMode: Create, options: `-dfmqt -bBcC|--create|--orphan= --detach --force --quiet --track?
-			--no-track --ours --theirs --discard-changes --force-create= --guess --no-guess --merge`},
-		{names: "restore", operandMode: Create, options: "-qSW -s|--source= --staged --worktree --quiet --ours --theirs"},
+		{names: "checkout switch", operandMode: Create, options: `-mqt -bBcC|--create|--force-create|--orphan=:branch -d|--detach:branch --quiet
+			--track? --no-track -f|--force|--discard-changes|--ours|--theirs:discard --guess --no-guess --merge`},
+		{names: "restore", operandMode: Create, options: "-q -s|--source= -S|--staged:index -W|--worktree:discard --quiet --ours --theirs"},
 		{names: "reset", options: "-q --soft --mixed --hard --merge --keep --quiet"},
-		{names: "rm", operandMode: Remove, options: "-fnqr --cached --force --dry-run --quiet --ignore-unmatch"},
+		{names: "rm", operandMode: Remove, options: "-fqr --cached|-n|--dry-run:index --force --quiet --ignore-unmatch"},
 		{names: "mv", options: "-fknv --force --dry-run --verbose", refine: describeMove},
 		{names: "clean", options: "-dfqxX -e|--exclude= -n|--dry-run:show --force --quiet", refine: gitClean},
 		{names: "merge", options: gitPicks + `-m= --ff --no-ff --ff-only --squash --commit --no-commit --stat --no-stat
@@ -163,6 +167,7 @@ func describeGit(c *call) {
 	} else if !ok {
 		c.Subject = "git " + git.Subcommand
 		c.Network = oneOf("clone fetch pull push ls-remote lfs", git.Subcommand)
+		c.describeGitAction(c.operands[1:])
 		return
 	}
 	start := len(c.Accesses)
@@ -170,6 +175,7 @@ func describeGit(c *call) {
 	c.files = filesUnder{c.files, git.Dir}
 	c.apply(row)
 	git.Changes = git.Changes || c.has(tagChange) || row.list == Writing && !c.has(tagShow)
+	c.describeGitAction(c.words)
 	for i := range c.Accesses[start:] {
 		access := &c.Accesses[start+i]
 		access.Path = joinUnlessAbsolute(git.Dir, access.Path)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"mcpconsole/engine/platform"
@@ -19,7 +20,7 @@ func systemPrograms() []program {
 		{names: "ps", noFileArguments: true, refine: describePs},
 		{names: "ss", options: "-046aeilmnoprstuwxH --all --listening --numeric --processes --tcp --udp"},
 		{names: "ifconfig", options: "-asv", network: true, refine: describeIfconfig},
-		{names: "ping ping6", options: "-46aADnqv -ciIstwW=", network: true},
+		{names: "ping ping6", options: "-46aADnqv -ciIstwW=", network: true, refine: noteHostOperand},
 		{names: "dig", options: "-46 -bcpqtx=", network: true},
 		{names: "host nslookup traceroute", noFileArguments: true, network: true},
 		{names: "ssh", options: "-46CnNqtTv -lp= -i=:read", optionsFirst: true, network: true, refine: describeSSH},
@@ -58,6 +59,7 @@ func describeIfconfig(c *call) {
 }
 
 func describeSSH(c *call) {
+	noteHostOperand(c)
 	c.use(Read, Home+"/.ssh")
 	if len(c.operands) > 1 && strings.HasPrefix(c.operands[1], "-") {
 		c.doubt("with options after the host")
@@ -73,6 +75,7 @@ func describeScp(c *call) {
 		}
 		switch {
 		case remote && !strings.Contains(host, "/"):
+			c.noteHost(host)
 		case i < len(c.operands)-1:
 			c.useAll(Read, c.has(tagTree), c.operands[i:i+1])
 		default:
@@ -130,6 +133,7 @@ func describeWget(c *call) {
 }
 
 func (c *call) checkWebAddress(address string) {
+	c.noteHost(address)
 	scheme, rest, _ := strings.Cut(address, ":")
 	switch scheme = strings.ToLower(scheme); {
 	case scheme == "file":
@@ -140,6 +144,28 @@ func (c *call) checkWebAddress(address string) {
 	case strings.ContainsAny(scheme, "{[") && !strings.Contains(scheme, "/") && scheme != "[",
 		strings.HasPrefix(rest, "/") && !oneOf("http https ftp", scheme) && !IsUnknown(scheme):
 		c.doubt("with an address that is not on the web")
+	}
+}
+
+// noteHost notes the host and port of an address, which may lack its scheme. A user name and password are left out.
+func (c *call) noteHost(address string) {
+	if !strings.Contains(address, "://") {
+		address = "//" + address
+	}
+	parsed, err := url.Parse(strings.ReplaceAll(address, Unknown, "…"))
+	if err == nil && parsed.Host != "" && len(c.Hosts) < maxHosts && !slices.Contains(c.Hosts, parsed.Host) {
+		c.Hosts = append(c.Hosts, parsed.Host)
+	} else if len(c.Hosts) == maxHosts {
+		c.Hosts = append(c.Hosts, "…")
+	}
+}
+
+// maxHosts bounds the hosts that a prompt names for one command.
+const maxHosts = 5
+
+func noteHostOperand(c *call) {
+	if len(c.operands) > 0 {
+		c.noteHost(c.operands[0])
 	}
 }
 

@@ -49,6 +49,7 @@ const (
 	tagDirectories optionTag = "directories" // install or mktemp makes directories
 	tagSystem      optionTag = "system"      // mktemp works in TMPDIR
 	tagDryRun      optionTag = "dryrun"      // mktemp only prints a name
+	tagSize        optionTag = "size"        // the value is the size that truncate gives a file
 	tagTest        optionTag = "test"        // a compressor only checks or lists
 	tagExpand      optionTag = "expand"      // a compressor decompresses
 )
@@ -70,6 +71,9 @@ const (
 	tagChange  optionTag = "change"  // the subcommand changes the repository
 	tagLoose   optionTag = "loose"   // git grep searches untracked files too
 	tagSetting optionTag = "setting" // the value sets a key of the configuration
+	tagDiscard optionTag = "discard" // edits, a branch or a tag are thrown away
+	tagIndex   optionTag = "index"   // only the index changes
+	tagBranch  optionTag = "branch"  // the operand is a commit, and never a file
 	tagUser    optionTag = "user"    // git config works on the user's own file
 )
 

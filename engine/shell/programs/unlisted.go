@@ -104,6 +104,14 @@ func isWord(word string) bool {
 	return word != "" && word[0] >= 'a' && word[0] <= 'z' && strings.Trim(word, wordChars+":-") == ""
 }
 
+// Deletes reports whether the purpose of an unlisted command includes removing files.
+func Deletes(args []string) bool {
+	family := Family(args[0])
+	return oneOf("shred srm rimraf trash trash-put", family) || family == "rsync" && slices.ContainsFunc(args, func(word string) bool {
+		return hasPrefixIn("--del --remove-s", word)
+	})
+}
+
 // A Toolchain is what a development tool uses beside the project.
 type Toolchain struct {
 	names string
@@ -134,6 +142,14 @@ var toolchains = []Toolchain{
 		Read: []string{".local/lib", ".pyenv"}, Write: []string{".cache/pip", ".cache/uv"}},
 	{names: "mvn", Read: []string{"JAVA_HOME|"}, Write: []string{".m2/repository"}},
 	{names: "gradle gradlew", Read: []string{"JAVA_HOME|"}, Write: []string{".gradle/caches", ".gradle/wrapper"}},
+}
+
+// Caches returns the Write entries of every [Toolchain].
+func Caches() (entries []string) {
+	for _, toolchain := range toolchains {
+		entries = append(entries, toolchain.Write...)
+	}
+	return entries
 }
 
 // ToolchainOf returns what an unlisted command is known to use, and whether that includes the network.

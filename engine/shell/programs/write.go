@@ -27,7 +27,7 @@ func writers() []program {
 		{names: "mktemp", refine: describeTemporary, options: `-q|--quiet -d|--directory:directories -u|--dry-run:dryrun -t:system
 			-p=:into --tmpdir?:into --suffix=`},
 		{names: "touch", operandMode: Alter, options: "-acfhm -t= -d|--date= -r|--reference=:stat --no-create --time="},
-		{names: "truncate", operandMode: Create, options: "-co -s|--size= -r|--reference=:stat --no-create"},
+		{names: "truncate", refine: describeTruncate, options: "-co -s|--size=:size -r|--reference=:stat --no-create"},
 		{names: "tee", operandMode: Write, options: "-aip --append --ignore-interrupts --output-error?"},
 		{names: "chmod", operandMode: Alter, scriptFirst: true, normalize: normalizeChmod, options: `-cfv -R|--recursive:tree
 			--reference=:stat,script --changes --silent --quiet --verbose --preserve-root --no-preserve-root`},
@@ -100,7 +100,7 @@ func describeCopy(c *call) {
 
 func describeMove(c *call) {
 	c.placements(func(source, target string) {
-		c.add(Access{Path: source, Mode: Remove, Tree: true})
+		c.add(Access{Path: source, Mode: Remove, Tree: true, To: target})
 		c.add(Access{Path: target, Mode: Create, Tree: true, From: source})
 	})
 }
@@ -133,6 +133,15 @@ func describeInstall(c *call) {
 		return
 	}
 	describeCopy(c)
+}
+
+// describeTruncate counts emptying or shrinking a file as discarding its content.
+func describeTruncate(c *call) {
+	size := strings.TrimSpace(c.value(tagSize))
+	shrinks := size != "" && (strings.ContainsAny(size[:1], "-</") || strings.Trim(size, "0KMGTkmgtiB") == "")
+	for _, operand := range c.operands {
+		c.add(Access{Path: operand, Mode: Create, Discards: shrinks})
+	}
 }
 
 func removeParents(c *call) {
@@ -222,18 +231,18 @@ func describeCompress(c *call) {
 	}
 	suffix := compressedSuffixes[c.name]
 	for _, operand := range c.operands {
+		output := operand // If there is no such file, the program tries the name with its suffix.
 		switch {
 		case operand == "-":
 			continue
 		case suffix != "" && !c.has(tagExpand):
-			c.use(Create, operand+suffix)
+			output = operand + suffix
 		case c.files.Exists(operand):
-			c.use(Create, strings.TrimSuffix(operand, filepath.Ext(operand)))
-		default: // The program tries the name with its suffix.
-			c.use(Create, operand)
+			output = strings.TrimSuffix(operand, filepath.Ext(operand))
 		}
+		c.use(Create, output)
 		if !c.has(tagKeep) {
-			c.use(Remove, operand)
+			c.add(Access{Path: operand, Mode: Remove, To: output})
 		}
 	}
 }

@@ -95,6 +95,7 @@ var nullInput = sync.OnceValues(func() (*os.File, error) { return os.Open(os.Dev
 func Prepare(options Options) (*Run, error) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	r := &Run{Options: options, ctx: ctx, stop: stop, done: make(chan struct{}), hooks: map[string]hook{}}
+	r.Checker.Predicted = r.Line.Needs
 	r.memory.limit = maxMemory
 	if isBounded(r.Line, r.tmp()) {
 		r.bounds.limit = maxUse
