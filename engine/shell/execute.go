@@ -144,9 +144,8 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	}
 	failed := len(notes) > 0
 	content["success"] = taken.ExitCode == 0 && !failed
-	if taken.FailedConfined {
-		content["note"] = "The program ran confined to the permitted directories, and without the network unless that was granted. " +
-			"If it lacked either, use approve_directory, or approve_command_type with network."
+	if note := noteOn(taken); note != "" {
+		content["note"] = note
 	}
 	if failed && taken.Stderr != "" && !strings.HasSuffix(taken.Stderr, "\n") {
 		taken.Stderr += "\n"
@@ -160,6 +159,24 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 		s.forget(j)
 	}
 	return result(content, failed)
+}
+
+// noteOn says how a run differed from what bash would have done, other than by a refusal.
+func noteOn(taken run.Result) string {
+	var sentences []string
+	if len(taken.LeftOut) > 0 {
+		files := strings.Join(taken.LeftOut, ", ")
+		if taken.MoreLeftOut {
+			files += " and others"
+		}
+		sentences = append(sentences, "xargs left out these files, because they hold secrets: "+files+".",
+			"To include one, spell its name out in a line, so that the operator can be asked.")
+	}
+	if taken.FailedConfined {
+		sentences = append(sentences, "The program ran confined to the permitted directories, and without the network unless that was granted.",
+			"If it lacked either, use approve_directory, or approve_command_type with network.")
+	}
+	return strings.Join(sentences, " ")
 }
 
 func brief(command string) string {

@@ -86,6 +86,7 @@ func (c *Checker) newAnalysis() *analysis {
 	a.pipeDir = c.Pipes
 	a.predicted = c.Predicted
 	a.actor = "the shell"
+	a.unstored = c.ReadsSecrets
 	return a
 }
 
@@ -137,8 +138,8 @@ func (c *Checker) denial(a *analysis) error {
 	}
 	missing := approvals.Uncovered(a.verdict.Needs, a.call.Granted)
 	if len(missing) == 0 && a.verdict.ReadsSecrets && !c.ReadsSecrets {
-		return &Denial{Message: "Not permitted: " + a.actor + " reads a file of secrets, which became known only while the line ran. " +
-			"Repeat it with the file's name spelled out."}
+		return &Denial{Message: "Not permitted: " + a.actor + " may read a file of secrets, which became known only while the line ran. " +
+			"Repeat it with its paths and options spelled out."}
 	}
 	if len(missing) == 0 {
 		return nil

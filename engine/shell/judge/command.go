@@ -229,6 +229,7 @@ func (a *analysis) checkEffect(c Command, effect programs.Effect) {
 		a.checkAccess(c.Dir, access)
 	}
 	a.checkSecretFilters(c, effect)
+	a.checkUnnamedContent(c, effect)
 	a.changesLinks = a.changesLinks || effect.MakesLinks
 	if effect.Indirect && !a.kernelEnforces {
 		a.addNeed(approvals.EachTime, "let "+name+" read files that its input names",

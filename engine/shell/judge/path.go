@@ -34,7 +34,9 @@ func (a *analysis) checkAccess(dir string, access programs.Access) string {
 		return access.Path
 	}
 	if known, _, partly := strings.Cut(access.Path, programs.Unknown); partly {
-		a.expectSecrets(access.Mode)
+		if !access.Summary {
+			a.expectSecrets(access.Mode)
+		}
 		if known == "" {
 			a.stage.ChangesUnknown = a.stage.ChangesUnknown || access.Mode.Changes()
 			a.needChange(filepath.Join(cmp.Or(a.subject.found, dir, a.call.Dir), "…"), access)

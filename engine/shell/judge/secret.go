@@ -13,7 +13,7 @@ import (
 // checkSecretAccess asks before an access could show what a project's secret file holds. Path is the access's own, resolved.
 // Giving the file another name counts, as mv and ln do, since the new name would not ask.
 func (a *analysis) checkSecretAccess(dir, path string, access programs.Access) {
-	if access.Mode == programs.Read || access.Mode == programs.Create && exists(path) {
+	if access.Mode == programs.Read && !access.Summary || access.Mode == programs.Create && exists(path) {
 		a.needSecret(access.Path, path, access.Mode.String())
 	}
 	if access.From != "" && !programs.IsUnknown(access.From) {
@@ -27,9 +27,12 @@ func (a *analysis) needSecret(named, resolved, verb string) {
 		a.expectSecrets(programs.Read)
 		return
 	}
-	if !a.Protected.IsSecretFile(named, resolved) {
-		return
+	if a.Protected.IsSecretFile(named, resolved) {
+		a.addSecretNeed(resolved, verb)
 	}
+}
+
+func (a *analysis) addSecretNeed(resolved, verb string) {
 	if _, closed := a.Protected.Find(resolved); !closed { // A place has rules of its own.
 		a.verdict.ReadsSecrets = true
 		a.addNeed(approvals.SecretFile, resolved, a.actor+" "+verb+" "+resolved+", which holds secrets")
@@ -62,7 +65,7 @@ func (a *analysis) checkSecretFilters(c Command, effect programs.Effect) {
 	if search := effect.Search; search != nil {
 		roots = nil
 		for _, action := range search.Actions {
-			if len(action.Command) > 0 && !slices.Contains([]string{"ls", "stat", "echo", "rm", "chmod", "du"}, action.Command[0]) {
+			if mayShowContent(action) {
 				roots = search.Roots
 			}
 		}
@@ -104,6 +107,7 @@ func (a *analysis) checkGitSecrets(c Command, repo Repository) {
 		return
 	}
 	dir := protect.ResolveIn(c.Dir, repo.Dir)
+	showsHistory := slices.Contains([]string{"show", "log", "cat-file"}, repo.Subcommand)
 	isPattern := repo.Subcommand == "grep"
 	for _, word := range words {
 		from := dir
@@ -125,6 +129,8 @@ func (a *analysis) checkGitSecrets(c Command, repo Repository) {
 		}
 		if strings.ContainsAny(word, "*?[") {
 			a.needSecretsMatching(from, filepath.Base(word))
+		} else if showsHistory && a.Protected.IsSecretFile(word, "") && !isDir(protect.ResolveIn(from, word)) {
+			a.addSecretNeed(protect.ResolveIn(from, word), "reads") // Today's content says nothing of an earlier version.
 		} else if word != "" {
 			a.needSecret(word, protect.ResolveIn(from, word), "reads")
 		}
@@ -144,4 +150,31 @@ func gitTakesContent(subcommand string, words []string) bool {
 		return !has("-e", "-s", "-t")
 	}
 	return slices.Contains([]string{"show", "diff", "diff-index", "diff-files", "blame", "annotate", "grep", "add", "stage"}, subcommand)
+}
+
+// UngrantedSecrets returns those of words, which are arguments of the command, that name secret files which it may not read. It
+// returns none unless the command only reads, and lacks nothing but those files.
+func (c *Checker) UngrantedSecrets(command Command, words []string) (secrets []string) {
+	a := c.newAnalysis()
+	isSecret := func(word string) bool { return a.Protected.IsSecretFile(word, protect.ResolveIn(command.Dir, word)) }
+	if slices.ContainsFunc(command.Args, programs.IsUnknown) || !slices.ContainsFunc(words, isSecret) {
+		return nil
+	}
+	a.checkShellCommand(command)
+	if a.refused() || a.category != programs.Reading {
+		return nil
+	}
+	missing := map[string]bool{}
+	for _, need := range approvals.Uncovered(a.verdict.Needs, a.call.Granted) {
+		if need.Kind != approvals.SecretFile {
+			return nil
+		}
+		missing[need.Subject] = true
+	}
+	for _, word := range words {
+		if missing[protect.ResolveIn(command.Dir, word)] {
+			secrets = append(secrets, word)
+		}
+	}
+	return secrets
 }

@@ -86,8 +86,12 @@ type analysis struct {
 	pathCount int
 	// work counts words and the entries of globs, and visited counts the files of trees. They bound the time that a verdict takes.
 	work, visited int
-	depth         int
-	walked        map[walkKey]bool
+	// searched counts the entries that were searched for secret files.
+	searched int
+	// unstored is true once the line runs, if its result will not be stored.
+	unstored bool
+	depth    int
+	walked   map[walkKey]bool
 	// globbedOutside lists the directories that the current glob has entered through a link, although they are not permitted.
 	globbedOutside []string
 	// changesLinks is true once a command makes or moves a link.

@@ -55,6 +55,7 @@ func describeTar(c *call) {
 	switch {
 	case c.has(tagPack):
 		c.use(Write, archive)
+		c.Unnamed = mayBeOutput(archive)
 		for _, operand := range c.operands {
 			paths := []string{operand}
 			if c.has(tagInto) && !filepath.IsAbs(operand) {
@@ -81,6 +82,11 @@ func describeTar(c *call) {
 			c.Indirect = true
 		}
 	}
+}
+
+// mayBeOutput reports whether an archive with this name could be written to the command's output.
+func mayBeOutput(archive string) bool {
+	return archive == "" || archive == "-" || strings.HasPrefix(archive, "/dev/") || IsUnknown(archive)
 }
 
 // pack notes that a tree is added to an archive.
@@ -119,6 +125,7 @@ func describeZip(c *call) {
 		archive += ".zip"
 	}
 	c.use(Write, archive)
+	c.Unnamed = mayBeOutput(archive)
 	for _, operand := range c.operands[1:] {
 		c.add(Access{Path: operand, Mode: Read, Tree: c.has(tagTree), Links: !c.has(tagKeep), NoFollow: c.has(tagKeep)})
 		c.Indirect = c.Indirect || strings.ContainsAny(operand, "*?[")

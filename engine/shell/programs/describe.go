@@ -110,6 +110,8 @@ func (c *call) applyOptions() {
 	if c.has(tagUnsure) {
 		c.doubt("with an option that means something else to this system's " + c.name)
 	}
+	c.Unnamed = c.has(tagUnnamed)
+	c.PrintsMembers = c.has(tagMembers)
 	for _, g := range c.options {
 		for _, tag := range g.tags {
 			if mode, ok := valueModes[tag]; ok {

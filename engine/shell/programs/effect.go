@@ -65,6 +65,8 @@ type Access struct {
 	Links bool
 	// NoFollow is true if Path, when it is a link, is taken as the link itself.
 	NoFollow bool
+	// Summary is true if a read shows only facts about the content, such as its length or its type.
+	Summary bool
 	// From is the file or tree that is copied or moved to Path.
 	From string
 	// To is where the content of a removed Path lives on, if it is moved or compressed.
@@ -87,6 +89,10 @@ type Effect struct {
 	Doubts []string
 	// Indirect is true if it also reads files whose names it finds in its input.
 	Indirect bool
+	// Unnamed is true if it prints the content of the trees that it reads without naming each file, as grep -rh does.
+	Unnamed bool
+	// PrintsMembers is true if it prints the content of an archive's members.
+	PrintsMembers bool
 	// MakesLinks is true if other paths may lead somewhere new once it has run.
 	MakesLinks bool
 	// Lines are command lines that it hands to a shell of its own.

@@ -22,7 +22,7 @@ func readers() []program {
 		{names: "rev", operandMode: Read},
 		{names: "nl", operandMode: Read, options: `-p -bdfhilnsvw= --body-numbering= --number-format= --number-separator= --number-width=
 			--starting-line-number= --line-increment= --no-renumber`},
-		{names: "wc", operandMode: Read, options: "-clmwL --bytes --chars --lines --words --max-line-length --total= --files0-from=:indirect"},
+		{names: "wc", refine: describeWc, options: "-clmwL --bytes --chars --lines --words --max-line-length --total= --files0-from=:indirect"},
 		{names: "cut", operandMode: Read, options: `-nsz -b|--bytes= -c|--characters= -d|--delimiter= -f|--fields= --complement
 			--only-delimited --output-delimiter= --zero-terminated`},
 		{names: "paste", operandMode: Read, options: "-sz -d|--delimiters= --serial --zero-terminated"},
@@ -89,21 +89,21 @@ func readers() []program {
 
 func searchers() []program {
 	return []program{
-		{names: "grep egrep fgrep zgrep", operandMode: Read, scriptFirst: true, options: `-#abcEFGhHiIlLnoPqsTUvwxyzZ -ABCm= -D|--devices=
+		{names: "grep egrep fgrep zgrep", operandMode: Read, scriptFirst: true, options: `-#abcEFGHiIlLnoPqsTUvwxyzZ -ABCm= -D|--devices=
 			-e|--regexp=:script -f|--file=:script,read -r|--recursive:tree -R|--dereference-recursive:tree,links -d|--directories=:tree
 			--include= --exclude= --exclude-dir= --exclude-from=:read --color? --colour? --label= --binary-files= --max-count=
 			--after-context= --before-context= --context= --group-separator= --no-group-separator --extended-regexp --fixed-strings
 			--basic-regexp --perl-regexp --ignore-case --no-ignore-case --word-regexp --line-regexp --null-data --no-messages
-			--invert-match --byte-offset --line-number --line-buffered --with-filename --no-filename --only-matching --quiet --silent
+			--invert-match --byte-offset --line-number --line-buffered --with-filename -h|--no-filename:unnamed --only-matching --quiet --silent
 			--text --files-without-match --files-with-matches --count --initial-tab --null --binary -V`},
-		{names: "rg", operandMode: Read, scriptFirst: true, tree: true, options: `-.0abcFhHiIlnNopPqsSuUvVwxz -ABCEgjmMrtT= -e|--regexp=:script
+		{names: "rg", operandMode: Read, scriptFirst: true, tree: true, options: `-.0abcFhHilnNopPqsSuUvVwxz -ABCEgjmMrtT= -e|--regexp=:script
 			-f|--file=:script,read --files:script --type-list:script -L|--follow:links -d|--max-depth|--maxdepth=:depth --pre=:run
 			--hostname-bin=:run --ignore-file=:read --after-context= --before-context= --context= --color= --colors= --encoding= --engine=
 			--glob= --iglob= --threads= --max-count= --max-columns= --max-filesize= --replace= --sort= --sortr= --type= --type-not=
 			--type-add= --context-separator= --field-match-separator= --path-separator= --binary --byte-offset --case-sensitive --column
 			--count --count-matches --crlf --files-with-matches --files-without-match --fixed-strings --heading --no-heading --hidden
 			--ignore-case --include-zero --invert-match --json --line-buffered --line-number --no-line-number --line-regexp
-			--max-columns-preview --multiline --multiline-dotall --no-config --no-filename --with-filename --no-ignore --no-ignore-vcs
+			--max-columns-preview --multiline --multiline-dotall --no-config -I|--no-filename:unnamed --with-filename --no-ignore --no-ignore-vcs
 			--no-ignore-parent --no-ignore-dot --no-ignore-global --no-messages --no-require-git --null --null-data --one-file-system
 			--only-matching --passthru --pcre2 --pretty --quiet --smart-case --sort-files --stats --text --trim --unrestricted --vimgrep
 			--word-regexp --glob-case-insensitive --no-context-separator --search-zip --no-ignore-files --no-ignore-exclude --no-unicode

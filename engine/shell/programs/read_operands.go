@@ -126,9 +126,15 @@ func describeDiff(c *call) {
 	}
 }
 
+func describeWc(c *call) {
+	for _, operand := range c.operands {
+		c.add(Access{Path: operand, Mode: Read, Summary: true})
+	}
+}
+
 func describeFile(c *call) {
 	for _, operand := range c.operands {
-		c.add(Access{Path: operand, Mode: Read, NoFollow: !c.has(tagFollow)})
+		c.add(Access{Path: operand, Mode: Read, NoFollow: !c.has(tagFollow), Summary: true})
 	}
 }
 

@@ -15,6 +15,8 @@ const (
 	tagTree     optionTag = "tree"     // the operands are walked recursively
 	tagLinks    optionTag = "links"    // that walk follows links
 	tagDepth    optionTag = "depth"    // the value limits that walk
+	tagUnnamed  optionTag = "unnamed"  // the output does not name the files of that walk
+	tagMembers  optionTag = "members"  // the content of an archive's members is printed
 	tagUnsure   optionTag = "unsure"   // the effect cannot be predicted
 )
 

@@ -38,15 +38,16 @@ func writers() []program {
 		{names: "gzip gunzip bzip2 bunzip2 xz unxz", refine: describeCompress, options: `-#fnqv -c|--stdout|--to-stdout:show
 			-l|--list:test -t|--test:test -d|--decompress|--uncompress:expand -k|--keep:keep --force --quiet --verbose --best --fast --no-name`},
 		{names: "tar", normalize: normalizeTar, refine: describeTar, options: `-ajJkmpSvzZ -c|--create:pack -r|--append:pack -u|--update:pack
-			-x|--extract|--get:unpack -t|--list:show -O|--to-stdout:show -d|--diff|--compare:compare -f|--file=:archive -C|--directory=:into
-			-h|--dereference:links -T|--files-from=:names -X|--exclude-from=:read --strip-components=:strip --remove-files:remove
-			-I|--use-compress-program=:run --to-command=:run --checkpoint-action=:run -F|--info-script=:run --rsh-command=:run --exclude=
+			-x|--extract|--get:unpack -t|--list:show -O|--to-stdout:show,members -d|--diff|--compare:compare -f|--file=:archive
+			-C|--directory=:into -h|--dereference:links -T|--files-from=:names -X|--exclude-from=:read --strip-components=:strip
+			--remove-files:remove -I|--use-compress-program=:run --to-command=:run --checkpoint-action=:run -F|--info-script=:run
+			--rsh-command=:run --exclude=
 			--exclude-vcs --exclude-vcs-ignores --gzip --gunzip --bzip2 --xz --zstd --auto-compress --verbose --totals --wildcards
 			--no-wildcards --anchored --no-anchored --owner= --group= --mode= --sort= --format= --numeric-owner --no-same-owner
 			--no-same-permissions --preserve-permissions --keep-old-files --skip-old-files --overwrite --no-recursion --full-time --warning=
 			--quoting-style= --occurrence? --utc --exclude-caches --exclude-backups --ignore-case --ignore-failed-read --keep-newer-files --touch`},
 		{names: "zip", refine: describeZip, options: "-#DjqvXu -r|--recurse-paths:tree -y|--symlinks:keep -x|--exclude|-i|--include= --quiet"},
-		{names: "unzip", optionsFirst: true, refine: describeUnzip, options: "-aCLnoqu -clptvzZ:show -1 -j:flat -d=:into"},
+		{names: "unzip", optionsFirst: true, refine: describeUnzip, options: "-aCLnoqu -ltvzZ:show -cp:show,members -1 -j:flat -d=:into"},
 		{names: "zipinfo", operandMode: Read, options: "-12hlmstv"},
 	}
 }

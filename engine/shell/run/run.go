@@ -82,6 +82,9 @@ type Result struct {
 	Stopped error
 	// Denials are the steps that the checker rejected.
 	Denials []*judge.Denial
+	// LeftOut names the first few secret files that xargs left out of its commands, and MoreLeftOut is true if there were others.
+	LeftOut     []string
+	MoreLeftOut bool
 	// FailedConfined is true if an unlisted program failed while confined.
 	FailedConfined bool
 }
@@ -280,6 +283,8 @@ func (r *Run) Take() Result {
 	r.mu.Lock()
 	result := r.result
 	r.result.Denials = nil
+	r.result.LeftOut = nil
+	r.result.MoreLeftOut = false
 	r.mu.Unlock()
 	var outCut, errCut bool
 	result.Stdout, outCut = r.stdout.take()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -85,6 +86,10 @@ type batcher struct {
 }
 
 func (b *batcher) start(ctx context.Context, items []string) {
+	items, ok := b.withoutSecrets(items)
+	if !ok {
+		return
+	}
 	b.slots <- struct{}{}
 	if !b.shouldContinue(ctx) {
 		return
@@ -109,6 +114,39 @@ func (b *batcher) start(ctx context.Context, items []string) {
 		}))
 		<-b.slots
 	})
+}
+
+// withoutSecrets drops the items that name secret files which a read may not show, so that one .env does not stop a search of
+// a whole project. It reports whether there is still a command to run.
+func (b *batcher) withoutSecrets(items []string) (kept []string, ok bool) {
+	command := b.command
+	command.Args = b.wrapper.With(items...)
+	fromInput := items
+	if b.wrapper.Batch.Replace != "" {
+		fromInput = slices.DeleteFunc(slices.Clone(command.Args), func(word string) bool { return slices.Contains(b.wrapper.Command, word) })
+	}
+	secrets := b.run.Checker.UngrantedSecrets(command, fromInput)
+	if len(secrets) == 0 {
+		return items, true
+	}
+	b.run.noteLeftOut(secrets)
+	kept = slices.DeleteFunc(items, func(item string) bool { return slices.Contains(secrets, item) })
+	return kept, len(kept) > 0 && b.wrapper.Batch.Replace == ""
+}
+
+func (r *Run) noteLeftOut(files []string) {
+	const maxNamed = 10
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, file := range files {
+		switch {
+		case slices.Contains(r.result.LeftOut, file):
+		case len(r.result.LeftOut) < maxNamed:
+			r.result.LeftOut = append(r.result.LeftOut, file)
+		default:
+			r.result.MoreLeftOut = true
+		}
+	}
 }
 
 func (b *batcher) recordStatus(err error) {
