@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/shell/judge"
 )
 
 func (s *Server) prepareCategory(r request) local.Work {
@@ -47,14 +49,20 @@ func (s *Server) prepareDirectory(r request) local.Work {
 		}
 		verdict.Needs[i].Why = reasonForAsking(r, true)
 	}
+	// A program writes only where it has been allowed to run, so a directory alone would not help it.
+	if program := strings.Fields(r.text("program")); len(program) > 0 && r.flag("write") {
+		verdict.Needs = append(verdict.Needs, approvals.Need{
+			Kind: approvals.Program, Subject: judge.GrantName(program), Dir: dir, Why: reasonForAsking(r, true),
+		})
+	}
 	return asking(record.VerdictRead, dir, keys, verdict.Needs...)
 }
 
 func reasonForAsking(r request, remembersByDefault bool) string {
 	if remember, given := r.arguments["remember"].(bool); remember || !given && remembersByDefault {
-		return "the assistant asks ahead, and would like it for the session"
+		return "the assistant asks in advance, and would like it for the session"
 	}
-	return "the assistant asks ahead, for one use"
+	return "the assistant asks in advance, for one use"
 }
 
 func reply(keys object, success bool, message string) json.RawMessage {

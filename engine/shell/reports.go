@@ -46,7 +46,7 @@ func (s *Server) help(r request) object {
 	example := func(command, description string) object {
 		return object{"command": command, "description": description}
 	}
-	unlisted := "Any other program waits for the operator, who can grant it by program and subcommand."
+	unlisted := "Any other program waits for the operator, who can allow it, with its subcommand, in a directory. It can write only there."
 	if r.Policy.Security.DenyUnlisted {
 		unlisted = "Any other program is refused."
 	}
@@ -65,15 +65,16 @@ func (s *Server) help(r request) object {
 		"recommended_approach": object{
 			"reading": "Use execute_read_command, which runs at once in permitted directories.",
 			"writing": "Use execute_command. It asks the operator by itself, once for all that the line needs.",
-			"paths":   "Spell paths and options out. What shows only as the line runs cannot be asked for, and fails if it is not permitted.",
+			"paths":   "Spell paths and options out. The operator cannot be asked about a path that is known only once the line runs.",
 			"waiting": "If a call is answered with \"still waiting\", repeat it unchanged.",
 		},
 		"permissions": object{
 			"read_commands":     "Run without approval. A line ranks by what it does: sed -n reads, and sed -i writes.",
-			"write_commands":    "Wait for the operator, unless writes are granted.",
+			"write_commands":    "Wait for the operator, unless writes are granted in that directory. Deleting is granted separately.",
 			"system_commands":   "Wait for the operator. The network is granted separately.",
 			"unlisted_commands": unlisted,
-			"directories":       "list_directories names those that are permitted. Credential stores ask every time.",
+			"directories": "list_directories names those that are permitted. Credential stores ask every time. " +
+				"To let an unlisted program write in another, call approve_directory with write, and with program set to its command.",
 		},
 	}
 }

@@ -60,7 +60,7 @@ func TestNeeds(t *testing.T) {
 		"python3 -m pytest -q":                "program python3 -m pytest = unlisted",
 		"cat package.json | python3 -m json":  "program python3 -m json = unlisted",
 		"./helper ../outside/marker.txt":      "program ws/helper, read-directory outside = unlisted",
-		"make -o ../outside/new":              "program make, write-directory outside, program make = unlisted",
+		"gcc -o ../outside/new":               "program gcc, write-directory outside, program gcc = unlisted",
 		"cat ../outside/a ../outside/b":       "read-directory outside = read",
 		"cat ~/note.txt":                      "read-directory home/note.txt = read",
 		"cd ../outside && ls *":               "read-directory outside = read",

@@ -21,6 +21,8 @@ type Clearance struct {
 	Repository *Repository
 	// Unlisted is true if the judge does not know what the program does.
 	Unlisted bool
+	// VersionQuery is true if the program is taken for a read only because it is asked for its version or help.
+	VersionQuery bool
 
 	// Read and Write are what the kernel should allow, except for the protected places below them. Whole lists directories that are
 	// writable with no exception. Create lists directories to make before the program starts.

@@ -63,12 +63,17 @@ func (a *analysis) checkCommand(c Command) {
 		a.clearance.Read = append(a.clearance.Read, a.ownFiles(name, program)...)
 	}
 	effects := a.describe(c, name)
+	if a.isVersionQuery(c, name, effects) {
+		a.clearVersionQuery(c, name)
+		return
+	}
 	if len(effects) == 0 {
 		a.checkUndescribed(c, name)
 	}
 	for _, effect := range effects {
 		a.actor = name
-		if a.subject.git = effect.Git; effect.Git != nil {
+		a.subject.git = effect.Git
+		if effect.Git != nil {
 			a.subject.program = cmp.Or(effect.Subject, "git "+effect.Git.Subcommand)
 			if !programs.IsUnknown(effect.Git.Dir) {
 				a.subject.dir = protect.ResolveIn(c.Dir, effect.Git.Dir)
@@ -93,7 +98,7 @@ func (a *analysis) withTemporary(words []string) (filled []string) {
 // checkUndescribed judges a program that the tables do not describe.
 func (a *analysis) checkUndescribed(c Command, name string) {
 	a.checkOtherCase(c, name)
-	a.subject.program = commandLine(append([]string{name}, programs.Subcommand(c.Args)...))
+	a.subject.program = GrantName(slices.Concat([]string{name}, c.Args[1:]))
 	if list, configured := a.configuredList(name, c.Args[1:]); configured {
 		a.needConfiguredCategory(list)
 		if list == programs.System {

@@ -113,6 +113,9 @@ func (j *Judge) Listed(category programs.Category) []string {
 
 // configuredList returns the highest list on which the configuration puts a command, by program or with its subcommand.
 func (j *Judge) configuredList(name string, args []string) (category programs.Category, ok bool) {
+	if !programs.Knows(j.System, name) {
+		args = programs.ListedWords(append([]string{name}, args...))
+	}
 	for i, list := range j.lists() {
 		for _, entry := range list.Programs {
 			if rest, named := strings.CutPrefix(entry, name); named && (rest == "" || len(args) > 0 && rest == " "+args[0]) {

@@ -243,7 +243,7 @@ func (s *simulation) simpleCommand(call *syntax.CallExpr, redirects []*syntax.Re
 	s.substitutions(call)
 	args := s.fields(call.Args, true)
 	if !s.spendWork(10) {
-		s.refuse("The line expands to too much to judge. Split it, or use find or xargs in place of a large glob.")
+		s.refuse("The line expands to too much to check. Split it, or use find or xargs in place of a large glob.")
 		return nil
 	}
 	vars := s.vars

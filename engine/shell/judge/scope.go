@@ -85,7 +85,8 @@ func (a *analysis) needAt(need approvals.Need, path string, mode programs.Mode) 
 // judge cannot foresee.
 func (a *analysis) changeWhereGranted(need approvals.Need) {
 	for _, grant := range a.call.Granted {
-		if need.Dir = grant.Dir; grant.Covers(need) {
+		need.Dir = grant.Dir
+		if grant.Covers(need) {
 			a.clearance.changeIn(grant.Dir)
 		}
 	}
@@ -135,7 +136,7 @@ func (a *analysis) allowDirectories(c *Clearance, name string) {
 			open(grant.Subject, false)
 		}
 	}
-	if c.Unlisted {
+	if c.Unlisted || c.VersionQuery {
 		for _, dir := range a.pathDirs {
 			open(dir, false)
 		}

@@ -43,7 +43,7 @@ func (a *analysis) walk(dir string, depth int, visit func(path string, kind fs.F
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if !a.countFiles(1) {
-			a.addNeed(approvals.EachTime, "run "+a.actor+" on more files than can be checked beforehand", "the directory has too many files to check")
+			a.addNeed(approvals.EachTime, "run "+a.actor+" on more files than can be checked beforehand", "there are too many files to check")
 			return
 		}
 		path := filepath.Join(dir, entry.Name())

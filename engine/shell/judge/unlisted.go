@@ -2,6 +2,8 @@ package judge
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,6 +29,17 @@ func (a *analysis) checkUnlisted(c Command, reason string) {
 	a.needAt(a.programNeed(reason), c.Dir, programs.Create)
 	a.guessNeeds(c, programs.Unlisted)
 	a.useGrantedNetwork()
+}
+
+// GrantName returns the words by which a grant names an unlisted command. A name too long to show ends in a digest of the whole, so
+// that two commands never share one.
+func GrantName(args []string) string {
+	words := append([]string{args[0]}, programs.Subcommand(args)...)
+	name := commandLine(words)
+	if len(name) > maxShownLength {
+		name += fmt.Sprintf(" (%x)", sha256.Sum256([]byte(strings.Join(words, "\x00"))))
+	}
+	return name
 }
 
 func (a *analysis) programNeed(reason string) approvals.Need {
@@ -86,10 +99,10 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 		return
 	}
 	dirs := a.toolchainDirectories(c.program.resolved, toolchain)
-	if category == programs.Reading {
-		a.lendToolchain(dirs, toolchain)
-	} else {
+	if category != programs.Reading {
 		a.needToolchain(dirs)
+	} else if toolchain.Known() {
+		a.lendToolchain(dirs, toolchain)
 	}
 }
 
@@ -169,12 +182,9 @@ func (a *analysis) needToolchain(dirs []toolchainDirectory) {
 	}
 }
 
-// lendToolchain serves a development tool that the configuration lists as a read, such as `go vet`, which runs with no
-// prompt. It may read its toolchain, and what it builds goes to a cache in the session's temporary directory.
+// lendToolchain serves a development tool that runs as a read with no prompt, such as `go version`, or `go vet` if the
+// configuration lists it so. It may read its toolchain, and it builds into a cache in the session's temporary directory.
 func (a *analysis) lendToolchain(dirs []toolchainDirectory, toolchain programs.Toolchain) {
-	if !toolchain.Known() {
-		return
-	}
 	for _, dir := range dirs {
 		if _, closed := a.Protected.Find(dir.path); !closed {
 			a.clearance.allow(dir.path, false)

@@ -212,20 +212,21 @@ func (a *analysis) finish() Verdict {
 // displayText replaces the marker for unknown text with an ellipsis.
 func displayText(text string) string { return strings.ReplaceAll(text, programs.Unknown, "…") }
 
+const maxShownLength = 400
+
 // commandLine joins words into a quoted command line, cut to a length that a person can read.
 func commandLine(words []string) string {
-	const maxLength = 400
 	var line strings.Builder
 	for i, word := range words {
-		if line.Len() > maxLength {
+		if line.Len() > maxShownLength {
 			fmt.Fprintf(&line, " and %d more", len(words)-i)
 			break
 		}
 		if i > 0 {
 			line.WriteByte(' ')
 		}
-		if len(word) > maxLength {
-			word = strings.ToValidUTF8(word[:maxLength], "") + "…"
+		if len(word) > maxShownLength {
+			word = strings.ToValidUTF8(word[:maxShownLength], "") + "…"
 		}
 		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$&;|<>()*?") {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

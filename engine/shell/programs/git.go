@@ -129,12 +129,15 @@ var gitSubcommands = sync.OnceValue(func() map[string]*program {
 })
 
 var gitOptions = sync.OnceValue(func() optionTable {
-	return compile("-Pv --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects -C=:into -c=:setting")
+	return compile("-Pv --no-pager --no-advice --no-optional-locks --literal-pathspecs --no-replace-objects -C=:into -c=:setting")
 })
 
 // gitHarmlessSettings lists the settings that may be given with -c. Most others can name a program or a file.
 const gitHarmlessSettings = `color. user.name user.email core.quotepath core.abbrev core.autocrlf core.pager=cat init.defaultbranch advice.
 	log.date diff.renames diff.noprefix commit.gpgsign=false`
+
+// gitSteering lists the options with which an unlisted subcommand, such as fetch, runs a program of the caller's choice.
+const gitSteering = "--upload-pack= --receive-pack= --exec= --config= --template= --extcmd="
 
 func describeGit(c *call) {
 	c.arguments = gitOptions().parse(c.words, true)
@@ -165,7 +168,8 @@ func describeGit(c *call) {
 	if IsUnknown(git.Subcommand) {
 		return
 	} else if !ok {
-		c.Subject = "git " + git.Subcommand
+		steering, _ := tool{steering: gitSteering}.splitSteering(c.operands[1:])
+		c.Subject = strings.Join(slices.Concat([]string{"git", git.Subcommand}, steering), " ")
 		c.Network = oneOf("clone fetch pull push ls-remote lfs", git.Subcommand)
 		c.describeGitAction(c.operands[1:])
 		return

@@ -86,24 +86,6 @@ func RunsItsInput(args []string) bool {
 	return true
 }
 
-// Subcommand returns the words after an unlisted program's name that a grant is tied to.
-func Subcommand(args []string) []string {
-	rest := args[1:]
-	switch {
-	case len(rest) == 0:
-		return nil
-	case len(rest) > 1 && isWord(rest[1]) && (rest[0] == "-m" || oneOf("run run-script exec dlx mod tool compose", rest[0])):
-		return rest[:2]
-	case isWord(rest[0]), isInterpreter(args[0]) && !IsUnknown(rest[0]) && !strings.ContainsAny(rest[0], " \n"):
-		return rest[:1]
-	}
-	return nil
-}
-
-func isWord(word string) bool {
-	return word != "" && word[0] >= 'a' && word[0] <= 'z' && strings.Trim(word, wordChars+":-") == ""
-}
-
 // Deletes reports whether the purpose of an unlisted command includes removing files.
 func Deletes(args []string) bool {
 	family := Family(args[0])
@@ -158,5 +140,10 @@ func ToolchainOf(args []string) (toolchain Toolchain, online bool) {
 	if i := slices.IndexFunc(toolchains, func(t Toolchain) bool { return oneOf(t.names, family) }); i >= 0 {
 		toolchain = toolchains[i]
 	}
-	return toolchain, len(args) > 1 && oneOf(toolchain.onlineSubcommands, args[1]) || oneOf("gh glab kubectl aws gcloud az rsync http", family)
+	fetches := func(word string) bool { return oneOf(toolchain.onlineSubcommands, word) }
+	key := Subcommand(args)
+	if at := slices.IndexFunc(key, func(word string) bool { return oneOf("run exec tool dlx", word) }); at >= 0 {
+		key = key[:at] // What follows is the name of a script.
+	}
+	return toolchain, slices.ContainsFunc(key, fetches) || oneOf("gh glab kubectl aws gcloud az rsync http", family)
 }
