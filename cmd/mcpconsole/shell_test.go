@@ -120,7 +120,7 @@ func TestShellTakesThePlaceOfCmdLineMCP(t *testing.T) {
 	wantEqual(t, "a read", readLine(c, "cat a.txt | sort").Get("output").Str, "a\nb\n")
 	wantEqual(t, "a separator in quotes", readLine(c, "ls 'x;y'").Get("exit_code").Exists(), true)
 	wantEqual(t, "cut", readLine(c, "seq 1000").Get("truncated").Bool(), true)
-	for line, why := range map[string]string{"head a.txt": "none of the command lists", "rev a.txt": "blocked", "sudo ls": "blocked",
+	for line, why := range map[string]string{"head a.txt": "not a listed command", "rev a.txt": "blocked", "sudo ls": "blocked",
 		"ls; ls": "chained with ;", "ls x x x": "pattern"} {
 		refusal := readLine(c, line)
 		wantIn(t, refusal.Get("error").Str, why)
