@@ -52,7 +52,9 @@ var (
 	keyUnconfined = bind("u", "unconfined", "Allow one run without kernel confinement, where that is offered")
 	keyWhatIf     = bind("W", "WhatIf", "Show a cmdlet's -WhatIf output; this runs the cmdlet's code")
 	keyDeny       = bind("n", "deny", "Deny")
-	keyReason     = bind("r", "say why", "Deny with a reason, which the model is told")
+	keyReason     = bind("r", "deny with a reason", "Deny with a reason, which the model is told")
+	keyNever      = bind("N", "never", "Deny, and save a rule that refuses what the prompt names")
+	keyDetails    = bind("d", "details", "Show the reasons, the full paths and the raw arguments, or go back")
 	keyOther      = bind("[ ]", "other requests", "Show the previous or the next request")
 	keyLater      = bind("L", "later", "Put the requests off, to look around first")
 	keyApply      = bind("y", "apply", "Apply a changed configuration")
@@ -105,7 +107,8 @@ type keyGroup struct {
 func keyGroups() []keyGroup {
 	return []keyGroup{
 		{"The prompt", []*binding{
-			keyOnce, keySession, keyAlways, keyUnconfined, keyWhatIf, keyDeny, keyReason, keyOther, keyLater, keyApply, keyReject,
+			keyOnce, keySession, keyAlways, keyUnconfined, keyWhatIf, keyDeny, keyReason, keyNever, keyDetails,
+			keyOther, keyLater, keyApply, keyReject,
 		}},
 		{"Everywhere", []*binding{
 			keyNextPane, keyPreviousPane, keyPane, keyZoom, keyOpen, keyBack, keyFilter, keyClear,

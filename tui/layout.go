@@ -32,7 +32,7 @@ func (a area) part(width, height int) area {
 	return area{width: width, height: height, palette: a.palette}
 }
 
-// A layout is what goes between the header and the prompt, and in place of the footer.
+// A layout is what goes between the header and the footer, and in place of the footer.
 type layout struct {
 	banners []string
 	body    body
@@ -58,7 +58,7 @@ func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHei
 func (m *model) wide() bool { return m.width >= wideWidth && m.height >= wideHeight }
 
 // updateScreen divides the screen, and updates the prompt and each view for its share.
-// The prompt gets the rows that it wants, and the views get the rest.
+// The prompt is drawn over the views, so that they stay where they are when it opens, closes or changes size.
 func (m *model) updateScreen() layout {
 	if m.tooSmall() {
 		m.prompt.hide()
@@ -70,10 +70,9 @@ func (m *model) updateScreen() layout {
 	} else {
 		m.prompt.update(rest)
 	}
-	rest.height -= m.prompt.area.height
 
 	var l layout
-	l.toast = m.toastLines(rest.height + 1)
+	l.toast = m.toastLines(rest.height - m.prompt.area.height + 1)
 	if l.toast != nil {
 		rest.height -= len(l.toast) - 1
 		m.loop.redrawAt(m.loop.toast.expires)
@@ -153,7 +152,8 @@ func (m *model) draw(l layout) string {
 		waiting := onlyIf(len(m.prompt.waiting) > 0, plural(len(m.prompt.waiting), "request")+" waiting.\n")
 		return m.palette.apply(wrapText(waiting+fmt.Sprintf("The console needs %d×%d or more.", minWidth, minHeight), plain, m.width))
 	}
-	lines := slices.Concat([]string{m.header()}, l.banners, m.drawBody(l.body), m.prompt.draw())
+	lines := slices.Concat([]string{m.header()}, l.banners, m.drawBody(l.body))
+	copy(lines[len(lines)-m.prompt.area.height:], m.prompt.draw())
 	if m.nav.dialog != nil {
 		lines = overlay(lines, m.nav.dialog.draw(area{min(m.width-4, 64), len(lines), true, m.palette}), m.width)
 	}

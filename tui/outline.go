@@ -16,8 +16,12 @@ type outline struct {
 	maxLines int
 }
 
-// maxChunk is how many bytes of one line are wrapped at a time.
-const maxChunk = 16 << 10
+const (
+	// maxChunk is how many bytes of one line are wrapped at a time.
+	maxChunk = 16 << 10
+	// tabWidth is how many cells a tab indents a line by.
+	tabWidth = 4
+)
 
 func (o *outline) full() bool { return len(o.lines) >= o.maxLines }
 
@@ -40,18 +44,59 @@ func quotedLine(line string, width int) []string {
 	return wrapHanging(faint.render("│ "), faint.render("↪ "), line, width)
 }
 
+// noteLines returns a sentence that is already safe and styled, after a sign.
+func noteLines(sign, sentence string, width int) []string {
+	return wrapHanging(sign+" ", faint.render("↪ "), sentence, width)
+}
+
+func (o *outline) note(sign, sentence string) {
+	o.lines = append(o.lines, noteLines(sign, sentence, o.width)...)
+}
+
 func (o *outline) text(pad, s string, st style) {
 	bar := pad + faint.render("│ ")
 	arrow := pad + faint.render("↪ ")
 	for line := range strings.SplitSeq(s, "\n") {
-		for first := bar; first == bar || line != ""; first = arrow {
-			if o.full() {
-				return
-			}
-			end := runeStart(line, maxChunk)
-			o.lines = append(o.lines, wrapHanging(first, arrow, st.render(safe(line[:end])), o.width)...)
-			line = line[end:]
+		if o.full() {
+			return
 		}
+		o.line(bar, arrow, line, st)
+	}
+}
+
+// line adds one line of a text, with first before it and arrow before each row that it wraps onto.
+func (o *outline) line(first, arrow, line string, st style) {
+	line = indented(line)
+	for more := true; more && !o.full(); more = line != "" {
+		end := runeStart(line, maxChunk)
+		o.lines = append(o.lines, wrapHanging(first, arrow, st.render(safe(line[:end])), o.width)...)
+		line = line[end:]
+		first = arrow
+	}
+}
+
+// indented returns a line with spaces for the tabs that indent it. Any other tab is left for safe to spell out.
+func indented(line string) string {
+	rest := strings.TrimLeft(line, " \t")
+	return strings.ReplaceAll(line[:len(line)-len(rest)], "\t", spaces(tabWidth)) + rest
+}
+
+// arguments adds a call's arguments. If they are an object, abridge may first change its members.
+func (o *outline) arguments(source []byte, abridge func(*node)) {
+	if len(source) == 0 || o.full() {
+		return
+	}
+	arguments, whole := parseStart(string(source), o.maxLines)
+	switch {
+	case arguments == nil:
+		o.text("", string(source), plain)
+		return
+	case arguments.kind == objectNode && whole:
+		abridge(arguments)
+	}
+	// Arguments that were not parsed to their end have maxLines values, and so they fill the outline.
+	if arguments.kind != objectNode || len(arguments.children) > 0 {
+		o.value(arguments, "", 0)
 	}
 }
 
@@ -67,7 +112,7 @@ func (o *outline) value(n *node, prefix string, depth int) {
 		}
 		name := faint.render("-")
 		if n.kind == objectNode {
-			name = blue.render(outlineKey(child.key)) + faint.render(":")
+			name = blue.render(quotedName(child.key)) + faint.render(":")
 		}
 		inner := spaces(min(2*depth+2, o.width/2))
 		switch {
@@ -95,13 +140,15 @@ func (o *outline) entry(prefix, pad, name string, n *node) {
 	}
 }
 
-// outlineKey quotes a key unless it is a plain word, so that it cannot imitate a key with its value.
-func outlineKey(key string) string {
+// quotedName quotes a name unless it is a plain word, so that it cannot imitate the words around it.
+func quotedName(name string) string {
 	needsQuotes := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.$", r)
 	}
-	if key == "" || strings.ContainsFunc(key, needsQuotes) {
-		return `"` + strings.ReplaceAll(safe(key), `"`, `\"`) + `"`
+	if name == "" || strings.ContainsFunc(name, needsQuotes) {
+		return inQuotes(name)
 	}
-	return safe(key)
+	return safe(name)
 }
+
+func inQuotes(s string) string { return `"` + strings.ReplaceAll(safe(s), `"`, `\"`) + `"` }

@@ -415,7 +415,7 @@ func TestServerPageAndForm(t *testing.T) {
 		c.sent(operator.Command{Action: operator.CallTool, Server: "files", Tool: "read",
 			Arguments: `{"path":"a \"b\"","lines":9223372036854775807,"mode":"fast","tags":["x"],"all":false}`})
 		c.ask(shellRequest("r1", "mkdir x"))
-		c.shows("Allow this call?") // The form's own call may be the one that asks.
+		c.shows("wants to run") // The form's own call may be the one that asks.
 		c.press("n")
 		c.wait(time.Second)
 		c.shows("Reply")

@@ -45,6 +45,8 @@ type prompt struct {
 	shown bool
 	// area is what the prompt takes of the screen. Its height is 0 while the prompt is not shown.
 	area area
+	// rows are what the last update put inside the frame.
+	rows []string
 	reading
 }
 
@@ -118,17 +120,19 @@ func (p *prompt) update(a area) {
 		return
 	}
 	p.shown = true
-	// The keys take their lines, and one more for the border above them.
-	keyRows := len(p.keyLines(a.inside())) + 1
-	p.layOut(a.inside(), a.rows()-keyRows)
-	p.area = a.part(a.width, p.height+keyRows+2)
+	p.rows = p.layOut(a.inside(), a.rows(), p.answerRows(a.inside()))
+	wasArmed := p.armed
 	p.updateArming(p.host.loop, p.nav.typing())
+	if p.armed != wasArmed {
+		p.rows = p.layOut(a.inside(), a.rows(), p.answerRows(a.inside()))
+	}
+	p.area = a.part(a.width, len(p.rows)+2)
 	if p.request == nil {
 		return
 	}
 	p.host.loop.tickEverySecond()
-	// The shell describes a command's effect without running anything, so its preview needs no consent.
-	if p.request.OffersPreview && p.kind == operator.ShellServer && p.preview == "" {
+	// The shell describes a command's stages without running anything, so its preview needs no consent.
+	if p.showsDetails && p.request.OffersPreview && p.kind == operator.ShellServer && p.preview == "" {
 		p.requestPreview()
 	}
 }
@@ -153,9 +157,11 @@ func (p *prompt) choose() bool {
 	state := &p.host.state
 	p.question = p.waiting[at]
 	p.configFile = state.Host.ConfigFile
+	p.home = state.Host.UserHome
 	if p.request != nil && p.kind == "" {
 		if i := slices.IndexFunc(state.Servers, func(s operator.Server) bool { return s.Name == p.request.Server }); i >= 0 {
 			p.kind = state.Servers[i].Kind
+			p.main = pager{} // The words depend on the kind.
 		}
 	}
 	return true
@@ -167,17 +173,21 @@ func (p *prompt) draw() []string {
 		return nil
 	}
 	b := box{title: "Apply the changed configuration?", highlight: yellow}
+	var unheld string
 	if r := p.request; r != nil {
 		b = box{
-			title:     "Allow this call?",
+			title:     clip(p.wording().title(p.area.inside()-titleMargin), p.area.inside()-titleMargin),
 			highlight: ifElse(len(r.Alerts) > 0, red, yellow),
-			status:    "expires in " + age(r.Expires.Sub(p.host.loop.now)),
-			foot:      onlyIf(!r.Held, faint.render("the caller stopped waiting; allowing lets its repeat run")),
+			status:    age(r.Expires.Sub(p.host.loop.now)),
 		}
+		unheld = onlyIf(!r.Held, faint.render("the caller stopped waiting; allowing lets its repeat run"))
 	}
-	b.status = dotted(onlyIf(len(p.waiting) > 1, fmt.Sprintf("%d of %d", p.index()+1, len(p.waiting))), b.status)
-	lines := b.draw(p.area, margin(slices.Concat(p.body[p.top:p.top+p.height], []string{""}, p.keyLines(p.area.inside()))))
-	// The blank row between the question and the keys becomes a border.
-	lines[p.height+1] = border(b.highlight, "┠", "─", "┨", p.armingStatus(), p.position(), p.area.width)
-	return lines
+	// The notes that matter least come first, and are the first to go if the border is too short.
+	queue := onlyIf(len(p.waiting) > 1, fmt.Sprintf("request %d of %d", p.index()+1, len(p.waiting)))
+	notes := []string{unheld, p.pager().position(), queue, p.armingStatus()}
+	for len(notes) > 1 && cells(dotted(notes...)) > p.area.inside()-5 {
+		notes = notes[1:]
+	}
+	b.foot = dotted(notes...)
+	return b.draw(p.area, margin(p.rows))
 }

@@ -1,6 +1,9 @@
 package tui
 
+// This file writes the main view of a prompt: who asks for what, and what is at stake.
+
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -8,141 +11,179 @@ import (
 	"mcpconsole/engine/operator"
 )
 
-// questionLines are the parts of a prompt.
-type questionLines struct {
-	// call says who asks for what, why gives the reasons for asking, and scopes says what each answer would cover.
-	call, why, scopes []string
-	// brief replaces scopes, and makes why optional, on a screen that is too small for both.
-	brief []string
-	// cut is true if call holds only the start of the call. The other parts are then empty.
-	cut bool
+const (
+	// maxShortRows is how many rows the prompt for a one-line command takes inside its frame.
+	maxShortRows = 7
+	// titleMargin is how much of a row's width the top border needs beside its title, for the time left.
+	titleMargin = 11
+	// maxClientWidth is the most cells that the title gives to a client's name, and minProjectWidth the fewest for a project.
+	maxClientWidth  = 30
+	minProjectWidth = 16
+)
+
+// A wording puts one request into words. Text from the request never starts a row, so it cannot imitate the console's own words.
+type wording struct {
+	*approvals.Request
+	// kind is the kind of the request's server, and home is the user's home directory.
+	kind operator.ServerKind
+	home string
 }
 
-// requestLines returns what a prompt says about a request to a server of the given kind. It cuts
-// the command and the arguments after about maxLines each. Text from the request never
-// appears in the column of titles, so it cannot imitate the console's own words.
-func requestLines(r *approvals.Request, kind operator.ServerKind, whatIf bool, width, maxLines int) questionLines {
-	valueWidth := width - titleWidth
-	lines := slices.Concat(
-		fact("Who", dotted(bold.render(clip(clientName(r.Client), 40)), faint.render("session ")+label(r.Session)), width),
-		fact("Tool", dotted(bold.render(safe(r.Tool)), onlyIf(r.Server != "", faint.render("server ")+safe(r.Server))), width),
-	)
-	if r.Command != "" {
-		command := outline{width: valueWidth, maxLines: maxLines}
-		command.text("", r.Command, bold)
-		lines = append(lines, titled("Command", command.lines...)...)
-		if command.full() {
-			return questionLines{call: lines, cut: true}
-		}
+// title says who asks, where, and for what. It shortens the project if the sentence is wider than width.
+func (w wording) title(width int) string {
+	tool := w.toolName(w.Tool)
+	if w.Server != "" {
+		tool += " of " + quotedName(w.Server)
+	}
+	what := "wants to call " + tool
+	switch {
+	case w.HasRun:
+		what = ifElse(w.Command != "", "has run this", "has called "+tool) + "; its result waits"
+	case w.Command != "":
+		what = "wants to run" + onlyIf(w.kind == operator.PowerShellServer, " in PowerShell")
+	}
+	who := ifElse(w.Client == "", "A client with no name", shorten(quotedName(head(w.Client, 200)), maxClientWidth))
+	if w.Project == "" {
+		return who + " " + what
+	}
+	room := max(width-cells(who+" in  "+what), minProjectWidth)
+	return who + " in " + shorten(safe(w.fromHome(w.Project)), room) + " " + what
+}
+
+// toolName returns a tool's name without the prefix that only repeats its server.
+func (w wording) toolName(exposed string) string {
+	return quotedName(strings.TrimPrefix(exposed, w.Server+"__"))
+}
+
+// fromHome returns a path with ~ for the user's home directory.
+func (w wording) fromHome(path string) string {
+	if approvals.Within(w.home, path) && filepath.Dir(w.home) != w.home {
+		return "~" + path[len(w.home):]
+	}
+	return path
+}
+
+// path returns a path for a sentence of the console's own, made safe. It starts with ./ in the project, and with ~ elsewhere in the home.
+func (w wording) path(path string) string {
+	if path != w.Project && approvals.Within(w.Project, path) {
+		return quotedPath("." + path[len(w.Project):])
+	}
+	return quotedPath(w.fromHome(path))
+}
+
+// quotedPath quotes a path that could otherwise pass for more words of the sentence around it.
+func quotedPath(path string) string {
+	return ifElse(strings.ContainsAny(path, ` ,;"`), inQuotes(path), safe(path))
+}
+
+// sentence returns the host's words about a need, made safe, with the paths in them shortened.
+func (w wording) sentence(s string) string {
+	const separator = string(filepath.Separator)
+	if w.Project != "" {
+		s = strings.ReplaceAll(s, " "+w.Project+separator, " ."+separator)
+	}
+	if w.home != "" {
+		s = strings.ReplaceAll(s, " "+w.home+separator, " ~"+separator)
+	}
+	return safe(s)
+}
+
+func (w wording) startsElsewhere() bool { return w.Dir != "" && !approvals.Within(w.Project, w.Dir) }
+
+// mainLines returns the rows of the main view that stand above the answers, which take answerRows. It stops after about maxLines.
+func (w wording) mainLines(width, answerRows, maxLines int) (lines []string, cut bool) {
+	o := outline{width: width, maxLines: maxLines}
+	if title := w.title(width - titleMargin); cells(title) > width-titleMargin {
+		o.note(faint.render("·"), title)
+	}
+	if w.Command != "" {
+		o.text("", w.Command, bold)
 	}
 	// A PowerShell command line holds every argument.
-	if r.Command == "" || kind != operator.PowerShellServer {
-		arguments, whole := argumentLines(r, valueWidth, maxLines)
-		lines = append(lines, titled("Arguments", arguments...)...)
-		if !whole {
-			return questionLines{call: lines, cut: true}
+	if w.Command == "" || w.kind != operator.PowerShellServer {
+		o.arguments(w.Arguments, w.abridge)
+	}
+	if o.full() {
+		return o.lines, true
+	}
+	warnings := outline{width: width, maxLines: unbounded}
+	w.addWarnings(&warnings)
+	o.lines = append(o.lines, warnings.lines...)
+	w.addEffects(&o, ifElse(w.Command != "" && len(o.lines) < maxShortRows, maxShortRows-answerRows-len(o.lines), maxShortRows))
+	return o.lines, o.full()
+}
+
+// addWarnings adds what the operator must know beside the effects. None of it is ever left to the details.
+func (w wording) addWarnings(o *outline) {
+	for _, alert := range w.Alerts {
+		o.note(red.bold().render("▲"), red.bold().render("Alert: ")+red.render(safe(alert)))
+	}
+	if w.Dir != "" && w.Dir != w.Project {
+		outside := w.startsElsewhere() && w.Project != ""
+		o.note(ifElse(outside, yellow.render("!"), faint.render("·")), "Starts in "+w.path(w.Dir)+onlyIf(outside, ", outside the project"))
+	}
+	var everyTime []string
+	for _, need := range w.Needs {
+		if words := w.sentence(need.String()); need.AsksEveryTime() && !slices.Contains(everyTime, words) {
+			everyTime = append(everyTime, words)
+			o.note(yellow.render("!"), yellow.render("Asks every time to ")+words)
 		}
 	}
+	if w.asksAhead(approvals.Write) && w.asksAhead(approvals.Delete) {
+		o.note(red.bold().render("!"), red.bold().render("Asks ahead to change files, which includes deleting them"))
+	}
+	if admission, _ := w.Grants(approvals.Once); len(admission) > 0 {
+		o.note(faint.render("·"), "This is the session's first call, and allowing it lets the session in")
+	}
+}
 
-	var reasons, alerts []string
-	for _, need := range r.Needs {
-		reasons = append(reasons, needLines(need, valueWidth)...)
+// asksAhead reports whether the request is for a whole category, before there is a command that needs it.
+func (w wording) asksAhead(category string) bool {
+	return w.Command == "" && slices.ContainsFunc(w.Needs, func(n approvals.Need) bool {
+		return n.Kind == approvals.Category && n.Subject == category && n.Program == ""
+	})
+}
+
+// addEffects adds the effects, with their diffs. If they need more than rows, it leaves the last harmless ones to the details.
+func (w wording) addEffects(o *outline, rows int) {
+	height := func(effect approvals.Effect) int { return len(noteLines("·", effectWords(effect), o.width)) }
+	shown := slices.Clone(w.Effects)
+	for _, effect := range shown {
+		rows -= height(effect)
 	}
-	for _, alert := range r.Alerts {
-		alerts = append(alerts, wrapHanging(red.render("▲ "), "  ", red.render(safe(alert)), valueWidth)...)
+	var omitted int
+	for at := len(shown) - 1; at > 0 && rows < min(omitted, 1); at-- {
+		if effect := shown[at]; !effect.Destructive && effect.Diff == "" {
+			rows += height(effect)
+			shown = slices.Delete(shown, at, at+1)
+			omitted++
+		}
 	}
-	offers := slices.Concat(
-		fact("Unconfined", onlyIf(r.OffersUnconfined, yellow.render("one run that can reach all your files and the network")), width),
-		fact("WhatIf", onlyIf(whatIf, "a dry run, which "+yellow.render("runs the cmdlet's code")+" and may have effects"), width))
-	return questionLines{
-		call:   append(lines, titled("Alerts", alerts...)...),
-		why:    titled("Why", reasons...),
-		scopes: append(scopeLines(r, width), offers...),
-		brief:  append(briefLines(r, width), offers...),
+	if omitted > 0 && rows < 1 && omitted == 1 {
+		shown = w.Effects // Counting one effect would take as much room as naming it.
+		omitted = 0
 	}
+	for _, effect := range shown {
+		if !o.full() {
+			o.note(effectSign(effect), effectWords(effect))
+			o.diff(effect.Diff)
+		}
+	}
+	if omitted > 0 && !o.full() {
+		o.note(faint.render("·"), "… and "+plural(omitted, "more effect")+faint.render(" (d lists all)"))
+	}
+}
+
+func effectSign(effect approvals.Effect) string {
+	return ifElse(effect.Destructive, red.bold().render("!"), faint.render("·"))
+}
+
+func effectWords(effect approvals.Effect) string {
+	words := ifElse(effect.Destructive, red.bold(), plain).render(safe(effect.Words))
+	return words + onlyIf(len(effect.Details) > 0, faint.render(" (d lists all)"))
 }
 
 func clientName(name string) string { return ifElse(name == "", "(unnamed)", label(name)) }
-
-// argumentLines returns the outline of a request's arguments, and whether it is complete. It leaves out a command that is already shown.
-func argumentLines(r *approvals.Request, width, maxLines int) (lines []string, whole bool) {
-	if len(r.Arguments) == 0 {
-		return nil, true
-	}
-	o := outline{width: width, maxLines: maxLines}
-	arguments, whole := parseStart(string(r.Arguments), maxLines)
-	if arguments == nil {
-		o.text("", string(r.Arguments), plain)
-		return o.lines, !o.full()
-	}
-	if r.Command != "" && arguments.kind == objectNode {
-		arguments.children = slices.DeleteFunc(arguments.children, func(n *node) bool { return n.key == "command" && n.text == r.Command })
-		if len(arguments.children) == 0 {
-			return nil, whole
-		}
-	}
-	o.value(arguments, "", 0)
-	return o.lines, whole && !o.full()
-}
-
-func needLines(need approvals.Need, width int) []string {
-	title := strings.ReplaceAll(string(need.Kind), "-", " ")
-	if need.Kind == approvals.Category {
-		title = need.Subject
-	}
-	why := need.Why
-	if need.Kind == approvals.EachTime {
-		title = "asks every time"
-		why = need.Subject + onlyIf(why != "", ": "+why)
-	} else if why == "" && need.Kind != approvals.Category {
-		why = need.Subject
-	}
-	return wrapHanging("• ", "  ", yellow.render(safe(title))+onlyIf(why != "", ": "+safe(why)), width)
-}
-
-// previewLines returns a shell command's effect or a cmdlet's dry run, with any diff in colour.
-func previewLines(preview string, kind operator.ServerKind, width int) (lines []string) {
-	for line := range strings.Lines(preview) {
-		_, st := diffStyle(line)
-		lines = append(lines, quoted(strings.TrimSuffix(line, "\n"), st, width-titleWidth)...)
-	}
-	return titled(ifElse(kind == operator.ShellServer, "Effect", "Dry run"), lines...)
-}
-
-// scopeLines says what each allow key would cover, including the exact rule that "always" saves.
-func scopeLines(r *approvals.Request, width int) []string {
-	var grants []string
-	var admits, saves bool
-	for _, need := range r.Needs {
-		if !need.AsksEveryTime() {
-			grants = append(grants, grantLines(need, width-titleWidth)...)
-			admits = admits || need.Kind == approvals.Admission
-			saves = saves || need.Kind != approvals.Admission
-		}
-	}
-	lines := fact("Once", "this call only"+onlyIf(admits, ", and the session is let in"), width)
-	if grants == nil {
-		return slices.Concat(lines, fact("Session", "this call only: nothing here can be granted", width), fact("Always", "likewise", width))
-	}
-	always := "saves the same as a rule for every client, until revoked" + onlyIf(admits, ", except for letting in")
-	return slices.Concat(lines,
-		titled("Session", append(wrap("until this session ends, with no further prompt:", width-titleWidth), grants...)...),
-		fact("Always", ifElse(saves, always, "the same: letting a session in is never saved"), width))
-}
-
-func grantLines(need approvals.Need, width int) []string {
-	return wrapHanging("• ", "  ", accent.render(safe(need.String())), width)
-}
-
-// briefLines is a short form of the reasons and the scopes, which names each need only once.
-func briefLines(r *approvals.Request, width int) []string {
-	var needs []string
-	for _, need := range r.Needs {
-		needs = append(needs, ifElse(!need.AsksEveryTime(), grantLines, needLines)(need, width-titleWidth)...)
-	}
-	scopes := fact("Allow for", "y this call · s this session · A every client, as a saved rule", width)
-	return append(titled("Needs to", needs...), scopes...)
-}
 
 func reloadLines(reload *operator.Reload, file string, width int) []string {
 	return slices.Concat(

@@ -9,70 +9,120 @@ import (
 	"mcpconsole/engine/operator"
 )
 
+// A choice is a key that the prompt offers, with the words that say what it does.
+type choice struct {
+	handler
+	words string
+	class choiceClass
+}
+
+// A choiceClass says how much a choice can cost, which decides how it looks and whether it waits for the prompt to arm.
+type choiceClass int
+
+const (
+	// harmless choices always work. The others work only while the prompt is armed.
+	harmless choiceClass = iota
+	// guarded choices allow one call or save a refusal.
+	guarded
+	// risky choices give up some protection.
+	risky
+)
+
 func (p *prompt) keys() []handler {
-	allowing, refusing := p.answerKeys()
+	var handlers []handler
+	for _, c := range slices.Concat(p.choices()) {
+		if p.armed || c.class == harmless {
+			handlers = append(handlers, c.handler)
+		}
+	}
 	return slices.Concat(
-		withoutHints(slices.Concat(when(p.armed, allowing...), refusing)...),
+		withoutHints(handlers...),
 		when(len(p.waiting) > 1, onPair(keyOther, func(by int) {
 			p.recall()
 			p.reading = reading{question: p.waiting[cycle(p.index(), by, len(p.waiting))]}
 		})),
 		[]handler{on(keyLater, p.postpone)},
-		moveKeys(p.height, p.scroll),
+		moveKeys(p.pager().height, p.pager().scroll),
 	)
 }
 
-// answerKeys returns the keys that answer the question. The allowing ones let something run, and apply only while the prompt is armed.
-func (p *prompt) answerKeys() (allowing, refusing []handler) {
+// choices returns the keys that every request has, and then those that this one offers. A key that would keep nothing is not offered.
+func (p *prompt) choices() (usual, offered []choice) {
 	if p.reload != nil {
-		answer := func(b *binding, action operator.Action, message string) []handler {
-			return []handler{on(b, func() { p.answer(p.id, operator.Command{Action: action, ID: p.reload.ID}, message) })}
+		answer := func(b *binding, action operator.Action, message string) handler {
+			return on(b, func() { p.answer(p.id, operator.Command{Action: action, ID: p.reload.ID}, message) })
 		}
-		return answer(keyApply, operator.AcceptReload, "Applied the new configuration"),
-			answer(keyReject, operator.RejectReload, "Kept the running configuration")
+		return []choice{
+			{answer(keyApply, operator.AcceptReload, "Applied the new configuration"), "apply", guarded},
+			{answer(keyReject, operator.RejectReload, "Kept the running configuration"), "reject", harmless},
+		}, nil
 	}
 	r := p.request
-	grantable := slices.ContainsFunc(r.Needs, func(n approvals.Need) bool { return !n.AsksEveryTime() })
-	allow := func(b *binding, decision approvals.Decision, message string) handler {
-		decision.Allow = true
-		if decision.Scope != approvals.Once && !grantable {
-			message = "Allowed once"
-		}
+	decide := func(b *binding, decision approvals.Decision, message string) handler {
 		return on(b, func() { p.decide(r, decision, message) })
 	}
-	allowing = []handler{
-		allow(keyOnce, approvals.Decision{Scope: approvals.Once}, "Allowed once"),
-		allow(keySession, approvals.Decision{Scope: approvals.Session}, "Allowed for the session"),
-		allow(keyAlways, approvals.Decision{Scope: approvals.Always}, "Allowed always"),
+	usual = []choice{
+		{decide(keyOnce, approvals.Decision{Allow: true, Scope: approvals.Once}, "Allowed once"), ifElse(r.HasRun, "pass it on", "once"), guarded},
+		{decide(keyDeny, approvals.Decision{}, "Denied"), ifElse(r.HasRun, "withhold it", "deny"), harmless},
+		{on(keyReason, p.askReason), "deny with a reason", harmless},
+		// Both labels have the same width, so that the answers keep their places.
+		{on(keyDetails, func() { p.showsDetails = !p.showsDetails }), ifElse(p.showsDetails, "go back", "details"), harmless},
 	}
-	if r.OffersUnconfined {
-		unconfined := approvals.Decision{Scope: approvals.Once, Unconfined: true}
-		allowing = append(allowing, allow(keyUnconfined, unconfined, "Allowed once, unconfined"))
+	w := p.wording()
+	unconfined := approvals.Decision{Allow: true, Scope: approvals.Once, Unconfined: true}
+	whatIf := func() {
+		p.showsDetails = true
+		p.requestPreview()
 	}
-	if p.offersWhatIf() {
-		allowing = append(allowing, on(keyWhatIf, p.requestPreview))
-	}
-	return allowing, []handler{on(keyDeny, func() { p.decide(r, approvals.Decision{}, "Denied") }), on(keyReason, p.askReason)}
+	return usual, slices.DeleteFunc([]choice{
+		{decide(keySession, approvals.Decision{Allow: true, Scope: approvals.Session}, "Allowed for the session"), w.sessionWords(), risky},
+		{decide(keyAlways, approvals.Decision{Allow: true, Scope: approvals.Always}, "Allowed always"), w.alwaysWords(), risky},
+		{decide(keyUnconfined, unconfined, "Allowed once, unconfined"), onlyIf(r.OffersUnconfined, "once, unconfined: any file, any host"), risky},
+		{on(keyWhatIf, whatIf), onlyIf(p.offersWhatIf(), "dry run, which runs the cmdlet's code"), risky},
+		{decide(keyNever, approvals.Decision{Scope: approvals.Always}, "Denied from now on"), w.neverWords(), guarded},
+	}, func(c choice) bool { return c.words == "" })
 }
 
-// keyLines draws the answer keys as buttons. A button has the same width whether it is on or off, so arming moves nothing.
-func (p *prompt) keyLines(width int) []string {
-	allowing, refusing := p.answerKeys()
-	lines := []string{""}
-	for i, h := range slices.Concat(allowing, refusing) {
-		button := faint.render(" " + h.short() + "  " + h.hint)
-		if allows := i < len(allowing); p.armed || !allows {
-			button = ifElse(allows, green, red).badge().render(" "+h.short()+" ") + " " + h.hint
+// answerRows draws the choices as buttons. A button has the same width whether it is on or off, so arming moves nothing.
+func (p *prompt) answerRows(width int) []string {
+	usual, offered := p.choices()
+	return slices.Concat(p.buttonRows(usual, width), p.buttonRows(offered, width))
+}
+
+// buttonRows puts as many buttons on each row as fit whole.
+func (p *prompt) buttonRows(choices []choice, width int) (rows []string) {
+	const gap = "  "
+	rowIsOpen := false
+	for _, c := range choices {
+		keyStyle, wordStyle := c.styles(p.armed)
+		key := keyStyle.render(" "+c.short()+" ") + " "
+		words := wordStyle.render(onlyIf(c.class == risky, "▲ ") + c.words)
+		if rowIsOpen && cells(rows[len(rows)-1]+gap+key+words) <= width {
+			rows[len(rows)-1] += gap + key + words
+			continue
 		}
-		if cells(lines[len(lines)-1]+button) > width {
-			lines = append(lines, "")
+		lines := wrapHanging(key, faint.render("    ↪ "), words, width)
+		if cells(key+words) <= width {
+			lines = []string{key + words}
 		}
-		lines[len(lines)-1] += button + "  "
+		rows = append(rows, lines...)
+		rowIsOpen = len(lines) == 1
 	}
-	for i := range lines {
-		lines[i] = strings.TrimRight(lines[i], " ")
+	return rows
+}
+
+func (c choice) styles(armed bool) (key, words style) {
+	switch {
+	case c.class != harmless && !armed:
+		return faint, faint
+	case c.class == risky:
+		return yellow.badge(), yellow
+	case c.binding == keyOnce, c.binding == keyApply:
+		return green.badge(), plain
+	case c.binding == keyDetails:
+		return plain.badge(), plain
 	}
-	return lines
+	return red.badge(), plain
 }
 
 func (p *prompt) decide(r *approvals.Request, decision approvals.Decision, message string) {

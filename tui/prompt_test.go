@@ -23,7 +23,7 @@ func shellRequest(id, command string) approvals.Request {
 		ID: id, Session: "sess1234", Client: "editor", Server: "shell", Tool: "execute_command", Held: true,
 		Command: command, Arguments: []byte(`{"command":` + asJSON(command) + `}`), Expires: time.Now().Add(10 * time.Minute),
 		Needs: []approvals.Need{
-			{Kind: approvals.Category, Subject: approvals.Write, Why: "mkdir creates /srv/x"},
+			{Kind: approvals.Category, Subject: approvals.Write, Dir: "/srv", Program: "mkdir", Why: "mkdir creates /srv/x"},
 			{Kind: approvals.WriteDir, Subject: "/srv", Why: "/srv/x is outside the whitelist"},
 		},
 	}
@@ -50,6 +50,7 @@ func TestPromptSaysEverythingAndTakesEachAnswer(t *testing.T) {
 		"A":                {Allow: true, Scope: approvals.Always},
 		"u":                {Allow: true, Scope: approvals.Once, Unconfined: true},
 		"n":                {},
+		"N":                {Scope: approvals.Always},
 		"rnot yet" + enter: {Reason: "not yet"},
 	} {
 		narrow.run(t, func(c *console) {
@@ -58,12 +59,17 @@ func TestPromptSaysEverythingAndTakesEachAnswer(t *testing.T) {
 			request.OffersUnconfined = true
 			request.Arguments = []byte(`{"command":"mkdir /srv/x","cwd":"/srv/\u0061pp"}`)
 			c.ask(request)
-			c.shows("editor", "sess1234", "mkdir /srv/x", `cwd: "/srv/app"`, "mkdir creates /srv/x", "file access: .env", "expires in 10m00s",
-				"run listed write commands in permitted directories", "read and change /srv and all under it", "as a rule", "Unconfined")
+			c.shows("editor wants to run", "│ mkdir /srv/x", `cwd: "/srv/app"`, "Alert: file access: .env", " 10m00s ",
+				"s  ▲ changing files in /srv, writing to /srv, this session", "A  ▲ always `mkdir` in /srv, writing to /srv",
+				"u  ▲ once, unconfined", "N  never `mkdir`", "r  deny with a reason")
+			c.lacks("mkdir creates /srv/x")
+			c.press("d")
+			c.shows("mkdir creates", "sess1234", `command: "mkdir /srv/x"`)
+			c.press("d")
 			c.wait(armWait)
 			c.press(keys)
 			c.sent(decided("r1", want))
-			c.lacks("Allow this call?")
+			c.lacks("wants to run")
 		})
 	}
 }
@@ -72,7 +78,7 @@ func TestAllowKeysWaitForQuietInput(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		c.wait(longWait()) // A pause before the request does not count towards arming.
 		c.ask(shellRequest("r1", "mkdir x"))
-		for _, key := range []string{"y", "s", "A", "j", "y", "\x1b[200~hello\x1b[201~", "y", "\x1b[<0;5;20M", "y"} {
+		for _, key := range []string{"y", "s", "A", "N", "j", "y", "\x1b[200~hello\x1b[201~", "y", "\x1b[<0;5;20M", "y"} {
 			c.wait(350 * time.Millisecond)
 			c.press(key)
 		}
@@ -211,10 +217,11 @@ func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
 	} {
 		request := shellRequest("r1", "ls")
 		request.Arguments = []byte(`{"command":"ls","text":` + value + `}`)
-		start := requestLines(&request, operator.StdioServer, false, 36, initialLines)
-		whole := requestLines(&request, operator.StdioServer, false, 36, unbounded)
-		if !start.cut || whole.cut || len(start.call) > initialLines+1000 || !slices.Equal(start.call, whole.call[:len(start.call)]) {
-			t.Errorf("%s: its first %d lines are not the start of all %d", name, len(start.call), len(whole.call))
+		request.Command = ""
+		start, startIsCut := wording{Request: &request}.mainLines(36, 1, initialLines)
+		whole, wholeIsCut := wording{Request: &request}.mainLines(36, 1, unbounded)
+		if !startIsCut || wholeIsCut || len(start) > initialLines+1000 || !slices.Equal(start, whole[:len(start)]) {
+			t.Errorf("%s: its first %d lines are not the start of all %d", name, len(start), len(whole))
 		}
 	}
 
@@ -231,7 +238,7 @@ func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
 			c.press(" ")
 			seen = append(seen, c.screen())
 		}
-		for _, line := range append(numbered(initialLines-500, initialLines+500), "mkdir creates") {
+		for _, line := range append(numbered(initialLines-500, initialLines+500), "never `mkdir`") {
 			if !slices.ContainsFunc(seen, func(screen string) bool { return strings.Contains(screen, line) }) {
 				t.Fatalf("it armed without showing %q", line)
 			}
@@ -254,30 +261,55 @@ func TestAnAnswerIsNotTakenForThatOfTheNextRequest(t *testing.T) {
 	})
 }
 
-func TestRequestThatCannotBeGrantedIsConfirmedAsAllowedOnce(t *testing.T) {
+func TestKeyThatWouldKeepNothingIsNotOffered(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		request := shellRequest("r1", "touch .git/hooks/pre-commit")
-		request.Needs = []approvals.Need{{Kind: approvals.EachTime, Subject: "a git hook"}}
+		request.Needs = []approvals.Need{{Kind: approvals.EachTime, Subject: "change a git hook"}, {Kind: approvals.Admission}}
 		c.ask(request)
-		c.shows("nothing here can be granted")
-		c.wait(armWait)
-		c.press("A")
-		c.shows("Allowed once")
+		c.shows("Asks every time to change a git hook", "lets the session in")
+		c.lacks("this session", "always", "never")
+		for _, key := range []string{"s", "A", "N"} {
+			c.wait(armWait)
+			c.press(key)
+		}
+		c.sent()
 	})
 }
 
-func TestRequestWithManyNeedsStillFits(t *testing.T) {
-	narrow.run(t, func(c *console) {
+func TestAnswersTooLongForTheScreenMustBeRead(t *testing.T) {
+	scenario{width: 50, height: 14}.run(t, func(c *console) {
 		request := shellRequest("r1", "go test ./...")
-		request.OffersUnconfined = true
-		for _, name := range []string{"project", "build-cache", "modules", "toolchain"} {
-			path := "/home/someone-with-a-long-name/some/way/down/" + name
-			request.Needs = append(request.Needs, approvals.Need{Kind: approvals.WriteDir, Subject: path, Why: "go, for its cache, writes " + path})
+		for n := range 30 {
+			request.Needs = append(request.Needs, approvals.Need{Kind: approvals.WriteDir, Subject: fmt.Sprintf("/data/d%d.", n)})
 		}
 		c.ask(request)
-		c.shows("go test ./...", "read and change /home/someone", "as a saved rule", "Unconfined", "more below")
-		c.press("G")
-		c.shows("go, for its cache")
+		c.wait(armWait)
+		c.press("s")
+		c.sent()
+		seen := c.screen()
+		for strings.Contains(c.screen(), "unread") {
+			c.press(" ")
+			seen += c.screen()
+		}
+		for _, need := range request.Needs[1:] {
+			if !strings.Contains(seen, need.Subject) {
+				t.Fatalf("it armed without showing %s", need.Subject)
+			}
+		}
+		c.wait(armWait)
+		c.press("s")
+		c.sent(decided("r1", approvals.Decision{Allow: true, Scope: approvals.Session}))
+	})
+}
+
+func TestDetailsDoNotCountAsReading(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.ask(shellRequest("r1", strings.Join(numbered(1, 30), "\n")))
+		c.press("d", " ", " ", " ", " ")
+		c.wait(armWait)
+		c.press("y")
+		c.sent()
+		c.press("d", " ")
 		c.wait(armWait)
 		c.press("y")
 		c.sent(allowedOnce("r1"))
@@ -315,7 +347,7 @@ func TestArgumentsAreDecodedAndCannotForgeEachOther(t *testing.T) {
 		request.Client = "a\nWhy        harmless"
 		request.Arguments = []byte(`{"id":9223372036854775807,"text":"one\npath: \"/tmp\"","a: b":[true,{"k":"\u202e\u001b[2J"}]}`)
 		c.ask(request)
-		c.shows("id: 9223372036854775807", `│ path: "/tmp"`, `"a: b":`, "- true", `k: "‹U+202E›␛[2J"`, "a␊Why")
+		c.shows("id: 9223372036854775807", `│ path: "/tmp"`, `"a: b":`, "- true", `k: "‹U+202E›␛[2J"`, `"a␊Why        harmless" wants to`)
 		c.lacks("┃ Why        harmless")
 	})
 }
@@ -359,23 +391,20 @@ func TestWhatIfIsWarnedOfAndArmed(t *testing.T) {
 	})
 }
 
-func TestShellEffectShowsUnaskedAndNeverDelaysArming(t *testing.T) {
-	for _, lines := range []int{2, 200} {
-		narrow.run(t, func(c *console) {
-			c.set(func() { c.state.Servers = []operator.Server{{Name: "shell", Kind: operator.ShellServer}} })
-			c.answer = func(operator.Command) (string, error) {
-				return strings.Repeat("removes /srv/x (3 files)\n", lines), nil
-			}
-			request := shellRequest("r1", "rm -r /srv/x")
-			request.OffersPreview = true
-			c.ask(request)
-			c.wait(armWait)
-			c.shows("Effect", "removes /srv/x (3 files)", "rm -r /srv/x", "as a rule")
-			c.lacks("WhatIf")
-			c.press("y")
-			c.sent(operator.Command{Action: operator.Preview, ID: "r1"}, allowedOnce("r1"))
-		})
-	}
+func TestDetailsShowTheStagesOfALine(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.set(func() { c.state.Servers = []operator.Server{{Name: "shell", Kind: operator.ShellServer}} })
+		c.answer = func(operator.Command) (string, error) { return "removes /srv/x (3 files)", nil }
+		request := shellRequest("r1", "rm -r /srv/x")
+		request.OffersPreview = true
+		c.ask(request)
+		c.lacks("dry run")
+		c.press("d")
+		c.wait(armWait)
+		c.shows("removes /srv/x (3 files)")
+		c.press("y")
+		c.sent(operator.Command{Action: operator.Preview, ID: "r1"}, allowedOnce("r1"))
+	})
 }
 
 func TestRequestsCanBePostponedAndTakenOutOfOrder(t *testing.T) {

@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"mcpconsole/engine/operator"
@@ -18,30 +19,77 @@ const (
 	initialLines = 5000
 )
 
+// A pager scrolls through rows, and lays out a long text only as far as the operator reads it.
+type pager struct {
+	// lines is the text at this width. If cut is true, it stops after about maxLines.
+	lines           []string
+	cut             bool
+	width, maxLines int
+	// height lines are on screen, starting with the line at top. The first seen lines have been shown.
+	top, height, seen int
+}
+
+// update fits the text to a size, and counts the lines that are then on screen as seen.
+func (p *pager) update(width, maxHeight int, build func(maxLines int) (lines []string, cut bool)) {
+	if p.width != width {
+		// The lines wrap differently at another width, so the reading starts again unless it was finished.
+		finished := !p.unread()
+		*p = pager{width: width, maxLines: ifElse(finished, unbounded, initialLines)}
+		p.lines, p.cut = build(p.maxLines)
+		p.seen = ifElse(finished, len(p.lines), 0)
+	}
+	for p.cut && p.seen+2*maxHeight > len(p.lines) {
+		p.maxLines *= 4
+		p.lines, p.cut = build(p.maxLines)
+	}
+	p.height = min(len(p.lines), maxHeight)
+	p.top = clamp(p.top, 0, len(p.lines)-p.height)
+	// Lines count as seen only if no earlier line was skipped.
+	if p.top <= p.seen {
+		p.seen = max(p.seen, p.top+p.height)
+	}
+}
+
+func (p *pager) unread() bool { return p.width == 0 || p.cut || p.seen < len(p.lines) }
+
+func (p *pager) scroll(by int) {
+	p.top += by
+	// Paging down stops at the first unread line, so that it never skips one.
+	if by == p.height && p.unread() {
+		p.top = min(p.top, p.seen)
+	}
+}
+
+// position says which lines are on screen, unless all of them are.
+func (p *pager) position() string {
+	lines := fmt.Sprintf("%d–%d of %d", p.top+1, p.top+p.height, len(p.lines))
+	return onlyIf(p.height < len(p.lines), faint.render(lines+onlyIf(p.cut, "+")))
+}
+
 // A reading is the operator's progress through one question.
 type reading struct {
 	question
-	// kind is the kind of a request's server, and configFile the file that a reload is about.
-	kind       operator.ServerKind
-	configFile string
-	// lines is the question at the current width, with the call cut after about maxLines.
-	lines    questionLines
-	maxLines int
-	// preview is a command's effect or a cmdlet's dry run. The operator need not read it before allowing the call.
-	preview string
+	// kind is the kind of a request's server, home the user's home directory, and configFile the file that a reload is about.
+	kind             operator.ServerKind
+	home, configFile string
 
-	// body is lines and preview, arranged for width cells and maxHeight rows. A maxHeight of 0 has it arranged again.
-	body             []string
-	width, maxHeight int
-	// height lines of the body are on screen, starting with the line at top.
-	top, height int
-	// The first required lines of the body must be shown before the prompt arms. The first seen lines have been shown.
-	required, seen int
+	// All of main must be shown before the prompt arms. The details are optional.
+	main, details pager
+	showsDetails  bool
+	// pinsAnswers is true if the answers stay on screen below the pager. Answers that are too long for that end the main view.
+	pinsAnswers bool
+	// preview is a command's stages or a cmdlet's dry run, for the details.
+	preview string
 
 	// quietSince is when the wait for arming began, or zero if it has not. lastTick is when that wait was last checked.
 	quietSince, lastTick time.Time
 	armed                bool
 }
+
+func (r *reading) wording() wording { return wording{r.request, r.kind, r.home} }
+
+// pager returns the view that is on screen.
+func (r *reading) pager() *pager { return ifElse(r.showsDetails, &r.details, &r.main) }
 
 func (r *reading) offersWhatIf() bool {
 	return r.request.OffersPreview && r.kind != operator.ShellServer
@@ -49,80 +97,44 @@ func (r *reading) offersWhatIf() bool {
 
 func (r *reading) setPreview(preview string) {
 	r.preview = preview
-	r.maxHeight = 0
-	if r.offersWhatIf() {
-		r.top = r.required // The operator asked for the dry run, so scroll to it.
-		r.disarm()
-	}
+	r.details = pager{}
+	r.disarm()
 }
 
-// layOut fits the question to a size, and counts the lines that are then on screen as seen.
-func (r *reading) layOut(width, maxHeight int) {
-	allSeen := r.body != nil && !r.unread()
-	if r.width != width {
-		// The lines wrap differently at another width, so the reading starts again.
-		r.width = width
-		r.top = 0
-		r.seen = 0
-		r.buildLines(ifElse(allSeen, unbounded, initialLines))
+// layOut fits the question and its answers to a size, and returns the rows that are then on screen.
+func (r *reading) layOut(width, maxHeight int, answers []string) []string {
+	// At least a third of the rows are left for what the answers are about.
+	if pins := len(answers) < maxHeight*2/3; pins != r.pinsAnswers {
+		r.pinsAnswers = pins
+		r.main = pager{}
 	}
-	for r.lines.cut && r.seen+2*maxHeight > len(r.lines.call) {
-		r.buildLines(4 * r.maxLines)
-	}
-	if r.maxHeight != maxHeight {
-		r.maxHeight = maxHeight
-		r.arrange(allSeen)
-	}
-	r.height = min(len(r.body), maxHeight)
-	r.top = clamp(r.top, 0, len(r.body)-r.height)
-	// Lines count as seen only if no earlier line was skipped.
-	if r.top <= r.seen {
-		r.seen = max(r.seen, min(r.top+r.height, r.required))
-	}
-}
-
-func (r *reading) unread() bool { return r.lines.cut || r.seen < r.required }
-
-func (r *reading) buildLines(maxLines int) {
-	r.maxLines = maxLines
-	r.maxHeight = 0
-	if r.request != nil {
-		r.lines = requestLines(r.request, r.kind, r.offersWhatIf(), r.width, maxLines)
+	pinned := ifElse(r.pinsAnswers, answers, nil)
+	// One more row is kept for the rule that sets the answers apart.
+	height := maxHeight - len(pinned) - min(len(pinned), 1)
+	if r.showsDetails {
+		r.details.update(width, height, func(maxLines int) ([]string, bool) { return r.wording().detailLines(r.preview, width, maxLines) })
 	} else {
-		r.lines = questionLines{call: reloadLines(r.reload, r.configFile, r.width)}
-	}
-}
-
-// arrange orders the parts of the question to suit maxHeight, so that the preview never pushes
-// a required line off the screen. If all of the question has been seen, it stays seen.
-func (r *reading) arrange(allSeen bool) {
-	l := r.lines
-	preview := previewLines(onlyIf(!l.cut, r.preview), r.kind, r.width)
-	r.required = len(l.call) + len(l.why) + len(l.scopes)
-	switch spare := r.maxHeight - r.required; {
-	case spare >= len(preview):
-		gap := make([]string, ifElse(spare-len(preview) > 3 && l.scopes != nil, 1, 0))
-		r.body = slices.Concat(l.call, l.why, preview, gap, l.scopes)
-	case spare < 0 && len(l.call)+len(l.brief) <= r.maxHeight:
-		r.body = slices.Concat(l.call, l.brief, l.why, preview)
-		r.required = len(l.call) + len(l.brief)
-		if !allSeen {
-			r.top = 0
+		r.main.update(width, height, func(maxLines int) ([]string, bool) {
+			lines, cut := r.mainLines(width, len(answers), maxLines)
+			return append(lines, ifElse(cut || r.pinsAnswers, nil, answers)...), cut
+		})
+		if !r.pinsAnswers && !r.main.cut {
+			copy(r.main.lines[len(r.main.lines)-len(answers):], answers) // Arming changes how they look.
 		}
-	default:
-		r.body = slices.Concat(l.call, l.why, l.scopes, preview)
 	}
-	if allSeen {
-		r.seen = r.required
+	p := r.pager()
+	rows := slices.Clone(p.lines[p.top : p.top+p.height])
+	if pinned != nil && p.height > 0 && (p.height < len(p.lines) || p.height+len(pinned) != maxShortRows) {
+		rows = append(rows, faint.render(strings.Repeat("─", width)))
 	}
+	return append(rows, pinned...)
 }
 
-func (r *reading) scroll(by int) {
-	r.top += by
-	// Paging down stops at the first unread line, so that it never skips one.
-	if by == r.height && r.seen < r.required {
-		r.top = min(r.top, r.seen)
+func (r *reading) mainLines(width, answerRows, maxLines int) (lines []string, cut bool) {
+	if r.request == nil {
+		return reloadLines(r.reload, r.configFile, width), false
 	}
+	return r.wording().mainLines(width, answerRows, maxLines)
 }
 
 func (r *reading) disarm() {
@@ -132,7 +144,7 @@ func (r *reading) disarm() {
 
 // updateArming arms the prompt once armDelay has passed with nothing unread and no input.
 func (r *reading) updateArming(events *loop, typing bool) {
-	if r.unread() || typing {
+	if r.main.unread() || typing {
 		r.disarm()
 		return
 	}
@@ -151,15 +163,11 @@ func (r *reading) updateArming(events *loop, typing bool) {
 
 // armingStatus tells the operator whether the allow keys work, or why they do not.
 func (r *reading) armingStatus() string {
-	if r.unread() {
-		return bold.render("↓ " + onlyIf(r.lines.cut, "over ") + plural(r.required-r.seen, "line") + " unread: Space shows more")
+	switch main := &r.main; {
+	case main.unread() && r.showsDetails:
+		return bold.render("d goes back to what is unread")
+	case main.unread():
+		return bold.render("↓ " + onlyIf(main.cut, "over ") + plural(len(main.lines)-main.seen, "line") + " unread: Space shows more")
 	}
-	status := ifElse(r.armed, green.render("● ready"), faint.render("○ wait…"))
-	return dotted(status, onlyIf(r.top+r.height < len(r.body), faint.render("↓ more below")))
-}
-
-// position says which lines are on screen, unless all of them are.
-func (r *reading) position() string {
-	lines := fmt.Sprintf("%d–%d of %d", r.top+1, r.top+r.height, len(r.body))
-	return onlyIf(r.height < len(r.body), faint.render(lines+onlyIf(r.lines.cut, "+")))
+	return ifElse(r.armed, green.render("● ready"), faint.render("○ wait…"))
 }

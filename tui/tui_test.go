@@ -331,7 +331,7 @@ func BenchmarkLargePrompt(b *testing.B) {
 		b.Run(fmt.Sprint(lines, " lines"), func(b *testing.B) {
 			b.SetBytes(int64(len(request.Arguments)))
 			for b.Loop() {
-				requestLines(&request, "stdio", false, 76, initialLines)
+				wording{Request: &request}.mainLines(76, 1, initialLines)
 			}
 		})
 	}

@@ -16,15 +16,15 @@ import (
 )
 
 const (
-	promptTitle = "Allow this call?"
-	armed       = "● ready"
+	promptTitle = " wants to "
+	armed       = "● ready ━"
 )
 
 // answer waits until a prompt with these texts accepts keys, presses one, and waits for the prompt to go.
 func answer(console *rig.Terminal, key string, texts ...string) {
 	console.Until("the prompt for "+fmt.Sprint(texts), func(screen string) bool {
-		_, prompt, _ := strings.Cut(screen, promptTitle)
-		for _, text := range append(texts, "┠─ "+armed) {
+		_, prompt, _ := strings.Cut(screen, "┏")
+		for _, text := range append(texts, armed) {
 			if !strings.Contains(prompt, text) {
 				return false
 			}
@@ -152,7 +152,7 @@ func TestShellPromptsAndSessionGrants(t *testing.T) {
 	b.Fails(run(b, "sudo ls"), "blocked")
 	wantEqual(t, "refusals", len(h.AwaitRows("audit", "--outcome", "refused")), 1)
 	run(b, "echo second > notes.txt")
-	answer(console, "n", "-first note", "+second")
+	answer(console, "n", "- first note", "+ second")
 }
 
 // settle waits long enough for a key or a signal to have had its effect, if it has one.
@@ -173,12 +173,12 @@ func TestStrayKeysDecideNothing(t *testing.T) {
 	console.Type("ynsA")
 	console.Shows("zqynsA")
 	console.Type("\r")
-	console.Shows(promptTitle, "┠─ "+armed)
+	console.Shows(promptTitle, armed)
 	console.Type("\r\x1b[200~y\x1b[201~\x1b[<0;10;10M\x1b[<0;10;10m")
 	settle()
 	h.Pending(2)
 
-	console.Shows("┠─ " + armed)
+	console.Shows(armed)
 	console.Type("yy")
 	h.Pending(1)
 	settle()
@@ -197,7 +197,7 @@ func TestOutsideTextCannotDriveTheTerminal(t *testing.T) {
 	c.Call("stderr", object{"text": "before" + trick + "after\n"})
 	console.Shows("before", "after", "‹U+202E›")
 	id := c.BeginCall("tool\x1b[2J\u202eend", object{"key" + trick: "value" + trick + "tail"})
-	answer(console, "n", "client␛]0;forged", "tool␛[2J‹U+202E›end", "tail")
+	answer(console, "n", "client␛]0;for", "tool␛[2J‹U+202E›end", "tail")
 	c.Reply(id)
 	shell := h.Connect()
 	run(shell, "touch 'seen"+trick+"'; rm notes.txt")
@@ -353,7 +353,7 @@ func TestReloadUnderTraffic(t *testing.T) {
 
 	c.Tools()
 	h.Configure(steady + rig.Puppet(t, "changing", "-noise") + narrower + rig.Puppet(t, "added"))
-	console.Shows("Apply the changed configuration?", "-noise", "┠─ "+armed)
+	console.Shows("Apply the changed configuration?", "-noise", armed)
 	c.Fails(c.BeginCall("added__pid", object{}), "unknown tool")
 	console.Type("y")
 	h.Server("added", "state", "ready")

@@ -30,10 +30,10 @@ func TestDemoShowsEverythingAndLeavesNothing(t *testing.T) {
 	before := files()
 
 	console := h.Console(140, 50, "demo")
-	for _, why := range []string{"secret file:", "read directory:", "write:", "system:", "tool:"} {
-		console.Shows("• "+why, "● ready")
+	for _, covered := range []string{"▲ the secrets in", "▲ reading", "▲ changing files", "▲ system programs", "with any arguments"} {
+		console.Shows(covered, armed)
 		console.Type("y")
-		console.Hides("• " + why)
+		console.Hides(covered)
 	}
 	console.Shows("file access", "keys", "failed", "exit code 1", "the index is corrupt", "orchard", "handbook")
 	if copies, _ := filepath.Glob(filepath.Join(temporary, "*", "orchard", "docs", "index.md")); len(copies) != 1 {

@@ -1,0 +1,55 @@
+package tui
+
+// This file decides which arguments the main view of a prompt need not repeat.
+
+import (
+	"slices"
+	"strings"
+
+	"mcpconsole/approvals"
+)
+
+// cutDiffNote is in the words of an effect whose diff was cut short. Such a diff cannot stand in for the arguments.
+const cutDiffNote = "too long to show whole"
+
+// editShapes are the sets of arguments in which file tools take new text.
+var editShapes = [][]string{{"content"}, {"edits"}, {"old_string", "new_string"}}
+
+// abridge removes a command that is already shown from the arguments, and gives only the size of those that a diff shows.
+func (w wording) abridge(arguments *node) {
+	if w.Command != "" {
+		arguments.children = slices.DeleteFunc(arguments.children, func(n *node) bool { return n.key == "command" && n.text == w.Command })
+		return
+	}
+	hasWholeDiff := func(effect approvals.Effect) bool { return effect.Diff != "" && !strings.Contains(effect.Words, cutDiffNote) }
+	if !slices.ContainsFunc(w.Effects, hasWholeDiff) {
+		return
+	}
+	for _, argument := range editArguments(arguments) {
+		size := plural(len(argument.children), "edit")
+		if argument.kind == stringNode {
+			size = plural(len(splitLines(argument.text)), "line")
+		}
+		*argument = node{key: argument.key, text: size + ", shown as the diff"}
+	}
+}
+
+// editArguments returns the arguments that hold an edit's text. It returns none unless they have
+// exactly one of the known shapes, because the diff might then leave out some of what they say.
+func editArguments(arguments *node) []*node {
+	known := slices.Concat(editShapes...)
+	found := slices.DeleteFunc(slices.Clone(arguments.children), func(n *node) bool { return !slices.Contains(known, strings.ToLower(n.key)) })
+	if len(found) == 1 && found[0].key == "edits" && found[0].kind == arrayNode {
+		otherShape := func(edit *node) bool { return !areStrings(edit.children, "oldText", "newText") }
+		return ifElse(slices.ContainsFunc(found[0].children, otherShape), nil, found)
+	}
+	return ifElse(slices.ContainsFunc(editShapes, func(keys []string) bool { return areStrings(found, keys...) }), found, nil)
+}
+
+// areStrings reports whether the members are one string for each of the keys, and nothing else.
+func areStrings(members []*node, keys ...string) bool {
+	missing := func(key string) bool {
+		return !slices.ContainsFunc(members, func(n *node) bool { return n.key == key && n.kind == stringNode })
+	}
+	return len(members) == len(keys) && !slices.ContainsFunc(keys, missing)
+}

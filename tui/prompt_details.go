@@ -1,0 +1,60 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"mcpconsole/approvals"
+	"mcpconsole/engine/operator"
+)
+
+// detailLines returns all that is known about the request, with every path in full. The call itself is cut after about maxLines.
+func (w wording) detailLines(preview string, width, maxLines int) (lines []string, cut bool) {
+	inner := width - titleWidth
+	var reasons, effects, previewLines []string
+	for _, need := range w.Needs {
+		reasons = append(reasons, needLines(need, inner)...)
+	}
+	for _, effect := range w.Effects {
+		effects = append(effects, noteLines(effectSign(effect), safe(effect.Words), inner)...)
+		for _, detail := range effect.Details {
+			effects = append(effects, indent("  ", quotedLine(safe(detail), inner-2))...)
+		}
+	}
+	for line := range strings.Lines(preview) {
+		_, st := diffStyle(line)
+		previewLines = append(previewLines, quoted(strings.TrimSuffix(line, "\n"), st, inner)...)
+	}
+	isShell := w.kind == operator.ShellServer
+	forSession, _ := w.Grants(approvals.Session)
+	_, rules := w.Grants(approvals.Always)
+	lines = slices.Concat(
+		titled("Dry run", ifElse(isShell, nil, previewLines)...),
+		titled("Needs to", reasons...),
+		titled("Effects", effects...),
+		titled("s grants", rightLines(forSession, inner)...),
+		titled("A saves", rightLines(rules, inner)...),
+		titled("N refuses", rightLines(w.Refusals(), inner)...),
+		fact("Who", dotted(bold.render(clientName(w.Client)), faint.render("session ")+label(w.Session)), width),
+		fact("Project", safe(w.Project), width),
+		fact("Starts in", safe(w.Dir), width),
+		fact("Tool", dotted(bold.render(safe(w.Tool)), onlyIf(w.Server != "", faint.render("server ")+safe(w.Server))), width),
+		titled("Stages", ifElse(isShell, previewLines, nil)...),
+	)
+	o := outline{width: inner, maxLines: maxLines}
+	o.arguments(w.Arguments, func(*node) {})
+	return append(lines, titled("Arguments", o.lines...)...), o.full()
+}
+
+// needLines says what a need allows, and what in the call causes it.
+func needLines(need approvals.Need, width int) []string {
+	words := onlyIf(need.Kind != "", safe(need.String())) // A need from an audit row that was edited has only its reason.
+	return noteLines("•", words+onlyIf(words != "" && need.Why != "", ": ")+faint.render(safe(need.Why)), width)
+}
+
+func rightLines(rights []approvals.Need, width int) (lines []string) {
+	for _, right := range rights {
+		lines = append(lines, needLines(right, width)...)
+	}
+	return lines
+}

@@ -1,0 +1,179 @@
+package tui
+
+// This file names, in few words, what each answer to a request would keep.
+
+import (
+	"slices"
+	"strings"
+
+	"mcpconsole/approvals"
+)
+
+// sessionWords names what an approval for the session grants. It is empty if that is no more than an approval of one call grants.
+func (w wording) sessionWords() string {
+	rights, _ := w.Grants(approvals.Session)
+	words := listed(w.actions(rights), w.places(rights))
+	return onlyIf(words != "", words+", this session")
+}
+
+// alwaysWords names what an approval for always keeps. It is empty if that would save no rule.
+func (w wording) alwaysWords() string {
+	forSession, rules := w.Grants(approvals.Always)
+	if len(rules) == 0 {
+		return ""
+	}
+	actions, places := w.actions(rules), w.places(rules)
+	// The answer for the session is on screen too, so a list that it spells out need not be repeated.
+	if ofSession, _ := w.Grants(approvals.Session); actions != "" && len(placeRights(rules)) > 1 && places == w.places(ofSession) {
+		places = "and the same paths"
+	}
+	rest := listed(w.actions(forSession), w.places(forSession))
+	return "always " + listed(actions, places) + onlyIf(rest != "", "; and "+rest+", this session")
+}
+
+// neverWords names what a denial for always refuses. It is empty if that would save no rule.
+func (w wording) neverWords() string {
+	var names []string
+	refusals := w.Refusals()
+	for _, refusal := range refusals {
+		switch refusal.Kind {
+		case approvals.Tool:
+			names = append(names, w.toolName(refusal.Subject))
+		case approvals.Program, approvals.Category:
+			names = withNew(names, programName(refusal)+onlyIf(refusal.Irreversible, " where it cannot be undone"))
+		}
+	}
+	words := listed(append(names, w.places(refusals))...)
+	return onlyIf(words != "", "never "+words)
+}
+
+// actions names the programs, categories and tools among the rights, each with the directory in which it holds.
+func (w wording) actions(rights []approvals.Need) string {
+	var dirs, phrases []string
+	byDir := map[string][]approvals.Need{}
+	for _, right := range rights {
+		switch right.Kind {
+		case approvals.Tool:
+			phrases = append(phrases, w.toolWords(right))
+		case approvals.Program, approvals.Category:
+			dirs = withNew(dirs, right.Dir)
+			byDir[right.Dir] = append(byDir[right.Dir], right)
+		}
+	}
+	for _, dir := range dirs {
+		phrases = append(phrases, joined(append(programWords(byDir[dir]), categoryWords(byDir[dir])...))+" "+w.where(dir))
+	}
+	return listed(phrases...)
+}
+
+func (w wording) where(dir string) string {
+	switch {
+	case dir == "":
+		return "in any permitted directory"
+	case dir == w.Project && !w.startsElsewhere():
+		return "here"
+	}
+	return "in " + w.path(dir)
+}
+
+func (w wording) toolWords(right approvals.Need) string {
+	name := w.toolName(right.Subject)
+	switch right.Dir {
+	case "":
+		return name + " with any arguments"
+	case approvals.NoPaths:
+		return name + " with any arguments but paths"
+	}
+	return name + " on paths " + w.where(right.Dir)
+}
+
+// programName returns the program that a right is for, or "" if it is for a whole category.
+func programName(right approvals.Need) string {
+	name := ifElse(right.Kind == approvals.Program, right.Subject, right.Program)
+	return onlyIf(name != "", "`"+safe(name)+"`")
+}
+
+// programWords names the programs among the rights, and says which of them may delete or use the network.
+func programWords(rights []approvals.Need) (phrases []string) {
+	var deleting, online, other []string
+	for _, right := range rights {
+		switch name := programName(right); {
+		case name == "":
+		case right.Kind == approvals.Category && right.Subject == approvals.Delete:
+			deleting = withNew(deleting, name)
+		case right.Kind == approvals.Category && right.Subject == approvals.Network:
+			online = withNew(online, name)
+		default:
+			other = withNew(other, name)
+		}
+	}
+	phrases = slices.DeleteFunc(other, func(name string) bool { return slices.Contains(deleting, name) || slices.Contains(online, name) })
+	if online != nil {
+		phrases = append(phrases, joined(online)+" with the network")
+	}
+	if deleting != nil {
+		phrases = append(phrases, "deleting with "+joined(deleting))
+	}
+	return phrases
+}
+
+// categoryWords names the whole categories among the rights.
+func categoryWords(rights []approvals.Need) (phrases []string) {
+	names := map[string]string{
+		approvals.Write: "changing files", approvals.Delete: "deleting", approvals.System: "system programs", approvals.Network: "the network",
+	}
+	for _, right := range rights {
+		if right.Kind == approvals.Category && right.Program == "" {
+			phrases = append(phrases, names[right.Subject])
+		}
+	}
+	return phrases
+}
+
+// placeKinds are the kinds of right that are about a path, each with the words that come before its paths.
+var placeKinds = []struct {
+	kind  approvals.Kind
+	words string
+}{{approvals.SecretFile, "the secrets in "}, {approvals.WriteDir, "writing to "}, {approvals.ReadDir, "reading "}}
+
+func placeRights(rights []approvals.Need) []approvals.Need {
+	return slices.DeleteFunc(slices.Clone(rights), func(n approvals.Need) bool {
+		return n.Kind != approvals.ReadDir && n.Kind != approvals.WriteDir && n.Kind != approvals.SecretFile
+	})
+}
+
+// places names the directories and the files of secrets among the rights.
+func (w wording) places(rights []approvals.Need) string {
+	var phrases []string
+	for _, group := range placeKinds {
+		var paths []string
+		for _, right := range rights {
+			if right.Kind == group.kind {
+				paths = append(paths, w.path(right.Subject))
+			}
+		}
+		phrases = append(phrases, onlyIf(paths != nil, group.words+joined(paths)))
+	}
+	return listed(phrases...)
+}
+
+// withNew appends a word to a list that does not have it yet.
+func withNew(list []string, word string) []string {
+	if slices.Contains(list, word) {
+		return list
+	}
+	return append(list, word)
+}
+
+// listed joins the phrases that are not empty with commas.
+func listed(phrases ...string) string {
+	return strings.Join(slices.DeleteFunc(phrases, func(phrase string) bool { return phrase == "" }), ", ")
+}
+
+// joined returns words as in "a, b and c".
+func joined(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}
