@@ -25,7 +25,8 @@ func (r Request) Grants(scope Scope) (forSession, rules []Need) {
 }
 
 // Refusals returns what "never" refuses from now on: the request's programs or its tool, wherever they act. If it has
-// neither, as when a read is outside the project, they are the directories and the files of secrets that it asks for.
+// neither, as when a read is outside the project, they are the directories and the files of secrets that it asks for. If part of
+// the request could not be brought back, only that part is refused.
 func (r Request) Refusals() []Need {
 	var actors, places []Need
 	for _, need := range r.Needs {
@@ -38,6 +39,10 @@ func (r Request) Refusals() []Need {
 		case need.Kind == ReadDir, need.Kind == WriteDir, need.Kind == SecretFile:
 			places = append(places, Need{Kind: need.Kind, Subject: need.Subject})
 		}
+	}
+	// Never to a forced push is not never to every push.
+	if worst := slices.DeleteFunc(slices.Clone(actors), func(n Need) bool { return !n.Irreversible }); len(worst) > 0 {
+		return worst
 	}
 	if actors != nil {
 		return actors

@@ -124,6 +124,8 @@ func (n Need) categoryWords(where string) string {
 		System: "run programs that inspect the system", Network: "use the network",
 	}[n.Subject] + where
 	switch {
+	case n.Irreversible && n.Program != "":
+		return "use `" + n.Program + "` to delete or discard what cannot be brought back"
 	case n.Irreversible:
 		return "delete or discard what cannot be brought back"
 	case n.Program == "":
