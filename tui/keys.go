@@ -54,7 +54,7 @@ var (
 	keyDeny       = bind("n", "deny", "Deny")
 	keyReason     = bind("r", "deny with a reason", "Deny with a reason, which the model is told")
 	keyNever      = bind("N", "never", "Deny, and save a rule that refuses what the prompt names")
-	keyDetails    = bind("d", "details", "Show the reasons, the full paths and the raw arguments, or go back")
+	keyDetails    = bind("d", "details", "Show the reasons, the exact rules and the raw arguments, or go back")
 	keyOther      = bind("[ ]", "other requests", "Show the previous or the next request")
 	keyLater      = bind("L", "later", "Put the requests off, to look around first")
 	keyApply      = bind("y", "apply", "Apply a changed configuration")

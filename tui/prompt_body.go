@@ -21,7 +21,7 @@ const (
 	minProjectWidth = 16
 )
 
-// A wording puts one request into words. Text from the request never starts a row, so it cannot imitate the console's own words.
+// A wording puts one request into words. It quotes the request's text or puts it after a sign, so that it cannot imitate the console's.
 type wording struct {
 	*approvals.Request
 	// kind is the kind of the request's server, and home is the user's home directory.
@@ -76,7 +76,7 @@ func quotedPath(path string) string {
 	return ifElse(strings.ContainsAny(path, ` ,;"`), inQuotes(path), safe(path))
 }
 
-// sentence returns the host's words about a need, made safe, with the paths in them shortened.
+// sentence returns the host's words about a need, with the paths in them shortened.
 func (w wording) sentence(s string) string {
 	const separator = string(filepath.Separator)
 	if w.Project != "" {
@@ -85,7 +85,7 @@ func (w wording) sentence(s string) string {
 	if w.home != "" {
 		s = strings.ReplaceAll(s, " "+w.home+separator, " ~"+separator)
 	}
-	return safe(s)
+	return s
 }
 
 func (w wording) startsElsewhere() bool { return w.Dir != "" && !approvals.Within(w.Project, w.Dir) }
@@ -109,7 +109,8 @@ func (w wording) mainLines(width, answerRows, maxLines int) (lines []string, cut
 	warnings := outline{width: width, maxLines: unbounded}
 	w.addWarnings(&warnings)
 	o.lines = append(o.lines, warnings.lines...)
-	w.addEffects(&o, ifElse(w.Command != "" && len(o.lines) < maxShortRows, maxShortRows-answerRows-len(o.lines), maxShortRows))
+	isOneLine := w.Command != "" && len(o.lines)-len(warnings.lines) == 1
+	w.addEffects(&o, ifElse(isOneLine, maxShortRows-answerRows-len(o.lines), maxShortRows))
 	return o.lines, o.full()
 }
 
@@ -124,7 +125,7 @@ func (w wording) addWarnings(o *outline) {
 	}
 	var everyTime []string
 	for _, need := range w.Needs {
-		if words := w.sentence(need.String()); need.AsksEveryTime() && !slices.Contains(everyTime, words) {
+		if words := safe(w.sentence(need.String())); need.AsksEveryTime() && !slices.Contains(everyTime, words) {
 			everyTime = append(everyTime, words)
 			o.note(yellow.render("!"), yellow.render("Asks every time to ")+words)
 		}
@@ -142,45 +143,6 @@ func (w wording) asksAhead(category string) bool {
 	return w.Command == "" && slices.ContainsFunc(w.Needs, func(n approvals.Need) bool {
 		return n.Kind == approvals.Category && n.Subject == category && n.Program == ""
 	})
-}
-
-// addEffects adds the effects, with their diffs. If they need more than rows, it leaves the last harmless ones to the details.
-func (w wording) addEffects(o *outline, rows int) {
-	height := func(effect approvals.Effect) int { return len(noteLines("·", effectWords(effect), o.width)) }
-	shown := slices.Clone(w.Effects)
-	for _, effect := range shown {
-		rows -= height(effect)
-	}
-	var omitted int
-	for at := len(shown) - 1; at > 0 && rows < min(omitted, 1); at-- {
-		if effect := shown[at]; !effect.Destructive && effect.Diff == "" {
-			rows += height(effect)
-			shown = slices.Delete(shown, at, at+1)
-			omitted++
-		}
-	}
-	if omitted > 0 && rows < 1 && omitted == 1 {
-		shown = w.Effects // Counting one effect would take as much room as naming it.
-		omitted = 0
-	}
-	for _, effect := range shown {
-		if !o.full() {
-			o.note(effectSign(effect), effectWords(effect))
-			o.diff(effect.Diff)
-		}
-	}
-	if omitted > 0 && !o.full() {
-		o.note(faint.render("·"), "… and "+plural(omitted, "more effect")+faint.render(" (d lists all)"))
-	}
-}
-
-func effectSign(effect approvals.Effect) string {
-	return ifElse(effect.Destructive, red.bold().render("!"), faint.render("·"))
-}
-
-func effectWords(effect approvals.Effect) string {
-	words := ifElse(effect.Destructive, red.bold(), plain).render(safe(effect.Words))
-	return words + onlyIf(len(effect.Details) > 0, faint.render(" (d lists all)"))
 }
 
 func clientName(name string) string { return ifElse(name == "", "(unnamed)", label(name)) }

@@ -8,13 +8,10 @@ import (
 	"mcpconsole/engine/operator"
 )
 
-// detailLines returns all that is known about the request, with every path in full. The call itself is cut after about maxLines.
+// detailLines returns all that is known about the request. The call itself is cut after about maxLines.
 func (w wording) detailLines(preview string, width, maxLines int) (lines []string, cut bool) {
 	inner := width - titleWidth
-	var reasons, effects, previewLines []string
-	for _, need := range w.Needs {
-		reasons = append(reasons, needLines(need, inner)...)
-	}
+	var effects, previewLines []string
 	for _, effect := range w.Effects {
 		effects = append(effects, noteLines(effectSign(effect), safe(effect.Words), inner)...)
 		for _, detail := range effect.Details {
@@ -30,11 +27,11 @@ func (w wording) detailLines(preview string, width, maxLines int) (lines []strin
 	_, rules := w.Grants(approvals.Always)
 	lines = slices.Concat(
 		titled("Dry run", ifElse(isShell, nil, previewLines)...),
-		titled("Needs to", reasons...),
+		titled("Needs to", w.rightLines(w.Needs, inner)...),
 		titled("Effects", effects...),
-		titled("s grants", rightLines(forSession, inner)...),
-		titled("A saves", rightLines(rules, inner)...),
-		titled("N refuses", rightLines(w.Refusals(), inner)...),
+		titled("s grants", w.rightLines(forSession, inner)...),
+		titled("A saves", w.rightLines(rules, inner)...),
+		titled("N refuses", w.rightLines(w.Refusals(), inner)...),
 		fact("Who", dotted(bold.render(clientName(w.Client)), faint.render("session ")+label(w.Session)), width),
 		fact("Project", safe(w.Project), width),
 		fact("Starts in", safe(w.Dir), width),
@@ -52,8 +49,12 @@ func needLines(need approvals.Need, width int) []string {
 	return noteLines("•", words+onlyIf(words != "" && need.Why != "", ": ")+faint.render(safe(need.Why)), width)
 }
 
-func rightLines(rights []approvals.Need, width int) (lines []string) {
+// rightLines is like needLines for several rights, with their paths shortened.
+func (w wording) rightLines(rights []approvals.Need, width int) (lines []string) {
 	for _, right := range rights {
+		right.Subject = w.fromHome(w.sentence(right.Subject))
+		right.Dir = w.fromHome(right.Dir)
+		right.Why = w.sentence(right.Why)
 		lines = append(lines, needLines(right, width)...)
 	}
 	return lines

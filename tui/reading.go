@@ -124,7 +124,9 @@ func (r *reading) layOut(width, maxHeight int, answers []string) []string {
 	}
 	p := r.pager()
 	rows := slices.Clone(p.lines[p.top : p.top+p.height])
-	if pinned != nil && p.height > 0 && (p.height < len(p.lines) || p.height+len(pinned) != maxShortRows) {
+	// A short prompt does without the rule if it has no row to spare.
+	tight := p.height == len(p.lines) && p.height < maxShortRows && p.height+len(pinned) >= maxShortRows
+	if pinned != nil && p.height > 0 && !tight {
 		rows = append(rows, faint.render(strings.Repeat("─", width)))
 	}
 	return append(rows, pinned...)
