@@ -44,7 +44,7 @@ func TestWhatASecretFileHoldsIsNotStored(t *testing.T) {
 	wantIn(t, files["audit.db"], "write_file", "work/.env.local", "echo MAILGUN=[masked] >> .env", "g/.env:2:[masked]")
 	files["serve's log"] = host.Stderr.String()
 	for name, content := range files {
-		for _, marker := range strings.Fields("old new context grep write echo here tee denied refused unrouted") {
+		for marker := range strings.FieldsSeq("old new context grep write echo here tee denied refused unrouted") {
 			if at := strings.Index(content, "QQ"+marker); at >= 0 {
 				t.Errorf("%s holds %q", name, content[max(0, at-80):at+2+len(marker)])
 			}

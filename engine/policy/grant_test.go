@@ -59,7 +59,8 @@ func planOf(t *rapid.T, p *Policy, session Session, scratch string, steps []step
 			commands = append(commands, "cd "+s.dir+" && "+s.line)
 		}
 		line := strings.Join(commands, " && ")
-		call := judge.Call{Dir: session.Dir, Project: session.Root, ProjectPermitted: true, Scratch: []string{scratch}, Granted: p.Rights(session)}
+		call := judge.Call{Dir: session.Dir, Project: session.Root, ProjectPermitted: true, Scratch: []string{scratch}}
+		call.Granted = p.Rights(session)
 		action = Action{Effect: p.Shell.EffectOf(line, session.Dir, p.Shell.Line(line, call).Verdict)}
 	}
 	plan, err := p.Judge(session, action)
