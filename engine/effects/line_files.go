@@ -36,7 +36,7 @@ func (r *lineReport) changes(stage judge.Stage, name string, uses []judge.Use) {
 		case use.From != "" && i > 0 && uses[i-1].Mode == programs.Remove:
 		case use.Mode == programs.Remove && !use.Tree && r.look(use.Path).isDir:
 			removed = true
-			r.list(phrase{"Deletes %s, if empty", "directory", false}, r.name(use.Path)+"/")
+			r.list(directoryRemoval(name, stage.Run.Args), r.name(use.Path)+"/")
 		case use.Mode == programs.Remove && name == "find": // The judge does not evaluate find's tests of age, size and content.
 			r.remove(phrase{"Deletes up to %s", "file", true}, use.Path)
 			r.uncertain = true
@@ -52,6 +52,20 @@ func (r *lineReport) changes(stage judge.Stage, name string, uses []judge.Use) {
 	if !removed && len(uses) > 0 && (name == "rm" || name == "rmdir") {
 		r.nothing("Finds nothing to delete at "+r.name(uses[0].Path), "what "+name+" deletes")
 	}
+}
+
+// directoryRemoval says what becomes of a directory that a program is to remove without its content.
+func directoryRemoval(name string, args []string) phrase {
+	switch {
+	case name == "unlink":
+		return phrase{"Fails to delete %s, because unlink deletes only files", "directory", false}
+	case name == "rm":
+		options := programs.Parse("-d|--dir -f|--force -i -I -v|--verbose --interactive?", args[1:], false)
+		if !options.Has("-d") && len(options.Unknown) == 0 {
+			return phrase{"Fails to delete %s, because rm has no -r or -d", "directory", false}
+		}
+	}
+	return phrase{"Deletes %s, if empty", "directory", false}
 }
 
 // target returns where a copy or a move goes. The judge does not know of a directory that the line makes first.

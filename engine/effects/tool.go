@@ -74,7 +74,7 @@ func OfTool(ctx context.Context, setting Setting, tool Tool) []approvals.Effect 
 	case a.has("file_path old_string new_string", "expected_replacements origin range content options") && a.text("range") == "":
 		r.editBlock()
 	case a.has("source destination", "") && named("move", "rename"):
-		r.move(r.path("source"), r.path("destination"))
+		r.moveFile(r.path("source"), r.path("destination"))
 	case a.has("path", "") && named("create_dir", "createdir", "mkdir"):
 		r.makeDirectory(r.path("path"))
 	}
@@ -166,6 +166,15 @@ func (r *toolReport) writeFile(appending bool) {
 	default:
 		r.write(overwrites, path, content)
 	}
+}
+
+// moveFile reports a move. If the destination exists, some servers overwrite it and others refuse, so both outcomes are named.
+func (r *toolReport) moveFile(from, to string) {
+	if from != to && r.look(to).exists {
+		r.warn("Moves %s to %s, which already exists: the tool will overwrite it or fail", r.name(from), r.name(to))
+		return
+	}
+	r.move(from, to)
 }
 
 // isConverted reports whether desktop-commander turns text into another format before it writes such a file.

@@ -37,6 +37,8 @@ func TestTools(t *testing.T) {
 		`create_directory {"path":"d/e"}`:                              "Creates 1 directory: d/e",
 		`read_file {"path":"ab"}`:                                      "",
 
+		`move_file {"source":"ac","destination":"ab"}`: "! Moves ac to ab, which already exists: the tool will overwrite it or fail",
+
 		`edit_file {"path":"ab","edits":[{"oldText":"b","newText":"c"}]}`:           "Edits ab" + bToC,
 		`edit_file {"path":"ab","edits":[],"dryRun":true}`:                          "Only tries out an edit of ab (a dry run)",
 		`edit_file {"path":"link","edits":[{"oldText":"K","newText":""}]}`:          secret + ".env",
