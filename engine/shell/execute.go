@@ -174,7 +174,8 @@ func noteOn(taken run.Result) string {
 	}
 	if taken.FailedConfined {
 		sentences = append(sentences, "The program ran confined to the permitted directories, and without the network unless that was granted.",
-			"If it lacked either, use approve_directory, or approve_command_type with network.")
+			"If it lacked a directory, use approve_directory. To let it write there, pass write, and pass program, such as `make test`:",
+			"a directory alone does not let an unlisted program write. If it lacked the network, use approve_command_type with network.")
 	}
 	return strings.Join(sentences, " ")
 }

@@ -59,7 +59,9 @@ var tools = sync.OnceValue(func() []tool {
 		description: "Ask the operator ahead of time for a directory and all under it, and report the answer.",
 		parameters: []parameter{
 			{name: "directory", kind: "string", required: true, description: "A path; ~ is the home directory."},
-			{name: "write", kind: "boolean", description: "Ask to change it as well as read it."}, sessionID, remember,
+			{name: "write", kind: "boolean", description: "Ask to change it as well as read it."},
+			{name: "program", kind: "string", description: "With write: an unlisted program, such as `make test`, that is to write there."},
+			sessionID, remember,
 		},
 	}, {
 		name: "list_directories", prepare: report((*Server).directories), readOnly: true, parameters: []parameter{sessionID},
