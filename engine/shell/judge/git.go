@@ -70,6 +70,7 @@ func (a *analysis) checkGit(c Command, effect programs.Effect) {
 		runsPrograms = runsPrograms || repo.Changes && hasHooks(dir, repo.Subcommand)
 	}
 	a.checkGitSecrets(c, repo)
+	a.checkLocalRemotes(c, repo)
 	if repo.ReadsFiles {
 		a.checkTree(repo.Root, programs.Access{Mode: programs.Read, Tree: true})
 	}
