@@ -268,6 +268,23 @@ func TestAToolIsAskedForWhereItsPathsAre(t *testing.T) {
 	}
 }
 
+func TestAToolThatMayWriteInsideGitAsksEveryTime(t *testing.T) {
+	m := newMachine(t)
+	p := m.policy(server)
+	session := holding(approvals.Need{Kind: approvals.Tool, Subject: "m__edit", Version: "1"})
+	for path, asks := range map[string]bool{
+		".git/HEAD": true, "lib/.git/objects/a": true, "src/../.git/index": true, ".git/info/exclude": false, ".gitignore": false,
+	} {
+		for _, readOnly := range []bool{false, true} {
+			arguments := fmt.Appendf(nil, `{"path":"~/project/%s"}`, path)
+			plan, err := p.Judge(session, Action{Server: "m", Tool: tool("edit", readOnly), Arguments: arguments})
+			if got := len(plan.Missing) == 1 && plan.Missing[0].AsksEveryTime(); err != nil || got != (asks && !readOnly) {
+				t.Errorf("%s, read-only %v: lacks %v (%v)", path, readOnly, plan.Missing, err)
+			}
+		}
+	}
+}
+
 func TestRefusalsAndTheOperatorsOwnCalls(t *testing.T) {
 	wipe := Action{Server: "m", Tool: tool("wipe", false)}
 	key := Action{Server: "m", Tool: tool("wipe", false), Arguments: []byte(`{"path":"~/.ssh/id_rsa"}`)}

@@ -45,7 +45,9 @@ func (p *Policy) effectOf(place project.Place, action Action) (Effect, error) {
 		case config.Deny:
 			return effect, ErrDenied
 		case config.Ask:
-			effect.Needs = append(effect.Needs, p.toolNeeds(tool, why, call, place)...)
+			paths, commands := p.Protected.PathsIn(call)
+			effect.Needs = append(effect.Needs, p.toolNeeds(tool, why, paths, commands, place)...)
+			effect.Needs = append(effect.Needs, p.repositoryNeeds(tool, paths)...)
 		}
 		effect.Needs = append(effect.Needs, pinNeeds(tool)...)
 	}
@@ -71,10 +73,21 @@ func (p *Policy) Bases(server *Server, place project.Place) []string {
 	return server.bases
 }
 
+// repositoryNeeds asks every time before a tool that may write is given a path inside a .git directory.
+func (p *Policy) repositoryNeeds(tool *catalog.Entry, paths []string) []approvals.Need {
+	i := slices.IndexFunc(paths, p.Shell.IsRepositoryData)
+	if tool.ReadOnly || i < 0 {
+		return nil
+	}
+	return []approvals.Need{{
+		Kind: approvals.EachTime, Subject: fmt.Sprintf("call %s on %q, which is part of a git repository's history", tool.Exposed, paths[i]),
+		Why: "the tool may write, and what it overwrites there cannot be brought back",
+	}}
+}
+
 // toolNeeds has one need for each directory that the call's paths lie in, so that a grant covers no other.
-func (p *Policy) toolNeeds(tool *catalog.Entry, why string, call protect.Call, place project.Place) (needs []approvals.Need) {
+func (p *Policy) toolNeeds(tool *catalog.Entry, why string, paths []string, commands bool, place project.Place) (needs []approvals.Need) {
 	need := approvals.Need{Kind: approvals.Tool, Subject: tool.Exposed, Version: tool.Digest, Why: why}
-	paths, commands := p.Protected.PathsIn(call)
 	switch {
 	case commands:
 		return []approvals.Need{need} // No directory would hold such a tool, so the grant does not claim to.

@@ -128,15 +128,22 @@ func TestDeletingIsANeedOfItsOwn(t *testing.T) {
 	f.write("ws/vendor/lib/.git/HEAD", "")
 	for want, lines := range map[string]string{
 		"write": `mv names.txt names2.txt; cp names.txt names2.txt; gzip app.log; truncate -s 1G big; git checkout main; git checkout -b src
-			git restore --staged .; git rm --cached README.md; git reset HEAD~; git stash pop; git branch -m a b; git mv README.md a`,
+			git restore --staged .; git rm --cached README.md; git reset HEAD~; git stash pop; git branch -m a b; git mv README.md a
+			echo a >> .git/info/exclude; git switch -c a; git branch -c a b; git tag -a -mfix v1; git symbolic-ref HEAD refs/heads/a`,
 		"delete": `rm -rf build; rmdir build; unlink a; find . -name '*.tmp' -delete; truncate -s 0 app.log; mv src $TMPDIR; ls | xargs rm
 			rm .git/index.lock; git reset --hard; git clean -fdx; git checkout -- a; git checkout .; git checkout -f; git checkout README.md
 			git checkout main a; git restore a; git restore -SW a; git stash drop; git stash clear; git branch -D a; git tag -d a; git rm a
-			git switch --discard-changes a; git worktree remove a; git rebase --abort; rsync -a --delete a/ b; git -C src checkout io.c`,
+			git switch --discard-changes a; git worktree remove a; git rebase --abort; rsync -a --delete a/ b; git -C src checkout io.c
+			git checkout -B main HEAD~2; git checkout -qBa; git switch -C a; git switch --force-create=a; git branch -f a HEAD~2; git branch -M a b
+			git branch -C a b; git branch --move --force a b; git tag -f a; git tag -m -- -f a; git worktree add -B a b; git update-ref a b
+			git worktree remove --force a; git reset --keep HEAD~2; git fetch . +a:b; git fetch -f origin a:b; git symbolic-ref refs/heads/a b`,
 		"delete write": "tar cf a.tar --remove-files src",
 		"irreversible": `rm -rf .git; rm -r vendor; rm -r .git/objects; git push -f; git push -uf origin a; git push --force-with-lease=a
-			git push origin +a; git push origin :a; git push --del origin a; git reflog expire; git gc --prune=now; git clean -ffd`,
-		"": "git clean -n; git push -u origin a:b; git push --follow-tags; git gc; git stash list; git worktree add a",
+			git push origin +a; git push origin :a; git push --del origin a; git reflog expire; git gc --prune=now; git clean -ffd
+			echo x > .git/HEAD; cp /dev/null .git/index; rm .git/index; touch .git/index.lock; sed -i s/a/b/ vendor/lib/.git/HEAD
+			git log --output=.git/HEAD; other vendor/lib/.git/HEAD`,
+		"irreversible write": "mv .git/objects junk; mv names.txt .git/HEAD; git add . > .git/HEAD",
+		"":                   "git clean -n; git push -u origin a:b; git push --follow-tags; git gc; git stash list; git worktree add a; git fetch . a:b",
 	} {
 		for line := range strings.FieldsFuncSeq(lines, func(r rune) bool { return r == ';' || r == '\n' }) {
 			var got []string
@@ -180,6 +187,16 @@ func TestAGrantIsKeyedOnMeaning(t *testing.T) {
 		"python3 -c":                {"python3 -u -c 'print(1)'"},
 		"node -r a b.js":            {"node -r a b.js"},
 		"uv run python a.py":        {"uv run -q python -u a.py"},
+		"gh pr view":                {"gh pr view", "gh pr view 1 --json title"},
+		"gh pr merge":               {"gh pr merge 1"},
+		"gh pr -R a/b merge":        {"gh pr -R a/b merge 1"},
+		"gh api user -X DELETE":     {"gh api -X DELETE user", "gh api user -X DELETE"},
+		"glab mr list":              {"glab mr list --all"},
+		"aws s3 ls":                 {"aws s3 ls a"},
+		"docker compose up":         {"docker compose up -d"},
+		"docker container ls":       {"docker container ls -a"},
+		"docker logs":               {"docker logs a"},
+		"kubectl config view":       {"kubectl config view"},
 		"pytest":                    {"pytest tests", "pytest -q tests"},
 		"make test":                 {"make -j4 test", "make -j 4 -s test", "make test -j", "make -C . test"},
 		"make test deploy":          {"make test deploy"},

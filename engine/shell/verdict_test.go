@@ -79,7 +79,7 @@ func TestNeeds(t *testing.T) {
 		"echo {} > .mcp.json":                 "write, each time = write",
 		"git config user.name x":              "write, each time = write",
 		"echo x >> ~/.bashrc":                 "write, each time, write-directory home/.bashrc = write",
-		"find . -type f -exec sed -i 1d {} +": "write, each time = write",
+		"find . -type f -exec sed -i 1d {} +": "write, delete, each time = write",
 		"if false; then rm x; fi":             "delete = write",
 		"f() { rm x; }":                       "delete = write",
 		"echo ${HOME:-$(rm x)}":               "delete = write",

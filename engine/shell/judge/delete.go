@@ -27,6 +27,8 @@ func (a *analysis) needChange(path string, access programs.Access) {
 	switch git := a.subject.git; {
 	case git != nil && git.Action != "":
 		need = a.gitNeed(git)
+	case a.IsRepositoryData(path) && (access.Mode != programs.Remove || !strings.HasSuffix(path, ".lock")):
+		need = a.repositoryDataNeed(need.Why)
 	case access.Discards:
 		need.Subject = approvals.Delete
 		need.Why = a.actor + " discards the content of " + path
@@ -44,6 +46,13 @@ func (a *analysis) needChange(path string, access programs.Access) {
 	a.needAt(need, path, access.Mode)
 }
 
+// needIfRepositoryData asks every time before a program that the tables do not describe is given a path inside a .git directory.
+func (a *analysis) needIfRepositoryData(path string) {
+	if a.subject.git == nil && a.IsRepositoryData(path) {
+		a.needAt(a.repositoryDataNeed(a.subject.program+" could change "+path), path, programs.Create)
+	}
+}
+
 func (a *analysis) isTemporary(path string) bool { return approvals.Within(a.call.Scratch[0], path) }
 
 // gitNeed returns the need of a git command that changes its repository.
@@ -56,12 +65,31 @@ func (a *analysis) gitNeed(git *programs.Git) approvals.Need {
 	return need
 }
 
+// IsRepositoryData reports whether a resolved path lies inside a .git directory, where only git can change it safely. That leaves out
+// info/exclude, which people edit by hand, and the hooks and configuration, which ask every time because they run commands.
+func (j *Judge) IsRepositoryData(path string) bool {
+	names := strings.Split(path, separator)
+	i := slices.IndexFunc(names, isGitDirectoryName)
+	if i < 0 || i == len(names)-1 || slices.Equal(names[i+1:], []string{"info", "exclude"}) {
+		return false
+	}
+	_, runsCommands := j.Protected.RunsUngated(path)
+	return !runsCommands
+}
+
+// repositoryDataNeed returns the need to change a path inside a .git directory. The words of change end with that path.
+func (a *analysis) repositoryDataNeed(change string) approvals.Need {
+	need := a.categoryNeed(approvals.Delete, change+", which is part of a git repository's history")
+	need.Irreversible = true
+	return need
+}
+
 // lastingLoss says why removing a resolved path could not be undone, or returns "" if no history would go with it.
 func (a *analysis) lastingLoss(path string, tree bool) (loss string) {
 	names := strings.Split(path, separator)
-	// Git makes its locks, its index and its hooks anew, or does without them.
+	// Git makes its locks and its hooks anew, or does without them.
 	if i := slices.IndexFunc(names, isGitDirectoryName); i >= 0 && i < len(names)-1 {
-		if strings.HasSuffix(path, ".lock") || names[i+1] == "hooks" || names[i+1] == "index" {
+		if strings.HasSuffix(path, ".lock") || names[i+1] == "hooks" {
 			return ""
 		}
 		return "is part of a git repository's history"

@@ -58,6 +58,7 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 		if writes && !a.isTemporary(path) {
 			right.Why = a.subject.program + " is given " + path + ", and could change it"
 			a.needAt(right, path, programs.Create)
+			a.needIfRepositoryData(path)
 			a.guessDeletion(c, path)
 		}
 	}

@@ -83,10 +83,10 @@ func gitReads() []program {
 		{names: "check-ignore check-attr", options: "-anqvz --all --verbose --quiet --no-index --non-matching --stdin"},
 		{names: "hash-object", operandMode: Read, options: "-t= -w:change --stdin --no-filters"},
 		{names: "branch", refine: changesWithOperands(0), options: gitRefs + `-aqrv --all --remotes --verbose --quiet --show-current --abbrev?
-			--no-abbrev -cCfmMt|--move|--copy|--force|--no-track|--unset-upstream:change --track?:change -u|--set-upstream-to=:change
-			-dD|--delete:change,discard`},
+			--no-abbrev -cmt|--move|--copy|--no-track|--unset-upstream:change --track?:change -u|--set-upstream-to=:change
+			-CdDfM|--delete|--force:change,discard`},
 		{names: "tag", refine: changesWithOperands(0),
-			options: gitRefs + "-n?:show -af|--annotate|--force:change -d|--delete:change,discard -m|--message=:change -F|--file=:read,change"},
+			options: gitRefs + "-n?:show -a|--annotate:change -df|--delete|--force:change,discard -m|--message=:change -F|--file=:read,change"},
 		{names: "symbolic-ref", refine: changesWithOperands(1), options: "-q --quiet --short"},
 		{names: "reflog", refine: byVerb("show exists", "expire delete", ""), options: gitDiffs + gitRevisions},
 		{names: "stash", refine: gitStash, options: gitDiffs + gitRevisions + "-k --keep-index --include-untracked --index --staged --message="},
@@ -107,8 +107,9 @@ func gitWrites() []program {
 		{names: "commit", options: `-anqsv -m|--message= -F|--file=:read -C|--reuse-message= --all --amend --no-edit --allow-empty
 			--allow-empty-message --no-verify --quiet --signoff --author= --date= --fixup= --squash= --reset-author --trailer= --dry-run
 			--no-gpg-sign -o|--only -i|--include --verbose --cleanup= --short --porcelain`},
-		{names: "checkout switch", operandMode: Create, options: `-mqt -bBcC|--create|--force-create|--orphan=:branch -d|--detach:branch --quiet
-			--track? --no-track -f|--force|--discard-changes|--ours|--theirs:discard --guess --no-guess --merge`},
+		{names: "checkout switch", operandMode: Create, options: `-mqt -bc|--create|--orphan=:branch -d|--detach:branch --quiet
+			-BC|--force-create=:branch,discard --track? --no-track -f|--force|--discard-changes|--ours|--theirs:discard --guess --no-guess
+			--merge`},
 		{names: "restore", operandMode: Create, options: "-q -s|--source= -S|--staged:index -W|--worktree:discard --quiet --ours --theirs"},
 		{names: "reset", options: "-q --soft --mixed --hard --merge --keep --quiet"},
 		{names: "rm", operandMode: Remove, options: "-fqr --cached|-n|--dry-run:index --force --quiet --ignore-unmatch"},

@@ -102,6 +102,8 @@ func (c *call) discardingGitAction(w gitWords) string {
 	const discardsEdits = "discards your uncommitted edits"
 	switch subcommand := c.Git.Subcommand; {
 	case !c.Git.Changes && c.Subject == "":
+	case c.replacesBranch(w):
+		return "replaces a branch, which can drop its commits"
 	case subcommand == "reset" && w.has("--hard --merge"),
 		oneOf("checkout switch", subcommand) && c.has(tagDiscard),
 		subcommand == "checkout" && c.checksOutPaths(w),
@@ -118,6 +120,8 @@ func (c *call) discardingGitAction(w gitWords) string {
 		return "deletes tracked files"
 	case subcommand == "stash" && oneOf("drop clear", w.verb()):
 		return "deletes stashed edits"
+	case subcommand == "tag" && c.has(tagDiscard) && !w.has("-d --delete"):
+		return "replaces a tag"
 	case oneOf("branch tag", subcommand) && c.has(tagDiscard):
 		return "deletes a " + subcommand
 	case subcommand == "update-ref" && w.has("-d --stdin"):
@@ -130,6 +134,32 @@ func (c *call) discardingGitAction(w gitWords) string {
 		return "deletes a submodule's files"
 	}
 	return ""
+}
+
+// replacesBranch reports whether the command points a branch somewhere else, whatever commits the branch holds now.
+func (c *call) replacesBranch(w gitWords) bool {
+	switch c.Git.Subcommand {
+	case "checkout", "switch":
+		return c.has(tagDiscard) && w.has("-B -C --force-create") && !w.has("-f --force --discard-changes")
+	case "branch":
+		return c.has(tagDiscard) && !w.has("-d -D --delete")
+	case "reset":
+		return w.has("--keep")
+	case "worktree":
+		return w.verb() == "add" && w.has("-B")
+	case "update-ref":
+		return !w.has("-d --stdin")
+	case "symbolic-ref":
+		return w.verb() != "HEAD"
+	case "fetch", "pull":
+		return slices.ContainsFunc(w, func(word string) bool {
+			_, target, _ := strings.Cut(word, ":")
+			isURL := strings.HasPrefix(target, "//") || word == w.verb()
+			isLocal := target != "" && !isURL && !strings.HasPrefix(target, "refs/remotes/")
+			return isLocal && (strings.HasPrefix(word, "+") || w.has("-f --force"))
+		})
+	}
+	return false
 }
 
 // checksOutPaths reports whether git checkout is given files to overwrite, and not just a branch.

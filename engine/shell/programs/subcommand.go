@@ -19,7 +19,7 @@ type tool struct {
 	steering string
 	// aliases holds pairs such as "i=install".
 	aliases string
-	// launches lists the subcommands whose next operand names what is run.
+	// launches lists the subcommands whose next operand names what is run, such as npm's run or docker's container.
 	launches string
 	operands operandKind
 }
@@ -37,6 +37,7 @@ const (
 const (
 	harmlessEverywhere = "--quiet --silent --verbose --no-color --no-pager --no-progress "
 	usualLaunches      = "run run-script exec dlx mod tool compose"
+	everySubcommand    = "*"
 	npmHarmless        = "-s -q -d -y --yes --loglevel= --color --no-audit --no-fund --if-present --offline --prefer-offline "
 	npmSteering        = "--script-shell= --node-options= --prefix= --userconfig= --globalconfig= --registry= --git= -g --global --location= "
 )
@@ -60,6 +61,13 @@ var tools = []tool{
 		"--disable-pip-version-check"},
 	{names: "make gmake", operands: targets, steering: "-f= --file= --makefile= -C= --directory= -E= --eval= -I= --include-dir=",
 		harmless: "-j? --jobs? -l? -s -k -B -w -n -r -R -O --keep-going --always-make --dry-run --print-directory --no-print-directory"},
+	{names: "gh glab", launches: everySubcommand, steering: "-X= --method="},
+	{names: "aws", launches: everySubcommand},
+	{names: "docker podman nerdctl", launches: usualLaunches + " builder buildx config container context image machine manifest network " +
+		"node plugin pod secret service stack swarm system trust volume"},
+	{names: "kubectl", launches: usualLaunches + " auth certificate config rollout set"},
+	{names: "helm", launches: "dependency plugin registry repo"},
+	{names: "terraform tofu", launches: "state workspace"},
 	{names: "pytest", operands: inputs, steering: "-p= -c= --rootdir="},
 	{names: "tsc eslint prettier jest mypy black gofmt rustfmt", operands: inputs},
 }
@@ -172,7 +180,7 @@ func (t tool) subcommand(words []string) []string {
 	if launches == "" {
 		launches = usualLaunches
 	}
-	if len(key) == 0 || !oneOf(launches, key[len(key)-1]) {
+	if len(key) == 0 || launches != everySubcommand && !oneOf(launches, key[len(key)-1]) {
 		return key
 	}
 	if t.names == "go" { // Its options take one dash, and go run names a package of the project unless that has a version.
