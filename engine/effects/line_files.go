@@ -56,10 +56,10 @@ func (r *lineReport) changes(stage judge.Stage, name string, uses []judge.Use) {
 
 // directoryRemoval says what becomes of a directory that a program is to remove without its content.
 func directoryRemoval(name string, args []string) phrase {
-	switch {
-	case name == "unlink":
+	switch name {
+	case "unlink":
 		return phrase{"Fails to delete %s, because unlink deletes only files", "directory", false}
-	case name == "rm":
+	case "rm":
 		options := programs.Parse("-d|--dir -f|--force -i -I -v|--verbose --interactive?", args[1:], false)
 		if !options.Has("-d") && len(options.Unknown) == 0 {
 			return phrase{"Fails to delete %s, because rm has no -r or -d", "directory", false}
