@@ -21,7 +21,9 @@ func (w wording) abridge(arguments *node) {
 		arguments.children = slices.DeleteFunc(arguments.children, func(n *node) bool { return n.key == "command" && n.text == w.Command })
 		return
 	}
-	hasWholeDiff := func(effect approvals.Effect) bool { return effect.Diff != "" && !strings.Contains(effect.Words, cutDiffNote) }
+	hasWholeDiff := func(effect approvals.Effect) bool {
+		return effect.Diff != "" && !strings.Contains(effect.Words, cutDiffNote)
+	}
 	if !slices.ContainsFunc(w.Effects, hasWholeDiff) {
 		return
 	}

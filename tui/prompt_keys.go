@@ -61,15 +61,16 @@ func (p *prompt) choices() (usual, offered []choice) {
 	decide := func(b *binding, decision approvals.Decision, message string) handler {
 		return on(b, func() { p.decide(r, decision, message) })
 	}
+	once := approvals.Decision{Allow: true, Scope: approvals.Once}
 	usual = []choice{
-		{decide(keyOnce, approvals.Decision{Allow: true, Scope: approvals.Once}, "Allowed once"), ifElse(r.HasRun, "pass it on", "once"), guarded},
+		{decide(keyOnce, once, "Allowed once"), ifElse(r.HasRun, "pass it on", "once"), guarded},
 		{decide(keyDeny, approvals.Decision{}, "Denied"), ifElse(r.HasRun, "withhold it", "deny"), harmless},
 		{on(keyReason, p.askReason), "deny with a reason", harmless},
 		// Both labels have the same width, so that the answers keep their places.
 		{on(keyDetails, func() { p.showsDetails = !p.showsDetails }), ifElse(p.showsDetails, "go back", "details"), harmless},
 	}
 	w := p.wording()
-	unconfined := approvals.Decision{Allow: true, Scope: approvals.Once, Unconfined: true}
+	unconfined := decide(keyUnconfined, approvals.Decision{Allow: true, Scope: approvals.Once, Unconfined: true}, "Allowed once, unconfined")
 	whatIf := func() {
 		p.showsDetails = true
 		p.requestPreview()
@@ -77,7 +78,7 @@ func (p *prompt) choices() (usual, offered []choice) {
 	return usual, slices.DeleteFunc([]choice{
 		{decide(keySession, approvals.Decision{Allow: true, Scope: approvals.Session}, "Allowed for the session"), w.sessionWords(), risky},
 		{decide(keyAlways, approvals.Decision{Allow: true, Scope: approvals.Always}, "Allowed always"), w.alwaysWords(), risky},
-		{decide(keyUnconfined, unconfined, "Allowed once, unconfined"), onlyIf(r.OffersUnconfined, "once, unconfined: any file, any host"), risky},
+		{unconfined, onlyIf(r.OffersUnconfined, "once, unconfined: any file, any host"), risky},
 		{on(keyWhatIf, whatIf), onlyIf(p.offersWhatIf(), "dry run, which runs the cmdlet's code"), risky},
 		{decide(keyNever, approvals.Decision{Scope: approvals.Always}, "Denied from now on"), w.neverWords(), guarded},
 	}, func(c choice) bool { return c.words == "" })

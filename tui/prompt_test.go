@@ -286,13 +286,13 @@ func TestAnswersTooLongForTheScreenMustBeRead(t *testing.T) {
 		c.wait(armWait)
 		c.press("s")
 		c.sent()
-		seen := c.screen()
+		seen := []string{c.screen()}
 		for strings.Contains(c.screen(), "unread") {
 			c.press(" ")
-			seen += c.screen()
+			seen = append(seen, c.screen())
 		}
 		for _, need := range request.Needs[1:] {
-			if !strings.Contains(seen, need.Subject) {
+			if !strings.Contains(strings.Join(seen, ""), need.Subject) {
 				t.Fatalf("it armed without showing %s", need.Subject)
 			}
 		}

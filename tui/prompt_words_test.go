@@ -61,7 +61,8 @@ func TestOnlyHarmlessEffectsAreLeftToTheDetails(t *testing.T) {
 		for n := range 6 {
 			request.Effects = append(request.Effects, approvals.Effect{Words: fmt.Sprint("Creates file ", n)})
 		}
-		request.Effects = append(request.Effects, approvals.Effect{Words: "Deletes 9 files: a and 8 more", Destructive: true, Details: []string{"zz"}})
+		deletion := approvals.Effect{Words: "Deletes 9 files: a and 8 more", Destructive: true, Details: []string{"zz"}}
+		request.Effects = append(request.Effects, deletion)
 		c.ask(request)
 		c.shows("! Deletes 9 files: a and 8 more (d shows all)", "… and 5 more effects")
 		if len(c.promptLines()) > 9 {
@@ -173,11 +174,12 @@ func TestArgumentThatTheDiffMayNotShowIsShown(t *testing.T) {
 		t.Fatal("this test needs a diff that is cut short")
 	}
 	requests := []approvals.Request{cut}
+	edit := []approvals.Effect{{Diff: "@@ -1 +1 @@\n-old\n+new\n"}}
 	for _, arguments := range []string{
 		`{"content":"unseen","content":"new"}`, `{"content":"new","Content":"unseen"}`, `{"content":"new","note":"unseen"}`,
 		`{"edits":[{"oldText":"old","newText":"new","note":"unseen"}]}`, `{"old_string":"old","new_string":"new","content":"unseen"}`,
 	} {
-		requests = append(requests, approvals.Request{Arguments: []byte(arguments), Effects: []approvals.Effect{{Diff: "@@ -1 +1 @@\n-old\n+new\n"}}})
+		requests = append(requests, approvals.Request{Arguments: []byte(arguments), Effects: edit})
 	}
 	for _, request := range requests {
 		if lines, _ := (wording{Request: &request}).mainLines(76, 1, unbounded); !strings.Contains(strings.Join(lines, ""), "unseen") {

@@ -101,9 +101,9 @@ func BenchmarkFlood(b *testing.B) {
 		}
 		measure(&prompts, func() {
 			send(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"loud__write","arguments":{"text":%q}}}`)
-		}, "not marked read-only")
+		}, "wants to call")
 		send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d,"reason":%q}}`)
-		console.Hides("not marked read-only")
+		console.Hides("wants to call")
 	}
 	console.Stop(syscall.SIGTERM)
 	log, err := os.ReadFile(h.Glob(h.State() + "/logs/loud*.log")[0])
