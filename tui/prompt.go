@@ -131,10 +131,6 @@ func (p *prompt) update(a area) {
 		return
 	}
 	p.host.loop.tickEverySecond()
-	// The shell describes a command's stages without running anything, so its preview needs no consent.
-	if p.showsDetails && p.request.OffersPreview && p.kind == operator.ShellServer && p.preview == "" {
-		p.requestPreview()
-	}
 }
 
 // choose keeps the current question, or else takes the oldest that has not been postponed.

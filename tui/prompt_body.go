@@ -125,9 +125,13 @@ func (w wording) addWarnings(o *outline) {
 	}
 	var everyTime []string
 	for _, need := range w.Needs {
-		if words := safe(w.sentence(need.String())); need.AsksEveryTime() && !slices.Contains(everyTime, words) {
+		words := yellow.render("Asks every time to ") + safe(w.sentence(need.String()))
+		if need.Irreversible {
+			words = yellow.render("Asks every time, because this cannot be undone")
+		}
+		if need.AsksEveryTime() && !slices.Contains(everyTime, words) {
 			everyTime = append(everyTime, words)
-			o.note(yellow.render("!"), yellow.render("Asks every time to ")+words)
+			o.note(yellow.render("!"), words)
 		}
 	}
 	if w.asksAhead(approvals.Write) && w.asksAhead(approvals.Delete) {

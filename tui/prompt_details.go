@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/operator"
 )
 
 // detailLines returns all that is known about the request. The call itself is cut after about maxLines.
@@ -22,21 +21,20 @@ func (w wording) detailLines(preview string, width, maxLines int) (lines []strin
 		_, st := diffStyle(line)
 		previewLines = append(previewLines, quoted(strings.TrimSuffix(line, "\n"), st, inner)...)
 	}
-	isShell := w.kind == operator.ShellServer
 	forSession, _ := w.Grants(approvals.Session)
 	_, rules := w.Grants(approvals.Always)
 	lines = slices.Concat(
-		titled("Dry run", ifElse(isShell, nil, previewLines)...),
+		titled("Dry run", previewLines...),
 		titled("Needs to", w.rightLines(w.Needs, inner)...),
 		titled("Effects", effects...),
 		titled("s grants", w.rightLines(forSession, inner)...),
 		titled("A saves", w.rightLines(rules, inner)...),
 		titled("N refuses", w.rightLines(w.Refusals(), inner)...),
+		fact("u runs", onlyIf(w.OffersUnconfined, "this line once, unconfined: it can reach any file and any host"), width),
 		fact("Who", dotted(bold.render(clientName(w.Client)), faint.render("session ")+label(w.Session)), width),
 		fact("Project", safe(w.Project), width),
 		fact("Starts in", safe(w.Dir), width),
 		fact("Tool", dotted(bold.render(safe(w.Tool)), onlyIf(w.Server != "", faint.render("server ")+safe(w.Server))), width),
-		titled("Stages", ifElse(isShell, previewLines, nil)...),
 	)
 	o := outline{width: inner, maxLines: maxLines}
 	o.arguments(w.Arguments, func(*node) {})

@@ -9,6 +9,9 @@ import (
 	"mcpconsole/engine/operator"
 )
 
+// roomyAnswerRows is how many rows the answers may take before some of them are shortened.
+const roomyAnswerRows = 3
+
 // A choice is a key that the prompt offers, with the words that say what it does.
 type choice struct {
 	handler
@@ -79,7 +82,7 @@ func (p *prompt) choices() (usual, offered []choice) {
 		{decide(keySession, approvals.Decision{Allow: true, Scope: approvals.Session}, "Allowed for the session"), w.sessionWords(), risky},
 		{decide(keyAlways, approvals.Decision{Allow: true, Scope: approvals.Always}, "Allowed always"), w.alwaysWords(), risky},
 		{unconfined, onlyIf(r.OffersUnconfined, "once, unconfined: any file, any host"), risky},
-		{on(keyWhatIf, whatIf), onlyIf(p.offersWhatIf(), "dry run, which runs the cmdlet's code"), risky},
+		{on(keyWhatIf, whatIf), onlyIf(r.OffersPreview, "dry run, which runs the cmdlet's code"), risky},
 		{decide(keyNever, approvals.Decision{Scope: approvals.Always}, "Denied from now on"), w.neverWords(), guarded},
 	}, func(c choice) bool { return c.words == "" })
 }
@@ -87,7 +90,27 @@ func (p *prompt) choices() (usual, offered []choice) {
 // answerRows draws the choices as buttons. A button has the same width whether it is on or off, so arming moves nothing.
 func (p *prompt) answerRows(width int) []string {
 	usual, offered := p.choices()
-	return slices.Concat(p.buttonRows(usual, width), p.buttonRows(offered, width))
+	rows := slices.Concat(p.buttonRows(usual, width), p.buttonRows(offered, width))
+	if len(rows) <= roomyAnswerRows {
+		return rows
+	}
+	// Only the answers that grant something lasting keep their full words. The details have the rest.
+	var brief, granting []choice
+	for _, c := range slices.Concat(usual, offered) {
+		switch c.binding {
+		case keyReason:
+			c.words = "reason"
+		case keyNever:
+			c.words = "never"
+		case keyUnconfined:
+			c.words = "unconfined"
+		case keySession, keyAlways, keyWhatIf:
+			granting = append(granting, c)
+			continue
+		}
+		brief = append(brief, c)
+	}
+	return slices.Concat(p.buttonRows(brief, width), p.buttonRows(granting, width))
 }
 
 // buttonRows puts as many buttons on each row as fit whole.

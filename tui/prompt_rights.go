@@ -61,7 +61,10 @@ func (w wording) actions(rights []approvals.Need) string {
 		}
 	}
 	for _, dir := range dirs {
-		phrases = append(phrases, joined(append(programWords(byDir[dir]), categoryWords(byDir[dir])...))+" "+w.where(dir))
+		words := joined(append(programWords(byDir[dir]), categoryWords(byDir[dir])...))
+		// Programs that inspect the system do so from anywhere.
+		placeless := dir == "" && !slices.ContainsFunc(byDir[dir], func(n approvals.Need) bool { return n.Subject != approvals.System })
+		phrases = append(phrases, words+onlyIf(!placeless, " "+w.where(dir)))
 	}
 	return listed(phrases...)
 }

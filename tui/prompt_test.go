@@ -61,7 +61,7 @@ func TestPromptSaysEverythingAndTakesEachAnswer(t *testing.T) {
 			c.ask(request)
 			c.shows("editor wants to run", "│ mkdir /srv/x", `cwd: "/srv/app"`, "Alert: file access: .env", " 10m00s ",
 				"s  ▲ changing files in /srv, writing to /srv, this session", "A  ▲ always `mkdir` in /srv, writing to /srv",
-				"u  ▲ once, unconfined", "N  never `mkdir`", "r  deny with a reason")
+				"u  ▲ unconfined", "N  never", "r  reason")
 			c.lacks("mkdir creates /srv/x")
 			c.press("d")
 			c.shows("mkdir creates", "sess1234", `command: "mkdir /srv/x"`)
@@ -388,22 +388,6 @@ func TestWhatIfIsWarnedOfAndArmed(t *testing.T) {
 		c.press("W")
 		c.sent(operator.Command{Action: operator.Preview, ID: "r1"})
 		c.shows("What if: removing /srv/x")
-	})
-}
-
-func TestDetailsShowTheStagesOfALine(t *testing.T) {
-	narrow.run(t, func(c *console) {
-		c.set(func() { c.state.Servers = []operator.Server{{Name: "shell", Kind: operator.ShellServer}} })
-		c.answer = func(operator.Command) (string, error) { return "removes /srv/x (3 files)", nil }
-		request := shellRequest("r1", "rm -r /srv/x")
-		request.OffersPreview = true
-		c.ask(request)
-		c.lacks("dry run")
-		c.press("d")
-		c.wait(armWait)
-		c.shows("removes /srv/x (3 files)")
-		c.press("y")
-		c.sent(operator.Command{Action: operator.Preview, ID: "r1"}, allowedOnce("r1"))
 	})
 }
 

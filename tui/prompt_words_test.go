@@ -55,6 +55,27 @@ func TestOneLineCommandTakesAtMostNineLines(t *testing.T) {
 	})
 }
 
+func TestAForcedPushTakesAtMostNineLines(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		request := shellRequest("r1", "git push -f")
+		request.OffersUnconfined = true
+		request.Needs = []approvals.Need{
+			{Kind: approvals.Program, Subject: "git push", Dir: webapp},
+			{Kind: approvals.Category, Subject: approvals.Network, Program: "git push", Dir: webapp},
+			{Kind: approvals.Category, Subject: approvals.Delete, Program: "git push", Dir: webapp, Irreversible: true},
+		}
+		const words = "Force-pushes 1 commit to main on origin (https://example.com/webapp.git): 5126222 Fix the total"
+		request.Effects = []approvals.Effect{{Words: words, Destructive: true}}
+		c.askInProject(request)
+		c.shows("cannot be undone", "Fix the total", "never", "unconfined")
+		if len(c.promptLines()) > 9 {
+			t.Errorf("the prompt is too tall:\n%s", c.screen())
+		}
+		c.press("d")
+		c.shows("N refuses", "any file and any host")
+	})
+}
+
 func TestOnlyHarmlessEffectsAreLeftToTheDetails(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		request := shellRequest("r1", "make-things")

@@ -91,10 +91,6 @@ func (r *reading) wording() wording { return wording{r.request, r.kind, r.home} 
 // pager returns the view that is on screen.
 func (r *reading) pager() *pager { return ifElse(r.showsDetails, &r.details, &r.main) }
 
-func (r *reading) offersWhatIf() bool {
-	return r.request.OffersPreview && r.kind != operator.ShellServer
-}
-
 func (r *reading) setPreview(preview string) {
 	r.preview = preview
 	r.details = pager{}

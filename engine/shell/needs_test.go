@@ -143,7 +143,8 @@ func TestDeletingIsANeedOfItsOwn(t *testing.T) {
 			echo x > .git/HEAD; cp /dev/null .git/index; rm .git/index; touch .git/index.lock; sed -i s/a/b/ vendor/lib/.git/HEAD
 			git log --output=.git/HEAD; other vendor/lib/.git/HEAD`,
 		"irreversible write": "mv .git/objects junk; mv names.txt .git/HEAD; git add . > .git/HEAD",
-		"":                   "git clean -n; git push -u origin a:b; git push --follow-tags; git gc; git stash list; git worktree add a; git fetch . a:b",
+		"": `git clean -n; git push -u origin a:b; git push --follow-tags; git gc; git stash list; git worktree add a
+			git fetch . a:b`,
 	} {
 		for line := range strings.FieldsFuncSeq(lines, func(r rune) bool { return r == ';' || r == '\n' }) {
 			var got []string
