@@ -238,7 +238,7 @@ func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
 			c.press(" ")
 			seen = append(seen, c.screen())
 		}
-		for _, line := range append(numbered(initialLines-500, initialLines+500), "never `mkdir`") {
+		for _, line := range append(numbered(initialLines-500, initialLines+500), "N  never") {
 			if !slices.ContainsFunc(seen, func(screen string) bool { return strings.Contains(screen, line) }) {
 				t.Fatalf("it armed without showing %q", line)
 			}
