@@ -214,6 +214,9 @@ func TestAFullSpaceStopsOnlyThoseWhoAddToIt(t *testing.T) {
 }
 
 func TestOrdinaryReadsFit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs ripgrep")
+	}
 	s := newSession(t, true)
 	s.expect("head -c @8 /dev/zero > mapped; seq 1500000 > numbers", nil)
 	for text, want := range map[string]string{
