@@ -11,14 +11,14 @@ func (r Request) Grants(scope Scope) (forSession, rules []Need) {
 		switch {
 		case need.Kind == Admission:
 			// A client can claim any name, so a saved rule could not say whom to admit.
-			forSession = withRight(forSession, need)
+			forSession = WithNeed(forSession, need)
 		case scope == Once || need.AsksEveryTime():
 		case scope == Always && (need.Kind != Category || need.Program != ""):
-			rules = withRight(rules, need)
+			rules = WithNeed(rules, need)
 		default:
 			// A whole category lasts for a session at most.
 			need.Program = ""
-			forSession = withRight(forSession, need)
+			forSession = WithNeed(forSession, need)
 		}
 	}
 	return forSession, rules
@@ -62,8 +62,8 @@ func (n Need) Refuses(other Need) bool {
 	return n.Kind == other.Kind && n.Subject == other.Subject && n.Program == other.Program && (other.Irreversible || !n.Irreversible)
 }
 
-// withRight adds a right to a list in which none covers another.
-func withRight(rights []Need, right Need) []Need {
+// WithNeed adds a need or a right to a list in which none covers another.
+func WithNeed(rights []Need, right Need) []Need {
 	if Uncovered([]Need{right}, rights) == nil {
 		return rights
 	}

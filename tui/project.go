@@ -1,20 +1,23 @@
 package tui
 
 import (
-	"os"
 	"path/filepath"
-	"strings"
+
+	"mcpconsole/approvals"
 )
 
 // maxProjectWidth is the most cells that a table gives to a project's name.
 const maxProjectWidth = 14
 
 // projectPath returns a project's directory, made safe, with ~ for the user's home.
-func projectPath(project, home string) string {
-	if rest, ok := strings.CutPrefix(project, home); ok && home != "" && (rest == "" || os.IsPathSeparator(rest[0])) {
-		return label("~" + rest)
+func projectPath(project, home string) string { return label(fromHome(project, home)) }
+
+// fromHome returns a path with ~ for the user's home directory.
+func fromHome(path, home string) string {
+	if approvals.Within(home, path) && filepath.Dir(home) != home {
+		return "~" + path[len(home):]
 	}
-	return label(project)
+	return path
 }
 
 // projectName is like projectPath, but returns only the last element if the path is wider than width.

@@ -47,7 +47,7 @@ func (w wording) title(width int) string {
 		return who + " " + what
 	}
 	room := max(width-cells(who+" in  "+what), minProjectWidth)
-	return who + " in " + shorten(safe(w.fromHome(w.Project)), room) + " " + what
+	return who + " in " + shorten(safe(fromHome(w.Project, w.home)), room) + " " + what
 }
 
 // toolName returns a tool's name without the prefix that only repeats its server.
@@ -55,20 +55,12 @@ func (w wording) toolName(exposed string) string {
 	return quotedName(strings.TrimPrefix(exposed, w.Server+"__"))
 }
 
-// fromHome returns a path with ~ for the user's home directory.
-func (w wording) fromHome(path string) string {
-	if approvals.Within(w.home, path) && filepath.Dir(w.home) != w.home {
-		return "~" + path[len(w.home):]
-	}
-	return path
-}
-
 // path returns a path for a sentence of the console's own, made safe. It starts with ./ in the project, and with ~ elsewhere in the home.
 func (w wording) path(path string) string {
 	if path != w.Project && approvals.Within(w.Project, path) {
 		return quotedPath("." + path[len(w.Project):])
 	}
-	return quotedPath(w.fromHome(path))
+	return quotedPath(fromHome(path, w.home))
 }
 
 // quotedPath quotes a path that could otherwise pass for more words of the sentence around it.

@@ -50,8 +50,8 @@ func needLines(need approvals.Need, width int) []string {
 // rightLines is like needLines for several rights, with their paths shortened.
 func (w wording) rightLines(rights []approvals.Need, width int) (lines []string) {
 	for _, right := range rights {
-		right.Subject = w.fromHome(w.sentence(right.Subject))
-		right.Dir = w.fromHome(right.Dir)
+		right.Subject = fromHome(w.sentence(right.Subject), w.home)
+		right.Dir = fromHome(right.Dir, w.home)
 		right.Why = w.sentence(right.Why)
 		lines = append(lines, needLines(right, width)...)
 	}

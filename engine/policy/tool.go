@@ -97,9 +97,7 @@ func (p *Policy) toolNeeds(tool *catalog.Entry, why string, paths []string, comm
 	}
 	for _, path := range paths {
 		need.Dir = p.directoryOf(path, place)
-		if approvals.Uncovered([]approvals.Need{need}, needs) != nil {
-			needs = append(slices.DeleteFunc(needs, need.Covers), need)
-		}
+		needs = approvals.WithNeed(needs, need)
 		if len(needs) > maxToolDirectories {
 			many := approvals.Need{Kind: approvals.EachTime, Subject: "call " + tool.Exposed + " on paths in many directories", Why: why}
 			return append(needs[:1], many)
