@@ -19,6 +19,9 @@ const (
 	WriteDir   Kind = "write-directory" // likewise
 	Tool       Kind = "tool"            // Subject is the exposed name, Version the digest of its definition
 	SecretFile Kind = "secret-file"     // Subject is a project's file of secrets, such as .env, and covers no other file
+	Project    Kind = "project"         // Subject is a project, in whose sandbox any program may run
+	Host       Kind = "host"            // Subject is "host:port", and Program is the program that connects
+	Login      Kind = "login"           // Subject is the program, gh or git, that may use the user's own credentials
 	EachTime   Kind = "each-time"       // never granted beyond one call; Subject says what it is about
 )
 
@@ -28,6 +31,7 @@ const (
 	Delete  = "delete" // removing files and discarding work
 	System  = "system"
 	Network = "network"
+	NoUndo  = "no-undo" // changing files although no checkpoint can be taken
 )
 
 const (
@@ -110,6 +114,15 @@ func (n Need) String() string {
 		return "let the assistant see the secrets in " + n.Subject
 	case Tool:
 		return n.toolWords(where)
+	case Project:
+		return "run any program in the sandbox of " + n.Subject
+	case Host:
+		if n.Program == "" {
+			return "connect to " + n.Subject
+		}
+		return "let `" + n.Program + "` connect to " + n.Subject
+	case Login:
+		return "let `" + n.Subject + "` use your login"
 	default:
 		return n.Subject
 	}
@@ -122,6 +135,7 @@ func (n Need) categoryWords(where string) string {
 	words := map[string]string{
 		Write: "create and change files", Delete: "delete files and discard work",
 		System: "run programs that inspect the system", Network: "use the network",
+		NoUndo: "change files with no way to undo it",
 	}[n.Subject] + where
 	switch {
 	case n.Irreversible && n.Program != "":
