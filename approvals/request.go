@@ -47,6 +47,8 @@ type Request struct {
 	Alerts []string `json:"alerts,omitempty"`
 	// OffersUnconfined lets the operator allow one run without kernel confinement.
 	OffersUnconfined bool `json:"offers_unconfined,omitempty"`
+	// OffersProject lets the operator grant all sandboxed work in Project.
+	OffersProject bool `json:"offers_project,omitempty"`
 	// OffersPreview lets the operator ask for a dry run, which runs the tool's own code.
 	OffersPreview bool      `json:"offers_preview,omitempty"`
 	Created       time.Time `json:"created"`

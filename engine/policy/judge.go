@@ -17,6 +17,8 @@ type Session struct {
 	project.Place
 	// Operator is true if the operator acts by hand. Only a protected path then asks.
 	Operator bool
+	// NoUndo is true if no checkpoint of the project can be taken. The right to its sandbox is then neither offered nor honoured.
+	NoUndo bool
 	// Held returns the session's lasting rights, and Rules the saved rules that apply to it.
 	// They are called only for an action that needs some right.
 	Held  func() []approvals.Need
@@ -64,6 +66,8 @@ type Plan struct {
 	Missing []approvals.Need
 	// AllowedBy says what lets the action go ahead when nothing is missing. It is empty if the action changes nothing and needs no right.
 	AllowedBy approvals.Decider
+	// OffersProject lets the operator grant all sandboxed work in the session's project.
+	OffersProject bool
 }
 
 // Harmless reports whether the action may go ahead without a decision on record.

@@ -23,6 +23,12 @@ type Clearance struct {
 	Unlisted bool
 	// VersionQuery is true if the program is taken for a read only because it is asked for its version or help.
 	VersionQuery bool
+	// Sandboxed is true if the program must be started in the session's sandbox, which supplies its toolchain and its caches.
+	Sandboxed bool
+	// Program is the name under which a sandboxed program, and all that it starts, asks for a host.
+	Program string
+	// Login is "gh" or "git" if this one program is to be given that login of the user's.
+	Login string
 
 	// Read and Write are what the kernel should allow, except for the protected places below them. Whole lists directories that are
 	// writable with no exception. Create lists directories to make before the program starts.
@@ -101,6 +107,7 @@ func (c *Checker) Command(command Command) (Clearance, error) {
 	}
 	clearance := a.clearance
 	clearance.Unlisted = a.category == programs.Unlisted
+	clearance.Sandboxed = (clearance.Unlisted || clearance.Network) && clearance.Wrapper == nil && a.hasSandbox()
 	if clearance.Unlisted || clearance.Repository != nil && clearance.Repository.Subcommand != "config" {
 		clearance.Whole = nil // The judge does not know all that these write, so the kernel must keep guarding.
 	}

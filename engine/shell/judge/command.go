@@ -56,6 +56,7 @@ func (a *analysis) checkCommand(c Command) {
 	}
 	if !c.nested {
 		a.clearance.Path = program.file
+		a.clearance.Program = name
 		a.clearance.Env = c.Env
 		a.outerEnv = c.Env
 	}

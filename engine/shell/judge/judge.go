@@ -30,6 +30,9 @@ type Options struct {
 	Environ []string
 	// Confined is true if the kernel will hold each program to its [Clearance].
 	Confined bool
+	// Sandbox, if set, reports whether programs can be started in a sandbox. The first call may be slow, so a line that only
+	// reads never makes it.
+	Sandbox func() bool
 }
 
 // A Judge is safe for concurrent use.
@@ -74,6 +77,8 @@ func New(options Options) *Judge {
 	}
 	return j
 }
+
+func (j *Judge) hasSandbox() bool { return j.Confined && j.Sandbox != nil && j.Sandbox() }
 
 // Whitelist returns the directories that the configuration permits now.
 func (j *Judge) Whitelist() []string {
