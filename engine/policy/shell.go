@@ -12,7 +12,7 @@ import (
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 )
 

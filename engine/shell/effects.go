@@ -7,7 +7,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/effects"
 	"mcpconsole/engine/local"
-	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/run"
 )

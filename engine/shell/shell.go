@@ -22,7 +22,7 @@ import (
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
-	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/run"
 	"mcpconsole/engine/tempdir"

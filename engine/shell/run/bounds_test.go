@@ -20,7 +20,7 @@ import (
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/protect"
-	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 )
 

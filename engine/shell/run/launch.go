@@ -16,7 +16,7 @@ import (
 
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/protect"
-	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/programs"
 )

@@ -20,7 +20,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/shell/confine"
+	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 )
 
