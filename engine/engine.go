@@ -17,6 +17,7 @@ import (
 	"mcpconsole/engine/gate"
 	"mcpconsole/engine/logs"
 	"mcpconsole/engine/mcpsession"
+	"mcpconsole/engine/operator"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/record"
@@ -45,6 +46,7 @@ type Options struct {
 
 // An Engine hosts servers for sessions. It is safe for concurrent use.
 type Engine struct {
+	operator.ChangeLog
 	// Sessions is where clients come in.
 	Sessions *mcpsession.Sessions
 

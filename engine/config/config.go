@@ -26,6 +26,7 @@ type Config struct {
 	Threats   Threats
 	HTTP      HTTP
 	Audit     Audit
+	Undo      Undo
 	Notify    Notify
 	// OnlyServer names the one server that a PoshMCP or cmd-line-mcp file describes.
 	OnlyServer string
@@ -204,6 +205,14 @@ type HTTP struct {
 type Audit struct {
 	MaxAge  time.Duration
 	MaxSize int64
+}
+
+// Undo says whether checkpoints are taken, and limits them.
+type Undo struct {
+	Enabled bool
+	MaxAge  time.Duration
+	// MaxSize bounds the whole store. A file larger than MaxFileSize is not held.
+	MaxSize, MaxFileSize int64
 }
 
 // Notify says how a waiting prompt gets noticed.

@@ -41,8 +41,8 @@ func blockedProgram(n *document.Node) (string, error) {
 	return filepath.Base(name), err
 }
 
-// auditAge refuses a short time whose unit is missing or could mean months, because a wrong guess would erase the audit log.
-func auditAge(n *document.Node) (time.Duration, error) {
+// retentionAge refuses a short time whose unit is missing or could mean months, because a wrong guess would erase the audit log.
+func retentionAge(n *document.Node) (time.Duration, error) {
 	age, err := duration(n)
 	unit := strings.ToLower(strings.Trim(n.Text, "0123456789. "))
 	if err == nil && age < 24*time.Hour && (unit == "" || unit == "m") {
@@ -51,11 +51,11 @@ func auditAge(n *document.Node) (time.Duration, error) {
 	return age, err
 }
 
-// auditSize refuses a small size without a unit, for the same reason.
-func auditSize(n *document.Node) (int64, error) {
+// retentionSize refuses a small size without a unit, for the same reason.
+func retentionSize(n *document.Node) (int64, error) {
 	bytes, err := size[int64](n)
 	if err == nil && bytes < 1e6 && !strings.ContainsFunc(n.Text, unicode.IsLetter) {
-		err = n.Errorf(`%s would keep only %d bytes of records; give a unit, as in "500MB"`, n.Path(), bytes)
+		err = n.Errorf(`%s would keep only %d bytes; give a unit, as in "500MB"`, n.Path(), bytes)
 	}
 	return bytes, err
 }

@@ -26,6 +26,7 @@ func init() {
 		{"threats", threatSettings},
 		{"http", httpSettings},
 		{"audit", auditSettings},
+		{"undo", undoSettings},
 		{"notify", notifySettings},
 	}
 }
@@ -150,11 +151,30 @@ var httpSettings = []anySetting[Config]{
 var auditSettings = []anySetting[Config]{
 	setting[Config, time.Duration]{
 		key: "max_age", field: func(c *Config) *time.Duration { return &c.Audit.MaxAge },
-		format: timeSpan(auditAge), initial: 90 * 24 * time.Hour, harmless: raised[time.Duration],
+		format: timeSpan(retentionAge), initial: 90 * 24 * time.Hour, harmless: raised[time.Duration],
 	},
 	setting[Config, int64]{
 		key: "max_size", field: func(c *Config) *int64 { return &c.Audit.MaxSize },
-		format: scalar(auditSize), initial: 1 << 30, harmless: raised[int64],
+		format: scalar(retentionSize), initial: 1 << 30, harmless: raised[int64],
+	},
+}
+
+var undoSettings = []anySetting[Config]{
+	setting[Config, bool]{
+		key: "enabled", field: func(c *Config) *bool { return &c.Undo.Enabled },
+		format: scalar(boolean), initial: true, harmless: turnedOn,
+	},
+	setting[Config, time.Duration]{
+		key: "max_age", field: func(c *Config) *time.Duration { return &c.Undo.MaxAge },
+		format: timeSpan(retentionAge), initial: 30 * 24 * time.Hour, harmless: raised[time.Duration],
+	},
+	setting[Config, int64]{
+		key: "max_size", field: func(c *Config) *int64 { return &c.Undo.MaxSize },
+		format: scalar(retentionSize), initial: 2 << 30, harmless: raised[int64],
+	},
+	setting[Config, int64]{
+		key: "max_file_size", field: func(c *Config) *int64 { return &c.Undo.MaxFileSize },
+		format: scalar(retentionSize), initial: 50 << 20, harmless: raised[int64],
 	},
 }
 

@@ -17,6 +17,7 @@ import (
 
 // A Client is an [operator.Host] that runs in another process.
 type Client struct {
+	operator.ChangeLog
 	codec *codec
 
 	mu       sync.Mutex

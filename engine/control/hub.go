@@ -22,6 +22,9 @@ type Options struct {
 // A Hub presents this process's engine and its guests as one [operator.Host]. If a guest uses an
 // ID or a name that the engine has too, the guest's entry is neither shown nor acted on.
 type Hub struct {
+	// ChangeLog is the engine's own, since the guests share its store.
+	operator.ChangeLog
+
 	own           Engine
 	options       Options
 	checkProcess  func(pid int, role Role) error
@@ -35,7 +38,7 @@ var _ operator.Host = (*Hub)(nil)
 
 // NewHub returns a hub for the engine own. It has no peers until [Hub.Serve] is called.
 func NewHub(own Engine, options Options) *Hub {
-	return &Hub{own: own, options: options, checkProcess: checkProcess}
+	return &Hub{ChangeLog: own, own: own, options: options, checkProcess: checkProcess}
 }
 
 // Watch implements [operator.Host]. It merges the engine's changes with those of the guests.

@@ -9,6 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/text"
 )
 
 const (
@@ -93,7 +94,7 @@ func (r *report) showDiff(how verb, path, hunks string, notes ...string) {
 	added, removed := strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
 	size := fmt.Sprintf("+%d -%d lines", added, removed)
 	if how == creates || how == appends && removed == 0 {
-		size = plural(added, "line")
+		size = text.Plural(added, "line")
 	}
 	if room := max(maxDiffSize-r.diffSize, 0); len(hunks) > room {
 		hunks = hunks[:strings.LastIndexByte(hunks[:room], '\n')+1]

@@ -14,6 +14,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/text"
 )
 
 const (
@@ -133,7 +134,7 @@ func (e *entry) finish() approvals.Effect {
 	if e.names == nil {
 		return e.effect
 	}
-	amount := plural(e.count, e.phrase.noun)
+	amount := text.Plural(e.count, e.phrase.noun)
 	if e.atLeast {
 		amount = "at least " + amount
 	}
@@ -155,18 +156,6 @@ func details(lines []string) []string {
 		return lines
 	}
 	return append(lines[:maxDetails:maxDetails], fmt.Sprintf("and %d more", len(lines)-maxDetails))
-}
-
-func plural(count int, noun string) string {
-	switch {
-	case count == 1:
-		return "1 " + noun
-	case strings.HasSuffix(noun, "y"):
-		return fmt.Sprintf("%d %sies", count, strings.TrimSuffix(noun, "y"))
-	case strings.HasSuffix(noun, "h"):
-		return fmt.Sprintf("%d %ses", count, noun)
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 // name writes a path from the project, or else from the home directory.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"mcpconsole/engine/text"
 )
 
 // editFile follows edit_file of server-filesystem, which applies its edits in order to the text with LF line endings.
@@ -95,12 +97,12 @@ func (r *toolReport) editBlock() {
 	if !given {
 		expected = 1
 	}
-	r.edit(r.path("file_path"), func(text string) (file, string) {
+	r.edit(r.path("file_path"), func(content string) (file, string) {
 		ending := "\n"
-		if at := strings.IndexAny(text, "\r\n"); at >= 0 && strings.HasPrefix(text[at:], "\r\n") {
+		if at := strings.IndexAny(content, "\r\n"); at >= 0 && strings.HasPrefix(content[at:], "\r\n") {
 			ending = "\r\n"
 		} else if at >= 0 {
-			ending = text[at : at+1]
+			ending = content[at : at+1]
 		}
 		convert := strings.NewReplacer("\r\n", ending, "\r", ending, "\n", ending).Replace
 		old, replacement := convert(r.arguments.text("old_string")), convert(r.arguments.text("new_string"))
@@ -108,7 +110,7 @@ func (r *toolReport) editBlock() {
 			return file{}, "the text to replace is empty"
 		}
 		count := 0
-		for rest := text; strings.Contains(rest, old); count++ { // The server counts matches that overlap.
+		for rest := content; strings.Contains(rest, old); count++ { // The server counts matches that overlap.
 			if r.ctx.Err() != nil {
 				return unknownFile, ""
 			}
@@ -116,10 +118,10 @@ func (r *toolReport) editBlock() {
 		}
 		switch {
 		case count == 0 || float64(count) != expected:
-			return file{}, fmt.Sprintf("the text occurs %s, not %v", plural(count, "time"), expected)
+			return file{}, fmt.Sprintf("the text occurs %s, not %v", text.Plural(count, "time"), expected)
 		case count*len(replacement) > maxFileSize:
 			return file{exists: true, withheld: tooLarge}, ""
 		}
-		return textFile(strings.ReplaceAll(text, old, replacement)), ""
+		return textFile(strings.ReplaceAll(content, old, replacement)), ""
 	})
 }

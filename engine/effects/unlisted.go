@@ -8,6 +8,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/shell/judge"
+	"mcpconsole/engine/text"
 )
 
 // unlisted says what a program that the tables do not describe can reach.
@@ -37,7 +38,7 @@ func (r *lineReport) unlisted(stage judge.Stage) {
 	effect := approvals.Effect{}
 	if len(reach) > maxNames {
 		effect.Details = details(slices.Clone(reach))
-		reach = append(reach[:maxNames-1], plural(len(reach)-maxNames+1, "more directory"))
+		reach = append(reach[:maxNames-1], text.Plural(len(reach)-maxNames+1, "more directory"))
 	}
 	effect.Words = label(stage) + " can change files in " + reach[0]
 	if last := len(reach) - 1; last > 0 {

@@ -26,6 +26,8 @@ type Host interface {
 	Call(id record.ID) (record.Detail, error)
 	// Do may take as long as a tool call does. Only some actions return text.
 	Do(ctx context.Context, command Command) (string, error)
+
+	ChangeLog
 }
 
 // A LogQuery asks for the last Limit lines before Before or, when Forward is
