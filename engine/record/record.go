@@ -58,6 +58,8 @@ type Call struct {
 	// Arguments and Result are masked JSON text, cut to a bound.
 	Arguments string `json:"arguments,omitempty"`
 	Result    string `json:"result,omitempty"`
+	// Changed sums up what the call did to files. It is kept with the checkpoints, not in the audit.
+	Changed ChangeCount `json:"changed,omitzero"`
 }
 
 // A Decision records whether a call was allowed, and by whom.
