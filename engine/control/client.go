@@ -17,7 +17,6 @@ import (
 
 // A Client is an [operator.Host] that runs in another process.
 type Client struct {
-	operator.ChangeLog
 	codec *codec
 
 	mu       sync.Mutex

@@ -50,6 +50,13 @@ const (
 	methodCall        method = "call"
 	methodScriptState method = "script-state"
 	methodDo          method = "do"
+
+	methodChangedSessions method = "changed-sessions"
+	methodChangeSets      method = "change-sets"
+	methodChanges         method = "changes"
+	methodDiff            method = "diff"
+	methodUndo            method = "undo"
+	methodVisit           method = "visit"
 )
 
 type request struct {
@@ -61,6 +68,11 @@ type request struct {
 	Calls   operator.CallQuery `json:",omitzero"`
 	Call    record.ID          `json:",omitzero"`
 	Command operator.Command   `json:",omitzero"`
+
+	ChangeQuery   operator.ChangeQuery `json:",omitzero"`
+	Offset, Limit int                  `json:",omitzero"`
+	Change        int64                `json:",omitzero"`
+	Undo          operator.UndoRequest `json:",omitzero"`
 }
 
 type reply struct {
@@ -74,6 +86,13 @@ type reply struct {
 	Calls  []record.Call         `json:",omitzero"`
 	Detail record.Detail         `json:",omitzero"`
 	Text   string                `json:",omitzero"`
+
+	ChangedSessions []record.ChangedSession `json:",omitzero"`
+	ChangeSets      []record.ChangeSet      `json:",omitzero"`
+	Changes         []record.Change         `json:",omitzero"`
+	Diff            operator.Diff           `json:",omitzero"`
+	Plan            operator.UndoPlan       `json:",omitzero"`
+	LastVisit       time.Time               `json:",omitzero"`
 
 	// payloads are put together from the parts that came before the reply, by the id of their prompt.
 	payloads map[string]payload

@@ -18,7 +18,7 @@ import (
 
 // fake is an engine that remembers what it was asked.
 type fake struct {
-	operator.ChangeLog
+	fakeLog
 	mu       sync.Mutex
 	state    operator.State
 	server   operator.ServerDetail

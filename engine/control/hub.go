@@ -15,7 +15,7 @@ import (
 
 // Options are a Hub's policy.
 type Options struct {
-	// Scripted reports whether a script may approve. It is called for each approval, and nil means never.
+	// Scripted reports whether a script may approve and undo. It is called each time, and nil means never.
 	Scripted func() bool
 }
 

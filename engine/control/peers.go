@@ -22,7 +22,7 @@ type Role string
 const (
 	// Console may do everything, and must be on a terminal.
 	Console Role = "console"
-	// Script may read and deny. It may allow only with approvals.scripted.
+	// Script may read, deny, and ask what an undo would do. It may allow or undo only with approvals.scripted.
 	Script Role = "script"
 	// roleGuest may send no requests. The host sends requests to it.
 	roleGuest Role = "guest"
@@ -120,6 +120,15 @@ type restricted struct {
 	role Role
 }
 
+// ErrScriptedUndo refuses an undo that no person has confirmed.
+var ErrScriptedUndo = errors.New("a script may not undo; run `mcpconsole undo` on a terminal without --yes, or use the console, " +
+	"or set approvals.scripted = true if no agent has a shell of its own here")
+
+// mayAllow reports whether the peer may approve a request or confirm an undo.
+func (r restricted) mayAllow() bool {
+	return r.role == Console || r.options.Scripted != nil && r.options.Scripted()
+}
+
 func (r restricted) State() (operator.State, error) {
 	if r.role == Console {
 		return r.Hub.State()
@@ -132,10 +141,25 @@ func (r restricted) Do(ctx context.Context, command operator.Command) (string, e
 	case r.role == Console:
 	case command.Action != operator.Decide:
 		return "", fmt.Errorf("a script may only read, approve and deny; use the console for %.40q", command.Action)
-	case command.Decision.Allow && (r.options.Scripted == nil || !r.options.Scripted()):
+	case command.Decision.Allow && !r.mayAllow():
 		return "", errors.New("a script may not approve; answer in the console, " +
 			"or set approvals.scripted = true if no agent has a shell of its own here")
 	}
 	command.Decision.By = approvals.Decider(r.role)
 	return r.route(ctx, command)
+}
+
+func (r restricted) Undo(ctx context.Context, request operator.UndoRequest) (operator.UndoPlan, error) {
+	if request.Confirm != "" && !r.mayAllow() {
+		return operator.UndoPlan{}, ErrScriptedUndo
+	}
+	return r.Hub.Undo(ctx, request)
+}
+
+// Visit is for consoles only. A script could otherwise hide changes from what the next console points out.
+func (r restricted) Visit() (time.Time, error) {
+	if r.role != Console {
+		return time.Time{}, errors.New("only a console may note that it was opened")
+	}
+	return r.Hub.Visit()
 }

@@ -94,6 +94,18 @@ func perform(ctx context.Context, codec *codec, host Engine, r *request) (result
 		result.Detail, err = host.Call(r.Call)
 	case methodDo:
 		result.Text, err = host.Do(ctx, r.Command)
+	case methodChangedSessions:
+		result.ChangedSessions, err = host.ChangedSessions(r.ChangeQuery.Filter)
+	case methodChangeSets:
+		result.ChangeSets, err = host.ChangeSets(r.ChangeQuery)
+	case methodChanges:
+		result.Changes, err = host.Changes(r.Call, r.Offset, r.Limit)
+	case methodDiff:
+		result.Diff, err = host.Diff(r.Change)
+	case methodUndo:
+		result.Plan, err = host.Undo(ctx, r.Undo)
+	case methodVisit:
+		result.LastVisit, err = host.Visit()
 	default:
 		err = fmt.Errorf("unknown method %.40q", r.Method)
 	}
