@@ -1,0 +1,56 @@
+// Package network gives the programs in a sandbox their connections, one host and port at a time.
+//
+// The sandbox's network namespace has only a loopback device, so nothing that a program sends can leave it. A resolver answers
+// each name with a made-up address. When a program calls connect, seccomp tells the host, which asks the program's Owner, joins
+// the program's socket to one of its own in the namespace, dials the real destination, and relays between the two.
+//
+// A program that deceives the host about a system call, or avoids being seen, reaches only the namespace. Programs must hold no
+// capability over the namespace, because with CAP_NET_RAW one could write into another's connection.
+//
+// The sandbox's first process calls SetUp and Trap. The host calls New and Supervise. All of that works on Linux only.
+package network
+
+import (
+	"context"
+	"net"
+	"os"
+)
+
+// A Namespace is a sandbox's network namespace.
+type Namespace interface {
+	// Socket makes a socket in the namespace, with the arguments of socket(2). It is called from many goroutines.
+	Socket(domain, typ, protocol int) (*os.File, error)
+}
+
+// Options say how the host reaches other machines.
+type Options struct {
+	// Getenv reads the variables that name the machine's proxy. If it is nil, there is no proxy.
+	Getenv func(string) string
+	// Dialer makes the connections that leave the machine. Tests set its Resolver and ControlContext.
+	Dialer net.Dialer
+}
+
+// An Owner answers for one program and all that it starts.
+type Owner struct {
+	// Connect decides on a connection to "host:port", and may wait for a person. Its context ends when the program and all that it
+	// started have ended. If it returns no refusal, done is called once, when the connection has closed. The error is then the
+	// reason why the destination could not be reached, which the program cannot know: it sees at most a reset.
+	// If Connect is nil, every connection that would leave the sandbox is refused.
+	Connect func(ctx context.Context, hostPort string) (done func(sent, received int64, err error), refusal error)
+	// Listening, if set, has each port on which the program listens opened on the host's loopback as hostPort. It is called when
+	// that port opens and when it closes, and must not block or call the Network.
+	Listening func(port, hostPort int, open bool)
+}
+
+// Files returns the contents of the files, by path, that point programs at the sandbox's resolver.
+func Files() map[string]string {
+	hosts := "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n"
+	if name, err := os.Hostname(); err == nil {
+		hosts += "127.0.0.1 " + name + "\n"
+	}
+	return map[string]string{
+		"/etc/hosts":         hosts,
+		"/etc/resolv.conf":   "nameserver " + ownIPv4.String() + "\nsearch .\n",
+		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n",
+	}
+}
