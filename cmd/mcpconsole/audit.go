@@ -25,8 +25,19 @@ type auditView struct {
 	alerts, events, follow bool
 }
 
-// filterFlags are the flags of the audit command that set a part of the filter.
+// filterFlags are the flags that set a part of a filter.
 type filterFlags struct{ since, until, outcome, session, project, server, tool string }
+
+// addTo adds the flags that audit and changes share.
+func (f *filterFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.since, "since", "", "`TIME` ago (2h, 3d), a date, or an RFC 3339 time")
+	flags.StringVar(&f.until, "until", "", "`TIME`, as for --since")
+	flags.StringVar(&f.session, "session", "", "only this session's `ID`")
+	flags.StringVar(&f.project, "project", "", "only this project: its `DIR`, or that directory's name")
+	flags.StringVar(&f.server, "server", "", "only this server's `NAME`")
+	flags.StringVar(&f.tool, "tool", "", "only this tool's `NAME`")
+}
 
 // filter parses the words of a filter, and lets each flag that is set override its part.
 func (f filterFlags) filter(words []string, now time.Time) (record.Filter, error) {
@@ -84,12 +95,7 @@ func auditCommand(g *globals) *cobra.Command {
 	flags.BoolVar(&view.events, "events", false, "show what happened to servers, and what the operator did")
 	flags.BoolVarP(&view.follow, "follow", "f", false, "go on showing new records")
 	flags.IntVarP(&view.query.Limit, "limit", "n", 200, "show the last `N`; 0 is all, which is the default with --json")
-	flags.StringVar(&only.since, "since", "", "`TIME` ago (2h, 3d), a date, or an RFC 3339 time")
-	flags.StringVar(&only.until, "until", "", "`TIME`, as for --since")
-	flags.StringVar(&only.session, "session", "", "only this session's `ID`")
-	flags.StringVar(&only.project, "project", "", "only this project: its `DIR`, or that directory's name")
-	flags.StringVar(&only.server, "server", "", "only this server's `NAME`")
-	flags.StringVar(&only.tool, "tool", "", "only this tool's `NAME`")
+	only.addTo(cmd)
 	flags.StringVar(&only.outcome, "outcome", "", "ok, error, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running")
 	cmd.MarkFlagsMutuallyExclusive("events", "alerts")
 	cmd.MarkFlagsMutuallyExclusive("events", "follow")

@@ -54,7 +54,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serveCommand(g), connectCommand(g), stdioCommand(g),
 		serversCommand(g), sessionsCommand(g), pendingCommand(g), approveCommand(g), denyCommand(g), rulesCommand(g),
-		auditCommand(g), checkCommand(g), callCommand(g), doctorCommand(g), tokenCommand(g), loginCommand(g),
+		auditCommand(g), changesCommand(g), undoCommand(g),
+		checkCommand(g), callCommand(g), doctorCommand(g), tokenCommand(g), loginCommand(g),
 		importCommand(g), installCommand(g), uninstallCommand(g), demoCommand(),
 	)
 	return root

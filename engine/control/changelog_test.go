@@ -100,7 +100,7 @@ func TestAScriptMayPlanAnUndoAndConfirmsOnlyIfScriptsMayApprove(t *testing.T) {
 			t.Errorf("scripted = %v: asking for the plan gave %v", scripted, err)
 		}
 		_, err := script.Undo(t.Context(), operator.UndoRequest{Call: 1, Confirm: "digest"})
-		refused := fmt.Sprint(err) == ErrScriptedUndo.Error()
+		refused := fmt.Sprint(err) == errScriptedUndo.Error()
 		if reached := len(own.noted()) > 0; reached != scripted || refused == scripted {
 			t.Errorf("scripted = %v: confirming gave %v, and reached the engine: %v", scripted, err, reached)
 		}

@@ -69,7 +69,7 @@ func (h *Hub) servePeer(codec *codec) {
 	if peer.Role == roleGuest {
 		h.serveGuest(codec, pid, peer.Shape == shape())
 	} else {
-		serveHost(codec, restricted{h, peer.Role})
+		serveHost(codec, h.As(peer.Role))
 	}
 }
 
@@ -114,14 +114,16 @@ func checkProcess(pid int, role Role) error {
 	return nil
 }
 
-// restricted is the hub as one role may use it.
+// As returns the hub as a console or a script may use it.
+func (h *Hub) As(role Role) Engine { return restricted{h, role} }
+
 type restricted struct {
 	*Hub
 	role Role
 }
 
-// ErrScriptedUndo refuses an undo that no person has confirmed.
-var ErrScriptedUndo = errors.New("a script may not undo; run `mcpconsole undo` on a terminal without --yes, or use the console, " +
+// errScriptedUndo refuses an undo that no person has confirmed.
+var errScriptedUndo = errors.New("a script may not undo; run `mcpconsole undo` on a terminal without --yes, or use the console, " +
 	"or set approvals.scripted = true if no agent has a shell of its own here")
 
 // mayAllow reports whether the peer may approve a request or confirm an undo.
@@ -151,7 +153,7 @@ func (r restricted) Do(ctx context.Context, command operator.Command) (string, e
 
 func (r restricted) Undo(ctx context.Context, request operator.UndoRequest) (operator.UndoPlan, error) {
 	if request.Confirm != "" && !r.mayAllow() {
-		return operator.UndoPlan{}, ErrScriptedUndo
+		return operator.UndoPlan{}, errScriptedUndo
 	}
 	return r.Hub.Undo(ctx, request)
 }

@@ -1,0 +1,194 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/term"
+	"github.com/spf13/cobra"
+
+	"mcpconsole/engine/control"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
+)
+
+// An undoRun is what the undo command was asked to do.
+type undoRun struct {
+	request operator.UndoRequest
+	paths   []string
+	// yes skips the question, and attended is true if a person can see and answer it.
+	yes, attended bool
+}
+
+func undoCommand(g *globals) *cobra.Command {
+	var u undoRun
+	cmd := &cobra.Command{
+		Use: "undo {CALL [PATH...] | --session ID [CALL]}", Short: "Take back what a call or a session did to files; needs no running host",
+		Long: "Take back what a call did to files, or only to some of them. With --session, take back all that a session did,\n" +
+			"or all from CALL on. It shows its plan and asks first. `mcpconsole changes` lists the calls.",
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := u.parse(args); err != nil {
+				return err
+			}
+			role := control.Script
+			u.attended = !u.yes && term.IsTerminal(os.Stdin.Fd()) && term.IsTerminal(os.Stderr.Fd())
+			if u.attended {
+				role = control.Console
+			}
+			return g.withChangeLog(role, u.run)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&u.request.Session, "session", "", "undo the calls of the session with this `ID`")
+	flags.BoolVar(&u.request.Force, "force", false, "also restore files that were edited later, or that somebody else probably changed")
+	flags.BoolVarP(&u.yes, "yes", "y", false, "do not ask (needs approvals.scripted = true)")
+	return cmd
+}
+
+func (u *undoRun) parse(args []string) error {
+	switch {
+	case len(args) == 0 && u.request.Session == "":
+		return errors.New("name the call to undo, or a session with --session; `mcpconsole changes` lists them")
+	case len(args) > 1 && u.request.Session != "":
+		return errors.New("paths can be chosen for one call only; leave out --session or the paths")
+	case len(args) == 0:
+		return nil
+	}
+	id, err := strconv.ParseInt(args[0], 10, 64)
+	if err != nil || id <= 0 {
+		return fmt.Errorf("%.80q is not a call's id; `mcpconsole changes` shows that number before each call", args[0])
+	}
+	u.request.Call = record.ID(id)
+	u.paths = args[1:]
+	return nil
+}
+
+// run shows the plan, has it confirmed, and carries it out. If the files change meanwhile, it starts again with the new plan.
+func (u *undoRun) run(ctx context.Context, log operator.ChangeLog) (err error) {
+	const maxPlans = 3
+	if len(u.paths) > 0 {
+		if u.request.Changes, err = changesAt(log, u.request.Call, u.paths); err != nil {
+			return err
+		}
+	}
+	plan, err := log.Undo(ctx, u.request)
+	if err != nil {
+		return err
+	}
+	for range maxPlans {
+		showUndoPlan(plan)
+		if plan.Changes() == 0 {
+			return nothingToUndo(plan)
+		}
+		if err := u.confirm(ctx, plan); err != nil {
+			return err
+		}
+		u.request.Confirm = plan.Digest
+		plan, err = log.Undo(ctx, u.request)
+		switch {
+		case plan.Done != 0:
+			return errors.Join(reportUndo(plan), err)
+		case errors.Is(err, control.ErrGone), err != nil && ctx.Err() != nil:
+			return fmt.Errorf("the undo may be half done (%w); run the same command again to finish it", err)
+		case err != nil:
+			return err
+		}
+		fmt.Fprint(os.Stderr, "\nNothing was changed, because the plan no longer fits the files.\n")
+	}
+	return errors.New("the files keep changing; stop whatever is writing to them, and try again")
+}
+
+func (u *undoRun) confirm(ctx context.Context, plan operator.UndoPlan) error {
+	if u.yes {
+		return nil // The change log refuses the undo unless scripts may approve.
+	}
+	if !u.attended {
+		return errors.New("nothing was changed, because there is no terminal to ask on; " +
+			"run this on a terminal, or pass --yes, which needs approvals.scripted = true")
+	}
+	// Ctrl+C ends ctx, and does not interrupt the read.
+	answer := make(chan bool, 1)
+	go func() { answer <- confirm(fmt.Sprintf("Change %s?", text.Plural(plan.Changes(), "path"))) }()
+	select {
+	case yes := <-answer:
+		if yes {
+			return nil
+		}
+	case <-ctx.Done():
+		fmt.Fprintln(os.Stderr)
+	}
+	return errors.New("nothing was changed")
+}
+
+// nothingToUndo explains a plan that changes nothing. That is a failure unless the files are already as they were.
+func nothingToUndo(plan operator.UndoPlan) error {
+	switch left, impossible := plan.Counts[operator.Leave], plan.Counts[operator.Impossible]; {
+	case left > 0:
+		return fmt.Errorf("nothing was changed, because %s would be left; --force includes what is left", text.Plural(left, "path"))
+	case impossible > 0:
+		return fmt.Errorf("nothing was changed, because %s cannot be restored", text.Plural(impossible, "path"))
+	}
+	_, err := fmt.Println("There is nothing to undo: the files are already as they were.")
+	return err
+}
+
+// reportUndo says what an undo has done, and fails if any path could not be restored.
+func reportUndo(done operator.UndoPlan) error {
+	fmt.Printf("Changed %s. To undo this, run: mcpconsole undo %d\n", text.Plural(done.Changes(), "path"), done.Done)
+	if left := done.Counts[operator.Leave]; left > 0 {
+		fmt.Fprintf(os.Stderr, "Left %s; --force includes what is left.\n", text.Plural(left, "path"))
+	}
+	failed := done.Counts[operator.Impossible]
+	if failed == 0 {
+		return nil
+	}
+	fmt.Fprintln(os.Stderr, strings.Join(describeSteps(done, operator.Impossible), "\n"))
+	return fmt.Errorf("%s could not be restored; if you can remove the cause, run the same command again", text.Plural(failed, "path"))
+}
+
+func showUndoPlan(plan operator.UndoPlan) {
+	const maxCallsShown = 10
+	lines := []string{fmt.Sprintf("To undo %s:", text.Plural(len(plan.Calls), "call"))}
+	for _, set := range plan.Calls[:min(len(plan.Calls), maxCallsShown)] {
+		lines = append(lines, "  "+describeCall(set))
+	}
+	if more := len(plan.Calls) - maxCallsShown; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more", more))
+	}
+	if len(plan.Steps) > 0 {
+		lines = append(lines, "The plan:")
+	}
+	// What will not be restored comes last, so that it stands next to the question.
+	for _, action := range []operator.UndoAction{operator.Recreate, operator.Revert, operator.Remove, operator.Leave, operator.Impossible} {
+		lines = append(lines, describeSteps(plan, action)...)
+	}
+	fmt.Fprintln(os.Stderr, strings.Join(lines, "\n"))
+}
+
+// describeSteps lists the first of a plan's steps that have one action, and counts the rest. A step with a
+// reason or a warning is always listed, and git's own files take one line.
+func describeSteps(plan operator.UndoPlan, action operator.UndoAction) (lines []string) {
+	var gitParts, gitRemarks []string
+	for _, step := range plan.Steps {
+		switch {
+		case step.Action != action:
+		case step.Git != "":
+			gitParts = append(gitParts, step.Git)
+			gitRemarks = append(gitRemarks, step.Why)
+		case step.Why != "" || len(lines) < maxPathsShown:
+			lines = append(lines, describePath(string(action), step.Path, step.Type, step.Why))
+		}
+	}
+	if more := plan.Counts[action] - len(lines) - len(gitParts); more > 0 {
+		lines = append(lines, describePath(string(action), text.Plural(more, "more path"), record.File))
+	}
+	if len(gitParts) > 0 {
+		lines = append(lines, describeGit(string(action), gitParts, gitRemarks...))
+	}
+	return lines
+}
