@@ -14,6 +14,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/store"
 	"mcpconsole/engine/tokens"
@@ -23,8 +24,6 @@ const (
 	// StoreCheckInterval is how often a host looks at its state directory. Being told of changes by the system
 	// would cost more, because it would also be told of each write to the audit.
 	StoreCheckInterval = time.Second
-	// RecoveredPrefix begins each fault or notice that tells of a loss that the host has already dealt with.
-	RecoveredPrefix = "Recovered at "
 	// recoveryBannerTime is how long a recovery is among the faults, which the console always shows. Then it becomes a notice.
 	recoveryBannerTime = time.Minute
 	maxRecoveries      = 8
@@ -277,7 +276,7 @@ func (w *storeWatch) recoveryWords() (banner, notices []string) {
 	defer w.mu.Unlock()
 	var recent []recovery
 	for _, r := range w.recoveries {
-		notices = append(notices, RecoveredPrefix+r.time.Format(time.DateTime)+": "+r.words)
+		notices = append(notices, operator.RecoveredPrefix+r.time.Format(time.DateTime)+": "+r.words)
 		if time.Since(r.time) < recoveryBannerTime {
 			recent = append(recent, r)
 		}
@@ -291,5 +290,5 @@ func (w *storeWatch) recoveryWords() (banner, notices []string) {
 		words = last.words
 		notices = notices[:len(notices)-1]
 	}
-	return []string{RecoveredPrefix + last.time.Format(time.TimeOnly) + ": " + words}, notices
+	return []string{operator.RecoveredPrefix + last.time.Format(time.TimeOnly) + ": " + words}, notices
 }

@@ -73,7 +73,7 @@ func refreshStores(host operator.Host) {
 	// Any query makes a host look at its audit, and restore it if it must. If the host does not answer, a later step says so.
 	_, _ = host.Calls(operator.CallQuery{Audit: true, Frames: true, Limit: 1})
 	state, _ := host.State()
-	if slices.ContainsFunc(state.Faults, func(words string) bool { return !strings.HasPrefix(words, engine.RecoveredPrefix) }) {
+	if slices.ContainsFunc(state.Faults, func(words string) bool { return !strings.HasPrefix(words, operator.RecoveredPrefix) }) {
 		time.Sleep(engine.StoreCheckInterval * 5 / 4)
 	}
 }
@@ -179,7 +179,7 @@ func (d *diagnosis) hostFault(fault string) {
 
 func (d *diagnosis) host(state operator.State, timeout time.Duration) {
 	for _, words := range slices.Concat(state.Notices, state.Faults) {
-		if strings.HasPrefix(words, engine.RecoveredPrefix) {
+		if strings.HasPrefix(words, operator.RecoveredPrefix) {
 			d.note("host", words)
 		} else if slices.Contains(state.Faults, words) {
 			d.hostFault(words)

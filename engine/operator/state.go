@@ -9,6 +9,9 @@ import (
 	"mcpconsole/engine/record"
 )
 
+// RecoveredPrefix begins each fault or notice that tells of a loss that the host has already dealt with.
+const RecoveredPrefix = "Recovered at "
+
 // State is one moment of a host.
 type State struct {
 	Host     HostInfo
