@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -18,15 +19,17 @@ type callActions struct {
 	nav      *navigator
 	export   *exporter
 	programs *programs
+	changes  *changeActions
 }
 
 func (c *callActions) keys(call record.Call) []handler {
-	if inFlight(call) {
-		return []handler{on(keyCancel, func() { c.cancel(call) })}
-	}
-	return when(call.Tool != "" && call.Method == "tools/call",
-		on(keyReplay, func() { c.replayUnchanged(call) }),
-		on(keyEditReplay, func() { c.editAndReplay(call.ID) }))
+	return slices.Concat(
+		when(inFlight(call), on(keyCancel, func() { c.cancel(call) })),
+		c.changes.callKeys(call),
+		when(!inFlight(call) && call.Tool != "" && call.Method == "tools/call",
+			on(keyReplay, func() { c.replayUnchanged(call) }),
+			on(keyEditReplay, func() { c.editAndReplay(call.ID) })),
+	)
 }
 
 func (c *callActions) open(call record.Call) { c.nav.open(newCallPage(c.host, c.export, c, call)) }

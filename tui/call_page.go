@@ -9,7 +9,10 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// A callPage shows one call with its context: the decisions, alerts and stderr that belong to it.
+// maxListedFiles is how many changed files a call's page names.
+const maxListedFiles = 6
+
+// A callPage shows one call with its context: the changes, decisions, alerts and stderr that belong to it.
 type callPage struct {
 	document
 	host    *hostClient
@@ -20,6 +23,9 @@ type callPage struct {
 	loaded         bool
 	detail         record.Detail
 	request, reply payload
+	// files are the first of those that the call changed, and filesErr is why they could not be fetched.
+	files    fileWindow
+	filesErr error
 	// raw shows the payloads as they were sent, in place of their trees.
 	raw bool
 	// sideContext is the context while it has a box beside the payloads. While it is nil, the context comes above them.
@@ -53,8 +59,10 @@ func (p *callPage) load() {
 		detail, err := p.host.api.Call(id)
 		request = request.withSource(cmp.Or(detail.Request, detail.Arguments))
 		reply = reply.withSource(cmp.Or(detail.Reply, detail.Result))
+		files, filesErr := fetchFiles(p.host.api, id, detail.Changed, 0, maxListedFiles)
 		return func() {
 			p.loaded = true
+			p.files, p.filesErr = files, filesErr
 			p.detail = detail
 			p.request, p.reply = request, reply
 			p.invalidate()
@@ -165,10 +173,23 @@ func (p *callPage) contextLines(width int) []string {
 		fact("From", ifElse(d.Session == "", "the host", dotted(clientName(d.Client), faint.render("session ")+label(d.Session))), width),
 		fact("Project", projectPath(d.Project, p.host.state.Host.UserHome), width),
 		fact("Method", dotted(label(d.Method), label(d.Verdict)), width),
+		titled("Changed", p.changedLines(valueWidth)...),
 		titled("Decision", decisions...),
 		titled("Alerts", alerts...),
 		titled("Stderr", stderr...),
 	)
+}
+
+func (p *callPage) changedLines(width int) []string {
+	count := p.detail.Changed.String()
+	switch {
+	case count == "":
+		return nil
+	case p.filesErr != nil:
+		return wrapText(count+"; "+p.filesErr.Error(), red, width)
+	}
+	how := faint.render(fmt.Sprintf("%s shows the diffs, %s undoes", keyDiffs.short(), keyUndo.short()))
+	return append(wrap(dotted(count, how), width), p.files.summary(width)...)
 }
 
 func (p *callPage) keys() []handler {

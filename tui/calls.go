@@ -112,6 +112,7 @@ func (l *callList) draw(a area) []string {
 		{title: "VERDICT", maxWidth: 8, minTableWidth: 108},
 		{title: "TOOK", maxWidth: 6, alignRight: true},
 		{title: "SIZE", maxWidth: 6, alignRight: true, minTableWidth: 108},
+		{title: "CHANGED", maxWidth: 16},
 		{title: "ARGUMENTS"},
 	}
 	var rows [][]string
@@ -140,6 +141,7 @@ func (l *callList) cells(c record.Call) []string {
 		faint.render(label(c.Verdict)),
 		took(c, l.host.loop.now),
 		byteSize(c.RequestSize + c.ReplySize),
+		yellow.render(c.Changed.String()),
 		faint.render(argumentSummary(c.Arguments)),
 	}
 }

@@ -78,7 +78,14 @@ func (m *model) banners(maxLines int) (lines []string) {
 		add("◆", yellow.bold(), plural(n, "request")+" waiting for you: "+how)
 	}
 	for _, fault := range m.host.state.Faults {
-		add("✗", red, fault)
+		if strings.HasPrefix(fault, operator.RecoveredPrefix) {
+			add("•", plain, fault)
+		} else {
+			add("✗", red, fault)
+		}
+	}
+	if notice := m.changes.away.notice; notice != "" {
+		add("»", accent, notice)
 	}
 	if m.options.Banner != "" {
 		add("»", faint, m.options.Banner)
@@ -117,7 +124,9 @@ func (m *model) footer() string {
 			handlers = slices.Insert(handlers, 0, handlers[at])
 		}
 		quit := handler{binding: keyQuit, hint: ifElse(m.options.Attached, "detach", "quit")}
-		always = hints([]handler{{binding: keyHelp, hint: "help"}, quit}, m.width) + " "
+		_, inChanges := m.nav.top().(*changesPage)
+		changes := when(m.width >= 60 && !inChanges && !m.prompt.shown, handler{binding: keyChanges, hint: "changes"})
+		always = hints(append(changes, handler{binding: keyHelp, hint: "help"}, quit), m.width) + " "
 	}
 	return spread(" "+hints(handlers, m.width-cells(always)-3), always, m.width)
 }

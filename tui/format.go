@@ -44,6 +44,23 @@ func clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
 
 func dateAndTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
+// maxDayWidth is the most cells that dayName takes.
+const maxDayWidth = 10
+
+// dayName returns "Today", "Yesterday" or a date, which has its year in place of its weekday if it is over six months ago.
+func dayName(t, now time.Time) string {
+	t, now = t.Local(), now.Local()
+	switch date := t.Format(time.DateOnly); {
+	case date == now.Format(time.DateOnly):
+		return "Today"
+	case date == now.AddDate(0, 0, -1).Format(time.DateOnly):
+		return "Yesterday"
+	case t.Before(now.AddDate(0, -6, 0)):
+		return date
+	}
+	return t.Format("Mon 2 Jan")
+}
+
 // elapsed formats a duration in at most six cells.
 func elapsed(d time.Duration) string {
 	switch {

@@ -23,7 +23,7 @@ import (
 
 // A fakeHost serves what a test puts in it, and records what it is asked.
 type fakeHost struct {
-	operator.ChangeLog
+	fakeChangeLog
 	mu       sync.Mutex
 	changes  chan struct{}
 	state    operator.State

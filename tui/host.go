@@ -62,6 +62,19 @@ type fetcher struct {
 	err       error
 }
 
+// load is like refresh, for an answer that changes only while live is true.
+func (f *fetcher) load(host *hostClient, query any, live bool, fetch func() (callback, error)) {
+	if live || query != f.query || f.err != nil {
+		f.refresh(host, query, fetch)
+	}
+}
+
+// forget makes the next query run even if it is the same as the last.
+func (f *fetcher) forget() {
+	f.query = nil
+	f.err = nil
+}
+
 // refresh runs fetch in the background if the query or the host's state has changed.
 // The query must be comparable. The callback that fetch returns stores the answer.
 func (f *fetcher) refresh(host *hostClient, query any, fetch func() (callback, error)) {

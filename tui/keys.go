@@ -25,6 +25,7 @@ var (
 	keyNextPane     = bind("tab", "pane", "Go to the next pane")
 	keyPreviousPane = bind("shift+tab", "", "Go to the previous pane")
 	keyPane         = bind("1 2 3 4 5 6", "", "Go to that pane")
+	keyChanges      = bind("7", "changes", "Show what calls changed in files, today and on past days")
 	keyZoom         = bind("z", "zoom", "Give the pane the whole screen, or undo that")
 	keyOpen         = bind("enter", "open", "Open the selected row")
 	keyBack         = bind("esc", "back", "Go back one level")
@@ -83,6 +84,13 @@ var (
 	keyFoldAll    = bind("- +", "", "Fold or unfold all of it")
 	keyRaw        = bind("b", "raw", "Show the raw bytes, or JSON again")
 
+	keyDiffs       = bind("d", "diffs", "On a call: show the files that it changed, with their diffs")
+	keyOtherFile   = bind("left right", "file", "In a diff: show the previous or the next file")
+	keyUndo        = bind("U", "undo", "Show the plan to undo the selected session, call or file")
+	keyScope       = bind("left right", "how much", "In a plan: choose the file, the call, or all that its session did since")
+	keyForce       = bind("f", "force", "In a plan: include the files that others changed, or leave them again")
+	keyConfirmUndo = bind("Y", "undo", "Carry out the plan, once it says ready")
+
 	keyServer = bind("left right", "server", "Choose one server, or all")
 	keyWrap   = bind("w", "wrap", "Wrap long lines")
 
@@ -111,13 +119,14 @@ func keyGroups() []keyGroup {
 			keyOther, keyLater, keyApply, keyReject,
 		}},
 		{"Everywhere", []*binding{
-			keyNextPane, keyPreviousPane, keyPane, keyZoom, keyOpen, keyBack, keyFilter, keyClear,
+			keyNextPane, keyPreviousPane, keyPane, keyChanges, keyZoom, keyOpen, keyBack, keyFilter, keyClear,
 			keyCopy, keySave, keyRequests, keyHelp, keyQuit, keyInterrupt,
 		}},
 		{"Moving", []*binding{keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast}},
 		{"Servers", []*binding{keyRestart, keyStop, keyLog, keyTraffic, keyList, keyCall, keyEdit, keyAccept, keyImport, keyInstall}},
 		{"Sessions and grants", []*binding{keyPause, keyEnd, keyKill, keyRevoke}},
 		{"Calls", []*binding{keyCancel, keyFrames, keyHistory, keyReplay, keyEditReplay, keyFold, keyFoldAll, keyRaw}},
+		{"Changes and undo", []*binding{keyDiffs, keyOtherFile, keyUndo, keyScope, keyForce, keyConfirmUndo}},
 		{"Stderr", []*binding{keyServer, keyWrap}},
 		{"Alerts", []*binding{keyJump, keyMute, keyAccept}},
 		{"Fields and questions", []*binding{keySubmit, keyDismiss, keyNextField, keyPreviousField, keyChoice, keyAsJSON, keyYes, keyNo}},

@@ -52,11 +52,12 @@ func (l *list[T]) keys(nav *navigator) []handler {
 		l.query = query
 		return nil
 	}
-	move := func(by int) {
-		l.cursor = clamp(l.cursor+by, 0, len(l.items)-1)
-		l.pinned = by != -unbounded // After a jump to the start, the cursor stays at the start.
-	}
-	return append(nav.filterKeys(l.query, "words", setFilter), moveKeys(l.shown, move)...)
+	return append(nav.filterKeys(l.query, "words", setFilter), moveKeys(l.shown, l.move)...)
+}
+
+func (l *list[T]) move(by int) {
+	l.cursor = clamp(l.cursor+by, 0, len(l.items)-1)
+	l.pinned = by != -unbounded // After a jump to the start, the cursor stays at the start.
 }
 
 // scroll brings the cursor into view, for items of one line each.
@@ -112,6 +113,11 @@ func (l *list[T]) drawBox(a area, b box, rows []string, emptyMessage string) []s
 		rows = placeholder(ifElse(l.query == "", emptyMessage, "Nothing matches the filter."), a)
 	}
 	b.status = dotted(filterStatus(l.query), b.status)
-	b.foot = onlyIf(l.shown < len(l.items), faint.render(fmt.Sprintf("%d of %d", l.cursor+1, len(l.items))))
+	b.foot = position(l.cursor, l.shown, len(l.items))
 	return b.draw(a, rows)
+}
+
+// position says where a cursor is among a total of rows, unless all of them are shown.
+func position(cursor, shown, total int) string {
+	return onlyIf(shown < total, faint.render(fmt.Sprintf("%d of %d", cursor+1, total)))
 }

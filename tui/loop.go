@@ -47,6 +47,10 @@ func (l *loop) showSuccess(message string) {
 	l.toast = toast{message: "✓ " + message, style: green, expires: l.now.Add(4 * time.Second)}
 }
 
+func (l *loop) showNote(message string) {
+	l.toast = toast{message: message, style: plain, expires: l.now.Add(6 * time.Second)}
+}
+
 func (l *loop) showError(err error) {
 	l.toast = toast{message: "✗ " + err.Error(), style: red, expires: l.now.Add(15 * time.Second)}
 }

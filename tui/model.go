@@ -23,6 +23,7 @@ type model struct {
 	programs *programs
 	prompt   *prompt
 	calls    *callList
+	changes  *changeActions
 
 	// keyPressed is true once the operator has pressed any key.
 	keyPressed    bool
@@ -39,14 +40,15 @@ func newModel(ctx context.Context, api operator.Host, options Options) *model {
 	export := &exporter{loop: events, dir: options.SaveDir}
 	external := &programs{ctx: ctx, loop: events, nav: nav, export: export}
 	guide := &setupGuide{host: host, nav: nav, programs: external, self: options.Self}
-	onCall := &callActions{host: host, nav: nav, export: export, programs: external}
+	changes := &changeActions{host: host, nav: nav, export: export}
+	onCall := &callActions{host: host, nav: nav, export: export, programs: external, changes: changes}
 
 	calls := newCallList(host, nav, export, onCall, guide)
 	logs := newLogList(host, nav, export)
 	onServer := &serverActions{host: host, nav: nav, export: export, calls: onCall, showLog: logs.showServer, showCalls: calls.showMatching}
 	nav.panes = [paneCount]view{
 		serversPane:  &serverList{host: host, nav: nav, actions: onServer, guide: guide},
-		sessionsPane: &sessionList{host: host, nav: nav, showCalls: calls.showMatching},
+		sessionsPane: &sessionList{host: host, nav: nav, changes: changes, showCalls: calls.showMatching},
 		grantsPane:   &grantList{host: host, nav: nav},
 		callsPane:    calls,
 		logsPane:     logs,
@@ -61,6 +63,7 @@ func newModel(ctx context.Context, api operator.Host, options Options) *model {
 		programs: external,
 		prompt:   &prompt{host: host, nav: nav},
 		calls:    calls,
+		changes:  changes,
 	}
 }
 
@@ -85,15 +88,15 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if !dispatch(m.keys(), msg) {
 			m.nav.input(msg)
 		}
-		m.prompt.disarm()
+		m.disarm()
 	case tea.PasteMsg:
 		m.nav.input(msg)
-		m.prompt.disarm()
+		m.disarm()
 	case tea.MouseMsg, tea.PasteStartMsg:
-		m.prompt.disarm()
+		m.disarm()
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
-		m.prompt.disarm()
+		m.disarm()
 	case tea.BackgroundColorMsg:
 		m.palette.background = msg.Color
 	case tea.ColorProfileMsg:
@@ -103,6 +106,14 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	}
 	m.frame = m.draw(m.updateScreen())
 	return m, m.loop.flush()
+}
+
+// disarm starts the wait for quiet input again, for the prompt and for the plan of an undo.
+func (m *model) disarm() {
+	m.prompt.disarm()
+	if plan, ok := m.nav.top().(*undoPage); ok {
+		plan.disarm()
+	}
 }
 
 func (m *model) View() tea.View {
@@ -144,6 +155,7 @@ func (m *model) globalKeys() []handler {
 			on(keyNextPane, func() { nav.show(nav.focus + 1) }),
 			on(keyPreviousPane, func() { nav.show(nav.focus - 1) }),
 			{binding: keyPane, act: func(nth int) { nav.show(paneID(nth)) }},
+			{binding: keyChanges, act: func(int) { m.changes.open() }}, // The footer has its hint beside that for help.
 			on(keyQuit, m.quit),
 			on(keyInterrupt, m.quit),
 		},

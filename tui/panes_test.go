@@ -77,6 +77,11 @@ func (h *fakeHost) populate(word string) {
 	call.Stderr = []record.Line{{Text: "opening a " + word}}
 	decision := approvals.Decision{Allow: true, Scope: approvals.Once, By: approvals.ByConsole, Reason: word}
 	call.Decisions = []record.Decision{{Decision: decision}}
+	call.Changed = h.changed(record.ChangeSet{Call: 1, Session: "sess1234", Client: word, Project: word, Summary: word},
+		record.Change{Path: "a" + word, Unsure: word, NotHeld: word}, record.Change{Path: word}, record.Change{Path: word, Git: "HEAD" + word})
+	h.fakeChangeLog.edit(func() {
+		h.diff = operator.Diff{Hunks: "@@ -1 +1 @@\n-a " + word + "\n+b " + word, Notes: []string{word}}
+	})
 	h.calls = []record.Detail{call}
 	h.log("files", "listening "+word)
 	h.log("broken", "giving up")

@@ -4,20 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"mcpconsole/engine/operator"
 )
 
-const (
-	// armDelay is how long input must pause, after all of a question has been shown, before the allow
-	// keys work. It includes the renderer's wait for its next frame.
-	armDelay = 400*time.Millisecond + time.Second/framesPerSecond
-	// armTick is how often the prompt is updated while it waits to arm.
-	armTick = 100 * time.Millisecond
-	// initialLines is how many lines of a long call are laid out at first. More follow as the operator reads on.
-	initialLines = 5000
-)
+// initialLines is how many lines of a long call are laid out at first. More follow as the operator reads on.
+const initialLines = 5000
 
 // A pager scrolls through rows, and lays out a long text only as far as the operator reads it.
 type pager struct {
@@ -81,9 +73,7 @@ type reading struct {
 	// preview is a command's stages or a cmdlet's dry run, for the details.
 	preview string
 
-	// quietSince is when the wait for arming began, or zero if it has not. lastTick is when that wait was last checked.
-	quietSince, lastTick time.Time
-	armed                bool
+	arming
 }
 
 func (r *reading) wording() wording { return wording{r.request, r.kind, r.home} }
@@ -135,28 +125,9 @@ func (r *reading) mainLines(width, answerRows, maxLines int) (lines []string, cu
 	return r.wording().mainLines(width, answerRows, maxLines)
 }
 
-func (r *reading) disarm() {
-	r.armed = false
-	r.quietSince = time.Time{}
-}
-
 // updateArming arms the prompt once armDelay has passed with nothing unread and no input.
 func (r *reading) updateArming(events *loop, typing bool) {
-	if r.main.unread() || typing {
-		r.disarm()
-		return
-	}
-	// A terminal that accepts no output blocks the event loop, and has not shown the question. Missed ticks reveal that.
-	stalled := !r.armed && events.now.Sub(r.lastTick) > 3*armTick
-	if r.quietSince.IsZero() || stalled {
-		r.quietSince = time.Now() // events.now would count the time that laying out a large request took.
-	}
-	r.lastTick = time.Now()
-	left := armDelay - events.now.Sub(r.quietSince)
-	r.armed = left <= 0
-	if !r.armed {
-		events.redrawAt(events.now.Add(min(left, armTick)))
-	}
+	r.arming.update(events, !r.main.unread() && !typing)
 }
 
 // armingStatus tells the operator whether the allow keys work, or why they do not.
@@ -167,5 +138,5 @@ func (r *reading) armingStatus() string {
 	case main.unread():
 		return bold.render("↓ " + onlyIf(main.cut, "over ") + plural(len(main.lines)-main.seen, "line") + " unread: Space shows more")
 	}
-	return ifElse(r.armed, green.render("● ready"), faint.render("○ wait…"))
+	return r.arming.status()
 }

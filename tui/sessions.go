@@ -13,6 +13,7 @@ type sessionList struct {
 	list[sessionRow]
 	host      *hostClient
 	nav       *navigator
+	changes   *changeActions
 	showCalls func(key, name string)
 }
 
@@ -100,6 +101,7 @@ func (l *sessionList) sessionKeys(s operator.Session) []handler {
 	return []handler{
 		on(keyPause, togglePause).withHint(onlyIf(s.Paused, "resume")),
 		on(keyTraffic, func() { l.showCalls("session", s.ID) }),
+		l.changes.undoKey(sessionScope(s.ID)),
 	}
 }
 

@@ -104,3 +104,11 @@ func (a area) row(text string, selected bool) string {
 	}
 	return " " + text
 }
+
+// choice is like row, for a list whose selection decides what another box shows. It keeps a mark there without the focus.
+func (a area) choice(text string, selected bool) string {
+	if selected && !a.focused {
+		return accent.render("›") + text
+	}
+	return a.row(text, selected)
+}

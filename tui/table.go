@@ -29,6 +29,15 @@ func drawTable(a area, columns []column, rows [][]string, selected int) []string
 	return ifElse(hasHeading(a), lines, lines[1:])
 }
 
+// drawChoices is like drawTable, but has no heading, and marks the selected row even without the focus.
+func drawChoices(a area, columns []column, rows [][]string, selected int) []string {
+	lines := tableLines(columns, rows, a.inside())[1:]
+	for i := range lines {
+		lines[i] = a.choice(lines[i], i == selected)
+	}
+	return lines
+}
+
 // tableLines lays out a heading and then the rows. The last column takes the remaining width, and a row of one cell spans all columns.
 // The tables of Lip Gloss and Bubbles take ten times as long, which every frame would pay, and cannot drop or span columns.
 func tableLines(columns []column, rows [][]string, width int) []string {

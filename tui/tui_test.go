@@ -124,6 +124,7 @@ func TestBusyHostIsAskedLittleAndPromptsStayInstant(t *testing.T) {
 var tour = []string{
 	"1", enter, enter, esc, "C", tab, tab, left, esc, right, "1", "j",
 	"2", enter, "2", "x", esc, "3", "4", enter, "b", "5", "w", "6", enter, "?", "4", "z",
+	"7", enter, enter, enter, right, right, "U", right, "f", esc,
 }
 
 func TestOutsideTextCannotEscapeOrBreakABorder(t *testing.T) {
@@ -197,7 +198,7 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 		{Code: tea.KeyEnter}, {Code: tea.KeyEnter}, {Code: tea.KeyEscape}, {Code: tea.KeyTab},
 		{Code: tea.KeyRight}, {Code: tea.KeyPgUp}, {Code: tea.KeyPgDown},
 	}
-	for _, r := range "123456zjkgG/?CRtlvrnxwfhb-+]" {
+	for _, r := range "12345677zjkgG/?CRtlvrnxwfhb-+]dUU" {
 		keys = append(keys, tea.KeyPressMsg{Code: r, Text: string(r)})
 	}
 	rapid.Check(t, func(r *rapid.T) {
