@@ -135,10 +135,10 @@ func (p *undoPage) forceable() bool {
 	return p.stage == undoPlanned && (p.force || p.err == nil && p.plan.Counts[operator.Leave] > 0)
 }
 
-// split divides an area between the plan and the box of answers under it. That box is left out if the plan would have no room.
+// split divides an area between the plan and the box of answers under it. That box is left out if it would show nothing.
 func (p *undoPage) split(a area) (plan, answers area) {
-	answers = a.part(a.width, len(p.answerLines(a.inside()))+2)
-	if a.height-answers.height < minBoxHeight {
+	answers = a.part(a.width, min(len(p.answerLines(a.inside()))+2, a.height/2))
+	if answers.height < minBoxHeight {
 		answers.height = 0
 	}
 	a.height -= answers.height
@@ -146,19 +146,20 @@ func (p *undoPage) split(a area) (plan, answers area) {
 }
 
 func (p *undoPage) update(a area) {
-	plan, _ := p.split(a)
+	plan, answers := p.split(a)
 	p.document.update(plan)
-	p.arming.update(p.actions.host.loop, p.confirmable() && a.focused)
+	p.arming.update(p.actions.host.loop, p.confirmable() && a.focused && answers.height > 0)
 }
 
 func (p *undoPage) draw(a area) []string {
 	plan, answers := p.split(a)
+	plan.height = min(plan.height, len(p.rows)+2) // The answers come right after a short plan.
 	project := projectPath(p.plan.Project, p.actions.host.state.Host.UserHome)
-	lines := p.drawIn(box{title: ifElse(p.stage == undoDone, "Undo", "Undo?"), status: project}, plan)
-	if answers.height == 0 {
-		return lines
-	}
-	return append(lines, box{foot: onlyIf(p.confirmable(), p.status())}.draw(answers, margin(p.answerLines(a.inside())))...)
+	lines := slices.Concat(
+		p.drawIn(box{title: ifElse(p.stage == undoDone, "Undo", "Undo?"), status: project}, plan),
+		box{foot: onlyIf(p.confirmable(), p.status())}.draw(answers, margin(p.answerLines(a.inside()))),
+	)
+	return append(lines, slices.Repeat([]string{spaces(a.width)}, a.height-len(lines))...)
 }
 
 func (p *undoPage) keys() []handler {

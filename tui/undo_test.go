@@ -32,23 +32,23 @@ func TestUndoShowsItsPlanAndThenItsResult(t *testing.T) {
 	narrow.worked(t, 0, func(c *console) {
 		c.press("U")
 		c.shows("git reset --hard", "todo.txt · another session ran a call", "video.mp4 · it is too large", "git: branch main, index",
-			"undo: bring back 2, restore git's state; 1 left unchanged; 1 cannot")
+			"undo: bring back 2 paths, restore git's state; 1 left unchanged;")
 		if screen := c.screen(); strings.Index(screen, "Leave unchanged") > strings.Index(screen, "Bring back") {
 			t.Errorf("what is left is not at the top:\n%s", screen)
 		}
 		c.press("f")
-		c.shows("Warnings", "bring back 2, revert 1")
+		c.shows("Warnings", "bring back 2 paths, revert 1")
 		c.lacks("Leave unchanged")
 		c.undid()
 		c.confirmUndo()
 		c.undid(operator.UndoRequest{Call: 3, Force: true, Confirm: "forced"})
-		c.shows("Undone in part: brought back 2, reverted 1", "Could not be undone", "undo this undo")
+		c.shows("Undone in part: brought back 2 paths, reverted 1", "Could not be undone", "undo this undo")
 		c.press(enter)
 		c.shows("[undo] an undo", "restored.txt")
 		c.press(esc, "U")
 		c.confirmUndo()
 		c.undid(operator.UndoRequest{Call: undoID, Confirm: "plain"})
-		c.shows("✓ Undone: reverted 1")
+		c.shows("✓ Undone: reverted 1 file")
 		c.press(esc)
 		c.shows("4 Calls")
 	})

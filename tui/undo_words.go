@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/text"
 )
 
@@ -131,13 +132,15 @@ func (p *undoPage) callLines(width int) (lines []string) {
 	return lines
 }
 
-// totals sums up the plan or its result, as in "bring back 3, revert 1, restore git's state".
+// totals sums up the plan or its result, as in "bring back 3 files, revert 1, restore git's state".
 func (p *undoPage) totals() string {
 	done := p.stage == undoDone
+	hasDirectory := slices.ContainsFunc(p.plan.Steps, func(s operator.UndoStep) bool { return s.Type == record.Directory })
 	var parts []string
 	for _, verb := range undoVerbs {
 		if count := p.pathCount(verb.action); count > 0 {
-			parts = append(parts, fmt.Sprint(strings.ToLower(ifElse(done, verb.done, verb.plan)), " ", count))
+			number := ifElse(parts == nil, text.Plural(count, ifElse(hasDirectory, "path", "file")), fmt.Sprint(count))
+			parts = append(parts, strings.ToLower(ifElse(done, verb.done, verb.plan))+" "+number)
 		}
 	}
 	if p.gitParts() != nil {
