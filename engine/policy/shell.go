@@ -12,6 +12,7 @@ import (
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 )
@@ -36,6 +37,10 @@ func newShell(cfg *config.Config, source config.Source, protected *protect.Set) 
 	}
 	if cfg.Security.Confine {
 		options.Confined, s.Confinement = confine.Status()
+		options.Sandbox = func() bool {
+			works, _ := sandbox.Status()
+			return works
+		}
 	}
 	s.Judge = judge.New(options)
 	s.Directory = s.startingDirectory(source.Directory)

@@ -26,7 +26,7 @@ type OpenFile struct {
 }
 
 // A FileID tells files apart.
-type FileID struct{ device, inode uint64 }
+type FileID struct{ Device, Inode uint64 }
 
 // OpenFiles lists the files that the child's tree holds open, if [SeesOpenFiles].
 func (c *Child) OpenFiles() (files []OpenFile) {

@@ -2,6 +2,35 @@
 
 package sandbox
 
-import "runtime"
+import (
+	"errors"
+	"runtime"
+
+	"mcpconsole/engine/proc"
+)
 
 func probe() (works bool, description string) { return false, runtime.GOOS + " has no namespaces" }
+
+// A Sandbox cannot start anything here.
+type Sandbox struct{}
+
+// New returns a sandbox that cannot start anything.
+func New(Options) *Sandbox { return &Sandbox{} }
+
+// Start fails, since there are no namespaces.
+func (*Sandbox) Start(Command) (*Program, error) { return nil, errors.ErrUnsupported }
+
+// Close does nothing.
+func (*Sandbox) Close() {}
+
+// A Program never exists here.
+type Program struct{ *proc.Child }
+
+// Denials returns nothing.
+func (*Program) Denials(string) []Denial { return nil }
+
+// RemoveUnused does nothing, since no sandbox has kept anything.
+func RemoveUnused([]string) {}
+
+// Remedy is empty, since no setting gives this system namespaces.
+func Remedy() []string { return nil }

@@ -58,7 +58,7 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 		setting.Granted = slices.Concat(permit.Granted, line.Needs)
 		options := run.Options{
 			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly, ReadsSecrets: line.ReadsSecrets},
-			Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
+			Connect: permit.Connect, Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
 		}
 		options.Checker.Revise = func(call *judge.Call) *judge.Judge { return s.options.Policy().Revise(r.Policy, r.Place, call) }
 		if rules.Confined {
@@ -144,6 +144,9 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	}
 	failed := len(notes) > 0
 	content["success"] = taken.ExitCode == 0 && !failed
+	for _, sentence := range withheldFrom(taken) {
+		s.log("%s failed. %s", brief(j.command), sentence)
+	}
 	if note := noteOn(taken); note != "" {
 		content["note"] = note
 	}
@@ -154,6 +157,9 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	if id := s.idOf(j); id != "" {
 		content["job_id"] = id
 		content["running"] = !ended
+		if ports := j.run.Ports(); len(ports) > 0 {
+			content["ports"] = ports
+		}
 	}
 	if ended {
 		s.forget(j)
@@ -172,12 +178,36 @@ func noteOn(taken run.Result) string {
 		sentences = append(sentences, "xargs left out these files, because they hold secrets: "+files+".",
 			"To include one, spell its name out in a line, so that the operator can be asked.")
 	}
+	sentences = append(sentences, withheldFrom(taken)...)
+	if len(taken.Withheld) > 0 {
+		sentences = append(sentences, "To ask for a directory, use approve_directory.",
+			"To let the program write there, pass write, and pass program, such as `make test`.")
+	}
 	if taken.FailedConfined {
 		sentences = append(sentences, "The program ran confined to the permitted directories, and without the network unless that was granted.",
 			"If it lacked a directory, use approve_directory. To let it write there, pass write, and pass program, such as `make test`:",
 			"a directory alone does not let an unlisted program write. If it lacked the network, use approve_command_type with network.")
 	}
 	return strings.Join(sentences, " ")
+}
+
+// withheldFrom says what the sandbox kept from the programs that failed.
+func withheldFrom(taken run.Result) (sentences []string) {
+	for _, denial := range taken.Withheld {
+		if denial.ReadOnly {
+			sentences = append(sentences, fmt.Sprintf("The sandbox does not let programs change %s.", denial.Path))
+		} else {
+			sentences = append(sentences, fmt.Sprintf("The sandbox hides %s.", denial.Path))
+		}
+	}
+	for _, c := range taken.Unreached {
+		outcome := "failed"
+		if c.Refused {
+			outcome = "was not allowed"
+		}
+		sentences = append(sentences, fmt.Sprintf("The connection to %s %s: %s.", c.HostPort, outcome, strings.TrimSuffix(c.Reason, ".")))
+	}
+	return sentences
 }
 
 func brief(command string) string {

@@ -15,7 +15,6 @@ import (
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/run"
-	"mcpconsole/engine/tempdir"
 )
 
 // maxJobs bounds the lines of one session that run, or whose output waits to be fetched.
@@ -44,6 +43,8 @@ type Job struct {
 	Session string    `json:"session"`
 	Command string    `json:"command"`
 	Started time.Time `json:"started"`
+	// Ports are those on which its sandboxed programs listen.
+	Ports []run.Port `json:"ports,omitempty"`
 }
 
 // Jobs lists the background jobs that still run, oldest first.
@@ -52,7 +53,7 @@ func (s *Server) Jobs() (jobs []Job) {
 	defer s.mu.Unlock()
 	for _, j := range s.jobs {
 		if j.id != "" && !j.ended() {
-			jobs = append(jobs, Job{j.id, j.session, j.command, j.started})
+			jobs = append(jobs, Job{j.id, j.session, j.command, j.started, j.run.Ports()})
 		}
 	}
 	return jobs
@@ -66,15 +67,6 @@ func (s *Server) KillJob(id string) error {
 	}
 	j.run.Stop(errors.New("the operator killed it"))
 	return nil
-}
-
-// EndSession ends a session's jobs, and removes its temporary files.
-func (s *Server) EndSession(session string) {
-	s.stopJobs(func(j *job) bool { return j.session == session }, errors.New("its session ended"))
-	s.mu.Lock()
-	delete(s.spaces, session)
-	s.mu.Unlock()
-	_ = tempdir.RemoveAll(s.temporaryDirectory(session)) // Close tries again.
 }
 
 func (s *Server) stopJobs(chosen func(*job) bool, cause error) {
@@ -102,10 +94,16 @@ func (s *Server) startJob(r request, options run.Options) (*job, error) {
 	if err := s.makeScratch(options.Checker.Call.Scratch); err != nil {
 		return nil, fmt.Errorf("cannot make the shell's temporary directory: %w", err)
 	}
-	if s.spaces[r.Session] == nil {
-		s.spaces[r.Session] = &run.Space{}
+	if s.sessions[r.Session] == nil {
+		s.sessions[r.Session] = &session{}
 	}
-	options.Space = s.spaces[r.Session]
+	options.Space = &s.sessions[r.Session].space
+	options.Sandbox = s.sandboxFor(r, options.Checker)
+	options.Listening = func(port run.Port, open bool) {
+		if open {
+			s.log("%s listens on port %d, which is open to you at http://localhost:%d", brief(r.text("command")), port.Inside, port.Host)
+		}
+	}
 	started, err := run.Prepare(options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the command: %w", err)
@@ -147,6 +145,9 @@ func (s *Server) detach(j *job) {
 	j.id = id
 	s.mu.Unlock()
 	s.log("%s goes on in the background for session %s: %s", id, j.session, brief(j.command))
+	if !j.run.Line.ReadsSecrets {
+		j.run.Follow(func(line string) { s.log("%s: %s", id, line) })
+	}
 	go func() {
 		<-j.run.Done()
 		s.log("%s ended", id)

@@ -2,7 +2,7 @@
 //
 // Start with [New]. A line is parsed and judged by the call's policy (package judge, from the tables
 // of package programs), then run by an embedded interpreter (package run) whose
-// children the kernel confines (package confine).
+// children the kernel confines (package confine) or that run in the session's sandbox (package sandbox).
 package shell
 
 import (
@@ -22,9 +22,9 @@ import (
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
-	"mcpconsole/engine/shell/run"
 	"mcpconsole/engine/tempdir"
 )
 
@@ -50,10 +50,10 @@ type Server struct {
 	// clearing runs while the leftovers of dead hosts are removed.
 	clearing sync.WaitGroup
 
-	mu     sync.Mutex
-	jobs   []*job
-	spaces map[string]*run.Space // by session
-	closed bool
+	mu       sync.Mutex
+	jobs     []*job
+	sessions map[string]*session
+	closed   bool
 }
 
 var _ local.Server = (*Server)(nil)
@@ -63,12 +63,14 @@ func New(options Options) *Server {
 	if !filepath.IsAbs(options.TempDir) {
 		options.TempDir = os.TempDir()
 	}
-	return &Server{options: options, scratch: tempdir.New(protect.Resolve(options.TempDir), scratchPrefix), spaces: map[string]*run.Space{}}
+	return &Server{options: options, scratch: tempdir.New(protect.Resolve(options.TempDir), scratchPrefix), sessions: map[string]*session{}}
 }
 
 // Start implements [local.Server]. The shell is ready at once, and clears up after hosts that were killed in the background.
 func (s *Server) Start(context.Context) error {
 	s.clearing.Go(func() { tempdir.RemoveAbandoned(filepath.Dir(s.scratch.Path), scratchPrefix) })
+	// This may take long, and the next host finishes it, so nothing waits for it.
+	go sandbox.RemoveUnused(s.options.Policy().Shell.Environ)
 	return nil
 }
 
@@ -137,6 +139,11 @@ func (s *Server) Close() {
 	s.clearing.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, session := range s.sessions {
+		closing.Go(session.closeSandboxes)
+	}
+	closing.Wait()
 	_ = s.scratch.Remove() // The next host tries again.
 }
 

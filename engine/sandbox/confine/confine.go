@@ -16,6 +16,9 @@ type Rules struct {
 	Pipes string
 	// Changes allows changing modes, owners, times and attributes, and using System V IPC. Network allows opening network sockets.
 	Changes, Network bool
+	// Namespaced says that the program has namespaces of its own. It may then list any directory, use the devices and Unix sockets
+	// that it finds there, and signal the other programs. It keeps no capability, and cannot make further namespaces.
+	Namespaced bool
 }
 
 // A Pool keeps confined threads for a while. A program inherits the confinement of the thread that starts it, and confining a

@@ -92,6 +92,10 @@ func (rules Rules) pathRules() (pathRules []pathRule) {
 	for _, path := range rules.Whole {
 		pathRules = allow(pathRules, path, writeAccess)
 	}
+	if rules.Namespaced {
+		pathRules = allow(pathRules, "/", landlock.AccessFSReadDir)
+		pathRules = allow(pathRules, "/dev", readAccess|contentAccess|landlock.AccessFSIoctlDev)
+	}
 	return allow(pathRules, rules.Pipes, landlock.AccessFSReadFile|contentAccess)
 }
 
@@ -146,16 +150,18 @@ func newRuleset(rules Rules, pathRules []pathRule) (int, error) {
 	if abi() >= abiTCP && !rules.Network {
 		attributes.HandledAccessNet = landlock.AccessNetBindTCP | landlock.AccessNetConnectTCP
 	}
-	if signalScopeWorks() {
+	if signalScopeWorks() && !rules.Namespaced {
 		attributes.Scoped = landlock.ScopeAbstractUnixSocket | landlock.ScopeSignal
 	}
 	ruleset, err := landlock.LandlockCreateRuleset(&attributes, 0)
 	if err != nil {
 		return 0, err
 	}
-	if err := allowOwnFile(ruleset); err != nil {
-		unix.Close(ruleset)
-		return 0, fmt.Errorf("%s: %w", ownFile, err)
+	if !rules.Namespaced {
+		if err := allowOwnFile(ruleset); err != nil {
+			unix.Close(ruleset)
+			return 0, fmt.Errorf("%s: %w", ownFile, err)
+		}
 	}
 	for _, rule := range pathRules {
 		if err := addRule(ruleset, rule.path, rule.access&attributes.HandledAccessFS); err != nil {
@@ -179,24 +185,4 @@ func addRule(ruleset int, path string, access uint64) error {
 		return nil
 	}
 	return landlock.LandlockAddPathBeneathRule(ruleset, &landlock.PathBeneathAttr{AllowedAccess: access, ParentFd: fd}, 0)
-}
-
-// restrictThread confines the calling thread permanently.
-func restrictThread(ruleset int, rules Rules) error {
-	// Landlock lets a program inspect the thread that started it, and so read the
-	// host's memory and environment. An undumpable host is closed to all but root.
-	if err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)); err != nil {
-		return err
-	}
-	// Root keeps only its capabilities for files and for ping. Other users have none to drop, and get EPERM.
-	kept := []int{unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_NET_RAW}
-	for capability := range unix.CAP_LAST_CAP + 1 {
-		if !slices.Contains(kept, capability) {
-			_ = unix.Prctl(unix.PR_CAPBSET_DROP, uintptr(capability), 0, 0, 0)
-		}
-	}
-	if err := landlock.LandlockRestrictSelf(ruleset, 0); err != nil {
-		return err
-	}
-	return filterThread(rules)
 }

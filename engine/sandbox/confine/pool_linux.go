@@ -65,15 +65,15 @@ func keyOf(rules Rules, pathRules []pathRule) string {
 }
 
 func (p *Pool) add(key string, rules Rules, pathRules []pathRule) (*thread, error) {
-	ruleset, err := newRuleset(rules, append(systemPathRules(rules.Closed), pathRules...))
+	ruleset, err := compile(rules, pathRules)
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(ruleset)
+	defer ruleset.Close()
 	t := &thread{work: make(chan func())}
 	ready := make(chan error)
 	go onDisposableThread(func() {
-		err := restrictThread(ruleset, rules)
+		err := ruleset.RestrictThread()
 		ready <- err
 		if err == nil {
 			for start := range t.work {

@@ -72,6 +72,9 @@ func filterThread(rules Rules) error {
 	if !rules.Changes {
 		program = append(program, readFilter()...)
 	}
+	if rules.Namespaced {
+		program = append(program, namespaceFilter()...)
+	}
 	program = append(program, permit...)
 
 	compiled := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
@@ -107,7 +110,7 @@ func socketFilter(rules Rules) filter {
 		families = []uint32{unix.AF_INET, unix.AF_INET6}
 	}
 	pair := family.isNot(unix.AF_UNIX, denied)
-	if abi() >= abiSockets {
+	if abi() >= abiSockets || rules.Namespaced {
 		families = append(families, unix.AF_UNIX)
 	} else {
 		// With an older Landlock, nothing else would keep a program from the console's own socket. A pair of streams stays
@@ -118,6 +121,16 @@ func socketFilter(rules Rules) filter {
 	return slices.Concat(
 		callNumber.is(unix.SYS_SOCKET, family.is(unix.AF_NETLINK, netlink), family.notIn(families, denied)),
 		callNumber.is(unix.SYS_SOCKETPAIR, pair),
+	)
+}
+
+// namespaceFilter keeps a program from gaining capabilities in a user namespace of its own. Every other way to change a namespace
+// or a mount needs one.
+func namespaceFilter() filter {
+	return slices.Concat(
+		callNumber.in([]uint32{unix.SYS_UNSHARE, unix.SYS_CLONE}, argument(0).bits(unix.CLONE_NEWUSER).isNot(0, fail(unix.EPERM))),
+		// The flags of clone3 are in memory, where a filter cannot look. Programs fall back on clone.
+		callNumber.is(unix.SYS_CLONE3, fail(unix.ENOSYS)),
 	)
 }
 

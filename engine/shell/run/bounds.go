@@ -36,7 +36,7 @@ type bounds struct {
 	limit int64
 
 	mu       sync.Mutex
-	programs map[*proc.Child]struct{}
+	programs map[program]struct{}
 }
 
 // isBounded reports whether a line changes nothing outside its TMPDIR. Stopping any other line could leave a write half done.
@@ -54,21 +54,21 @@ func (b *bounds) stopAt() int64 { return b.limit - b.limit/8 }
 func (b *bounds) killAt() int64 { return b.limit - b.limit/16 }
 
 // add includes a program in the measurements, until remove is called.
-func (b *bounds) add(program *proc.Child) (remove func()) {
+func (b *bounds) add(started program) (remove func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.programs == nil {
-		b.programs = map[*proc.Child]struct{}{}
+		b.programs = map[program]struct{}{}
 	}
-	b.programs[program] = struct{}{}
+	b.programs[started] = struct{}{}
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		delete(b.programs, program)
+		delete(b.programs, started)
 	}
 }
 
-func (b *bounds) running() []*proc.Child {
+func (b *bounds) running() []program {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Collect(maps.Keys(b.programs))

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -20,6 +21,9 @@ type capture struct {
 	mu      sync.Mutex
 	kept    []byte
 	dropped int64
+	// show, if set, gets each line. partial is the start of the next.
+	show    func(line string)
+	partial []byte
 }
 
 // drainDelay is how long a capture waits before it starts a goroutine to read. Most lines end sooner, with their output still
@@ -40,6 +44,11 @@ func newCapture(limit int, overflowed func()) (*capture, error) {
 
 func (c *capture) drain() {
 	copyStream(c, c.reader)
+	c.mu.Lock()
+	if len(c.partial) > 0 {
+		c.showLines([]byte{'\n'})
+	}
+	c.mu.Unlock()
 	close(c.drained)
 }
 
@@ -53,6 +62,7 @@ func copyStream(to io.Writer, from io.Reader) {
 func (c *capture) Write(data []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.showLines(data)
 	room := min(len(data), c.limit-len(c.kept))
 	c.kept = append(c.kept, data[:room]...)
 	c.dropped += int64(len(data) - room)
@@ -60,6 +70,28 @@ func (c *capture) Write(data []byte) (int, error) {
 		c.overflowed()
 	}
 	return len(data), nil
+}
+
+func (c *capture) follow(show func(line string)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.show = show
+	c.showLines(c.kept)
+}
+
+func (c *capture) showLines(data []byte) {
+	const maxLine = 4 << 10
+	if c.show == nil {
+		return
+	}
+	for piece := range bytes.Lines(data) {
+		text, whole := bytes.CutSuffix(piece, []byte{'\n'})
+		c.partial = append(c.partial, text[:min(len(text), maxLine-len(c.partial))]...)
+		if whole {
+			c.show(string(c.partial))
+			c.partial = c.partial[:0]
+		}
+	}
 }
 
 // finish reads what is still in the pipe. The deadline covers a process that escaped and keeps the pipe open.

@@ -16,6 +16,7 @@ import (
 
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/programs"
@@ -23,6 +24,16 @@ import (
 
 // stopGrace is how long a program may clean up before it is killed.
 const stopGrace = 300 * time.Millisecond
+
+// A program is one that has started, with its descendants: a [proc.Child] or a [sandbox.Program].
+type program interface {
+	Done() <-chan struct{}
+	Exit() proc.Exit
+	Stop(grace time.Duration)
+	Kill()
+	Memory() int64
+	OpenFiles() []proc.OpenFile
+}
 
 // launch checks one command and runs it. The error is either an exit status, or one that ends the line.
 func (r *Run) launch(ctx context.Context, command judge.Command, s streams) error {
@@ -70,21 +81,27 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 	if err != nil {
 		return err
 	}
-	var child *proc.Child
-	start := func() {
-		// The line may have been stopped while this program waited for a confined thread.
-		if err = ctx.Err(); err == nil {
-			child, err = proc.StartLimited(cmd, r.systemLimits())
-		}
-	}
 	confined := r.Pool != nil && (!r.Unconfined || !clearance.Unlisted)
-	if confined && clearance.Unlisted {
-		confine.IsolateSignals(cmd)
-	}
-	if !confined {
-		start()
-	} else if err := r.Pool.Do(r.rules(clearance), start); err != nil {
-		return err
+	var child program
+	var connections connectionLog
+	switch {
+	case !confined:
+		child, err = proc.StartLimited(cmd, r.systemLimits())
+	case clearance.Sandboxed:
+		child, err = r.startSandboxed(cmd, clearance, &connections)
+	default:
+		if clearance.Unlisted {
+			confine.IsolateSignals(cmd)
+		}
+		unconfinable := r.Pool.Do(r.rules(clearance), func() {
+			// The line may have been stopped while this program waited for a confined thread.
+			if err = ctx.Err(); err == nil {
+				child, err = proc.StartLimited(cmd, r.systemLimits())
+			}
+		})
+		if unconfinable != nil {
+			return unconfinable
+		}
 	}
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
@@ -105,9 +122,11 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 	if child.Exit().Signal == proc.FileSizeSignal && r.systemLimits().FileSize > 0 {
 		r.stop(errSpaceLimit)
 	}
-	if confined && clearance.Unlisted {
+	if sandboxed, ok := child.(*sandbox.Program); ok {
+		r.noteFailure(sandboxed, &connections)
+	} else if confined && clearance.Unlisted {
 		r.mu.Lock()
-		r.result.FailedConfined = true
+		r.failedConfined = true
 		r.mu.Unlock()
 	}
 	return interp.ExitStatus(max(uint8(child.Exit().Code), 1))

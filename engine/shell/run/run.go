@@ -20,6 +20,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/sandbox/confine"
 	"mcpconsole/engine/shell/judge"
 )
@@ -38,12 +39,18 @@ type Options struct {
 	Checker judge.Checker
 	// Pool confines the programs, unless it is nil.
 	Pool *confine.Pool
+	// Sandbox is the session's. Connect decides on its programs' connections; if it is nil, they are refused.
+	Sandbox *sandbox.Sandbox
+	Connect func(ctx context.Context, program, hostPort string) (done func(sent, received int64, err error), refusal error)
+	// Listening, if set, is told when a background job's port opens or closes on the host. It must not block.
+	Listening func(port Port, open bool)
 	// Space is shared by the lines of one session.
 	Space *Space
 	// Unconfined exempts the unlisted programs, and only those, from confinement.
 	Unconfined bool
 	MaxOutput  int
-	Timeout    time.Duration
+	// Timeout does not apply to background jobs.
+	Timeout time.Duration
 }
 
 // A Run is a line that has started.
@@ -64,12 +71,18 @@ type Run struct {
 	functions []string
 	// inspecting is true in a run made by [Inspect].
 	inspecting bool
+	// hasJobs is true if the line has a background statement.
+	hasJobs bool
 
 	mu sync.Mutex
 	// parts counts the jobs and pipeline stages that run in goroutines of their own. children counts the programs.
 	parts, children int
 	countChanged    sync.Cond
 	result          Result
+	// failed holds the last few sandboxed programs that failed, and failedConfined is true if one that only Landlock confined did.
+	failed         []*sandbox.Program
+	failedConfined bool
+	ports          []Port
 }
 
 // A Result is the state of a line that has ended or still runs.
@@ -85,7 +98,10 @@ type Result struct {
 	// LeftOut names the first few secret files that xargs left out of its commands, and MoreLeftOut is true if there were others.
 	LeftOut     []string
 	MoreLeftOut bool
-	// FailedConfined is true if an unlisted program failed while confined.
+	// Withheld lists the paths, and Unreached the connections, for want of which a sandboxed program failed.
+	Withheld  []sandbox.Denial
+	Unreached []Connection
+	// FailedConfined is true if an unlisted program failed where there is no sandbox, with an error that confinement causes.
 	FailedConfined bool
 }
 
@@ -100,6 +116,7 @@ func Prepare(options Options) (*Run, error) {
 	r := &Run{Options: options, ctx: ctx, stop: stop, done: make(chan struct{}), hooks: map[string]hook{}}
 	r.Checker.Predicted = r.Line.Needs
 	r.memory.limit = maxMemory
+	r.hasJobs = hasJobs(r.Line.File)
 	if isBounded(r.Line, r.tmp()) {
 		r.bounds.limit = maxUse
 	}
@@ -181,7 +198,7 @@ func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
 }
 
 // Foreground runs the line, and returns when all but its background statements have ended.
-// Those go on until they end, reach the time limit or are stopped.
+// Those go on until they end or are stopped.
 func (r *Run) Foreground() {
 	ctx := r.ctx
 	timeLimit := time.AfterFunc(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
@@ -199,6 +216,9 @@ func (r *Run) Foreground() {
 	r.mu.Lock()
 	r.result.ExitCode = int(code)
 	hasBackground := r.parts > 0 || r.Line.HasPipes
+	if r.parts > 0 && r.hasJobs {
+		timeLimit.Stop()
+	}
 	r.mu.Unlock()
 	finish := func() {
 		r.finish(ctx)
@@ -285,12 +305,23 @@ func (r *Run) Take() Result {
 	r.result.Denials = nil
 	r.result.LeftOut = nil
 	r.result.MoreLeftOut = false
+	r.result.Unreached = nil
+	failed, failedConfined := r.failed, r.failedConfined
+	r.failed, r.failedConfined = nil, false
 	r.mu.Unlock()
 	var outCut, errCut bool
 	result.Stdout, outCut = r.stdout.take()
 	result.Stderr, errCut = r.stderr.take()
 	result.Cut = outCut || errCut
+	result.Withheld = withheld(failed, result.Stderr, result.Stdout)
+	result.FailedConfined = failedConfined && looksConfined().MatchString(result.Stderr+result.Stdout)
 	return result
+}
+
+// Follow passes each line of output to show, from the start of what has not been taken yet. Show must not block.
+func (r *Run) Follow(show func(line string)) {
+	r.stdout.follow(show)
+	r.stderr.follow(show)
 }
 
 // deny records the checker's denial of one step. A denial that no grant could lift stops the whole line.

@@ -1,0 +1,179 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"mcpconsole/engine/proc"
+	"mcpconsole/engine/sandbox/network"
+)
+
+// A Sandbox starts programs that share a private home, /tmp and network. It is safe for concurrent use.
+type Sandbox struct {
+	options Options
+
+	mu      sync.Mutex
+	closed  bool
+	store   *store
+	machine *machine
+	init    *initProcess
+}
+
+// New makes a sandbox. It starts nothing and writes nothing until the first program.
+func New(options Options) *Sandbox { return &Sandbox{options: options} }
+
+// Start starts a program.
+func (s *Sandbox) Start(command Command) (*Program, error) {
+	init, machine, err := s.ready(command.Access)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make the sandbox: %w", err)
+	}
+	return init.start(command, machine.layoutFor(command.Access))
+}
+
+// ready starts init unless it runs.
+func (s *Sandbox) ready(access Access) (init *initProcess, m *machine, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, nil, errEnded
+	}
+	if s.init != nil && (s.init.hasExited() || isMissing(s.store.tmp)) { // A cleaner of temporary files may have been at work.
+		s.end()
+	}
+	if s.init == nil {
+		if s.store, err = openStore(s.options); err == nil {
+			s.init, err = startInit(s.options)
+		}
+		if err != nil {
+			s.end()
+			return nil, nil, err
+		}
+		s.machine = findMachine(s.options, s.store)
+	}
+	// A session's own temporary directory is new each time, and nothing that the user has set up lies in it.
+	s.store.noteWritable(slices.DeleteFunc(slices.Clone(access.Write), s.isTemporary))
+	return s.init, s.machine, nil
+}
+
+func (s *Sandbox) isTemporary(dir string) bool {
+	return dir == environment(s.options.Environ).get("TMPDIR")
+}
+
+// Close ends every process of the sandbox at once, and waits for that.
+func (s *Sandbox) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.end()
+}
+
+func (s *Sandbox) end() {
+	if s.init != nil {
+		s.init.close()
+		s.init = nil
+	}
+	if s.store != nil {
+		s.store.close()
+		s.store = nil
+	}
+}
+
+// An initProcess is the host's handle on a sandbox's init.
+type initProcess struct {
+	child   *proc.Child
+	control link
+	network *network.Network
+}
+
+func startInit(options Options) (*initProcess, error) {
+	control, other, err := newLink()
+	if err != nil {
+		return nil, err
+	}
+	// Init ends when the control socket closes, so it dies with the host however the host ends.
+	child, err := proc.Start(&exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{initName, strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())},
+		Env: []string{"GOMAXPROCS=2"}, Dir: "/", ExtraFiles: []*os.File{other},
+		SysProcAttr: &syscall.SysProcAttr{
+			Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET,
+			// These hold only in the new namespaces. An overlay keeps those for files from the process that mounted it.
+			AmbientCaps: []uintptr{
+				unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_SETPCAP, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_NET_RAW,
+				unix.CAP_SYS_PTRACE, unix.CAP_DAC_OVERRIDE, unix.CAP_DAC_READ_SEARCH, unix.CAP_FOWNER, unix.CAP_CHOWN, unix.CAP_FSETID,
+			},
+		},
+	})
+	other.Close()
+	if err != nil {
+		control.Close()
+		if errno, ok := errors.AsType[syscall.Errno](err); ok {
+			err = errno
+		}
+		return nil, fmt.Errorf("cannot make namespaces: %w", err)
+	}
+	p := &initProcess{child: child, control: control}
+	if _, err = p.ask(request{Op: opSetUp}); err == nil {
+		p.network, err = network.New(p, network.Options{Getenv: options.Getenv})
+	}
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *initProcess) hasExited() bool {
+	select {
+	case <-p.child.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *initProcess) close() {
+	p.control.Close()
+	p.child.Kill()
+	<-p.child.Done()
+	p.child.Stop(0)
+	if p.network != nil {
+		p.network.Close()
+	}
+}
+
+// connect opens a link for one request.
+func (p *initProcess) connect() (link, error) {
+	l, other, err := newLink()
+	if err != nil {
+		return link{}, err
+	}
+	defer other.Close()
+	if p.control.send(struct{}{}, other) != nil {
+		l.Close()
+		return link{}, errEnded
+	}
+	return l, nil
+}
+
+func (p *initProcess) ask(r request) (*os.File, error) {
+	l, err := p.connect()
+	if err != nil {
+		return nil, err
+	}
+	defer l.Close()
+	return l.ask(r)
+}
+
+// Socket implements [network.Namespace].
+func (p *initProcess) Socket(domain, typ, protocol int) (*os.File, error) {
+	return p.ask(request{Op: opSocket, Domain: domain, Type: typ, Protocol: protocol})
+}

@@ -1,0 +1,182 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"mcpconsole/engine/proc"
+	"mcpconsole/engine/sandbox/network"
+)
+
+// stopTimeout bounds the wait for a program that cannot be killed, because it is stuck in the kernel.
+const stopTimeout = 10 * time.Second
+
+// A Program is a program in a sandbox, with all that it starts. Its methods are those of [proc.Child], except that it is done only
+// when its descendants, which are stopped when it exits, are gone too.
+type Program struct {
+	link   link
+	layout layout
+	dir    string
+	done   chan struct{}
+	exit   proc.Exit
+
+	measuring sync.Mutex
+	usage     chan usage
+}
+
+func (p *initProcess) start(command Command, l layout) (*Program, error) {
+	encoded, err := json.Marshal(l)
+	if err != nil {
+		return nil, err
+	}
+	stdin, returnInput, err := p.lendInput(command.Stdin)
+	if err != nil {
+		return nil, fmt.Errorf("cannot give the program its input: %w", err)
+	}
+	program := &Program{layout: l, dir: command.Dir, done: make(chan struct{}), usage: make(chan usage, 1)}
+	listener, err := program.ask(p, request{
+		Op: opStart, Path: verbatim(command.Path), Dir: verbatim(command.Dir), Args: convert[verbatim](command.Args),
+		Env: convert[verbatim](command.Env), Limits: command.Limits, Layout: encoded,
+	}, stdin, command.Stdout, command.Stderr)
+	if err != nil {
+		returnInput()
+		return nil, err
+	}
+	p.network.Supervise(listener, network.Owner{Connect: command.Connect, Listening: command.Listening})
+	go func() {
+		program.await()
+		returnInput()
+		close(program.done)
+	}()
+	return program, nil
+}
+
+var null = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
+
+// ask has init start the program, and returns the listener for its connections.
+func (p *Program) ask(init *initProcess, r request, streams ...*os.File) (listener *os.File, err error) {
+	for i := range streams {
+		if streams[i] == nil {
+			if streams[i], err = null(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if p.link, err = init.connect(); err != nil {
+		return nil, err
+	}
+	if listener, err = p.link.ask(r, streams...); err != nil {
+		p.link.Close()
+	}
+	return listener, err
+}
+
+// lendInput returns what a program gets in place of its input. The host's own descriptor of a file would let it change the file's
+// mode, and that of a directory would lead it out of the sandbox. GiveBack moves the original past what the program has read.
+func (p *initProcess) lendInput(input *os.File) (lent *os.File, giveBack func(), err error) {
+	if input == nil {
+		return nil, func() {}, nil
+	}
+	info, err := input.Stat()
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case info.IsDir():
+		return nil, nil, unix.EISDIR
+	case info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 || isNull(input):
+		return input, func() {}, nil
+	}
+	path, _ := os.Readlink(pathOf(int(input.Fd())))
+	if lent, err = p.ask(request{Op: opReopen, Path: verbatim(path)}); err == nil {
+		if reopened, err := lent.Stat(); err == nil && os.SameFile(info, reopened) && unix.SetNonblock(int(lent.Fd()), false) == nil {
+			copyOffset(lent, input)
+			return lent, func() {
+				copyOffset(input, lent)
+				lent.Close()
+			}, nil
+		}
+		lent.Close()
+	}
+	// The file has lost its name, so its content goes through a pipe.
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	go func() {
+		defer writer.Close()
+		_, _ = io.Copy(writer, input) // The program need not read it all.
+	}()
+	return reader, func() { reader.Close() }, nil
+}
+
+func copyOffset(to, from *os.File) {
+	if offset, err := from.Seek(0, io.SeekCurrent); err == nil {
+		_, _ = to.Seek(offset, io.SeekStart) // A device has none.
+	}
+}
+
+func (p *Program) await() {
+	defer p.link.Close()
+	for {
+		var r reply
+		if _, err := p.link.receive(&r); err != nil { // Init has gone, and the kernel has killed the rest.
+			p.exit = proc.Exit{Code: 128 + int(unix.SIGKILL), Signal: unix.SignalName(unix.SIGKILL)}
+			return
+		} else if r.Exit != nil {
+			p.exit = *r.Exit
+			return
+		} else if r.Usage != nil {
+			p.usage <- *r.Usage
+		}
+	}
+}
+
+// Done is closed once the program and its descendants are gone.
+func (p *Program) Done() <-chan struct{} { return p.done }
+
+// Exit waits for Done, and says how the program ended.
+func (p *Program) Exit() proc.Exit {
+	<-p.done
+	return p.exit
+}
+
+// Stop asks the program and its descendants to end, kills what is left after grace, and returns when they are gone.
+func (p *Program) Stop(grace time.Duration) {
+	select {
+	case <-p.done:
+		return
+	default:
+	}
+	_ = p.link.send(request{Op: opStop, Grace: grace}) // It may have just ended.
+	select {
+	case <-p.done:
+	case <-time.After(grace + stopTimeout):
+	}
+}
+
+// Kill kills the program's process group without waiting.
+func (p *Program) Kill() { _ = p.link.send(request{Op: opKill}) }
+
+// Memory returns the bytes that the program and its descendants hold in memory or swap.
+func (p *Program) Memory() int64 { return p.measure().Memory }
+
+// OpenFiles lists the files that the program and its descendants hold open.
+func (p *Program) OpenFiles() []proc.OpenFile { return p.measure().Files }
+
+func (p *Program) measure() (measured usage) {
+	p.measuring.Lock()
+	defer p.measuring.Unlock()
+	_ = p.link.send(request{Op: opMeasure}) // If that fails, the program is done.
+	select {
+	case measured = <-p.usage:
+	case <-p.done:
+	}
+	return measured
+}

@@ -1,0 +1,154 @@
+package run
+
+// This file starts programs in the session's sandbox, and works out whether the sandbox is why one failed.
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"mcpconsole/engine/sandbox"
+	"mcpconsole/engine/shell/judge"
+)
+
+// maxReported bounds each list of what went wrong in the sandbox.
+const maxReported = 8
+
+// A Port is one on which a sandboxed program listens. Host is its number on the host's loopback, which differs if Inside is taken there.
+type Port struct {
+	Inside int `json:"port"`
+	Host   int `json:"host_port"`
+}
+
+// A Connection is one that a sandboxed program did not get. It was Refused by the gate, or else its destination did not answer.
+type Connection struct {
+	HostPort, Reason string
+	Refused          bool
+}
+
+// A connectionLog holds the connections that one program did not get.
+type connectionLog struct {
+	mu     sync.Mutex
+	failed []Connection
+}
+
+func (l *connectionLog) add(c Connection) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.failed = appendNew(l.failed, c)
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if len(list) < maxReported && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+func hasJobs(file *syntax.File) bool {
+	for node := range syntax.Preorder(file) {
+		if statement, ok := node.(*syntax.Stmt); ok && statement.Background {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Run) startSandboxed(cmd *exec.Cmd, clearance judge.Clearance, connections *connectionLog) (*sandbox.Program, error) {
+	if r.Sandbox == nil {
+		return nil, errors.New("it can run only in a session's sandbox")
+	}
+	command := sandbox.Command{
+		Path: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Env: cmd.Env, Access: r.sandboxAccess(clearance), Limits: r.systemLimits(),
+	}
+	command.Stdin, _ = cmd.Stdin.(*os.File)
+	command.Stdout, _ = cmd.Stdout.(*os.File)
+	command.Stderr, _ = cmd.Stderr.(*os.File)
+	if r.hasJobs { // The ports of tests that run in the foreground are nobody else's business.
+		command.Listening = r.notePort
+	}
+	if r.Connect != nil {
+		command.Connect = func(ctx context.Context, hostPort string) (func(sent, received int64, err error), error) {
+			done, refusal := r.Connect(ctx, clearance.Program, hostPort)
+			if refusal != nil {
+				connections.add(Connection{HostPort: hostPort, Reason: refusal.Error(), Refused: true})
+				return nil, refusal
+			}
+			return func(sent, received int64, err error) {
+				if err != nil {
+					connections.add(Connection{HostPort: hostPort, Reason: err.Error()})
+				}
+				done(sent, received, err)
+			}, nil
+		}
+	}
+	return r.Sandbox.Start(command)
+}
+
+func (r *Run) sandboxAccess(c judge.Clearance) sandbox.Access {
+	protected := r.Checker.Judge.Protected
+	access := sandbox.Access{Read: c.Read, Write: slices.Concat(c.Write, c.Whole), Closed: protected.Paths(), Pipes: r.Checker.Pipes}
+	for _, dir := range access.Write {
+		// Files that later run ungated stay as they are, unless the command was approved for one. In the project, undo guards them.
+		for _, path := range protected.UngatedUnder(dir) {
+			isNamed := slices.ContainsFunc(access.Write, func(named string) bool { return isWithin(path, named) })
+			if project := r.Checker.Call.Project; !isNamed && (project == "" || !isWithin(project, path)) {
+				access.Frozen = append(access.Frozen, path)
+			}
+		}
+	}
+	return access
+}
+
+func (r *Run) notePort(inside, host int, open bool) {
+	port := Port{Inside: inside, Host: host}
+	r.mu.Lock()
+	r.ports = slices.DeleteFunc(r.ports, func(other Port) bool { return other == port })
+	if open {
+		r.ports = append(r.ports, port)
+	}
+	r.mu.Unlock()
+	if r.Listening != nil {
+		r.Listening(port, open)
+	}
+}
+
+// Ports lists the ports on which the line's background jobs listen.
+func (r *Run) Ports() []Port {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.ports)
+}
+
+func (r *Run) noteFailure(program *sandbox.Program, connections *connectionLog) {
+	connections.mu.Lock()
+	defer connections.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.result.Unreached = appendNew(r.result.Unreached, connections.failed...)
+	r.failed = append(r.failed[max(0, len(r.failed)-maxReported+1):], program)
+}
+
+// withheld returns the paths of which a line's output complains, and that the sandbox kept from one of the programs that failed.
+// The whole line's output counts, since a program's errors often pass through tail or grep.
+func withheld(failed []*sandbox.Program, outputs ...string) (denials []sandbox.Denial) {
+	for _, program := range failed {
+		for _, output := range outputs {
+			denials = appendNew(denials, program.Denials(output)...)
+		}
+	}
+	return denials
+}
+
+// looksConfined matches the errors that Landlock and the seccomp filter cause.
+var looksConfined = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)permission denied|EACCES|operation not permitted|EPERM|not resolve|n't connect|name resolution|EAI_AGAIN`)
+})
