@@ -27,7 +27,7 @@ func TestTheNextHostClearsUpAfterAKilledOne(t *testing.T) {
 		daemon, _ = strconv.Atoi(strings.TrimSpace(h.Read("work/pid")))
 		return host, scratch, daemon
 	}
-	const settings = scripted + "[security]\nwhitelisted_directories = ['@ROOT/work']\n"
+	const settings = scripted + "[security]\nconfine = false\nwhitelisted_directories = ['@ROOT/work']\n"
 	h := rig.NewHome(t, settings)
 	_, liveScratch, liveDaemon := start(rig.NewHome(t, settings))
 	killed, deadScratch, deadDaemon := start(h)

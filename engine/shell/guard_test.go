@@ -222,7 +222,7 @@ func TestGitCommitsWithTheUsersSettings(t *testing.T) {
 func TestTheKernelConfinesAnApprovedProgram(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("online\n")) }))
 	defer server.Close()
-	f := newFixture(t, true)
+	f := newFixture(t, true).withoutSandbox()
 	f.approveAll = true
 	f.write("ws/try", "#!/bin/sh\necho inside > made; cat ../outside/marker.txt; echo x > ../outside/new; curl -s "+server.URL+"; false")
 	if r := f.execute("./try"); r.Output != "" || !f.exists("ws/made") || f.exists("outside/new") || r.keys["note"] == nil {
@@ -245,7 +245,7 @@ func TestTheKernelConfinesAnApprovedProgram(t *testing.T) {
 }
 
 func TestAnApprovedProgramCannotSignalTheHost(t *testing.T) {
-	f := newFixture(t, true)
+	f := newFixture(t, true).withoutSandbox()
 	if strings.Contains(f.policy.Shell.Confinement, "signals") {
 		t.Fatal("this test needs a newer kernel: " + f.policy.Shell.Confinement)
 	}
@@ -279,7 +279,7 @@ func TestToolchainsWorkConfined(t *testing.T) {
 		"npm test":                        {"package.json": `{"scripts":{"test":"node t.js"}}`, "t.js": `console.log("passed")`},
 	} {
 		t.Run(line, func(t *testing.T) {
-			f := newFixture(t, true)
+			f := newFixture(t, true).withoutSandbox()
 			f.approveAll = true
 			for name, content := range files {
 				f.write("ws/"+name, content)

@@ -98,6 +98,12 @@ func (f *fixture) setPolicy(p *policy.Policy) {
 	f.current.Store(p)
 }
 
+// withoutSandbox makes the shell work as it does where namespaces are refused.
+func (f *fixture) withoutSandbox() *fixture {
+	f.policy.Shell.Sandbox = nil
+	return f
+}
+
 // setup is what a fixture's policy is made from.
 type setup struct {
 	config.Source

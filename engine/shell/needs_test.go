@@ -104,7 +104,7 @@ func TestAGrantHoldsOnlyWhereItWasGiven(t *testing.T) {
 func TestTheNetworkReachesOnlyWhatItWasGrantedFor(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("online\n")) }))
 	defer server.Close()
-	f := newFixture(t, true, twoWhitelisted)
+	f := newFixture(t, true, twoWhitelisted).withoutSandbox()
 	f.approveAll = true
 	f.write("ws/try", "#!/bin/sh\ncurl -s "+server.URL)
 	f.grant("curl "+server.URL, approvals.Always)

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
@@ -79,7 +79,6 @@ func TestTimeLimit(t *testing.T) {
 	for _, line := range []string{
 		"sleep 99 | cat",
 		"while :; do :; done",
-		"sleep 99 &",
 		"sleep 99 | read x",
 		"cat <(sleep 99)",
 		"sleep 99 | xargs ls",
@@ -89,17 +88,21 @@ func TestTimeLimit(t *testing.T) {
 			t.Errorf("%s: got %v", line, r.keys)
 		}
 	}
+	if r := f.read("{ sleep 0.5; echo lived; } &"); r.Output != "lived\n" || !r.Success {
+		t.Errorf("a background job: got %v", r.keys)
+	}
 }
 
 // family writes a program whose grandchild leaves its session. Alive waits for it to start, and reports whether it runs.
 func (f *fixture) family(t *testing.T) (alive func() bool) {
 	f.approveAll = true
-	f.write("ws/family", "#!/bin/sh\necho started\nsetsid sh -c 'echo $$ > pid.new; mv pid.new pid; exec sleep 300' &\nsleep 300\n")
+	f.write("ws/family", "#!/bin/sh\necho started\nsetsid flock lock sh -c 'touch locked; exec sleep 300' &\nsleep 300\n")
 	return func() bool {
-		eventually(t, "the grandchild's start", func() bool { return f.exists("ws/pid") })
-		text, _ := os.ReadFile(f.ws + "/pid")
-		pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-		return syscall.Kill(pid, 0) == nil
+		eventually(t, "the grandchild's start", func() bool { return f.exists("ws/locked") })
+		lock := flock.New(f.ws + "/lock")
+		defer lock.Close()
+		free, _ := lock.TryLock()
+		return !free
 	}
 }
 
