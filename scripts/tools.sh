@@ -4,6 +4,8 @@
 
 tools=$PWD/.tools
 conda_packages=(nodejs=26 powershell=7.6 ripgrep jq golangci-lint=2.12)
+# The sandbox's tests run these. They stay off PATH, where they would hide the machine's own.
+toolchain_packages=(bubblewrap bun gh make mise pip pnpm pytest python=3.13 rust uv)
 npm_packages=(
 	@modelcontextprotocol/server-everything@2026.8.31
 	@modelcontextprotocol/server-filesystem@2026.8.31
@@ -15,14 +17,20 @@ npm_packages=(
 export PATH=$tools/npm/node_modules/.bin:$tools/bin:$PATH
 export POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off DOTNET_CLI_TELEMETRY_OPTOUT=1
 
-install_tools() {
-	local installer program
+# create_environment PREFIX PACKAGE...
+create_environment() {
+	local installer
 	installer=$(command -v micromamba || command -v mamba || command -v conda) || {
-		echo "The tests need micromamba, mamba or conda to install: ${conda_packages[*]}" >&2
+		echo "The tests need micromamba, mamba or conda to install: ${*:2}" >&2
 		return 1
 	}
-	rm -rf "$tools" && mkdir -p "$tools/bin" || return
-	"$installer" create --quiet --yes --prefix "$tools/conda" --override-channels --channel conda-forge "${conda_packages[@]}" >&2 || return
+	rm -rf "$1" && "$installer" create --quiet --yes --override-channels --channel conda-forge --prefix "$@" >&2
+}
+
+install_tools() {
+	local program
+	rm -rf "${tools:?}"/{bin,npm,installed} && mkdir -p "$tools/bin" || return
+	create_environment "$tools/conda" "${conda_packages[@]}" || return
 	# Only these go on PATH: the environment also holds its own copies of system programs.
 	for program in bin/node bin/npm bin/npx bin/rg bin/jq bin/golangci-lint powershell/pwsh; do
 		ln -s "../conda/$program" "$tools/bin/" || return
@@ -34,4 +42,8 @@ install_tools() {
 wanted="${conda_packages[*]} ${npm_packages[*]}"
 if [ "$(cat "$tools/installed" 2>/dev/null)" != "$wanted" ]; then
 	install_tools && echo "$wanted" >"$tools/installed"
+fi
+if [ "$(cat "$tools/toolchains/installed" 2>/dev/null)" != "${toolchain_packages[*]}" ]; then
+	create_environment "$(realpath "$tools")/toolchains" "${toolchain_packages[@]}" &&
+		echo "${toolchain_packages[*]}" >"$tools/toolchains/installed"
 fi

@@ -15,13 +15,14 @@ import (
 	"mcpconsole/engine/audit"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/socket"
 )
 
 func doctorCommand(g *globals) *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check the configuration, the stores and each server, and say what to fix", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Check the configuration, the sandbox, the stores and each server, and say what to fix", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			ctx, stop := untilSignal()
 			defer stop()
@@ -35,6 +36,7 @@ func doctorCommand(g *globals) *cobra.Command {
 				return errReported
 			}
 			d.configuration(cfg)
+			d.sandbox(cfg)
 
 			examine := func(host operator.Host) error {
 				state, err := settledState(ctx, host, timeout)
@@ -129,6 +131,25 @@ func (d *diagnosis) configuration(cfg *config.Config) {
 	for _, notice := range cfg.Notices {
 		d.note("configuration", notice)
 	}
+}
+
+// sandbox makes a sandbox, and says what holds. Having none is no fault, since the shell then asks more often.
+func (d *diagnosis) sandbox(cfg *config.Config) {
+	if !cfg.Security.Confine {
+		d.note("sandbox", "off, because confine = false")
+		return
+	}
+	works, description := sandbox.Status()
+	if works {
+		d.say("ok", "sandbox", description,
+			"Unlisted programs change only the directories that you grant, and get private copies of your home and caches.",
+			"They reach only the hosts that you allow.")
+		return
+	}
+	d.say("note", "sandbox", "none, because "+description, slices.Concat([]string{
+		"A project cannot be granted as a whole, and the network is granted for all hosts or none.",
+		"A program that you allow writes your real caches, and can change the mode of any file of yours.",
+	}, sandbox.Remedy())...)
 }
 
 // stores reads every store through, and reports whether a host could start on them.

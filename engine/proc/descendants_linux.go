@@ -3,6 +3,7 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -93,8 +94,9 @@ func startMarked(cmd *exec.Cmd) (mark, error) {
 
 // Adopt makes this process the parent of its orphaned descendants, so that all
 // can be found, and reaps those that descend from a [Child]. Children of plain
-// os/exec are left to their owners.
+// os/exec are left to their owners. It also keeps the descriptors that this process inherited from its children.
 func Adopt() {
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) // A kernel without this has no Landlock either.
 	if unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != nil || adopting.Swap(true) {
 		return
 	}

@@ -74,11 +74,13 @@ func StartLimited(cmd *exec.Cmd, limits Limits) (*Child, error) {
 		registry.children = map[*Child]struct{}{}
 	}
 	registry.children[c] = struct{}{}
-	go c.wait(cmd)
+	go c.wait(cmd, limits)
 	return c, nil
 }
 
-func (c *Child) wait(cmd *exec.Cmd) {
+func (c *Child) wait(cmd *exec.Cmd, limits Limits) {
+	// The thread that started the child may be confined, and so unable to set another process's limits.
+	limits.enforce(c.pid)
 	_ = cmd.Wait() // ProcessState has all that matters.
 	c.exit = Exit{Code: -1}
 	if cmd.ProcessState != nil {

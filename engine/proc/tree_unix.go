@@ -42,7 +42,6 @@ func startTree(cmd *exec.Cmd, limits Limits) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	limits.enforce(cmd.Process.Pid)
 	return &tree{mark: mark, closeKillPipe: sync.OnceFunc(closeKillPipe)}, nil
 }
 

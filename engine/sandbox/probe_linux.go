@@ -18,13 +18,16 @@ func probe() (works bool, description string) {
 		_, err = init.start(Command{}, findMachine(Options{}, nil).layoutFor(Access{}))
 	}
 	if err != nil && err.Error() != errNothingToStart.Error() {
-		return false, "this system refuses it (" + strings.ReplaceAll(err.Error(), "\n", "; ") + ")"
+		return false, "this system refuses namespaces (" + strings.ReplaceAll(err.Error(), "\n", "; ") + ")"
 	}
 	return true, "user, mount, process, IPC and network namespaces"
 }
 
 // Remedy says in a few lines what to change where [Status] is false, as far as the system's settings show the cause.
 func Remedy() []string {
+	if on, _ := confine.Status(); !on {
+		return nil // The description says what the kernel lacks.
+	}
 	is := func(setting, value string) bool {
 		text, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(setting, ".", "/"))
 		return strings.TrimSpace(string(text)) == value

@@ -80,6 +80,17 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
+// Toolchains returns the directory in which scripts/test installs the development tools that are kept off PATH.
+func Toolchains(t testing.TB) string {
+	t.Helper()
+	pwsh := Program(t, "pwsh")
+	dir := filepath.Join(filepath.Dir(filepath.Dir(pwsh)), "toolchains", "bin")
+	if _, err := os.Stat(dir); err != nil {
+		t.Fatalf("%v; run the tests with scripts/test, which installs it", err)
+	}
+	return dir
+}
+
 // Eventually waits until a condition holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
