@@ -42,6 +42,8 @@ type Request struct {
 	Needs     []Need          `json:"needs"`
 	// Effects say what is at stake, most important first.
 	Effects []Effect `json:"effects,omitempty"`
+	// Running is true if the call is running, and the request is about a connection that one of its programs waits for.
+	Running bool `json:"running,omitempty"`
 	// HasRun is true if the call has run, and the request is about passing on its result.
 	HasRun bool     `json:"has_run,omitempty"`
 	Alerts []string `json:"alerts,omitempty"`

@@ -16,7 +16,7 @@ import (
 
 // perform takes a call through every stage, in order. It does not block.
 func (e *Engine) perform(request *mcpsession.Call) {
-	c := &call{Call: request, gated: request.Gated(), currentPolicy: e.Policy}
+	c := &call{Call: request, gated: request.Gated(), currentPolicy: e.Policy, connector: e.connector}
 	c.after = []stage{
 		(*call).scanResult,    // gate: raise alerts for what came back
 		(*call).holdResult,    // gate: wait for the operator, if an alert and the configuration say so
@@ -48,6 +48,7 @@ type call struct {
 	*mcpsession.Call
 	gated         *gate.Call
 	currentPolicy func() *policy.Policy
+	connector     func(*call) local.Connect
 	after         []stage
 
 	policy   *policy.Policy // under which the call was judged
@@ -194,7 +195,7 @@ func (c *call) run(bool) error {
 	}}
 	if c.work.Run != nil {
 		granted := slices.Concat(c.policy.Rights(c.gated.Session().Standing()), c.plan.Needs)
-		approved.Permit = &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined}
+		approved.Permit = &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined, Connect: c.connector(c)}
 	}
 	c.Send(approved)
 	return nil

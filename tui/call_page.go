@@ -175,6 +175,7 @@ func (p *callPage) contextLines(width int) []string {
 		fact("Method", dotted(label(d.Method), label(d.Verdict)), width),
 		titled("Changed", p.changedLines(valueWidth)...),
 		titled("Decision", decisions...),
+		titled("Network", connectionLines(d.Connections, valueWidth)...),
 		titled("Alerts", alerts...),
 		titled("Stderr", stderr...),
 	)

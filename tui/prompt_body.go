@@ -37,6 +37,8 @@ func (w wording) title(width int) string {
 	}
 	what := "wants to call " + tool
 	switch {
+	case w.Running:
+		what = "is running this, and " + w.connecting()
 	case w.HasRun:
 		what = ifElse(w.Command != "", "has run this", "has called "+tool) + "; its result waits"
 	case w.Command != "":
@@ -48,6 +50,16 @@ func (w wording) title(width int) string {
 	}
 	room := max(width-cells(who+" in  "+what), minProjectWidth)
 	return who + " in " + shorten(safe(fromHome(w.Project, w.home)), room) + " " + what
+}
+
+// connecting says which program of a running call waits for which host.
+func (w wording) connecting() string {
+	for _, need := range w.Needs {
+		if need.Kind == approvals.Host {
+			return quotedName(need.Program) + " wants to connect to " + safe(need.Subject)
+		}
+	}
+	return "a program wants to connect"
 }
 
 // toolName returns a tool's name without the prefix that only repeats its server.

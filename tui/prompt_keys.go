@@ -66,7 +66,7 @@ func (p *prompt) choices() (usual, offered []choice) {
 	}
 	once := approvals.Decision{Allow: true, Scope: approvals.Once}
 	usual = []choice{
-		{decide(keyOnce, once, "Allowed once"), ifElse(r.HasRun, "pass it on", "once"), guarded},
+		{decide(keyOnce, once, "Allowed once"), ifElse(r.HasRun, "pass it on", ifElse(r.Running, "for this call", "once")), guarded},
 		{decide(keyDeny, approvals.Decision{}, "Denied"), ifElse(r.HasRun, "withhold it", "deny"), harmless},
 		{on(keyReason, p.askReason), "deny with a reason", harmless},
 		// Both labels have the same width, so that the answers keep their places.

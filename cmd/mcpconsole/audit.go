@@ -130,10 +130,11 @@ func (v auditView) run(g *globals) error {
 	return err
 }
 
-// A decidedCall is a call with the decisions on it, which is one row of the output.
+// A decidedCall is a call with the decisions on it and its connections, which is one row of the output.
 type decidedCall struct {
 	record.Call
-	Decisions []record.Decision `json:"decisions,omitempty"`
+	Decisions   []record.Decision   `json:"decisions,omitempty"`
+	Connections []record.Connection `json:"connections,omitempty"`
 }
 
 func (v auditView) show(ctx context.Context, log *audit.Log) error {
@@ -206,9 +207,13 @@ func (v auditView) printCalls(log *audit.Log, calls []record.Call, heading []str
 	if err != nil {
 		return err
 	}
+	connections, err := log.Connections(ids...)
+	if err != nil {
+		return err
+	}
 	rows := make([]decidedCall, len(calls))
 	for at, call := range calls {
-		rows[at] = decidedCall{call, decisions[call.ID]}
+		rows[at] = decidedCall{call, decisions[call.ID], connections[call.ID]}
 	}
 	return printTable(v.output, rows, heading, func(c decidedCall) []any {
 		arguments := fmt.Sprintf("%.100s", c.Arguments)

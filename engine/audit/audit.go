@@ -1,4 +1,4 @@
-// Package audit keeps the record of sessions, calls, decisions, alerts and server
+// Package audit keeps the record of sessions, calls, decisions, alerts, connections and server
 // events in SQLite. Start with [Open], or with [OpenReadOnly] where no host runs.
 //
 // Callers only queue records. One goroutine writes them, many to a transaction,
@@ -138,6 +138,11 @@ func (l *Log) Alert(alert record.Alert) {
 		alert.ID = record.NewID()
 	}
 	l.enqueue(len(alert.Context), func(b *batch) { b.alerts = append(b.alerts, alert) })
+}
+
+// Connection queues a record of connections, which replaces any with its ID.
+func (l *Log) Connection(connection record.Connection) {
+	l.enqueue(len(connection.Host)+len(connection.Reason), func(b *batch) { b.connections = append(b.connections, connection) })
 }
 
 // Event queues a server event.

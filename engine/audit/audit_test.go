@@ -105,6 +105,11 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 		ID: record.NewID(), Time: call.Time, Call: call.ID, Session: "s1", Server: "files", Tool: "echo",
 		Place: record.InResult, Kind: "keys", Pattern: "sk-", Severity: record.High, Context: "key [masked]", Match: record.Span{From: 4, To: 12},
 	}
+	connection := record.Connection{
+		ID: record.NewID(), Time: call.Time, Call: call.ID, Program: "npm", Host: "a.test", Port: 443, Outcome: record.ConnectionAllowed,
+		By: approvals.ByGrant, Count: 3, Failed: 1, Reason: "no route", Sent: 5, Received: 1 << 40,
+	}
+	log.Connection(record.Connection{ID: connection.ID, Call: call.ID, Count: 1})
 	event := record.Event{Time: call.Time, Server: "files", Kind: "failed", Message: "exit 3"}
 	session := record.Session{ID: "s1", Client: "editor", Transport: record.ViaConnect, Revision: "2025-06-18", Started: call.Time}
 	log.Session(session)
@@ -121,6 +126,7 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 	log.Call(call)
 	log.Decision(denial)
 	log.Alert(alert)
+	log.Connection(connection)
 	log.Event(event)
 	log.Session(session)
 	check(log.Close())
@@ -128,7 +134,7 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 	log = openReadOnly(t, path)
 	decisions := []record.Decision{decision, denial}
 	expectEqual(t, must(log.Detail(call.ID)),
-		record.Detail{Call: call, Origin: session, Decisions: decisions, Alerts: []record.Alert{alert}})
+		record.Detail{Call: call, Origin: session, Decisions: decisions, Alerts: []record.Alert{alert}, Connections: []record.Connection{connection}})
 	expectEqual(t, must(log.Decisions(call.ID, 7)), map[record.ID][]record.Decision{call.ID: decisions})
 	keys := record.Filter{Server: "files", Words: []string{"KEYS"}}
 	expectEqual(t, must(log.Alerts(operator.CallQuery{Filter: keys})), []record.Alert{alert})
@@ -260,7 +266,7 @@ func TestRetentionByAgeNeedsNoWrites(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := open(t, path, config.Audit{MaxAge: 48 * time.Hour})
 		count := func() int {
-			return len(everything(log)) + len(must(log.Events(record.Filter{}, 0))) +
+			return len(everything(log)) + len(must(log.Events(record.Filter{}, 0))) + len(must(log.Connections(1))[1]) +
 				len(must(log.Alerts(operator.CallQuery{}))) + len(must(log.Sessions(record.Filter{}, 0)))
 		}
 		for day := range 2 {
@@ -269,10 +275,11 @@ func TestRetentionByAgeNeedsNoWrites(t *testing.T) {
 			}
 			log.Event(record.Event{Time: time.Now()})
 			log.Alert(record.Alert{Time: time.Now()})
+			log.Connection(record.Connection{ID: record.NewID(), Time: time.Now(), Call: 1})
 			log.Session(record.Session{ID: fmt.Sprint(day), Started: time.Now()})
 			time.Sleep(23 * time.Hour)
 		}
-		for _, want := range []int{2 * 5003, 5003, 0} {
+		for _, want := range []int{2 * 5004, 5004, 0} {
 			expectEqual(t, count(), want)
 			time.Sleep(20 * time.Hour)
 		}

@@ -13,12 +13,13 @@ import (
 const callsPerStatement = 64
 
 var (
-	insertCallSQL      = insertSQL("calls", "batch, "+callColumns, 1)
-	insertManyCallsSQL = insertSQL("calls", "batch, "+callColumns, callsPerStatement)
-	insertDecisionSQL  = insertSQL("decisions", decisionColumns, 1)
-	insertAlertSQL     = insertSQL("alerts", alertColumns, 1)
-	insertEventSQL     = insertSQL("events", eventColumns, 1)
-	insertSessionSQL   = insertSQL("sessions", sessionColumns, 1)
+	insertCallSQL       = insertSQL("calls", "batch, "+callColumns, 1)
+	insertManyCallsSQL  = insertSQL("calls", "batch, "+callColumns, callsPerStatement)
+	insertDecisionSQL   = insertSQL("decisions", decisionColumns, 1)
+	insertAlertSQL      = insertSQL("alerts", alertColumns, 1)
+	insertConnectionSQL = insertSQL("connections", connectionColumns, 1)
+	insertEventSQL      = insertSQL("events", eventColumns, 1)
+	insertSessionSQL    = insertSQL("sessions", sessionColumns, 1)
 )
 
 // A call is stored when it ends, so calls are not stored in the order of their IDs. To let Tail find what is new, each
@@ -53,6 +54,10 @@ func (w *writer) insert(b *batch) error {
 	for _, a := range b.alerts {
 		store(insertAlertSQL, int64(a.ID), a.Time, int64(a.Call), a.Session, a.Server, a.Tool,
 			string(a.Place), a.Kind, a.Pattern, string(a.Severity), a.Context, int64(a.Match.From), int64(a.Match.To))
+	}
+	for _, c := range b.connections {
+		store(insertConnectionSQL, int64(c.ID), c.Time, int64(c.Call), c.Program, c.Host, int64(c.Port), string(c.Outcome), string(c.By),
+			c.Count, c.Failed, c.Reason, c.Sent, c.Received)
 	}
 	for _, e := range b.events {
 		store(insertEventSQL, e.Time, e.Server, e.Kind, e.Message)

@@ -72,10 +72,14 @@ func selectAlerts(db *database, query operator.CallQuery) ([]record.Alert, error
 	})
 }
 
-// Detail returns a call with its session, decisions and alerts, or an error that is [ErrNotFound].
+// Detail returns a call with its session, decisions, alerts and connections, or an error that is [ErrNotFound].
 func (l *Log) Detail(id record.ID) (detail record.Detail, err error) {
 	var calls []record.Call
 	err = l.read(func(db *database) error {
+		// A call that needed no approval is stored only when it ends, and has connections before that.
+		if detail.Connections, err = selectConnections(db, id); err != nil {
+			return err
+		}
 		if calls, err = list(db, (*row).call, "SELECT "+db.callColumns()+" FROM calls WHERE id = ?", int64(id)); len(calls) == 0 {
 			return err
 		}
@@ -93,7 +97,7 @@ func (l *Log) Detail(id record.ID) (detail record.Detail, err error) {
 		return err
 	})
 	if err != nil || len(calls) == 0 {
-		return record.Detail{}, cmp.Or(err, fmt.Errorf("no call %d: %w", id, ErrNotFound))
+		return record.Detail{Connections: detail.Connections}, cmp.Or(err, fmt.Errorf("no call %d: %w", id, ErrNotFound))
 	}
 	detail.Call = l.markInterrupted(calls[0])
 	return detail, nil
@@ -101,19 +105,35 @@ func (l *Log) Detail(id record.ID) (detail record.Detail, err error) {
 
 // Decisions returns the decisions on those of the calls that have any, oldest first.
 func (l *Log) Decisions(calls ...record.ID) (map[record.ID][]record.Decision, error) {
-	found := map[record.ID][]record.Decision{}
+	return byCall(l, selectDecisions, calls)
+}
+
+// Connections does the same for connections.
+func (l *Log) Connections(calls ...record.ID) (map[record.ID][]record.Connection, error) {
+	return byCall(l, selectConnections, calls)
+}
+
+func byCall[T any](l *Log, selectOf func(*database, record.ID) ([]T, error), calls []record.ID) (map[record.ID][]T, error) {
+	found := map[record.ID][]T{}
 	return found, l.read(func(db *database) error {
 		for _, id := range calls {
-			decisions, err := selectDecisions(db, id)
+			records, err := selectOf(db, id)
 			if err != nil {
 				return err
 			}
-			if len(decisions) > 0 {
-				found[id] = decisions
+			if len(records) > 0 {
+				found[id] = records
 			}
 		}
 		return nil
 	})
+}
+
+func selectConnections(db *database, call record.ID) ([]record.Connection, error) {
+	if db.version < versionWithConnections {
+		return nil, nil
+	}
+	return list(db, (*row).connection, "SELECT "+connectionColumns+" FROM connections WHERE call = ? ORDER BY id", int64(call))
 }
 
 func selectDecisions(db *database, call record.ID) ([]record.Decision, error) {

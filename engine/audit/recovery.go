@@ -149,6 +149,8 @@ func (w *writer) recoverRecords() error {
 		func(b *batch, decision record.Decision) { b.decisions = append(b.decisions, decision) })
 	copyTable(&c, "alerts", alertColumns, "id", "true", (*row).alert,
 		func(b *batch, alert record.Alert) { b.alerts = append(b.alerts, alert) })
+	copyTable(&c, "connections", connectionColumns, "id", "true", (*row).connection,
+		func(b *batch, connection record.Connection) { b.connections = append(b.connections, connection) })
 	copyTable(&c, "events", eventColumns, "time", "true", (*row).event,
 		func(b *batch, event record.Event) { b.events = append(b.events, event) })
 	copyTable(&c, "sessions", sessionColumns, "started", "ended != 0", (*row).session,

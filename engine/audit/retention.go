@@ -7,7 +7,7 @@ import (
 )
 
 // recordTables each have a column time, and their rows are in about that order.
-var recordTables = []string{"calls", "decisions", "alerts", "events", "sessions"}
+var recordTables = []string{"calls", "decisions", "alerts", "connections", "events", "sessions"}
 
 const (
 	// maxRowsPerStep bounds what one transaction removes from a table, so that a Commit never waits long.

@@ -18,6 +18,8 @@ const (
 	alertColumns    = alertColumnsV1 + ", match_from, match_to"
 	eventColumns    = "time, server, kind, message"
 
+	connectionColumns = "id, time, call, program, host, port, outcome, decided_by, count, failed, reason, sent, received"
+
 	sessionColumnsV1 = "id, client, transport, revision, started, ended"
 	sessionColumns   = sessionColumnsV1 + ", project, directory, claimed"
 )
@@ -70,6 +72,14 @@ func (r *row) alert() record.Alert {
 		ID: record.ID(r.int()), Time: r.time(), Call: record.ID(r.int()), Session: r.text(), Server: r.text(), Tool: r.text(),
 		Place: record.Place(r.text()), Kind: r.text(), Pattern: r.text(), Severity: record.Severity(r.text()), Context: r.text(),
 		Match: record.Span{From: int(r.int()), To: int(r.int())},
+	}
+}
+
+func (r *row) connection() record.Connection {
+	return record.Connection{
+		ID: record.ID(r.int()), Time: r.time(), Call: record.ID(r.int()), Program: r.text(), Host: r.text(), Port: int(r.int()),
+		Outcome: record.ConnectionOutcome(r.text()), By: approvals.Decider(r.text()), Count: r.int(), Failed: r.int(), Reason: r.text(),
+		Sent: r.int(), Received: r.int(),
 	}
 }
 

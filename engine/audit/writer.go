@@ -24,12 +24,13 @@ const KindResumed = "audit resumed"
 
 // A batch is the records of one transaction.
 type batch struct {
-	calls     []record.Call
-	decisions []record.Decision
-	alerts    []record.Alert
-	events    []record.Event
-	sessions  []record.Session
-	size      int // of the records above, in bytes
+	calls       []record.Call
+	decisions   []record.Decision
+	alerts      []record.Alert
+	connections []record.Connection
+	events      []record.Event
+	sessions    []record.Session
+	size        int // of the records above, in bytes
 	// If the transaction fails, the records above are tried again. The approvals are not, because their calls are then denied.
 	approvals []approval
 	result    *writeResult
@@ -54,6 +55,7 @@ func (b *batch) prepend(failed *batch) {
 	b.calls = append(failed.calls, b.calls...)
 	b.decisions = append(failed.decisions, b.decisions...)
 	b.alerts = append(failed.alerts, b.alerts...)
+	b.connections = append(failed.connections, b.connections...)
 	b.events = append(failed.events, b.events...)
 	b.sessions = append(failed.sessions, b.sessions...)
 	b.size += failed.size

@@ -23,6 +23,7 @@ type Config struct {
 	Security  Security
 	Commands  Commands
 	Approvals Approvals
+	Network   Network
 	Threats   Threats
 	HTTP      HTTP
 	Audit     Audit

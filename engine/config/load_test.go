@@ -66,6 +66,10 @@ expire = "2 minutes"
 scripted = true
 elicit = true
 
+[network]
+allow = ["*.example.com"]
+deny = ["example.com:22"]
+
 [threats]
 mode = "hold"
 mute = { zeta = ["terms"] }
@@ -119,6 +123,7 @@ func TestEveryKey(t *testing.T) {
 		Approvals: Approvals{
 			AskToAdmit: true, AutoApprove: []string{"write"}, Hold: time.Second / 2, Expire: 2 * time.Minute, Scripted: true, Elicit: true,
 		},
+		Network: Network{Allow: HostRules{{Host: "*.example.com"}}, Deny: HostRules{{Host: "example.com", Port: 22}}},
 		Threats: Threats{
 			Hold: true, Mute: map[string][]string{"zeta": {"terms"}},
 			Patterns: []ThreatPattern{{Name: "ticket", Regexp: `T-\d+`, Severity: record.Medium, Results: true}},

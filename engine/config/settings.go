@@ -23,6 +23,7 @@ func init() {
 		{"security", securitySettings},
 		{"commands", commandSettings},
 		{"approvals", approvalSettings},
+		{"network", networkSettings},
 		{"threats", threatSettings},
 		{"http", httpSettings},
 		{"audit", auditSettings},
@@ -106,7 +107,7 @@ var approvalSettings = []anySetting[Config]{
 	},
 	setting[Config, []string]{
 		key: "auto_approve", field: func(c *Config) *[]string { return &c.Approvals.AutoApprove },
-		format: stringList(replacing, oneOf[string](approvals.Write, approvals.System)), harmless: itemsRemoved[string],
+		format: stringList(replacing, oneOf[string](approvals.Write, approvals.System, approvals.Network)), harmless: itemsRemoved[string],
 	},
 	setting[Config, time.Duration]{
 		key: "hold", field: func(c *Config) *time.Duration { return &c.Approvals.Hold },
@@ -123,6 +124,17 @@ var approvalSettings = []anySetting[Config]{
 	setting[Config, bool]{
 		key: "elicit", field: func(c *Config) *bool { return &c.Approvals.Elicit },
 		format: scalar(boolean), harmless: turnedOff,
+	},
+}
+
+var networkSettings = []anySetting[Config]{
+	setting[Config, HostRules]{
+		key: "allow", field: func(c *Config) *HostRules { return &c.Network.Allow },
+		format: hostList, harmless: HostRules.coverAll,
+	},
+	setting[Config, HostRules]{
+		key: "deny", field: func(c *Config) *HostRules { return &c.Network.Deny },
+		format: hostList, harmless: func(old, next HostRules) bool { return next.coverAll(old) },
 	},
 }
 

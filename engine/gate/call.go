@@ -60,6 +60,8 @@ type Call struct {
 	heldFor   approvals.Need
 	alerts    []record.Alert
 	decisions []record.Decision
+
+	connections connectionRecords
 }
 
 // Begin starts a call. Arrival has its id, time, client, method and size, and arguments is the JSON

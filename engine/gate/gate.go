@@ -25,6 +25,7 @@ type Audit interface {
 	Call(record.Call)
 	Decision(record.Decision)
 	Alert(record.Alert)
+	Connection(record.Connection)
 	Session(record.Session)
 }
 

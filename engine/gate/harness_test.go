@@ -26,6 +26,8 @@ type memoryAudit struct {
 	calls     map[record.ID]record.Call
 	decisions []record.Decision
 	alerts    []record.Alert
+
+	connections []record.Connection
 }
 
 func (a *memoryAudit) Commit(call record.Call, decision record.Decision) error {
@@ -53,6 +55,16 @@ func (a *memoryAudit) Alert(alert record.Alert) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.alerts = append(a.alerts, alert)
+}
+
+func (a *memoryAudit) Connection(connection record.Connection) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if at := slices.IndexFunc(a.connections, func(c record.Connection) bool { return c.ID == connection.ID }); at >= 0 {
+		a.connections[at] = connection
+	} else {
+		a.connections = append(a.connections, connection)
+	}
 }
 
 func (*memoryAudit) Session(record.Session) {}

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"strings"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/record"
@@ -35,18 +36,22 @@ var (
 )
 
 // Denial is the refusal that tells a model of a decision against its call.
-func Denial(decision approvals.Decision) error {
-	words := "The operator denied this call"
+func Denial(decision approvals.Decision) error { return denial("this call", "such calls", decision) }
+
+// denial words a decision against what, which begins in lower case. Refused is what a rule that was saved with it refuses.
+func denial(what, refused string, decision approvals.Decision) error {
+	wasDenied := strings.ToUpper(what[:1]) + what[1:] + " was denied"
+	words := "The operator denied " + what
 	if decision.Scope == approvals.Always {
-		words += ", and saved a rule that refuses such calls in this project"
+		words += ", and saved a rule that refuses " + refused + " in this project"
 	}
 	switch decision.By {
 	case approvals.ByExpiry:
-		words = "This call was denied: the request expired with no answer from the operator"
+		words = wasDenied + ": the request expired with no answer from the operator"
 	case approvals.ByRule, approvals.ByFault:
-		words = "This call was denied"
+		words = wasDenied
 	case approvals.ByDisconnection, approvals.ByShutdown, approvals.ByOverflow, approvals.ByCancellation:
-		words = "This call was denied by " + string(decision.By)
+		words = wasDenied + " by " + string(decision.By)
 	}
 	if decision.Reason != "" {
 		return &Refusal{record.Denied, words + ": " + decision.Reason}

@@ -72,7 +72,10 @@ type Permit struct {
 	Unconfined bool
 	// Progress reports to the client, if it asked. Total is 0 when unknown.
 	Progress func(done, total float64, message string)
-	// Connect decides on a sandboxed program's connection to "host:port", and records it. It may wait for the operator until ctx
-	// ends. It still works after the call has been answered, for background jobs. If there is no refusal, done must be called once.
-	Connect func(ctx context.Context, program, hostPort string) (done func(sent, received int64, err error), refusal error)
+	Connect  Connect
 }
+
+// Connect decides on a sandboxed program's connection to "host:port", and records it. It may wait for the operator until ctx
+// ends. It still works after the call has been answered, for background jobs. A refusal is a sentence for the model. If there
+// is none, done must be called once.
+type Connect = func(ctx context.Context, program, hostPort string) (done func(sent, received int64, err error), refusal error)

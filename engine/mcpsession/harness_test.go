@@ -23,6 +23,7 @@ func (noAudit) Commit(record.Call, record.Decision) error { return nil }
 func (noAudit) Call(record.Call)                          {}
 func (noAudit) Decision(record.Decision)                  {}
 func (noAudit) Alert(record.Alert)                        {}
+func (noAudit) Connection(record.Connection)              {}
 func (noAudit) Session(record.Session)                    {}
 
 // A fixture hosts one server, m, whose requests the test answers.

@@ -121,16 +121,21 @@ func (p *Policy) cover(session Session, plan *Plan) error {
 	if len(plan.Needs) == 0 {
 		return nil
 	}
+	var refusal error
+	plan.Needs, refusal = p.checkHosts(plan.Needs)
 	rules, unreadable := session.Rules()
-	if rule, refused := rules.Refusing(plan.Needs); refused && !session.Operator {
+	if rule, refused := rules.Refusing(withWholeNetwork(plan.Needs, plan.Dir)); refused && !session.Operator {
+		refusal = &RuleError{rule}
+	}
+	if refusal != nil {
 		plan.Verdict = record.VerdictRefused
 		plan.AllowedBy = ""
-		return &RuleError{rule}
+		return refusal
 	}
-	plan.Missing = approvals.Uncovered(plan.Needs, p.autoApproved())
+	plan.Missing = slices.DeleteFunc(uncovered(plan.Needs, p.autoApproved(), plan.Dir), p.allowsHost)
 	if len(plan.Missing) > 0 {
 		plan.AllowedBy = approvals.ByGrant
-		plan.Missing = approvals.Uncovered(plan.Missing, session.Held())
+		plan.Missing = uncovered(plan.Missing, session.Held(), plan.Dir)
 	}
 	switch {
 	case session.Operator && len(plan.Missing) > 0:

@@ -161,6 +161,8 @@ type Detail struct {
 	Decisions []Decision `json:"decisions,omitempty"`
 	Alerts    []Alert    `json:"alerts,omitempty"`
 	Stderr    []Line     `json:"stderr,omitempty"`
+	// Connections are those that the call's sandboxed programs made or tried.
+	Connections []Connection `json:"connections,omitempty"`
 }
 
 // A Line is one masked line of a server's log.
