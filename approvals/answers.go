@@ -8,11 +8,18 @@ import "slices"
 func (r Request) Grants(scope Scope) (forSession, rules []Need) {
 	for _, need := range r.Needs {
 		need.Why = ""
+		need.Sandbox = ""
 		switch {
 		case need.Kind == Admission:
 			// A client can claim any name, so a saved rule could not say whom to admit.
 			forSession = WithNeed(forSession, need)
-		case scope == Once || need.AsksEveryTime():
+		case scope.grantsProject() && (need.Kind == ReadDir || need.Kind == WriteDir) && Within(r.Project, need.Subject):
+			// The project itself is not permitted yet. It may be only the client's claim, so this is never saved.
+			forSession = WithNeed(forSession, Need{Kind: WriteDir, Subject: r.Project})
+		case scope == Once || scope.grantsProject() || need.AsksEveryTime():
+		case need.Kind == Login, need.Kind == Host && scope == Session:
+			// A login is never saved, and a host stays tied to its program.
+			forSession = WithNeed(forSession, need)
 		case scope == Always && (need.Kind != Category || need.Program != ""):
 			rules = WithNeed(rules, need)
 		default:
@@ -21,12 +28,18 @@ func (r Request) Grants(scope Scope) (forSession, rules []Need) {
 			forSession = WithNeed(forSession, need)
 		}
 	}
+	switch project := (Need{Kind: Project, Subject: r.Project}); scope {
+	case ProjectSession:
+		forSession = append(forSession, project)
+	case ProjectAlways:
+		rules = append(rules, project)
+	}
 	return forSession, rules
 }
 
 // Refusals returns what "never" refuses from now on: the request's programs or its tool, wherever they act. If it has
-// neither, as when a read is outside the project, they are the directories and the files of secrets that it asks for. If part of
-// the request could not be brought back, only that part is refused.
+// neither, as when a read is outside the project, they are the directories, files of secrets, hosts and logins that it asks for.
+// If part of the request could not be brought back, only that part is refused.
 func (r Request) Refusals() []Need {
 	var actors, places []Need
 	for _, need := range r.Needs {
@@ -36,8 +49,10 @@ func (r Request) Refusals() []Need {
 			if !slices.Contains(actors, refusal) {
 				actors = append(actors, refusal)
 			}
-		case need.Kind == ReadDir, need.Kind == WriteDir, need.Kind == SecretFile:
-			places = append(places, Need{Kind: need.Kind, Subject: need.Subject})
+		case need.Kind == ReadDir, need.Kind == WriteDir, need.Kind == SecretFile, need.Kind == Host, need.Kind == Login:
+			if place := (Need{Kind: need.Kind, Subject: need.Subject}); !slices.Contains(places, place) {
+				places = append(places, place)
+			}
 		}
 	}
 	// Never to a forced push is not never to every push.
@@ -57,6 +72,8 @@ func (n Need) Refuses(other Need) bool {
 		return (other.Kind == ReadDir || other.Kind == WriteDir) && Within(n.Subject, other.Subject)
 	case WriteDir:
 		return other.Kind == WriteDir && Within(n.Subject, other.Subject)
+	case Host:
+		return n.Covers(other)
 	}
 	// A tool stays refused when its definition changes.
 	return n.Kind == other.Kind && n.Subject == other.Subject && n.Program == other.Program && (other.Irreversible || !n.Irreversible)

@@ -60,8 +60,10 @@ func (r Request) accepts(decision Decision) error {
 		return errors.New("no rule could recognise this request again; deny it once")
 	case !decision.Allow:
 		return nil
-	case decision.Scope != Once && decision.Scope != Session && decision.Scope != Always:
-		return fmt.Errorf("the scope must be once, session or always, not %q", decision.Scope)
+	case decision.Scope.grantsProject() && !r.OffersProject:
+		return errors.New("this request does not offer the project: that takes a shell line in a project where the sandbox and undo both work")
+	case !slices.Contains([]Scope{Once, Session, Always, ProjectSession, ProjectAlways}, decision.Scope):
+		return fmt.Errorf("the scope must be once, session, always, project or project-always, not %q", decision.Scope)
 	case decision.Unconfined && (!r.OffersUnconfined || decision.Scope != Once):
 		return errors.New("an unconfined run can be allowed only once, and only where the prompt offers it")
 	}

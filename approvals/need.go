@@ -9,8 +9,7 @@ import (
 // Kind is the sort of right that a call needs.
 type Kind string
 
-// The kinds of right. No kind implies another, except that a directory which
-// may be written may also be read.
+// The kinds of right. [Need.Covers] says where one implies another.
 const (
 	Admission  Kind = "admission"       // the session's first call
 	Category   Kind = "category"        // Subject is Write, Delete, System or Network
@@ -54,13 +53,22 @@ type Need struct {
 	Irreversible bool `json:"irreversible,omitempty"`
 	// Protected marks an EachTime need that a protected path causes. It plays no part in matching.
 	Protected bool `json:"protected,omitempty"`
+	// Sandbox, if set, is a project whose Project right covers this need too. Only the shell sets it, and no grant keeps it.
+	Sandbox string `json:"sandbox,omitempty"`
 	// Why tells the operator what in the call causes the need. It plays no part in matching.
 	Why string `json:"why,omitempty"`
 }
 
 // Covers reports whether holding n satisfies other. An EachTime need is never kept as a grant,
-// so only the approval of the call itself covers it.
+// so only the approval of the call itself covers it, or the right to its Sandbox.
 func (n Need) Covers(other Need) bool {
+	if n.Kind == Project && other.Sandbox != "" {
+		return n.Subject == other.Sandbox
+	}
+	// The whole network, as auto_approve and approve_command_type grant it, includes every host.
+	if other.Kind == Host && n.Kind == Category {
+		return n.Subject == Network && n.Dir == "" && n.Program == ""
+	}
 	switch other.Kind {
 	case ReadDir:
 		return (n.Kind == ReadDir || n.Kind == WriteDir) && Within(n.Subject, other.Subject)
@@ -70,6 +78,7 @@ func (n Need) Covers(other Need) bool {
 	return n.Kind == other.Kind && n.Subject == other.Subject && n.Version == other.Version &&
 		(n.Dir == "" || Within(n.Dir, other.Dir)) &&
 		(n.Program == "" || n.Program == other.Program) &&
+		(n.Sandbox == "" || n.Sandbox == other.Sandbox) &&
 		(n.Irreversible || !other.Irreversible)
 }
 
@@ -90,7 +99,7 @@ func Within(dir, path string) bool {
 	return ok && dir != "" && (rest == "" || strings.HasPrefix(rest, separator) || strings.HasSuffix(dir, separator))
 }
 
-// AsksEveryTime reports whether no grant or rule can cover the need.
+// AsksEveryTime reports whether the need can never be kept as a grant or a rule.
 func (n Need) AsksEveryTime() bool { return n.Kind == EachTime || n.Irreversible }
 
 // String says in words what the right allows.

@@ -25,6 +25,14 @@ const (
 	Always  Scope = "always"
 )
 
+// These scopes allow the call once, and grant all sandboxed work in its project: for the session, or as a saved rule.
+const (
+	ProjectSession Scope = "project"
+	ProjectAlways  Scope = "project-always"
+)
+
+func (s Scope) grantsProject() bool { return s == ProjectSession || s == ProjectAlways }
+
 // A Request is one prompt. Its text comes from clients and servers, and is not yet safe to draw.
 type Request struct {
 	ID      string `json:"id"`
@@ -70,6 +78,8 @@ type Effect struct {
 	Details []string `json:"details,omitempty"`
 	// Diff, if set, is the change to one file as unified hunks: lines that begin with "@@", " ", "-" or "+", and no file header.
 	Diff string `json:"diff,omitempty"`
+	// DiffCut is true if Diff was too long to give whole, and so cannot stand in for the call's arguments.
+	DiffCut bool `json:"diff_cut,omitempty"`
 }
 
 // A Decider is who or what made a decision.

@@ -26,7 +26,7 @@ func (r Rules) For(project string) (applying Rules) {
 // Rights returns what the rules allow. It leaves out any that no approval could have made, as an edited file may hold.
 func (r Rules) Rights() (rights []Need) {
 	for _, rule := range r {
-		if !rule.Deny && !rule.Need.AsksEveryTime() && rule.Need.Kind != Admission {
+		if !rule.Deny && !rule.Need.AsksEveryTime() && rule.Need.Kind != Admission && rule.Need.Kind != Login {
 			rights = append(rights, rule.Need)
 		}
 	}

@@ -47,19 +47,21 @@ var (
 	keyFirst    = bind("g home", "", "To the start")
 	keyLast     = bind("G end", "", "To the end, and follow again")
 
-	keyOnce       = bind("y", "once", "Allow this call only")
-	keySession    = bind("s", "session", "Allow, and grant what the prompt lists to this session")
-	keyAlways     = bind("A", "always", "Allow, and save what the prompt lists as a rule")
-	keyUnconfined = bind("u", "unconfined", "Allow one run without kernel confinement, where that is offered")
-	keyWhatIf     = bind("W", "WhatIf", "Show a cmdlet's -WhatIf output; this runs the cmdlet's code")
-	keyDeny       = bind("n", "deny", "Deny")
-	keyReason     = bind("r", "deny with a reason", "Deny with a reason, which the model is told")
-	keyNever      = bind("N", "never", "Deny, and save a rule that refuses what the prompt names")
-	keyDetails    = bind("d", "details", "Show the reasons, the exact rules and the raw arguments, or go back")
-	keyOther      = bind("[ ]", "other requests", "Show the previous or the next request")
-	keyLater      = bind("L", "later", "Put the requests off, to look around first")
-	keyApply      = bind("y", "apply", "Apply a changed configuration")
-	keyReject     = bind("n", "reject", "Keep the running configuration")
+	keyOnce          = bind("y", "once", "Allow this call only")
+	keySession       = bind("s", "session", "Allow, and grant what the prompt lists to this session")
+	keyAlways        = bind("A", "always", "Allow, and save what the prompt lists as a rule")
+	keyProject       = bind("p", "project", "Allow, and grant all sandboxed work in this project to this session, where that is offered")
+	keyProjectAlways = bind("P", "project, always", "Allow, and save that grant as a rule for this project")
+	keyUnconfined    = bind("u", "unconfined", "Allow one run without kernel confinement, where that is offered")
+	keyWhatIf        = bind("W", "WhatIf", "Show a cmdlet's -WhatIf output; this runs the cmdlet's code")
+	keyDeny          = bind("n", "deny", "Deny")
+	keyReason        = bind("r", "deny with a reason", "Deny with a reason, which the model is told")
+	keyNever         = bind("N", "never", "Deny, and save a rule that refuses what the prompt names")
+	keyDetails       = bind("d", "details", "Show the reasons, the exact rules and the raw arguments, or go back")
+	keyOther         = bind("[ ]", "other requests", "Show the previous or the next request")
+	keyLater         = bind("L", "later", "Put the requests off, to look around first")
+	keyApply         = bind("y", "apply", "Apply a changed configuration")
+	keyReject        = bind("n", "reject", "Keep the running configuration")
 
 	keyRestart = bind("r", "restart", "Restart the server, or start it")
 	keyStop    = bind("x", "stop", "Stop the server")
@@ -115,7 +117,7 @@ type keyGroup struct {
 func keyGroups() []keyGroup {
 	return []keyGroup{
 		{"The prompt", []*binding{
-			keyOnce, keySession, keyAlways, keyUnconfined, keyWhatIf, keyDeny, keyReason, keyNever, keyDetails,
+			keyOnce, keySession, keyAlways, keyProject, keyProjectAlways, keyUnconfined, keyWhatIf, keyDeny, keyReason, keyNever, keyDetails,
 			keyOther, keyLater, keyApply, keyReject,
 		}},
 		{"Everywhere", []*binding{

@@ -9,9 +9,6 @@ import (
 	"mcpconsole/approvals"
 )
 
-// cutDiffNote is in the words of an effect whose diff was cut short. Such a diff cannot stand in for the arguments.
-const cutDiffNote = "too long to show whole"
-
 // editShapes are the sets of arguments in which file tools take new text.
 var editShapes = [][]string{{"content"}, {"edits"}, {"old_string", "new_string"}}
 
@@ -22,7 +19,7 @@ func (w wording) abridge(arguments *node) {
 		return
 	}
 	hasWholeDiff := func(effect approvals.Effect) bool {
-		return effect.Diff != "" && !strings.Contains(effect.Words, cutDiffNote)
+		return effect.Diff != "" && !effect.DiffCut
 	}
 	if !slices.ContainsFunc(w.Effects, hasWholeDiff) {
 		return

@@ -29,6 +29,8 @@ func (w wording) detailLines(preview string, width, maxLines int) (lines []strin
 		titled("Effects", effects...),
 		titled("s grants", w.rightLines(forSession, inner)...),
 		titled("A saves", w.rightLines(rules, inner)...),
+		fact("p grants", onlyIf(w.OffersProject, w.projectDetails()), width),
+		fact("P saves", onlyIf(w.OffersProject, "the same, as a rule for this project"), width),
 		titled("N refuses", w.rightLines(w.Refusals(), inner)...),
 		fact("u runs", onlyIf(w.OffersUnconfined, "this line once, unconfined: it can reach any file and any host"), width),
 		fact("Who", dotted(bold.render(clientName(w.Client)), faint.render("session ")+label(w.Session)), width),
@@ -39,6 +41,17 @@ func (w wording) detailLines(preview string, width, maxLines int) (lines []strin
 	o := outline{width: inner, maxLines: maxLines}
 	o.arguments(w.Arguments, func(*node) {})
 	return append(lines, titled("Arguments", o.lines...)...), o.full()
+}
+
+// projectDetails says all that the answer p grants, and what it allows only once.
+func (w wording) projectDetails() string {
+	words := "any program, in a sandbox that can change and delete files in " + w.path(w.Project) + ", with a checkpoint first. " +
+		"Hosts, logins, secret files, other directories and what cannot be undone still ask."
+	granted, _ := w.Grants(approvals.ProjectSession)
+	if once := approvals.Uncovered(w.Needs, granted); len(once) > 0 {
+		words += " This call may also, once: " + safe(w.sentence(approvals.Describe(once)))
+	}
+	return words
 }
 
 // needLines says what a need allows, and what in the call causes it.

@@ -78,7 +78,11 @@ func (p *prompt) choices() (usual, offered []choice) {
 		p.showsDetails = true
 		p.requestPreview()
 	}
+	project := decide(keyProject, approvals.Decision{Allow: true, Scope: approvals.ProjectSession}, "Allowed, and the project for the session")
+	projectAlways := decide(keyProjectAlways, approvals.Decision{Allow: true, Scope: approvals.ProjectAlways}, "Allowed, and the project always")
 	return usual, slices.DeleteFunc([]choice{
+		{project, w.projectWords(), risky},
+		{projectAlways, onlyIf(r.OffersProject, "always"), risky},
 		{decide(keySession, approvals.Decision{Allow: true, Scope: approvals.Session}, "Allowed for the session"), w.sessionWords(), risky},
 		{decide(keyAlways, approvals.Decision{Allow: true, Scope: approvals.Always}, "Allowed always"), w.alwaysWords(), risky},
 		{unconfined, onlyIf(r.OffersUnconfined, "once, unconfined: any file, any host"), risky},
@@ -104,7 +108,7 @@ func (p *prompt) answerRows(width int) []string {
 			c.words = "never"
 		case keyUnconfined:
 			c.words = "unconfined"
-		case keySession, keyAlways, keyWhatIf:
+		case keyProject, keyProjectAlways, keySession, keyAlways, keyWhatIf:
 			granting = append(granting, c)
 			continue
 		}
@@ -121,8 +125,10 @@ func (p *prompt) buttonRows(choices []choice, width int) (rows []string) {
 		keyStyle, wordStyle := c.styles(p.armed)
 		key := keyStyle.render(" "+c.short()+" ") + " "
 		words := wordStyle.render(onlyIf(c.class == risky, "▲ ") + c.words)
-		if rowIsOpen && cells(rows[len(rows)-1]+gap+key+words) <= width {
+		// P is labelled only "always", which refers to p, so nothing else stands on their row.
+		if rowIsOpen && c.binding != keyProject && cells(rows[len(rows)-1]+gap+key+words) <= width {
 			rows[len(rows)-1] += gap + key + words
+			rowIsOpen = c.binding != keyProjectAlways
 			continue
 		}
 		lines := wrapHanging(key, faint.render("    ↪ "), words, width)
@@ -130,7 +136,7 @@ func (p *prompt) buttonRows(choices []choice, width int) (rows []string) {
 			lines = []string{key + words}
 		}
 		rows = append(rows, lines...)
-		rowIsOpen = len(lines) == 1
+		rowIsOpen = len(lines) == 1 && c.binding != keyProjectAlways
 	}
 	return rows
 }

@@ -16,15 +16,30 @@ func (w wording) sessionWords() string {
 	return onlyIf(words != "", words+", this session")
 }
 
+// projectWords names what the answer p grants. It is empty if the request does not offer that.
+func (w wording) projectWords() string {
+	if rights, _ := w.Grants(approvals.ProjectSession); len(placeRights(rights)) > 0 {
+		return onlyIf(w.OffersProject, "open this project to any sandboxed work, this session")
+	}
+	return onlyIf(w.OffersProject, "any sandboxed work in this project, this session")
+}
+
 // alwaysWords names what an approval for always keeps. It is empty if that would save no rule.
 func (w wording) alwaysWords() string {
 	forSession, rules := w.Grants(approvals.Always)
 	if len(rules) == 0 {
 		return ""
 	}
+	ofSession, _ := w.Grants(approvals.Session)
+	// Beside p and P there is no room to repeat the answer for the session, which stands just before this one.
+	if w.OffersProject && len(approvals.Uncovered(ofSession, slices.Concat(rules, forSession))) == 0 {
+		if rest := w.places(forSession); w.actions(forSession) == "" {
+			return "always" + onlyIf(rest != "", ", except "+rest)
+		}
+	}
 	actions, places := w.actions(rules), w.places(rules)
 	// The answer for the session is on screen too, so a list that it spells out need not be repeated.
-	if ofSession, _ := w.Grants(approvals.Session); actions != "" && len(placeRights(rules)) > 1 && places == w.places(ofSession) {
+	if actions != "" && len(placeRights(rules)) > 1 && places == w.places(ofSession) {
 		places = "and the same paths"
 	}
 	rest := listed(w.actions(forSession), w.places(forSession))
@@ -133,11 +148,11 @@ func categoryWords(rights []approvals.Need) (phrases []string) {
 	return phrases
 }
 
-// placeKinds are the kinds of right that are about a path, each with the words that come before its paths.
+// placeKinds are the kinds of right that are about a path or a host, each with the words that come before those.
 var placeKinds = []struct {
 	kind  approvals.Kind
 	words string
-}{{approvals.SecretFile, "the secrets in "}, {approvals.WriteDir, "writing to "}, {approvals.ReadDir, "reading "}}
+}{{approvals.SecretFile, "the secrets in "}, {approvals.WriteDir, "writing to "}, {approvals.ReadDir, "reading "}, {approvals.Host, ""}}
 
 func placeRights(rights []approvals.Need) []approvals.Need {
 	return slices.DeleteFunc(slices.Clone(rights), func(n approvals.Need) bool {
@@ -145,17 +160,20 @@ func placeRights(rights []approvals.Need) []approvals.Need {
 	})
 }
 
-// places names the directories and the files of secrets among the rights.
+// places names the directories, files of secrets, hosts and logins among the rights.
 func (w wording) places(rights []approvals.Need) string {
 	var phrases []string
 	for _, group := range placeKinds {
 		var paths []string
 		for _, right := range rights {
 			if right.Kind == group.kind {
-				paths = append(paths, w.path(right.Subject))
+				paths = withNew(paths, w.path(right.Subject))
 			}
 		}
 		phrases = append(phrases, onlyIf(paths != nil, group.words+joined(paths)))
+	}
+	for _, right := range rights {
+		phrases = append(phrases, onlyIf(right.Kind == approvals.Login, "your "+safe(right.Subject)+" login"))
 	}
 	return listed(phrases...)
 }

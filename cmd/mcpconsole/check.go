@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -22,6 +23,7 @@ import (
 func checkCommand(g *globals) *cobra.Command {
 	var out output
 	var cwd string
+	var projectGranted bool
 	cmd := &cobra.Command{
 		Use: "check 'LINE'", Short: "Show the verdict on a shell line, with reasons; runs nothing", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -29,7 +31,7 @@ func checkCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			verdict, err := checkLine(policy.New(cfg, source), args[0], cwd)
+			verdict, err := checkLine(policy.New(cfg, source), args[0], cwd, projectGranted)
 			if err != nil {
 				return err
 			}
@@ -42,18 +44,29 @@ func checkCommand(g *globals) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&out.json, "json", false, "print the verdict as JSON")
 	cmd.Flags().StringVar(&cwd, "cwd", "", "`DIR` in which the line would start")
+	cmd.Flags().BoolVar(&projectGranted, "project-granted", false, "show what the line would still need once the project is granted with p")
 	return cmd
 }
 
 // checkLine judges a line as the gate would for a new session in the working directory, which holds only the saved rules.
 // The verdict's needs are those that the operator would be asked for.
-func checkLine(p *policy.Policy, line, cwd string) (judge.Verdict, error) {
+func checkLine(p *policy.Policy, line, cwd string, projectGranted bool) (judge.Verdict, error) {
 	rules, err := gate.SavedRules(p.Source.Home).Load()
 	if err != nil {
 		return judge.Verdict{}, err
 	}
 	place := project.Around(p.Source.Directory, p.Source.UserHome)
 	rules = rules.For(place.Root)
+	if projectGranted {
+		if !p.Shell.HasSandboxFor(place.Root) {
+			return judge.Verdict{}, errors.New("the project cannot be granted here: that takes a project, and a sandbox that works; " +
+				"`mcpconsole doctor` tries the sandbox")
+		}
+		// The answer p includes the project's directory, if the whitelist leaves that out.
+		for _, kind := range []approvals.Kind{approvals.Project, approvals.WriteDir} {
+			rules = append(rules, approvals.Grant{Need: approvals.Need{Kind: kind, Subject: place.Root}})
+		}
+	}
 	session := policy.Session{Place: place, Held: rules.Rights, Rules: func() (approvals.Rules, error) { return rules, nil }}
 	call := local.Call{Policy: p, Place: place, Rights: func() []approvals.Need { return p.Rights(session) }}
 	verdict, effect := shell.New(shell.Options{TempDir: p.Source.Getenv("TMPDIR")}).Check(call, line, cwd)

@@ -2,17 +2,17 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/config"
+	"mcpconsole/engine/control"
 	"mcpconsole/engine/gate"
+	"mcpconsole/engine/operator"
 	"mcpconsole/engine/socket"
 )
 
@@ -26,7 +26,6 @@ func rulesCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// A running host looks at the file whenever it needs a rule, so it sees a change at once.
 			store := gate.SavedRules(home)
 			rules, err := store.Load()
 			if err != nil {
@@ -60,39 +59,23 @@ func (g *globals) revokeRule(store approvals.Store, rules approvals.Rules, id st
 	if at < 0 {
 		return fmt.Errorf("no rule has the id %.80q; `mcpconsole rules` lists them", id)
 	}
+	// A running host revokes the rule itself, so that its own configuration decides, and its audit has the event.
+	if host, err := g.dial(); err == nil {
+		defer host.Close()
+		_, err = host.Do(context.Background(), operator.Command{Action: operator.Revoke, ID: id})
+		return err
+	} else if !errors.Is(err, socket.ErrNoHost) {
+		return err
+	}
 	if rules[at].Deny {
-		if scripted, err := g.scripted(); err != nil {
+		if _, cfg, err := g.load(); err != nil {
 			return err
-		} else if !scripted {
-			return errors.New("a script may not revoke a refusal; revoke it in the console, " +
-				"or set approvals.scripted = true if no agent has a shell of its own here")
+		} else if !cfg.Approvals.Scripted {
+			return control.ErrScriptedRevocation
 		}
 	}
 	return store.Update(func(saved approvals.Rules) (approvals.Rules, error) {
 		// Only the kind of rule that was checked above goes, even if the file has changed since.
 		return slices.DeleteFunc(saved, func(rule approvals.Grant) bool { return hasID(rule) && rule.Deny == rules[at].Deny }), nil
 	})
-}
-
-// scripted reads approvals.scripted. While a host runs, only that host's file counts, and not this command's flags or variables.
-func (g *globals) scripted() (bool, error) {
-	source, err := g.source()
-	if err != nil {
-		return false, err
-	}
-	if host, err := g.dial(); err == nil {
-		defer host.Close()
-		state, err := host.State()
-		if err != nil || state.Reload != nil { // The file then holds a change that the operator has not accepted.
-			return false, err
-		}
-		source.File = ""
-		source.EnvFile = ""
-		source.Home.ConfigFile = state.Host.ConfigFile
-		source.Environ = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, config.VariablePrefix) })
-	} else if !errors.Is(err, socket.ErrNoHost) {
-		return false, err
-	}
-	cfg, err := config.Load(source)
-	return err == nil && cfg.Approvals.Scripted, err
 }

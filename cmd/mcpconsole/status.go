@@ -114,7 +114,7 @@ func approveCommand(g *globals) *cobra.Command {
 			return g.decide(args[0], approvals.Decision{Allow: true, Scope: approvals.Scope(scope)})
 		},
 	}
-	cmd.Flags().StringVar(&scope, "for", string(approvals.Once), "`SCOPE`: once, session or always")
+	cmd.Flags().StringVar(&scope, "for", string(approvals.Once), "`SCOPE`: once, session, always, project or project-always")
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/config/document"
+	"mcpconsole/engine/protect"
 )
 
 // Import plans to add to the configuration the servers of the named file or,
@@ -123,7 +124,7 @@ func (h *hosting) importEntries(plan *Plan, entries []entry) {
 			plan.remark("%s is the console itself, and is not imported.", e)
 		case e.disabled:
 			plan.remark("%s is turned off, and is not imported.", e)
-		case e.project != "" && !isDirectory(e.project):
+		case e.project != "" && !protect.IsDir(e.project):
 			plan.remark("%s is not imported: its project no longer exists.", e)
 		default:
 			h.importOne(plan, h.machine.translate(e))
@@ -168,9 +169,4 @@ func (t *translation) report(plan *Plan, notes []string) {
 func isOpenToOthers(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().Perm()&0o077 != 0
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

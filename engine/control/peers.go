@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -141,6 +142,10 @@ func (r restricted) State() (operator.State, error) {
 func (r restricted) Do(ctx context.Context, command operator.Command) (string, error) {
 	switch {
 	case r.role == Console:
+	case command.Action == operator.Revoke:
+		if err := r.checkRevocation(command.ID); err != nil {
+			return "", err
+		}
 	case command.Action != operator.Decide:
 		return "", fmt.Errorf("a script may only read, approve and deny; use the console for %.40q", command.Action)
 	case command.Decision.Allow && !r.mayAllow():
@@ -149,6 +154,25 @@ func (r restricted) Do(ctx context.Context, command operator.Command) (string, e
 	}
 	command.Decision.By = approvals.Decider(r.role)
 	return r.route(ctx, command)
+}
+
+// ErrScriptedRevocation refuses to let a script take back a rule that refuses.
+var ErrScriptedRevocation = errors.New("a script may not revoke a refusal; revoke it in the console, " +
+	"or set approvals.scripted = true if no agent has a shell of its own here")
+
+// checkRevocation lets a script revoke a saved rule, unless that would allow more and the script may not.
+func (r restricted) checkRevocation(id string) error {
+	state, err := r.own.State()
+	if err != nil {
+		return err
+	}
+	switch at := slices.IndexFunc(state.Rules, func(rule approvals.Grant) bool { return rule.ID == id }); {
+	case at < 0:
+		return fmt.Errorf("a script may revoke only a saved rule, and none has the id %.80q", id)
+	case state.Rules[at].Deny && !r.mayAllow():
+		return ErrScriptedRevocation
+	}
+	return nil
 }
 
 func (r restricted) Undo(ctx context.Context, request operator.UndoRequest) (operator.UndoPlan, error) {

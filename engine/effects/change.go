@@ -96,14 +96,16 @@ func (r *report) showDiff(how verb, path, hunks string, notes ...string) {
 	if how == creates || how == appends && removed == 0 {
 		size = text.Plural(added, "line")
 	}
-	if room := max(maxDiffSize-r.diffSize, 0); len(hunks) > room {
+	room := max(maxDiffSize-r.diffSize, 0)
+	cut := len(hunks) > room
+	if cut {
 		hunks = hunks[:strings.LastIndexByte(hunks[:room], '\n')+1]
 		notes = append(notes, "the diff is too long to show whole")
 	}
 	r.diffSize += len(hunks)
 	r.add(approvals.Effect{
 		Words: fmt.Sprintf("%s %s (%s)", how, r.name(path), strings.Join(append([]string{size}, notes...), "; ")),
-		Diff:  hunks, Destructive: how == overwrites && removed > 0,
+		Diff:  hunks, DiffCut: cut, Destructive: how == overwrites && removed > 0,
 	})
 }
 

@@ -58,9 +58,9 @@ func TestFiles(t *testing.T) {
 			" 25001\n 25002\n 25003",
 		"cp ab n && sed -i s/b/c/ n": "Copies 1 file: ab to n\nEdits n" + bToC,
 		"patch -p1 <fix.diff":        "Edits ab (+1 -1 lines; if the patch applies)\n@@ -1,2 +1,2 @@\n a\n-b\n+c",
-		"npm install":                "npm install can change files in the project and ~/.npm, and use the network",
+		"npm install":                "npm install can change files in the project, and reach registry.npmjs.org:443",
 		"npm run build": "Runs the script prebuild: rm -rf dist\nRuns the script build: tsc -p .\n" +
-			"npm run build can change files in the project and ~/.npm",
+			"npm run build can change files in the project",
 		"make test": "Makes 1 prerequisite first: lint\nRuns the recipe for test: go test ./...\nmake test can change files in the project",
 	})
 }
@@ -116,7 +116,7 @@ func TestALargeChangeIsBoundedAndSaysSo(t *testing.T) {
 	for i := range 300 {
 		f.must(os.WriteFile(filepath.Join(f.app, "many", fmt.Sprint(i)), []byte("a\n"), 0o644))
 	}
-	if effect := f.effects("sed -i s/$/x/ long")[0]; len(effect.Diff) > 256<<10 || !strings.Contains(effect.Words, "too long to show whole") {
+	if effect := f.effects("sed -i s/$/x/ long")[0]; len(effect.Diff) > 256<<10 || !effect.DiffCut {
 		t.Errorf("%s, with %d bytes", effect.Words, len(effect.Diff))
 	}
 	effects := f.effects("sed -i s/a/b/ many/*")

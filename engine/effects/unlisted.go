@@ -46,8 +46,20 @@ func (r *lineReport) unlisted(stage judge.Stage) {
 	}
 	if r.line.Network {
 		effect.Words += ", and use the network"
+	} else if hosts := r.hostsOf(args[0]); hosts != nil {
+		effect.Words += ", and reach " + strings.Join(hosts, " and ")
 	}
 	r.add(effect)
+}
+
+// hostsOf returns the hosts that the line is known to need for a program.
+func (r *lineReport) hostsOf(program string) (hosts []string) {
+	for _, need := range r.line.Needs {
+		if need.Kind == approvals.Host && need.Program == program {
+			hosts = append(hosts, need.Subject)
+		}
+	}
+	return hosts
 }
 
 // script shows the script that a package manager or make would run.

@@ -151,7 +151,7 @@ func (c *Call) prompt(p *policy.Policy, request Request) approvals.Request {
 		Session: about.Session, Client: about.Client, Project: about.Project, Dir: request.Dir, HasRun: request.heldSize > 0,
 		Server: about.Server, Tool: about.Tool, Needs: request.Missing,
 		Command: p.Scanner.MaskPrompt(request.Command), Arguments: threat.MaskBytes(p.Scanner.MaskPrompt, c.arguments),
-		OffersUnconfined: request.OffersUnconfined,
+		OffersUnconfined: request.OffersUnconfined, OffersProject: request.OffersProject,
 	}
 	_, alerts := c.History()
 	for _, alert := range alerts {

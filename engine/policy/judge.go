@@ -7,6 +7,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
@@ -108,10 +109,14 @@ func (p *Policy) Judge(session Session, action Action) (Plan, error) {
 		alerted := approvals.Need{Kind: approvals.EachTime, Subject: "run a call that raised an alert", Why: `threats.mode is "hold"`}
 		effect.Needs = append(slices.Clip(effect.Needs), alerted)
 	}
+	if session.NoUndo {
+		effect.Needs = withoutSandbox(effect.Needs)
+	}
 	plan := Plan{Effect: effect}
 	if len(plan.Needs) > 0 || plan.Verdict != record.VerdictRead && plan.Verdict != record.VerdictRefused {
 		err = p.cover(session, &plan)
 	}
+	plan.OffersProject = len(plan.Missing) > 0 && action.Server == config.ShellServer && p.offersProject(session, plan)
 	return plan, err
 }
 
@@ -160,7 +165,9 @@ func isProtected(need approvals.Need) bool {
 
 // Rights returns all that a session may do unasked.
 func (p *Policy) Rights(session Session) []approvals.Need {
-	return slices.Concat(session.Held(), p.autoApproved())
+	return slices.DeleteFunc(slices.Concat(session.Held(), p.autoApproved()), func(right approvals.Need) bool {
+		return right.Kind == approvals.Project && session.NoUndo
+	})
 }
 
 // autoApproved are the rights that the configuration gives every session. As in cmd-line-mcp, writing includes deleting.

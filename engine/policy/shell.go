@@ -83,7 +83,8 @@ func (s *Shell) EffectOf(command, dir string, verdict judge.Verdict) Effect {
 	}
 	return Effect{
 		Verdict: verdict.Category, Command: command, Dir: dir, Paths: verdict.Paths, Needs: verdict.Needs, Complete: true,
-		ReadsSecrets: verdict.ReadsSecrets, OffersUnconfined: s.Confined && verdict.Category == record.VerdictUnlisted,
+		ReadsSecrets:     verdict.ReadsSecrets,
+		OffersUnconfined: s.Confined && verdict.Category == record.VerdictUnlisted && !verdict.NeedsConfinement,
 	}
 }
 

@@ -75,3 +75,9 @@ func ResolveParent(path string) string {
 	dir, name := filepath.Split(path)
 	return filepath.Join(Resolve(dir), name)
 }
+
+// IsDir reports whether a path leads to a directory.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -12,6 +12,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/redact"
 	"mcpconsole/engine/shell/judge"
@@ -51,7 +52,7 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 		return result(withNeeds(refusal(message), r, missing), true)
 	}
 	work.Run = func(ctx context.Context, permit local.Permit) (json.RawMessage, error) {
-		if setting.Dir != s.emptyDirectory() && !isDirectory(setting.Dir) {
+		if setting.Dir != s.emptyDirectory() && !protect.IsDir(setting.Dir) {
 			return result(refusal(fmt.Sprintf("The directory %s does not exist.", setting.Dir)), true), nil
 		}
 		// The line runs only once all its needs are met.

@@ -17,8 +17,8 @@ git config remote.plain.url ../outside; git config remote.web.url host:r.git`
 		t.Fatal(out)
 	}
 	f.expect(map[string]string{
-		"git push plain": "program git push, network = unlisted",
-		"git push web":   "program git push, network = unlisted",
+		"git push plain": "program git push, login git = unlisted",
+		"git push web":   "program git push, host host:22, login git = unlisted",
 	})
 	if got := f.needsOf("git fetch keys"); !strings.Contains(got, "each time") {
 		t.Errorf("a remote among credentials needs only %s", got)

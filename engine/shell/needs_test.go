@@ -233,7 +233,7 @@ func TestAVersionOrHelpIsAConfinedRead(t *testing.T) {
 		t.Errorf("a program that does more: %v", r.keys)
 	}
 	for _, line := range []string{
-		"./helper --version", "bash --version", "make version", "yarn version", "npm version patch", "python3 -v", "pytest -v", "liar -h",
+		"./helper --version", "sudo --version", "make version", "yarn version", "npm version patch", "python3 -v", "pytest -v", "liar -h",
 		"node a.js --help", "npx a --version", "npm run a --help", "git alias -h", "git push --help", `find . -exec node -v \;`,
 	} {
 		if f.check(line).Category == "read" {

@@ -16,6 +16,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/protect"
 )
 
 func TestChildrenGetLittle(t *testing.T) {
@@ -179,7 +180,7 @@ func TestRunsLeaveNothing(t *testing.T) {
 	}
 	eventually(t, "the closing of every descriptor", func() bool { return open() <= before })
 	f.Close()
-	if isDirectory(f.scratch.Path) {
+	if protect.IsDir(f.scratch.Path) {
 		t.Error("the scratch directory outlived Close")
 	}
 }

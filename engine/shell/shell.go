@@ -101,11 +101,6 @@ func (s *Server) temporaryDirectory(session string) string {
 	return filepath.Join(s.scratch.Path, hex.EncodeToString(digest[:6]))
 }
 
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // Check judges a line as [Server.Prepare] would, and also returns the whole verdict. An empty cwd is [Server.Directory].
 func (s *Server) Check(call local.Call, line, cwd string) (judge.Verdict, policy.Effect) {
 	setting := s.setting(call, cwd)

@@ -57,7 +57,7 @@ func TestResultKeys(t *testing.T) {
 }
 
 func TestTheListsOfCmdLineMCPAreCovered(t *testing.T) {
-	lists := fmt.Sprint(newFixture(t, true).call("list_available_commands", object{}).keys)
+	lists := fmt.Sprint(newFixture(t, false).call("list_available_commands", object{}).keys)
 	for name := range strings.FieldsSeq(`ls pwd cat less head tail grep find which du df file uname hostname uptime date whoami id env
 		history man info help sort wc cp mv rm mkdir rmdir touch chmod chown ln echo printf tar gzip zip unzip awk sed ps top htop who
 		netstat ifconfig ping ssh scp curl wget xargs sudo su bash sh zsh ksh csh fish screen tmux nc telnet nmap dd mkfs mount umount
@@ -145,7 +145,7 @@ func TestConfigurationsOfCmdLineMCP(t *testing.T) {
 	  "system": ["ping", "kubectl"], "blocked": ["sudo", "bash", "eval"]}}`
 	for setting, verdicts := range map[string]map[string]string{
 		"": {"ls ~/Documents | grep x": "read", "wc x": "refused", "ls ~": "read-directory home = read", "rm x": "delete = write",
-			"kubectl get": "system, network = system", "ps": "refused"},
+			"kubectl get": "system = system", "ps": "refused"},
 		"CMD_LINE_MCP_COMMANDS_READ=awk,jq,wc":                                {"cat x | wc": "read"},
 		"CMD_LINE_MCP_COMMANDS_BLOCKED=npm,cat":                               {"cat x": "refused"},
 		"CMD_LINE_MCP_SECURITY_WHITELISTED_DIRECTORIES=~,/var/data":           {"ls ~ /var/data": "read"},

@@ -92,7 +92,10 @@ func TestNeeds(t *testing.T) {
 
 // None of these lines is run.
 func TestAlwaysRefused(t *testing.T) {
-	f := newFixture(t, true, func(_ *fixture, o *setup) { o.Config.Security.DirectoryMode = config.DirectoriesAuto })
+	f := newFixture(t, true, func(_ *fixture, o *setup) {
+		o.Config.Security.DirectoryMode = config.DirectoriesAuto
+		o.Config.Commands.Blocked = strings.Fields("sh bash dash eval source")
+	})
 	f.must(os.Symlink("/bin/sh", f.ws+"/innocent"))
 	for line := range strings.Lines(`sudo ls
 		/usr/bin/sudo ls
@@ -198,7 +201,7 @@ func TestAProgramsInstallationIsOffered(t *testing.T) {
 			f.write(program, "#!/bin/sh\n")
 		}
 		o.Environ = append(o.Environ, "PATH="+f.home+"/.rbenv/shims:"+f.root+"/sdk/bin:"+f.home+"/bin")
-	}).expect(map[string]string{
+	}).withoutSandbox().expect(map[string]string{
 		"ruby a.rb": "program ruby a.rb, read-directory home/.rbenv = unlisted",
 		"zig build": "program zig build, read-directory sdk = unlisted",
 		"own":       "program own, read-directory home/bin = unlisted",

@@ -52,7 +52,7 @@ func (a *analysis) checkArchive(dir string, archive *programs.Archive) {
 				}
 			}
 			a.checkNewFile(into, destination)
-			if target := path.Join(into, destination); exists(target) && !isDir(target) {
+			if target := path.Join(into, destination); exists(target) && !protect.IsDir(target) {
 				a.recordUse(Use{Path: target, Mode: programs.Create})
 			}
 			return a.countFiles(1 + len(links)/100)

@@ -34,6 +34,8 @@ func (s *simulation) builtin(args []string) {
 	switch args[0] {
 	case "cd", "pushd":
 		s.changeDirectory(Destination(args, s.vars.Get("HOME").Str, s.vars.Get("OLDPWD").Str))
+	case "eval", "source", ".":
+		s.load(args)
 	case "popd":
 		s.changeDirectory(s.vars.Get("OLDPWD").Str)
 	case "test", "[":

@@ -7,6 +7,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/platform"
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -28,7 +29,9 @@ func (a *analysis) checkChange(path string, access programs.Access) {
 	}
 }
 
-func (a *analysis) isRoot(path string) bool { return slices.Contains(a.roots, path) && isDir(path) }
+func (a *analysis) isRoot(path string) bool {
+	return slices.Contains(a.roots, path) && protect.IsDir(path)
+}
 
 const runsUnasked = "a file that can later run commands without asking you"
 

@@ -90,6 +90,10 @@ func (c *Checker) newAnalysis() *analysis {
 	if c.Revise != nil {
 		j = c.Revise(&call)
 	}
+	// A line that was not expected to work in the project may have no checkpoint, so the right to that work does not serve it.
+	if !slices.ContainsFunc(c.Predicted, isSandboxedWork) && slices.ContainsFunc(call.Granted, isProjectRight) {
+		call.Granted = slices.DeleteFunc(slices.Clone(call.Granted), isProjectRight)
+	}
 	a := j.newAnalysis(call, true)
 	a.pipeDir = c.Pipes
 	a.predicted = c.Predicted
@@ -107,7 +111,7 @@ func (c *Checker) Command(command Command) (Clearance, error) {
 	}
 	clearance := a.clearance
 	clearance.Unlisted = a.category == programs.Unlisted
-	clearance.Sandboxed = (clearance.Unlisted || clearance.Network) && clearance.Wrapper == nil && a.hasSandbox()
+	clearance.Network = clearance.Network && !clearance.Sandboxed
 	if clearance.Unlisted || clearance.Repository != nil && clearance.Repository.Subcommand != "config" {
 		clearance.Whole = nil // The judge does not know all that these write, so the kernel must keep guarding.
 	}

@@ -24,6 +24,8 @@ type Command struct {
 	program       executable
 	// found is the directory that find searches, if find starts the command.
 	found string
+	// input is its standard input, if the line gives that literally.
+	input *string
 }
 
 // maxCommandDepth bounds how many wrappers, such as env and timeout, may be nested.
@@ -46,7 +48,7 @@ func (a *analysis) checkCommand(c Command) {
 	name, program := a.identify(c)
 	name = a.listedName(name)
 	a.actor = name
-	a.subject = subject{program: name, dir: c.Dir, found: c.found}
+	a.subject = subject{program: name, dir: c.Dir, found: c.found, sendsPackets: programs.SendsPackets(name)}
 	c.program = program
 	if !a.atRunTime && len(a.verdict.Programs) < maxStages && !slices.Contains(a.verdict.Programs, name) {
 		a.verdict.Programs = append(a.verdict.Programs, name)
@@ -80,8 +82,12 @@ func (a *analysis) checkCommand(c Command) {
 				a.subject.dir = protect.ResolveIn(c.Dir, effect.Git.Dir)
 			}
 		}
+		a.subject.changesRemote = effect.Remote.Changes
 		a.checkList(c, name, effect)
 		a.checkEffect(c, effect)
+		if effect.Wrapper == nil && effect.Search == nil {
+			a.checkRemote(c, name, effect.Remote)
+		}
 	}
 	if len(effects) == 1 && !c.nested {
 		a.clearance.Arguments = a.withTemporary(effects[0].Arguments)
@@ -100,8 +106,29 @@ func (a *analysis) withTemporary(words []string) (filled []string) {
 func (a *analysis) checkUndescribed(c Command, name string) {
 	a.checkOtherCase(c, name)
 	a.subject.program = GrantName(slices.Concat([]string{name}, c.Args[1:]))
+	remote := a.remoteOf(c, name)
+	a.subject.program = withVariant(a.subject.program, remote)
+	a.subject.changesRemote = remote.Changes
+	defer a.checkRemote(c, name, remote)
+	for _, file := range []string{name, c.program.resolved} { // A link gives a shell another name.
+		if shell, ok := programs.ShellOf(slices.Concat([]string{file}, c.Args[1:])); ok {
+			a.checkOtherShell(c, shell)
+			return
+		}
+	}
+	a.checkConfiguredOrUnlisted(c, name)
+	if programs.IsLauncher(a.System, name) && slices.ContainsFunc(c.Args[1:], programs.IsShell) {
+		a.markUnpredictable("so that it starts a shell")
+	}
+}
+
+// checkConfiguredOrUnlisted judges such a program by the list on which the configuration puts it, or else as unlisted.
+func (a *analysis) checkConfiguredOrUnlisted(c Command, name string) {
 	if list, configured := a.configuredList(name, c.Args[1:]); configured {
 		a.needConfiguredCategory(list)
+		if list != programs.Reading {
+			a.useSandbox()
+		}
 		if list == programs.System {
 			a.needNetwork("may use the network")
 		}
@@ -126,9 +153,14 @@ func (a *analysis) checkList(c Command, name string, effect programs.Effect) {
 	case effect.List == programs.System:
 		a.raiseCategory(programs.System)
 		a.add(a.categoryNeed(approvals.System, name+" "+systemAction(effect)))
+		// The ids that such a program shows are then those that kill takes, which runs in the sandbox too.
+		if programs.ShowsProcesses(name) && a.holdsSandbox(c.Dir) {
+			a.useSandbox()
+		}
 	}
 	if effect.Network && effect.Subject == "" {
 		a.needNetwork(systemAction(effect))
+		a.downloads = true
 	}
 }
 
@@ -151,12 +183,15 @@ var rankedByEffect = []string{"echo", "printf", "awk", "sed", "xargs"}
 func (a *analysis) checkNotBlocked(c Command) bool {
 	name := c.Args[0]
 	switch {
+	case programs.IsUnknown(name) && a.holdsSandbox(c.Dir) && !a.Security.DenyUnlisted:
+		a.expectAnyProgram(c)
+		return false
 	case programs.IsUnknown(name):
 		a.refuse("The name of a program is computed (%s), so the line cannot be checked. Spell the name out.", name)
 	case a.isBlocked(name):
 		a.refuse("%s is blocked, whatever is granted. "+
 			"Give the commands themselves: pipes, loops, variables and redirections work here without another shell.", name)
-	case c.piped && programs.RunsItsInput(c.Args):
+	case c.piped && programs.RunsItsInput(c.Args) && (a.downloads || !a.holdsSandbox(c.Dir)):
 		a.refuse("Refused as dangerous: the line pipes a program into %s. Save it to a file that the operator can read, and run that.", name)
 	case programs.IsLauncher(a.System, name):
 		for i, word := range c.Args[1:] {
@@ -180,13 +215,7 @@ func (a *analysis) checkNestedRefusals(c Command, line string) {
 		a.refuse("The line is too large to check. Split it.")
 		return
 	}
-	inner := a.newAnalysis(a.call, false)
-	lenient := *a.Judge
-	lenient.Security.DenyUnlisted = false
-	lenient.refusedSeparators = ""
-	inner.Judge = &lenient
-	inner.depth = a.depth + 1
-	inner.work, inner.visited = a.work, a.visited
+	inner := a.newInnerAnalysis()
 	if strings.ContainsAny(line, " ;|&") || len(c.Args) == 0 {
 		if file, err := parse(line); err == nil {
 			inner.simulate(file, c.Dir)
@@ -194,7 +223,27 @@ func (a *analysis) checkNestedRefusals(c Command, line string) {
 	} else if line != "." && !programs.IsUnknown(line) {
 		inner.checkCommand(c)
 	}
+	a.endInnerAnalysis(inner)
+}
+
+// newInnerAnalysis starts the analysis of what another program will run, where the checker cannot see it.
+func (a *analysis) newInnerAnalysis() *analysis {
+	inner := a.newAnalysis(a.call, false)
+	lenient := *a.Judge
+	lenient.Security.DenyUnlisted = false
+	lenient.refusedSeparators = ""
+	inner.Judge = &lenient
+	inner.depth = a.depth + 1
+	inner.work, inner.visited = a.work, a.visited
+	inner.inOtherShell = true
+	inner.downloads = a.downloads
+	return inner
+}
+
+// endInnerAnalysis takes over the work that an inner analysis has spent, and its refusal.
+func (a *analysis) endInnerAnalysis(inner *analysis) {
 	a.work, a.visited = inner.work, inner.visited
+	a.verdict.NeedsConfinement = a.verdict.NeedsConfinement || inner.verdict.NeedsConfinement
 	if inner.refused() {
 		a.refuse("%s", inner.verdict.Refusal)
 	}
@@ -222,7 +271,7 @@ func (a *analysis) checkEffect(c Command, effect programs.Effect) {
 		a.checkNestedRefusals(Command{Dir: c.Dir}, line)
 	}
 	if effect.Subject != "" {
-		a.subject.program = effect.Subject
+		a.subject.program = withVariant(effect.Subject, effect.Remote)
 		a.checkUnlistedUse(c, effect.Git, notAllowedYet)
 		if effect.Network {
 			a.needNetwork("connects to a remote repository")
@@ -259,6 +308,9 @@ func (a *analysis) checkEffect(c Command, effect programs.Effect) {
 func (a *analysis) checkUnlistedUse(c Command, git *programs.Git, reason string) {
 	if list, ok := a.listOfUse(); ok {
 		a.needConfiguredCategory(list)
+		if list != programs.Reading {
+			a.useSandbox()
+		}
 		return
 	}
 	if git != nil { // The words after the subcommand are relative to the directory of -C.
@@ -282,6 +334,7 @@ func (a *analysis) listOfUse() (list programs.Category, ok bool) {
 func (a *analysis) checkWrapper(c Command, effect programs.Effect) {
 	w := effect.Wrapper
 	inner := Command{Args: w.Command, Dir: c.Dir, Env: w.Environ(c.Env), piped: c.piped && w.Batch == nil, nested: c.nested, found: c.found}
+	inner.input = c.input
 	for _, pair := range w.Set {
 		name, _, _ := strings.Cut(pair, "=")
 		a.checkVariable(name)

@@ -70,7 +70,7 @@ func (a *analysis) checkGit(c Command, effect programs.Effect) {
 		runsPrograms = runsPrograms || repo.Changes && hasHooks(dir, repo.Subcommand)
 	}
 	a.checkGitSecrets(c, repo)
-	a.checkLocalRemotes(c, repo)
+	a.checkGitRemotes(c, repo)
 	if repo.ReadsFiles {
 		a.checkTree(repo.Root, programs.Access{Mode: programs.Read, Tree: true})
 	}
@@ -104,7 +104,7 @@ func (a *analysis) needRepository(repo Repository, unlisted bool) {
 func findRepository(start string) Repository {
 	for dir := start; ; dir = filepath.Dir(dir) {
 		var found []string
-		if dotGit := filepath.Join(dir, ".git"); isDir(dotGit) {
+		if dotGit := filepath.Join(dir, ".git"); protect.IsDir(dotGit) {
 			found = append(found, protect.Resolve(dotGit))
 		} else if text, ok := readSmallFile(dotGit); ok {
 			found = append(found, protect.ResolveIn(dir, strings.TrimRight(strings.TrimPrefix(text, "gitdir: "), "\r\n")))

@@ -1,6 +1,6 @@
 package judge
 
-// This file finds the remotes of a git command that are repositories on disk, which confinement would otherwise hide from it.
+// This file finds the remotes of a git command: their hosts, or the repositories on disk that confinement would otherwise hide from it.
 
 import (
 	"cmp"
@@ -29,8 +29,9 @@ var remoteOptions = map[string]string{
 		--reference-if-able= --separate-git-dir= --shallow-since= --shallow-exclude= --server-option= --revision= --ref-format=`,
 }
 
-// checkLocalRemotes adds the need to write each remote on disk that a command pushes to, or to read each that it takes from.
-func (a *analysis) checkLocalRemotes(c Command, repo Repository) {
+// checkGitRemotes adds the need to write each remote on disk that a command pushes to, or to read each that it takes from, and the
+// needs for the hosts of the others.
+func (a *analysis) checkGitRemotes(c Command, repo Repository) {
 	table, contacts := remoteOptions[repo.Subcommand]
 	if !contacts {
 		return
@@ -44,16 +45,22 @@ func (a *analysis) checkLocalRemotes(c Command, repo Repository) {
 	} else {
 		addresses = remoteAddresses(repo, options)
 	}
+	onDisk := 0
 	for _, address := range addresses {
-		if path, local := localPath(address); local && a.spendWork(1) {
-			a.needRemote(protect.ResolveIn(base, homedir.Expand(path, a.Home)), repo.Subcommand == "push")
+		path, local := localPath(address)
+		switch {
+		case !local:
+			a.needHost(programs.GitEndpoint(address))
+		case a.spendWork(1) && a.needRemote(protect.ResolveIn(base, homedir.Expand(path, a.Home)), repo.Subcommand == "push"):
+			onDisk++
 		}
 	}
+	a.subject.staysOnDisk = onDisk > 0 && onDisk == len(addresses)
 }
 
 // needRemote adds the needs for the repository at a resolved path. The address may come from the repository's configuration,
-// which is not trusted, so a directory that is no repository is never asked for.
-func (a *analysis) needRemote(path string, write bool) {
+// which is not trusted, so a directory that is no repository is never asked for. It reports whether there is one.
+func (a *analysis) needRemote(path string, write bool) (found bool) {
 	mode := programs.Read
 	if write {
 		mode = programs.Create
@@ -61,7 +68,7 @@ func (a *analysis) needRemote(path string, write bool) {
 	for _, dir := range []string{path, protect.Resolve(path + ".git")} {
 		if _, closed := a.Protected.Find(dir); closed {
 			a.needDirectory(dir, dir, mode)
-			return
+			return true
 		}
 		remote := findRepository(dir)
 		if remote.Root != dir || len(remote.Dirs) == 0 {
@@ -74,8 +81,9 @@ func (a *analysis) needRemote(path string, write bool) {
 				a.needRemoteChange(gitDir)
 			}
 		}
-		return
+		return true
 	}
+	return false
 }
 
 // needRemoteChange adds the need for the current program to change a remote's git directory.

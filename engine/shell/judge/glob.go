@@ -45,11 +45,11 @@ func (a *analysis) readDir(path string, checked func()) ([]fs.DirEntry, error) {
 			return a.entries(resolved)
 		} else if !a.mayRead(protect.ResolveParent(path)) {
 			return nil, fs.ErrNotExist
-		} else if !isDir(resolved) {
+		} else if !protect.IsDir(resolved) {
 			return nil, syscall.ENOTDIR
 		}
 		return nil, nil
-	case a.leadsToPermitted(resolved), a.mayRead(filepath.Dir(path)) && isDir(resolved):
+	case a.leadsToPermitted(resolved), a.mayRead(filepath.Dir(path)) && protect.IsDir(resolved):
 		return []fs.DirEntry{guardEntry{check: check}}, nil
 	}
 	check()

@@ -71,14 +71,15 @@ func New(options Options) *Judge {
 		}
 	}
 	j.blocked = slices.Concat(programs.Blocked(j.System), options.Commands.Blocked)
+	if !j.Confined {
+		j.blocked = append(j.blocked, programs.BlockedUnconfined()...)
+	}
 	j.addPatterns(options.Commands.DangerousPatterns)
 	if !options.Security.AllowSeparators {
 		j.refusedSeparators = ";&|"
 	}
 	return j
 }
-
-func (j *Judge) hasSandbox() bool { return j.Confined && j.Sandbox != nil && j.Sandbox() }
 
 // Whitelist returns the directories that the configuration permits now.
 func (j *Judge) Whitelist() []string {

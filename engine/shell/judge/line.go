@@ -21,6 +21,8 @@ type Line struct {
 	File *syntax.File
 	// HasPipes is true if the line has a process substitution.
 	HasPipes bool
+	// Loads is true if the line may run eval or source.
+	Loads bool
 	// concurrent is true if some of its commands run at the same time.
 	concurrent bool
 }
@@ -38,13 +40,31 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 			line.File = nil
 		}
 	}()
+	line = a.parseLine(text)
+	if strings.TrimSpace(text) == "" {
+		a.refuse("The command is empty.")
+	}
+	if a.refused() {
+		return line
+	}
+	a.actor = "a line that starts there"
+	a.needDirectory(call.Dir, call.Dir, programs.Read)
+	a.simulate(line.File, call.Dir)
+	if line.concurrent && !j.Confined {
+		a.checkLinkRace()
+	}
+	line.Loads = a.loads
+	line.HasPipes = line.HasPipes || line.Loads // What it loads may have a process substitution.
+	return line
+}
+
+// parseLine parses text that the interpreter is to run, and refuses what is wrong with the text itself.
+func (a *analysis) parseLine(text string) (line Line) {
 	switch {
-	case len(text) > maxLineLength:
-		a.refuse("The line has %d bytes, and the limit is %d. Write a large file in parts, with >>.", len(text), maxLineLength)
+	case len(text) > MaxLineLength:
+		a.refuse("The line has %d bytes, and the limit is %d. Write a large file in parts, with >>.", len(text), MaxLineLength)
 	case strings.Contains(text, "\x00"):
 		a.refuse("The line holds a NUL byte, which no command can take. Remove it.")
-	case strings.TrimSpace(text) == "":
-		a.refuse("The command is empty.")
 	default:
 		a.matchPatterns(text)
 	}
@@ -57,12 +77,6 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 		return line
 	}
 	a.checkSyntax(line.File, &line)
-	a.actor = "a line that starts there"
-	a.needDirectory(call.Dir, call.Dir, programs.Read)
-	a.simulate(line.File, call.Dir)
-	if line.concurrent && !j.Confined {
-		a.checkLinkRace()
-	}
 	return line
 }
 
@@ -93,9 +107,13 @@ type simulation struct {
 
 // simulate judges a parsed line that starts in dir.
 func (a *analysis) simulate(file *syntax.File, dir string) {
-	s := simulation{analysis: a, dir: dir, vars: &variables{judge: a.Judge, tmp: a.call.Scratch[0]}}
+	a.newSimulation(dir).statements(file.Stmts)
+}
+
+func (a *analysis) newSimulation(dir string) *simulation {
+	s := &simulation{analysis: a, dir: dir, vars: &variables{judge: a.Judge, tmp: a.call.Scratch[0]}}
 	s.vars.assign("PWD", dir, false)
-	s.statements(file.Stmts)
+	return s
 }
 
 func (s *simulation) subshell() *simulation {
@@ -263,6 +281,9 @@ func (s *simulation) simpleCommand(call *syntax.CallExpr, redirects []*syntax.Re
 		return nil
 	}
 	args = Unwrap(args)
+	if s.inOtherShell && len(args) > 0 && args[0] == "exec" {
+		args = args[1:]
+	}
 	if len(args) > 0 && IsBuiltin(args[0]) {
 		s.builtin(args)
 	} else if len(args) > 0 {
@@ -270,27 +291,32 @@ func (s *simulation) simpleCommand(call *syntax.CallExpr, redirects []*syntax.Re
 			s.checkVariable(args[2])
 			s.vars.assign(args[2], unknown, false)
 		}
-		s.program(call, Command{Args: args, Dir: s.dir, Env: vars.environ(), piped: s.piped}, input)
+		s.program(call, Command{Args: args, Dir: s.likelyDir(), Env: vars.environ(), piped: s.piped, input: input})
 	}
 	s.endStage()
 	return output
 }
 
-// program judges a command that is neither a builtin nor a function.
-func (s *simulation) program(call *syntax.CallExpr, c Command, input *string) {
-	first := len(s.stage.Paths)
-	if s.dir == "" { // Until the checker knows better, an unknown directory is assumed to be below the start.
-		c.Dir = filepath.Join(s.call.Dir, strings.Repeat("…"+separator, 3))
+// likelyDir returns the working directory. Until the checker knows better, an unknown one is assumed to be below the start.
+func (s *simulation) likelyDir() string {
+	if s.dir == "" {
+		return filepath.Join(s.call.Dir, strings.Repeat("…"+separator, 3))
 	}
+	return s.dir
+}
+
+// program judges a command that is neither a builtin nor a function.
+func (s *simulation) program(call *syntax.CallExpr, c Command) {
+	first := len(s.stage.Paths)
 	for i := range first {
 		s.stage.Paths[i].Redirected = true
 	}
-	s.stage.Input = input
+	s.stage.Input = c.input
 	s.checkShellCommand(c)
 	if c.Args[0] == "tee" {
 		for i := range s.stage.Paths[first:] {
 			use := &s.stage.Paths[first+i]
-			use.Content = input
+			use.Content = c.input
 			use.Appends = slices.Contains(c.Args, "-a") || slices.Contains(c.Args, "--append")
 		}
 	}

@@ -104,7 +104,7 @@ func (a *analysis) resolve(dir string, access programs.Access) string {
 	target := protect.ResolveIn(resolved, name)
 	switch {
 	case target == entry:
-	case access.Mode == programs.List && !isDir(target):
+	case access.Mode == programs.List && !protect.IsDir(target):
 		return entry
 	case access.Mode.Changes(): // The program may replace the link instead of following it.
 		a.needChange(entry, access)
@@ -212,7 +212,7 @@ func (a *analysis) leadsToPermitted(path string) bool {
 // directoryFor chooses the directory to ask for. That is a file's own directory, unless it would be the home directory or one
 // above it.
 func (a *analysis) directoryFor(path string, mode programs.Mode) string {
-	if within(a.roots, path) || mode != programs.Remove && isDir(path) {
+	if within(a.roots, path) || mode != programs.Remove && protect.IsDir(path) {
 		return path
 	}
 	if parent := filepath.Dir(path); !approvals.Within(parent, a.Home) {
@@ -238,13 +238,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 func existingAncestor(dir string) string {
-	for !isDir(dir) && dir != filepath.Dir(dir) {
+	for !protect.IsDir(dir) && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
 	}
 	return dir
@@ -261,7 +256,7 @@ func (f fileQueries) Exists(path string) bool {
 }
 
 func (f fileQueries) IsDir(path string) bool {
-	return isDir(protect.ResolveIn(f.dir, path)) || !f.atRunTime && strings.HasSuffix(path, "/")
+	return protect.IsDir(protect.ResolveIn(f.dir, path)) || !f.atRunTime && strings.HasSuffix(path, "/")
 }
 
 func (f fileQueries) Script(path string) (string, bool) {

@@ -19,6 +19,12 @@ type subject struct {
 	dir, found string
 	// git is set if the program is git.
 	git *programs.Git
+	// changesRemote is true if its purpose is to change something on another machine.
+	changesRemote bool
+	// staysOnDisk is true if it is git, and all its remotes are repositories on this machine.
+	staysOnDisk bool
+	// sendsPackets is true if it needs more of the network than the sandbox gives, as ping does.
+	sendsPackets bool
 }
 
 // scopeOf returns the directory that a need names for a resolved path. That is the project if the path lies in it, or else the
@@ -57,7 +63,7 @@ func (a *analysis) scoped(need approvals.Need, path string, mode programs.Mode) 
 	atPath := need
 	atPath.Dir = path
 	need.Dir = a.scopeOf(path, mode)
-	if !holds(a.call.Granted, need) {
+	if !holds(a.call.Granted, a.withSandbox(need)) {
 		if i := slices.IndexFunc(a.call.Granted, func(grant approvals.Need) bool { return grant.Covers(atPath) }); i >= 0 {
 			need.Dir = a.call.Granted[i].Dir
 		}
@@ -92,9 +98,13 @@ func (a *analysis) changeWhereGranted(need approvals.Need) {
 	}
 }
 
-// needNetwork adds the need for the network. Why follows the program's name.
+// needNetwork adds the need for the network as a whole, unless the program runs in the sandbox, where each host asks by itself.
+// Why follows the program's name.
 func (a *analysis) needNetwork(why string) {
 	a.raiseCategory(programs.System)
+	if !a.subject.sendsPackets && a.useSandbox() {
+		return
+	}
 	a.add(a.networkNeed(why))
 	a.clearance.Network = true
 }
@@ -107,6 +117,9 @@ func (a *analysis) networkNeed(why string) approvals.Need {
 // need, and a program for which it does not stays offline, so that a prompt never hides a connection.
 func (a *analysis) useGrantedNetwork() {
 	const why = "may use the network, which was granted earlier"
+	if a.clearance.Sandboxed {
+		return
+	}
 	if need := a.networkNeed(why); holds(a.call.Granted, need) && (!a.atRunTime || holds(a.predicted, need)) {
 		a.needNetwork(why)
 	}

@@ -129,7 +129,7 @@ func (a *analysis) checkGitSecrets(c Command, repo Repository) {
 		}
 		if strings.ContainsAny(word, "*?[") {
 			a.needSecretsMatching(from, filepath.Base(word))
-		} else if showsHistory && a.Protected.IsSecretFile(word, "") && !isDir(protect.ResolveIn(from, word)) {
+		} else if showsHistory && a.Protected.IsSecretFile(word, "") && !protect.IsDir(protect.ResolveIn(from, word)) {
 			a.addSecretNeed(protect.ResolveIn(from, word), "reads") // Today's content says nothing of an earlier version.
 		} else if word != "" {
 			a.needSecret(word, protect.ResolveIn(from, word), "reads")

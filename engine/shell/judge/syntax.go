@@ -12,11 +12,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/shell/programs"
 )
 
-// These limit the size of a line.
+// These limit the size of a line, and of what eval and source load.
 const (
-	maxLineLength  = 1 << 20
+	MaxLineLength  = 1 << 20
 	maxSyntaxDepth = 2000
 	maxCommands    = 10_000
 )
@@ -176,7 +177,9 @@ func (a *analysis) checkSyntax(file *syntax.File, line *Line) {
 		return !a.refused()
 	})
 	for _, name := range functions {
-		if a.isBlocked(name) || slices.Contains(unsupportedBuiltins, name) || name == "cd" || name == "command" || name == "builtin" {
+		// The names that start with @ are those of the functions that the interpreter is given.
+		reserved := strings.HasPrefix(name, "@") || programs.IsLoader(name) || slices.Contains([]string{"cd", "command", "builtin"}, name)
+		if reserved || a.isBlocked(name) || slices.Contains(unsupportedBuiltins, name) {
 			a.refuse("A function may not be called %s. Give it another name.", name)
 		}
 	}
@@ -207,7 +210,7 @@ func (a *analysis) checkSeparator(operator string) {
 var unsupportedBuiltins = []string{"trap", "alias", "enable", "fc"}
 
 func (a *analysis) checkBuiltinAllowed(name string) {
-	if slices.Contains(unsupportedBuiltins, name) {
+	if slices.Contains(unsupportedBuiltins, name) && !a.inOtherShell {
 		a.refuse("The builtin %s is not supported. Write the commands out where they should run.", name)
 	}
 	a.checkNotBlocked(Command{Args: []string{name}})

@@ -37,7 +37,7 @@ func (a *analysis) countFiles(count int) bool {
 // walk visits everything below a resolved directory. It follows no link and enters no protected place. Visit returns whether to
 // enter a directory.
 func (a *analysis) walk(dir string, depth int, visit func(path string, kind fs.FileMode, depth int) bool) {
-	if _, closed := a.Protected.Find(dir); closed && !a.mayRead(dir) || !isDir(dir) {
+	if _, closed := a.Protected.Find(dir); closed && !a.mayRead(dir) || !protect.IsDir(dir) {
 		return
 	}
 	entries, _ := os.ReadDir(dir)
@@ -61,7 +61,7 @@ func (a *analysis) checkTree(path string, access programs.Access) {
 		switch {
 		case access.Mode <= programs.List:
 			// The kernel cannot hide names below a directory that may be listed.
-			reached = !place.Console && (access.Depth == 0 || levels < access.Depth) && isDir(place.Path)
+			reached = !place.Console && (access.Depth == 0 || levels < access.Depth) && protect.IsDir(place.Path)
 		case access.Mode == programs.Read:
 			reached = reached && (!a.kernelEnforces || !place.Console && slices.Contains(a.roots, place.Path))
 		}
@@ -108,7 +108,7 @@ func (a *analysis) checkDestination(dir, to string, access programs.Access) {
 	a.walk(from, 0, func(path string, kind fs.FileMode, _ int) bool {
 		if kind == fs.ModeSymlink && carriesLinks {
 			a.checkCopiedLink(path, to+path[len(from):])
-		} else if kind == fs.ModeSymlink && access.Links && isDir(path) {
+		} else if kind == fs.ModeSymlink && access.Links && protect.IsDir(path) {
 			a.markUnpredictable("so that it follows links into a directory that exists")
 		}
 		if matters {
@@ -175,7 +175,7 @@ func (a *analysis) checkFindAction(c Command, action programs.Action, root strin
 		root = filepath.Dir(known)
 	}
 	c.found = a.resolve(c.Dir, programs.Access{Path: root, Mode: programs.Read})
-	if !isDir(c.found) && exists(c.found) {
+	if !protect.IsDir(c.found) && exists(c.found) {
 		c.found = filepath.Dir(c.found)
 	}
 	if len(action.Command) == 0 {

@@ -20,21 +20,31 @@ const notAllowedYet = "has not been allowed yet"
 // checkUnlisted adds the needs of a program that is on no command list, or refuses it if the configuration says so.
 // Reason follows the program's name.
 func (a *analysis) checkUnlisted(c Command, reason string) {
+	a.needProgram(c.Dir, reason)
+	if !a.refused() {
+		a.useSandbox()
+		a.guessNeeds(c, programs.Unlisted)
+		a.useGrantedNetwork()
+	}
+}
+
+// needProgram adds the need to run the current program in a resolved directory.
+func (a *analysis) needProgram(dir, reason string) {
 	a.raiseCategory(programs.Unlisted)
 	if a.Security.DenyUnlisted {
 		a.refuse("%s %s, and the configuration refuses such programs. list_available_commands names those that may run.",
 			a.subject.program, strings.Replace(reason, notAllowedYet, "is not a listed command", 1))
 		return
 	}
-	a.needAt(a.programNeed(reason), c.Dir, programs.Create)
-	a.guessNeeds(c, programs.Unlisted)
-	a.useGrantedNetwork()
+	a.needAt(a.programNeed(reason), dir, programs.Create)
 }
 
 // GrantName returns the words by which a grant names an unlisted command. A name too long to show ends in a digest of the whole, so
 // that two commands never share one.
-func GrantName(args []string) string {
-	words := append([]string{args[0]}, programs.Subcommand(args)...)
+func GrantName(args []string) string { return grantName(args[0], programs.Subcommand(args)) }
+
+func grantName(program string, subcommand []string) string {
+	words := append([]string{program}, subcommand...)
 	name := commandLine(words)
 	if len(name) > maxShownLength {
 		name += fmt.Sprintf(" (%x)", sha256.Sum256([]byte(strings.Join(words, "\x00"))))
@@ -67,6 +77,7 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 		a.changeWhereGranted(right)
 		a.changeGrantedCaches()
 		a.guessDeletion(c, c.Dir)
+		a.openCommonDirectory(c.Dir)
 	}
 	if filepath.IsAbs(a.actor) && c.program.file != "" && !within(systemDirectories, c.program.resolved) {
 		a.checkAccess(c.Dir, programs.Access{Path: c.program.file, Mode: programs.Stat})
@@ -87,7 +98,7 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 			if a.isPermitted(path, true) {
 				mayChange(path)
 			}
-		} else if parent := filepath.Dir(path); writes && parent != separator && isDir(parent) && !within(systemDirectories, path) {
+		} else if parent := filepath.Dir(path); writes && parent != separator && protect.IsDir(parent) && !within(systemDirectories, path) {
 			a.needDirectory(path, a.directoryFor(path, programs.Create), programs.Create) // This is most likely its output.
 			mayChange(path)
 		}
@@ -96,7 +107,7 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 	if online && category != programs.Reading {
 		a.needNetwork("uses the network")
 	}
-	if !a.Confined || a.Security.DirectoryMode == config.DirectoriesStrict {
+	if !a.Confined || a.clearance.Sandboxed || a.Security.DirectoryMode == config.DirectoriesStrict {
 		return
 	}
 	dirs := a.toolchainDirectories(c.program.resolved, toolchain)
@@ -117,7 +128,7 @@ func (a *analysis) guessDeletion(c Command, path string) {
 // changeGrantedCaches opens the caches of development tools, as far as they are permitted for writing, since a program such as
 // make starts those tools. A cache belongs to no project.
 func (a *analysis) changeGrantedCaches() {
-	if !a.atRunTime {
+	if !a.atRunTime || a.clearance.Sandboxed {
 		return
 	}
 	for _, entry := range programs.Caches() {
@@ -156,7 +167,7 @@ func (a *analysis) toolchainDirectories(file string, toolchain programs.Toolchai
 		}
 	}
 	for _, entry := range toolchain.Read {
-		if dir := a.resolveToolchainEntry(entry); isDir(dir) {
+		if dir := a.resolveToolchainEntry(entry); protect.IsDir(dir) {
 			dirs = append(dirs, toolchainDirectory{path: dir, what: "part of its toolchain"})
 		}
 	}

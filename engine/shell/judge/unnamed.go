@@ -80,5 +80,5 @@ func (a *analysis) mayPrintSecret(path string, entry fs.DirEntry, shown, follows
 		return shown && !entry.IsDir() && a.Protected.IsSecretFile(path, path)
 	}
 	target := protect.Resolve(path)
-	return followsLinks && isDir(target) || (followsLinks || opensLinks && shown) && a.Protected.IsSecretFile(path, target)
+	return followsLinks && protect.IsDir(target) || (followsLinks || opensLinks && shown) && a.Protected.IsSecretFile(path, target)
 }

@@ -24,6 +24,10 @@ type Verdict struct {
 	Needs []approvals.Need `json:"needs,omitempty"`
 	// ReadsSecrets is true if the line may read a secret file or a credential store, whether or not that is granted.
 	ReadsSecrets bool `json:"reads_secrets,omitempty"`
+	// Sandboxed is true if a program of the line is expected to run in the sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
+	// NeedsConfinement is true if the line may start a shell, or run commands that it does not show. It may not run unconfined.
+	NeedsConfinement bool `json:"-"`
 	// Refusal says why the line cannot run, and what to do instead.
 	Refusal string  `json:"refusal,omitempty"`
 	Stages  []Stage `json:"stages,omitempty"`
@@ -86,6 +90,8 @@ type analysis struct {
 	pathCount int
 	// work counts words and the entries of globs, and visited counts the files of trees. They bound the time that a verdict takes.
 	work, visited int
+	// hosts counts the needs for hosts.
+	hosts int
 	// searched counts the entries that were searched for secret files.
 	searched int
 	// unstored is true once the line runs, if its result will not be stored.
@@ -98,6 +104,15 @@ type analysis struct {
 	changesLinks bool
 	// outerEnv is the environment of the command that the shell itself starts.
 	outerEnv []string
+	// inOtherShell is true if the line is code for another shell, such as that of sh -c, which starts the programs itself.
+	inOtherShell bool
+	// common caches [analysis.commonDirectory].
+	common *string
+	// loads is true once the line may run eval or source, and loadDepth counts those that are being judged.
+	loads     bool
+	loadDepth int
+	// downloads is true once the line has a program such as curl.
+	downloads bool
 	// clearance collects what the kernel must allow.
 	clearance Clearance
 }
@@ -137,6 +152,10 @@ func (a *analysis) needProtected(subject, why string) {
 func (a *analysis) add(need approvals.Need) {
 	need.Subject = displayText(need.Subject)
 	need.Program = displayText(need.Program)
+	a.addAsItIs(a.withSandbox(need))
+}
+
+func (a *analysis) addAsItIs(need approvals.Need) {
 	if holds(a.verdict.Needs, need) {
 		return
 	}
@@ -162,9 +181,19 @@ func (a *analysis) markUnpredictable(how string) {
 	if a.Security.DenyUnlisted {
 		a.refuse("Refused to run %s %s. The configuration allows only what is known to be a listed read, write or system command.", a.actor, how)
 	}
-	a.addNeed(approvals.EachTime, "run "+a.actor+" "+how, "the line does not show what "+a.actor+" would do")
+	a.add(a.unpredictableNeed(how))
 	a.clearance.changeIn(a.scopeOf(a.subject.dir, programs.Create))
+	a.useSandbox()
 	a.useGrantedNetwork()
+}
+
+func (a *analysis) unpredictableNeed(how string) approvals.Need {
+	need := approvals.Need{Kind: approvals.EachTime, Subject: "run " + a.actor + " " + how}
+	need.Why = "the line does not show what " + a.actor + " would do"
+	if !a.subject.changesRemote && a.isInSandbox(a.subject.dir) {
+		need.Sandbox = a.call.Project
+	}
+	return need
 }
 
 // recordUse lists the use of a path in the current stage.

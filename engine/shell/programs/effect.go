@@ -83,6 +83,8 @@ type Effect struct {
 	Network  bool
 	// Hosts are the machines that its arguments name.
 	Hosts []string
+	// Remote is what it does on other machines, as far as its arguments show.
+	Remote Remote
 	// Subject, if set, means that this use of a listed program counts as an unlisted program of that name.
 	Subject string
 	// Doubts say why the effect cannot be predicted. Each continues the sentence "run PROGRAM".

@@ -173,6 +173,7 @@ func describeGit(c *call) {
 		c.Subject = strings.Join(slices.Concat([]string{"git", git.Subcommand}, steering), " ")
 		c.Network = oneOf("clone fetch pull push ls-remote lfs", git.Subcommand)
 		c.describeGitAction(c.operands[1:])
+		c.describeGitRemote(c.operands[1:])
 		return
 	}
 	start := len(c.Accesses)
@@ -181,6 +182,7 @@ func describeGit(c *call) {
 	c.apply(row)
 	git.Changes = git.Changes || c.has(tagChange) || row.list == Writing && !c.has(tagShow)
 	c.describeGitAction(c.words)
+	c.describeGitRemote(c.words)
 	for i := range c.Accesses[start:] {
 		access := &c.Accesses[start+i]
 		access.Path = joinUnlessAbsolute(git.Dir, access.Path)

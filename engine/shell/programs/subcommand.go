@@ -84,6 +84,9 @@ func toolOf(name string) tool {
 
 // Subcommand returns the words after an unlisted program's name that a grant is tied to.
 func Subcommand(args []string) []string {
+	if shell, ok := ShellOf(args); ok {
+		return shell.GrantWords()
+	}
 	t := toolOf(args[0])
 	steering, words := t.splitSteering(args[1:])
 	switch t.operands {

@@ -23,8 +23,8 @@ func systemPrograms() []program {
 		{names: "ping ping6", options: "-46aADnqv -ciIstwW=", network: true, refine: noteHostOperand},
 		{names: "dig", options: "-46 -bcpqtx=", network: true},
 		{names: "host nslookup traceroute", noFileArguments: true, network: true},
-		{names: "ssh", options: "-46CnNqtTv -lp= -i=:read", optionsFirst: true, network: true, refine: describeSSH},
-		{names: "scp", options: "-46BCpqv -r:tree,links -lP= -i=:read", network: true, refine: describeScp},
+		{names: "ssh", options: "-46CnNqtTv -l= -p=:port -i=:read", optionsFirst: true, network: true, refine: describeSSH},
+		{names: "scp", options: "-46BCpqv -r:tree,links -l= -P=:port -i=:read", network: true, refine: describeScp},
 		{names: "curl", network: true, refine: describeCurl, options: `-046fgGiIkLNsSvV# -AemruxXyYC= -H|--header=:data
 			-d|--data|--data-ascii|--data-binary|--data-urlencode|--json=:data -F|--form=:form -w|--write-out=:data,report
 			-T|--upload-file=:read,glob -o|--output=:write,glob -D|--dump-header=:write -c|--cookie-jar=:write -b|--cookie=:cookie
@@ -59,7 +59,9 @@ func describeIfconfig(c *call) {
 }
 
 func describeSSH(c *call) {
-	noteHostOperand(c)
+	if len(c.operands) > 0 {
+		c.noteSSHHost(c.operands[0])
+	}
 	c.use(Read, Home+"/.ssh")
 	if len(c.operands) > 1 && strings.HasPrefix(c.operands[1], "-") {
 		c.doubt("with options after the host")
@@ -75,7 +77,7 @@ func describeScp(c *call) {
 		}
 		switch {
 		case remote && !strings.Contains(host, "/"):
-			c.noteHost(host)
+			c.noteSSHHost(host)
 		case i < len(c.operands)-1:
 			c.useAll(Read, c.has(tagTree), c.operands[i:i+1])
 		default:
@@ -134,6 +136,9 @@ func describeWget(c *call) {
 
 func (c *call) checkWebAddress(address string) {
 	c.noteHost(address)
+	if !slices.ContainsFunc(c.words, redirectsConnection) {
+		c.Remote.add(Endpoint(address, "http"))
+	}
 	scheme, rest, _ := strings.Cut(address, ":")
 	switch scheme = strings.ToLower(scheme); {
 	case scheme == "file":
@@ -145,6 +150,30 @@ func (c *call) checkWebAddress(address string) {
 		strings.HasPrefix(rest, "/") && !oneOf("http https ftp", scheme) && !IsUnknown(scheme):
 		c.doubt("with an address that is not on the web")
 	}
+}
+
+// redirectsConnection reports whether an option of curl makes it connect elsewhere than its address says.
+func redirectsConnection(word string) bool {
+	return hasPrefixIn("-x --proxy --resolve --connect-to --unix-socket --socks", word)
+}
+
+// noteSSHHost notes where ssh or scp connects. The port is that of the option, if it is given.
+func (c *call) noteSSHHost(host string) {
+	c.noteHost(host)
+	if port := c.value(tagPort); port != "" {
+		host += ":" + port
+	}
+	c.Remote.add(Endpoint(host, "ssh"))
+}
+
+// SendsPackets reports whether a listed program needs more of the network than connections, which are all that a sandbox relays.
+func SendsPackets(name string) bool {
+	return oneOf("ping ping6 dig host nslookup traceroute ifconfig", name)
+}
+
+// ShowsProcesses reports whether a listed program shows processes or their ports.
+func ShowsProcesses(name string) bool {
+	return oneOf("ps top htop pgrep pidof pstree netstat lsof ss", name)
 }
 
 // noteHost notes the host and port of an address, which may lack its scheme. A user name and password are left out.

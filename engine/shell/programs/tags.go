@@ -81,6 +81,7 @@ const (
 
 // These tags belong to curl and wget.
 const (
+	tagPort   optionTag = "port"   // the value is the port that ssh connects to
 	tagURL    optionTag = "url"    // the value is an address
 	tagData   optionTag = "data"   // the value may name a file to send, after an @
 	tagForm   optionTag = "form"   // the value may name a file to send, after an @ or a <

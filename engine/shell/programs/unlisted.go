@@ -8,9 +8,8 @@ import (
 	"mcpconsole/engine/platform"
 )
 
-const blockedEverywhere = `sudo su doas pkexec runuser bash sh dash ash rbash zsh ksh mksh csh tcsh fish busybox toybox screen tmux
-	nc ncat netcat telnet nmap dd mkfs mount umount shutdown reboot halt poweroff passwd chpasswd
-	useradd userdel usermod groupadd groupdel eval exec source .`
+const blockedEverywhere = `sudo su doas pkexec runuser busybox toybox screen tmux nc ncat netcat telnet nmap dd mkfs mount umount
+	shutdown reboot halt poweroff passwd chpasswd useradd userdel usermod groupadd groupdel exec`
 
 // Blocked names the programs that are always refused on a system, each by its name or its [Family].
 func Blocked(system platform.System) []string {
@@ -72,6 +71,9 @@ func RunsPowerShellText(args []string) bool {
 
 // RunsItsInput reports whether the command is an interpreter that takes its program from the standard input.
 func RunsItsInput(args []string) bool {
+	if shell, ok := ShellOf(args); ok {
+		return shell.ReadsInput()
+	}
 	if !isInterpreter(args[0]) {
 		return false
 	}

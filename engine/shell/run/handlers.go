@@ -39,8 +39,11 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 	if !hc.Pos.IsValid() {
 		return args, nil
 	}
+	if args[0] == declareLoaded && ctx.Value(declaringKey{}) == nil {
+		return []string{"false"}, nil
+	}
 	inner := judge.Unwrap(args)
-	if inner[0] == "set" || slices.Contains(r.functions, args[0]) {
+	if inner[0] == "set" || r.isFunction(args[0]) {
 		r.memory.trackParameters(args[1:])
 	}
 	switch {
@@ -62,7 +65,7 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 			return []string{"false"}, nil
 		}
 		return []string{"true"}, nil
-	case "read", "mapfile", "readarray":
+	case "read", "mapfile", "readarray", "eval", "source", ".":
 		return append([]string{external}, inner...), nil
 	case "history":
 		return []string{"true"}, nil
@@ -96,6 +99,8 @@ func (r *Run) exec(ctx context.Context, args []string) error {
 	switch args[0] {
 	case "read", "mapfile", "readarray":
 		return r.readInto(ctx, hc, args, own)
+	case "eval", "source", ".":
+		return r.load(ctx, hc, args, own)
 	case "printf":
 		return r.printf(ctx, hc, args, own, start)
 	}
@@ -123,7 +128,7 @@ func exportedVariables(env expand.Environ, dir string) []string {
 // open is the interpreter's handler for redirections.
 func (r *Run) open(ctx context.Context, path string, flags int, _ os.FileMode) (io.ReadWriteCloser, error) {
 	hc := interp.HandlerCtx(ctx)
-	if hook, ok := r.hooks[path]; ok {
+	if hook, ok := r.hookAt(path); ok {
 		return hook(hc)
 	}
 	path = strings.TrimSuffix(path, checkedSuffix)

@@ -28,11 +28,11 @@ const checkedSuffix = "/@checked"
 
 // rewrite changes a line's syntax tree so that it behaves more as in bash. It also moves each statement that the interpreter
 // would run in a goroutine into a function, which a handler then calls. That lets the run wait for the statement, and recover
-// from a panic in it.
-func rewrite(file *syntax.File) (functions map[string]*syntax.Stmt) {
+// from a panic in it. The names of those functions start with prefix.
+func rewrite(file *syntax.File, prefix string) (functions map[string]*syntax.Stmt) {
 	functions = map[string]*syntax.Stmt{}
 	moveToFunction := func(command string, body *syntax.Stmt) *syntax.Stmt {
-		name := "@part" + strconv.Itoa(len(functions))
+		name := prefix + strconv.Itoa(len(functions))
 		functions[name] = body
 		return addedCommand(command, name)
 	}
@@ -41,7 +41,7 @@ func rewrite(file *syntax.File) (functions map[string]*syntax.Stmt) {
 		literal, ok := node.(*syntax.Lit)
 		return ok && strings.Contains(literal.Value, pipeStatus)
 	}) {
-		watchPipelines(nodes)
+		watchPipelines(nodes, prefix)
 	}
 	for _, node := range nodes {
 		switch node := node.(type) {
@@ -90,7 +90,7 @@ func isPipe(node syntax.Node) bool {
 const pipeStatus = "PIPESTATUS"
 
 // watchPipelines makes each stage record its exit status. The nodes are in preorder, so a pipeline comes before its left part.
-func watchPipelines(nodes []syntax.Node) {
+func watchPipelines(nodes []syntax.Node, prefix string) {
 	seen := map[syntax.Node]bool{}
 	for id, node := range nodes {
 		var stages []**syntax.Stmt
@@ -104,7 +104,7 @@ func watchPipelines(nodes []syntax.Node) {
 			}
 		}
 		for i, stage := range stages {
-			note := addedCommand(noteStatus, strconv.Itoa(id), strconv.Itoa(i), strconv.Itoa(len(stages)))
+			note := addedCommand(noteStatus, prefix+strconv.Itoa(id), strconv.Itoa(i), strconv.Itoa(len(stages)))
 			command := note.Cmd.(*syntax.CallExpr)
 			command.Args = append(command.Args, &syntax.Word{Parts: []syntax.WordPart{
 				&syntax.DblQuoted{Parts: []syntax.WordPart{&syntax.ParamExp{Param: &syntax.Lit{Value: "?"}}}}}})

@@ -66,9 +66,11 @@ type Run struct {
 	statuses  statuses
 	memory    memoryAccount
 	bounds    bounds
-	// hooks holds the added redirections by path, and functions names the line's own functions. Neither changes once the line runs.
+	// hooks holds the added redirections by path, and functions names the line's own functions. Only eval and source add to
+	// them once the line runs, under the lock of loader.
 	hooks     map[string]hook
 	functions []string
+	loader    loader
 	// inspecting is true in a run made by [Inspect].
 	inspecting bool
 	// hasJobs is true if the line has a background statement.
@@ -163,10 +165,13 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 	}
 	runner.Reset()
 	env.tmp = ""
-	runner.Funcs = rewrite(r.Line.File)
+	runner.Funcs = rewrite(r.Line.File, "@part")
 	r.addMeters(r.Line.File)
 	for _, body := range runner.Funcs {
 		r.addMeters(body)
+	}
+	if r.Line.Loads {
+		runner.Funcs[declareLoaded] = &r.loader.slot
 	}
 	return runner, nil
 }
