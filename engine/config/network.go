@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 
@@ -84,8 +85,12 @@ func CanonicalHost(host string) (string, error) {
 		}
 		return address.String(), nil
 	}
-	// Real names have underscores, and hyphens in any place, which the strict rules of IDNA refuse.
-	name, err := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false)).ToASCII(host)
+	// A name in ASCII changes only its case, so that what is judged is what will be looked up.
+	name := strings.ToLower(host)
+	var err error
+	if utf8.RuneCountInString(host) < len(host) {
+		name, err = idna.Lookup.ToASCII(host)
+	}
 	name = strings.TrimSuffix(name, ".")
 	labels := strings.Split(name, ".")
 	last := labels[len(labels)-1]

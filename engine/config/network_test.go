@@ -15,6 +15,7 @@ func TestHostsAsPeopleWriteThem(t *testing.T) {
 		"bücher.test":               "xn--bcher-kva.test",
 		"ｅxample。test":              "example.test",
 		"r3---sn-a_b.test":          "r3---sn-a_b.test",
+		"xn--example-.test":         "xn--example-.test",
 		"*":                         "*",
 		"*:22":                      "*:22",
 		"192.0.2.7:22":              "192.0.2.7:22",

@@ -48,9 +48,10 @@ func Files() map[string]string {
 	if name, err := os.Hostname(); err == nil {
 		hosts += "127.0.0.1 " + name + "\n"
 	}
+	// With ndots:0, a name such as db arrives as it was written, and the host applies the machine's own search domains to it.
 	return map[string]string{
 		"/etc/hosts":         hosts,
-		"/etc/resolv.conf":   "nameserver " + ownIPv4.String() + "\nsearch .\n",
+		"/etc/resolv.conf":   "nameserver " + ownIPv4.String() + "\noptions ndots:0\n",
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n",
 	}
 }
