@@ -38,7 +38,7 @@ func (w wording) title(width int) string {
 	what := "wants to call " + tool
 	switch {
 	case w.Running:
-		what = "is running this, and " + w.connecting()
+		what = w.connecting()
 	case w.HasRun:
 		what = ifElse(w.Command != "", "has run this", "has called "+tool) + "; its result waits"
 	case w.Command != "":
@@ -56,10 +56,10 @@ func (w wording) title(width int) string {
 func (w wording) connecting() string {
 	for _, need := range w.Needs {
 		if need.Kind == approvals.Host {
-			return quotedName(need.Program) + " wants to connect to " + safe(need.Subject)
+			return "runs " + quotedName(need.Program) + ", which wants to connect to " + safe(need.Subject)
 		}
 	}
-	return "a program wants to connect"
+	return "runs a program that wants to connect"
 }
 
 // toolName returns a tool's name without the prefix that only repeats its server.

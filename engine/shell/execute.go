@@ -202,11 +202,11 @@ func withheldFrom(taken run.Result) (sentences []string) {
 		}
 	}
 	for _, c := range taken.Unreached {
-		outcome := "failed"
-		if c.Refused {
-			outcome = "was not allowed"
+		sentence := c.Reason // A refusal is a sentence that names the host.
+		if !c.Refused {
+			sentence = fmt.Sprintf("The connection to %s failed: %s", c.HostPort, c.Reason)
 		}
-		sentences = append(sentences, fmt.Sprintf("The connection to %s %s: %s.", c.HostPort, outcome, strings.TrimSuffix(c.Reason, ".")))
+		sentences = append(sentences, strings.TrimSuffix(sentence, ".")+".")
 	}
 	return sentences
 }

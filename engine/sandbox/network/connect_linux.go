@@ -123,10 +123,12 @@ func (n *Network) carry(p *program, r route, answer func(*attempt) *net.TCPConn)
 	ctx, cancel := outlast(n.ctx, p.ctx)
 	defer cancel()
 	far, err := r.dial(ctx)
+	if err != nil {
+		done(0, 0, err) // The owner hears of it before the program can end.
+	}
 	progress.dialled <- err
 	switch near := <-joined; {
 	case err != nil:
-		done(0, 0, err)
 		reset(near)
 	case near == nil:
 		far.Close()

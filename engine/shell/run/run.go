@@ -74,7 +74,8 @@ type Run struct {
 	// inspecting is true in a run made by [Inspect].
 	inspecting bool
 	// hasJobs is true if the line has a background statement.
-	hasJobs bool
+	hasJobs   bool
+	timeLimit timeLimit
 
 	mu sync.Mutex
 	// parts counts the jobs and pipeline stages that run in goroutines of their own. children counts the programs.
@@ -206,7 +207,7 @@ func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
 // Those go on until they end or are stopped.
 func (r *Run) Foreground() {
 	ctx := r.ctx
-	timeLimit := time.AfterFunc(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
+	r.timeLimit.start(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
 	r.Space.join(r)
 	cancelWatch := r.watchUse()
 	wake := context.AfterFunc(ctx, func() {
@@ -222,12 +223,12 @@ func (r *Run) Foreground() {
 	r.result.ExitCode = int(code)
 	hasBackground := r.parts > 0 || r.Line.HasPipes
 	if r.parts > 0 && r.hasJobs {
-		timeLimit.Stop()
+		r.timeLimit.stop()
 	}
 	r.mu.Unlock()
 	finish := func() {
 		r.finish(ctx)
-		timeLimit.Stop()
+		r.timeLimit.stop()
 		cancelWatch()
 		r.Space.leave(r, context.Cause(ctx))
 		wake()

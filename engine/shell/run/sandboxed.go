@@ -77,7 +77,9 @@ func (r *Run) startSandboxed(cmd *exec.Cmd, clearance judge.Clearance, connectio
 	}
 	if r.Connect != nil {
 		command.Connect = func(ctx context.Context, hostPort string) (func(sent, received int64, err error), error) {
+			resume := r.timeLimit.pause()
 			done, refusal := r.Connect(ctx, clearance.Program, hostPort)
+			resume()
 			if refusal != nil {
 				connections.add(Connection{HostPort: hostPort, Reason: refusal.Error(), Refused: true})
 				return nil, refusal
