@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -36,6 +37,8 @@ func (s *Sandbox) Start(command Command) (*Program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the sandbox: %w", err)
 	}
+	// A cache is a mount of its own, so uv cannot make hard links into it, and would warn of that at each install.
+	command.Env = append([]string{"UV_LINK_MODE=copy"}, command.Env...)
 	return init.start(command, machine.layoutFor(command.Access))
 }
 
@@ -143,7 +146,10 @@ func (p *initProcess) hasExited() bool {
 func (p *initProcess) close() {
 	p.control.Close()
 	p.child.Kill()
-	<-p.child.Done()
+	select {
+	case <-p.child.Done():
+	case <-time.After(stopTimeout):
+	}
 	p.child.Stop(0)
 	if p.network != nil {
 		p.network.Close()

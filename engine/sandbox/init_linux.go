@@ -107,7 +107,7 @@ func setUp(user, group string) error {
 	return nil
 }
 
-// start starts a program in the view for its layout. A request with no path only tries whether that would work.
+// start starts a program in the view for its layout. A request with no arguments only tries whether that would work.
 func start(r request, streams []*os.File, views *views) (child *proc.Child, listener *os.File, err error) {
 	if len(streams) != 3 {
 		return nil, nil, errors.New("the sandbox has run out of descriptors")
@@ -116,10 +116,17 @@ func start(r request, streams []*os.File, views *views) (child *proc.Child, list
 		if listener, err = network.Trap(); err != nil {
 			return fmt.Errorf("cannot watch the program's connections: %w", err)
 		}
-		if r.Path == "" {
+		if len(r.Args) == 0 {
 			return errNothingToStart
 		}
 		cmd := &exec.Cmd{Path: string(r.Path), Dir: string(r.Dir), Args: convert[string](r.Args), Env: convert[string](r.Env)}
+		if cmd.Path == "" {
+			found, err := proc.Command(cmd.Args[0], nil, cmd.Env, cmd.Dir)
+			if err != nil {
+				return ErrNotFound
+			}
+			cmd.Path = found.Path
+		}
 		// For a stream that is left unset, Go opens the view's null device. The host's would let root change its mode.
 		if !isNull(streams[0]) {
 			cmd.Stdin = streams[0]

@@ -225,10 +225,16 @@ func (m *machine) installationOf(dir string) string {
 	if libraries, _ := filepath.Glob(filepath.Join(dir, "lib*.so")); len(libraries) > 0 && !approvals.Within(dir, m.home) {
 		return dir
 	}
-	isProgramDirectory := slices.Contains([]string{"bin", "sbin", "shims", "condabin"}, filepath.Base(dir))
-	isTooWide := prefix == "/" || approvals.Within(prefix, m.home) || prefix == filepath.Join(m.home, ".local") || has(".git")
-	if isProgramDirectory && !isTooWide && (has("lib") || has("lib64") || has("libexec") || has("versions")) {
+	if prefix == "/" || approvals.Within(prefix, m.home) || prefix == filepath.Join(m.home, ".local") {
+		return ""
+	}
+	switch filepath.Base(dir) {
+	case "shims": // A version manager keeps its installations beside these.
 		return prefix
+	case "bin", "sbin", "condabin":
+		if !has(".git") && (has("lib") || has("lib64") || has("libexec")) {
+			return prefix
+		}
 	}
 	return ""
 }

@@ -180,11 +180,21 @@ func (l link) ask(r request, files ...*os.File) (*os.File, error) {
 	case err != nil:
 		return nil, errEnded
 	case answer.Error != "":
-		return nil, errors.New(answer.Error)
+		return nil, errorNamed(answer.Error)
 	case len(received) == 0:
 		return nil, nil
 	}
 	return received[0], nil
+}
+
+// errorNamed returns the error that init has reported.
+func errorNamed(text string) error {
+	for _, known := range []error{ErrNotFound, errNothingToStart} {
+		if text == known.Error() {
+			return known
+		}
+	}
+	return errors.New(text)
 }
 
 func closeAll(files ...*os.File) {

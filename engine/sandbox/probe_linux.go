@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"strings"
 
@@ -17,7 +18,7 @@ func probe() (works bool, description string) {
 		defer init.close()
 		_, err = init.start(Command{}, findMachine(Options{}, nil).layoutFor(Access{}))
 	}
-	if err != nil && err.Error() != errNothingToStart.Error() {
+	if err != nil && !errors.Is(err, errNothingToStart) {
 		return false, "this system refuses namespaces (" + strings.ReplaceAll(err.Error(), "\n", "; ") + ")"
 	}
 	return true, "user, mount, process, IPC and network namespaces"

@@ -8,6 +8,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"os"
 	"sync"
 
@@ -18,6 +19,9 @@ import (
 func Status() (works bool, description string) { return status() }
 
 var status = sync.OnceValues(probe)
+
+// ErrNotFound is the error for a program that was looked up in the sandbox, and is not there.
+var ErrNotFound = errors.New("command not found")
 
 // Options describe a sandbox.
 type Options struct {
@@ -44,6 +48,7 @@ type Access struct {
 
 // A Command is a program to start in a sandbox.
 type Command struct {
+	// If Path is empty, the first of Args is looked up in the sandbox, where a program may have installed it.
 	Path, Dir string
 	Args, Env []string
 	// A stream that is nil is the null device.

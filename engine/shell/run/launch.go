@@ -53,7 +53,7 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 		return statusDenied
 	case clearance.Wrapper != nil:
 		return r.emulateWrapper(ctx, command, clearance.Wrapper, s)
-	case clearance.Path == "":
+	case clearance.Path == "" && !r.mayLieInSandbox(clearance):
 		if command.Args[0] != "printf" {
 			s.printError("%s: command not found", command.Args[0])
 		}
@@ -107,6 +107,9 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 		return ctx.Err()
 	} else if err != nil {
 		s.printError("%s: %v", command.Args[0], err)
+		if errors.Is(err, sandbox.ErrNotFound) {
+			return statusNotFound
+		}
 		return statusDenied
 	}
 	defer r.bounds.add(child)()

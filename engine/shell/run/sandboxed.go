@@ -62,6 +62,11 @@ func hasJobs(file *syntax.File) bool {
 	return false
 }
 
+// mayLieInSandbox reports whether to look in the sandbox for a program that the host lacks, such as one from `go install`.
+func (r *Run) mayLieInSandbox(c judge.Clearance) bool {
+	return c.Sandboxed && c.Unlisted && c.Login == "" && !r.Unconfined
+}
+
 func (r *Run) startSandboxed(cmd *exec.Cmd, clearance judge.Clearance, connections *connectionLog) (*sandbox.Program, error) {
 	if r.Sandbox == nil {
 		return nil, errors.New("it can run only in a session's sandbox")

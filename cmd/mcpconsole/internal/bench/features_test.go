@@ -5,6 +5,7 @@ package bench
 import (
 	"bytes"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -64,6 +65,33 @@ func BenchmarkShell(b *testing.B) {
 		took := timed(1, calling(b, s, "execute_read_command", rig.Object{"command": line}, "cut"))
 		row(line, "ends in %s; the host's resident peak is %d MB", ms(took), host.Memory(rig.PeakResident)>>20)
 	}
+}
+
+// BenchmarkSandbox starts a program that does nothing. Ours is timed from the client, and includes the gate and the record.
+func BenchmarkSandbox(b *testing.B) {
+	h := rig.NewHome(b, "[approvals]\nscripted = true\n[undo]\nenabled = false\n")
+	program := h.Path("work/nothing")
+	must(b, h.Program("cp", rig.Program(b, "true"), program).Run())
+	h.Serve()
+	c := h.Connect()
+	id := c.BeginCall("execute_command", rig.Object{"command": "./nothing"})
+	h.Approve("always")
+	c.Succeeds(id, `"success":true`)
+	start := func() func() {
+		return calling(b, openStdio(h, h.Command("connect")), "execute_command", rig.Object{"command": "./nothing"}, `"success":true`)
+	}
+	bwrap := filepath.Join(rig.Toolchains(b), "bwrap")
+	bubblewrap := func() {
+		must(b, h.Program(bwrap, "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/",
+			"--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", h.Work, h.Work, program).Run())
+	}
+	ours, theirs := beside(500, start(), bubblewrap)
+	row("a sandboxed program", "%s; bubblewrap %s; %.2f times", ms(ours), ms(theirs), float64(ours)/float64(theirs))
+	var firsts []time.Duration
+	for range 9 {
+		firsts = append(firsts, timed(1, start()))
+	}
+	row("a session's first", "%s; %.1f times bubblewrap", ms(quantile(firsts, 0.5)), float64(quantile(firsts, 0.5))/float64(theirs))
 }
 
 func BenchmarkPowerShell(b *testing.B) {
