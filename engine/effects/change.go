@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-	"github.com/rogpeppe/go-internal/diff"
-
 	"mcpconsole/approvals"
 	"mcpconsole/engine/text"
 )
@@ -82,7 +79,7 @@ func (r *report) showChange(how verb, path, before, after string) {
 	case has && !had && before != "":
 		notes = append(notes, "adds CRLF line endings")
 	}
-	hunks := unifiedHunks(plainLines(before), plainLines(after))
+	hunks := text.Hunks(before, after)
 	if hunks == "" && before != after && notes == nil {
 		notes = append(notes, "only line endings change")
 	}
@@ -109,33 +106,7 @@ func (r *report) showDiff(how verb, path, hunks string, notes ...string) {
 	})
 }
 
-// plainLines ends every line with LF, so that a change of line endings does not bury the lines that really change.
-func plainLines(text string) string {
-	text = withLF(text)
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
-	return text
-}
-
 func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
-
-// unifiedHunks returns the shorter of two diffs. The first is exact up to about a hundred changed lines, and then gives up on the
-// middle of the file. The second copes with any number of changes, but aligns only on lines that are unique.
-func unifiedHunks(before, after string) string {
-	const maxExact = 50
-	// The only error is for edits that do not fit the text, and these were made from it.
-	exact, _ := udiff.ToUnified("old", "new", before, udiff.Lines(before, after), udiff.DefaultContextLines)
-	_, hunks, _ := strings.Cut(exact, "+++ new\n")
-	if strings.Count(hunks, "\n") <= maxExact {
-		return hunks
-	}
-	_, anchored, _ := strings.Cut(string(diff.Diff("old", []byte(before), "new", []byte(after))), "+++ new\n")
-	if strings.Count(anchored, "\n") < strings.Count(hunks, "\n") {
-		return anchored
-	}
-	return hunks
-}
 
 // remove reports that a file or a tree is deleted.
 func (r *report) remove(p phrase, path string) {

@@ -11,6 +11,7 @@ import (
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/programs"
+	"mcpconsole/engine/text"
 )
 
 const noFile = "/dev/null"
@@ -84,8 +85,8 @@ func stripName(name, strip string) string {
 }
 
 // parsePatch returns nothing unless it understands every line, since another kind of diff may stand between unified ones.
-func parsePatch(text string) (patches []filePatch) {
-	lines := slices.Collect(strings.Lines(plainLines(text)))
+func parsePatch(patch string) (patches []filePatch) {
+	lines := slices.Collect(strings.Lines(text.PlainLines(patch)))
 	name := func(line string) string {
 		name, _, _ := strings.Cut(strings.TrimSpace(line[len("--- "):]), "\t")
 		return name

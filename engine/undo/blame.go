@@ -1,0 +1,245 @@
+package undo
+
+// This file decides whose change a difference is. The system does not say who changed a file, so that follows from what each
+// running call names, and from how long it has run.
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"mcpconsole/engine/record"
+)
+
+const (
+	// instant is so short that nobody else is likely to have changed a file within it, even one that the call does not name.
+	instant = 100 * time.Millisecond
+	// brief is how long a call that may change anything can run before a person may well have saved a file meanwhile.
+	brief = 500 * time.Millisecond
+	// maxJobBlame is how long a background job is taken to be the likely cause of whatever changes.
+	maxJobBlame = 30 * time.Second
+)
+
+// A doubt says why somebody else may have made a change. The numbers are stored, and a greater one is more doubtful.
+type doubt int64
+
+const (
+	sure doubt = iota
+	notNamed
+	overlapped
+	interrupted
+	// From here on, somebody else more likely made the change, so an undo leaves it.
+	duringJob
+	outOfReach
+	interleaved
+)
+
+func (d doubt) String() string {
+	return [...]string{
+		"",
+		"the call does not name it, so an edit of yours at that time would look the same",
+		"another call ran at the same time",
+		"the call's end was not recorded, so changes made soon after it are included",
+		"it changed while a background job ran, so it may well be an edit of yours",
+		"the call had no reason to change it, so somebody else probably did",
+		"somebody else changed it too while the call ran",
+	}[d]
+}
+
+// A claim says how plainly a call is the cause of a change to some path.
+type claim int
+
+const (
+	unclaimed claim = iota
+	possible        // the call may change the path, among others
+	named
+)
+
+// claims are what a call names. They are safe for concurrent use.
+type claims struct {
+	mu        sync.Mutex
+	unbounded bool
+	usesGit   bool
+	paths     map[string]Extent
+	// parents are the directories above the paths, which the call may create on its way.
+	parents map[string]bool
+}
+
+func newClaims(paths []Path, unbounded bool) *claims {
+	c := &claims{unbounded: unbounded, paths: map[string]Extent{}, parents: map[string]bool{}}
+	c.add(paths)
+	return c
+}
+
+func (c *claims) add(paths []Path) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range paths {
+		c.usesGit = c.usesGit || p.Extent >= GitState
+		if p.Extent == GitState {
+			continue
+		}
+		c.paths[p.Path] = max(c.paths[p.Path], p.Extent)
+		for dir := range ancestors(p.Path) {
+			if c.parents[dir] {
+				break
+			}
+			c.parents[dir] = true
+		}
+	}
+}
+
+// on says how plainly the call changes a path of a tree. It leaves out that an unbounded call may change any.
+func (c *claims) on(t *tree, path string) (found claim) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, itself := c.paths[path]; itself || c.parents[path] || c.usesGit && t.gitDirOf(path) != "" {
+		return named
+	}
+	for dir := range ancestors(path) {
+		switch extent := c.paths[dir]; {
+		case extent == AllBelow && dir != t.root:
+			return named
+		case extent != Itself:
+			found = possible
+		}
+	}
+	return found
+}
+
+// A runningCall is one whose changes are still being recorded, by this process or another.
+type runningCall struct {
+	id     record.ID
+	claims *claims
+	// began is when the call was let run.
+	began      time.Time
+	background bool
+	// interrupted is true if nobody is left to record the call's end.
+	interrupted bool
+}
+
+// loadCalls finds the calls that run in the tree.
+func (u *update) loadCalls(db *database) error {
+	earlier := u.calls
+	u.calls = map[record.ID]*runningCall{}
+	var row runningCall
+	var began int64
+	const query = "SELECT call, time, background FROM running JOIN calls ON id = call WHERE tree = ?"
+	err := db.each(query, []any{u.tree.id}, []any{&row.id, &began, &row.background}, func() {
+		u.calls[row.id] = &runningCall{id: row.id, began: time.Unix(0, began), background: row.background}
+	})
+	for id, call := range u.calls {
+		if known := earlier[id]; known != nil {
+			u.calls[id] = known
+		} else if checkpoint := u.store.checkpointOf(id); checkpoint != nil {
+			call.claims = checkpoint.claims
+		} else if err == nil {
+			var paths storedPaths
+			var unbounded bool
+			err = db.row("SELECT claims, unbounded FROM running WHERE call = ? AND tree = ?", []any{id, u.tree.id}, &paths, &unbounded)
+			call.claims = newClaims(paths, unbounded)
+			call.interrupted = u.store.isInterrupted(id)
+		}
+	}
+	return err
+}
+
+// blame records a difference as a change of the running calls that are its likeliest cause. With none running, it is nobody's.
+func (u *update) blame(db *database, path string, before, after entry) error {
+	var suspects []*runningCall
+	plainest := unclaimed
+	for _, call := range u.calls {
+		c := call.claims.on(u.tree, path)
+		if call.claims.unbounded {
+			c = max(c, possible)
+		}
+		if c > plainest {
+			plainest, suspects = c, nil
+		}
+		if c == plainest {
+			suspects = append(suspects, call)
+		}
+	}
+	shared := len(suspects) > 1
+	// A dev server is not to blame for what changes during a call that could well have done it.
+	if recent := slices.DeleteFunc(slices.Clone(suspects), (*runningCall).isOldJob); len(recent) > 0 {
+		suspects = recent
+	}
+	for _, call := range suspects {
+		u.touched[call.id] = true
+		c := change{call: call.id, gitDir: u.tree.gitDirOf(path), path: path, before: before, after: after, doubt: call.doubt(plainest, shared)}
+		if err := db.addChange(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (call *runningCall) isOldJob() bool {
+	return (call.background || call.interrupted) && time.Since(call.began) > maxJobBlame
+}
+
+func (call *runningCall) doubt(c claim, shared bool) doubt {
+	age := time.Since(call.began)
+	switch {
+	case c == unclaimed && age > instant:
+		return outOfReach
+	case c == possible && call.isOldJob():
+		return duringJob
+	case call.interrupted:
+		return interrupted
+	case shared:
+		return overlapped
+	case c == unclaimed, c == possible && age > brief:
+		return notNamed
+	}
+	return sure
+}
+
+// A change is what one call did to one path.
+type change struct {
+	id   int64
+	call record.ID
+	// gitDir is the git directory that the path belongs to, if it is one of git's own.
+	gitDir, path  string
+	before, after entry
+	doubt         doubt
+}
+
+// addChange joins a change to the one that the call has already made to the path, if there is one.
+func (db *database) addChange(c change) error {
+	var first change
+	const query = "SELECT id, before, after, doubt FROM changes WHERE call = ? AND git_dir = ? AND path = ?"
+	if err := db.row(query, []any{c.call, c.gitDir, c.path}, &first.id, &first.before, &first.after, &first.doubt); err != nil {
+		return err
+	}
+	switch {
+	case first.id == 0:
+	case first.after.same(c.after):
+		// The project and the named paths have both seen the change. One of them may hold what the other leaves out.
+		if first.before.omitted == held || !first.before.same(c.before) {
+			c.before = first.before
+		}
+		c.doubt = min(c.doubt, first.doubt)
+	case first.after.same(c.before):
+		c.before = first.before
+		c.doubt = max(c.doubt, first.doubt)
+	default:
+		c.before = first.before
+		c.doubt = interleaved
+	}
+	if c.before.same(c.after) {
+		return db.exec("DELETE FROM changes WHERE id = ?", first.id)
+	}
+	const upsert = `INSERT INTO changes (call, git_dir, path, is_directory, doubt, before, after) VALUES (?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET is_directory = excluded.is_directory, doubt = excluded.doubt, before = excluded.before, after = excluded.after`
+	isDirectory := c.before.kind != regular && c.before.kind != link && c.after.kind != regular && c.after.kind != link
+	return db.exec(upsert, c.call, c.gitDir, c.path, isDirectory, int64(c.doubt), c.before, c.after)
+}
+
+// countChanges sums up a call's changes in its own row, so that listing calls need not read them.
+func (db *database) countChanges(call record.ID) error {
+	return db.exec(`UPDATE calls SET (files, directories, git, unsure) = (SELECT
+		count(*) FILTER (WHERE git_dir = '' AND NOT is_directory), count(*) FILTER (WHERE git_dir = '' AND is_directory),
+		count(*) FILTER (WHERE git_dir != '') > 0, count(*) FILTER (WHERE doubt != 0) > 0 FROM changes WHERE call = ?1) WHERE id = ?1`, call)
+}
