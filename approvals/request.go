@@ -52,6 +52,9 @@ type Request struct {
 	Effects []Effect `json:"effects,omitempty"`
 	// Running is true if the call is running, and the request is about a connection that one of its programs waits for.
 	Running bool `json:"running,omitempty"`
+	// Undo says in a sentence what an undo could take back. CannotUndo is true if the call destroys something that it could not.
+	Undo       string `json:"undo,omitempty"`
+	CannotUndo bool   `json:"cannot_undo,omitempty"`
 	// HasRun is true if the call has run, and the request is about passing on its result.
 	HasRun bool     `json:"has_run,omitempty"`
 	Alerts []string `json:"alerts,omitempty"`

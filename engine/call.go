@@ -11,29 +11,36 @@ import (
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/undo"
 	"mcpconsole/engine/wire"
 )
 
 // perform takes a call through every stage, in order. It does not block.
 func (e *Engine) perform(request *mcpsession.Call) {
-	c := &call{Call: request, gated: request.Gated(), currentPolicy: e.Policy, connector: e.connector}
+	c := &call{Call: request, gated: request.Gated(), engine: e}
 	c.after = []stage{
+		(*call).recordChanges, // undo: find what the call has changed
 		(*call).scanResult,    // gate: raise alerts for what came back
 		(*call).holdResult,    // gate: wait for the operator, if an alert and the configuration say so
 		(*call).replyAndAudit, // mcpsession: answer the client; gate: complete the record
 	}
-	c.proceed([]stage{
+	before := []stage{
 		(*call).waitOutPause,     // gate: wait while the operator has paused the session
 		(*call).findProject,      // mcpsession: ask for the client's roots, if the session has no project
 		(*call).route,            // mcpsession, servers: find the running server and its tool
 		(*call).scanArguments,    // gate: raise alerts for what is sent
 		(*call).judge,            // policy: work out what the call would do, and what it needs
 		(*call).resumeHeldResult, // gate: a repeat of a call whose result is held does not run again
+		(*call).foreseeUndo,      // undo, policy: what could not be undone needs more
 		(*call).authorize,        // gate: use grants, ask the operator for the rest, and commit the decision
 		(*call).awaitTurn,        // mcpsession: keep the order in which the client sent its calls
 		(*call).recheck,          // after a wait, make sure that what was allowed is still what would run
+		(*call).takeCheckpoint,   // undo: save all that the call may change
 		(*call).run,              // servers: send it; the reply goes through the stages in c.after
-	}, false)
+	}
+	const judging = 4
+	c.fromJudging = before[judging:]
+	c.proceed(before, false)
 }
 
 // A stage is one step of a call. If it would have to wait and may not, it changes nothing and returns
@@ -46,10 +53,10 @@ var errResumed = errors.New("the call goes on elsewhere")
 // A call is what the stages pass on to each other.
 type call struct {
 	*mcpsession.Call
-	gated         *gate.Call
-	currentPolicy func() *policy.Policy
-	connector     func(*call) local.Connect
-	after         []stage
+	gated  *gate.Call
+	engine *Engine
+	// fromJudging are the stages that a call goes through again if its checkpoint fails.
+	fromJudging, after []stage
 
 	policy   *policy.Policy // under which the call was judged
 	alerted  bool           // by its arguments
@@ -59,6 +66,7 @@ type call struct {
 	decision approvals.Decision
 	// delayed is true if the call has waited for a person or for its turn since it was judged.
 	delayed bool
+	undo    undoState
 	reply   wire.Frame
 	held    bool // the reply waits for the operator
 }
@@ -109,12 +117,12 @@ func (c *call) findProject(mayWait bool) error { return c.FindProject(mayWait) }
 func (c *call) route(mayWait bool) error { return c.Route(mayWait) }
 
 func (c *call) scanArguments(bool) error {
-	c.alerted = !c.OnlyLooks() && c.gated.ScanArguments(c.currentPolicy(), c.gated.Arguments())
+	c.alerted = !c.OnlyLooks() && c.gated.ScanArguments(c.engine.Policy(), c.gated.Arguments())
 	return nil
 }
 
 func (c *call) judge(bool) error {
-	c.policy = c.currentPolicy()
+	c.policy = c.engine.Policy()
 	action, work, unfit := c.Prepare(c.policy)
 	action.Alerted = c.alerted
 	plan, denied := c.policy.Judge(c.gated.Session().Standing(), action)
@@ -148,7 +156,7 @@ func (c *call) authorize(mayWait bool) (err error) {
 		return mcpsession.ErrMustWait
 	}
 	c.delayed = len(c.plan.Missing) > 0
-	request := gate.Request{Plan: c.plan, Round: c.Round(), Effects: c.work.Effects, Preview: c.work.Preview}
+	request := gate.Request{Plan: c.plan, Round: c.Round(), Effects: c.work.Effects, Preview: c.work.Preview, Undo: c.undoSentence}
 	if c.delayed && c.work.Run == nil && c.action.Tool != nil {
 		request.Effects = c.hostedEffects
 	}
@@ -182,6 +190,9 @@ func (c *call) recheck(mayWait bool) error {
 	if err := c.judge(mayWait); err != nil || c.plan.Verdict == record.VerdictRefused {
 		return err
 	}
+	if err := c.foreseeUndo(mayWait); err != nil {
+		return err
+	}
 	if !before.StillAllows(c.plan) {
 		return errors.New("what this call would do, or what it needs, changed while it waited, so it did not run; call it again")
 	}
@@ -194,15 +205,21 @@ func (c *call) run(bool) error {
 		c.proceed(c.after, false)
 	}}
 	if c.work.Run != nil {
-		granted := slices.Concat(c.policy.Rights(c.gated.Session().Standing()), c.plan.Needs)
-		approved.Permit = &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined, Connect: c.connector(c)}
+		rights := c.policy.Rights(c.gated.Session().Standing())
+		granted := slices.Concat(rights, c.plan.Needs)
+		permit := &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined, Connect: c.engine.connector(c)}
+		if c.undo.checkpoint != nil {
+			permit.Hold = func(paths []undo.Path) error { return c.hold(paths, rights) }
+			permit.Started = func(done <-chan struct{}) { c.undo.work.Store(&done) }
+		}
+		approved.Permit = permit
 	}
 	c.Send(approved)
 	return nil
 }
 
 func (c *call) scanResult(mayWait bool) error {
-	p := c.currentPolicy()
+	p := c.engine.Policy()
 	switch {
 	case c.held || c.plan.Verdict == record.VerdictRefused:
 		// A held result has been scanned before, and a refusal is in the host's own words.

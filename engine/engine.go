@@ -24,8 +24,11 @@ import (
 	"mcpconsole/engine/servers"
 	"mcpconsole/engine/socket"
 	"mcpconsole/engine/threat"
+	"mcpconsole/engine/undo"
 	"mcpconsole/engine/wire"
 )
+
+const auditFile = "audit.db"
 
 // Options say what an engine hosts.
 type Options struct {
@@ -46,6 +49,7 @@ type Options struct {
 
 // An Engine hosts servers for sessions. It is safe for concurrent use.
 type Engine struct {
+	// ChangeLog is the store of checkpoints.
 	operator.ChangeLog
 	// Sessions is where clients come in.
 	Sessions *mcpsession.Sessions
@@ -58,6 +62,7 @@ type Engine struct {
 	changes changes.Signal
 
 	audit   *audit.Log
+	undo    *undo.Store
 	logs    *logs.Store
 	gate    *gate.Gate
 	servers *servers.Set
@@ -79,7 +84,7 @@ func New(options Options) (_ *Engine, err error) {
 	e := &Engine{options: options, started: time.Now()}
 	e.policy.Store(policy.New(options.Config, options.Source))
 	e.reload.Store(&reloadState{})
-	if e.audit, err = audit.Open(home.Path("audit.db"), options.Config.Audit); err != nil {
+	if e.audit, err = audit.Open(home.Path(auditFile), options.Config.Audit); err != nil {
 		return nil, err
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
@@ -89,6 +94,8 @@ func New(options Options) (_ *Engine, err error) {
 		e.audit.Close()
 		return nil, err
 	}
+	e.undo = OpenCheckpoints(home, e.Policy, e.changes.Soon)
+	e.ChangeLog = e.undo
 	e.logs = logs.New(logs.Options{
 		Dir: home.Path("logs"), Changed: e.changes.Soon, Mask: e.mask,
 		MaskUnfinished: func(text string) string { return e.Policy().Scanner.MaskUnfinished(text) },
@@ -101,9 +108,11 @@ func New(options Options) (_ *Engine, err error) {
 	})
 	e.Sessions = mcpsession.New(mcpsession.Options{
 		Version: options.Version, Policy: e.Policy, Gate: e.gate, Servers: e.servers, Changes: &e.changes, Report: e.report, Perform: e.perform,
+		Opened: e.prepareCheckpoint,
 	})
 	e.applyToServers(nil)
 	e.watchStores()
+	e.undo.Maintain()
 	go proc.TrimWhenIdle(e.ctx)
 	return e, nil
 }
@@ -116,6 +125,7 @@ func (e *Engine) Close() error {
 	e.Sessions.Close()
 	e.cancel()
 	e.servers.Stop()
+	e.undo.Close()
 	e.Sessions.AwaitBridges()
 	e.saving.Lock()
 	defer e.saving.Unlock()

@@ -13,6 +13,12 @@ import (
 
 // Calls implements [operator.Host].
 func (e *Engine) Calls(query operator.CallQuery) ([]record.Call, error) {
+	calls, err := e.findCalls(query)
+	_ = e.undo.Count(calls) // The calls are worth showing without their counts, and the Changes view reports the fault.
+	return calls, err
+}
+
+func (e *Engine) findCalls(query operator.CallQuery) ([]record.Call, error) {
 	if query.Audit {
 		return e.audit.Calls(query)
 	}
@@ -35,6 +41,9 @@ func (e *Engine) Call(id record.ID) (record.Detail, error) {
 	if request := e.requestInFlight(id); request != nil && request.Gated() != nil {
 		detail.Decisions, detail.Alerts = request.Gated().History()
 	}
+	counted := []record.Call{detail.Call}
+	_ = e.undo.Count(counted) // As in Calls.
+	detail.Call = counted[0]
 	// Stderr has a pipe of its own, so its lines may be read a little after the reply.
 	const slack = 100 * time.Millisecond
 	const maxLines = 200

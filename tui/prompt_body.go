@@ -114,7 +114,11 @@ func (w wording) mainLines(width, answerRows, maxLines int) (lines []string, cut
 	w.addWarnings(&warnings)
 	o.lines = append(o.lines, warnings.lines...)
 	isOneLine := w.Command != "" && len(o.lines)-len(warnings.lines) == 1
-	w.addEffects(&o, ifElse(isOneLine, maxShortRows-answerRows-len(o.lines), maxShortRows))
+	undo := w.undoLines(width)
+	w.addEffects(&o, ifElse(isOneLine, maxShortRows-answerRows-len(o.lines)-len(undo), maxShortRows))
+	if !o.full() {
+		o.lines = append(o.lines, undo...)
+	}
 	return o.lines, o.full()
 }
 

@@ -45,6 +45,17 @@ func (w wording) addEffects(o *outline, rows int) {
 	}
 }
 
+// undoLines say what an undo could take back.
+func (w wording) undoLines(width int) []string {
+	switch {
+	case w.Undo == "":
+		return nil
+	case w.CannotUndo:
+		return noteLines(red.bold().render("!"), red.bold().render(safe(w.Undo)), width)
+	}
+	return noteLines(green.render("↶"), green.render(safe(w.Undo)), width)
+}
+
 func effectSign(effect approvals.Effect) string {
 	return ifElse(effect.Destructive, red.bold().render("!"), faint.render("·"))
 }

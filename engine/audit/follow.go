@@ -85,7 +85,7 @@ func (f *follower) handle(calls []record.Call) {
 // advance handles the calls of new batches, and then the calls that a dead host left in flight.
 func (f *follower) advance(ctx context.Context) error {
 	// Dead hosts are found first, so that the batches read below hold everything that they stored.
-	orphans := slices.DeleteFunc(slices.Sorted(maps.Keys(f.inFlight)), func(id record.ID) bool { return hostIsAlive(f.log.path, id) })
+	orphans := slices.DeleteFunc(slices.Sorted(maps.Keys(f.inFlight)), func(id record.ID) bool { return HostIsAlive(f.log.path, id) })
 	var ids idRange
 	var newestBatch int64
 	err := f.log.read(func(db *database) error {

@@ -37,7 +37,7 @@ func (l *Log) pageOfCalls(db *database, s search, query operator.CallQuery) ([]r
 
 // markInterrupted gives the outcome Interrupted to a call that is stored as in flight and whose host has died.
 func (l *Log) markInterrupted(call record.Call) record.Call {
-	if inFlight(call.Outcome) && !hostIsAlive(l.path, call.ID) {
+	if inFlight(call.Outcome) && !HostIsAlive(l.path, call.ID) {
 		call.Outcome = record.Interrupted
 	}
 	return call

@@ -81,8 +81,8 @@ func (w *writer) keepWriterID() (err error) {
 	return nil
 }
 
-// hostIsAlive reports whether the process that made an ID still holds its lock.
-func hostIsAlive(auditPath string, id record.ID) bool {
+// HostIsAlive reports whether the process that made an ID still holds its lock.
+func HostIsAlive(auditPath string, id record.ID) bool {
 	lock := flock.New(lockPath(auditPath, id.WriterID()), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	if free, err := lock.TryRLock(); free || err != nil {
@@ -98,6 +98,6 @@ func anotherHostIsAlive(auditPath string, ownID int) bool {
 	entries, _ := os.ReadDir(auditPath + lockDirSuffix) // Without the directory, no other host can be seen.
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		writerID, err := strconv.Atoi(entry.Name())
-		return err == nil && writerID != ownID && hostIsAlive(auditPath, record.FirstIDAt(time.Now())|record.ID(writerID))
+		return err == nil && writerID != ownID && HostIsAlive(auditPath, record.FirstIDAt(time.Now())|record.ID(writerID))
 	})
 }

@@ -85,6 +85,12 @@ listen = "localhost:7333"
 max_age = "7d"
 max_size = "2 GB"
 
+[undo]
+enabled = false
+max_age = "3d"
+max_size = "1 GB"
+max_file_size = "5MB"
+
 [notify]
 bell = false
 terminal = false
@@ -130,6 +136,7 @@ func TestEveryKey(t *testing.T) {
 		},
 		HTTP:    HTTP{Listen: "127.0.0.1:7333"},
 		Audit:   Audit{MaxAge: 7 * 24 * time.Hour, MaxSize: 2e9},
+		Undo:    Undo{MaxAge: 3 * 24 * time.Hour, MaxSize: 1e9, MaxFileSize: 5e6},
 		Notify:  Notify{Command: []string{s.path("notify"), s.path("user/x")}},
 		Secrets: []string{"sesame-seed"},
 	})

@@ -21,6 +21,8 @@ type Request struct {
 	Round string
 	// Effects, if set, says what is at stake. It is called only if a person is asked.
 	Effects func(context.Context) []approvals.Effect
+	// Undo, if set, says what an undo could take back. It is told whether the call's effects are known.
+	Undo func(known bool) (sentence string, loses bool)
 	// Preview, if set, is a dry run that the operator may ask for.
 	Preview func(context.Context) (string, error)
 
@@ -107,6 +109,10 @@ func (c *Call) askOperator(ctx context.Context, request Request, key string) (ap
 	p := c.gate.options.Policy()
 	prompt := c.prompt(p, request)
 	prompt.Effects = effectsOf(ctx, p, request)
+	if request.Undo != nil {
+		prompt.Undo, prompt.CannotUndo = request.Undo(len(prompt.Effects) > 0)
+		prompt.Undo = p.Mask(prompt.Undo)
+	}
 	if err := c.caller.AwaitTurnToAsk(ctx); err != nil {
 		return approvals.Decision{}, err
 	}

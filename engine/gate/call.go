@@ -1,17 +1,22 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/threat"
@@ -164,6 +169,20 @@ func (c *Call) Record() record.Call {
 		shown.Arguments = c.storedArguments(c.gate.options.Policy().Scanner, maxReadArguments)
 	}
 	return shown
+}
+
+// Headline is the call in a line, as it may be stored: its command, or else its tool with the start of its arguments.
+func (c *Call) Headline() string {
+	const maxLength = 300
+	about := c.Record()
+	line := gjson.Get(about.Arguments, "command").String()
+	if about.Server != config.ShellServer || line == "" {
+		line = about.Tool + " " + cmp.Or(gjson.Get(about.Arguments, "path").String(), about.Arguments)
+	}
+	if len(line) > maxLength {
+		line = strings.ToValidUTF8(line[:maxLength], "") + "…"
+	}
+	return line
 }
 
 // History returns the decisions on the call and the alerts that it has raised, so far.

@@ -9,6 +9,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/project"
+	"mcpconsole/engine/undo"
 )
 
 // A Server offers tools. Its methods are called from many goroutines.
@@ -73,6 +74,10 @@ type Permit struct {
 	// Progress reports to the client, if it asked. Total is 0 when unknown.
 	Progress func(done, total float64, message string)
 	Connect  Connect
+	// Hold, if set, adds paths to the call's checkpoint before they are changed. An error says why they must not be.
+	Hold func([]undo.Path) error
+	// Started, if set, must be given a channel that is closed when the call's work has ended, if that can be after Run returns.
+	Started func(done <-chan struct{})
 }
 
 // Connect decides on a sandboxed program's connection to "host:port", and records it. It may wait for the operator until ctx

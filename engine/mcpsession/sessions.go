@@ -33,6 +33,8 @@ type Options struct {
 	Report func(words string)
 	// Perform sees a call through to its end. It must not block.
 	Perform func(*Call)
+	// Opened, if set, is told of each new session. It must not block.
+	Opened func(SessionOptions)
 }
 
 // Sessions are all the MCP clients of one host. It is safe for concurrent use.
@@ -69,6 +71,9 @@ func (ss *Sessions) Open(options SessionOptions) (*Session, error) {
 	s := newSession(&ss.options, &ss.Unrouted, options)
 	s.ended = func() { ss.remove(s) }
 	ss.open = append(ss.open, s)
+	if ss.options.Opened != nil {
+		ss.options.Opened(options)
+	}
 	ss.options.Changes.Soon()
 	return s, nil
 }

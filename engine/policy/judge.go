@@ -11,6 +11,7 @@ import (
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
+	"mcpconsole/engine/undo"
 )
 
 // A Session is what the policy knows of whoever acts.
@@ -37,6 +38,9 @@ type Action struct {
 	Effect Effect
 	// Alerted is true if the arguments raised an alert above low.
 	Alerted bool
+	// NoCheckpoint, if set, is why none can be taken for the action. Lost is what the action destroys although one cannot hold it.
+	NoCheckpoint error
+	Lost         []undo.Gap
 }
 
 // An Effect is what an action would do.
@@ -46,6 +50,9 @@ type Effect struct {
 	Command, Dir string
 	// Paths are the files that the action is known to touch.
 	Paths []judge.Use
+	// ChangesFiles and Changes are those of a shell line's [judge.Verdict].
+	ChangesFiles bool
+	Changes      []undo.Path
 	// Names, if set, is JSON that is searched for paths in place of the arguments. It spells them as the server reads them.
 	Names []byte
 	// Needs are the rights that the action requires.
@@ -101,6 +108,8 @@ func (p *Policy) Judge(session Session, action Action) (Plan, error) {
 	if err != nil {
 		return Plan{Effect: Effect{Verdict: record.VerdictRefused}}, err
 	}
+	effect.Needs = p.withUndoNeeds(action, effect)
+	session.NoUndo = session.NoUndo || !p.Undo.Enabled
 	if p.Approvals.AskToAdmit && !session.Operator {
 		admission := []approvals.Need{{Kind: approvals.Admission, Why: "this is its first call"}}
 		effect.Needs = slices.Concat(effect.Needs, approvals.Uncovered(admission, session.Held()))

@@ -83,6 +83,7 @@ func (s *Shell) EffectOf(command, dir string, verdict judge.Verdict) Effect {
 	}
 	return Effect{
 		Verdict: verdict.Category, Command: command, Dir: dir, Paths: verdict.Paths, Needs: verdict.Needs, Complete: true,
+		ChangesFiles: verdict.ChangesFiles, Changes: verdict.Changes,
 		ReadsSecrets:     verdict.ReadsSecrets,
 		OffersUnconfined: s.Confined && verdict.Category == record.VerdictUnlisted && !verdict.NeedsConfinement,
 	}

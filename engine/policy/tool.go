@@ -29,15 +29,10 @@ func (p *Policy) effectOf(place project.Place, action Action) (Effect, error) {
 	if server == nil {
 		return effect, fmt.Errorf("server %s is no longer in the configuration", action.Server)
 	}
-	call := protect.Call{Arguments: action.Arguments, Bases: p.Bases(server, place), Location: effect.Dir}
-	if effect.Names != nil {
-		call.Arguments = effect.Names
-	}
+	call := p.protectedCall(server, place, action)
 	effect.Verdict = record.VerdictRead
 	effect.Needs = slices.Clip(effect.Needs)
 	if tool := action.Tool; tool != nil {
-		call.Tool = tool.Name
-		call.Writes = !tool.ReadOnly
 		if call.Writes {
 			effect.Verdict = record.VerdictWrite
 		}
@@ -63,6 +58,19 @@ func (p *Policy) effectOf(place project.Place, action Action) (Effect, error) {
 	}
 	effect.ReadsSecrets = effect.ReadsSecrets || secrets
 	return effect, nil
+}
+
+// protectedCall is an action as the search for paths takes it.
+func (p *Policy) protectedCall(server *Server, place project.Place, action Action) protect.Call {
+	call := protect.Call{Arguments: action.Arguments, Bases: p.Bases(server, place), Location: action.Effect.Dir}
+	if action.Effect.Names != nil {
+		call.Arguments = action.Effect.Names
+	}
+	if action.Tool != nil {
+		call.Tool = action.Tool.Name
+		call.Writes = !action.Tool.ReadOnly
+	}
+	return call
 }
 
 // Bases are the directories from which a server may resolve the relative paths of a session's calls.

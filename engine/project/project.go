@@ -26,12 +26,17 @@ func Around(dir, userHome string) Place {
 		return Place{}
 	}
 	for top := dir; !tooWide(top, userHome); top = filepath.Dir(top) {
-		// In a linked work tree or a submodule, .git is a file.
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+		if HasGit(top) {
 			return Place{Root: top, Dir: dir}
 		}
 	}
 	return Place{Root: dir, Dir: dir}
+}
+
+// HasGit reports whether a directory is the top of a git work tree. In a linked work tree or a submodule, .git is a file.
+func HasGit(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return dir != "" && err == nil
 }
 
 // Named returns the place of a client whose user has named its project. The client starts in dir if that lies in the project.

@@ -61,11 +61,12 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly, ReadsSecrets: line.ReadsSecrets},
 			Connect: permit.Connect, Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
 		}
+		options.Checker.Hold = permit.Hold
 		options.Checker.Revise = func(call *judge.Call) *judge.Judge { return s.options.Policy().Revise(r.Policy, r.Place, call) }
 		if rules.Confined {
 			options.Pool = &s.pool
 		}
-		return s.execute(ctx, r, options)
+		return s.execute(ctx, r, options, permit.Started)
 	}
 	return work
 }
@@ -91,10 +92,13 @@ func withNeeds(content object, r request, missing []approvals.Need) object {
 	return content
 }
 
-func (s *Server) execute(ctx context.Context, r request, options run.Options) (json.RawMessage, error) {
+func (s *Server) execute(ctx context.Context, r request, options run.Options, started func(<-chan struct{})) (json.RawMessage, error) {
 	j, err := s.startJob(r, options)
 	if err != nil {
 		return nil, err
+	}
+	if started != nil {
+		started(j.run.Done())
 	}
 	ignoreCancellation := context.AfterFunc(ctx, func() { j.run.Stop(errors.New("its call was cancelled")) })
 	j.run.Foreground()

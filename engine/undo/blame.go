@@ -93,8 +93,11 @@ func (c *claims) add(paths []Path) {
 func (c *claims) on(t *tree, path string) (found claim) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, itself := c.paths[path]; itself || c.parents[path] || c.usesGit && t.gitDirOf(path) != "" {
+	extent, itself := c.paths[path]
+	if itself && extent != SomeBelow || c.parents[path] || c.usesGit && t.gitDirOf(path) != "" {
 		return named
+	} else if itself {
+		found = possible
 	}
 	for dir := range ancestors(path) {
 		switch extent := c.paths[dir]; {

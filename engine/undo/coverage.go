@@ -165,7 +165,8 @@ func (sv *survey) place(p Path) error {
 	rules := newIgnoreRules(t.root)
 	for path, e := range inside {
 		switch {
-		case e.omitted == ignored && (p.Extent == AllBelow || p.Extent == UntrackedAndIgnored), e.omitted == history && p.Extent == AllBelow:
+		case e.omitted == ignored && (p.Extent == AllBelow || p.Extent == UntrackedAndIgnored),
+			e.omitted == history && p.Extent == AllBelow && p.Path != t.root:
 			sv.addBeyond(Path{Path: path, Extent: AllBelow, Loses: p.Loses}, "")
 		case e.omitted != ignored && e.omitted != history && p.Loses && isAtStake(p.Extent, rules, path, e):
 			sv.lose(p, path, e.omitted.String())

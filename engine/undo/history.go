@@ -101,7 +101,7 @@ func (db *database) changeSets(filter record.Filter, first, last record.ID, limi
 	return sets, err
 }
 
-// Count fills in how much each of some calls has changed. The calls are in the order of their ids.
+// Count fills in how much each of some calls has changed.
 func (s *Store) Count(calls []record.Call) error {
 	if !slices.ContainsFunc(calls, func(call record.Call) bool { return call.Verdict != "" && call.Verdict != record.VerdictRead }) {
 		return nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"database/sql/driver"
 	"path/filepath"
-	"slices"
 
 	"mcpconsole/approvals"
 )
@@ -17,11 +16,6 @@ type Reach struct {
 	Paths []Path
 	// Unbounded is true if the call may also change paths that it does not name.
 	Unbounded bool
-}
-
-// Loses reports whether the call is known to delete or overwrite anything.
-func (r Reach) Loses() bool {
-	return slices.ContainsFunc(r.Paths, func(p Path) bool { return p.Loses })
 }
 
 // A Path is one that a call names.
@@ -38,7 +32,7 @@ type Extent byte
 // The extents. Those from GitState on are of git commands, whose Path is where git starts to look for its repository.
 const (
 	Itself              Extent = iota
-	SomeBelow                  // files of its own choice, as when it unpacks an archive
+	SomeBelow                  // it may change the path, or files of its own choice below it
 	AllBelow                   // ignored directories too
 	GitState                   // HEAD, branches, the index and the stash
 	Tracked                    // those, and tracked files

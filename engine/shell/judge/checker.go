@@ -6,6 +6,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/shell/programs"
+	"mcpconsole/engine/undo"
 )
 
 // A Clearance says how one checked command is to be started.
@@ -79,6 +80,8 @@ type Checker struct {
 	Pipes string
 	// Predicted are the needs of the line's verdict.
 	Predicted []approvals.Need
+	// Hold, if set, is given the paths that a step is about to change. An error keeps the step from running.
+	Hold func([]undo.Path) error
 }
 
 // Environ is the environment with which the line starts.
@@ -155,7 +158,7 @@ func (c *Checker) denial(a *analysis) error {
 			"Repeat it with its paths and options spelled out."}
 	}
 	if len(missing) == 0 {
-		return nil
+		return c.beforeChange(a)
 	}
 	advice := "Repeat it with its words spelled out, so that the operator can be asked."
 	switch need := missing[0]; need.Kind {
@@ -202,5 +205,8 @@ func (c *Checker) Path(dir string, access programs.Access) (string, error) {
 	a := c.newAnalysis()
 	a.kernelEnforces = false
 	path := a.checkAccess(dir, access)
+	for at := range a.verdict.Changes {
+		a.verdict.Changes[at].Loses = !access.Appends
+	}
 	return path, c.denial(a)
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -33,7 +32,7 @@ func (a *analysis) needChange(path string, access programs.Access) {
 		need.Subject = approvals.Delete
 		need.Why = a.actor + " discards the content of " + path
 	case access.Mode != programs.Remove:
-	case access.To != "" && !a.isTemporary(protect.ResolveIn(a.subject.dir, access.To)): // TMPDIR goes when the session ends.
+	case !a.destroys(access):
 		need.Why = a.actor + " moves " + path
 	default:
 		need.Subject = approvals.Delete

@@ -52,6 +52,7 @@ func (a *analysis) checkGit(c Command, effect programs.Effect) {
 		mode = programs.Create
 	}
 	a.needRepository(repo, effect.Subject != "")
+	a.willChangeRepository(c, repo)
 	runsPrograms := false
 	a.needDirectory(repo.Root, repo.Root, mode)
 	for _, dir := range repo.Dirs {

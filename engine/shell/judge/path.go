@@ -39,13 +39,14 @@ func (a *analysis) checkAccess(dir string, access programs.Access) string {
 		}
 		if known == "" {
 			a.stage.ChangesUnknown = a.stage.ChangesUnknown || access.Mode.Changes()
+			a.willChangeUnknown(access)
 			a.needChange(filepath.Join(cmp.Or(a.subject.found, dir, a.call.Dir), "…"), access)
 			return ""
 		}
 		access = programs.Access{Path: known + "…", Mode: access.Mode, To: access.To, Discards: access.Discards}
 	}
 	path := a.resolve(dir, access)
-	a.recordUse(Use{Path: path, Mode: access.Mode, Tree: access.Tree, From: access.From})
+	a.recordUse(Use{Path: path, Mode: access.Mode, Tree: access.Tree, From: access.From, Destroys: a.destroys(access)})
 	a.needChange(path, access)
 	if access.Mode.Changes() {
 		a.checkChange(path, access)

@@ -70,6 +70,7 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 			a.needAt(right, path, programs.Create)
 			a.needIfRepositoryData(path)
 			a.guessDeletion(c, path)
+			a.mayChangeArgument(c, path)
 		}
 	}
 	if writes {

@@ -8,6 +8,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/programs"
+	"mcpconsole/engine/undo"
 )
 
 // Refused is the category of a line that no grant can let through.
@@ -31,6 +32,9 @@ type Verdict struct {
 	// Refusal says why the line cannot run, and what to do instead.
 	Refusal string  `json:"refusal,omitempty"`
 	Stages  []Stage `json:"stages,omitempty"`
+	// ChangesFiles is true if the line may change a file outside TMPDIR, and Changes are the paths that it is known to change.
+	ChangesFiles bool        `json:"-"`
+	Changes      []undo.Path `json:"-"`
 }
 
 // A Stage is one simple command with its redirections. In its text, … stands for a word that is known only once the line runs.
@@ -58,6 +62,8 @@ type Use struct {
 	// From is the path that is copied or moved to Path, as the command spells it. Redirected is true if the shell opens Path.
 	From       string `json:"-"`
 	Redirected bool   `json:"-"`
+	// Destroys is true if the use removes or empties Path, and keeps the content nowhere.
+	Destroys bool `json:"-"`
 }
 
 // These bound what a verdict lists. What is left out of the lists is still checked.
@@ -199,6 +205,9 @@ func (a *analysis) unpredictableNeed(how string) approvals.Need {
 // recordUse lists the use of a path in the current stage.
 func (a *analysis) recordUse(use Use) {
 	a.pathCount++
+	if a.atRunTime {
+		a.willChangeBy(use, false)
+	}
 	if !a.atRunTime && a.pathCount <= maxPaths {
 		use.Path = displayText(use.Path)
 		a.stage.Paths = append(a.stage.Paths, use)
@@ -207,6 +216,7 @@ func (a *analysis) recordUse(use Use) {
 
 // endStage adds the current stage to the verdict. Past maxStages, it keeps only the stages that do more than read.
 func (a *analysis) endStage() {
+	a.noteChanges(a.stage)
 	limit := maxStages
 	if a.stage.Category > programs.Reading {
 		limit = maxPaths
@@ -225,6 +235,7 @@ func (a *analysis) finish() Verdict {
 		v.Paths = append(v.Paths, stage.Paths...)
 	}
 	v.Category = record.Verdict(a.category.String())
+	v.ChangesFiles = v.ChangesFiles || a.category == programs.Unlisted
 	switch {
 	case a.refused():
 		v.Category = Refused

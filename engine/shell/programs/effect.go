@@ -73,6 +73,8 @@ type Access struct {
 	To string
 	// Discards is true if the purpose of the write is to throw content away.
 	Discards bool
+	// Appends is true if the shell itself adds to the file, and keeps what is in it.
+	Appends bool
 }
 
 // An Effect is all that one command is known to do.

@@ -60,6 +60,19 @@ func (w gitWords) verb() string {
 	return ""
 }
 
+// GitChangesWorkTree reports whether a git command that changes something may change more than git's own files.
+func GitChangesWorkTree(subcommand string, words []string) bool {
+	const onlyGit = "add stage commit branch tag config remote fetch push update-ref symbolic-ref reflog gc prune notes worktree"
+	return !oneOf(onlyGit, subcommand) && (subcommand != "stash" || !oneOf("drop clear", gitWords(words).verb()))
+}
+
+// GitRemoves reports whether a git command that changes something removes untracked files, and whether ignored ones too.
+func GitRemoves(subcommand string, words []string) (untracked, ignored bool) {
+	w := gitWords(words)
+	ignored = subcommand == "clean" && w.has("-x -X") || subcommand == "stash" && w.has("-a --all")
+	return ignored || subcommand == "clean", ignored
+}
+
 // describeGitAction fills in the Action and Loss of a command. An unlisted subcommand gets an Action only if it has a Loss.
 func (c *call) describeGitAction(words gitWords) {
 	git := c.Git

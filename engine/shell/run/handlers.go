@@ -148,7 +148,7 @@ func (r *Run) open(ctx context.Context, path string, flags int, _ os.FileMode) (
 	case path == "" || programs.IsUnknown(path):
 		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
 	}
-	return r.openChecked(protect.Resolve(hc.Dir), programs.Access{Path: path, Mode: mode}, flags)
+	return r.openChecked(protect.Resolve(hc.Dir), programs.Access{Path: path, Mode: mode, Appends: flags&os.O_APPEND != 0}, flags)
 }
 
 // openChecked checks a path and opens it. The host opens it, so confinement does not apply.

@@ -1,0 +1,63 @@
+package engine
+
+// This file shows the checkpoints to the console, and puts each undo in the audit.
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"mcpconsole/engine/audit"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/mcpsession"
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/policy"
+	"mcpconsole/engine/record"
+	"mcpconsole/engine/traffic"
+	"mcpconsole/engine/undo"
+	"mcpconsole/engine/wire"
+)
+
+// OpenCheckpoints returns the checkpoints of a state directory. Changed may be nil.
+func OpenCheckpoints(home config.Home, current func() *policy.Policy, changed func()) *undo.Store {
+	return undo.Open(undo.Options{
+		Dir: home.Path("undo"), Changed: changed,
+		Alive: func(call record.ID) bool { return audit.HostIsAlive(home.Path(auditFile), call) },
+		Settings: func() undo.Settings {
+			p := current()
+			return undo.Settings{Undo: p.Undo, Protected: p.Protected, Mask: p.Mask}
+		},
+	})
+}
+
+// prepareCheckpoint starts on the project of a session that will last. One that only its client claims may not be read unasked.
+func (e *Engine) prepareCheckpoint(session mcpsession.SessionOptions) {
+	lasts := session.Transport != record.ViaCall && session.Transport != record.ViaConsole
+	if lasts && session.Place.Root != "" && !session.Place.Claimed {
+		e.undo.Prepare(session.Place.Root)
+	}
+}
+
+// Undo implements [operator.ChangeLog].
+func (e *Engine) Undo(ctx context.Context, request operator.UndoRequest) (operator.UndoPlan, error) {
+	plan, err := e.undo.Undo(ctx, request)
+	if plan.Done == 0 {
+		return plan, err
+	}
+	var calls []string
+	for _, call := range plan.Calls {
+		calls = append(calls, strconv.FormatInt(int64(call.Call), 10))
+	}
+	done := record.Call{
+		ID: plan.Done, Time: plan.Done.Time(), Duration: time.Since(plan.Done.Time()), Session: undo.Session, Client: undo.Client,
+		Project: plan.Project, Server: undo.Server, Method: wire.MethodCallTool, Tool: undo.Tool, Verdict: record.VerdictWrite, Outcome: record.OK,
+		Arguments: string(wire.Encode(wire.Fields{"calls": calls, "force": request.Force})), Result: string(wire.Encode(plan.Counts)),
+	}
+	if plan.Counts[operator.Impossible] > 0 {
+		done.Outcome = record.Error
+	}
+	e.audit.Call(done)
+	e.Sessions.Unrouted.Add(&traffic.Exchange{Call: done})
+	e.changes.Now()
+	return plan, err
+}
