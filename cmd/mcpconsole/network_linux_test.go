@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,8 +19,10 @@ import (
 const proxyPassword = "Tq4xW9zLm2Kd"
 
 // behindProxy makes a home whose only way out is a mock proxy, which plays every host itself.
-func behindProxy(t *testing.T, config string) *rig.Home {
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func behindProxy(t *testing.T, config string) *rig.Home { return behind(t, httptest.NewServer, config) }
+
+func behind(t *testing.T, start func(http.Handler) *httptest.Server, config string) *rig.Home {
+	proxy := start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Header.Set("Authorization", r.Header.Get("Proxy-Authorization"))
 		if _, password, _ := r.BasicAuth(); password != proxyPassword || r.Host == "down.test:80" {
 			w.WriteHeader(http.StatusBadGateway)
@@ -37,7 +40,11 @@ func behindProxy(t *testing.T, config string) *rig.Home {
 	}))
 	t.Cleanup(proxy.Close)
 	h := rig.NewHome(t, config)
-	h.Env = append(h.Env, "ALL_PROXY=http://me:"+proxyPassword+"@"+proxy.Listener.Addr().String())
+	h.Env = append(h.Env, "ALL_PROXY="+strings.Replace(proxy.URL, "://", "://me:"+proxyPassword+"@", 1))
+	if proxy.TLS != nil {
+		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw})
+		h.Env = append(h.Env, "SSL_CERT_FILE="+h.Write("work/proxy.pem", string(certificate)))
+	}
 	// The judge cannot tell which hosts this program will reach.
 	h.Write("work/get.js", `(async () => { for (const url of process.argv.slice(2))
 		console.log(await fetch(url).then(r => r.text(), () => { process.exitCode = 1; return "failed" })) })()`)
@@ -78,13 +85,22 @@ func TestAConnectionWaitsWhileTheConsoleAsks(t *testing.T) {
 	const yes = "this is yes.test:80\n"
 	wantEqual(t, "output", result.Get("output").Str, "this is a.good.test:80\nfailed\nfailed\n"+yes+yes+"failed\nfailed\n")
 	wantIn(t, result.Get("note").Str, "network.deny", "down.test:80 failed", "502", "denied the connection to no.test:80: not that one.")
-	wantConnections(t, h, "a.good.test:80 allowed x1, bad.test:80 refused x1, down.test:80 allowed x1, yes.test:80 allowed x2, no.test:80 denied x2")
+	wantConnections(t, h, "a.good.test:80 allowed x1, bad.test:80 refused x1, down.test:80 allowed x1, "+
+		"yes.test:80 allowed x2, no.test:80 denied x2")
 
 	id = c.BeginCall("execute_command", object{"command": "node -p process.env"})
 	h.Approve("once")
 	if all := c.Succeeds(id, "PATH").Raw + result.Raw + h.Run("audit", "--json"); strings.Contains(all, proxyPassword) {
 		t.Errorf("the proxy's password is in:\n%s", all)
 	}
+}
+
+func TestAProxyIsReachedOverTLS(t *testing.T) {
+	t.Parallel()
+	h := behind(t, httptest.NewTLSServer, scripted+"[network]\nallow = ['a.test']")
+	h.Serve()
+	c := h.Connect()
+	c.Succeeds(beginGet(h, c, "http://a.test"), "this is a.test:80")
 }
 
 func TestAHostIsGrantedToOneProgram(t *testing.T) {

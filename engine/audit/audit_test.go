@@ -134,7 +134,9 @@ func TestEveryRecordComesBackWhole(t *testing.T) {
 	log = openReadOnly(t, path)
 	decisions := []record.Decision{decision, denial}
 	expectEqual(t, must(log.Detail(call.ID)),
-		record.Detail{Call: call, Origin: session, Decisions: decisions, Alerts: []record.Alert{alert}, Connections: []record.Connection{connection}})
+		record.Detail{
+			Call: call, Origin: session, Decisions: decisions, Alerts: []record.Alert{alert}, Connections: []record.Connection{connection},
+		})
 	expectEqual(t, must(log.Decisions(call.ID, 7)), map[record.ID][]record.Decision{call.ID: decisions})
 	keys := record.Filter{Server: "files", Words: []string{"KEYS"}}
 	expectEqual(t, must(log.Alerts(operator.CallQuery{Filter: keys})), []record.Alert{alert})

@@ -17,10 +17,11 @@ import (
 // clients each print what a URL holds, or their error.
 func clients(url string) map[string][]string {
 	return map[string][]string{
-		"curl":   curl(url),
-		"go":     {must(os.Executable()), "client", url},
-		"node":   {"node", "-e", "fetch(process.argv[1]).then(r => r.text()).then(console.log, e => console.log(e.cause))", url},
-		"python": python("import urllib.request", fmt.Sprintf("threading.Thread(target=lambda: print(urllib.request.urlopen(%q).read())).start()", url)),
+		"curl": curl(url),
+		"go":   {must(os.Executable()), "client", url},
+		"node": {"node", "-e", "fetch(process.argv[1]).then(r => r.text()).then(console.log, e => console.log(e.cause))", url},
+		"python": python("from urllib.request import urlopen",
+			fmt.Sprintf("threading.Thread(target=lambda: print(urlopen(%q).read())).start()", url)),
 	}
 }
 
@@ -159,7 +160,8 @@ func TestAStreamThatIsCutShortDoesNotLookComplete(t *testing.T) {
 		_, _ = conn.Read(make([]byte, 1))
 		reset(conn)
 	})
-	s.run(s.allowing(), "ConnectionResetError", python("c = socket.create_connection(('127.0.0.1', "+portOf(address)+")); c.send(b'x'); c.recv(1)")...)
+	s.run(s.allowing(), "ConnectionResetError", python(
+		"c = socket.create_connection(('127.0.0.1', "+portOf(address)+")); c.send(b'x'); c.recv(1)")...)
 }
 
 func TestTheOwnerHearsWhyAHostWasNotReached(t *testing.T) {
@@ -222,7 +224,8 @@ func TestWaitingConnectionsAreBoundedAndEndWithTheirProgram(t *testing.T) {
 func TestClosingTheNetworkEndsItsConnections(t *testing.T) {
 	s := newSandbox(t)
 	address := serve(t, "127.0.0.1:0", func(conn *net.TCPConn) { _, _ = io.Copy(conn, conn) })
-	p := s.start(s.allowing(), python("c = socket.create_connection(('127.0.0.1', "+portOf(address)+")); c.send(b'x'); print(c.recv(1)); c.recv(1)")...)
+	p := s.start(s.allowing(), python(
+		"c = socket.create_connection(('127.0.0.1', "+portOf(address)+")); c.send(b'x'); print(c.recv(1)); c.recv(1)")...)
 	p.line()
 	s.Close()
 	if got := p.finish(); !strings.Contains(got, "ConnectionResetError") {

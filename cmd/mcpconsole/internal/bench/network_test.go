@@ -38,7 +38,8 @@ func BenchmarkNetwork(b *testing.B) {
 	}
 	for _, megabytes := range []float64{100, 1000} {
 		ours, bare := compare(fmt.Sprint(server.URL, "/", megabytes))
-		row(fmt.Sprint("a download of ", megabytes, " MiB"), "%.0f MiB/s; bare %.0f MiB/s; %.2f of its speed", megabytes/ours, megabytes/bare, bare/ours)
+		row(fmt.Sprint("a download of ", megabytes, " MiB"), "%.0f MiB/s; bare %.0f MiB/s; %.2f of its speed",
+			megabytes/ours, megabytes/bare, bare/ours)
 	}
 	const connections = 500
 	ours, bare := compare(fmt.Sprintf("%s/0?[1-%d]", server.URL, connections))
