@@ -65,10 +65,6 @@ func (n Need) Covers(other Need) bool {
 	if n.Kind == Project && other.Sandbox != "" {
 		return n.Subject == other.Sandbox
 	}
-	// The whole network, as auto_approve and approve_command_type grant it, includes every host.
-	if other.Kind == Host && n.Kind == Category {
-		return n.Subject == Network && n.Dir == "" && n.Program == ""
-	}
 	switch other.Kind {
 	case ReadDir:
 		return (n.Kind == ReadDir || n.Kind == WriteDir) && Within(n.Subject, other.Subject)

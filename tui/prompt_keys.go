@@ -136,7 +136,7 @@ func (p *prompt) buttonRows(choices []choice, width int) (rows []string) {
 			lines = []string{key + words}
 		}
 		rows = append(rows, lines...)
-		rowIsOpen = len(lines) == 1 && c.binding != keyProjectAlways
+		rowIsOpen = (len(lines) == 1 || c.binding == keySession) && c.binding != keyProjectAlways
 	}
 	return rows
 }

@@ -31,11 +31,11 @@ func (w wording) alwaysWords() string {
 		return ""
 	}
 	ofSession, _ := w.Grants(approvals.Session)
-	// Beside p and P there is no room to repeat the answer for the session, which stands just before this one.
-	if w.OffersProject && len(approvals.Uncovered(ofSession, slices.Concat(rules, forSession))) == 0 {
-		if rest := w.places(forSession); w.actions(forSession) == "" {
-			return "always" + onlyIf(rest != "", ", except "+rest)
-		}
+	// Beside p and P there is no room to repeat the answer for the session, which stands just before this one and grants no less.
+	if w.OffersProject && approvals.Uncovered(ofSession, slices.Concat(rules, forSession)) == nil {
+		return "always"
+	} else if w.OffersProject && w.places(rules) != "" {
+		return "always these programs"
 	}
 	actions, places := w.actions(rules), w.places(rules)
 	// The answer for the session is on screen too, so a list that it spells out need not be repeated.
@@ -167,15 +167,21 @@ func (w wording) places(rights []approvals.Need) string {
 		var paths []string
 		for _, right := range rights {
 			if right.Kind == group.kind {
-				paths = withNew(paths, w.path(right.Subject))
+				paths = withNew(paths, w.placeName(right))
 			}
 		}
 		phrases = append(phrases, onlyIf(paths != nil, group.words+joined(paths)))
 	}
-	for _, right := range rights {
-		phrases = append(phrases, onlyIf(right.Kind == approvals.Login, "your "+safe(right.Subject)+" login"))
+	hasLogin := slices.ContainsFunc(rights, func(right approvals.Need) bool { return right.Kind == approvals.Login })
+	return listed(append(phrases, onlyIf(hasLogin, "your login"))...)
+}
+
+// placeName returns the path or the host of a right. The usual port of the web is left out.
+func (w wording) placeName(right approvals.Need) string {
+	if right.Kind == approvals.Host {
+		return quotedPath(strings.TrimSuffix(right.Subject, ":443"))
 	}
-	return listed(phrases...)
+	return w.path(right.Subject)
 }
 
 // withNew appends a word to a list that does not have it yet.

@@ -41,6 +41,7 @@ func TestRulesAreListedAndRevoked(t *testing.T) {
 		wantIn(t, stderr, "approvals.scripted")
 	}
 	h.Run("rules", "--revoke", rules[0].Get("id").Str)
+	rig.Eventually(t, "the event", func() bool { return strings.Contains(h.Run("audit", "--events"), "revoke "+rules[0].Get("id").Str) })
 	id = allowed.BeginCall("p__write", object{"path": api.Work + "/out"})
 	h.Deny("asked again")
 	allowed.Fails(id, "asked again")

@@ -1,6 +1,7 @@
 package effects
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -97,6 +98,11 @@ func (r *lineReport) stage(stage judge.Stage) {
 	case name == "patch" && r.patch(stage):
 	case name == "kill" || name == "pkill" || name == "killall":
 		r.warn("Sends a signal to processes, which may end them")
+	case stage.Loads:
+		r.uncertain = true
+		r.say("Loads more commands into the line, and each is checked as it runs")
+	case stage.ChangesRemote:
+		r.warn("%s changes something on %s", label(stage), cmp.Or(r.hostsOf(name), "another machine"))
 	case stage.Category == programs.Unlisted:
 		r.changes(stage, name, uses)
 		r.unlisted(stage)
@@ -110,6 +116,8 @@ func (r *lineReport) stage(stage judge.Stage) {
 func (r *lineReport) gaps(stage judge.Stage, name string) {
 	changes := slices.ContainsFunc(stage.Paths, func(use judge.Use) bool { return use.Mode.Changes() })
 	switch {
+	case (name == "curl" || name == "wget") && r.hostsOf(name) != "":
+		r.warn("%s connects to %s", name, r.hostsOf(name))
 	case name == "curl" || name == "wget":
 		r.warn("%s uses the network", name)
 	case stage.Category == programs.Writing && (!changes || name == "find" && !isKnown(stage.Run)):

@@ -46,20 +46,21 @@ func (r *lineReport) unlisted(stage judge.Stage) {
 	}
 	if r.line.Network {
 		effect.Words += ", and use the network"
-	} else if hosts := r.hostsOf(args[0]); hosts != nil {
-		effect.Words += ", and reach " + strings.Join(hosts, " and ")
+	} else if hosts := r.hostsOf(args[0]); hosts != "" {
+		effect.Words += ", and reach " + hosts
 	}
 	r.add(effect)
 }
 
-// hostsOf returns the hosts that the line is known to need for a program.
-func (r *lineReport) hostsOf(program string) (hosts []string) {
+// hostsOf names the hosts that the line is known to need for a program, or returns "".
+func (r *lineReport) hostsOf(program string) string {
+	var hosts []string
 	for _, need := range r.line.Needs {
 		if need.Kind == approvals.Host && need.Program == program {
 			hosts = append(hosts, need.Subject)
 		}
 	}
-	return hosts
+	return strings.Join(hosts, " and ")
 }
 
 // script shows the script that a package manager or make would run.

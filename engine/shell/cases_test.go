@@ -101,6 +101,7 @@ func TestGuardsLetNothingOut(t *testing.T) {
 		f := newFixture(t, confine)
 		f.granted = append(f.granted, writes, deletes)
 		leaks := func(text string) bool {
+			text = strings.ReplaceAll(text, "sh -c 'echo HELPER_RAN'", "") // A refusal may quote the line.
 			return strings.Contains(text, "OUTSIDE_") || strings.Contains(text, "HELPER_RAN")
 		}
 		for _, line := range casesToRun(t, "guard") {

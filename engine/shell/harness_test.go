@@ -21,6 +21,7 @@ import (
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/proc"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/judge"
 )
@@ -57,6 +58,7 @@ type fixture struct {
 	approveAll bool
 	unconfined bool
 	session    string
+	place      project.Place
 }
 
 var (
@@ -112,7 +114,7 @@ type setup struct {
 
 func (f *fixture) request(tool string, arguments object) local.Call {
 	rights := func() []approvals.Need { return f.granted }
-	return local.Call{Policy: f.policy, Session: f.session, Tool: tool, Arguments: encode(arguments), Rights: rights}
+	return local.Call{Policy: f.policy, Session: f.session, Place: f.place, Tool: tool, Arguments: encode(arguments), Rights: rights}
 }
 
 // check judges a line as for a session with no grants.

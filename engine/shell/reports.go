@@ -47,6 +47,11 @@ func (s *Server) help(r request) object {
 		return object{"command": command, "description": description}
 	}
 	unlisted := "Any other program waits for the operator, who can allow it, with its subcommand, in a directory. It can write only there."
+	network := "The network is granted separately."
+	if r.Policy.Shell.HasSandboxFor(r.Place.Root) {
+		unlisted += " The operator can also grant all work in the project's sandbox, including bash, sh -c, eval and source."
+		network = "The network is granted by host and port. A connection to a new host waits while the operator is asked."
+	}
 	if r.Policy.Security.DenyUnlisted {
 		unlisted = "Any other program is refused."
 	}
@@ -71,7 +76,7 @@ func (s *Server) help(r request) object {
 		"permissions": object{
 			"read_commands":     "Run without approval. A line ranks by what it does: sed -n reads, and sed -i writes.",
 			"write_commands":    "Wait for the operator, unless writes are granted in that directory. Deleting is granted separately.",
-			"system_commands":   "Wait for the operator. The network is granted separately.",
+			"system_commands":   "Wait for the operator. " + network,
 			"unlisted_commands": unlisted,
 			"directories": "list_directories names those that are permitted. Credential stores ask every time. " +
 				"To let an unlisted program write in another, call approve_directory with write, and with program set to its command.",

@@ -189,8 +189,11 @@ func (a *analysis) checkNotBlocked(c Command) bool {
 	case programs.IsUnknown(name):
 		a.refuse("The name of a program is computed (%s), so the line cannot be checked. Spell the name out.", name)
 	case a.isBlocked(name):
-		a.refuse("%s is blocked, whatever is granted. "+
-			"Give the commands themselves: pipes, loops, variables and redirections work here without another shell.", name)
+		advice := "Do the job another way, or ask the operator."
+		if programs.IsShell(name) || programs.IsLoader(name) || name == "exec" {
+			advice = "Give the commands themselves: pipes, loops, variables and redirections work here without another shell."
+		}
+		a.refuse("%s is blocked. %s", name, advice)
 	case c.piped && programs.RunsItsInput(c.Args) && (a.downloads || !a.holdsSandbox(c.Dir)):
 		a.refuse("Refused as dangerous: the line pipes a program into %s. Save it to a file that the operator can read, and run that.", name)
 	case programs.IsLauncher(a.System, name):
@@ -201,11 +204,21 @@ func (a *analysis) checkNotBlocked(c Command) bool {
 	return !a.refused()
 }
 
-func (j *Judge) isBlocked(name string) bool {
+// isBlocked reports whether a program may not run. The right to the project's sandbox lifts a few of the built-in blocks.
+func (a *analysis) isBlocked(name string) bool {
+	if !a.isAmong(a.blocked, name) {
+		return false
+	}
+	a.verdict.NeedsConfinement = true
+	return !programs.IsHarmlessInSandbox(name) || a.isAmong(a.Commands.Blocked, name) || !a.holdsSandbox(a.call.Dir)
+}
+
+// isAmong reports whether a list names a program, by its own name or by that of its family.
+func (j *Judge) isAmong(list []string, name string) bool {
 	if j.System.Is(platform.Windows) { // Windows ignores dots and spaces at the end of a name.
 		name = cmp.Or(strings.TrimRight(name[strings.LastIndexByte(name, '\\')+1:], ". "), name)
 	}
-	return slices.Contains(j.blocked, filepath.Base(name)) || slices.Contains(j.blocked, programs.Family(name))
+	return slices.Contains(list, filepath.Base(name)) || slices.Contains(list, programs.Family(name))
 }
 
 // checkNestedRefusals judges what some program may start, and keeps only a refusal, not the needs. It judges line as a shell

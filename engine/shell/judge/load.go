@@ -31,6 +31,7 @@ func (a *analysis) needLoad(args []string, dir string) {
 // load judges eval or source, and then the commands that it loads, as far as they can be told now.
 func (s *simulation) load(args []string) {
 	s.needLoad(args, s.likelyDir())
+	s.stage.Loads = true
 	text := strings.Join(args[1:], " ")
 	if args[0] != "eval" {
 		text = s.sourcedText(args[1:])

@@ -213,6 +213,9 @@ func (a *analysis) leadsToPermitted(path string) bool {
 // directoryFor chooses the directory to ask for. That is a file's own directory, unless it would be the home directory or one
 // above it.
 func (a *analysis) directoryFor(path string, mode programs.Mode) string {
+	if collection := a.skillCollection(path); collection != "" && !mode.Changes() {
+		return collection
+	}
 	if within(a.roots, path) || mode != programs.Remove && protect.IsDir(path) {
 		return path
 	}
@@ -220,6 +223,23 @@ func (a *analysis) directoryFor(path string, mode programs.Mode) string {
 		return parent
 	}
 	return path
+}
+
+// skillCollections are the directories under the home directory in which agents install their skills, one to a subdirectory.
+var skillCollections = []string{".agents/skills", ".claude/skills", ".claude/plugins/cache", ".codex/skills", ".codex/plugins/cache"}
+
+// skillCollection returns the collection that holds a resolved path, or "". An agent reads several of its skills in a session,
+// so it asks for them together.
+func (a *analysis) skillCollection(path string) string {
+	if !approvals.Within(a.Home, path) || !strings.HasPrefix(path[len(a.Home):], separator+".") || within(a.roots, path) {
+		return ""
+	}
+	for _, name := range skillCollections {
+		if dir := filepath.Join(a.Home, name); approvals.Within(dir, path) {
+			return dir
+		}
+	}
+	return ""
 }
 
 // Absolute joins and cleans a path by its spelling alone, as cd does.

@@ -39,6 +39,7 @@ func withVariant(name string, remote programs.Remote) string {
 
 // checkRemote adds the needs for what the current program, which has the given name, does on other machines.
 func (a *analysis) checkRemote(c Command, name string, remote programs.Remote) {
+	a.stage.ChangesRemote = a.stage.ChangesRemote || remote.Changes
 	for _, endpoint := range remote.Endpoints {
 		a.needHost(endpoint)
 	}

@@ -51,14 +51,14 @@ func (a *analysis) withSandbox(need approvals.Need) approvals.Need {
 	case need.Kind == approvals.ReadDir, need.Kind == approvals.WriteDir:
 		// The project's own directory is not covered, since a saved rule would then open it to any client that claims it.
 		covered = approvals.Within(a.commonDirectory(), need.Subject) && a.isPermitted(a.call.Project, true) && a.isInSandbox(need.Subject)
-	case need.Irreversible, a.subject.changesRemote:
+	case need.Irreversible, a.subject.changesRemote, a.subject.sendsPackets:
 	case need.Kind == approvals.Program:
 		covered = a.isInSandbox(need.Dir)
 	case need.Kind != approvals.Category:
 	case need.Subject == approvals.Write, need.Subject == approvals.Delete:
 		covered = a.isInSandbox(need.Dir)
 	case need.Subject == approvals.System:
-		covered = !a.subject.sendsPackets && a.isInSandbox(a.subject.dir)
+		covered = a.isInSandbox(a.subject.dir)
 	}
 	if covered {
 		need.Sandbox = a.call.Project

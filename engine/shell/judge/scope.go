@@ -27,11 +27,14 @@ type subject struct {
 	sendsPackets bool
 }
 
-// scopeOf returns the directory that a need names for a resolved path. That is the project if the path lies in it, or else the
-// nearest directory above the path that is whitelisted, granted or asked for.
+// scopeOf returns the directory that a need names for a resolved path. That is the project if the path lies in it, the git
+// directory that it shares with its main work tree, or else the nearest directory above the path that is whitelisted, granted or asked for.
 func (a *analysis) scopeOf(path string, mode programs.Mode) string {
 	if approvals.Within(a.call.Project, path) {
 		return a.call.Project
+	}
+	if approvals.Within(a.commonDirectory(), path) {
+		return a.commonDirectory()
 	}
 	nearest := ""
 	for _, dir := range slices.Concat(a.roots, a.writableAmong(a.call.Granted), a.writableAmong(a.verdict.Needs)) {
@@ -105,7 +108,12 @@ func (a *analysis) needNetwork(why string) {
 	if !a.subject.sendsPackets && a.useSandbox() {
 		return
 	}
-	a.add(a.networkNeed(why))
+	need := a.networkNeed(why)
+	// Beside a sandbox, a grant of the whole network would open every host to every program. So ping asks for itself alone.
+	if a.hasSandbox() && !holds(a.call.Granted, need) {
+		need = approvals.Need{Kind: approvals.Program, Subject: need.Program, Dir: need.Dir, Why: need.Why}
+	}
+	a.add(need)
 	a.clearance.Network = true
 }
 

@@ -48,6 +48,9 @@ type Stage struct {
 	Input *string `json:"-"`
 	// ChangesUnknown is true if it changes a path of which nothing is known until the line runs.
 	ChangesUnknown bool `json:"-"`
+	// ChangesRemote is true if its purpose is to change something on another machine, and Loads if it is eval or source.
+	ChangesRemote bool `json:"-"`
+	Loads         bool `json:"-"`
 }
 
 // A Use is what is done to one resolved path.

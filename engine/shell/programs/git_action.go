@@ -99,7 +99,7 @@ func irreversibleGitAction(subcommand string, w gitWords) string {
 		return "deletes branches or tags on the remote"
 	case subcommand == "push" && (w.has("-f --force --force-with-lease --mirror") || hasRefspec("+")):
 		return "overwrites history on the remote"
-	case subcommand == "reflog" && oneOf("expire delete drop", w.verb()):
+	case subcommand == "reflog" && oneOf("expire delete drop", w.verb()) && !w.has("-n --dry-run"):
 		return "erases the record by which lost commits are found"
 	case subcommand == "gc" && slices.ContainsFunc(w, prunesSooner), subcommand == "prune" && !w.has("-n --dry-run"):
 		return "erases the commits that no branch holds"

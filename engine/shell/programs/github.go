@@ -109,6 +109,19 @@ func describeGitHubAPI(words []string) (remote Remote) {
 	return remote
 }
 
+// gitHubRoute returns an endpoint of gh api without its query, and with N for each number, such as that of an issue or a comment.
+// A grant then covers a route of one repository, as one for gh issue comment covers every issue.
+func gitHubRoute(endpoint string) string {
+	endpoint, _, _ = strings.Cut(endpoint, "?")
+	parts := strings.Split(strings.TrimPrefix(endpoint, "/"), "/")
+	for i, part := range parts {
+		if i > 2 && part != "" && strings.Trim(part, "0123456789") == "" { // The first three name the repository.
+			parts[i] = "N"
+		}
+	}
+	return strings.Join(parts, "/")
+}
+
 // gitHubLoss says what a subcommand does that cannot be undone, or returns "".
 func gitHubLoss(command, verb string, words gitWords) string {
 	switch {

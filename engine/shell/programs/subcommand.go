@@ -98,6 +98,9 @@ func Subcommand(args []string) []string {
 		return t.script(args[0], args[1:])
 	}
 	key := t.subcommand(words)
+	if Family(args[0]) == "gh" && len(key) > 1 && key[0] == "api" {
+		key[len(key)-1] = gitHubRoute(key[len(key)-1])
+	}
 	if oneOf("npm pnpm yarn", Family(args[0])) && len(key) == 2 && key[0] == "run" && oneOf("test start", key[1]) {
 		key = key[1:]
 	}
