@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -41,4 +42,18 @@ func TestTheNextHostClearsUpAfterAKilledOne(t *testing.T) {
 	wantEqual(t, "the killed host's daemon runs", rig.Alive(deadDaemon), false)
 	wantEqual(t, "the live host's file", h.Read(liveScratch+"/note"), "kept\n")
 	wantEqual(t, "the live host's daemon runs", rig.Alive(liveDaemon), true)
+}
+
+func TestAConfinedReadDiesWithItsHost(t *testing.T) {
+	t.Parallel()
+	h, host := serve(t, "")
+	readLine(h.Connect(), "sleep 300 &")
+	var children string
+	for _, list := range h.Glob(fmt.Sprintf("/proc/%d/task/*/children", host.Pid)) {
+		children += h.Read(list)
+	}
+	child, err := strconv.Atoi(strings.TrimSpace(children))
+	wantEqual(t, "the host has one child", err, nil)
+	wantEqual(t, "kill", host.Signal(syscall.SIGKILL), nil)
+	rig.Eventually(t, "the job's end", func() bool { return !rig.Alive(child) })
 }

@@ -124,7 +124,7 @@ func TestTheModelAndTheOperatorAreToldWhatTheSandboxDenied(t *testing.T) {
 
 func TestADevServerIsReachableUntilItsHostDies(t *testing.T) {
 	t.Parallel()
-	h, host := serve(t, scripted+"[security]\ncommand_timeout = 1\n")
+	h, host := serve(t, scripted)
 	writeScript(h, "work/dev", `exec flock lock python3 -uc "
 import http.server as h
 server = h.HTTPServer(('127.0.0.1', 0), h.SimpleHTTPRequestHandler)

@@ -53,31 +53,35 @@ func markOf(pid int) mark {
 	return mark(limit.Cur)
 }
 
-// startWithKillPipe starts a marked child whose process group dies with this process,
-// or when closeKillPipe is called.
-func startWithKillPipe(cmd *exec.Cmd) (m mark, closeKillPipe func(), err error) {
-	var killPipe [2]int
-	if err := unix.Pipe2(killPipe[:], unix.O_CLOEXEC); err != nil {
-		return 0, nil, fmt.Errorf("cannot start %s: %w", cmd.Path, err)
-	}
-	closeKillPipe = func() {
-		unix.Close(killPipe[0])
-		unix.Close(killPipe[1])
+// A killPipe kills a child's process group when this process dies, or when the pipe is closed.
+type killPipe [2]int
+
+// startWithKillPipe starts a marked child. The caller arms the pipe.
+func startWithKillPipe(cmd *exec.Cmd) (m mark, pipe killPipe, err error) {
+	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
+		return 0, pipe, fmt.Errorf("cannot start %s: %w", cmd.Path, err)
 	}
 	if m, err = startMarked(cmd); err != nil {
-		closeKillPipe()
-		return 0, nil, err
+		pipe.close()
 	}
-	// When one end of a pipe closes, the kernel signals the owner of the other. This
-	// process holds both ends, so the child has nothing to close. Both are armed, so it does not matter which closes first.
-	for _, end := range killPipe {
-		_, owner := unix.FcntlInt(uintptr(end), unix.F_SETOWN, -cmd.Process.Pid)
+	return m, pipe, err
+}
+
+// arm has the kernel signal a process group when either end of the pipe closes. This process holds both ends, so the child has
+// nothing to close.
+func (p killPipe) arm(group int) {
+	for _, end := range p {
+		_, owner := unix.FcntlInt(uintptr(end), unix.F_SETOWN, -group)
 		_, kill := unix.FcntlInt(uintptr(end), unix.F_SETSIG, int(unix.SIGKILL))
 		if errors.Join(owner, kill) == nil { // Sandboxes may lack these; Stop does not need them.
 			_, _ = unix.FcntlInt(uintptr(end), unix.F_SETFL, unix.O_ASYNC)
 		}
 	}
-	return m, closeKillPipe, nil
+}
+
+func (p killPipe) close() {
+	unix.Close(p[0])
+	unix.Close(p[1])
 }
 
 // startMarked sets the mark on this process during the fork, so that the child inherits it. Marking the child

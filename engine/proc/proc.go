@@ -79,8 +79,7 @@ func StartLimited(cmd *exec.Cmd, limits Limits) (*Child, error) {
 }
 
 func (c *Child) wait(cmd *exec.Cmd, limits Limits) {
-	// The thread that started the child may be confined, and so unable to set another process's limits.
-	limits.enforce(c.pid)
+	c.tree.finishStart(c.pid, limits)
 	_ = cmd.Wait() // ProcessState has all that matters.
 	c.exit = Exit{Code: -1}
 	if cmd.ProcessState != nil {

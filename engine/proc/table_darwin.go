@@ -11,9 +11,13 @@ import (
 // Adopt does nothing on macOS, where every orphan goes to launchd.
 func Adopt() {}
 
-func startWithKillPipe(cmd *exec.Cmd) (m mark, closeKillPipe func(), err error) {
-	return 0, func() {}, cmd.Start()
-}
+// A killPipe does nothing on macOS.
+type killPipe struct{}
+
+func (killPipe) arm(int) {}
+func (killPipe) close()  {}
+
+func startWithKillPipe(cmd *exec.Cmd) (mark, killPipe, error) { return 0, killPipe{}, cmd.Start() }
 
 // HostID is 0 on macOS, where processes carry no mark of their host.
 func HostID() uint32 { return 0 }

@@ -3,6 +3,7 @@ package proc
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -119,7 +120,15 @@ func treeOf(pid int) []int {
 }
 
 func childrenOfThread(pid, thread int) ([]int, error) {
-	list, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/children", pid, thread))
+	// This is read after every program. A file that package os opens would first be offered to the runtime's poller.
+	path := fmt.Sprintf("/proc/%d/task/%d/children", pid, thread)
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	defer file.Close()
+	list, err := io.ReadAll(file)
 	return numbers(strings.Fields(string(list))), err
 }
 

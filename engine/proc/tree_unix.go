@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -16,9 +15,9 @@ import (
 
 // A tree holds what identifies and ends a child's descendants, besides the child's session.
 type tree struct {
-	mark          mark
-	closeKillPipe func()
-	closed        atomic.Bool // Once it is set, the session's id may belong to an unrelated process.
+	mark     mark
+	killPipe killPipe
+	closed   atomic.Bool // Once it is set, the session's id may belong to an unrelated process.
 }
 
 // A mark is a number that every descendant of one child inherits. Zero is none.
@@ -38,16 +37,23 @@ func startTree(cmd *exec.Cmd, limits Limits) (*tree, error) {
 	}
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setpgid = true, false
 	defer limits.advise()()
-	mark, closeKillPipe, err := startWithKillPipe(cmd)
+	mark, pipe, err := startWithKillPipe(cmd)
 	if err != nil {
 		return nil, err
 	}
-	return &tree{mark: mark, closeKillPipe: sync.OnceFunc(closeKillPipe)}, nil
+	return &tree{mark: mark, killPipe: pipe}, nil
+}
+
+// finishStart does what the thread that started the child cannot do if it is confined.
+func (t *tree) finishStart(pid int, limits Limits) {
+	t.killPipe.arm(pid)
+	limits.enforce(pid)
 }
 
 func (t *tree) close() {
-	t.closed.Store(true)
-	t.closeKillPipe()
+	if !t.closed.Swap(true) {
+		t.killPipe.close()
+	}
 }
 
 func exitOf(state *os.ProcessState) Exit {

@@ -178,3 +178,6 @@ func privateBytes(pid uintptr) int64 {
 	_, _, _ = kernel32("K32GetProcessMemoryInfo").Call(uintptr(process), uintptr(unsafe.Pointer(&counters)), unsafe.Sizeof(counters))
 	return int64(counters.pagefileUsage)
 }
+
+// finishStart does nothing, since the child's job object is complete from the start.
+func (*tree) finishStart(int, Limits) {}

@@ -15,6 +15,3 @@ func (c *Child) pids() (pids []int) {
 
 // Memory returns the bytes that the child's tree has committed. Mapped files and reserved addresses do not count.
 func (c *Child) Memory() int64 { return Memory(c.pid) }
-
-// enforce does nothing, since the child's job object has the limits from the start.
-func (Limits) enforce(int) {}

@@ -49,7 +49,8 @@ func (p *Program) Denials(output string) (denials []Denial) {
 			if !isPath || strings.HasPrefix(line, word+":") && strings.Count(line, ": ") > 1 {
 				continue
 			}
-			if suspects++; suspects > maxSuspects || len(denials) == maxDenials {
+			suspects++
+			if suspects > maxSuspects || len(denials) == maxDenials {
 				return denials
 			}
 			if denial, ok := p.layout.denies(protect.ResolveIn(p.dir, word), wasRefused); ok && !slices.Contains(denials, denial) {

@@ -93,7 +93,8 @@ func TestProgramsHaveNoPrivilege(t *testing.T) {
 		"[ -w /proc/sys/kernel/core_pattern ]")
 	first := f.init
 	f.prints("for t in /proc/1/task/*; do for s in TERM KILL STOP QUIT SEGV ABRT; do kill -$s ${t##*/}; done; done 2>/dev/null; true", "")
-	if f.prints("true", ""); f.init != first {
+	f.prints("true", "")
+	if f.init != first {
 		t.Error("a signal ended init")
 	}
 }

@@ -253,7 +253,8 @@ func (p *planner) finish(l *layout) {
 		default:
 			needless = inReal || holder.Kind == cacheMount
 		}
-		if m.Make = !inReal; !needless {
+		m.Make = !inReal
+		if !needless {
 			l.Mounts = append(l.Mounts, m)
 		}
 	}

@@ -172,7 +172,8 @@ func (m *machine) follow(path string) string {
 			resolved = next
 			continue
 		}
-		if followed++; followed > maxLinks {
+		followed++
+		if followed > maxLinks {
 			return ""
 		}
 		for _, dir := range m.untrusted {
@@ -181,7 +182,8 @@ func (m *machine) follow(path string) string {
 			}
 		}
 		links[next] = target
-		if rest = target + "/" + rest; filepath.IsAbs(target) {
+		rest = target + "/" + rest
+		if filepath.IsAbs(target) {
 			resolved = "/"
 		}
 	}

@@ -231,7 +231,8 @@ func (m mount) apply(root int) error {
 
 // tree returns what is to be mounted, or -1 for the kinds that mount nothing.
 func (m mount) tree() (int, error) {
-	switch source := string(m.Source); m.Kind {
+	source := string(m.Source)
+	switch m.Kind {
 	case readMount:
 		return cloneTree(source, readOnly)
 	case writeMount, privateMount, cacheMount:

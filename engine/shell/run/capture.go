@@ -12,11 +12,12 @@ import (
 
 // A capture keeps the beginning of a stream, and counts the rest.
 type capture struct {
-	reader, writer *os.File
-	limit          int
-	overflowed     func()
-	drained        chan struct{}
-	drainTimer     *time.Timer
+	reader     *pipeReader
+	writer     *os.File
+	limit      int
+	overflowed func()
+	drained    chan struct{}
+	drainTimer *time.Timer
 
 	mu      sync.Mutex
 	kept    []byte
@@ -32,8 +33,8 @@ const drainDelay = 3 * time.Millisecond
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
-func newCapture(limit int, overflowed func()) (*capture, error) {
-	reader, writer, err := os.Pipe()
+func newCapture(limit, pipeSize int, overflowed func()) (*capture, error) {
+	reader, writer, err := newPipe(pipeSize)
 	if err != nil {
 		return nil, err
 	}

@@ -22,8 +22,3 @@ func openResolved(path string, flags int) (*os.File, error) {
 	}
 	return os.NewFile(uintptr(fd), path), nil
 }
-
-// growPipe lets a pipe hold a whole result, so that the program need not wait for a reader.
-func growPipe(pipe *os.File) {
-	_, _ = unix.FcntlInt(pipe.Fd(), unix.F_SETPIPE_SZ, 128<<10) // Past the user's quota, it merely stays as it is.
-}

@@ -11,5 +11,3 @@ func openResolved(path string, flags int) (*os.File, error) {
 	file, err := os.OpenFile(path, flags, 0o666)
 	return file, errors.Unwrap(err) // the caller names the path
 }
-
-func growPipe(*os.File) {}

@@ -30,6 +30,8 @@ const (
 	maxProcesses = 256
 	// A read that has printed maxDiscarded bytes beyond the output limit is stopped. A write is left to finish.
 	maxDiscarded = 16 << 20
+	// outputPipeSize lets a pipe hold a whole result, so that the program need not wait for a reader.
+	outputPipeSize = 128 << 10
 )
 
 // Options describe one run of a line.
@@ -139,11 +141,10 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 			r.stop(errors.New("it kept printing far past the output limit"))
 		}
 	}
-	if r.stdout, err = newCapture(r.MaxOutput, overflowed); err != nil {
+	if r.stdout, err = newCapture(r.MaxOutput, outputPipeSize, overflowed); err != nil {
 		return nil, err
 	}
-	growPipe(r.stdout.writer)
-	if r.stderr, err = newCapture(r.MaxOutput, overflowed); err != nil {
+	if r.stderr, err = newCapture(r.MaxOutput, 0, overflowed); err != nil {
 		return nil, err
 	}
 	stdin, err := nullInput()
