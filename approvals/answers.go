@@ -28,7 +28,8 @@ func (r Request) Grants(scope Scope) (forSession, rules []Need) {
 			forSession = WithNeed(forSession, need)
 		}
 	}
-	switch project := (Need{Kind: Project, Subject: r.Project}); scope {
+	project := Need{Kind: Project, Subject: r.Project}
+	switch scope {
 	case ProjectSession:
 		forSession = append(forSession, project)
 	case ProjectAlways:

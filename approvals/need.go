@@ -63,7 +63,7 @@ type Need struct {
 // so only the approval of the call itself covers it, or the right to its Sandbox.
 func (n Need) Covers(other Need) bool {
 	if n.Kind == Project && other.Sandbox != "" {
-		return n.Subject == other.Sandbox
+		return n.Subject == other.Sandbox && !other.Irreversible
 	}
 	switch other.Kind {
 	case ReadDir:

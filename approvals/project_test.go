@@ -29,6 +29,9 @@ func TestWhatEachAnswerKeepsOfProjectsHostsAndLogins(t *testing.T) {
 	if !project.Covers(inSandbox) || project.Covers(program) || inSandbox.Covers(program) {
 		t.Error("the project must cover exactly the needs that are marked for it")
 	}
+	if project.Covers(Need{Kind: Category, Subject: Delete, Dir: root, Sandbox: root, Irreversible: true}) {
+		t.Error("the project covers a deletion that the checkpoint cannot hold")
+	}
 	if rights := (Rules{{Need: login}}).Rights(); rights != nil {
 		t.Errorf("an edited file grants %v", rights)
 	}

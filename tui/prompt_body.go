@@ -137,7 +137,8 @@ func (w wording) addWarnings(o *outline) {
 		if need.Irreversible {
 			words = yellow.render("Asks every time, because this cannot be undone")
 		}
-		if need.AsksEveryTime() && !slices.Contains(everyTime, words) {
+		isSaidByUndo := need.Irreversible && w.CannotUndo
+		if need.AsksEveryTime() && !isSaidByUndo && !slices.Contains(everyTime, words) {
 			everyTime = append(everyTime, words)
 			o.note(yellow.render("!"), words)
 		}

@@ -81,10 +81,10 @@ func (p *prompt) choices() (usual, offered []choice) {
 	project := decide(keyProject, approvals.Decision{Allow: true, Scope: approvals.ProjectSession}, "Allowed, and the project for the session")
 	projectAlways := decide(keyProjectAlways, approvals.Decision{Allow: true, Scope: approvals.ProjectAlways}, "Allowed, and the project always")
 	return usual, slices.DeleteFunc([]choice{
-		{project, w.projectWords(), risky},
-		{projectAlways, onlyIf(r.OffersProject, "always"), risky},
 		{decide(keySession, approvals.Decision{Allow: true, Scope: approvals.Session}, "Allowed for the session"), w.sessionWords(), risky},
 		{decide(keyAlways, approvals.Decision{Allow: true, Scope: approvals.Always}, "Allowed always"), w.alwaysWords(), risky},
+		{project, w.projectWords(), risky},
+		{projectAlways, onlyIf(r.OffersProject, "always"), risky},
 		{unconfined, onlyIf(r.OffersUnconfined, "once, unconfined: any file, any host"), risky},
 		{on(keyWhatIf, whatIf), onlyIf(r.OffersPreview, "dry run, which runs the cmdlet's code"), risky},
 		{decide(keyNever, approvals.Decision{Scope: approvals.Always}, "Denied from now on"), w.neverWords(), guarded},
@@ -121,14 +121,15 @@ func (p *prompt) answerRows(width int) []string {
 func (p *prompt) buttonRows(choices []choice, width int) (rows []string) {
 	const gap = "  "
 	rowIsOpen := false
-	for _, c := range choices {
-		keyStyle, wordStyle := c.styles(p.armed)
-		key := keyStyle.render(" "+c.short()+" ") + " "
-		words := wordStyle.render(onlyIf(c.class == risky, "▲ ") + c.words)
-		// P is labelled only "always", which refers to p, so nothing else stands on their row.
-		if rowIsOpen && c.binding != keyProject && cells(rows[len(rows)-1]+gap+key+words) <= width {
+	for at, c := range choices {
+		key, words := c.button(p.armed)
+		together := key + words
+		if c.binding == keyProject { // The next button says only "always", so it must stand beside this one.
+			nextKey, nextWords := choices[at+1].button(p.armed)
+			together += gap + nextKey + nextWords
+		}
+		if rowIsOpen && cells(rows[len(rows)-1]+gap+together) <= width {
 			rows[len(rows)-1] += gap + key + words
-			rowIsOpen = c.binding != keyProjectAlways
 			continue
 		}
 		lines := wrapHanging(key, faint.render("    ↪ "), words, width)
@@ -136,9 +137,15 @@ func (p *prompt) buttonRows(choices []choice, width int) (rows []string) {
 			lines = []string{key + words}
 		}
 		rows = append(rows, lines...)
-		rowIsOpen = (len(lines) == 1 || c.binding == keySession) && c.binding != keyProjectAlways
+		rowIsOpen = len(lines) == 1
 	}
 	return rows
+}
+
+// button returns the two parts of a choice as they are drawn.
+func (c choice) button(armed bool) (key, words string) {
+	keyStyle, wordStyle := c.styles(armed)
+	return keyStyle.render(" "+c.short()+" ") + " ", wordStyle.render(onlyIf(c.class == risky, "▲ ") + c.words)
 }
 
 func (c choice) styles(armed bool) (key, words style) {

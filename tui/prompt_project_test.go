@@ -20,8 +20,9 @@ func TestTheProjectIsOfferedWithinNineLines(t *testing.T) {
 			}
 			const words = "Pushes 1 commit to main on origin (https://example.com/webapp.git): 5126222 Fix the total"
 			request.Effects = []approvals.Effect{{Words: words, Destructive: true}}
+			request.Undo = "You can undo its changes to files, but not what it does elsewhere."
 			c.askInProject(request)
-			c.shows("any sandboxed work in this project, this session", "`git push` here, github.com, your login, this session")
+			c.shows("any sandboxed work here, this session", "`git push` here, github.com, your login, this session")
 			if len(c.promptLines()) > 9 {
 				t.Errorf("the prompt is too tall:\n%s", c.screen())
 			}

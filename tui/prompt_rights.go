@@ -18,10 +18,9 @@ func (w wording) sessionWords() string {
 
 // projectWords names what the answer p grants. It is empty if the request does not offer that.
 func (w wording) projectWords() string {
-	if rights, _ := w.Grants(approvals.ProjectSession); len(placeRights(rights)) > 0 {
-		return onlyIf(w.OffersProject, "open this project to any sandboxed work, this session")
-	}
-	return onlyIf(w.OffersProject, "any sandboxed work in this project, this session")
+	rights, _ := w.Grants(approvals.ProjectSession)
+	words := onlyIf(len(placeRights(rights)) > 0, "all files and ") + "any sandboxed work " + w.where(w.Project)
+	return onlyIf(w.OffersProject, words+", this session")
 }
 
 // alwaysWords names what an approval for always keeps. It is empty if that would save no rule.
@@ -32,10 +31,8 @@ func (w wording) alwaysWords() string {
 	}
 	ofSession, _ := w.Grants(approvals.Session)
 	// Beside p and P there is no room to repeat the answer for the session, which stands just before this one and grants no less.
-	if w.OffersProject && approvals.Uncovered(ofSession, slices.Concat(rules, forSession)) == nil {
+	if w.OffersProject && (approvals.Uncovered(ofSession, slices.Concat(rules, forSession)) == nil || w.places(rules) != "") {
 		return "always"
-	} else if w.OffersProject && w.places(rules) != "" {
-		return "always these programs"
 	}
 	actions, places := w.actions(rules), w.places(rules)
 	// The answer for the session is on screen too, so a list that it spells out need not be repeated.

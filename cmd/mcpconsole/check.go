@@ -58,8 +58,8 @@ func checkLine(p *policy.Policy, line, cwd string, projectGranted bool) (judge.V
 	place := project.Around(p.Source.Directory, p.Source.UserHome)
 	rules = rules.For(place.Root)
 	if projectGranted {
-		if !p.Shell.HasSandboxFor(place.Root) {
-			return judge.Verdict{}, errors.New("the project cannot be granted here: that takes a project, and a sandbox that works; " +
+		if !p.Undo.Enabled || !p.Shell.HasSandboxFor(place.Root) {
+			return judge.Verdict{}, errors.New("the project cannot be granted here: that takes a project, undo and a sandbox that works; " +
 				"`mcpconsole doctor` tries the sandbox")
 		}
 		// The answer p includes the project's directory, if the whitelist leaves that out.

@@ -175,7 +175,7 @@ func isProtected(need approvals.Need) bool {
 // Rights returns all that a session may do unasked.
 func (p *Policy) Rights(session Session) []approvals.Need {
 	return slices.DeleteFunc(slices.Concat(session.Held(), p.autoApproved()), func(right approvals.Need) bool {
-		return right.Kind == approvals.Project && session.NoUndo
+		return right.Kind == approvals.Project && (session.NoUndo || !p.Undo.Enabled)
 	})
 }
 

@@ -29,7 +29,8 @@ func TestWhereTheProjectIsOfferedAndHonoured(t *testing.T) {
 		"granted, claimed":    {rules: granted, claimed: true, asks: true, offers: true},
 		"granted, but never":  {rules: append(approvals.Rules{never}, granted...), refused: true},
 	} {
-		p := New(&config.Config{Security: config.Security{Confine: true}}, config.Source{UserHome: t.TempDir()})
+		settings := &config.Config{Security: config.Security{Confine: true}, Undo: config.Undo{Enabled: true}}
+		p := New(settings, config.Source{UserHome: t.TempDir()})
 		p.Shell.Sandbox = func() bool { return !c.noSandbox }
 		session := Session{Place: project.Place{Root: root, Dir: root, Claimed: c.claimed}, NoUndo: c.noUndo, Held: c.rules.Rights}
 		session.Rules = func() (approvals.Rules, error) { return c.rules, nil }

@@ -98,7 +98,9 @@ func (p *Policy) Revise(began *Policy, place project.Place, call *judge.Call) *j
 	call.Granted = approvals.Uncovered(call.Granted, approvals.Uncovered(began.autoApproved(), p.autoApproved()))
 	call.ProjectPermitted = p.Shell.PermitsProject(place)
 	revised := *p.Shell.Judge
-	revised.Confined = began.Shell.Confined // The line's programs are started as they were when it began.
+	// The line's programs are started as they were when it began.
+	revised.Confined = began.Shell.Confined
+	revised.Sandbox = began.Shell.Sandbox
 	return &revised
 }
 

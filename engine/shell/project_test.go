@@ -159,6 +159,9 @@ func TestWithoutTheProjectAShellAsksForExactlyWhatItRuns(t *testing.T) {
 	if r := f.execute(`sh -c "echo $(printf late)"`); r.Output != "late\n" {
 		t.Errorf("code that is known only once the line runs: %v", r.keys)
 	}
+	if r := f.execute("sh -c 'touch ../outside/new'"); !r.Success || !f.exists("outside/new") {
+		t.Errorf("one approval for all that the code needs: %v", r.keys)
+	}
 	if r := f.execute(`eval "$(printf 'touch late')"`); f.exists("ws/late") || r.Success {
 		t.Errorf("a grant for eval covered what it loads: %v", r.keys)
 	}

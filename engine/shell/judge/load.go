@@ -64,10 +64,11 @@ func (a *analysis) parseLoaded(text string) *syntax.File {
 		}
 		return nil
 	}
-	if line := a.parseLine(text); !a.refused() {
-		return line.File
+	line := a.parseLine(text)
+	if a.refused() {
+		return nil
 	}
-	return nil
+	return line.File
 }
 
 // sourcedText checks the file that source reads, and returns the commands of it that are to be predicted.
