@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -155,6 +156,45 @@ func TestACallSaysWhatItChanged(t *testing.T) {
 		c.lacks("U undo")
 		c.press("U")
 		c.shows("This call has no recorded changes to files")
+	})
+}
+
+func TestOpeningPointsToWhatChangedMeanwhile(t *testing.T) {
+	for away, want := range map[time.Duration]string{
+		time.Hour:      "While you were away, 2 calls changed files in /code/webapp: press 7 to look",
+		48 * time.Hour: "While you were away, 3 calls changed files in 2 projects: press 7 to look",
+	} {
+		narrow.worked(t, away, func(c *console) {
+			c.press("j")
+			c.shows(want)
+			c.press("7")
+			c.lacks("While you were away")
+			c.shows("new  editor", "new  3 files")
+			if marked := strings.Contains(c.screen(), "new  cursor"); marked != (away > time.Hour) {
+				t.Errorf("after %v away:\n%s", away, c.screen())
+			}
+		})
+	}
+	narrow.worked(t, 0, func(c *console) { c.lacks("While you were away") })
+	narrow.run(t, func(c *console) { c.lacks("While you were away") })
+}
+
+func TestTheHostIsToldWhileTheConsoleIsOpen(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		justVisited := func(when string) {
+			c.edit(func() {
+				if ago := time.Since(c.lastVisit); ago > time.Second {
+					t.Errorf("%s, the last visit was %v ago", when, ago)
+				}
+			})
+		}
+		justVisited("at opening")
+		c.wait(visitInterval)
+		justVisited("after a minute")
+		c.wait(2 * time.Second)
+		c.press("q")
+		c.endsWith(nil)
+		justVisited("at quitting")
 	})
 }
 

@@ -67,7 +67,10 @@ func newModel(ctx context.Context, api operator.Host, options Options) *model {
 	}
 }
 
-func (m *model) Init() tea.Cmd { return tea.Batch(m.watcher.next, tea.RequestBackgroundColor) }
+func (m *model) Init() tea.Cmd {
+	visit := func() tea.Msg { return m.changes.away.fetch(m.host.api) }
+	return tea.Batch(m.watcher.next, visit, tea.RequestBackgroundColor)
+}
 
 // Update handles a message, updates whatever is on screen, and then draws it. It draws the frame
 // itself so that the lines that the prompt counts as seen are always the ones that View returns.

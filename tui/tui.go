@@ -16,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
@@ -51,6 +52,9 @@ func Run(ctx context.Context, host operator.Host, options Options) error {
 
 func run(ctx context.Context, host operator.Host, options Options, terminal ...tea.ProgramOption) error {
 	work, stop := context.WithCancel(ctx)
+	var visits sync.WaitGroup
+	visits.Go(func() { keepVisiting(work, host) })
+	defer visits.Wait()
 	defer stop()
 	m := newModel(work, host, options)
 	_, err := tea.NewProgram(m, append(terminal, tea.WithContext(ctx), tea.WithFPS(framesPerSecond))...).Run()
