@@ -6,6 +6,7 @@ import (
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 )
 
 // An alertList is the alerts pane. It shows the latest alert first.
@@ -129,7 +130,7 @@ func (l *alertList) newPage(alert operator.Alert) *page {
 			fact("Pattern", label(alert.Pattern), width),
 			fact("Found in", dotted(label(alert.Server), label(alert.Tool), label(alert.Place)), width),
 			fact("Session", label(alert.Session), width),
-			fact("Seen", plural(alert.Count, "time")+", last at "+clock(alert.Time), width),
+			fact("Seen", text.Plural(alert.Count, "time")+", last at "+clock(alert.Time), width),
 			context,
 		)...)
 	}

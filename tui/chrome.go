@@ -9,6 +9,7 @@ import (
 	"charm.land/bubbles/v2/key"
 
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/text"
 )
 
 // maxMessageBytes is how much of a banner or a toast is shown.
@@ -37,9 +38,9 @@ func (m *model) header() string {
 		}
 	}
 	summary := []string{
-		fmt.Sprintf("%d/%s", ready, plural(len(state.Servers), "server")),
+		fmt.Sprintf("%d/%s", ready, text.Plural(len(state.Servers), "server")),
 		onlyIf(failed > 0, red.render(fmt.Sprintf("%d failed", failed))),
-		plural(len(state.Sessions), "session"),
+		text.Plural(len(state.Sessions), "session"),
 		onlyIf(m.options.Attached, "attached"),
 		faint.render(label(state.Host.HTTP)),
 	}
@@ -75,7 +76,7 @@ func (m *model) banners(maxLines int) (lines []string) {
 	}
 	if n := len(m.prompt.waiting); n > 0 && !m.prompt.shown {
 		how := ifElse(m.nav.dialog != nil || m.nav.typing(), "shown when you finish here", "press v to decide")
-		add("◆", yellow.bold(), plural(n, "request")+" waiting for you: "+how)
+		add("◆", yellow.bold(), text.Plural(n, "request")+" waiting for you: "+how)
 	}
 	for _, fault := range m.host.state.Faults {
 		if strings.HasPrefix(fault, operator.RecoveredPrefix) {

@@ -10,14 +10,6 @@ import (
 // unbounded is a limit that is never reached, or a move that reaches the end of anything.
 const unbounded = 1 << 30
 
-// plural returns a count with its noun, such as "1 line" or "2 lines".
-func plural[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // onlyIf returns s if it applies, and otherwise "".
 func onlyIf(applies bool, s string) string {
 	if applies {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"mcpconsole/engine/text"
 )
 
 // A node is a JSON value with its keys in order and its numbers as written.
@@ -121,7 +123,7 @@ func (n *node) appendRows(rows []row, name, comma string, depth, width int) []ro
 	case n.folded && long:
 		add(n, clip(pad+accent.render("▸ ")+name+faint.render(byteSize(len(n.text))+" ")+green.render(label(n.text)), width))
 	case n.folded:
-		children := plural(len(n.children), ifElse(n.kind == objectNode, "key", "item"))
+		children := text.Plural(len(n.children), ifElse(n.kind == objectNode, "key", "item"))
 		add(n, clip(pad+accent.render("▸ ")+name+opening+faint.render(" "+children+" ")+closing+comma, width))
 	case long:
 		add(n, clip(pad+faint.render("▾ ")+name+faint.render(byteSize(len(n.text))), width))

@@ -7,6 +7,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
+
+	"mcpconsole/engine/text"
 )
 
 const (
@@ -149,7 +151,7 @@ func (m *model) serversHeight(width int) int {
 // draw returns the whole screen. It changes nothing.
 func (m *model) draw(l layout) string {
 	if m.tooSmall() {
-		waiting := onlyIf(len(m.prompt.waiting) > 0, plural(len(m.prompt.waiting), "request")+" waiting.\n")
+		waiting := onlyIf(len(m.prompt.waiting) > 0, text.Plural(len(m.prompt.waiting), "request")+" waiting.\n")
 		return m.palette.apply(wrapText(waiting+fmt.Sprintf("The console needs %d×%d or more.", minWidth, minHeight), plain, m.width))
 	}
 	lines := slices.Concat([]string{m.header()}, l.banners, m.drawBody(l.body))

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/text"
 )
 
 // A model wires the parts of the console together and routes messages to them. No part points back at it.
@@ -174,7 +175,7 @@ func (m *model) quit() {
 		leave()
 		return
 	}
-	sessions := plural(len(state.Sessions), "session")
+	sessions := text.Plural(len(state.Sessions), "session")
 	if m.options.Attached {
 		m.nav.confirm("Detach", "The host goes on with "+sessions+". Requests will wait for the next console.", leave)
 	} else {

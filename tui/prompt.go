@@ -12,6 +12,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/text"
 )
 
 // A question waits for the operator's answer. It is either a request or a changed configuration.
@@ -80,7 +81,7 @@ func (p *prompt) announce() {
 		return
 	}
 	p.announcedAt = now
-	notification := ansi.Notify("mcpconsole: " + plural(len(p.waiting), "request") + " waiting")
+	notification := ansi.Notify("mcpconsole: " + text.Plural(len(p.waiting), "request") + " waiting")
 	if os.Getenv("TMUX") != "" {
 		notification = ansi.TmuxPassthrough(notification)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/text"
 )
 
 // editShapes are the sets of arguments in which file tools take new text.
@@ -25,9 +26,9 @@ func (w wording) abridge(arguments *node) {
 		return
 	}
 	for _, argument := range editArguments(arguments) {
-		size := plural(len(argument.children), "edit")
+		size := text.Plural(len(argument.children), "edit")
 		if argument.kind == stringNode {
-			size = plural(len(splitLines(argument.text)), "line")
+			size = text.Plural(len(splitLines(argument.text)), "line")
 		}
 		*argument = node{key: argument.key, text: size + ", shown as the diff"}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/text"
 )
 
 // addEffects adds the effects, with their diffs. If they need more than rows, it makes the harmless ones
@@ -41,7 +42,7 @@ func (w wording) addEffects(o *outline, rows int) {
 		}
 	}
 	if counted > 1 && !o.full() {
-		o.note(faint.render("·"), "… and "+plural(counted, "more effect")+faint.render(" (d shows all)"))
+		o.note(faint.render("·"), "… and "+text.Plural(counted, "more effect")+faint.render(" (d shows all)"))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/text"
 )
 
 // initialLines is how many lines of a long call are laid out at first. More follow as the operator reads on.
@@ -136,7 +137,7 @@ func (r *reading) armingStatus() string {
 	case main.unread() && r.showsDetails:
 		return bold.render("d goes back to what is unread")
 	case main.unread():
-		return bold.render("↓ " + onlyIf(main.cut, "over ") + plural(len(main.lines)-main.seen, "line") + " unread: Space shows more")
+		return bold.render("↓ " + onlyIf(main.cut, "over ") + text.Plural(len(main.lines)-main.seen, "line") + " unread: Space shows more")
 	}
 	return r.arming.status()
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/text"
 )
 
 // serverActions are what the operator can do with a server and its tools, from the servers pane or a server's page.
@@ -25,7 +26,7 @@ func (s *serverActions) keys(server operator.Server) []handler {
 			return act
 		}
 		return func() {
-			s.nav.confirm(verb, name+" has "+plural(server.InFlight, "call")+" in flight, which will fail.", act)
+			s.nav.confirm(verb, name+" has "+text.Plural(server.InFlight, "call")+" in flight, which will fail.", act)
 		}
 	}
 	builtIn := server.Kind == operator.ShellServer

@@ -9,6 +9,7 @@ import (
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/text"
 )
 
 // A serverPage shows a server's health, and lists its entries: its tools, resources or prompts.
@@ -124,10 +125,10 @@ func (p *serverPage) factLines(width int) []string {
 		label(d.Kind),
 		onlyIf(d.PID > 0, fmt.Sprint("pid ", d.PID)),
 		onlyIf(!d.Since.IsZero(), ifElse(d.State == operator.Ready, "up ", label(d.State)+" for ")+age(p.host.loop.now.Sub(d.Since))),
-		plural(d.Restarts, "restart"),
+		text.Plural(d.Restarts, "restart"),
 		onlyIf(d.Memory > 0, byteSize(d.Memory)+" of memory"),
 	)
-	errors := ifElse(d.Errors > 0, red, plain).render(plural(d.Errors, "error"))
+	errors := ifElse(d.Errors > 0, red, plain).render(text.Plural(d.Errors, "error"))
 	latency := dotted("p50 "+elapsed(d.P50), "p99 "+elapsed(d.P99)) + "  "
 	return slices.Concat(
 		lines,

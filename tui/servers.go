@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/text"
 )
 
 // A serverList is the servers pane.
@@ -53,7 +54,7 @@ func serverLines(server operator.Server, width int) []string {
 func serverRow(server operator.Server, width int) string {
 	sign, st := stateStyle(server.State)
 	state := st.render(label(server.State))
-	tools := plural(server.Tools, "tool")
+	tools := text.Plural(server.Tools, "tool")
 	wide := width >= 72
 	nameWidth := ifElse(wide, min(width-56, 28), width-cells(state)-1)
 	name := st.render(sign) + " " + shorten(label(server.Name), nameWidth-2)
@@ -61,8 +62,8 @@ func serverRow(server operator.Server, width int) string {
 		showTools := server.State == operator.Ready && cells(name+tools) < nameWidth
 		return spread(name, onlyIf(showTools, faint.render(tools)+" ")+state, width)
 	}
-	counts := faint.render(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), tools, plural(server.Calls, "call")))
-	errors := ifElse(server.Errors > 0, red, faint).render(fmt.Sprintf("%10s", plural(server.Errors, "error")))
+	counts := faint.render(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), tools, text.Plural(server.Calls, "call")))
+	errors := ifElse(server.Errors > 0, red, faint).render(fmt.Sprintf("%10s", text.Plural(server.Errors, "error")))
 	return fit(name, nameWidth) + " " + fit(state, 10) + counts + errors
 }
 
