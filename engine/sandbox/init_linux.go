@@ -76,9 +76,16 @@ func handle(socket *os.File, views *views) {
 		file, err := reopenReadOnly(string(r.Path))
 		l.answer(err, file)
 	case opStart:
-		child, listener, err := start(r, files, views)
+		var unsent []*os.File
+		child, err := start(r, files, views, func(listener *os.File) {
+			if r.Mediated { // The program cannot start until the host has the listener.
+				l.answer(nil, listener)
+			} else {
+				unsent = append(unsent, listener)
+			}
+		})
 		closeAll(files...)
-		l.answer(err, listener)
+		l.answer(err, unsent...)
 		if err == nil {
 			attend(l, child)
 		}
@@ -108,14 +115,20 @@ func setUp(user, group string) error {
 }
 
 // start starts a program in the view for its layout. A request with no arguments only tries whether that would work.
-func start(r request, streams []*os.File, views *views) (child *proc.Child, listener *os.File, err error) {
+func start(r request, streams []*os.File, views *views, trapped func(listener *os.File)) (child *proc.Child, err error) {
 	if len(streams) != 3 {
-		return nil, nil, errors.New("the sandbox has run out of descriptors")
+		return nil, errors.New("the sandbox has run out of descriptors")
 	}
-	err = views.enter(r.Layout, func() (err error) {
-		if listener, err = network.Trap(); err != nil {
+	trap := network.Trap
+	if r.Mediated {
+		trap = network.TrapMediated
+	}
+	err = views.enter(r.Layout, func() error {
+		listener, err := trap()
+		if err != nil {
 			return fmt.Errorf("cannot watch the program's connections: %w", err)
 		}
+		trapped(listener)
 		if len(r.Args) == 0 {
 			return errNothingToStart
 		}
@@ -140,7 +153,7 @@ func start(r request, streams []*os.File, views *views) (child *proc.Child, list
 		child, err = proc.StartLimited(cmd, r.Limits)
 		return err
 	})
-	return child, listener, err
+	return child, err
 }
 
 var errNothingToStart = errors.New("there is no program to start")

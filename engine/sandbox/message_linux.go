@@ -43,6 +43,8 @@ type request struct {
 	Args, Env              []verbatim    `json:",omitempty"`
 	Limits                 proc.Limits   `json:",omitzero"`
 	Grace                  time.Duration `json:",omitempty"`
+	// Mediated has opStart answered twice: with the listener before the program starts, and then with whether it did.
+	Mediated bool `json:",omitempty"`
 	// Layout is left encoded, because init decodes it only if it has no view for it yet.
 	Layout json.RawMessage `json:",omitempty"`
 }
@@ -174,6 +176,10 @@ func (l link) ask(r request, files ...*os.File) (*os.File, error) {
 	if l.send(r, files...) != nil {
 		return nil, errEnded
 	}
+	return l.awaitAnswer()
+}
+
+func (l link) awaitAnswer() (*os.File, error) {
 	var answer reply
 	received, err := l.receive(&answer)
 	switch {

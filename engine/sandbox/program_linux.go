@@ -43,13 +43,20 @@ func (p *initProcess) start(command Command, l layout) (*Program, error) {
 	program := &Program{layout: l, dir: command.Dir, done: make(chan struct{}), usage: make(chan usage, 1)}
 	listener, err := program.ask(p, request{
 		Op: opStart, Path: verbatim(command.Path), Dir: verbatim(command.Dir), Args: convert[verbatim](command.Args),
-		Env: convert[verbatim](command.Env), Limits: command.Limits, Layout: encoded,
+		Env: convert[verbatim](command.Env), Limits: command.Limits, Layout: encoded, Mediated: command.Mediator != nil,
 	}, stdin, command.Stdout, command.Stderr)
 	if err != nil {
 		returnInput()
 		return nil, err
 	}
-	p.network.Supervise(listener, network.Owner{Connect: command.Connect, Listening: command.Listening})
+	p.network.Supervise(listener, network.Owner{Connect: command.Connect, Listening: command.Listening, Mediator: command.Mediator})
+	if command.Mediator != nil {
+		if _, err := program.link.awaitAnswer(); err != nil {
+			program.link.Close()
+			returnInput()
+			return nil, err
+		}
+	}
 	go func() {
 		program.await()
 		returnInput()

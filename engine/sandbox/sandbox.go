@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"mcpconsole/engine/proc"
+	"mcpconsole/engine/sandbox/network"
 )
 
 // Status reports whether this system can make a sandbox, and describes how, or why not. The first call tries to make one.
@@ -59,6 +60,8 @@ type Command struct {
 	Connect func(ctx context.Context, hostPort string) (done func(sent, received int64, err error), refusal error)
 	// Listening, if set, has each port on which the program listens opened on the host's loopback too, and is told of that.
 	Listening func(port, hostPort int, open bool)
+	// Mediator, if set, follows the program's processes, and may stand in their connections.
+	Mediator network.Mediator
 }
 
 // A Denial is a path that the sandbox kept from a program.

@@ -49,6 +49,7 @@ func (n *Network) connect(p *program, call trappedCall) {
 	case !n.connections.TryAcquire(1):
 		call.finish(unix.ENOBUFS)
 	default:
+		route = n.divert(p, call, route)
 		go func() {
 			defer n.connections.Release(1)
 			n.carry(p, route, func(outcome *attempt) *net.TCPConn { return n.answer(call, s, destination.Addr(), outcome) })

@@ -40,6 +40,23 @@ type Owner struct {
 	// Listening, if set, has each port on which the program listens opened on the host's loopback as hostPort. It is called when
 	// that port opens and when it closes, and must not block or call the Network.
 	Listening func(port, hostPort int, open bool)
+	// Mediator must be set for a program that was started under TrapMediated.
+	Mediator Mediator
+}
+
+// A Dial connects the host to "host:port", which must have been allowed.
+type Dial = func(ctx context.Context, hostPort string) (net.Conn, error)
+
+// MediatorAddress is where a program reaches its Mediator itself. No owner is asked about it.
+const MediatorAddress = "mediator.mcpconsole.invalid:1"
+
+// A Mediator follows which process runs which file, and can stand between a process and its destination. Threads have the numbers
+// that the host sees, and wait while these methods run. No process under a mediator can choose its own parent.
+type Mediator interface {
+	// Exec is told that a thread is about to run the file at path. The path is empty if it is not known.
+	Exec(thread int, path string)
+	// Divert returns what is to make a thread's connection once the owner has allowed it, or nil for the usual dial.
+	Divert(thread int, hostPort string, dial Dial) func(context.Context) (net.Conn, error)
 }
 
 // Files returns the contents of the files, by path, that point programs at the sandbox's resolver.

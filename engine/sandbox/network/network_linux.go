@@ -118,10 +118,13 @@ func (n *Network) supervise(listener *os.File, owner Owner) {
 		if !ok {
 			return
 		}
-		if call.number == unix.SYS_CONNECT {
+		switch call.number {
+		case unix.SYS_CONNECT:
 			n.connect(p, call)
-		} else {
+		case unix.SYS_LISTEN:
 			n.listen(p, call)
+		default:
+			p.exec(call)
 		}
 	}
 }

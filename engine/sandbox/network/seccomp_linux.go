@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -14,7 +15,10 @@ import (
 // Trap makes connect and listen wait for the host, on the calling thread and in every program that the thread starts. It returns
 // the listener to give to Supervise. The thread must be locked, and must end once it has started the program: a thread can be
 // trapped only once, and the program counts as running while the thread lives.
-func Trap() (*os.File, error) {
+func Trap() (*os.File, error) { return trap(nil) }
+
+// trap installs the filter, with further instructions that come first.
+func trap(first []unix.SockFilter) (*os.File, error) {
 	// The filter does not check the architecture. A call that it misses reaches only the namespace.
 	program := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the number of the call
@@ -23,6 +27,7 @@ func Trap() (*os.File, error) {
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF},
 	}
+	program = slices.Concat(first, program)
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return nil, os.NewSyscallError("prctl", err)
 	}

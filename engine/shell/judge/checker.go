@@ -30,6 +30,8 @@ type Clearance struct {
 	Program string
 	// Login is "gh" or "git" if this one program is to be given that login of the user's.
 	Login string
+	// PrintsToken is true if that program was approved to show the login, and ChangesRemote if to change something with it.
+	PrintsToken, ChangesRemote bool
 
 	// Read and Write are what the kernel should allow, except for the protected places below them. Whole lists directories that are
 	// writable with no exception. Create lists directories to make before the program starts.

@@ -54,6 +54,8 @@ func (a *analysis) checkRemote(c Command, name string, remote programs.Remote) {
 	}
 	if remote.UsesLogin && !a.subject.staysOnDisk {
 		a.needLogin(c, name)
+		a.clearance.PrintsToken = remote.PrintsToken
+		a.clearance.ChangesRemote = remote.Changes
 	}
 }
 
