@@ -100,18 +100,20 @@ func (l *callList) draw(a area) []string {
 	case len(l.rows) == 0:
 		return b.draw(a, placeholder(ifElse(l.source.query == "", "No calls yet.", "No call matches the filter."), a))
 	}
-	const allColumnsWidth = 135
+	// The columns that matter less make way for that of the changes, so that the arguments keep their room.
+	changed := ifElse(slices.ContainsFunc(l.visible(), changedFiles), 14, 0)
+	allColumnsWidth := 135 + changed
 	columns := []column{
 		{title: "TIME", maxWidth: 14},
 		{title: "OUTCOME", maxWidth: 13},
-		{title: "CLIENT", maxWidth: 16, minTableWidth: 96},
-		{title: "PROJECT", maxWidth: maxProjectWidth, minTableWidth: 72},
+		{title: "CLIENT", maxWidth: 16, minTableWidth: 96 + changed},
+		{title: "PROJECT", maxWidth: maxProjectWidth, minTableWidth: 72 + changed},
 		{title: "SESSION", maxWidth: 8, minTableWidth: allColumnsWidth},
 		{title: "SERVER", maxWidth: maxServerWidth, minTableWidth: 60},
 		{title: "TOOL", maxWidth: ifElse(a.inside() < 110, 20, 30)},
-		{title: "VERDICT", maxWidth: 8, minTableWidth: 108},
+		{title: "VERDICT", maxWidth: 8, minTableWidth: 108 + changed},
 		{title: "TOOK", maxWidth: 6, alignRight: true},
-		{title: "SIZE", maxWidth: 6, alignRight: true, minTableWidth: 108},
+		{title: "SIZE", maxWidth: 6, alignRight: true, minTableWidth: 108 + changed},
 		{title: "CHANGED", maxWidth: 16},
 		{title: "ARGUMENTS"},
 	}
@@ -174,6 +176,8 @@ func (l *callList) keys() []handler {
 }
 
 func callName(c record.Call) string { return ifElse(c.Tool != "", c.Tool, c.Method) }
+
+func changedFiles(c record.Call) bool { return c.Changed != record.ChangeCount{} }
 
 func inFlight(c record.Call) bool { return c.Outcome == record.Waiting || c.Outcome == record.Running }
 

@@ -28,7 +28,7 @@ func (c *changeActions) openCall(id record.ID) {
 
 // callKeys returns the keys for a call of the Calls pane. If it changed nothing, the footer leaves them out, and they say so.
 func (c *changeActions) callKeys(call record.Call) []handler {
-	if call.Changed != (record.ChangeCount{}) {
+	if changedFiles(call) {
 		return []handler{on(keyDiffs, func() { c.openCall(call.ID) }), c.undoKey(callScopes(call.ID, call.Session)...)}
 	}
 	explain := func() {

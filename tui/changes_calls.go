@@ -135,7 +135,7 @@ func (l *changeSetList) keys() []handler {
 // pathWord returns a word of the filter that a call can have matched only by one of its paths, or else "".
 func pathWord(filter record.Filter, c record.ChangeSet) string {
 	for _, word := range filter.Words {
-		if !record.ContainsFold(fmt.Sprintln(c.Summary, c.Call), word) {
+		if !record.ContainsFold(fmt.Sprintln(c.Client, c.Tool, c.Summary, c.Call), word) {
 			return word
 		}
 	}

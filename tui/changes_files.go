@@ -69,6 +69,8 @@ func fetchFiles(api operator.ChangeLog, call record.ID, count record.ChangeCount
 	}
 	if count.Git && err == nil {
 		w.git, err = api.Changes(call, w.total, 0)
+		// By name, HEAD and the branches come before git's logs, which say less.
+		slices.SortStableFunc(w.git, func(a, b record.Change) int { return strings.Compare(a.Git, b.Git) })
 	}
 	return w, err
 }

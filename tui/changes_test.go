@@ -58,7 +58,7 @@ func TestChangesLeadFromSessionsToADiff(t *testing.T) {
 			c.press(right)
 			c.shows("This cannot be undone: it is too large")
 			c.press(right)
-			c.shows("git: index", "new <304>", "git: branch main", "new <305>")
+			c.shows("git: branch main", "new <305>", "git: index", "new <304>")
 			c.press(esc, esc, "j")
 			c.shows("created   notes", "new <200>")
 			c.press(esc, "j")

@@ -42,6 +42,7 @@ func TestPanesShowTheProject(t *testing.T) {
 				{ID: "r4", Need: network},
 			}
 			c.calls[0].Project = "/home/u/api"
+			c.calls[0].Changed = record.ChangeCount{} // At this width, the column of changes takes the place of that of projects.
 		})
 		c.shows("PROJECT", "~/api")
 		c.press(enter)

@@ -32,12 +32,12 @@ func TestUndoShowsItsPlanAndThenItsResult(t *testing.T) {
 	narrow.worked(t, 0, func(c *console) {
 		c.press("U")
 		c.shows("git reset --hard", "todo.txt · another session ran a call", "video.mp4 · it is too large", "git: branch main, index",
-			"undo: bring back 2 paths, restore git's state; 1 left unchanged;")
+			"undo: bring back 2 paths, restore git's state; leave 1; 1 cannot")
 		if screen := c.screen(); strings.Index(screen, "Leave unchanged") > strings.Index(screen, "Bring back") {
 			t.Errorf("what is left is not at the top:\n%s", screen)
 		}
 		c.press("f")
-		c.shows("Warnings", "bring back 2 paths, revert 1")
+		c.shows("Warnings", "undo by force: bring back 2 paths, revert 1")
 		c.lacks("Leave unchanged")
 		c.undid()
 		c.confirmUndo()
@@ -66,7 +66,7 @@ func TestUndoTakesAFileACallOrASession(t *testing.T) {
 		{[]string{"7", "j", "U"}, operator.UndoRequest{Session: "old"}},
 		{[]string{"7", enter, "j", "U"}, operator.UndoRequest{Call: 2}},
 		{[]string{"d", "U"}, operator.UndoRequest{Call: 3, Changes: []int64{301}}},
-		{[]string{"d", "G", enter, "U"}, operator.UndoRequest{Call: 3, Changes: []int64{304, 305}}},
+		{[]string{"d", "G", enter, "U"}, operator.UndoRequest{Call: 3, Changes: []int64{305, 304}}},
 		{[]string{"d", "U", right}, operator.UndoRequest{Call: 3}},
 	} {
 		narrow.worked(t, 0, func(c *console) {

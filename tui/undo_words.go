@@ -152,7 +152,7 @@ func (p *undoPage) totals() string {
 // shortfall counts what is not undone, as the end of a sentence. It is empty if everything is.
 func (p *undoPage) shortfall() string {
 	left, impossible := p.plan.Counts[operator.Leave], p.plan.Counts[operator.Impossible]
-	return onlyIf(left > 0, yellow.render(fmt.Sprintf("; %d left unchanged", left))) +
+	return onlyIf(left > 0, yellow.render(fmt.Sprint(ifElse(p.stage == undoDone, "; left ", "; leave "), left))) +
 		onlyIf(impossible > 0, red.render(fmt.Sprintf("; %d %s be undone", impossible, ifElse(p.stage == undoDone, "could not", "cannot"))))
 }
 
@@ -184,18 +184,20 @@ func (p *undoPage) answerLines(width int) (lines []string) {
 		offer(keyUndo, plain.badge(), "undo this undo")
 	case p.err != nil:
 		say("Nothing was undone.")
+	case p.confirmable() && p.force:
+		offer(keyConfirmUndo, ifElse(p.armed, yellow.badge(), faint), yellow.render("▲ undo by force: ")+p.totals()+p.shortfall())
 	case p.confirmable():
 		offer(keyConfirmUndo, ifElse(p.armed, green.badge(), faint), "undo: "+p.totals()+p.shortfall())
 	case p.shortfall() != "":
-		say("This plan would change nothing" + p.shortfall())
+		say("This plan would change nothing, for the reasons above.")
 	default:
 		say("There is nothing left to undo: the files are already as they were before.")
 	}
 	switch {
 	case p.forceable() && p.force:
-		offer(keyForce, plain.badge(), "go back to leaving what others changed")
+		offer(keyForce, plain.badge(), "leave the files that others changed after all")
 	case p.forceable():
-		offer(keyForce, yellow.badge(), yellow.render("▲ show a plan that also undoes what is left, over others' changes"))
+		offer(keyForce, yellow.badge(), yellow.render("▲ include what is left, and overwrite others' changes (shows the plan)"))
 	}
 	return lines
 }
