@@ -52,6 +52,8 @@ type Request struct {
 	Effects []Effect `json:"effects,omitempty"`
 	// Running is true if the call is running, and the request is about a connection that one of its programs waits for.
 	Running bool `json:"running,omitempty"`
+	// TakenBack is true if the call has made the changes in Effects, which were taken back. An approval puts them back.
+	TakenBack bool `json:"taken_back,omitempty"`
 	// Undo says in a sentence what an undo could take back. CannotUndo is true if the call destroys something that it could not.
 	Undo       string `json:"undo,omitempty"`
 	CannotUndo bool   `json:"cannot_undo,omitempty"`

@@ -11,13 +11,13 @@ import (
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/undo"
 	"mcpconsole/engine/wire"
 )
 
 // perform takes a call through every stage, in order. It does not block.
 func (e *Engine) perform(request *mcpsession.Call) {
 	c := &call{Call: request, gated: request.Gated(), engine: e}
+	c.undo.call = c
 	c.after = []stage{
 		(*call).recordChanges, // undo: find what the call has changed
 		(*call).scanResult,    // gate: raise alerts for what came back
@@ -66,7 +66,7 @@ type call struct {
 	decision approvals.Decision
 	// delayed is true if the call has waited for a person or for its turn since it was judged.
 	delayed bool
-	undo    undoState
+	undo    checkpoint
 	reply   wire.Frame
 	held    bool // the reply waits for the operator
 }
@@ -208,9 +208,9 @@ func (c *call) run(bool) error {
 		rights := c.policy.Rights(c.gated.Session().Standing())
 		granted := slices.Concat(rights, c.plan.Needs)
 		permit := &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined, Connect: c.engine.connector(c)}
-		if c.undo.checkpoint != nil {
-			permit.Hold = func(paths []undo.Path) error { return c.hold(paths, rights) }
-			permit.Started = func(done <-chan struct{}) { c.undo.work.Store(&done) }
+		if c.undo.taken != nil {
+			c.undo.rights = rights
+			permit.Checkpoint = &c.undo
 		}
 		approved.Permit = permit
 	}

@@ -8,23 +8,21 @@ import (
 	"time"
 
 	"mcpconsole/engine/audit"
-	"mcpconsole/engine/config"
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/operator"
-	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/traffic"
 	"mcpconsole/engine/undo"
 	"mcpconsole/engine/wire"
 )
 
-// OpenCheckpoints returns the checkpoints of a state directory. Changed may be nil.
-func OpenCheckpoints(home config.Home, current func() *policy.Policy, changed func()) *undo.Store {
+func (e *Engine) openCheckpoints() *undo.Store {
+	home := e.options.Source.Home
 	return undo.Open(undo.Options{
-		Dir: home.Path("undo"), Changed: changed,
+		Dir: home.Path(undo.DirName), Changed: e.changes.Soon, TookBack: func(taken undo.TakenBack) { e.tookBack(taken) },
 		Alive: func(call record.ID) bool { return audit.HostIsAlive(home.Path(auditFile), call) },
 		Settings: func() undo.Settings {
-			p := current()
+			p := e.Policy()
 			return undo.Settings{Undo: p.Undo, Protected: p.Protected, Mask: p.Mask}
 		},
 	})
@@ -41,9 +39,13 @@ func (e *Engine) prepareCheckpoint(session mcpsession.SessionOptions) {
 // Undo implements [operator.ChangeLog].
 func (e *Engine) Undo(ctx context.Context, request operator.UndoRequest) (operator.UndoPlan, error) {
 	plan, err := e.undo.Undo(ctx, request)
-	if plan.Done == 0 {
-		return plan, err
+	if plan.Done != 0 {
+		e.recordUndo(plan, request.Force)
 	}
+	return plan, err
+}
+
+func (e *Engine) recordUndo(plan operator.UndoPlan, forced bool) {
 	var calls []string
 	for _, call := range plan.Calls {
 		calls = append(calls, strconv.FormatInt(int64(call.Call), 10))
@@ -51,7 +53,7 @@ func (e *Engine) Undo(ctx context.Context, request operator.UndoRequest) (operat
 	done := record.Call{
 		ID: plan.Done, Time: plan.Done.Time(), Duration: time.Since(plan.Done.Time()), Session: undo.Session, Client: undo.Client,
 		Project: plan.Project, Server: undo.Server, Method: wire.MethodCallTool, Tool: undo.Tool, Verdict: record.VerdictWrite, Outcome: record.OK,
-		Arguments: string(wire.Encode(wire.Fields{"calls": calls, "force": request.Force})), Result: string(wire.Encode(plan.Counts)),
+		Arguments: string(wire.Encode(wire.Fields{"calls": calls, "force": forced})), Result: string(wire.Encode(plan.Counts)),
 	}
 	if plan.Counts[operator.Impossible] > 0 {
 		done.Outcome = record.Error
@@ -59,5 +61,4 @@ func (e *Engine) Undo(ctx context.Context, request operator.UndoRequest) (operat
 	e.audit.Call(done)
 	e.Sessions.Unrouted.Add(&traffic.Exchange{Call: done})
 	e.changes.Now()
-	return plan, err
 }

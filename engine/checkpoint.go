@@ -13,6 +13,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/effects"
+	"mcpconsole/engine/local"
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/undo"
@@ -21,18 +22,28 @@ import (
 // abandonedTime is how long changes are still recorded after a server's call has ended with no reply, since the server may go on.
 const abandonedTime = 3 * time.Second
 
-// undoState is what a call knows of its checkpoint.
-type undoState struct {
+// A checkpoint is what a call knows of its own. It implements [local.Checkpoint].
+type checkpoint struct {
+	call *call
 	// reach is nil unless the call may change files.
 	reach    *undo.Reach
 	coverage undo.Coverage
 	// failure is why no checkpoint can be taken. Once it is set, none is tried again for this call.
 	failure error
 
-	checkpoint *undo.Checkpoint
-	// work, if set, is closed when all that a built-in server started for the call has ended.
-	work   atomic.Pointer[<-chan struct{}]
-	ending sync.Once
+	taken *undo.Checkpoint
+	// rights are what the session may do unasked.
+	rights []approvals.Need
+	// work is set if the call is a shell line, which may go on in the background.
+	work atomic.Pointer[local.Running]
+	// settling happens when the call is answered or abandoned, whichever comes first.
+	settling sync.Once
+
+	// takenBack counts how often changes of the call were taken back.
+	takenBack atomic.Int64
+
+	mu    sync.Mutex
+	notes []string
 }
 
 // foreseeUndo finds out what a checkpoint would lack, if a person or a grant has to know, and judges the call again in that light.
@@ -80,19 +91,22 @@ func (c *call) takeCheckpoint(bool) error {
 	if u.reach == nil || u.failure != nil || !c.plan.Complete && u.reach.Projects == nil && u.reach.Paths == nil {
 		return nil
 	}
+	if c.isGuarded() {
+		u.reach.TookBack = c.tookBack
+	}
 	about := c.gated.Record()
-	checkpoint, lost, err := c.engine.undo.Begin(c.Context(), record.ChangeSet{
+	taken, lost, err := c.engine.undo.Begin(c.Context(), record.ChangeSet{
 		Call: about.ID, Session: about.Session, Client: about.Client, Project: about.Project, Server: about.Server, Tool: about.Tool,
 		Summary: c.gated.Headline(),
 	}, *u.reach)
 	if err == nil && !slices.ContainsFunc(lost, u.isUnforeseen) {
-		u.checkpoint = checkpoint
-		context.AfterFunc(c.Context(), func() { u.ending.Do(c.endAbandonedCheckpoint) })
+		u.taken = taken
+		context.AfterFunc(c.Context(), func() { u.settling.Do(func() { go u.endWithWork() }) })
 		return nil
 	}
 	if err == nil {
 		u.coverage.Lost = append(lost, u.coverage.Lost...)
-		err = checkpoint.End()
+		err = taken.End()
 	}
 	u.failure = err
 	if err := context.Cause(c.Context()); err != nil {
@@ -102,16 +116,20 @@ func (c *call) takeCheckpoint(bool) error {
 	return errResumed
 }
 
-func (u *undoState) isUnforeseen(gap undo.Gap) bool { return !slices.Contains(u.coverage.Lost, gap) }
+func (u *checkpoint) isUnforeseen(gap undo.Gap) bool { return !slices.Contains(u.coverage.Lost, gap) }
 
-// hold adds to the checkpoint the paths that a shell line turns out to change. An error keeps that step from running.
-func (c *call) hold(paths []undo.Path, rights []approvals.Need) error {
-	lost, err := c.undo.checkpoint.Extend(context.WithoutCancel(c.Context()), paths)
-	lost = slices.DeleteFunc(lost, func(gap undo.Gap) bool { return !c.undo.isUnforeseen(gap) })
+func (u *checkpoint) Started(work local.Running) {
+	u.taken.Freeze(work.Frozen())
+	u.work.Store(&work)
+}
+
+func (u *checkpoint) Hold(paths []undo.Path) error {
+	lost, err := u.taken.Extend(context.WithoutCancel(u.call.Context()), paths)
+	lost = slices.DeleteFunc(lost, func(gap undo.Gap) bool { return !u.isUnforeseen(gap) })
 	// The configuration may allow any deletion. A person has allowed only those that the prompt told of.
 	anyDeletion := approvals.Need{Kind: approvals.Category, Subject: approvals.Delete, Irreversible: true}
 	switch {
-	case err == nil && len(lost) == 0, approvals.Uncovered([]approvals.Need{anyDeletion}, rights) == nil:
+	case err == nil && len(lost) == 0, approvals.Uncovered([]approvals.Need{anyDeletion}, u.rights) == nil:
 		return nil
 	case err != nil:
 		return fmt.Errorf("no checkpoint of %s could be taken, because %w. Repeat the line with its paths spelled out", paths[0].Path, err)
@@ -122,23 +140,40 @@ func (c *call) hold(paths []undo.Path, rights []approvals.Need) error {
 
 // recordChanges comes before the reply, so that nothing which the client does next is taken for the call's.
 func (c *call) recordChanges(mayWait bool) error {
-	u := &c.undo
 	switch {
-	case u.checkpoint == nil:
+	case c.undo.taken == nil:
 		return nil
 	case !mayWait:
 		return mcpsession.ErrMustWait
 	}
-	u.ending.Do(func() {
-		work := u.work.Load()
-		if work == nil || isClosed(*work) {
-			c.reportUnrecorded(u.checkpoint.End())
-			return
-		}
-		c.reportUnrecorded(u.checkpoint.Detach())
-		go c.endAbandonedCheckpoint()
-	})
+	if c.undo.work.Load() == nil { // The shell has done it itself.
+		c.undo.Record()
+	}
 	return nil
+}
+
+func (u *checkpoint) Record() (notes []string) {
+	if work := u.work.Load(); work == nil || isClosed((*work).Done()) {
+		u.settling.Do(func() {})
+		u.reportUnrecorded(u.taken.End())
+	} else {
+		u.settling.Do(func() {
+			u.reportUnrecorded(u.taken.Detach())
+			go u.endWithWork()
+		})
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	notes, u.notes = u.notes, nil
+	return notes
+}
+
+func (u *checkpoint) note(sentence string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if !slices.Contains(u.notes, sentence) {
+		u.notes = append(u.notes, sentence)
+	}
 }
 
 func isClosed(done <-chan struct{}) bool {
@@ -150,25 +185,24 @@ func isClosed(done <-chan struct{}) bool {
 	}
 }
 
-// endAbandonedCheckpoint records the changes of work that outlasts its call, once it has ended.
-func (c *call) endAbandonedCheckpoint() {
-	u := &c.undo
+// endWithWork records the changes of work that outlasts its call, once it has ended.
+func (u *checkpoint) endWithWork() {
 	if u.work.Load() == nil {
 		select {
 		case <-time.After(abandonedTime):
-		case <-c.engine.ctx.Done():
+		case <-u.call.engine.ctx.Done():
 			return // Closing the store ends the checkpoint, once the servers have stopped.
 		}
 	}
 	if work := u.work.Load(); work != nil {
-		<-*work
+		<-(*work).Done()
 	}
-	c.reportUnrecorded(u.checkpoint.End())
+	u.reportUnrecorded(u.taken.End())
 }
 
-func (c *call) reportUnrecorded(err error) {
+func (u *checkpoint) reportUnrecorded(err error) {
 	if err != nil {
-		about := c.gated.Record()
-		c.engine.report(fmt.Sprintf("the changes of call %d to %s are not yet recorded: %v", about.ID, cmp.Or(about.Project, "files"), err))
+		about := u.call.gated.Record()
+		u.call.engine.report(fmt.Sprintf("the changes of call %d to %s are not yet recorded: %v", about.ID, cmp.Or(about.Project, "files"), err))
 	}
 }

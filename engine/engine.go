@@ -94,7 +94,7 @@ func New(options Options) (_ *Engine, err error) {
 		e.audit.Close()
 		return nil, err
 	}
-	e.undo = OpenCheckpoints(home, e.Policy, e.changes.Soon)
+	e.undo = e.openCheckpoints()
 	e.ChangeLog = e.undo
 	e.logs = logs.New(logs.Options{
 		Dir: home.Path("logs"), Changed: e.changes.Soon, Mask: e.mask,

@@ -37,6 +37,8 @@ func (w wording) title(width int) string {
 	}
 	what := "wants to call " + tool
 	switch {
+	case w.TakenBack:
+		what = "changed a file that runs later"
 	case w.Running:
 		what = w.connecting()
 	case w.HasRun:

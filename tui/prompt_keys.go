@@ -65,9 +65,18 @@ func (p *prompt) choices() (usual, offered []choice) {
 		return on(b, func() { p.decide(r, decision, message) })
 	}
 	once := approvals.Decision{Allow: true, Scope: approvals.Once}
+	yes, no := "once", "deny"
+	switch {
+	case r.HasRun:
+		yes, no = "pass it on", "withhold it"
+	case r.TakenBack:
+		yes, no = "keep the change", "leave it out"
+	case r.Running:
+		yes = "for this call"
+	}
 	usual = []choice{
-		{decide(keyOnce, once, "Allowed once"), ifElse(r.HasRun, "pass it on", ifElse(r.Running, "for this call", "once")), guarded},
-		{decide(keyDeny, approvals.Decision{}, "Denied"), ifElse(r.HasRun, "withhold it", "deny"), harmless},
+		{decide(keyOnce, once, "Allowed once"), yes, guarded},
+		{decide(keyDeny, approvals.Decision{}, "Denied"), no, harmless},
 		{on(keyReason, p.askReason), "deny with a reason", harmless},
 		// Both labels have the same width, so that the answers keep their places.
 		{on(keyDetails, func() { p.showsDetails = !p.showsDetails }), ifElse(p.showsDetails, "go back", "details"), harmless},

@@ -17,6 +17,7 @@ import (
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/socket"
+	"mcpconsole/engine/undo"
 )
 
 func doctorCommand(g *globals) *cobra.Command {
@@ -166,6 +167,13 @@ func (d *diagnosis) stores(ctx context.Context, home config.Home) (canStart bool
 		d.say("ok", "audit", "nothing is stored")
 	} else {
 		d.say("ok", "audit", "sound")
+	}
+	if size, err := undo.Check(ctx, home.Path(undo.DirName)); err != nil {
+		d.storeFault("undo", err)
+	} else if size == 0 {
+		d.say("ok", "undo", "nothing is stored")
+	} else {
+		d.say("ok", "undo", fmt.Sprintf("sound, %.1f MB", float64(size)/1e6))
 	}
 	for _, store := range engine.Stores {
 		files, faults := store.Check(home)

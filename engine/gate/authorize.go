@@ -151,6 +151,18 @@ func (c *Call) askOperator(ctx context.Context, request Request, key string) (ap
 	return answer.Decision, err
 }
 
+// askAside asks about a call that runs or has run. No repeat of the call could take the answer, so it waits until the prompt expires.
+func (c *Call) askAside(ctx context.Context, p *policy.Policy, request approvals.Request) (approvals.Answer, error) {
+	return c.gate.Queue.Ask(ctx, approvals.Question{
+		// No other caller has this key, and the prompt expires before its hold ends.
+		Request: request, Key: approvals.NewID(), Summary: c.summary(), Hold: 2 * p.Approvals.Expire, Expire: p.Approvals.Expire,
+		Size: len(c.arguments), Raised: c.gate.announce,
+		Record: func(asked approvals.Request, decision approvals.Decision) error {
+			return c.recordDecision(approvals.Answer{Decision: decision, Request: asked.ID}, request.Needs)
+		},
+	})
+}
+
 func (c *Call) prompt(p *policy.Policy, request Request) approvals.Request {
 	about := c.snapshot()
 	prompt := approvals.Request{

@@ -162,14 +162,7 @@ func (cs *Connections) ask(ctx context.Context, need approvals.Need, missing []a
 		request.Needs[at].Subject = p.Scanner.MaskPrompt(request.Needs[at].Subject)
 	}
 	defer c.keepWaiting()()
-	answer, err := c.gate.Queue.Ask(ctx, approvals.Question{
-		// No other caller has this key, and the prompt expires before its hold ends.
-		Request: request, Key: approvals.NewID(), Summary: c.summary(), Hold: 2 * p.Approvals.Expire, Expire: p.Approvals.Expire,
-		Size: len(c.arguments), Raised: c.gate.announce,
-		Record: func(asked approvals.Request, decision approvals.Decision) error {
-			return c.recordDecision(approvals.Answer{Decision: decision, Request: asked.ID}, request.Needs)
-		},
-	})
+	answer, err := c.askAside(ctx, p, request)
 	switch {
 	case err != nil:
 		return refusedWith(fmt.Sprintf("The operator could not be asked about %s: %v.", need.Subject, err)), false

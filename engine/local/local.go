@@ -74,10 +74,27 @@ type Permit struct {
 	// Progress reports to the client, if it asked. Total is 0 when unknown.
 	Progress func(done, total float64, message string)
 	Connect  Connect
-	// Hold, if set, adds paths to the call's checkpoint before they are changed. An error says why they must not be.
-	Hold func([]undo.Path) error
-	// Started, if set, must be given a channel that is closed when the call's work has ended, if that can be after Run returns.
-	Started func(done <-chan struct{})
+	// Checkpoint is nil unless the call has one.
+	Checkpoint Checkpoint
+}
+
+// A Checkpoint records what a running call does to files.
+type Checkpoint interface {
+	// Started must be called if the call's work can go on after Run returns.
+	Started(Running)
+	// Hold adds paths before they are changed. An error says why they must not be.
+	Hold(paths []undo.Path) error
+	// Record records the changes so far, and returns what the model has not yet been told about them.
+	Record() (notes []string)
+}
+
+// Running is the work of a call, once it has started.
+type Running interface {
+	// Done is closed when all of it has ended, and Stop returns then.
+	Done() <-chan struct{}
+	Stop(cause error)
+	// Frozen lists the directories that its programs cannot change.
+	Frozen() []string
 }
 
 // Connect decides on a sandboxed program's connection to "host:port", and records it. It may wait for the operator until ctx

@@ -1,6 +1,7 @@
 package protect
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -108,4 +109,16 @@ func (s *Set) HoldsUngatedNames(dir string) bool {
 	prefix := fold(filepath.Base(s.Plain(dir))) + "/"
 	return strings.HasSuffix(prefix, ".git/") ||
 		slices.ContainsFunc(projectClientFiles, func(file string) bool { return strings.HasPrefix(file, prefix) })
+}
+
+// UngatedDirectoriesIn lists the directories of such files at the top of a project, apart from git's own.
+func (s *Set) UngatedDirectoriesIn(project string) (dirs []string) {
+	entries, _ := os.ReadDir(project) // A project that cannot be listed has none to protect.
+	for _, entry := range entries {
+		dir := filepath.Join(project, entry.Name())
+		if _, runs := s.RunsUngated(dir); entry.IsDir() && !strings.HasSuffix(fold(dir), ".git") && (runs || s.HoldsUngatedNames(dir)) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }

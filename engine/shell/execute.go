@@ -61,12 +61,14 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly, ReadsSecrets: line.ReadsSecrets},
 			Connect: permit.Connect, Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
 		}
-		options.Checker.Hold = permit.Hold
+		if permit.Checkpoint != nil {
+			options.Checker.Hold = permit.Checkpoint.Hold
+		}
 		options.Checker.Revise = func(call *judge.Call) *judge.Judge { return s.options.Policy().Revise(r.Policy, r.Place, call) }
 		if rules.Confined {
 			options.Pool = &s.pool
 		}
-		return s.execute(ctx, r, options, permit.Started)
+		return s.execute(ctx, r, options, permit.Checkpoint)
 	}
 	return work
 }
@@ -92,13 +94,13 @@ func withNeeds(content object, r request, missing []approvals.Need) object {
 	return content
 }
 
-func (s *Server) execute(ctx context.Context, r request, options run.Options, started func(<-chan struct{})) (json.RawMessage, error) {
-	j, err := s.startJob(r, options)
+func (s *Server) execute(ctx context.Context, r request, options run.Options, checkpoint local.Checkpoint) (json.RawMessage, error) {
+	j, err := s.startJob(r, options, checkpoint)
 	if err != nil {
 		return nil, err
 	}
-	if started != nil {
-		started(j.run.Done())
+	if checkpoint != nil {
+		checkpoint.Started(j.run)
 	}
 	ignoreCancellation := context.AfterFunc(ctx, func() { j.run.Stop(errors.New("its call was cancelled")) })
 	j.run.Foreground()
@@ -152,7 +154,11 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	for _, sentence := range withheldFrom(taken) {
 		s.log("%s failed. %s", brief(j.command), sentence)
 	}
-	if note := noteOn(taken); note != "" {
+	note := noteOn(taken)
+	if j.checkpoint != nil {
+		note = strings.TrimSpace(strings.Join(append(j.checkpoint.Record(), note), " "))
+	}
+	if note != "" {
 		content["note"] = note
 	}
 	if failed && taken.Stderr != "" && !strings.HasSuffix(taken.Stderr, "\n") {

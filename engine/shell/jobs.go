@@ -23,6 +23,7 @@ const maxJobs = 64
 // A job is a started line. It gets an id if it outlives its call.
 type job struct {
 	run              *run.Run
+	checkpoint       local.Checkpoint // nil if the line changes no files
 	session, command string
 	started          time.Time
 	id               string // guarded by Server.mu
@@ -82,7 +83,7 @@ func (s *Server) stopJobs(chosen func(*job) bool, cause error) {
 	stopping.Wait()
 }
 
-func (s *Server) startJob(r request, options run.Options) (*job, error) {
+func (s *Server) startJob(r request, options run.Options, checkpoint local.Checkpoint) (*job, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -108,7 +109,7 @@ func (s *Server) startJob(r request, options run.Options) (*job, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the command: %w", err)
 	}
-	j := &job{run: started, session: r.Session, command: r.text("command"), started: time.Now()}
+	j := &job{run: started, checkpoint: checkpoint, session: r.Session, command: r.text("command"), started: time.Now()}
 	s.jobs = append(s.jobs, j)
 	return j, nil
 }

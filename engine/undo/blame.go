@@ -59,16 +59,32 @@ const (
 type claims struct {
 	mu        sync.Mutex
 	unbounded bool
-	usesGit   bool
-	paths     map[string]Extent
+	// guarded is true if the call must leave alone the files that later run ungated, of which hookPlaces has those with unusual names.
+	guarded    bool
+	hookPlaces []string
+	usesGit    bool
+	paths      map[string]Extent
 	// parents are the directories above the paths, which the call may create on its way.
 	parents map[string]bool
 }
 
-func newClaims(paths []Path, unbounded bool) *claims {
-	c := &claims{unbounded: unbounded, paths: map[string]Extent{}, parents: map[string]bool{}}
-	c.add(paths)
+func newClaims(reach Reach, guarded bool) *claims {
+	c := &claims{unbounded: reach.Unbounded, guarded: guarded, paths: map[string]Extent{}, parents: map[string]bool{}}
+	c.add(reach.Paths)
+	for _, project := range reach.Projects {
+		if guarded {
+			c.hookPlaces = append(c.hookPlaces, hookPlaces(project)...)
+		}
+	}
 	return c
+}
+
+// spellsOut reports whether the call is to change this very path. If that later runs ungated, a person has allowed it.
+func (c *claims) spellsOut(path string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	extent, found := c.paths[path]
+	return found && (extent == Itself || extent == AllBelow)
 }
 
 func (c *claims) add(paths []Path) {
@@ -138,9 +154,10 @@ func (u *update) loadCalls(db *database) error {
 			call.claims = checkpoint.claims
 		} else if err == nil {
 			var paths storedPaths
-			var unbounded bool
-			err = db.row("SELECT claims, unbounded FROM running WHERE call = ? AND tree = ?", []any{id, u.tree.id}, &paths, &unbounded)
-			call.claims = newClaims(paths, unbounded)
+			var unbounded, guarded bool
+			const query = "SELECT claims, unbounded, guarded FROM running WHERE call = ? AND tree = ?"
+			err = db.row(query, []any{id, u.tree.id}, &paths, &unbounded, &guarded)
+			call.claims = newClaims(Reach{Projects: []string{u.tree.root}, Paths: paths, Unbounded: unbounded}, guarded)
 			call.interrupted = u.store.isInterrupted(id)
 		}
 	}
@@ -168,9 +185,17 @@ func (u *update) blame(db *database, path string, before, after entry) error {
 	if recent := slices.DeleteFunc(slices.Clone(suspects), (*runningCall).isOldJob); len(recent) > 0 {
 		suspects = recent
 	}
+	// A guarded call answers for a guarded file although another call is the likelier cause, since it could have chosen that moment.
+	guarded := u.guards(path, after) && !slices.ContainsFunc(suspects, func(call *runningCall) bool { return call.claims.spellsOut(path) })
+	for _, call := range u.guardedCalls() {
+		if guarded && (call.claims.unbounded || call.claims.on(u.tree, path) != unclaimed) && !slices.Contains(suspects, call) {
+			suspects, shared = append(suspects, call), true
+		}
+	}
 	for _, call := range suspects {
 		u.touched[call.id] = true
 		c := change{call: call.id, gitDir: u.tree.gitDirOf(path), path: path, before: before, after: after, doubt: call.doubt(plainest, shared)}
+		c.guarded = guarded && call.claims.guarded && (call.claims.unbounded || plainest != unclaimed)
 		if err := db.addChange(c); err != nil {
 			return err
 		}
@@ -207,6 +232,8 @@ type change struct {
 	gitDir, path  string
 	before, after entry
 	doubt         doubt
+	// guarded is true until it has been decided whether to take the change back.
+	guarded bool
 }
 
 // addChange joins a change to the one that the call has already made to the path, if there is one.
@@ -234,10 +261,10 @@ func (db *database) addChange(c change) error {
 	if c.before.same(c.after) {
 		return db.exec("DELETE FROM changes WHERE id = ?", first.id)
 	}
-	const upsert = `INSERT INTO changes (call, git_dir, path, is_directory, doubt, before, after) VALUES (?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET is_directory = excluded.is_directory, doubt = excluded.doubt, before = excluded.before, after = excluded.after`
+	const upsert = `INSERT INTO changes (call, git_dir, path, is_directory, doubt, guarded, before, after) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET (is_directory, doubt, guarded, before, after) = (?4, ?5, ?6, ?7, ?8)`
 	isDirectory := c.before.kind != regular && c.before.kind != link && c.after.kind != regular && c.after.kind != link
-	return db.exec(upsert, c.call, c.gitDir, c.path, isDirectory, int64(c.doubt), c.before, c.after)
+	return db.exec(upsert, c.call, c.gitDir, c.path, isDirectory, int64(c.doubt), c.guarded, c.before, c.after)
 }
 
 // countChanges sums up a call's changes in its own row, so that listing calls need not read them.

@@ -3,6 +3,8 @@ package undo
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -19,11 +21,16 @@ type Checkpoint struct {
 	// projects are the trees of the call's projects, and beyond is that of the other paths that it names.
 	projects []*tree
 	beyond   *tree
+	isUndo   bool
+	tookBack func(TakenBack)
 
 	mu     sync.Mutex
 	survey *survey
 	began  time.Time
 	ended  bool
+	// frozen are the directories that the call cannot change. guardFailed keeps a failure from being reported again and again.
+	frozen      map[string]fs.FileInfo
+	guardFailed bool
 }
 
 // Begin takes a checkpoint of all that a call may change, and returns once that is safely on disk. About names the call.
@@ -33,7 +40,10 @@ func (s *Store) Begin(ctx context.Context, about record.ChangeSet, reach Reach) 
 		return nil, nil, ErrDisabled
 	}
 	reach = reach.atWorkTrees()
-	c := &Checkpoint{store: s, id: about.Call, claims: newClaims(reach.Paths, reach.Unbounded), beyond: newTree("", about.Call)}
+	c := &Checkpoint{
+		store: s, id: about.Call, claims: newClaims(reach, reach.TookBack != nil), beyond: newTree("", about.Call),
+		isUndo: about.IsUndo, tookBack: reach.TookBack, frozen: map[string]fs.FileInfo{},
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s.mu.Lock()
@@ -80,8 +90,8 @@ func (c *Checkpoint) take(ctx context.Context, about record.ChangeSet, reach Rea
 }
 
 func (c *Checkpoint) startRunning(db *database, tree int64, paths []Path) error {
-	const query = "INSERT INTO running VALUES (?, ?, false, ?, ?) ON CONFLICT DO UPDATE SET claims = excluded.claims"
-	return errors.Join(db.checkTree(tree), db.exec(query, c.id, tree, c.claims.unbounded, storedPaths(paths)))
+	const query = "INSERT INTO running VALUES (?, ?, false, ?, ?, ?) ON CONFLICT DO UPDATE SET claims = excluded.claims"
+	return errors.Join(db.checkTree(tree), db.exec(query, c.id, tree, c.claims.unbounded, c.claims.guarded, storedPaths(paths)))
 }
 
 // Extend adds paths that became known only as the call ran, and returns once they are held. Lost is as for [Store.Begin].
@@ -140,7 +150,9 @@ func (c *Checkpoint) recordSoFar() (running bool, err error) {
 	if c.ended {
 		return false, nil
 	}
-	return true, errors.Join(c.updateBeyond(request{}), c.updateProjects(request{}))
+	err = errors.Join(c.updateBeyond(request{}), c.updateProjects(request{}))
+	c.guard(err)
+	return true, err
 }
 
 // End records the call's changes. If that fails, the next checkpoint of the project does. Later calls of End do nothing.
@@ -150,25 +162,32 @@ func (c *Checkpoint) End() error {
 	if c.ended {
 		return nil
 	}
-	last := request{ending: c.id}
+	var thorough request
 	if c.claims.unbounded {
 		// A program can change files in ways that no watcher sees. Looking at them all is worth a delay that nobody would notice.
-		last.within = time.Since(c.began) / 10
+		thorough.within = time.Since(c.began) / 10
 	}
-	err := errors.Join(c.updateBeyond(request{}), c.updateProjects(last))
+	err := errors.Join(c.updateBeyond(request{}), c.updateProjects(thorough))
+	c.guard(err)
 	if err == nil {
 		err = c.holdCreatedDirectories()
 	}
 	if err == nil {
-		err = c.updateBeyond(last)
-	}
-	if err == nil {
-		err = c.store.writer.write(func(db *database) error {
-			return db.exec("DELETE FROM calls WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM changes WHERE call = ?1)", c.id)
-		})
+		err = c.store.writer.write(c.stopRunning)
+		c.store.changed()
 	}
 	c.finish(err)
 	return err
+}
+
+// stopRunning ends the call in all its trees, and forgets it if it has changed nothing.
+func (c *Checkpoint) stopRunning(db *database) (err error) {
+	for _, tree := range append(slices.Collect(maps.Values(c.survey.ids)), c.beyond.id) {
+		if tree != 0 {
+			err = errors.Join(err, db.stopRunning(c.id, tree))
+		}
+	}
+	return errors.Join(err, db.exec("DELETE FROM calls WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM changes WHERE call = ?1)", c.id))
 }
 
 // The updates after a call go on although the call may have been cancelled, or the host may be shutting down.
@@ -211,7 +230,10 @@ func (c *Checkpoint) holdCreatedDirectories() error {
 	if err := c.store.update(context.Background(), c.beyond, request{added: []Path{}}); err != nil {
 		return err
 	}
-	return c.holdApart(paths)
+	if err := c.holdApart(paths); err != nil {
+		return err
+	}
+	return c.updateBeyond(request{})
 }
 
 // finish leaves what could not be recorded to the next update. The caller holds c.mu.

@@ -25,13 +25,17 @@ var migrations = []string{`
 	CREATE INDEX files_omitted ON files (tree, dir, name) WHERE omitted != 0;
 	CREATE TABLE calls (id INTEGER PRIMARY KEY, time INT, session TEXT, client TEXT, project TEXT, server TEXT, tool TEXT, summary TEXT,
 		is_undo INT, undone_by INT DEFAULT 0, files INT DEFAULT 0, directories INT DEFAULT 0, git INT DEFAULT 0, unsure INT DEFAULT 0);
-	CREATE TABLE running (call INT, tree INT, background INT, unbounded INT, claims BLOB, PRIMARY KEY (call, tree)) WITHOUT ROWID;
+	CREATE TABLE running (call INT, tree INT, background INT, unbounded INT, guarded INT, claims BLOB, PRIMARY KEY (call, tree))
+		WITHOUT ROWID;
 	CREATE TABLE changes (id INTEGER PRIMARY KEY AUTOINCREMENT, call INT, git_dir TEXT, path TEXT, is_directory INT, doubt INT,
-		before BLOB, after BLOB, UNIQUE (call, git_dir, path));
+		guarded INT, before BLOB, after BLOB, UNIQUE (call, git_dir, path));
+	CREATE INDEX changes_guarded ON changes (call) WHERE guarded;
 	CREATE TABLE visits (id INTEGER PRIMARY KEY, time INT);`,
 }
 
 const (
+	// DirName is that of the store's directory, in the state directory.
+	DirName  = "undo"
 	fileName = "checkpoints.db"
 	// busyTimeout is how long another process may keep this one waiting.
 	busyTimeout = 30 * time.Second
@@ -285,4 +289,22 @@ func (db *database) each(query string, values, columns []any, visit func()) erro
 // row scans the one row of a query. If there is none, the columns keep their values.
 func (db *database) row(query string, values []any, columns ...any) error {
 	return db.each(query, values, columns, func() {})
+}
+
+// Check reports what is wrong with the store in a directory, if anything is, and how many bytes it takes.
+func Check(ctx context.Context, dir string) (size int64, err error) {
+	reader := &connection{dir: dir}
+	defer reader.close()
+	err = reader.use(func(db *database) error {
+		var finding string
+		if err := db.conn.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&finding); err != nil {
+			return err
+		}
+		if finding != "ok" {
+			return fmt.Errorf("%w: %s", errDamaged, finding)
+		}
+		size, err = db.size()
+		return err
+	})
+	return size, err
 }

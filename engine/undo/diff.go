@@ -26,20 +26,22 @@ func (s *Store) Diff(id int64) (diff operator.Diff, err error) {
 	if len(changes) == 0 {
 		return diff, errors.New("that change is no longer on record")
 	}
-	c := changes[0]
-	settings := s.options.Settings()
-	diff.Notes = c.notes(settings.Mask)
+	return s.diffOf(changes[0], s.options.Settings().Mask)
+}
+
+func (s *Store) diffOf(c change, mask func(string) string) (diff operator.Diff, err error) {
+	diff.Notes = c.notes(mask)
 	switch {
 	case c.before.kind != regular && c.after.kind != regular && c.before.omitted == held && c.after.omitted == held:
 	case c.before.sameContent(c.after):
 	case c.before.omitted != held || c.after.omitted != held:
 		diff.Notes = append(diff.Notes, "Its content is not held, because "+max(c.before.omitted, c.after.omitted).sentence())
-	case settings.Protected.IsSecretFile(c.path, c.path):
+	case s.options.Settings().Protected.IsSecretFile(c.path, c.path):
 		diff.Notes = append(diff.Notes, "It is a file of secrets, so its content is not shown")
 	case max(c.before.size, c.after.size) > maxComparedSize:
 		diff.Notes = append(diff.Notes, "It is too large to compare: "+c.sizes())
 	default:
-		err = s.compare(&diff, c, settings.Mask)
+		err = s.compare(&diff, c, mask)
 	}
 	return diff, err
 }

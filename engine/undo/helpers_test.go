@@ -233,7 +233,7 @@ func (m *machine) wantPicture(want map[string]string) {
 
 func (m *machine) size() int64 {
 	m.t.Helper()
-	size, err := m.store.Check(m.t.Context())
+	size, err := Check(m.t.Context(), m.store.options.Dir)
 	m.must(err)
 	return size
 }

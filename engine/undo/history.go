@@ -4,9 +4,7 @@ package undo
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
@@ -140,15 +138,20 @@ func (s *Store) Changes(call record.ID, offset, limit int) ([]record.Change, err
 	changes, err := s.changesWhere("call = ? ORDER BY git_dir, path LIMIT ? OFFSET ?", call, cmp.Or(limit, -1), offset)
 	list := make([]record.Change, len(changes))
 	for at, c := range changes {
-		list[at] = record.Change{
-			ID: c.id, Path: shown(project, c.path), Kind: c.kind(), Type: cmp.Or(c.after.kind, c.before.kind).fileType(),
-			Git: gitWords(c.gitDir, c.path), Unsure: c.doubt.String(),
-		}
-		if !c.before.sameContent(c.after) {
-			list[at].NotHeld = c.before.omitted.sentence()
-		}
+		list[at] = c.describe(project)
 	}
 	return list, err
+}
+
+func (c change) describe(project string) record.Change {
+	described := record.Change{
+		ID: c.id, Path: shown(project, c.path), Kind: c.kind(), Type: cmp.Or(c.after.kind, c.before.kind).fileType(),
+		Git: gitWords(c.gitDir, c.path), Unsure: c.doubt.String(),
+	}
+	if !c.before.sameContent(c.after) {
+		described.NotHeld = c.before.omitted.sentence()
+	}
+	return described
 }
 
 func (c change) kind() record.ChangeKind {
@@ -169,20 +172,4 @@ func (s *Store) Visit() (last time.Time, err error) {
 		return errors.Join(err, db.exec("REPLACE INTO visits VALUES (1, ?)", time.Now().UnixNano()))
 	})
 	return last, err
-}
-
-// Check reports what is wrong with the store, if anything is, and how many bytes it takes.
-func (s *Store) Check(ctx context.Context) (size int64, err error) {
-	err = s.reader.use(func(db *database) error {
-		var finding string
-		if err := db.conn.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&finding); err != nil {
-			return err
-		}
-		if finding != "ok" {
-			return fmt.Errorf("%w: %s", errDamaged, finding)
-		}
-		size, err = db.size()
-		return err
-	})
-	return size, err
 }

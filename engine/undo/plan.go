@@ -60,7 +60,9 @@ func (st *step) block(action operator.UndoAction, why string) {
 type plan struct {
 	reader fileReader
 	force  bool
-	calls  []record.ChangeSet
+	// discards lets the plan destroy a file that no checkpoint could hold.
+	discards bool
+	calls    []record.ChangeSet
 	// steps are in the order of their paths, so a directory comes before what is in it.
 	steps  []*step
 	byPath map[string]*step
@@ -68,10 +70,12 @@ type plan struct {
 	listings map[string][]string
 }
 
+func (s *Store) newPlan(force bool) *plan {
+	return &plan{reader: fileReader{Settings: s.options.Settings()}, force: force, byPath: map[string]*step{}, listings: map[string][]string{}}
+}
+
 func (s *Store) plan(request operator.UndoRequest) (*plan, error) {
-	p := &plan{
-		reader: fileReader{Settings: s.options.Settings()}, force: request.Force, byPath: map[string]*step{}, listings: map[string][]string{},
-	}
+	p := s.newPlan(request.Force)
 	first, last := request.Call, request.Call
 	if request.Session != "" {
 		last = math.MaxInt64
@@ -100,6 +104,13 @@ func (s *Store) plan(request operator.UndoRequest) (*plan, error) {
 	if len(p.byPath) == 0 {
 		return nil, errors.New("that change is no longer on record")
 	}
+	p.decideAll()
+	p.keepGitConsistent()
+	p.checkDirectories()
+	return p, nil
+}
+
+func (p *plan) decideAll() {
 	p.steps = slices.SortedFunc(maps.Values(p.byPath), func(a, b *step) int { return strings.Compare(a.path, b.path) })
 	for _, st := range p.steps {
 		p.decide(st)
@@ -107,9 +118,6 @@ func (s *Store) plan(request operator.UndoRequest) (*plan, error) {
 	p.keepWhatMayHaveMoved()
 	p.checkParents()
 	p.checkDirectories()
-	p.keepGitConsistent()
-	p.checkDirectories()
-	return p, nil
 }
 
 // chosen narrows changes to those with the given ids, with all below them, and with the directories that they need.
@@ -197,7 +205,7 @@ func (p *plan) decide(st *step) {
 		st.block(operator.Impossible, err.Error())
 	case target.omitted != held && !now.sameContent(target):
 		st.block(operator.Impossible, "the checkpoint does not hold it, because "+target.omitted.sentence())
-	case now.omitted != held && !now.sameContent(target):
+	case now.omitted != held && !now.sameContent(target) && !p.discards:
 		st.block(operator.Impossible, "it would be lost for good, because "+now.omitted.sentence())
 	case !slices.ContainsFunc(st.states, now.same) && !st.isHalfDone():
 		p.leave(st, laterWords(now, st.states[len(st.states)-1]))

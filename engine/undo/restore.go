@@ -36,13 +36,11 @@ const (
 // Undo implements [operator.ChangeLog].
 func (s *Store) Undo(ctx context.Context, request operator.UndoRequest) (operator.UndoPlan, error) {
 	if request.Confirm != "" && s.reader.exists() {
-		s.undoing.Lock()
-		defer s.undoing.Unlock()
-		lock := flock.New(filepath.Join(s.options.Dir, "undoing"))
-		if err := lock.Lock(); err != nil {
+		unlock, err := s.lockUndoing()
+		if err != nil {
 			return operator.UndoPlan{}, err
 		}
-		defer lock.Close()
+		defer unlock()
 	}
 	p, err := s.plan(request)
 	if err != nil {
@@ -51,9 +49,32 @@ func (s *Store) Undo(ctx context.Context, request operator.UndoRequest) (operato
 	if described := p.describe(); described.Digest != request.Confirm || described.Changes() == 0 {
 		return described, nil
 	}
+	done, err := s.carryOut(ctx, p, p.summary(request))
+	if err == nil && len(request.Changes) == 0 {
+		_ = s.markUndone(p, done.Done) // The files are restored, and asking again says so.
+	}
+	return done, err
+}
+
+// lockUndoing lets one undo at a time change files, in all processes.
+func (s *Store) lockUndoing() (unlock func(), err error) {
+	s.undoing.Lock()
+	lock := flock.New(filepath.Join(s.options.Dir, "undoing"))
+	if err := lock.Lock(); err != nil {
+		s.undoing.Unlock()
+		return nil, err
+	}
+	return func() {
+		lock.Close()
+		s.undoing.Unlock()
+	}, nil
+}
+
+// carryOut runs a plan as a call of its own.
+func (s *Store) carryOut(ctx context.Context, p *plan, summary string) (operator.UndoPlan, error) {
 	about := record.ChangeSet{
 		Call: record.NewID(), Session: Session, Client: Client, Project: p.calls[0].Project, Server: Server, Tool: Tool,
-		Summary: p.summary(request), IsUndo: true,
+		Summary: summary, IsUndo: true,
 	}
 	checkpoint, err := s.beginUndo(ctx, p, about)
 	if err != nil {
@@ -61,9 +82,6 @@ func (s *Store) Undo(ctx context.Context, request operator.UndoRequest) (operato
 	}
 	s.restore(p.steps)
 	_ = checkpoint.End() // The next checkpoint records what this one could not.
-	if len(request.Changes) == 0 {
-		_ = s.markUndone(p, about.Call) // The files are restored, and asking again says so.
-	}
 	done := p.describe()
 	done.Done = about.Call
 	return done, nil
@@ -106,7 +124,7 @@ func (s *Store) beginUndo(ctx context.Context, p *plan, about record.ChangeSet) 
 	if _, tooLarge := errors.AsType[tooLargeError](err); tooLarge { // The undo may be what makes the project small enough again.
 		checkpoint, lost, err = s.Begin(ctx, about, Reach{Paths: reach.Paths})
 	}
-	if err == nil && lost != nil {
+	if err == nil && lost != nil && !p.discards {
 		err = errors.Join(fmt.Errorf("%s, %s, would be lost for good", shown(about.Project, lost[0].Path), lost[0].Why), checkpoint.End())
 	}
 	return checkpoint, err

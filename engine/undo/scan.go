@@ -51,6 +51,8 @@ type scan struct {
 	rules *ignoreRules
 	// callsRun keeps a directory that has become ignored in the copy, since a running call may have changed it.
 	callsRun bool
+	// wanted, if set, selects the files to take in.
+	wanted func(path string, seen entry) bool
 
 	candidates []candidate
 	bytes      int64
@@ -236,7 +238,7 @@ func (sc *scan) visitEntries(dir string, names []string, uncovered bool) error {
 		delete(stored, path)
 	}
 	for path := range stored {
-		sc.candidates = append(sc.candidates, candidate{path: path})
+		err = errors.Join(err, sc.add(candidate{path: path}))
 	}
 	return err
 }
@@ -261,6 +263,9 @@ func (sc *scan) holdsUngated(dir string) bool {
 }
 
 func (sc *scan) add(c candidate) error {
+	if sc.wanted != nil && !sc.wanted(c.path, c.seen) {
+		return nil
+	}
 	sc.candidates = append(sc.candidates, c)
 	if c.seen.omitted == held {
 		sc.bytes += c.seen.size

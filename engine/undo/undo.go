@@ -39,6 +39,8 @@ type Options struct {
 	Alive func(record.ID) bool
 	// Changed, if set, is called when a call's changes have been recorded. It must not block.
 	Changed func()
+	// TookBack, if set, stands in for [Reach.TookBack] where a call's host has died.
+	TookBack func(TakenBack)
 }
 
 // A Store is safe for concurrent use.
@@ -86,7 +88,7 @@ func (s *Store) Maintain() {
 		for s.ctx.Err() == nil {
 			s.closeIdleTrees()
 			if s.reader.exists() {
-				_ = errors.Join(s.settleInterrupted(), s.trim(0)) // The next checkpoint meets the same errors, and reports them.
+				_ = errors.Join(s.settleInterrupted(), s.guardInterrupted(), s.trim(0)) // The next checkpoint meets the same errors.
 			}
 			select {
 			case <-hourly.C:
@@ -110,15 +112,17 @@ func (s *Store) Close() {
 	s.cancel()
 	var unfinished []*Checkpoint
 	for _, checkpoint := range s.open {
-		unfinished = append(unfinished, checkpoint)
+		if !checkpoint.isUndo { // An undo ends its own.
+			unfinished = append(unfinished, checkpoint)
+		}
 	}
 	s.mu.Unlock()
 	s.background.Wait()
-	s.undoing.Lock()
-	defer s.undoing.Unlock()
 	for _, checkpoint := range unfinished {
 		_ = checkpoint.End() // The next process to open the store completes the record.
 	}
+	s.undoing.Lock()
+	defer s.undoing.Unlock()
 	s.mu.Lock()
 	for _, t := range s.trees {
 		s.forget(t)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,8 +34,8 @@ type request struct {
 	within time.Duration
 	// added, if set, are new paths for the tree of a call's named paths. Only they are looked at, and what is there is no change.
 	added []Path
-	// ending, if set, is a call that is to stop running in this tree once the update is done.
-	ending record.ID
+	// onlyGuarded leaves out all files but those that guarded calls must not change.
+	onlyGuarded bool
 }
 
 // An update is one attempt to bring a tree up to date.
@@ -52,13 +53,16 @@ func (s *Store) update(ctx context.Context, t *tree, r request) (err error) {
 	}
 	defer t.release()
 	limits := s.options.Settings().Undo
-	if t.refusal.limits == limits && time.Now().Before(t.refusal.until) {
+	if !r.onlyGuarded && t.refusal.limits == limits && time.Now().Before(t.refusal.until) {
 		return t.refusal.err
 	}
 	started := time.Now()
 	for range 3 {
 		u := &update{scan: s.newScan(ctx, t), store: s, touched: map[record.ID]bool{}}
-		if err = u.run(r); err == nil {
+		if r.onlyGuarded {
+			u.wanted = u.guards
+		}
+		if err = u.run(r); err == nil && !r.onlyGuarded {
 			return nil
 		}
 		t.stopWatching() // The events that were read are lost.
@@ -84,7 +88,7 @@ func (u *update) run(r request) error {
 	// Only a scan that begins after a call is over can have seen all its changes.
 	var over []record.ID
 	for id, call := range u.calls {
-		if call.interrupted || id == r.ending {
+		if call.interrupted && !r.onlyGuarded {
 			over = append(over, id)
 		}
 	}
@@ -235,7 +239,7 @@ func (u *update) replace(db *database, c candidate, now entry) error {
 	case old.kind == directory && old.omitted == held && now.omitted == ignored:
 		err = db.exec("DELETE FROM files WHERE "+belowSQL, below(u.tree.id, c.path)...)
 	}
-	if err == nil && !old.same(now) && (old.kind != nothing || !c.uncovered) {
+	if err == nil && !old.same(now) && (old.kind != nothing || !c.uncovered || u.mayBePlanted(c.path, now)) {
 		err = u.blame(db, c.path, old, now)
 	}
 	if err != nil {
@@ -246,6 +250,14 @@ func (u *update) replace(db *database, c candidate, now entry) error {
 		return db.exec("DELETE FROM files WHERE tree = ? AND dir = ? AND name = ?", u.tree.id, dir, name)
 	}
 	return db.exec("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", u.tree.id, dir, name, int64(now.omitted), now)
+}
+
+// mayBePlanted reports a guarded file that has come into sight, and that a guarded call may have written while it was out of sight.
+func (u *update) mayBePlanted(path string, now entry) bool {
+	return now.kind != directory && u.tree.root != "" && u.guards(path, now) && slices.ContainsFunc(u.guardedCalls(), func(call *runningCall) bool {
+		const clockTick = 20 * time.Millisecond
+		return now.changed == 0 || now.changed >= call.began.Add(-clockTick).UnixNano()
+	})
 }
 
 // removeBelow records that all in a directory has gone with it.

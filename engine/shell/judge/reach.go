@@ -68,6 +68,9 @@ func (a *analysis) willChangeUnknown(access programs.Access) {
 
 // mayChangeArgument notes a path that is given to a program which the tables do not describe.
 func (a *analysis) mayChangeArgument(c Command, path string) {
+	if _, ungated := a.Protected.RunsUngated(path); ungated { // Nobody has allowed that change, so the path must not count as named.
+		return
+	}
 	if programs.Deletes(c.Args) {
 		a.willChange(undo.Path{Path: path, Extent: undo.AllBelow, Loses: true})
 	} else if !protect.IsDir(path) {

@@ -77,6 +77,7 @@ type Run struct {
 	inspecting bool
 	// hasJobs is true if the line has a background statement.
 	hasJobs   bool
+	frozen    []string
 	timeLimit timeLimit
 
 	mu sync.Mutex
@@ -122,6 +123,7 @@ func Prepare(options Options) (*Run, error) {
 	r.Checker.Predicted = r.Line.Needs
 	r.memory.limit = maxMemory
 	r.hasJobs = hasJobs(r.Line.File)
+	r.frozen = r.findFrozen()
 	if isBounded(r.Line, r.tmp()) {
 		r.bounds.limit = maxUse
 	}

@@ -112,7 +112,20 @@ func (r *Run) sandboxAccess(c judge.Clearance) sandbox.Access {
 			}
 		}
 	}
+	access.Frozen = append(access.Frozen, r.frozen...)
 	return access
+}
+
+// Frozen lists the project's directories of settings, such as .vscode, that the line's programs cannot change. Only a line with a
+// background job has any. The user goes on working beside it, and their own changes there must not be taken for the job's.
+func (r *Run) Frozen() []string { return r.frozen }
+
+func (r *Run) findFrozen() []string {
+	j := r.Checker.Judge
+	if !r.hasJobs || r.Unconfined || r.Pool == nil || r.Checker.Call.Project == "" || j.Sandbox == nil || !j.Sandbox() {
+		return nil
+	}
+	return j.Protected.UngatedDirectoriesIn(r.Checker.Call.Project)
 }
 
 func (r *Run) notePort(inside, host int, open bool) {
