@@ -48,11 +48,11 @@ func TestAConfinedReadDiesWithItsHost(t *testing.T) {
 	t.Parallel()
 	h, host := serve(t, "")
 	readLine(h.Connect(), "sleep 300 &")
-	var children string
+	var children []string
 	for _, list := range h.Glob(fmt.Sprintf("/proc/%d/task/*/children", host.Pid)) {
-		children += h.Read(list)
+		children = append(children, strings.Fields(h.Read(list))...)
 	}
-	child, err := strconv.Atoi(strings.TrimSpace(children))
+	child, err := strconv.Atoi(strings.Join(children, " "))
 	wantEqual(t, "the host has one child", err, nil)
 	wantEqual(t, "kill", host.Signal(syscall.SIGKILL), nil)
 	rig.Eventually(t, "the job's end", func() bool { return !rig.Alive(child) })

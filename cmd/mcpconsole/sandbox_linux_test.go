@@ -104,11 +104,12 @@ func TestTheModelAndTheOperatorAreToldWhatTheSandboxDenied(t *testing.T) {
 	t.Parallel()
 	registry := serveRegistry(t)
 	h, _ := serve(t, scripted+"[network]\ndeny = ['localhost']\n")
+	hostPort := strings.Replace(registry, "http://127.0.0.1", "localhost", 1)
 	marker := h.Write("outside/marker", "MARKER")
 	c := h.Connect()
 	for script, note := range map[string]string{
 		"cat " + marker:                  "The sandbox hides " + marker + ".",
-		"curl -s " + registry:            "The connection to " + strings.Replace(registry, "http://127.0.0.1", "localhost", 1) + " was not allowed",
+		"curl -s " + registry:            "The connection to " + hostPort + " was not allowed",
 		"cat missing":                    "",
 		"cat " + marker + " || true":     "",
 		"curl -s " + registry + "; true": "",

@@ -244,6 +244,7 @@ func (m *machine) installationOf(dir string) string {
 // mayHoldCredential reports whether a file of settings cannot be read, or seems to give a password or a token.
 func mayHoldCredential(path string) bool {
 	text, err := os.ReadFile(path)
-	const credential = `(?i)(token|password|passwd|secret|_auth|authident|api_?key|extraheader)["']?\s*[=: ]\s*\S|://[^/\s@]*(:|[^/\s@]{20})[^/\s@]*@`
+	const credential = `(?i)(token|password|passwd|secret|_auth|authident|api_?key|extraheader)["']?\s*[=: ]\s*\S|` +
+		`://[^/\s@]*(:|[^/\s@]{20})[^/\s@]*@`
 	return err != nil || regexp.MustCompile(credential).Match(text)
 }

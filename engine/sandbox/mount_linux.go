@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -151,14 +152,14 @@ func mountOverlay(cache, layer, target string) error {
 	if err := errors.Join(tempdir.RemoveAll(work), os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700)); err != nil {
 		return err
 	}
-	options := "userxattr,volatile"
+	options := []string{"userxattr", "volatile"}
 	for option, path := range map[string]string{"lowerdir": cache, "upperdir": upper, "workdir": work} {
 		fd, err := openPath(unix.AT_FDCWD, path)
 		if err != nil {
 			return err
 		}
 		defer unix.Close(fd)
-		options += "," + option + "=" + pathOf(fd)
+		options = append(options, option+"="+pathOf(fd))
 	}
-	return mountNew("overlay", target, unix.MS_NODEV, options)
+	return mountNew("overlay", target, unix.MS_NODEV, strings.Join(options, ","))
 }
