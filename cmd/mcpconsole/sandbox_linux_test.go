@@ -109,7 +109,7 @@ func TestTheModelAndTheOperatorAreToldWhatTheSandboxDenied(t *testing.T) {
 	c := h.Connect()
 	for script, note := range map[string]string{
 		"cat " + marker:                  "The sandbox hides " + marker + ".",
-		"curl -s " + registry:            "The connection to " + hostPort + " was not allowed",
+		"curl -s " + registry:            "The configuration denies connections to " + hostPort,
 		"cat missing":                    "",
 		"cat " + marker + " || true":     "",
 		"curl -s " + registry + "; true": "",
@@ -120,7 +120,7 @@ func TestTheModelAndTheOperatorAreToldWhatTheSandboxDenied(t *testing.T) {
 			t.Errorf("%s: the note is %q, want %q", script, got, note)
 		}
 	}
-	wantIn(t, shellLog(t, h), "The sandbox hides "+marker, "was not allowed")
+	wantIn(t, shellLog(t, h), "The sandbox hides "+marker, "denies connections to "+hostPort)
 }
 
 func TestADevServerIsReachableUntilItsHostDies(t *testing.T) {

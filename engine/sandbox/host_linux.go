@@ -60,10 +60,12 @@ func (s *Sandbox) ready(access Access) (init *initProcess, m *machine, err error
 			s.end()
 			return nil, nil, err
 		}
-		s.machine = findMachine(s.options, s.store)
 	}
 	// A session's own temporary directory is new each time, and nothing that the user has set up lies in it.
 	s.store.noteWritable(slices.DeleteFunc(slices.Clone(access.Write), s.isTemporary))
+	if s.machine == nil {
+		s.machine = findMachine(s.options, s.store)
+	}
 	return s.init, s.machine, nil
 }
 
@@ -88,6 +90,7 @@ func (s *Sandbox) end() {
 		s.store.close()
 		s.store = nil
 	}
+	s.machine = nil
 }
 
 // An initProcess is the host's handle on a sandbox's init.

@@ -35,3 +35,15 @@ func TestASandboxEndsWithItsSession(t *testing.T) {
 		t.Errorf("in the next session: %v", r.keys)
 	}
 }
+
+func TestALinkOnPathThatAProgramCouldHavePlantedShowsNothing(t *testing.T) {
+	f := newFixture(t, true, func(f *fixture, o *setup) {
+		f.must(os.Symlink("../outside", f.ws+"/bin"))
+		o.Environ = append(o.Environ, "PATH=/usr/bin:/bin:"+f.ws+"/bin")
+	})
+	f.approveAll = true
+	f.write("ws/try", "#!/bin/sh\necho ran; cat bin/marker.txt")
+	if r := f.execute("./try"); r.Output != "ran\n" {
+		t.Errorf("got %v", r.keys)
+	}
+}

@@ -157,7 +157,8 @@ func (a *analysis) allowDirectories(c *Clearance, name string) {
 			open(grant.Subject, false)
 		}
 	}
-	if c.Unlisted || c.VersionQuery {
+	// The sandbox finds the directories of PATH by itself, and follows no link that a program could have planted there.
+	if c.Unlisted && !c.Sandboxed || c.VersionQuery {
 		for _, dir := range a.pathDirs {
 			open(dir, false)
 		}
