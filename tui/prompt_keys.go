@@ -87,8 +87,8 @@ func (p *prompt) choices() (usual, offered []choice) {
 		p.showsDetails = true
 		p.requestPreview()
 	}
-	project := decide(keyProject, approvals.Decision{Allow: true, Scope: approvals.ProjectSession}, "Allowed, and the project for the session")
-	projectAlways := decide(keyProjectAlways, approvals.Decision{Allow: true, Scope: approvals.ProjectAlways}, "Allowed, and the project always")
+	project := decide(keyProject, approvals.Decision{Allow: true, Scope: approvals.ProjectSession}, "Allowed the project for the session")
+	projectAlways := decide(keyProjectAlways, approvals.Decision{Allow: true, Scope: approvals.ProjectAlways}, "Allowed the project always")
 	return usual, slices.DeleteFunc([]choice{
 		{decide(keySession, approvals.Decision{Allow: true, Scope: approvals.Session}, "Allowed for the session"), w.sessionWords(), risky},
 		{decide(keyAlways, approvals.Decision{Allow: true, Scope: approvals.Always}, "Allowed always"), w.alwaysWords(), risky},

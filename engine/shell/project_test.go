@@ -113,7 +113,7 @@ func TestTheProjectCoversNothingElse(t *testing.T) {
 
 func TestTheConfigurationOutranksTheProject(t *testing.T) {
 	newProjectFixture(t, func(_ *fixture, o *setup) { o.Config.Commands.Blocked = []string{"bash", "eval", "make", "nc"} }).
-		expectStill(map[string]string{"bash a": "refused", "eval ls": "refused", "sh -c make": "refused", "nc localhost 1": "refused", "sh a": ""})
+		expectStill(map[string]string{"bash a": "refused", "eval ls": "refused", "sh -c make": "refused", "nc a 1": "refused", "sh a": ""})
 	newProjectFixture(t, func(_ *fixture, o *setup) { o.Config.Security.DenyUnlisted = true }).
 		expectStill(map[string]string{"make": "refused", "sh -c ls": "refused", "source a": "refused", "$(cat names.txt)": "refused", "rm a": ""})
 }
@@ -319,7 +319,8 @@ func TestOnlyTheUsersOwnProgramGetsALogin(t *testing.T) {
 	}
 	line := f.policy.Shell.Line("gh pr view", f.setting(f.request("", nil), ""))
 	checker := judge.Checker{Judge: f.policy.Shell.Judge, Call: f.setting(f.request("", nil), ""), Predicted: line.Needs}
-	command := judge.Command{Args: []string{"gh", "pr", "view"}, Dir: f.ws, Env: append(checker.Environ(), "EXTRA=x", "PATH="+f.ws+":"+f.root+"/tools")}
+	command := judge.Command{Args: []string{"gh", "pr", "view"}, Dir: f.ws}
+	command.Env = append(checker.Environ(), "EXTRA=x", "PATH="+f.ws+":"+f.root+"/tools")
 	if _, err := checker.Command(command); err == nil {
 		t.Error("gh was cleared without the login")
 	}

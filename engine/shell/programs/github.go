@@ -95,8 +95,9 @@ func describeGitHubAPI(words []string) (remote Remote) {
 	mayMutate := func(field string) bool {
 		return strings.Contains(field, "mutation") || strings.HasPrefix(field, "query=@")
 	}
+	mutates := options.Has("--input") || slices.ContainsFunc(options.Values("-f", "-F"), mayMutate)
 	switch {
-	case slices.Contains(options.Operands, "graphql") && (options.Has("--input") || slices.ContainsFunc(options.Values("-f", "-F"), mayMutate)):
+	case mutates && slices.Contains(options.Operands, "graphql"):
 		remote.Variant = "with a mutation"
 	case sends:
 		remote.Variant = "with fields"

@@ -40,7 +40,8 @@ func packageManagers() []packageManager {
 		{names: "yarn", fetches: npmFetches, options: "--registry=", variables: "YARN_REGISTRY " + npmVariables, file: ".npmrc",
 			customized: [][2]string{{".yarnrc", "registry"}, {".yarnrc.yml", "npmRegistryServer"}}, registries: []string{"registry.yarnpkg.com"}},
 		{names: "pip", fetches: "install download", options: "-i= --index-url=", variables: "PIP_INDEX_URL", registries: pythonRegistries},
-		{names: "uv poetry", fetches: "add install sync lock", options: "-i= --index-url= --default-index=", variables: "UV_DEFAULT_INDEX UV_INDEX_URL",
+		{names: "uv poetry", fetches: "add install sync lock",
+			options: "-i= --index-url= --default-index=", variables: "UV_DEFAULT_INDEX UV_INDEX_URL",
 			customized: [][2]string{{"uv.toml", "index"}, {"pyproject.toml", "tool.uv.index"}, {"pyproject.toml", "tool.poetry.source"}},
 			registries: pythonRegistries},
 		{names: "cargo", fetches: "fetch add install update", customized: [][2]string{{".cargo/config.toml", "replace-with"}},
@@ -59,11 +60,11 @@ func describePackageManager(args []string, settings Settings) (remote Remote) {
 	if len(key) > 0 {
 		subcommand = key[0]
 	}
-	hasVersion := func(word string) bool { return strings.Contains(word, "@") }
+	hasVersion := slices.ContainsFunc(args, func(word string) bool { return strings.Contains(word, "@") })
 	switch {
 	case family == "yarn" && len(args) == 1, family == "uv" && subcommand == "pip" && slices.Contains(args, "install"):
 		subcommand = "install"
-	case family == "go" && (subcommand == "install" && slices.ContainsFunc(args, hasVersion) || slices.Equal(key, []string{"mod", "download"})):
+	case family == "go" && (subcommand == "install" && hasVersion || slices.Equal(key, []string{"mod", "download"})):
 		subcommand = "get"
 	}
 	managers := packageManagers()
