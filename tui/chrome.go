@@ -88,6 +88,11 @@ func (m *model) banners(maxLines int) (lines []string) {
 	if notice := m.changes.away.notice; notice != "" {
 		add("»", accent, notice)
 	}
+	if m.options.Tip != nil {
+		if tip := m.options.Tip(); tip != "" {
+			add("»", accent.bold(), tip)
+		}
+	}
 	if m.options.Banner != "" {
 		add("»", faint, m.options.Banner)
 	}

@@ -34,6 +34,8 @@ type Options struct {
 	SaveDir string
 	// Banner is a line that stays under the header.
 	Banner string
+	// Tip, if set, is called at each redraw. What it returns, unless that is empty, is shown above the banner.
+	Tip func() string
 }
 
 // ErrHostGone is what Run returns if the host stops before the console does.

@@ -64,6 +64,6 @@ func runDemo() (err error) {
 	playing, stopPlaying := context.WithCancel(ctx)
 	defer stopPlaying()
 	go scene.Play(playing)
-	return tui.Run(ctx, h, tui.Options{SaveDir: filepath.Join(root, "saved"),
+	return tui.Run(ctx, h, tui.Options{SaveDir: filepath.Join(root, "saved"), Tip: scene.Tip,
 		Banner: "Demo: scripted clients in a scratch directory, removed when you quit"})
 }

@@ -39,6 +39,22 @@ func TestDemoShowsEverythingAndLeavesNothing(t *testing.T) {
 	if copies, _ := filepath.Glob(filepath.Join(temporary, "*", "orchard", "docs", "index.md")); len(copies) != 1 {
 		t.Errorf("the approved write made %v", copies)
 	}
+	recipes := func() []string { return h.Glob("tmp/*/orchard/recipes/*.md") }
+	console.Shows("rm -r recipes", "You can undo this", armed)
+	console.Type("y")
+	console.Shows("U to undo the deletion")
+	wantEqual(t, "the recipes after the deletion", len(recipes()), 0)
+	console.Type("7")
+	console.Shows("U undo the session", "rm -r recipes", "removed   recipes/jam.md")
+	console.Type("\r")
+	console.Hides("U undo the session")
+	console.Type("U")
+	console.Shows("Bring back", "crumble.md", "● ready")
+	console.Type("Y")
+	console.Shows("✓ Undone", "recipes/ is back")
+	wantEqual(t, "the recipes after the undo", len(recipes()), 2)
+	wantEqual(t, "the files of the earlier write", len(h.Glob("tmp/*/orchard/docs/index.md")), 1)
+
 	console.Type("5/saved\r")
 	console.Shows(`saved "roadmap"`)
 	console.Type("qy")

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/text"
@@ -20,6 +21,13 @@ import (
 type Scene struct {
 	Source config.Source
 	root   string
+	tip    *atomic.Value // holds a string
+}
+
+// Tip returns what the viewer should try now. It is empty until the script has something to suggest.
+func (s Scene) Tip() string {
+	tip, _ := s.tip.Load().(string)
+	return tip
 }
 
 // madeUpKey is written in two parts, so that secret scanners do not report this file.
@@ -38,13 +46,15 @@ func Prepare(root string, serve []string) (Scene, error) {
 		settings = fmt.Appendf(settings, entry, server.name, wire.Quote(serve[0]), wire.Encode(args))
 	}
 	for name, content := range map[string]string{
-		"state/config.toml": string(settings),
-		"orchard/README.md": "# Orchard\n\nA small shop for fruit.\n",
-		"orchard/main.go":   "package main\n\n// TODO: take the port from the environment\nfunc main() { serve(8080) }\n",
-		"orchard/cart.go":   "package main\n\n// TODO: round prices to cents\nfunc total(prices []float64) (sum float64) { return }\n",
-		"orchard/.env":      "PORT=8080\nPAYMENTS=" + madeUpKey + "\n",
-		"handbook/todo.md":  "- Write the page on returns\n",
-		"finance/sales.csv": "month,apples,pears\nJanuary,120,80\nFebruary,135,95\n",
+		"state/config.toml":          string(settings),
+		"orchard/README.md":          "# Orchard\n\nA small shop for fruit.\n",
+		"orchard/main.go":            "package main\n\n// TODO: take the port from the environment\nfunc main() { serve(8080) }\n",
+		"orchard/cart.go":            "package main\n\n// TODO: round prices to cents\nfunc total(prices []float64) (sum float64) { return }\n",
+		"orchard/.env":               "PORT=8080\nPAYMENTS=" + madeUpKey + "\n",
+		"orchard/recipes/crumble.md": "# Apple crumble\n\nSix apples, oats and butter. Bake for 40 minutes.\n",
+		"orchard/recipes/jam.md":     "# Plum jam\n\nEqual weights of plums and sugar. Boil until it sets.\n",
+		"handbook/todo.md":           "- Write the page on returns\n",
+		"finance/sales.csv":          "month,apples,pears\nJanuary,120,80\nFebruary,135,95\n",
 	} {
 		if err := text.WriteFile(filepath.Join(root, name), []byte(content)); err != nil {
 			return Scene{}, err
@@ -55,5 +65,5 @@ func Prepare(root string, serve []string) (Scene, error) {
 	temporary := filepath.Join(root, "tmp")
 	source := config.Source{Home: home, Directory: root, UserHome: root,
 		Environ: []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + temporary}}
-	return Scene{source, root}, os.Mkdir(temporary, 0o700)
+	return Scene{source, root, new(atomic.Value)}, os.Mkdir(temporary, 0o700)
 }

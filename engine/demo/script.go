@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"io"
+	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -15,8 +16,8 @@ import (
 // replyTimeout is how many seconds a client waits for the operator before it goes on to its next call.
 const replyTimeout = 8
 
-// Play acts as two clients of the scene's host, and returns after the last call of the
-// script. One client goes on with light traffic, and both stay connected, until ctx ends.
+// Play acts as two clients of the scene's host, and returns once the viewer has undone the script's
+// last call. One client goes on with light traffic, and both stay connected, until ctx ends.
 func (s Scene) Play(ctx context.Context) {
 	pause := func(seconds float64, sooner <-chan struct{}) bool {
 		select {
@@ -59,6 +60,26 @@ func (s Scene) Play(ctx context.Context) {
 			return
 		}
 	}
+
+	// The last call deletes something. The viewer has to allow that, and is then shown how to take it back.
+	recipesExist := func() bool {
+		_, err := os.Stat(filepath.Join(s.root, "orchard", "recipes"))
+		return err == nil
+	}
+	select {
+	case <-coder.call("execute_command", shell("rm -r recipes")):
+	case <-ctx.Done():
+	}
+	if recipesExist() {
+		return
+	}
+	s.tip.Store("The agent has deleted recipes/. Press 7 for the changes, Enter for its calls, and U to undo the deletion.")
+	for !recipesExist() {
+		if !pause(0.05, nil) {
+			return
+		}
+	}
+	s.tip.Store("recipes/ is back. The undo is among the changes too, so U can take it back in turn.")
 }
 
 // A client speaks MCP through the same bridge that `connect` runs.
