@@ -135,11 +135,15 @@ func (s *httpSession) exchange(request []byte) ([]byte, error) {
 	return s.body.Bytes(), err
 }
 
-// sourceCode is the start of net/http, escaped for a JSON string.
-func sourceCode(b *testing.B) []byte {
+func goRoot(b *testing.B) string {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
 	must(b, err)
-	files, _ := filepath.Glob(filepath.Join(strings.TrimSpace(string(root)), "src/net/http/*.go"))
+	return strings.TrimSpace(string(root))
+}
+
+// sourceCode is the start of net/http, escaped for a JSON string.
+func sourceCode(b *testing.B) []byte {
+	files, _ := filepath.Glob(filepath.Join(goRoot(b), "src/net/http/*.go"))
 	var all []byte
 	for _, file := range files {
 		content, err := os.ReadFile(file)
