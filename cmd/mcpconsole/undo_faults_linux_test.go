@@ -59,7 +59,7 @@ func TestAHostKilledDuringItsFirstCheckpointLosesNothing(t *testing.T) {
 	h.Serve()
 	runLine(h.Connect(), "rm -r src")
 	call, _ := lastChanges(h)
-	undo(h, call)
+	runUndo(h, call)
 	wantTree(h, "after the undo", before)
 }
 
@@ -73,7 +73,7 @@ func TestACallThatDiedWithItsHostCanBeUndone(t *testing.T) {
 
 	call, changes := lastChanges(h)
 	wantEqual(t, "the changes", changes, "removed docs/guide, modified notes.txt, created ready")
-	undo(h, call)
+	runUndo(h, call)
 	wantTree(h, "after the undo", before)
 }
 
@@ -126,7 +126,7 @@ func TestAGrantedDeletionAsksWhileTheCheckpointDoesNotFitOnTheDisk(t *testing.T)
 	free()
 	c.Succeeds(remove("noise"), `"exit_code":0`)
 	call, _ := lastChanges(h)
-	undo(h, call)
+	runUndo(h, call)
 	wantTree(h, "after the undo", before)
 }
 
@@ -144,6 +144,6 @@ func TestAnUndoThatDoesNotFitOnTheDiskCanBeFinished(t *testing.T) {
 	wantEqual(t, "the file that did not fit", h.Read("work/long.txt"), "short\n")
 	wantEqual(t, "the files in the project", len(treeOf(h)), len(before))
 	free()
-	undo(h, call)
+	runUndo(h, call)
 	wantTree(h, "after the second undo", before)
 }

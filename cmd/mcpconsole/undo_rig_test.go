@@ -78,8 +78,8 @@ func lastChanges(h *rig.Home) (call, changes string) {
 	return rows[0].Get("call").Str, strings.Join(words, ", ")
 }
 
-// undo runs `undo --yes`, which must succeed, and returns the id that it prints.
-func undo(h *rig.Home, args ...string) string {
+// runUndo runs `undo --yes`, which must succeed, and returns the id that it prints.
+func runUndo(h *rig.Home, args ...string) string {
 	h.T.Helper()
 	printed := h.Run(append([]string{"undo", "--yes"}, args...)...)
 	_, id, found := strings.Cut(printed, "mcpconsole undo ")

@@ -41,7 +41,7 @@ func TestEveryKindOfCallCanBeUndone(t *testing.T) {
 			c.Succeeds(id, "")
 			call, changes := lastChanges(h)
 			wantEqual(t, "the changes", changes, test.want)
-			undo(h, call)
+			runUndo(h, call)
 			wantTree(h, "after the undo", before)
 		})
 	}
@@ -62,7 +62,7 @@ func TestWhatABackgroundJobChangesAfterItsReplyCanBeUndone(t *testing.T) {
 	call, changes := lastChanges(h)
 	wantEqual(t, "the changes", changes, "created late, removed notes.txt")
 	wantEqual(t, "the call", call, h.Rows("audit", "while")[0].Get("id").Str)
-	undo(h, call)
+	runUndo(h, call)
 	wantTree(h, "after the undo", before)
 }
 
@@ -100,7 +100,7 @@ func TestUndoBringsBackDiscardedWorkAndGitsState(t *testing.T) {
 	shown := h.Run("changes")
 	wantIn(t, shown, "git's state: ", "branch main", "index")
 	wantEqual(t, "git's own files are listed", strings.Contains(shown, ".git/"), false)
-	undo(h, call)
+	runUndo(h, call)
 	wantEqual(t, "the repository", state(), before)
 	wantEqual(t, ".env", h.Read("work/.env"), "PORT=80\n")
 }
@@ -122,11 +122,11 @@ func TestALaterEditIsLeftUnlessForcedAndAnUndoCanBeUndone(t *testing.T) {
 		wantFailure(h, []string{"undo", call, "--yes"}, "nothing was changed", "--force")
 		wantEqual(t, "the edited file", h.Read("work/notes.txt"), "my own edit\n")
 
-		forced := undo(h, call, "--force")
+		forced := runUndo(h, call, "--force")
 		wantTree(h, "after the forced undo", before)
 		wantIn(t, h.Run("undo", call, "--yes"), "nothing to undo")
-		undo(h, forced)
-		undo(h, partial)
+		runUndo(h, forced)
+		runUndo(h, partial)
 		wantTree(h, "after both undos were undone", edited)
 	})
 }
@@ -147,11 +147,11 @@ func TestUndoTakesSomePathsOrASession(t *testing.T) {
 		ready()
 
 		wantFailure(h, []string{"undo", second, "other", "--yes"}, `the call did not change "other"`)
-		undo(h, second, "docs/a")
+		runUndo(h, second, "docs/a")
 		wantEqual(t, "the chosen file and its neighbour", h.Read("work/docs/a")+h.Read("work/docs/b"), "a\n")
-		undo(h, "--session", session, second)
+		runUndo(h, "--session", session, second)
 		wantTree(h, "after undoing the session from its second call", afterFirst)
-		undo(h, "--session", session)
+		runUndo(h, "--session", session)
 		wantTree(h, "after undoing the whole session", before)
 	})
 }
