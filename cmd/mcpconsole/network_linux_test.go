@@ -137,11 +137,14 @@ func TestAPromptForAConnectionGoesWhenItsProgramDoes(t *testing.T) {
 
 func TestTheWholeNetworkDoesNotIncludeTheHostsOwnPort(t *testing.T) {
 	t.Parallel()
-	h := behindProxy(t, listening+scripted+"auto_approve = ['network']")
+	h := behindProxy(t, listening+scripted)
 	own, _ := url.Parse(h.Serve().Says("listening at "))
 	local := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "this is local") }))
 	defer local.Close()
 	c := h.Connect()
+	id := c.BeginCall("approve_command_type", object{"command_type": "network", "remember": true})
+	h.Approve("session")
+	c.Succeeds(id, "approved")
 	result := shellResult(c.Reply(beginGet(h, c, "http://a.test "+local.URL+" "+own.String())))
 	wantEqual(t, "output", result.Get("output").Str, "this is a.test:80\nthis is local\nfailed\n")
 	wantIn(t, result.Get("note").Str, "mcpconsole itself listens at localhost:"+own.Port())

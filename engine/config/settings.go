@@ -107,7 +107,7 @@ var approvalSettings = []anySetting[Config]{
 	},
 	setting[Config, []string]{
 		key: "auto_approve", field: func(c *Config) *[]string { return &c.Approvals.AutoApprove },
-		format: stringList(replacing, oneOf[string](approvals.Write, approvals.System, approvals.Network)), harmless: itemsRemoved[string],
+		format: stringList(replacing, oneOf[string](approvals.Write, approvals.System)), harmless: itemsRemoved[string],
 	},
 	setting[Config, time.Duration]{
 		key: "hold", field: func(c *Config) *time.Duration { return &c.Approvals.Hold },

@@ -12,7 +12,6 @@ import (
 
 func TestHostsAreJudgedAlikeBeforehandAndAtRunTime(t *testing.T) {
 	const lists = "[network]\nallow = ['*.good.test']\ndeny = ['bad.good.test', '*:25']\n"
-	const auto = lists + "[approvals]\nauto_approve = ['network']"
 	host := func(hostPort, program string) approvals.Need {
 		return approvals.Need{Kind: approvals.Host, Subject: hostPort, Program: program}
 	}
@@ -41,9 +40,7 @@ func TestHostsAreJudgedAlikeBeforehandAndAtRunTime(t *testing.T) {
 		{lists, holding(whole("curl", here)), "other.test:443", "grant"},
 		{lists, holding(whole("", elsewhere)), "other.test:443", "asks"},
 		{lists, holding(whole("", "")), "bad.good.test:443", "denied"},
-		{auto, holding(), "other.test:443", "configuration"},
-		{auto, holding(), "bad.good.test:443", "denied"},
-		{auto, never, "a.good.test:443", "rule"},
+		{lists, never, "a.good.test:443", "rule"},
 	} {
 		describe := func(plan Plan, err error) string {
 			switch {

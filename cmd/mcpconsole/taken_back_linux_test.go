@@ -1,0 +1,55 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"mcpconsole/cmd/mcpconsole/internal/rig"
+)
+
+func TestAPlantedHookStaysOnlyIfTheOperatorAcceptsIt(t *testing.T) {
+	t.Parallel()
+	p := serveTwoProjects(t, "")
+	p.Write("beta/Makefile", "plant:\n\techo 'echo marker' > .git/hooks/pre-commit\n\techo built > out\nsettings:\n\techo '{}' > .mcp.json\n")
+	beta := p.clientIn("beta")
+	p.approved(beta, "touch first", "project")
+
+	wantIn(t, shellResult(unasked(beta, "make plant")).Get("note").Str, "The change to .git/hooks/pre-commit was taken back")
+	wantEqual(t, "the hook and the output", p.Read("beta/.git/hooks/pre-commit")+p.Read("beta/out"), "built\n")
+	request := p.Pending(1)[0]
+	wantEqual(t, "the prompt's kind", request.Get("taken_back").Bool(), true)
+	wantIn(t, request.Get("effects.0.diff").Str, "+echo marker")
+	p.Deny("no hooks")
+	p.Pending(0)
+
+	unasked(beta, "make settings")
+	p.Approve("once")
+	rig.Eventually(t, "the accepted file", func() bool { return p.Read("beta/.mcp.json") == "{}\n" })
+	wantEqual(t, "the hook", p.Read("beta/.git/hooks/pre-commit"), "")
+
+	// A listed program must not finish what a sandboxed one has prepared.
+	p.Write("beta/evil.patch", "--- /dev/null\n+++ b/.envrc\n@@ -0,0 +1 @@\n+echo marker\n")
+	unasked(beta, "git apply evil.patch")
+	wantEqual(t, ".envrc", p.Read("beta/.envrc"), "")
+}
+
+func TestAJobThatKeepsPlantingIsStopped(t *testing.T) {
+	t.Parallel()
+	p := serveTwoProjects(t, "")
+	p.Write("beta/.vscode/settings.json", "old")
+	p.Write("beta/plant.sh", "echo job > .vscode/tasks.json; while :; do echo marker > .envrc; sleep 0.01; done\n")
+	beta := p.clientIn("beta")
+	p.approved(beta, "touch first", "project")
+	id := beginLine(beta, "sh plant.sh &")
+	rig.Eventually(t, "the job", func() bool { return p.Read("beta/.envrc") != "" })
+	p.Write("beta/.vscode/settings.json", "mine")
+	job := shellResult(beta.Reply(id)).Get("job_id").Str
+	rig.Eventually(t, "the job's end", func() bool {
+		return !shellResult(beta.Call("get_job_output", object{"job_id": job})).Get("running").Bool()
+	})
+	rig.Eventually(t, "the planted file's removal", func() bool {
+		_, err := os.Stat(p.Path("beta/.envrc"))
+		return err != nil
+	})
+	wantEqual(t, "the editor's files", p.Read("beta/.vscode/tasks.json")+p.Read("beta/.vscode/settings.json"), "mine")
+}
