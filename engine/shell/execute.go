@@ -61,6 +61,7 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly, ReadsSecrets: line.ReadsSecrets},
 			Connect: permit.Connect, Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
 		}
+		options.HostEnviron = r.Policy.Source.Environ
 		if permit.Checkpoint != nil {
 			options.Checker.Hold = permit.Checkpoint.Hold
 		}
@@ -218,7 +219,7 @@ func withheldFrom(taken run.Result) (sentences []string) {
 		}
 		sentences = append(sentences, strings.TrimSuffix(sentence, ".")+".")
 	}
-	return sentences
+	return append(sentences, taken.LoginNotes...)
 }
 
 func brief(command string) string {

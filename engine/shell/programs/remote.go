@@ -88,8 +88,7 @@ func (c *call) describeGitRemote(words gitWords) {
 	remote.PrintsToken = strings.HasPrefix(subcommand, "credential") && (slices.Contains(words, "fill") || slices.Contains(words, "get"))
 	contacts := oneOf("clone fetch pull push ls-remote", subcommand) ||
 		subcommand == "remote" && oneOf("show update prune set-head", verb) ||
-		subcommand == "submodule" && oneOf("update add", verb) ||
-		subcommand == "lfs" && oneOf("fetch pull push", verb)
+		subcommand == "submodule" && oneOf("update add", verb)
 	runsCode := words.has("--upload-pack --receive-pack --exec --config --template") || subcommand == "clone" && words.has("-u -c") ||
 		slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, "::") && !strings.Contains(word, "[") })
 	remote.UsesLogin = (contacts || subcommand == "credential" && remote.PrintsToken) && !runsCode && len(c.Doubts) == 0

@@ -59,6 +59,9 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 		}
 		return statusNotFound
 	}
+	if args := printingArguments(command, clearance); args != nil {
+		return r.printLogin(ctx, args, clearance, s)
+	}
 	if clearance.Arguments != nil {
 		command.Args = slices.Concat(command.Args[:1], clearance.Arguments)
 	}
@@ -89,6 +92,9 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 		child, err = proc.StartLimited(cmd, r.systemLimits())
 	case clearance.Sandboxed:
 		child, err = r.startSandboxed(cmd, clearance, &connections)
+		if connections.login != nil {
+			defer connections.login.Close()
+		}
 	default:
 		if clearance.Unlisted {
 			confine.IsolateSignals(cmd)

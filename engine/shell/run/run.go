@@ -44,6 +44,8 @@ type Options struct {
 	// Sandbox is the session's. Connect decides on its programs' connections; if it is nil, they are refused.
 	Sandbox *sandbox.Sandbox
 	Connect func(ctx context.Context, program, hostPort string) (done func(sent, received int64, err error), refusal error)
+	// HostEnviron is the host's own environment, in which the user's logins are found. No sandboxed program gets it.
+	HostEnviron []string
 	// Listening, if set, is told when a background job's port opens or closes on the host. It must not block.
 	Listening func(port Port, open bool)
 	// Space is shared by the lines of one session.
@@ -89,6 +91,8 @@ type Run struct {
 	failed         []*sandbox.Program
 	failedConfined bool
 	ports          []Port
+	// failedWithoutLogin is true if one of those sandboxed programs, or a program that it started, had no login.
+	failedWithoutLogin bool
 }
 
 // A Result is the state of a line that has ended or still runs.
@@ -107,6 +111,8 @@ type Result struct {
 	// Withheld lists the paths, and Unreached the connections, for want of which a sandboxed program failed.
 	Withheld  []sandbox.Denial
 	Unreached []Connection
+	// LoginNotes are sentences that say why a program that failed could not use the user's login.
+	LoginNotes []string
 	// FailedConfined is true if an unlisted program failed where there is no sandbox, with an error that confinement causes.
 	FailedConfined bool
 }
@@ -315,6 +321,9 @@ func (r *Run) Take() Result {
 	r.result.LeftOut = nil
 	r.result.MoreLeftOut = false
 	r.result.Unreached = nil
+	r.result.LoginNotes = nil
+	failedWithoutLogin := r.failedWithoutLogin
+	r.failedWithoutLogin = false
 	failed, failedConfined := r.failed, r.failedConfined
 	r.failed, r.failedConfined = nil, false
 	r.mu.Unlock()
@@ -323,6 +332,9 @@ func (r *Run) Take() Result {
 	result.Stderr, errCut = r.stderr.take()
 	result.Cut = outCut || errCut
 	result.Withheld = withheld(failed, result.Stderr, result.Stdout)
+	if failedWithoutLogin && wantsLogin().MatchString(result.Stderr+result.Stdout) {
+		result.LoginNotes = append(result.LoginNotes, withoutLogin)
+	}
 	result.FailedConfined = failedConfined && looksConfined().MatchString(result.Stderr+result.Stdout)
 	return result
 }

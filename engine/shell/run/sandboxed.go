@@ -14,6 +14,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"mcpconsole/engine/sandbox"
+	"mcpconsole/engine/sandbox/login"
 	"mcpconsole/engine/shell/judge"
 )
 
@@ -36,6 +37,8 @@ type Connection struct {
 type connectionLog struct {
 	mu     sync.Mutex
 	failed []Connection
+	// login, if set, stands in the program's connections.
+	login *login.Login
 }
 
 func (l *connectionLog) add(c Connection) {
@@ -97,6 +100,12 @@ func (r *Run) startSandboxed(cmd *exec.Cmd, clearance judge.Clearance, connectio
 			}, nil
 		}
 	}
+	if clearance.Login != "" && r.Connect != nil {
+		var err error
+		if connections.login, err = r.addLogin(&command, clearance); err != nil {
+			return nil, err
+		}
+	}
 	return r.Sandbox.Start(command)
 }
 
@@ -154,6 +163,7 @@ func (r *Run) noteFailure(program *sandbox.Program, connections *connectionLog) 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.result.Unreached = appendNew(r.result.Unreached, connections.failed...)
+	r.noteLogin(connections.login)
 	r.failed = append(r.failed[max(0, len(r.failed)-maxReported+1):], program)
 }
 
