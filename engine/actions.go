@@ -30,6 +30,7 @@ func (e *Engine) Do(ctx context.Context, command operator.Command) (string, erro
 	// Decisions and calls have records of their own.
 	if action := command.Action; err == nil && action != operator.Decide && action != operator.CallTool && action != operator.Replay {
 		words := strings.Fields(fmt.Sprint(action, " ", command.ID, " ", command.Tool, " ", command.Pattern, " ", command.Job))
+		words = append(words, strings.Fields(fmt.Sprint(command.Right.List, " ", command.Right.Item))...)
 		message := e.Policy().Label(strings.Join(words, " "))
 		e.audit.Event(record.Event{Time: time.Now(), Server: command.Server, Kind: "operator", Message: message})
 	}
@@ -48,6 +49,8 @@ func (e *Engine) do(ctx context.Context, command operator.Command) (string, erro
 		return "", e.gate.Alerts.SetMuted(command.Server, command.Pattern, command.Action == operator.Mute)
 	case operator.RestartServer, operator.StopServer, operator.AcceptTool:
 		return "", e.doToServer(command)
+	case operator.SandboxOn, operator.SandboxOff, operator.SandboxGrant:
+		return "", e.changeSandbox(command)
 	case operator.PauseSession, operator.ResumeSession, operator.EndSession:
 		return "", e.doToSession(command)
 	case operator.KillJob:

@@ -102,7 +102,7 @@ func New(options Options) (_ *Engine, err error) {
 	})
 	e.servers = servers.NewSet(e.ctx, servers.Options{
 		Version: options.Version, Only: options.Only, Policy: e.Policy, Logs: e.logs, Changes: &e.changes,
-		Report: e.report, Record: e.audit.Event, ListChanged: e.listChanged,
+		Report: e.report, Record: e.audit.Event, ListChanged: e.listChanged, ServesHTTPAt: e.servesHTTPAt,
 		Alert:  func(about record.Alert, findings []threat.Finding) { e.gate.Alerts.Raise(about, findings) },
 		Notify: func(session string, notification wire.Frame) { e.Sessions.Notify(session, notification) },
 	})

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 
@@ -46,7 +47,11 @@ func (e *Engine) State() (operator.State, error) {
 		state.Host.Confined = p.Shell.Confined
 		state.Host.Confinement = p.Shell.Confinement
 		for _, job := range shell.Jobs() {
-			jobs[job.Session] = append(jobs[job.Session], operator.Job{ID: job.ID, Command: p.Label(job.Command), Started: job.Started})
+			row := operator.Job{ID: job.ID, Command: p.Label(job.Command), Started: job.Started}
+			for _, port := range job.Ports {
+				row.Ports = append(row.Ports, operator.Port{Port: port.Inside, URL: fmt.Sprint("http://localhost:", port.Host)})
+			}
+			jobs[job.Session] = append(jobs[job.Session], row)
 		}
 	}
 	for _, session := range e.Sessions.All() {

@@ -13,6 +13,8 @@ npm_packages=(
 	@modelcontextprotocol/conformance@0.2.0-alpha.12
 	mcp-proxy@6.11.8
 )
+# The sandbox's tests copy this server, since it keeps its data beside its code.
+memory_package=@modelcontextprotocol/server-memory@2026.8.31
 
 export PATH=$tools/npm/node_modules/.bin:$tools/bin:$PATH
 export POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off DOTNET_CLI_TELEMETRY_OPTOUT=1
@@ -46,4 +48,8 @@ fi
 if [ "$(cat "$tools/toolchains/installed" 2>/dev/null)" != "${toolchain_packages[*]}" ]; then
 	create_environment "$(realpath "$tools")/toolchains" "${toolchain_packages[@]}" &&
 		echo "${toolchain_packages[*]}" >"$tools/toolchains/installed"
+fi
+if [ "$(cat "$tools/memory/installed" 2>/dev/null)" != "$memory_package" ]; then
+	npm install --prefix "$(realpath "$tools")/memory" --no-audit --no-fund --ignore-scripts --loglevel=error "$memory_package" >&2 &&
+		echo "$memory_package" >"$tools/memory/installed"
 fi

@@ -67,13 +67,16 @@ var (
 	keyStop    = bind("x", "stop", "Stop the server")
 	keyLog     = bind("l", "its log", "Show only this server in Stderr")
 	keyTraffic = bind("t", "its calls", "Show only the calls of this server or session")
-	keyList    = bind("left right", "list", "On a server's page: tools, resources or prompts")
+	keySandbox = bind("b", "sandbox", "Turn the server's sandbox on, or off; this edits config.toml")
+	keyList    = bind("left right", "list", "On a server's page: tools, resources, prompts or what its sandbox saw")
+	keyGrant   = bind("enter", "grant", "On a denial: add it to the server's sandbox in config.toml")
 	keyCall    = bind("C", "call", "Call the tool from a form")
 	keyEdit    = bind("e", "call as JSON", "Call the tool with JSON written in $EDITOR")
 	keyAccept  = bind("a", "accept change", "Accept the tool's changed definition")
 
 	keyPause  = bind("p", "pause", "Pause the session, or resume it")
 	keyEnd    = bind("x", "end", "End the session")
+	keyOutput = bind("l", "its output", "On a background job: follow its output in Stderr")
 	keyKill   = bind("x", "kill", "On a background job: kill it")
 	keyRevoke = bind("x", "revoke", "In Grants: revoke the grant or the saved rule, or end the muting")
 
@@ -125,8 +128,10 @@ func keyGroups() []keyGroup {
 			keyCopy, keySave, keyRequests, keyHelp, keyQuit, keyInterrupt,
 		}},
 		{"Moving", []*binding{keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast}},
-		{"Servers", []*binding{keyRestart, keyStop, keyLog, keyTraffic, keyList, keyCall, keyEdit, keyAccept, keyImport, keyInstall}},
-		{"Sessions and grants", []*binding{keyPause, keyEnd, keyKill, keyRevoke}},
+		{"Servers", []*binding{
+			keyRestart, keyStop, keySandbox, keyLog, keyTraffic, keyList, keyGrant, keyCall, keyEdit, keyAccept, keyImport, keyInstall,
+		}},
+		{"Sessions and grants", []*binding{keyPause, keyEnd, keyOutput, keyKill, keyRevoke}},
 		{"Calls", []*binding{keyCancel, keyFrames, keyHistory, keyReplay, keyEditReplay, keyFold, keyFoldAll, keyRaw}},
 		{"Changes and undo", []*binding{keyDiffs, keyOtherFile, keyUndo, keyScope, keyForce, keyConfirmUndo}},
 		{"Stderr", []*binding{keyServer, keyWrap}},

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/text"
@@ -45,8 +46,15 @@ func (l *logList) setFilter(query string) error {
 
 // showServer goes to the pane, and lists only the lines of one server.
 func (l *logList) showServer(name string) {
+	l.source.Contains = ""
 	l.setServer(name)
 	l.nav.show(logsPane)
+}
+
+// showJob goes to the pane, and lists only the output of one background job, whose id begins each of its lines.
+func (l *logList) showJob(id string) {
+	l.showServer(config.ShellServer)
+	l.source.Contains = id
 }
 
 func (l *logList) update(a area) {

@@ -49,7 +49,7 @@ func newModel(ctx context.Context, api operator.Host, options Options) *model {
 	onServer := &serverActions{host: host, nav: nav, export: export, calls: onCall, showLog: logs.showServer, showCalls: calls.showMatching}
 	nav.panes = [paneCount]view{
 		serversPane:  &serverList{host: host, nav: nav, actions: onServer, guide: guide},
-		sessionsPane: &sessionList{host: host, nav: nav, changes: changes, showCalls: calls.showMatching},
+		sessionsPane: &sessionList{host: host, nav: nav, changes: changes, showCalls: calls.showMatching, showJob: logs.showJob},
 		grantsPane:   &grantList{host: host, nav: nav},
 		callsPane:    calls,
 		logsPane:     logs,

@@ -57,6 +57,9 @@ func (w wording) title(width int) string {
 // connecting says which program of a running call waits for which host.
 func (w wording) connecting() string {
 	for _, need := range w.Needs {
+		if need.Kind == approvals.Host && w.kind == operator.StdioServer {
+			return "calls " + quotedName(w.Server) + ", which wants to connect to " + safe(need.Subject)
+		}
 		if need.Kind == approvals.Host {
 			return "runs " + quotedName(need.Program) + ", which wants to connect to " + safe(need.Subject)
 		}

@@ -34,6 +34,7 @@ func (s *serverActions) keys(server operator.Server) []handler {
 	return slices.Concat(
 		when(!builtIn, on(keyRestart, confirmIfBusy("Restart", restart)).withHint(onlyIf(down, "start"))),
 		when(!builtIn && !down, on(keyStop, confirmIfBusy("Stop", stop))),
+		when(server.Kind == operator.StdioServer || server.Kind == operator.PowerShellServer, s.sandboxKey(server, confirmIfBusy)),
 		[]handler{
 			on(keyLog, func() { s.showLog(name) }),
 			on(keyTraffic, func() { s.showCalls("server", name) }),

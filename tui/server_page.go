@@ -12,7 +12,7 @@ import (
 	"mcpconsole/engine/text"
 )
 
-// A serverPage shows a server's health, and lists its entries: its tools, resources or prompts.
+// A serverPage shows a server's health, and lists its entries: its tools, resources or prompts, or what its sandbox saw.
 type serverPage struct {
 	list[operator.Entry]
 	host    *hostClient
@@ -22,6 +22,7 @@ type serverPage struct {
 	fetcher fetcher
 	detail  operator.ServerDetail
 	tab     entryTab
+	sandbox sandboxList
 	// facts are the lines of the box at the top.
 	facts []string
 	// preview describes the selected entry on a wide screen. It is built again when previewKey changes.
@@ -36,14 +37,21 @@ const (
 	toolsTab entryTab = iota
 	resourcesTab
 	promptsTab
+	sandboxTab
 	tabCount
 )
 
-var tabNames = [tabCount]string{toolsTab: "Tools", resourcesTab: "Resources", promptsTab: "Prompts"}
+var tabNames = [tabCount]string{toolsTab: "Tools", resourcesTab: "Resources", promptsTab: "Prompts", sandboxTab: "Sandbox"}
 
 func newServerPage(host *hostClient, nav *navigator, actions *serverActions, server operator.Server) *serverPage {
-	return &serverPage{host: host, nav: nav, actions: actions, detail: operator.ServerDetail{Server: server}}
+	return &serverPage{
+		host: host, nav: nav, actions: actions, detail: operator.ServerDetail{Server: server},
+		sandbox: sandboxList{host: host, nav: nav}, tab: ifElse(wasDenied(server), sandboxTab, toolsTab),
+	}
 }
+
+// tabs returns how many tabs the page has. The last is there only for a sandboxed server.
+func (p *serverPage) tabs() entryTab { return ifElse(p.detail.Sandbox != nil, tabCount, sandboxTab) }
 
 func (p *serverPage) entries(tab entryTab) []operator.Entry {
 	switch tab {
@@ -51,13 +59,15 @@ func (p *serverPage) entries(tab entryTab) []operator.Entry {
 		return p.detail.ToolList
 	case resourcesTab:
 		return p.detail.Resources
+	case promptsTab:
+		return p.detail.Prompts
 	}
-	return p.detail.Prompts
+	return nil
 }
 
 // split divides an area between the facts, the list of entries, and the preview beside it. The preview's width is 0 if there is none.
 func (p *serverPage) split(a area) (facts, entries, preview area) {
-	minListHeight := ifElse(len(p.items) > 0, min(a.height/2, 7), minBoxHeight)
+	minListHeight := ifElse(len(p.items) > 0 || p.tab == sandboxTab, min(a.height/2, 7), minBoxHeight)
 	facts = a.part(a.width, clamp(len(p.facts)+2, 0, a.height-minListHeight))
 	a.height -= facts.height
 	if len(p.items) > 0 && a.width >= wideWidth {
@@ -74,11 +84,15 @@ func (p *serverPage) update(a area) {
 		return func() { p.detail = detail }, err
 	})
 	p.host.loop.tickEverySecond()
+	if p.tab >= p.tabs() {
+		p.tab = toolsTab
+	}
 	p.facts = p.factLines(a.inside())
 	p.set(p.entries(p.tab), func(e operator.Entry) []string { return []string{e.Name, string(e.Gate)} })
 
 	_, entries, preview := p.split(a)
 	p.scroll(tableRows(entries))
+	p.sandbox.update(p.detail.Server, entries)
 	if preview.width == 0 {
 		return
 	}
@@ -134,6 +148,7 @@ func (p *serverPage) factLines(width int) []string {
 		lines,
 		titled("Problems", problems...),
 		fact("Runs", label(d.Target), width),
+		sandboxFacts(d.Server, p.host.state.Host.UserHome, width),
 		fact("Process", process, width),
 		titled("Sessions", p.processLines()...),
 		fact("Protocol", dotted(label(d.Revision), label(d.Identity)), width),
@@ -168,8 +183,12 @@ func (p *serverPage) processLines() (lines []string) {
 
 func (p *serverPage) drawEntries(a area) []string {
 	var tabs []string
-	for tab := range tabCount {
-		tabs = append(tabs, reset+ifElse(tab == p.tab, accent.bold(), faint).render(fmt.Sprintf("%s %d", tabNames[tab], len(p.entries(tab)))))
+	for tab := range p.tabs() {
+		count := ifElse(tab == sandboxTab, p.sandbox.count(), fmt.Sprint(len(p.entries(tab))))
+		tabs = append(tabs, reset+ifElse(tab == p.tab, accent.bold(), faint).render(tabNames[tab]+" "+count))
+	}
+	if p.tab == sandboxTab {
+		return p.sandbox.draw(a, box{title: dotted(tabs...)})
 	}
 	columns := []column{
 		{title: "NAME", maxWidth: 34},
@@ -206,8 +225,11 @@ func (p *serverPage) keys() (handlers []handler) {
 		handlers = append([]handler{on(keyOpen, func() { p.actions.openEntry(entry, toolKeys) })}, toolKeys...)
 	}
 	switchTab := func(by int) {
-		p.tab = entryTab(cycle(int(p.tab), by, int(tabCount)))
+		p.tab = entryTab(cycle(int(p.tab), by, int(p.tabs())))
 		p.list = list[operator.Entry]{}
+	}
+	if p.tab == sandboxTab {
+		return slices.Concat(p.sandbox.grantKeys(), []handler{onPair(keyList, switchTab)}, p.actions.keys(p.detail.Server), p.sandbox.keys(p.nav))
 	}
 	return slices.Concat(handlers, []handler{onPair(keyList, switchTab)}, p.actions.keys(p.detail.Server), p.list.keys(p.nav))
 }

@@ -45,8 +45,11 @@ func serverLines(server operator.Server, width int) []string {
 		if n := len(server.LastStderr); n > 0 {
 			lines = append(lines, clip("  "+faint.render("│ ")+logText(head(server.LastStderr[n-1], 512)), width))
 		}
-	} else if len(server.Problems) > 0 {
+	} else if len(server.Problems) > 0 && !wasDenied(server) {
 		addNote("! "+server.Problems[0], yellow, 1)
+	}
+	if wasDenied(server) {
+		addNote("! "+denialSummary(server.Sandbox.Denied), yellow, 1)
 	}
 	return lines
 }
@@ -57,12 +60,14 @@ func serverRow(server operator.Server, width int) string {
 	tools := text.Plural(server.Tools, "tool")
 	wide := width >= 72
 	nameWidth := ifElse(wide, min(width-56, 28), width-cells(state)-1)
-	name := st.render(sign) + " " + shorten(label(server.Name), nameWidth-2)
+	mark := onlyIf(server.Sandbox != nil, green.render(" ▣"))
+	name := st.render(sign) + " " + shorten(label(server.Name), nameWidth-2-cells(mark)) + mark
 	if !wide {
 		showTools := server.State == operator.Ready && cells(name+tools) < nameWidth
 		return spread(name, onlyIf(showTools, faint.render(tools)+" ")+state, width)
 	}
-	counts := faint.render(fmt.Sprintf(" %-10s %9s %12s ", label(server.Kind), tools, text.Plural(server.Calls, "call")))
+	kind := ifElse(server.Sandbox != nil, "sandboxed", label(server.Kind))
+	counts := faint.render(fmt.Sprintf(" %-10s %9s %12s ", kind, tools, text.Plural(server.Calls, "call")))
 	errors := ifElse(server.Errors > 0, red, faint).render(fmt.Sprintf("%10s", text.Plural(server.Errors, "error")))
 	return fit(name, nameWidth) + " " + fit(state, 10) + counts + errors
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"mcpconsole/engine/operator"
 )
@@ -15,6 +17,7 @@ type sessionList struct {
 	nav       *navigator
 	changes   *changeActions
 	showCalls func(key, name string)
+	showJob   func(id string)
 }
 
 // A sessionRow is either a session or one of its jobs.
@@ -60,7 +63,7 @@ func (l *sessionList) draw(a area) []string {
 	}
 	rows := l.drawTable(a, columns, func(r sessionRow) []string {
 		if r.isJob() {
-			return []string{faint.render("└ job ") + accent.render(age(l.host.loop.now.Sub(r.job.Started))) + " " + label(r.job.Command)}
+			return []string{faint.render("└ ") + jobLine(r.job, l.host.loop.now, a.inside()-2)}
 		}
 		calls := ifElse(r.Paused, yellow.render("paused"), fmt.Sprint(r.Calls)+onlyIf(r.InFlight > 0, accent.render(" ▸")))
 		// The mark comes first, so that a long name cannot push it out of the column.
@@ -76,13 +79,28 @@ func (l *sessionList) draw(a area) []string {
 	return l.drawBox(a, b, rows, "No client is connected.")
 }
 
+// jobLine describes a job. Its addresses come before its command, so that a narrow pane still shows them whole.
+func jobLine(job operator.Job, now time.Time, width int) string {
+	var addresses []string
+	for _, port := range job.Ports {
+		addresses = append(addresses, green.render(label(port.URL)))
+	}
+	rest := strings.Join(append(addresses, label(job.Command)), " ")
+	prefix := faint.render("job ") + accent.render(age(now.Sub(job.Started))) + " "
+	return onlyIf(len(addresses) == 0 || cells(prefix+strings.Join(addresses, " ")) < width, prefix) + rest
+}
+
 func (l *sessionList) keys() (handlers []handler) {
 	switch r, ok := l.selected(); {
 	case ok && r.isJob():
 		kill := func() {
 			l.host.do(operator.Command{Action: operator.KillJob, ID: r.ID, Job: r.job.ID}, "Killed the job")
 		}
-		handlers = []handler{on(keyKill, func() { l.nav.confirm("Kill job", r.job.Command, kill) })}
+		handlers = []handler{
+			on(keyOutput, func() { l.showJob(r.job.ID) }),
+			on(keyKill, func() { l.nav.confirm("Kill job", r.job.Command, kill) }),
+		}
+		handlers = append(handlers, withoutHints(on(keyOpen, func() { l.showJob(r.job.ID) }))...)
 	case ok:
 		handlers = append([]handler{
 			on(keyOpen, func() { l.openPage(*r.Session) }).withHint("grants"),
@@ -98,11 +116,24 @@ func (l *sessionList) sessionKeys(s operator.Session) []handler {
 		command := operator.Command{Action: ifElse(s.Paused, operator.ResumeSession, operator.PauseSession), ID: s.ID}
 		l.host.do(command, ifElse(s.Paused, "Resumed ", "Paused ")+head(s.Client, 60))
 	}
-	return []handler{
+	return append([]handler{
 		on(keyPause, togglePause).withHint(onlyIf(s.Paused, "resume")),
 		on(keyTraffic, func() { l.showCalls("session", s.ID) }),
 		l.changes.undoKey(sessionScope(s.ID)),
+	}, when(len(s.Jobs) > 0, on(keyOutput, func() { l.chooseJob(s.Jobs) }).withHint("job output"))...)
+}
+
+// chooseJob shows the output of a session's job, and asks which if there are several.
+func (l *sessionList) chooseJob(jobs []operator.Job) {
+	if len(jobs) == 1 {
+		l.showJob(jobs[0].ID)
+		return
 	}
+	var answers []string
+	for _, job := range jobs {
+		answers = append(answers, jobLine(job, l.host.loop.now, unbounded))
+	}
+	l.nav.openDialog("Job output", "Whose output do you want to follow?", answers, func(answer int) { l.showJob(jobs[answer].ID) })
 }
 
 func (l *sessionList) end(s operator.Session) {
@@ -138,12 +169,20 @@ func (p *sessionPage) facts(width int) []string {
 		fact("Via", dotted(label(s.Transport), label(s.Revision), onlyIf(s.Server != "", "only "+label(s.Server))), width),
 		fact("Time", dotted("started "+clock(s.Started), onlyIf(!s.Active.IsZero(), "last active "+clock(s.Active))), width),
 		fact("Calls", dotted(fmt.Sprint(s.Calls), fmt.Sprint(s.InFlight, " in flight")), width),
+		titled("Jobs", p.jobLines(width-titleWidth)...),
 	)
+}
+
+func (p *sessionPage) jobLines(width int) (lines []string) {
+	for _, job := range p.session.Jobs {
+		lines = append(lines, clip(jobLine(job, p.grants.host.loop.now, width), width))
+	}
+	return lines
 }
 
 // split divides an area between the facts and the grants under them.
 func (p *sessionPage) split(a area) (facts, grants area) {
-	facts = a.part(a.width, min(len(p.facts(a.inside()))+2, a.height/2))
+	facts = a.part(a.width, min(len(p.facts(a.inside()))+2, a.height*2/3))
 	a.height -= facts.height
 	return facts, a
 }
@@ -153,6 +192,11 @@ func (p *sessionPage) update(a area) {
 	p.ended = at < 0
 	if !p.ended {
 		p.session = p.state.Sessions[at]
+	} else {
+		p.session.Jobs = nil
+	}
+	if len(p.session.Jobs) > 0 {
+		p.grants.host.loop.tickEverySecond()
 	}
 	_, grants := p.split(a)
 	p.grants.update(grants)

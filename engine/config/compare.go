@@ -16,7 +16,9 @@ type Change struct {
 	Loosens bool
 	// Restart names the servers that are new, or that are started differently.
 	Restart []string
-	Removed []string
+	// Confined names those of them that differ only by a new or narrower sandbox.
+	Confined []string
+	Removed  []string
 }
 
 // Compare says what would change if saved replaced running.
@@ -34,8 +36,11 @@ func Compare(running, saved *Config) Change {
 		if !existed || server.needsRestart(old) {
 			change.Restart = append(change.Restart, server.Name)
 		}
+		if existed && server.needsRestart(old) && server.isOnlyConfinedMore(old) {
+			change.Confined = append(change.Confined, server.Name)
+		}
 		if existed {
-			change.Loosens = change.Loosens || server.liveSettingWidens(old)
+			change.Loosens = change.Loosens || server.liveSettingWidens(old) || !sandboxNarrowed(old.Sandbox, server.Sandbox)
 			change.addDiff(old.describe(masks), server.describe(masks))
 		} else {
 			change.addDiff(section{}, server.describe(masks))
@@ -67,6 +72,8 @@ func (s Server) needsRestart(old Server) bool {
 			setting.CopyValue(&s, &old)
 		}
 	}
+	s.Sandbox = s.Sandbox.withoutHosts()
+	old.Sandbox = old.Sandbox.withoutHosts()
 	return !reflect.DeepEqual(s, old)
 }
 

@@ -87,6 +87,8 @@ type Server struct {
 	Args    []string
 	Env     map[string]string // added to a minimal environment
 	Cwd     string
+	// Sandbox is nil unless the server is to run in one.
+	Sandbox *Sandbox
 
 	URL     string
 	Headers map[string]string

@@ -62,7 +62,7 @@ func (l *loader) expanded(n *document.Node) (string, error) {
 	if strings.HasPrefix(unset, "input:") {
 		err = unsetError{n.Errorf("%s uses ${%s}, which only an editor can ask for; use a variable, as in ${API_KEY}", n.Path(), unset)}
 	} else if unset == ProjectVariable {
-		err = unsetError{n.Errorf("%s uses ${%s}, which works only in a server's cwd, args and env", n.Path(), unset)}
+		err = unsetError{n.Errorf("%s uses ${%s}, which works only in a server's cwd, args, env and sandbox", n.Path(), unset)}
 	} else if unset != "" {
 		err = unsetError{n.Errorf("%s uses the variable %s, which is not set; "+
 			"set it where mcpconsole starts or in the --env file, or write ${%[2]s:-default}", n.Path(), unset)}

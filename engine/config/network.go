@@ -69,7 +69,8 @@ func (rules HostRules) coverAll(others HostRules) bool {
 	})
 }
 
-func (rules HostRules) strings() (written []string) {
+// Strings returns the rules as a file would give them.
+func (rules HostRules) Strings() (written []string) {
 	for _, rule := range rules {
 		written = append(written, rule.String())
 	}
@@ -174,6 +175,6 @@ func hostRule(n *document.Node) (HostRule, error) {
 
 var hostList = format[HostRules]{
 	read:  func(_ *loader, target *HostRules) setter { return adding((*[]HostRule)(target), hostRule) },
-	show:  func(key string, rules HostRules, _ *secretLabels) []string { return linePerItem(key, rules.strings()) },
-	write: func(rules HostRules) any { return rules.strings() },
+	show:  func(key string, rules HostRules, _ *secretLabels) []string { return linePerItem(key, rules.Strings()) },
+	write: func(rules HostRules) any { return rules.Strings() },
 }

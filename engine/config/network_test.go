@@ -33,7 +33,7 @@ func TestHostsAsPeopleWriteThem(t *testing.T) {
 		"registry.example.test:080": "registry.example.test:80",
 	} {
 		rules := newScratch(t).toml(fmt.Sprintf("network.deny = [%q]", written)).Network.Deny
-		wantEqual(t, written, rules.strings(), []string{want})
+		wantEqual(t, written, rules.Strings(), []string{want})
 	}
 }
 

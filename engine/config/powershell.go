@@ -19,7 +19,7 @@ func IsPoshMCP(root *document.Node) bool {
 
 func (l *loader) readPowerShell(table *document.Node) error {
 	var file string
-	server, err := l.readServer(table, powerShellServer, keys{"config": into(&file, l.path)})
+	server, err := l.readServer(table, powerShellServer, keys{"config": into(&file, l.path), SandboxKey: l.refuseSandbox})
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,7 @@
 package config
 
-// This file handles ${MCPCONSOLE_PROJECT}, which has no value until a session uses the server. The cwd, args and env of
-// such a server are kept as templates: every other variable is replaced already, and $${ still stands for a literal ${.
+// This file handles ${MCPCONSOLE_PROJECT}, which has no value until a session uses the server. The cwd, args, env and sandbox
+// paths of such a server are kept as templates: every other variable is replaced already, and $${ still stands for a literal ${.
 
 import (
 	"path/filepath"
@@ -15,7 +15,7 @@ import (
 const ProjectVariable = "MCPCONSOLE_PROJECT"
 
 // projectKeys are the keys of a server in which ProjectVariable works.
-var projectKeys = []string{"cwd", "args", "env"}
+var projectKeys = []string{"cwd", "args", "env", SandboxKey}
 
 // projectUse says how a server's table uses ProjectVariable.
 type projectUse struct {
@@ -26,7 +26,7 @@ type projectUse struct {
 	base string
 }
 
-// UsesProject reports whether Cwd, Args and Env depend on the session's project, and so must go through [Server.InProject].
+// UsesProject reports whether Cwd, Args, Env and Sandbox depend on the session's project, and so must go through [Server.InProject].
 func (s Server) UsesProject() bool { return s.project.used }
 
 // NeedsProject reports whether the server cannot start for a session that has no project.
@@ -47,6 +47,7 @@ func (s Server) InProject(root string) Server {
 	for name, value := range s.Env {
 		filled.Env[name] = fillProject(value, root)
 	}
+	filled.Sandbox = s.Sandbox.inProject(root, s.project.base)
 	if filled.Cwd = filepath.Clean(fillProject(s.Cwd, root)); !filepath.IsAbs(filled.Cwd) {
 		filled.Cwd = filepath.Join(s.project.base, filled.Cwd)
 	}

@@ -29,7 +29,7 @@ func TestTheProjectIsFilledInOnceAndOnlyWhereItIsWritten(t *testing.T) {
 }
 
 func TestTheProjectIsRefusedWhereItCannotWork(t *testing.T) {
-	const misplaced = "works only in a server's cwd, args and env"
+	const misplaced = "works only in a server's cwd, args, env and sandbox"
 	s := newScratch(t, "MCPCONSOLE_PROJECT=/elsewhere")
 	for table, want := range map[string]string{
 		"mcp.x = { command = '${MCPCONSOLE_PROJECT}/x' }":                                                   misplaced,

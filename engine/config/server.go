@@ -132,6 +132,9 @@ func (l *loader) readServer(table *document.Node, kind serverKind, extra keys) (
 			server.fail(cwd.Errorf("%s is not a directory; create it, or correct cwd", text.Visible(server.Cwd)))
 		}
 	}
+	if server.Sandbox != nil {
+		server.Sandbox.CwdGiven = table.Get("cwd") != nil
+	}
 	if server.Shared && server.UsesProject() {
 		server.fail(table.Get("shared").Errorf("%s uses ${%s}, so one process cannot serve every session; remove shared = true",
 			table.Path(), ProjectVariable))
@@ -210,8 +213,11 @@ func checkTarget(table *document.Node, server Server) error {
 		given, kind = address, remoteServer
 		misplaced = []string{"env_file"}
 	}
+	if kind == remoteServer && server.Sandbox != nil {
+		return table.Get(SandboxKey).Errorf("%s.sandbox cannot confine a server at a url, which runs elsewhere; remove it", table.Path())
+	}
 	for _, setting := range mcpServer.settings() {
-		if setting.kinds&kind == 0 {
+		if setting.kinds&kind == 0 && setting.Name() != SandboxKey {
 			misplaced = append(misplaced, setting.Name())
 		}
 	}

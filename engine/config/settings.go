@@ -255,6 +255,10 @@ var serverSettings = []serverSetting{
 		key: "cwd", field: func(s *Server) *string { return &s.Cwd },
 		format: expandedText((*loader).path, noSecrets),
 	}},
+	{kinds: programServer, anySetting: setting[Server, *Sandbox]{
+		key: SandboxKey, field: func(s *Server) **Sandbox { return &s.Sandbox },
+		format: sandboxTable,
+	}},
 	// Whether a change to approval or to tools widens depends on both, so Compare asks asksLessThan about the two together.
 	{kinds: anyServer, live: true, anySetting: setting[Server, Approval]{
 		key: "approval", field: func(s *Server) *Approval { return &s.Approval },

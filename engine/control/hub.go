@@ -205,7 +205,8 @@ func (h *Hub) route(ctx context.Context, command operator.Command) (string, erro
 	case operator.Decide, operator.Preview, operator.Revoke,
 		operator.PauseSession, operator.ResumeSession, operator.EndSession, operator.KillJob:
 		g = h.owner(command.ID)
-	case operator.AcceptTool, operator.Mute, operator.Unmute, operator.RestartServer, operator.StopServer, operator.CallTool:
+	case operator.AcceptTool, operator.Mute, operator.Unmute, operator.RestartServer, operator.StopServer, operator.CallTool,
+		operator.SandboxOn, operator.SandboxOff, operator.SandboxGrant:
 		g = h.owner(command.Server)
 	case operator.CancelCall, operator.Replay:
 		_, g, _ = h.findCall(command.Call) // An unknown call is reported by the engine, below.

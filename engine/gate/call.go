@@ -67,6 +67,8 @@ type Call struct {
 	decisions []record.Decision
 
 	connections connectionRecords
+	// serverConnections is nil until the call's sandboxed server wants a host that is not listed.
+	serverConnections *Connections
 }
 
 // Begin starts a call. Arrival has its id, time, client, method and size, and arguments is the JSON

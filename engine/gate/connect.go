@@ -18,6 +18,8 @@ type Connections struct {
 	call *Call
 	// command and dir are the call's line, and where that started.
 	command, dir string
+	// ofServer is true if a hosted server makes the connections. The operator does not choose its hosts by calling it by hand.
+	ofServer bool
 
 	mu sync.Mutex
 	// approved is what the operator has allowed for this call alone, before it ran and since.
@@ -105,7 +107,9 @@ func (cs *Connections) decide(ctx context.Context, need approvals.Need) connecti
 // judge returns the verdict that needs no person, or else what to ask for. The caller holds the lock.
 func (cs *Connections) judge(need approvals.Need) (verdict connectionVerdict, missing []approvals.Need) {
 	c := cs.call
-	plan, err := c.gate.options.Policy().JudgeConnection(c.session.Standing(), need, cs.dir, cs.approved)
+	standing := c.session.Standing()
+	standing.Operator = standing.Operator && !cs.ofServer
+	plan, err := c.gate.options.Policy().JudgeConnection(standing, need, cs.dir, cs.approved)
 	if _, denied := errors.AsType[*policy.HostError](err); denied {
 		return connectionVerdict{record.ConnectionRefused, approvals.ByConfiguration, err}, nil
 	}

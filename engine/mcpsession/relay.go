@@ -40,6 +40,7 @@ func (c *Call) forward(params wire.Object) {
 	request := &servers.Request{Context: c.ctx, Work: c.approved.Work, Permit: c.approved.Permit, Request: upstream.Request{
 		Frame: c.frame, Meta: c.metaFor(backend), Session: c.session.ID(), Timeout: c.target.server().Settings().Timeout, Caller: relay{c},
 	}}
+	request.Gate = c.gated
 	if entry := c.target.entry; entry != nil {
 		request.Bindings = entry.Bindings
 		if c.frame.Method == wire.MethodComplete {

@@ -61,6 +61,9 @@ const (
 	Preview       Action = "preview"        // ID of a request; returns the dry run's text
 	RestartServer Action = "restart-server" // Server; also starts a stopped one
 	StopServer    Action = "stop-server"    // Server
+	SandboxOn     Action = "sandbox-on"     // Server; this and the next two edit the configuration's file
+	SandboxOff    Action = "sandbox-off"    // Server
+	SandboxGrant  Action = "sandbox-grant"  // Server, and the Right that one of its denials offers
 	PauseSession  Action = "pause-session"  // ID
 	ResumeSession Action = "resume-session" // ID
 	EndSession    Action = "end-session"    // ID
@@ -88,4 +91,5 @@ type Command struct {
 	Call      record.ID
 	Arguments string // a JSON object
 	Decision  approvals.Decision
+	Right     SandboxRight
 }

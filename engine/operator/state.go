@@ -90,6 +90,8 @@ type Server struct {
 	InFlight int      `json:"in_flight"`
 	// Processes are all that run for the server, oldest first. The fields above speak for the one that most needs attention.
 	Processes []Process `json:"processes"`
+	// Sandbox is nil unless the server is to run in one.
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
 }
 
 // A Process is one process of a server, or one connection to its URL.
@@ -143,6 +145,13 @@ type Job struct {
 	ID      string    `json:"id"`
 	Command string    `json:"command"`
 	Started time.Time `json:"started"`
+	Ports   []Port    `json:"ports,omitempty"`
+}
+
+// A Port is one on which a job listens in its sandbox. The user reaches it at URL, whose port differs if that number was taken.
+type Port struct {
+	Port int    `json:"port"`
+	URL  string `json:"url"`
 }
 
 // Alert is the latest of Count alerts with the same server, tool, place and pattern.

@@ -16,7 +16,7 @@ func Widens(running, next *Policy) bool {
 		return true
 	}
 	for _, server := range next.Hosted {
-		if slices.Contains(change.Restart, server.Name) && server.Fault == "" {
+		if slices.Contains(change.Restart, server.Name) && !slices.Contains(change.Confined, server.Name) && server.Fault == "" {
 			return true
 		}
 		if old := running.For(server.Name); old != nil && widensRules(old, server) {

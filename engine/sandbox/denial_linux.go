@@ -61,6 +61,12 @@ func (p *Program) Denials(output string) (denials []Denial) {
 	return denials
 }
 
+// Hides reports whether a resolved path exists, but not for the program.
+func (p *Program) Hides(path string) bool {
+	_, denied := p.layout.denies(path, false)
+	return denied && !isMissing(path)
+}
+
 // denies reports whether a resolved path is otherwise in the sandbox than on the host, in a way that explains the error.
 func (l layout) denies(path string, wasRefused bool) (Denial, bool) {
 	holder, held := l.holder(path)

@@ -42,6 +42,16 @@ func (s *Sandbox) Start(command Command) (*Program, error) {
 	return init.start(command, machine.layoutFor(command.Access))
 }
 
+// Resolver returns a function that resolves an absolute path, and has the sandbox show the links on the way. That function returns ""
+// at a link that a sandboxed program could have planted. It must not be called while a program is being started.
+func (s *Sandbox) Resolver() (func(path string) string, error) {
+	_, machine, err := s.ready(Access{})
+	if err != nil {
+		return nil, fmt.Errorf("cannot make the sandbox: %w", err)
+	}
+	return machine.follow, nil
+}
+
 // ready starts init unless it runs.
 func (s *Sandbox) ready(access Access) (init *initProcess, m *machine, err error) {
 	s.mu.Lock()

@@ -133,6 +133,11 @@ func (m *machine) layoutFor(access Access) layout {
 	for _, path := range access.Write {
 		p.grant(path, writeMount, m.layers)
 	}
+	for _, path := range access.Bare {
+		if path != "/" && !withinAny(kernelDirectories, path) {
+			p.put(mount{Kind: plainDirectory, Path: verbatim(path)})
+		}
+	}
 	for _, path := range access.Frozen {
 		if file := identify(path); file != (identity{}) && !withinAny(p.closed, path) && !holdsAny(path, p.closed) {
 			p.mounts[path] = mount{Kind: readMount, Path: verbatim(path), Source: verbatim(path), File: file, frozen: true}

@@ -118,7 +118,7 @@ func findMachine(options Options, s *store) *machine {
 	m.private["/tmp"] = s.tmp
 	m.private["/var/tmp"] = s.tmp
 	if m.home != "" && m.home != "/" {
-		m.private[m.home] = s.private("home")
+		m.private[m.home] = cmp.Or(options.Home, s.private("home"))
 	}
 	isUnfit := func(path string) bool { return path == m.home || approvals.Within(options.Project, path) }
 	for _, path := range slices.DeleteFunc(paths(privatePaths), isUnfit) {

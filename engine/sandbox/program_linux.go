@@ -21,6 +21,7 @@ const stopTimeout = 10 * time.Second
 // A Program is a program in a sandbox, with all that it starts. Its methods are those of [proc.Child], except that it is done only
 // when its descendants, which are stopped when it exits, are gone too.
 type Program struct {
+	init   *proc.Child
 	link   link
 	layout layout
 	dir    string
@@ -40,7 +41,7 @@ func (p *initProcess) start(command Command, l layout) (*Program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot give the program its input: %w", err)
 	}
-	program := &Program{layout: l, dir: command.Dir, done: make(chan struct{}), usage: make(chan usage, 1)}
+	program := &Program{init: p.child, layout: l, dir: command.Dir, done: make(chan struct{}), usage: make(chan usage, 1)}
 	listener, err := program.ask(p, request{
 		Op: opStart, Path: verbatim(command.Path), Dir: verbatim(command.Dir), Args: convert[verbatim](command.Args),
 		Env: convert[verbatim](command.Env), Limits: command.Limits, Layout: encoded, Mediated: command.Mediator != nil,
@@ -144,6 +145,9 @@ func (p *Program) await() {
 		}
 	}
 }
+
+// PID is that of the sandbox's init, from which the program descends. The program's own means nothing outside the sandbox.
+func (p *Program) PID() int { return p.init.PID() }
 
 // Done is closed once the program and its descendants are gone.
 func (p *Program) Done() <-chan struct{} { return p.done }

@@ -33,6 +33,8 @@ type Options struct {
 	Getenv func(name string) string
 	// Project, if set, is the resolved directory for which the private home and the caches are kept from one sandbox to the next.
 	Project string
+	// Home, if set, is a resolved directory in which the private home is kept for good. A project's is removed after an idle month.
+	Home string
 	// Scratch is a directory of the sandbox's own, which holds its /tmp. The caller removes it after [Sandbox.Close].
 	Scratch string
 }
@@ -43,6 +45,8 @@ type Access struct {
 	Read, Write []string
 	// Closed lists the paths that stay hidden although they lie below one of those, and Frozen the paths that stay read-only.
 	Closed, Frozen []string
+	// Bare lists directories that are there without their entries, unless they are shown otherwise.
+	Bare []string
 	// Pipes is a directory whose named pipes may be opened for reading and writing.
 	Pipes string
 }

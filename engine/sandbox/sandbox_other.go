@@ -20,6 +20,9 @@ func New(Options) *Sandbox { return &Sandbox{} }
 // Start fails, since there are no namespaces.
 func (*Sandbox) Start(Command) (*Program, error) { return nil, errors.ErrUnsupported }
 
+// Resolver fails likewise.
+func (*Sandbox) Resolver() (func(string) string, error) { return nil, errors.ErrUnsupported }
+
 // Close does nothing.
 func (*Sandbox) Close() {}
 
@@ -28,6 +31,9 @@ type Program struct{ *proc.Child }
 
 // Denials returns nothing.
 func (*Program) Denials(string) []Denial { return nil }
+
+// Hides reports false.
+func (*Program) Hides(string) bool { return false }
 
 // RemoveUnused does nothing, since no sandbox has kept anything.
 func RemoveUnused([]string) {}

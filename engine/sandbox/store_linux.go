@@ -8,6 +8,7 @@ package sandbox
 //	                                   /caches-N   the layers of the caches, for one sandbox at a time
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ func nameFor(path string) string {
 
 func openStore(options Options) (*store, error) {
 	s := &store{layers: layersDirectory(options.Environ), tmp: filepath.Join(options.Scratch, "tmp")}
-	if err := os.MkdirAll(s.tmp, 0o700); err != nil {
+	if err := errors.Join(os.MkdirAll(s.tmp, 0o700), os.MkdirAll(cmp.Or(options.Home, s.tmp), 0o700)); err != nil {
 		return nil, err
 	}
 	if options.Project != "" && s.layers != "" && s.claim(filepath.Join(s.layers, nameFor(options.Project))) == nil {

@@ -64,6 +64,8 @@ type Request struct {
 	// Work is what the backend's Prepare returned, and Permit is what the gate allowed it. Only a built-in server reads them.
 	Work   *local.Work
 	Permit *local.Permit
+	// Gate is the request's call. Only a sandboxed server reads it.
+	Gate Gate
 }
 
 // launch starts the kind of backend that the server's settings describe.
@@ -86,7 +88,12 @@ func (i *Instance) launch(ctx context.Context) (Backend, error) {
 		return i.startBuiltIn(ctx, powershell.New(powershell.Options{
 			Server: settings, Log: i.Stderr(), WithTimeLimit: i.server.WithTimeLimit, OneSession: i.server.Settings().UsesProject(),
 		}))
-	default:
-		return i.startHosted(ctx, settings)
+	case settings.Sandbox != nil:
+		return i.startSandboxed(ctx, settings)
 	}
+	backend, err := i.startHosted(ctx, upstream.Options{Server: settings, Observer: i})
+	if err != nil {
+		return nil, err
+	}
+	return backend, nil
 }

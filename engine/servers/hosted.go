@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"strings"
 
-	"mcpconsole/engine/config"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/upstream"
 	"mcpconsole/engine/wire"
@@ -22,8 +21,9 @@ type hosted struct {
 	explain func(request *Request, failure error) error
 }
 
-func (i *Instance) startHosted(ctx context.Context, settings config.Server) (Backend, error) {
-	link, err := i.shakeHands(ctx, settings)
+// startHosted needs only the Server, Observer and Start of options, and fills in the rest.
+func (i *Instance) startHosted(ctx context.Context, options upstream.Options) (*hosted, error) {
+	link, err := i.shakeHands(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -83,13 +83,14 @@ type knownHandshake struct {
 }
 
 // shakeHands opens a link. An instance that had to probe remembers how it did so, if finding that out was costly.
-func (i *Instance) shakeHands(ctx context.Context, settings config.Server) (*upstream.Link, error) {
+func (i *Instance) shakeHands(ctx context.Context, options upstream.Options) (*upstream.Link, error) {
 	s := i.server
-	options := upstream.Options{
-		Server: settings, Home: i.host.Policy().Source.Home, Version: i.host.Version, Handshake: i.handshake, Observer: i,
-		// A server that starts before its session does is told all that a client may be able to do.
-		Capabilities: wire.Fields{"sampling": wire.Fields{}, "elicitation": wire.Fields{"form": wire.Fields{}, "url": wire.Fields{}}}.Object(),
-	}
+	options.Home = i.host.Policy().Source.Home
+	options.Version = i.host.Version
+	options.Handshake = i.handshake
+	// A server that starts before its session does is told all that a client may be able to do.
+	elicitation := wire.Fields{"form": wire.Fields{}, "url": wire.Fields{}}
+	options.Capabilities = wire.Fields{"sampling": wire.Fields{}, "elicitation": elicitation}.Object()
 	if owner := i.Owner(); owner != nil {
 		options.Capabilities = s.UsableCapabilities(owner.Capabilities())
 	}
@@ -104,7 +105,7 @@ func (i *Instance) shakeHands(ctx context.Context, settings config.Server) (*ups
 		return upstream.Open(ctx, options)
 	}
 
-	words := append([]string{settings.URL, settings.Command}, s.Settings().Args...) // The project plays no part.
+	words := append([]string{options.Server.URL, options.Server.Command}, s.Settings().Args...) // The project plays no part.
 	launch := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(words, "\x00"))))
 	if known, _ := s.handshake.Load(); known.Launch == launch { // If the file cannot be read, the mode is found out again.
 		options.Handshake = known.Mode

@@ -30,15 +30,19 @@ func (h *host) consoleProject() string {
 	return project.Around(source.Directory, source.UserHome).Root
 }
 
+func (h *host) tempDirectory() string {
+	if dir := h.Policy().Source.Getenv("TMPDIR"); filepath.IsAbs(dir) {
+		return dir
+	}
+	return os.TempDir()
+}
+
 // placeholderProject returns an empty private directory, in which a server can start only to list what it offers.
 func (h *host) placeholderProject() (string, error) {
 	h.placeholderMu.Lock()
 	defer h.placeholderMu.Unlock()
 	if h.placeholder == nil {
-		parent := h.Policy().Source.Getenv("TMPDIR")
-		if !filepath.IsAbs(parent) {
-			parent = os.TempDir()
-		}
+		parent := h.tempDirectory()
 		tempdir.RemoveAbandoned(parent, placeholderPrefix)
 		h.placeholder = tempdir.New(parent, placeholderPrefix)
 	}

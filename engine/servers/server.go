@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -34,6 +35,9 @@ type Server struct {
 	handshake     store.File[knownHandshake]
 	problems      problems
 	instancesMade atomic.Int64
+	// sandboxDirectory holds the private home of the server's sandboxes.
+	sandboxDirectory string
+	sandboxLog       sandboxLog
 	// instructions are the last that were scanned.
 	instructions atomic.Pointer[string]
 
@@ -57,6 +61,7 @@ func newServer(h *host, settings *policy.Server) *Server {
 	file := catalog.FileName(s.name, scope)
 	s.pins = catalog.OpenPins(p.Source.Home.Path("pins", file), func(text string) string { return h.Policy().Mask(text) })
 	s.handshake.Path = p.Source.Home.Path("openings", file)
+	s.sandboxDirectory = p.Source.Home.Path("sandboxes", strings.TrimSuffix(file, ".json"))
 	s.settings.Store(settings)
 	s.main.Store(newInstance(s, nil, upstream.Probe))
 	return s

@@ -34,6 +34,9 @@ type Options struct {
 	// Launch, if set, starts backends in place of the real thing.
 	Launch func(context.Context, *Instance) (Backend, error)
 
+	// ServesHTTPAt, if set, reports whether "host:port" is where clients reach the host. No sandboxed server may connect there.
+	ServesHTTPAt func(hostPort string) bool
+
 	// Report is told in words of what happens. The words are not yet masked.
 	Report func(words string)
 	// Record is told of each change of an instance's state.
@@ -53,6 +56,9 @@ type host struct {
 
 	// project is the one around the directory that the host was started in, or empty. It is set before any server starts.
 	project string
+
+	// clearing removes the temporary directories that the sandboxes of killed hosts have left.
+	clearing sync.Once
 
 	placeholderMu sync.Mutex
 	placeholder   *tempdir.Dir // nil until placeholderProject is first called

@@ -66,8 +66,8 @@ func (s *Server) wantsOf(client Client, server *Info) wants {
 	if s.kind == operator.ShellServer || s.kind == operator.PowerShellServer {
 		return wants{own: settings.UsesProject()}
 	}
-	// A legacy server keeps the roots that it is told, so they must not be another session's.
-	roots := settings.Roots && client.HasRoots && (!client.Modern || !server.Modern())
+	// A legacy server keeps the roots that it is told, so they must not be another session's. A sandbox shows one session's project.
+	roots := settings.Roots && client.HasRoots && (!client.Modern || !server.Modern() || settings.Sandbox != nil)
 	// In the modern era a server may not send requests, and some tools of a server that has both eras rely on them.
 	legacy := server.AlsoLegacy && !client.Modern && (roots || client.GivesInput)
 	return wants{own: !settings.Shared || roots, roots: roots, legacy: legacy}

@@ -10,6 +10,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"os/exec"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -30,6 +33,8 @@ type Options struct {
 	// Capabilities are what a legacy server is told that its client can do.
 	Capabilities wire.Object
 	Observer     Observer
+	// Start, if set, starts the server's process in place of [proc.Start].
+	Start func(*exec.Cmd) (Child, error)
 }
 
 // An Observer is told about everything on a link that belongs to no single request.
@@ -180,6 +185,28 @@ func (l *Link) Send(request *Request) {
 	}
 	if err := l.transport.send(frame.Line(), &frame, request); err != nil {
 		l.fail(request.id, err)
+	}
+}
+
+// InFlight returns the requests that wait for a reply, the oldest first.
+func (l *Link) InFlight() (requests []*Request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(l.pending)) {
+		requests = append(requests, l.pending[id])
+	}
+	return requests
+}
+
+// PauseTimeLimits keeps a session's requests from running out of time. Resume starts their time anew.
+func (l *Link) PauseTimeLimits(session string) (resume func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.asking[session]++
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.doneAsking(session)
 	}
 }
 

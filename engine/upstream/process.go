@@ -21,9 +21,17 @@ type LaunchError struct{ error }
 
 func (e *LaunchError) Unwrap() error { return e.error }
 
+// A Child is a server's process with all that it starts. Its methods are those of [proc.Child].
+type Child interface {
+	PID() int
+	Done() <-chan struct{}
+	Exit() proc.Exit
+	Stop(grace time.Duration)
+}
+
 // process is the stdio transport.
 type process struct {
-	child                 *proc.Child
+	child                 Child
 	stdin, stdout, stderr *os.File
 	outbox                *wire.Outbox
 }
@@ -43,7 +51,11 @@ func (l *Link) launch() (err error) {
 	defer closeAll(in, out, log)
 	if err = errors.Join(failures[:]...); err == nil {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, log
-		p.child, err = proc.Start(cmd)
+		if start := l.options.Start; start != nil {
+			p.child, err = start(cmd)
+		} else {
+			p.child, err = proc.Start(cmd)
+		}
 	}
 	if err != nil {
 		closeAll(p.stdin, p.stdout, p.stderr)

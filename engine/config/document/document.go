@@ -64,7 +64,7 @@ type Node struct {
 	byName map[string]*Node
 	depth  int
 	offset int    // of its key, or of a list's item
-	value  span   // of a scalar, or of anything in JSON
+	value  span   // of a scalar, of an inline table's first brace, or of anything in JSON
 	origin origin // in TOML
 	comma  int    // the offset of the comma after it in JSON, or zero
 	// lostBackslash marks a Windows path whose backslashes were read as escapes.

@@ -159,6 +159,7 @@ func (b *builder) value(n *Node, decoded any) error {
 	first := b.next()
 	switch first.first {
 	case '{':
+		n.value = first.span
 		return b.inlineTable(n, decoded)
 	case '[':
 		return b.list(n, decoded)
