@@ -98,7 +98,8 @@ func TestGitUsesTheUsersLogin(t *testing.T) {
 				return
 			}
 			f.outside("head -c 2000000 /dev/urandom > large && git add large && git commit -qm large")
-			f.succeeds("git push -q && git submodule -q add " + login.remote + " inner && git pull -q && cmp large inner/large")
+			f.succeeds("git push -q && git pull -q")
+			wantEqual(t, "a submodule", f.run("git submodule -q add "+login.remote+" inner && cmp large inner/large").Get("success").Bool(), true)
 			f.failsWithout("sh -c 'git fetch'", noLogin)
 			f.wantNoToken("the audit", f.Run("audit", "--json"))
 		})

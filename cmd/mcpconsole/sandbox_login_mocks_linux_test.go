@@ -59,7 +59,6 @@ func newKey() ed25519.PrivateKey {
 func newForge(t *testing.T, remote string) *forge {
 	t.Parallel()
 	f := &forge{Home: rig.NewHome(t, scripted+"[network]\nallow = ['*']\ndeny = ['denied.test']\n"), t: t, key: newKey()}
-	f.Binary = rig.PlainBinary(t)
 	web := httptest.NewUnstartedServer(f)
 	web.Config.ErrorLog = log.New(io.Discard, "", 0)
 	web.TLS = &tls.Config{Certificates: []tls.Certificate{f.certificate()}, MinVersion: tls.VersionTLS12}
@@ -74,10 +73,10 @@ func newForge(t *testing.T, remote string) *forge {
 			f.serveSSH(near, r.Host, hostKey)
 		} else if far, err := net.Dial("tcp", web.Listener.Addr().String()); err == nil {
 			go func() {
-				io.Copy(far, near)
+				_, _ = io.Copy(far, near)
 				far.Close()
 			}()
-			io.Copy(near, far)
+			_, _ = io.Copy(near, far)
 		}
 	}))
 	t.Cleanup(proxy.Close)
@@ -184,7 +183,7 @@ func (f *forge) serveSSH(conn net.Conn, host string, hostKey ssh.Signer) {
 		channel, requests, _ := offered.Accept()
 		var protocol string
 		for request := range requests {
-			request.Reply(true, nil)
+			_ = request.Reply(true, nil)
 			var variable struct{ Name, Value string }
 			var exec struct{ Command string }
 			if request.Type == "env" && ssh.Unmarshal(request.Payload, &variable) == nil && variable.Name == "GIT_PROTOCOL" {
@@ -197,11 +196,11 @@ func (f *forge) serveSSH(conn net.Conn, host string, hostKey ssh.Signer) {
 				git.Stdout = channel
 				input := must(git.StdinPipe())
 				go func() {
-					io.Copy(input, channel)
+					_, _ = io.Copy(input, channel)
 					input.Close()
 				}()
-				git.Run()
-				channel.SendRequest("exit-status", false, make([]byte, 4))
+				_ = git.Run()
+				_, _ = channel.SendRequest("exit-status", false, make([]byte, 4))
 				channel.Close()
 			}
 		}
@@ -220,7 +219,7 @@ func (f *forge) keepKeyInAgent() {
 	f.t.Cleanup(func() { listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go agent.ServeAgent(keyring, conn)
+			go func() { _ = agent.ServeAgent(keyring, conn) }()
 		}
 	}()
 	f.Env = append(f.Env, "SSH_AUTH_SOCK="+listener.Addr().String())

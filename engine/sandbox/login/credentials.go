@@ -41,7 +41,8 @@ func (l *Login) credentialFor(address *url.URL) credential {
 func (l *Login) helperCredential(address *url.URL) (found credential) {
 	var question strings.Builder
 	for _, field := range [][2]string{
-		{"protocol", address.Scheme}, {"host", address.Host}, {"path", strings.TrimPrefix(address.Path, "/")}, {"username", address.User.Username()},
+		{"protocol", address.Scheme}, {"host", address.Host},
+		{"path", strings.TrimPrefix(address.Path, "/")}, {"username", address.User.Username()},
 	} {
 		if strings.ContainsFunc(field[1], unicode.IsControl) { // A line break would let the address name another host.
 			return credential{}
@@ -89,7 +90,8 @@ var netrcWord = pattern(`macdef\s(?s:.*?)(?:\n\r?\n|$)|#.*|("(?:\\.|[^"\\])*"|\S
 
 func netrcWords(text string) (words []string) {
 	for _, match := range netrcWord().FindAllStringSubmatch(strings.TrimPrefix(text, "\ufeff"), -1) {
-		if unquoted, err := strconv.Unquote(match[1]); err == nil && match[1][0] == '"' {
+		unquoted, err := strconv.Unquote(match[1])
+		if err == nil && match[1][0] == '"' {
 			words = append(words, unquoted)
 		} else if match[1] != "" {
 			words = append(words, match[1])

@@ -63,14 +63,16 @@ func withFile(t *testing.T, name, content string) *Login {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return &Login{options: Options{User: User{Environ: []string{"HOME=" + home}}}, dir: t.TempDir(), lineage: lineage{roles: map[string]role{}}}
+	user := User{Environ: []string{"HOME=" + home}}
+	return &Login{options: Options{User: user}, dir: t.TempDir(), lineage: lineage{roles: map[string]role{}}}
 }
 
 func TestNetrcAnswersOnlyForItsMachines(t *testing.T) {
 	l := withFile(t, ".netrc", "# my machines\r\nmachine a.test login one password 1\r\nmacdef init\r\ncd x\r\nbin\r\n\r\n"+
 		"machine a.test # the second\n\tpassword \"2 \\\"2\"\n\tlogin two\nmachine b.test login half\ndefault login any password 3\n")
 	for address, want := range map[string]credential{
-		"https://A.test:8443": {"one", "1"}, "https://two@a.test": {"two", `2 "2`}, "https://x@a.test": {}, "https://b.test": {}, "https://c.test": {},
+		"https://A.test:8443": {"one", "1"}, "https://two@a.test": {"two", `2 "2`},
+		"https://x@a.test": {}, "https://b.test": {}, "https://c.test": {},
 	} {
 		parsed, _ := url.Parse(address)
 		if got := l.netrcCredential(parsed); got != want {

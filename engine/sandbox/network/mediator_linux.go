@@ -48,7 +48,8 @@ func (c trappedCall) readPath(address uint64) string {
 			break
 		}
 		before, _, ends := bytes.Cut(piece, []byte{0})
-		if path = append(path, before...); ends {
+		path = append(path, before...)
+		if ends {
 			return string(path)
 		}
 		address += uint64(len(piece))
