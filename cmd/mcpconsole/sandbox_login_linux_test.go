@@ -75,10 +75,11 @@ func TestGitUsesTheUsersLogin(t *testing.T) {
 	}{
 		"store": {httpsRemote, (*forge).storePassword},
 		"netrc": {httpsRemote, func(f *forge) { f.Write("user/.netrc", "machine git.test\n login me\n password "+forgeToken+"\n") }},
-		"cache": {"https://me@git.test/me/app.git", func(f *forge) {
+		"cache": {httpsRemote, func(f *forge) {
+			f.outside("git config credential.username me")
 			socket := f.t.TempDir() + "/cache/s"
 			f.outside("git config --global credential.helper 'cache --socket " + socket + "' && printf 'url=https://other:wrong@git.test' | " +
-				"git credential approve 2>&- && printf 'url=https://me:" + forgeToken + "@git.test' | git credential approve")
+				"git credential approve 2>/dev/null && printf 'url=https://me:" + forgeToken + "@git.test' | git credential approve")
 			f.t.Cleanup(func() { f.outside("git credential-cache --socket " + socket + " exit") })
 		}},
 		"gh": {"https://github.com/me/app.git", func(f *forge) {
