@@ -52,7 +52,8 @@ func (l *Login) helperCredential(address *url.URL) (found credential) {
 	}
 	answer, _ := l.options.User.output(l.ctx, question.String(), "git", "credential", "fill") // It fails if no helper has one.
 	for line := range strings.Lines(answer) {
-		switch name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); name {
+		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
+		switch name {
 		case "username":
 			found.user = value
 		case "password":
@@ -69,7 +70,8 @@ func (l *Login) netrcCredential(address *url.URL) credential {
 	var machine string
 	var entry credential
 	for ; len(words) > 1 && words[0] != "default"; words = words[2:] {
-		switch value := words[1]; words[0] {
+		value := words[1]
+		switch words[0] {
 		case "machine":
 			machine, entry = value, credential{}
 		case "login":
