@@ -14,12 +14,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mcpconsole/engine/proc"
+	"mcpconsole/engine/sandbox/hardlinks"
 	"mcpconsole/engine/sandbox/network"
 )
 
 // A Sandbox starts programs that share a private home, /tmp and network. It is safe for concurrent use.
 type Sandbox struct {
 	options Options
+	links   hardlinks.Separator
+	// userPlaces returns the user's home, and the caches and private files that no program changes wherever they lie.
+	userPlaces func() (home string, kept []string)
 
 	mu      sync.Mutex
 	closed  bool
@@ -29,7 +33,9 @@ type Sandbox struct {
 }
 
 // New makes a sandbox. It starts nothing and writes nothing until the first program.
-func New(options Options) *Sandbox { return &Sandbox{options: options} }
+func New(options Options) *Sandbox {
+	return &Sandbox{options: options, userPlaces: sync.OnceValues(environment(options.Environ).userPlaces)}
+}
 
 // Start starts a program.
 func (s *Sandbox) Start(command Command) (*Program, error) {
@@ -88,6 +94,7 @@ func (s *Sandbox) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
+	s.links.Close()
 	s.end()
 }
 

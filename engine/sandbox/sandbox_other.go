@@ -23,6 +23,9 @@ func (*Sandbox) Start(Command) (*Program, error) { return nil, errors.ErrUnsuppo
 // Resolver fails likewise.
 func (*Sandbox) Resolver() (func(string) string, error) { return nil, errors.ErrUnsupported }
 
+// SeparateLinks does nothing, since no program is sandboxed.
+func (*Sandbox) SeparateLinks(Access, []string) ([]string, error) { return nil, nil }
+
 // Close does nothing.
 func (*Sandbox) Close() {}
 

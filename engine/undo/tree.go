@@ -11,6 +11,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/watch"
 )
 
 const (
@@ -35,7 +36,7 @@ type tree struct {
 	id    int64
 	named []Path
 	// watcher is nil unless it has watched every directory since before the copy was last brought up to date.
-	watcher *watcher
+	watcher *watch.Watcher
 	// unwatched is true if the tree cannot be watched, or is no longer.
 	unwatched bool
 	rootInode int64
@@ -77,7 +78,7 @@ func (t *tree) gitDirOf(path string) string {
 
 func (t *tree) stopWatching() {
 	if t.watcher != nil {
-		t.watcher.close()
+		t.watcher.Close()
 	}
 	t.watcher = nil
 }
@@ -95,7 +96,7 @@ func (t *tree) changedPaths() (paths map[string]bool, complete bool) {
 		return nil, false
 	}
 	paths = map[string]bool{}
-	return paths, t.watcher.drain(func(path string) { paths[path] = true })
+	return paths, t.watcher.Drain(func(path string) { paths[path] = true })
 }
 
 // startAfresh prepares to look at every file.
@@ -104,13 +105,13 @@ func (t *tree) startAfresh() {
 	t.linked = map[string]bool{}
 	t.rootInode = inodeOf(t.root)
 	if !t.unwatched && t.rootInode != 0 {
-		t.watcher = newWatcher()
+		t.watcher = watch.New(watch.AllChanges)
 	}
 }
 
 // watch must be called before a directory is listed, so that no change falls between the two.
 func (t *tree) watch(dir string) {
-	if t.watcher != nil && !t.watcher.add(dir) {
+	if t.watcher != nil && !t.watcher.Add(dir) {
 		t.stopWatching()
 		t.unwatched = true
 	}

@@ -33,6 +33,11 @@ type Clearance struct {
 	// PrintsToken is true if that program was approved to show the login, and ChangesRemote if to change something with it.
 	PrintsToken, ChangesRemote bool
 
+	// Named lists the paths that the command is known to change. Unasked is true if it does more than remove them, by the right to
+	// the project's sandbox.
+	Named   []string
+	Unasked bool
+
 	// Read and Write are what the kernel should allow, except for the protected places below them. Whole lists directories that are
 	// writable with no exception. Create lists directories to make before the program starts.
 	Read, Write, Whole, Create []string
@@ -117,6 +122,10 @@ func (c *Checker) Command(command Command) (Clearance, error) {
 	clearance := a.clearance
 	clearance.Unlisted = a.category == programs.Unlisted
 	clearance.Network = clearance.Network && !clearance.Sandboxed
+	clearance.Unasked = a.changesUnasked
+	for _, change := range a.verdict.Changes {
+		clearance.Named = append(clearance.Named, change.Path)
+	}
 	if clearance.Unlisted || clearance.Repository != nil && clearance.Repository.Subcommand != "config" {
 		clearance.Whole = nil // The judge does not know all that these write, so the kernel must keep guarding.
 	}
@@ -212,3 +221,6 @@ func (c *Checker) Path(dir string, access programs.Access) (string, error) {
 	}
 	return path, c.denial(a)
 }
+
+// HoldsSandbox reports whether the right to the project's sandbox is what lets the line change a resolved path.
+func (c *Checker) HoldsSandbox(path string) bool { return c.newAnalysis().holdsSandbox(path) }

@@ -19,6 +19,7 @@ func (a *analysis) needChange(path string, access programs.Access) {
 	}
 	a.raiseCategory(programs.Writing)
 	a.clearance.Changes = true
+	a.changesUnasked = a.changesUnasked || a.atRunTime && access.Mode != programs.Remove && a.holdsSandbox(path)
 	if a.isTemporary(path) {
 		return
 	}

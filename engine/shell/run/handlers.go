@@ -161,6 +161,11 @@ func (r *Run) openChecked(dir string, access programs.Access, flags int) (io.Rea
 	if info, err := os.Lstat(path); err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 && filepath.Dir(path) != r.Checker.Pipes {
 		return nil, &fs.PathError{Op: "open", Path: access.Path, Err: errors.New("a named pipe cannot be redirected; give it to cat or tee")}
 	}
+	if access.Mode.Changes() {
+		if err := r.separateRedirected(path); err != nil {
+			return nil, &fs.PathError{Op: "open", Path: access.Path, Err: err}
+		}
+	}
 	file, err := openResolved(path, flags)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: access.Path, Err: err}

@@ -96,6 +96,11 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 			defer connections.login.Close()
 		}
 	default:
+		if clearance.Unasked {
+			if err = r.separateLinks(clearance.Write, clearance.Named); err != nil {
+				break
+			}
+		}
 		if clearance.Unlisted {
 			confine.IsolateSignals(cmd)
 		}

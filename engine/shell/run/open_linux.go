@@ -22,3 +22,9 @@ func openResolved(path string, flags int) (*os.File, error) {
 	}
 	return os.NewFile(uintptr(fd), path), nil
 }
+
+// hasOtherNames reports whether a path is one of several hard links to a file.
+func hasOtherNames(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && stat.Nlink > 1
+}

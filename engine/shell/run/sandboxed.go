@@ -74,9 +74,11 @@ func (r *Run) startSandboxed(cmd *exec.Cmd, clearance judge.Clearance, connectio
 	if r.Sandbox == nil {
 		return nil, errors.New("it can run only in a session's sandbox")
 	}
-	command := sandbox.Command{
-		Path: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Env: cmd.Env, Access: r.sandboxAccess(clearance), Limits: r.systemLimits(),
+	access := r.sandboxAccess(clearance)
+	if err := r.freezeLinks(&access, clearance.Named); err != nil {
+		return nil, err
 	}
+	command := sandbox.Command{Path: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Env: cmd.Env, Access: access, Limits: r.systemLimits()}
 	command.Stdin, _ = cmd.Stdin.(*os.File)
 	command.Stdout, _ = cmd.Stdout.(*os.File)
 	command.Stderr, _ = cmd.Stderr.(*os.File)

@@ -1,4 +1,4 @@
-package undo
+package watch
 
 import (
 	"bytes"
@@ -10,10 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A watcher tells which paths in some directories have changed. It uses inotify itself, because the kernel queues an event before
+// A Watcher tells which paths in some directories have changed. It uses inotify itself, because the kernel queues an event before
 // the change returns, so that reading the queue to its end misses nothing. fsnotify passes events on later, from a goroutine.
-type watcher struct {
+type Watcher struct {
 	fd   int
+	mask uint32
 	dirs map[int32]string
 }
 
@@ -25,19 +26,22 @@ var localFileSystems = []uint32{
 
 const zfsMagic = 0x2fc12fc1
 
-// newWatcher returns nil if the system has no watcher to spare.
-func newWatcher() *watcher {
+// New returns nil if the system has no watcher to spare.
+func New(events Events) *Watcher {
 	fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	if err != nil {
 		return nil
 	}
-	return &watcher{fd: fd, dirs: map[int32]string{}}
+	var mask uint32 = unix.IN_CREATE | unix.IN_MOVED_TO
+	if events == AllChanges {
+		mask |= unix.IN_DELETE | unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB | unix.IN_MOVED_FROM
+	}
+	return &Watcher{fd: fd, mask: mask, dirs: map[int32]string{}}
 }
 
-// add watches one directory, and reports whether every change in it will be seen. A directory that has moved gets its new path.
-func (w *watcher) add(dir string) bool {
-	const events = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB | unix.IN_MOVE
-	id, err := unix.InotifyAddWatch(w.fd, dir, events|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW|unix.IN_EXCL_UNLINK)
+// Add watches one directory, and reports whether every change in it will be seen. A directory that has moved gets its new path.
+func (w *Watcher) Add(dir string) bool {
+	id, err := unix.InotifyAddWatch(w.fd, dir, w.mask|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW|unix.IN_EXCL_UNLINK)
 	if err != nil {
 		return isAbsent(err) || errors.Is(err, unix.EACCES) // The watch on its parent tells when that changes.
 	}
@@ -47,8 +51,10 @@ func (w *watcher) add(dir string) bool {
 	return isAbsent(err) || err == nil && slices.Contains(localFileSystems, uint32(system.Type))
 }
 
-// drain calls changed with each path that has changed since the last call. Complete is false if there may be others.
-func (w *watcher) drain(changed func(path string)) (complete bool) {
+func isAbsent(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) }
+
+// Drain calls changed with each path that has changed since the last call. Complete is false if there may be others.
+func (w *Watcher) Drain(changed func(path string)) (complete bool) {
 	var buffer [16 << 10]byte
 	complete = true
 	for {
@@ -75,4 +81,5 @@ func (w *watcher) drain(changed func(path string)) (complete bool) {
 	}
 }
 
-func (w *watcher) close() { unix.Close(w.fd) }
+// Close ends all watches.
+func (w *Watcher) Close() { unix.Close(w.fd) }
