@@ -207,7 +207,10 @@ func (c *call) run(bool) error {
 	if c.work.Run != nil {
 		rights := c.policy.Rights(c.gated.Session().Standing())
 		granted := slices.Concat(rights, c.plan.Needs)
-		permit := &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined, Connect: c.engine.connector(c)}
+		permit := &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined}
+		connections := c.gated.Connections(c.plan)
+		permit.Connect = c.engine.connector(connections)
+		permit.Outlive = connections.Outlive
 		if c.undo.taken != nil {
 			c.undo.rights = rights
 			permit.Checkpoint = &c.undo

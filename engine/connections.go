@@ -8,12 +8,12 @@ import (
 	"net/url"
 
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/gate"
 	"mcpconsole/engine/local"
 )
 
 // connector returns what decides on the connections of a call that is about to run.
-func (e *Engine) connector(c *call) local.Connect {
-	connections := c.gated.Connections(c.plan)
+func (e *Engine) connector(connections *gate.Connections) local.Connect {
 	return func(ctx context.Context, program, hostPort string) (func(sent, received int64, err error), error) {
 		if e.servesHTTPAt(hostPort) {
 			return nil, connections.Refuse(program, hostPort, "mcpconsole itself listens at "+hostPort+", and no program may connect to it.")

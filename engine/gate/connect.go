@@ -24,6 +24,8 @@ type Connections struct {
 	mu sync.Mutex
 	// approved is what the operator has allowed for this call alone, before it ran and since.
 	approved []approvals.Need
+	// answeredOnce is true if some of that was allowed since, and for this call only. Once outlived is set, no such answer is kept.
+	answeredOnce, outlived bool
 	// prompts holds those that wait, and those that were answered with no, so that a program which tries again does not ask again.
 	prompts map[approvals.Need]*connectionPrompt
 }
@@ -59,6 +61,15 @@ func (cs *Connections) Connect(ctx context.Context, program, hostPort string) (d
 	need := approvals.Need{Kind: approvals.Host, Subject: hostPort, Program: program}
 	verdict := cs.decide(ctx, need)
 	return cs.call.recordConnection(need, verdict), verdict.refusal
+}
+
+// Outlive reports whether no connection has been allowed for this call only. If so, such an answer holds from then on only for the
+// connections that wait for it, since a daemon that the call has left may live for the whole session.
+func (cs *Connections) Outlive() bool {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.outlived = cs.outlived || !cs.answeredOnce
+	return cs.outlived
 }
 
 // Refuse records a connection that the host itself forbids, and returns a refusal with these words.
@@ -139,7 +150,8 @@ func (cs *Connections) promptFor(need approvals.Need, missing []approvals.Need) 
 		verdict, once := cs.ask(ctx, need, missing)
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
-		if once {
+		if once && !cs.outlived {
+			cs.answeredOnce = true
 			cs.approved = append(cs.approved, missing...)
 		}
 		if verdict.outcome != record.ConnectionDenied && cs.prompts[need] == prompt {

@@ -74,6 +74,9 @@ type Permit struct {
 	// Progress reports to the client, if it asked. Total is 0 when unknown.
 	Progress func(done, total float64, message string)
 	Connect  Connect
+	// Outlive reports whether Connect remembers no answer that was for this call only. If so, it remembers none from then on,
+	// so that a daemon can go on using it.
+	Outlive func() bool
 	// Checkpoint is nil unless the call has one.
 	Checkpoint Checkpoint
 }

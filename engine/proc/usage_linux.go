@@ -47,6 +47,9 @@ func (c *Child) pids() (pids []int) {
 	return pids
 }
 
+// PIDs lists the processes of the child's tree. One that has exited is listed until it is reaped.
+func (c *Child) PIDs() []int { return c.pids() }
+
 // Memory returns the bytes that the child's tree holds in memory or swap. Mapped files and reserved addresses do not count.
 func (c *Child) Memory() int64 {
 	return sumOfFields(c.pids(), "RssAnon", "RssShmem", "VmSwap", "VmPTE")

@@ -44,7 +44,8 @@ func (s *Sandbox) Start(command Command) (*Program, error) {
 		return nil, fmt.Errorf("cannot make the sandbox: %w", err)
 	}
 	// A cache is a mount of its own, so uv cannot make hard links into it, and would warn of that at each install.
-	command.Env = append([]string{"UV_LINK_MODE=copy"}, command.Env...)
+	// The usual directory for the sockets of screen, /run/screen, is absent.
+	command.Env = append([]string{"UV_LINK_MODE=copy", "SCREENDIR=/tmp/.screen"}, command.Env...)
 	return init.start(command, machine.layoutFor(command.Access))
 }
 

@@ -84,10 +84,11 @@ func handle(socket *os.File, views *views) {
 				unsent = append(unsent, listener)
 			}
 		})
+		awaited := identifyAwaited(files, r.Awaited)
 		closeAll(files...)
 		l.answer(err, unsent...)
 		if err == nil {
-			attend(l, child)
+			attend(l, child, r.KeepLeftovers, awaited)
 		}
 	default:
 		l.answer(errors.ErrUnsupported)
@@ -164,7 +165,7 @@ func isNull(file *os.File) bool {
 }
 
 // attend does what the host asks for a program, and reports its exit once all its descendants are gone too.
-func attend(l link, child *proc.Child) {
+func attend(l link, child *proc.Child, keepLeftovers bool, awaited []os.FileInfo) {
 	var sending sync.Mutex
 	send := func(r reply) {
 		sending.Lock()
@@ -185,6 +186,12 @@ func attend(l link, child *proc.Child) {
 		}
 	}()
 	exit := child.Exit()
+	if keepLeftovers {
+		if leftovers := findLeftovers(child, awaited); leftovers != NoLeftovers {
+			send(reply{Exit: &exit, Leftovers: leftovers})
+			waitUntil(0, func() bool { return len(child.PIDs()) == 0 })
+		}
+	}
 	child.Stop(orphanGrace)
 	send(reply{Exit: &exit})
 }

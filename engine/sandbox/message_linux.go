@@ -44,7 +44,9 @@ type request struct {
 	Limits                 proc.Limits   `json:",omitzero"`
 	Grace                  time.Duration `json:",omitempty"`
 	// Mediated has opStart answered twice: with the listener before the program starts, and then with whether it did.
-	Mediated bool `json:",omitempty"`
+	Mediated      bool  `json:",omitempty"`
+	KeepLeftovers bool  `json:",omitempty"`
+	Awaited       []int `json:",omitempty"`
 	// Layout is left encoded, because init decodes it only if it has no view for it yet.
 	Layout json.RawMessage `json:",omitempty"`
 }
@@ -53,6 +55,8 @@ type reply struct {
 	Error string     `json:",omitempty"`
 	Exit  *proc.Exit `json:",omitempty"`
 	Usage *usage     `json:",omitempty"`
+	// Leftovers comes with Exit. If there are any, a second Exit follows once they are gone.
+	Leftovers Leftovers `json:",omitempty"`
 }
 
 type usage struct {

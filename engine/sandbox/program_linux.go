@@ -19,14 +19,17 @@ import (
 const stopTimeout = 10 * time.Second
 
 // A Program is a program in a sandbox, with all that it starts. Its methods are those of [proc.Child], except that it is done only
-// when its descendants, which are stopped when it exits, are gone too.
+// when its descendants are gone too.
 type Program struct {
 	init   *proc.Child
 	link   link
 	layout layout
 	dir    string
 	done   chan struct{}
-	exit   proc.Exit
+	// exited is closed once exit and leftovers are set.
+	exited    chan struct{}
+	exit      proc.Exit
+	leftovers Leftovers
 
 	measuring sync.Mutex
 	usage     chan usage
@@ -42,9 +45,11 @@ func (p *initProcess) start(command Command, l layout) (*Program, error) {
 		return nil, fmt.Errorf("cannot give the program its input: %w", err)
 	}
 	program := &Program{init: p.child, layout: l, dir: command.Dir, done: make(chan struct{}), usage: make(chan usage, 1)}
+	program.exited = make(chan struct{})
 	listener, err := program.ask(p, request{
 		Op: opStart, Path: verbatim(command.Path), Dir: verbatim(command.Dir), Args: convert[verbatim](command.Args),
 		Env: convert[verbatim](command.Env), Limits: command.Limits, Layout: encoded, Mediated: command.Mediator != nil,
+		KeepLeftovers: command.KeepLeftovers, Awaited: command.Awaited,
 	}, stdin, command.Stdout, command.Stderr)
 	if err != nil {
 		returnInput()
@@ -59,9 +64,14 @@ func (p *initProcess) start(command Command, l layout) (*Program, error) {
 		}
 	}
 	go func() {
-		program.await()
+		defer close(program.done)
+		defer program.link.Close()
+		program.exit, program.leftovers = program.await()
 		returnInput()
-		close(program.done)
+		close(program.exited)
+		if program.leftovers != NoLeftovers {
+			program.await()
+		}
 	}()
 	return program, nil
 }
@@ -130,16 +140,14 @@ func copyOffset(to, from *os.File) {
 	}
 }
 
-func (p *Program) await() {
-	defer p.link.Close()
+// await returns the next exit that init reports.
+func (p *Program) await() (proc.Exit, Leftovers) {
 	for {
 		var r reply
 		if _, err := p.link.receive(&r); err != nil { // Init has gone, and the kernel has killed the rest.
-			p.exit = proc.Exit{Code: 128 + int(unix.SIGKILL), Signal: unix.SignalName(unix.SIGKILL)}
-			return
+			return proc.Exit{Code: 128 + int(unix.SIGKILL), Signal: unix.SignalName(unix.SIGKILL)}, NoLeftovers
 		} else if r.Exit != nil {
-			p.exit = *r.Exit
-			return
+			return *r.Exit, r.Leftovers
 		} else if r.Usage != nil {
 			p.usage <- *r.Usage
 		}
@@ -152,17 +160,28 @@ func (p *Program) PID() int { return p.init.PID() }
 // Done is closed once the program and its descendants are gone.
 func (p *Program) Done() <-chan struct{} { return p.done }
 
-// Exit waits for Done, and says how the program ended.
+// Exited is closed once the program itself has exited, and it is known what it has left.
+func (p *Program) Exited() <-chan struct{} { return p.exited }
+
+// Exit waits for Exited, and says how the program ended.
 func (p *Program) Exit() proc.Exit {
-	<-p.done
+	<-p.exited
 	return p.exit
+}
+
+// Leftovers waits for Exited, and says what the program has left.
+func (p *Program) Leftovers() Leftovers {
+	<-p.exited
+	return p.leftovers
 }
 
 // Stop asks the program and its descendants to end, kills what is left after grace, and returns when they are gone.
 func (p *Program) Stop(grace time.Duration) {
 	select {
-	case <-p.done:
-		return
+	case <-p.exited:
+		if p.leftovers == NoLeftovers {
+			return
+		}
 	default:
 	}
 	_ = p.link.send(request{Op: opStop, Grace: grace}) // It may have just ended.

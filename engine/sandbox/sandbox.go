@@ -64,9 +64,25 @@ type Command struct {
 	Connect func(ctx context.Context, hostPort string) (done func(sent, received int64, err error), refusal error)
 	// Listening, if set, has each port on which the program listens opened on the host's loopback too, and is told of that.
 	Listening func(port, hostPort int, open bool)
+	// KeepLeftovers lets the processes that the program leaves behind go on until they are stopped. Otherwise they end with it.
+	KeepLeftovers bool
+	// Awaited has the numbers of the streams, such as 1 for Stdout, whose end somebody waits for.
+	Awaited []int
 	// Mediator, if set, follows the program's processes, and may stand in their connections.
 	Mediator network.Mediator
 }
+
+// Leftovers says whether processes of a program still run after it has exited.
+type Leftovers int
+
+const (
+	// NoLeftovers means that none does.
+	NoLeftovers Leftovers = iota
+	// Detached leftovers hold no awaited stream open.
+	Detached
+	// Blocking leftovers do.
+	Blocking
+)
 
 // A Denial is a path that the sandbox kept from a program.
 type Denial struct {

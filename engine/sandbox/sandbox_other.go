@@ -32,6 +32,12 @@ func (*Sandbox) Close() {}
 // A Program never exists here.
 type Program struct{ *proc.Child }
 
+// Exited is the same as Done.
+func (p *Program) Exited() <-chan struct{} { return p.Done() }
+
+// Leftovers returns none.
+func (*Program) Leftovers() Leftovers { return NoLeftovers }
+
 // Denials returns nothing.
 func (*Program) Denials(string) []Denial { return nil }
 

@@ -61,6 +61,10 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly, ReadsSecrets: line.ReadsSecrets},
 			Connect: permit.Connect, Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
 		}
+		options.MayOutlive = func() bool {
+			isStanding := permit.Scope != approvals.Once && approvals.Uncovered(line.Needs, r.Rights()) == nil
+			return isStanding && (permit.Outlive == nil || permit.Outlive())
+		}
 		options.HostEnviron = r.Policy.Source.Environ
 		if permit.Checkpoint != nil {
 			options.Checker.Hold = permit.Checkpoint.Hold
@@ -108,6 +112,7 @@ func (s *Server) execute(ctx context.Context, r request, options run.Options, ch
 	if !j.ended() {
 		select {
 		case <-j.run.Done():
+		case <-j.run.Settled():
 		case <-time.After(jobTimeout):
 		}
 	}
@@ -181,7 +186,7 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 
 // noteOn says how a run differed from what bash would have done, other than by a refusal.
 func noteOn(taken run.Result) string {
-	var sentences []string
+	sentences := slices.Clone(taken.Notes)
 	if len(taken.LeftOut) > 0 {
 		files := strings.Join(taken.LeftOut, ", ")
 		if taken.MoreLeftOut {

@@ -84,12 +84,14 @@ func TestTimeLimit(t *testing.T) {
 		"cat <(sleep 99)",
 		"sleep 99 | xargs ls",
 		"for ((;;)); do :; done",
+		"sleep 99 &",
 	} {
 		if r := f.read(line); *r.ExitCode != 124 || !strings.Contains(r.Error, "time limit") {
 			t.Errorf("%s: got %v", line, r.keys)
 		}
 	}
-	if r := f.read("{ sleep 0.5; echo lived; } &"); r.Output != "lived\n" || !r.Success {
+	f.approveAll = true
+	if r := f.execute("{ sleep 0.5; echo lived | tee lived; } &"); r.Output != "lived\n" || !r.Success {
 		t.Errorf("a background job: got %v", r.keys)
 	}
 }

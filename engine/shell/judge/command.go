@@ -105,6 +105,11 @@ func (a *analysis) withTemporary(words []string) (filled []string) {
 // checkUndescribed judges a program that the tables do not describe.
 func (a *analysis) checkUndescribed(c Command, name string) {
 	a.checkOtherCase(c, name)
+	a.verdict.StartsDaemon = a.verdict.StartsDaemon || programs.StartsDaemon(name)
+	// Outside the sandbox, an ID that a sandboxed program has reported would name an unrelated process.
+	if programs.Family(name) == "kill" && a.useSandbox() {
+		a.verdict.NeedsConfinement = true
+	}
 	a.subject.program = GrantName(slices.Concat([]string{name}, c.Args[1:]))
 	remote := a.remoteOf(c, name)
 	a.subject.program = withVariant(a.subject.program, remote)
@@ -204,13 +209,14 @@ func (a *analysis) checkNotBlocked(c Command) bool {
 	return !a.refused()
 }
 
-// isBlocked reports whether a program may not run. The right to the project's sandbox lifts a few of the built-in blocks.
+// isBlocked reports whether a program may not run. A sandbox, or the right to the project's, lifts a few built-in blocks.
 func (a *analysis) isBlocked(name string) bool {
 	if !a.isAmong(a.blocked, name) {
 		return false
 	}
 	a.verdict.NeedsConfinement = true
-	return !programs.IsHarmlessInSandbox(name) || a.isAmong(a.Commands.Blocked, name) || !a.holdsSandbox(a.call.Dir)
+	isLifted := programs.IsMultiplexer(name) && a.hasSandbox() || programs.IsHarmlessInSandbox(name) && a.holdsSandbox(a.call.Dir)
+	return !isLifted || a.isAmong(a.Commands.Blocked, name)
 }
 
 // isAmong reports whether a list names a program, by its own name or by that of its family.
@@ -256,6 +262,7 @@ func (a *analysis) newInnerAnalysis() *analysis {
 // endInnerAnalysis takes over the work that an inner analysis has spent, and its refusal.
 func (a *analysis) endInnerAnalysis(inner *analysis) {
 	a.work, a.visited = inner.work, inner.visited
+	a.verdict.StartsDaemon = a.verdict.StartsDaemon || inner.verdict.StartsDaemon
 	a.verdict.NeedsConfinement = a.verdict.NeedsConfinement || inner.verdict.NeedsConfinement
 	if inner.refused() {
 		a.refuse("%s", inner.verdict.Refusal)

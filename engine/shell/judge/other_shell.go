@@ -47,6 +47,7 @@ func (a *analysis) checkCode(c Command, code string, parameters []string) {
 		a.markUnpredictable("with commands that cannot be checked")
 		return
 	}
+	a.verdict.StartsDaemon = a.verdict.StartsDaemon || HasJobs(file)
 	inner := a.newInnerAnalysis()
 	s := inner.newSimulation(c.Dir)
 	s.piped = c.piped

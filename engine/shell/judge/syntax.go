@@ -215,3 +215,13 @@ func (a *analysis) checkBuiltinAllowed(name string) {
 	}
 	a.checkNotBlocked(Command{Args: []string{name}})
 }
+
+// HasJobs reports whether code has a background statement.
+func HasJobs(file *syntax.File) bool {
+	for node := range syntax.Preorder(file) {
+		if statement, ok := node.(*syntax.Stmt); ok && statement.Background {
+			return true
+		}
+	}
+	return false
+}

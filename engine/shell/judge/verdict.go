@@ -29,6 +29,8 @@ type Verdict struct {
 	Sandboxed bool `json:"sandboxed,omitempty"`
 	// NeedsConfinement is true if the line may start a shell, or run commands that it does not show. It may not run unconfined.
 	NeedsConfinement bool `json:"-"`
+	// StartsDaemon is true if a program of the line is expected to leave another running.
+	StartsDaemon bool `json:"-"`
 	// Refusal says why the line cannot run, and what to do instead.
 	Refusal string  `json:"refusal,omitempty"`
 	Stages  []Stage `json:"stages,omitempty"`

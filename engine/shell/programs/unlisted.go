@@ -26,6 +26,17 @@ func Blocked(system platform.System) []string {
 // IsHarmlessInSandbox reports whether a blocked program does its usual work in a sandbox, and can do no more there than any other.
 func IsHarmlessInSandbox(name string) bool { return oneOf("nc ncat netcat telnet dd", Family(name)) }
 
+// IsMultiplexer reports whether a program is blocked only because it could reach the user's own terminals, which a sandbox hides.
+func IsMultiplexer(name string) bool { return oneOf("tmux screen", Family(name)) }
+
+// StartsDaemon reports whether a program is known to leave another running.
+func StartsDaemon(name string) bool {
+	return IsMultiplexer(name) || oneOf("setsid daemonize start-stop-daemon pg_ctl gradle gradlew mvnd bazel forever nginx", Family(name))
+}
+
+// SendsSignals reports whether a program's purpose is to signal other processes.
+func SendsSignals(name string) bool { return oneOf("kill pkill killall", Family(name)) }
+
 // Family drops from a program's name what does not make it another program: its
 // directory, case, version and extension, as in python3.12 and mkfs.ext4.
 func Family(name string) string {

@@ -95,6 +95,14 @@ func (c *capture) showLines(data []byte) {
 	}
 }
 
+// catchUp waits until what has been written is kept. It gives up on a stream that never pauses.
+func (c *capture) catchUp() {
+	const catchUpTimeout = 250 * time.Millisecond
+	for began := time.Now(); !isDrained(c.reader) && time.Since(began) < catchUpTimeout; {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 // finish reads what is still in the pipe. The deadline covers a process that escaped and keeps the pipe open.
 func (c *capture) finish() {
 	if c == nil {

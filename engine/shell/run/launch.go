@@ -68,7 +68,7 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 	return r.spawn(ctx, command, clearance, s)
 }
 
-// spawn runs a checked program to its end, and then ends any descendant that it left.
+// spawn runs a checked program to its end, and then ends the descendants that it left, unless they may go on.
 func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.Clearance, s streams) error {
 	live := r.addToCount(&r.children, 1)
 	defer r.addToCount(&r.children, -1)
@@ -124,19 +124,29 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 		return statusDenied
 	}
 	defer r.bounds.add(child)()
+	sandboxed, isSandboxed := child.(*sandbox.Program)
+	exited := child.Done()
+	if isSandboxed {
+		exited = sandboxed.Exited()
+	}
 	select {
-	case <-child.Done():
+	case <-exited:
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-	child.Stop(stopGrace)
+	if err != nil || !isSandboxed || !r.keepLeftovers(sandboxed, clearance) {
+		child.Stop(stopGrace)
+	}
 	if err != nil || child.Exit().Code == 0 {
 		return err
 	}
 	if child.Exit().Signal == proc.FileSizeSignal && r.systemLimits().FileSize > 0 {
 		r.stop(errSpaceLimit)
 	}
-	if sandboxed, ok := child.(*sandbox.Program); ok {
+	if isSandboxed {
+		if programs.SendsSignals(clearance.Program) {
+			r.addNote(signalsStayInside)
+		}
 		r.noteFailure(sandboxed, &connections)
 	} else if confined && clearance.Unlisted {
 		r.mu.Lock()

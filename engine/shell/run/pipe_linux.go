@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -18,6 +19,8 @@ type pipeReader struct {
 	mu       sync.Mutex
 	polled   *os.File
 	deadline time.Time
+	// waiting is true while a Read waits, so that all which was read earlier has been passed on.
+	waiting bool
 }
 
 // newPipe returns a pipe that holds size bytes, or the usual amount if size is 0.
@@ -47,7 +50,30 @@ func (p *pipeReader) Read(buffer []byte) (int, error) {
 		_ = p.polled.SetReadDeadline(p.deadline)
 		p.mu.Unlock()
 	}
-	return p.polled.Read(buffer)
+	raw, err := p.polled.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	var length int
+	waitErr := raw.Read(func(uintptr) bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		length, err = unix.Read(p.fd, buffer)
+		p.waiting = errors.Is(err, unix.EAGAIN)
+		return !p.waiting
+	})
+	if length == 0 && waitErr == nil {
+		return 0, io.EOF
+	}
+	return max(length, 0), cmp.Or(waitErr, err)
+}
+
+// isDrained reports whether a pipe is empty, and its reader has asked for more.
+func isDrained(p *pipeReader) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	unread, _ := unix.IoctlGetInt(p.fd, unix.TIOCINQ)
+	return p.waiting && unread == 0
 }
 
 func (p *pipeReader) SetReadDeadline(deadline time.Time) error {

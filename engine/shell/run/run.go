@@ -53,7 +53,9 @@ type Options struct {
 	// Unconfined exempts the unlisted programs, and only those, from confinement.
 	Unconfined bool
 	MaxOutput  int
-	// Timeout does not apply to background jobs.
+	// MayOutlive, if set, is asked whether what a sandboxed program has left running may keep the line's rights.
+	MayOutlive func() bool
+	// Timeout does not apply to the background jobs of a line that needed a right to more than reading.
 	Timeout time.Duration
 }
 
@@ -64,7 +66,7 @@ type Run struct {
 	ctx            context.Context
 	stop           context.CancelCauseFunc
 	stdout, stderr *capture
-	done           chan struct{}
+	done, settled  chan struct{}
 	// buffering guards every [limitedBuffer], since several programs may write to one at once.
 	buffering sync.Mutex
 	statuses  statuses
@@ -85,8 +87,10 @@ type Run struct {
 	mu sync.Mutex
 	// parts counts the jobs and pipeline stages that run in goroutines of their own. children counts the programs.
 	parts, children int
-	countChanged    sync.Cond
-	result          Result
+	// leftovers counts the programs that have exited, and whose descendants go on.
+	leftovers    int
+	countChanged sync.Cond
+	result       Result
 	// failed holds the last few sandboxed programs that failed, and failedConfined is true if one that only Landlock confined did.
 	failed         []*sandbox.Program
 	failedConfined bool
@@ -113,6 +117,8 @@ type Result struct {
 	Unreached []Connection
 	// LoginNotes are sentences that say why a program that failed could not use the user's login.
 	LoginNotes []string
+	// Notes are further sentences on how the sandbox made the line differ from one in bash.
+	Notes []string
 	// FailedConfined is true if an unlisted program failed where there is no sandbox, with an error that confinement causes.
 	FailedConfined bool
 }
@@ -126,9 +132,10 @@ var nullInput = sync.OnceValues(func() (*os.File, error) { return os.Open(os.Dev
 func Prepare(options Options) (*Run, error) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	r := &Run{Options: options, ctx: ctx, stop: stop, done: make(chan struct{}), hooks: map[string]hook{}}
+	r.settled = make(chan struct{})
 	r.Checker.Predicted = r.Line.Needs
 	r.memory.limit = maxMemory
-	r.hasJobs = hasJobs(r.Line.File)
+	r.hasJobs = judge.HasJobs(r.Line.File)
 	r.frozen = r.findFrozen()
 	if isBounded(r.Line, r.tmp()) {
 		r.bounds.limit = maxUse
@@ -230,8 +237,9 @@ func (r *Run) Foreground() {
 	}
 	r.mu.Lock()
 	r.result.ExitCode = int(code)
-	hasBackground := r.parts > 0 || r.Line.HasPipes
-	if r.parts > 0 && r.hasJobs {
+	hasBackground := r.parts > 0 || r.leftovers > 0 || r.Line.HasPipes
+	// Nobody is asked about a read, or about a write in TMPDIR, so nobody has agreed to let one run without end.
+	if r.parts > 0 && r.hasJobs && r.Line.Category != record.VerdictRead && len(r.Line.Needs) > 0 {
 		r.timeLimit.stop()
 	}
 	r.mu.Unlock()
@@ -260,6 +268,7 @@ func (r *Run) finish(ctx context.Context) {
 		time.Sleep(pause)
 	}
 	r.awaitParts(ctx)
+	r.awaitLeftovers()
 	r.mu.Lock()
 	r.result.Stopped = context.Cause(ctx)
 	r.mu.Unlock()
@@ -286,7 +295,7 @@ func (r *Run) recovering(work func() error) (err error) {
 	return work()
 }
 
-// addToCount changes parts or children, and returns the new value.
+// addToCount changes parts, children or leftovers, and returns the new value.
 func (r *Run) addToCount(counter *int, change int) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -322,6 +331,7 @@ func (r *Run) Take() Result {
 	r.result.MoreLeftOut = false
 	r.result.Unreached = nil
 	r.result.LoginNotes = nil
+	r.result.Notes = nil
 	failedWithoutLogin := r.failedWithoutLogin
 	r.failedWithoutLogin = false
 	failed, failedConfined := r.failed, r.failedConfined

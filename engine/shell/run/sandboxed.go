@@ -11,8 +11,6 @@ import (
 	"slices"
 	"sync"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/sandbox/login"
 	"mcpconsole/engine/shell/judge"
@@ -56,14 +54,18 @@ func appendNew[T comparable](list []T, items ...T) []T {
 	return list
 }
 
-func hasJobs(file *syntax.File) bool {
-	for node := range syntax.Preorder(file) {
-		if statement, ok := node.(*syntax.Stmt); ok && statement.Background {
-			return true
-		}
-	}
-	return false
+const signalsStayInside = "kill and pkill reach only the programs in this session's sandbox, by the process IDs that they have there. " +
+	"To end a background job, use get_job_output with kill. To end any other process, ask the user."
+
+// addNote adds a sentence to the result's notes.
+func (r *Run) addNote(sentence string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.result.Notes = appendNew(r.result.Notes, sentence)
 }
+
+// expectsJob reports whether the line shows that it will go on in the background.
+func (r *Run) expectsJob() bool { return r.hasJobs || r.Line.StartsDaemon }
 
 // mayLieInSandbox reports whether to look in the sandbox for a program that the host lacks, such as one from `go install`.
 func (r *Run) mayLieInSandbox(c judge.Clearance) bool {
@@ -82,7 +84,9 @@ func (r *Run) startSandboxed(cmd *exec.Cmd, clearance judge.Clearance, connectio
 	command.Stdin, _ = cmd.Stdin.(*os.File)
 	command.Stdout, _ = cmd.Stdout.(*os.File)
 	command.Stderr, _ = cmd.Stderr.(*os.File)
-	if r.hasJobs { // The ports of tests that run in the foreground are nobody else's business.
+	command.KeepLeftovers = true
+	command.Awaited = r.awaitedStreams(cmd)
+	if r.expectsJob() { // The ports of tests that run in the foreground are nobody else's business.
 		command.Listening = r.notePort
 	}
 	if r.Connect != nil {
@@ -133,7 +137,7 @@ func (r *Run) Frozen() []string { return r.frozen }
 
 func (r *Run) findFrozen() []string {
 	j := r.Checker.Judge
-	if !r.hasJobs || r.Unconfined || r.Pool == nil || r.Checker.Call.Project == "" || j.Sandbox == nil || !j.Sandbox() {
+	if !r.expectsJob() || r.Unconfined || r.Pool == nil || r.Checker.Call.Project == "" || j.Sandbox == nil || !j.Sandbox() {
 		return nil
 	}
 	return j.Protected.UngatedDirectoriesIn(r.Checker.Call.Project)
