@@ -39,8 +39,8 @@ func denialSummary(denied []operator.Denial) string {
 func sandboxFacts(server operator.Server, home string, width int) []string {
 	given := server.Sandbox
 	if given == nil {
-		const off = "off: it has all your files and the whole network"
-		return fact("Sandbox", onlyIf(server.Kind == operator.StdioServer, yellow.render(off)), width)
+		off := yellow.render("off: it has all your files and the network") + faint.render("  "+keySandbox.short()+" turns it on")
+		return fact("Sandbox", onlyIf(server.Kind == operator.StdioServer, off), width)
 	}
 	listed := func(items []string) string {
 		const maxItems = 8

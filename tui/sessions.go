@@ -116,11 +116,12 @@ func (l *sessionList) sessionKeys(s operator.Session) []handler {
 		command := operator.Command{Action: ifElse(s.Paused, operator.ResumeSession, operator.PauseSession), ID: s.ID}
 		l.host.do(command, ifElse(s.Paused, "Resumed ", "Paused ")+head(s.Client, 60))
 	}
-	return append([]handler{
+	return append(
+		when(len(s.Jobs) > 0, on(keyOutput, func() { l.chooseJob(s.Jobs) }).withHint("job output")),
 		on(keyPause, togglePause).withHint(onlyIf(s.Paused, "resume")),
 		on(keyTraffic, func() { l.showCalls("session", s.ID) }),
 		l.changes.undoKey(sessionScope(s.ID)),
-	}, when(len(s.Jobs) > 0, on(keyOutput, func() { l.chooseJob(s.Jobs) }).withHint("job output"))...)
+	)
 }
 
 // chooseJob shows the output of a session's job, and asks which if there are several.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpconsole/cmd/mcpconsole/internal/rig"
+	"mcpconsole/engine/tempdir"
 )
 
 const neverAsks = "approval = 'never'\n"
@@ -42,12 +43,23 @@ func wantNotIn(t *testing.T, got string, texts ...string) {
 
 func TestASandboxedServerGetsOnlyWhatItsSettingsName(t *testing.T) {
 	t.Parallel()
+	for _, user := range []string{"root", "user"} {
+		t.Run(user, func(t *testing.T) {
+			t.Parallel()
+			checkWhatAServerGets(t, user == "root")
+		})
+	}
+}
+
+func checkWhatAServerGets(t *testing.T, asRoot bool) {
 	h := probeHome(t, "sandbox = { read = ['@ROOT/docs'], write = ['~/out'] }", "@ROOT/work", "@ROOT/docs", "~", "@ROOT/user/.ssh")
 	readOnly := []string{"docs/a.txt", "work/.mcp.json", "work/.git/hooks/pre-commit", "server/helper.mjs"}
 	hidden := []string{"other/a.txt", "user/diary.txt", "server/private.txt"}
 	for _, path := range append(append([]string{"user/out/a.txt", "user/.ssh/id_test"}, readOnly...), hidden...) {
 		h.Write(path, "marker")
 	}
+	t.Cleanup(func() { _ = tempdir.RemoveAll(h.User) })
+	becomeUser(t, h, asRoot, true)
 	host := h.Serve()
 	c := h.Connect()
 	for _, path := range []string{"work/new.txt", "user/out/a.txt"} {
@@ -57,8 +69,8 @@ func TestASandboxedServerGetsOnlyWhatItsSettingsName(t *testing.T) {
 	for _, path := range hidden {
 		wantIn(t, probe(c, "read", h.Path(path)), "ENOENT", "It cannot see "+h.Path(path))
 	}
-	// The gate asks about a path that it can see in the arguments, so these paths reach the server as it alone would read them.
-	unseen := func(tool, path string) string {
+	// The gate asks about a protected path. The sandbox must hold even if the operator says yes.
+	approved := func(tool, path string) string {
 		id := c.BeginCall("probe__"+tool, object{"path": h.Path(path)})
 		if strings.Contains(path, "/.") || strings.HasSuffix(path, "probe.mjs") {
 			h.Approve("once")
@@ -66,10 +78,10 @@ func TestASandboxedServerGetsOnlyWhatItsSettingsName(t *testing.T) {
 		return c.Reply(id).Raw
 	}
 	for _, path := range append(readOnly, "server/probe.mjs") {
-		wantIn(t, unseen("write", path), "EROFS", "It may not change "+h.Path(path))
+		wantIn(t, approved("write", path), "EROFS", "It may not change "+h.Path(path))
 	}
-	wantIn(t, unseen("read", "user/.ssh/id_test"), "ENOENT")
-	wantIn(t, unseen("read", "user/.config/mcpconsole/config.toml"), "ENOENT")
+	wantIn(t, approved("read", "user/.ssh/id_test"), "ENOENT")
+	wantIn(t, approved("read", "user/.config/mcpconsole/config.toml"), "ENOENT")
 	wantNotIn(t, probe(c, "read", h.Path("work/missing.txt")), "sandbox")
 	wantIn(t, probe(c, "write", h.Path("user/diary.txt")), "written")
 	for _, path := range append(readOnly, hidden...) {
@@ -87,6 +99,28 @@ func TestASandboxedServerGetsOnlyWhatItsSettingsName(t *testing.T) {
 	wantEqual(t, "the server is alive", rig.Alive(int(row.Get("pid").Int())), false)
 	h.Serve()
 	wantIn(t, probe(h.Connect(), "read", h.Path("user/diary.txt")), "changed")
+}
+
+func TestASandboxedServerFindsItsOwnCode(t *testing.T) {
+	t.Parallel()
+	h := probeHome(t, "")
+	h.Write("user/.config/mcpconsole/probe.mjs", h.Read("server/probe.mjs"))
+	if output, err := h.Program(filepath.Join(rig.Toolchains(t), "python"), "-m", "venv", "--without-pip", "../venv").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	// This module hands over to a server that is known to work, once Python has found it.
+	puppet := rig.Build(t, "plain", "mcpconsole/cmd/mcpconsole/internal/puppet")
+	h.Write(h.Glob("venv/lib/*/site-packages")[0]+"/served.py", "import os, sys\nos.execv(sys.argv[1], sys.argv[1:])\n")
+	script := h.Write("venv/bin/served", "#!"+h.Path("venv/bin/python")+"\nimport served\n")
+	wantEqual(t, "chmod", os.Chmod(script, 0o755), nil)
+	const on = "sandbox = true"
+	h.Configure(rig.Table("beside", "node", "probe.mjs") + on + rig.Table("module", "@ROOT/venv/bin/python", "-m", "served", puppet) + on +
+		rig.Table("script", script, puppet) + on)
+	h.Serve()
+	for _, name := range []string{"beside", "module", "script"} {
+		h.Server(name, "state", "ready")
+	}
+	wantNotIn(t, h.Server("beside", "state", "ready").Get("sandbox.read").Raw, "config.toml", `mcpconsole"`)
 }
 
 func TestASandboxedServerCannotWidenItsNextStartWithALink(t *testing.T) {
