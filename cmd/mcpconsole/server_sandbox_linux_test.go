@@ -105,7 +105,8 @@ func TestASandboxedServerFindsItsOwnCode(t *testing.T) {
 	t.Parallel()
 	h := probeHome(t, "")
 	h.Write("user/.config/mcpconsole/probe.mjs", h.Read("server/probe.mjs"))
-	if output, err := h.Program(filepath.Join(rig.Toolchains(t), "python"), "-m", "venv", "--without-pip", "../venv").CombinedOutput(); err != nil {
+	python := filepath.Join(rig.Toolchains(t), "python")
+	if output, err := h.Program(python, "-m", "venv", "--without-pip", "../venv").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	// This module hands over to a server that is known to work, once Python has found it.

@@ -9,7 +9,9 @@ import (
 
 // ConnectServer is [Connections.Connect] for the sandboxed server that is working on the call. Listed is true if the configuration
 // allows the host for that server.
-func (c *Call) ConnectServer(ctx context.Context, hostPort string, listed bool) (done func(sent, received int64, err error), refusal error) {
+func (c *Call) ConnectServer(
+	ctx context.Context, hostPort string, listed bool,
+) (done func(sent, received int64, err error), refusal error) {
 	need := c.serverNeed(hostPort)
 	verdict := connectionVerdict{outcome: record.ConnectionAllowed, by: approvals.ByConfiguration}
 	if !listed {

@@ -93,7 +93,8 @@ func For(launch Launch) (Plan, error) {
 // for it. A server that reached the proxy itself could go on from there to any host.
 func (p *planner) isForTheHostOnly(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
-	return name == "TMPDIR" && p.Server.Env[name] == "" || slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name))
+	namesProxy := slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name))
+	return namesProxy || name == "TMPDIR" && p.Server.Env[name] == ""
 }
 
 // Unfit says why no sandbox is given a resolved path, or returns "" if one may be.
