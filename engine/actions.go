@@ -135,7 +135,7 @@ func (e *Engine) replay(ctx context.Context, id record.ID, edited string) (strin
 	if err != nil {
 		return "", err
 	}
-	if past.Method != wire.MethodCallTool || past.Server == "" {
+	if past.Method != wire.MethodCallTool || past.Server == "" || past.IsUndo() {
 		return "", errors.New("only a call that reached a tool can be replayed")
 	}
 	original := past.Arguments

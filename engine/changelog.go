@@ -40,20 +40,23 @@ func (e *Engine) prepareCheckpoint(session mcpsession.SessionOptions) {
 func (e *Engine) Undo(ctx context.Context, request operator.UndoRequest) (operator.UndoPlan, error) {
 	plan, err := e.undo.Undo(ctx, request)
 	if plan.Done != 0 {
-		e.recordUndo(plan, request.Force)
+		e.recordUndo(plan)
 	}
 	return plan, err
 }
 
-func (e *Engine) recordUndo(plan operator.UndoPlan, forced bool) {
+func (e *Engine) recordUndo(plan operator.UndoPlan) {
 	var calls []string
 	for _, call := range plan.Calls {
 		calls = append(calls, strconv.FormatInt(int64(call.Call), 10))
 	}
 	done := record.Call{
-		ID: plan.Done, Time: plan.Done.Time(), Duration: time.Since(plan.Done.Time()), Session: undo.Session, Client: undo.Client,
-		Project: plan.Project, Server: undo.Server, Method: wire.MethodCallTool, Tool: undo.Tool, Verdict: record.VerdictWrite, Outcome: record.OK,
-		Arguments: string(wire.Encode(wire.Fields{"calls": calls, "force": forced})), Result: string(wire.Encode(plan.Counts)),
+		ID: plan.Done, Time: plan.Done.Time(), Duration: time.Since(plan.Done.Time()), Project: plan.Project,
+		Server: record.UndoServer, Method: wire.MethodCallTool, Tool: record.UndoTool, Verdict: record.VerdictWrite, Outcome: record.OK,
+		Arguments: string(wire.Encode(wire.Fields{"calls": calls})), Result: string(wire.Encode(plan.Counts)),
+	}
+	if sets, _ := e.undo.ChangeSets(operator.ChangeQuery{Call: plan.Done}); len(sets) > 0 { // It has none if every step failed.
+		done.Session, done.Client = sets[0].Session, sets[0].Client
 	}
 	if plan.Counts[operator.Impossible] > 0 {
 		done.Outcome = record.Error

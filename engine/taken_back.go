@@ -48,7 +48,8 @@ func (c *call) tookBack(taken undo.TakenBack) {
 		}
 		request := operator.UndoRequest{Call: taken.Undo.Done}
 		restored, err := c.engine.Undo(c.engine.ctx, request)
-		if request.Confirm = restored.Digest; err == nil {
+		if err == nil {
+			request.Confirm = restored.Digest
 			restored, err = c.engine.Undo(c.engine.ctx, request)
 		}
 		if err != nil || restored.Counts[operator.Leave]+restored.Counts[operator.Impossible] > 0 {
@@ -74,7 +75,7 @@ func (e *Engine) tookBack(taken undo.TakenBack) (paths string, effects []approva
 	}
 	paths = p.Mask(strings.Join(names, ", "))
 	if taken.Undo.Done != 0 {
-		e.recordUndo(taken.Undo, false)
+		e.recordUndo(taken.Undo)
 		const words = "A program changed %s, which later runs without asking you. That was taken back; `mcpconsole undo %d` puts it back."
 		e.gate.Alerts.AlertToChange(taken.Call, record.Medium, fmt.Sprintf(words, paths, taken.Undo.Done))
 	}

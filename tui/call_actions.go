@@ -26,7 +26,7 @@ func (c *callActions) keys(call record.Call) []handler {
 	return slices.Concat(
 		when(inFlight(call), on(keyCancel, func() { c.cancel(call) })),
 		c.changes.callKeys(call),
-		when(!inFlight(call) && call.Tool != "" && call.Method == "tools/call",
+		when(!inFlight(call) && call.Tool != "" && call.Method == "tools/call" && !call.IsUndo(),
 			on(keyReplay, func() { c.replayUnchanged(call) }),
 			on(keyEditReplay, func() { c.editAndReplay(call.ID) })),
 	)

@@ -49,8 +49,8 @@ type undoScope struct {
 	request operator.UndoRequest
 }
 
-func sessionScope(session string) undoScope {
-	return undoScope{"the whole session", operator.UndoRequest{Session: session}}
+func sessionScope(session, project string) undoScope {
+	return undoScope{"the whole session", operator.UndoRequest{Session: session, Project: project}}
 }
 
 // callScopes offers a call alone and, if it has a session, with all that its session did afterwards.

@@ -96,7 +96,7 @@ func (l *changedSessionList) draw(a area) []string {
 
 func (l *changedSessionList) keys() []handler {
 	s, ok := l.selected()
-	undo := l.actions.undoKey(sessionScope(s.Session)).withHint("undo the session")
+	undo := l.actions.undoKey(sessionScope(s.Session, s.Project)).withHint("undo the session")
 	return append(when(ok && s.Session != "", undo), moveKeys(l.shown, l.move)...)
 }
 

@@ -120,7 +120,7 @@ func (l *sessionList) sessionKeys(s operator.Session) []handler {
 		when(len(s.Jobs) > 0, on(keyOutput, func() { l.chooseJob(s.Jobs) }).withHint("job output")),
 		on(keyPause, togglePause).withHint(onlyIf(s.Paused, "resume")),
 		on(keyTraffic, func() { l.showCalls("session", s.ID) }),
-		l.changes.undoKey(sessionScope(s.ID)),
+		l.changes.undoKey(sessionScope(s.ID, "")),
 	)
 }
 

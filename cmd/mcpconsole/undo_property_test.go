@@ -43,10 +43,10 @@ func (p *randomProject) sh(script string) string {
 // paths lists all in the project but git's own files, from the project.
 func (p *randomProject) paths() (paths []string) {
 	err := filepath.WalkDir(p.Work, func(path string, d fs.DirEntry, err error) error {
-		switch name := strings.TrimPrefix(path, p.Work+"/"); {
+		switch {
 		case err != nil || path == p.Work:
 		case d.Name() != ".git":
-			paths = append(paths, name)
+			paths = append(paths, strings.TrimPrefix(path, p.Work+"/"))
 		case d.IsDir():
 			return fs.SkipDir
 		}
@@ -163,10 +163,7 @@ func (p *randomProject) setUp(kind string) {
 }
 
 func TestUndoRestoresRandomTreesAfterRandomLines(t *testing.T) {
-	rounds := 4
-	if testing.Short() {
-		rounds = 1
-	}
+	const rounds = 2
 	for round := range rounds {
 		for at, kind := range []string{"git", "linked work tree", "no git"} {
 			t.Run(fmt.Sprint(kind, " ", round), func(t *testing.T) {
@@ -191,7 +188,9 @@ func (p *randomProject) undoRandomLines(client *rig.Client) {
 		}
 		p.t.Logf("%s\n%s", line, client.Call("execute_command", object{"command": line}).Text())
 		if rows := p.Rows("changes", "--json"); len(rows) > 0 && !slices.Contains(calls, rows[len(rows)-1].Get("call").String()) {
-			lines, calls, states = append(lines, line), append(calls, rows[len(rows)-1].Get("call").String()), append(states, p.state())
+			lines = append(lines, line)
+			calls = append(calls, rows[len(rows)-1].Get("call").String())
+			states = append(states, p.state())
 		}
 		p.wantState(states[len(states)-1], line+", which has no changes on record")
 	}

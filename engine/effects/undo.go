@@ -40,7 +40,7 @@ func OfUndo(setting Setting, u Undo) (sentence string, loses bool) {
 		return "You can undo only its changes to the files that it names.", false
 	case elsewhere:
 		return "You can undo its changes to files, but not what it does elsewhere.", false
-	case !u.Reach.Unbounded:
+	case !u.Reach.Unbounded && len(u.Exposed) == 0:
 		return "You can undo this.", false
 	case len(u.Exposed) == 0:
 		return "You can undo this, within the project.", false

@@ -48,6 +48,8 @@ type UndoRequest struct {
 	// Call is the one to undo. With Session, it is the first of that session's calls to undo, and zero means all of them.
 	Call    record.ID
 	Session string
+	// Project, if set, narrows a session to its calls there. Only the operator's own undos span projects.
+	Project string
 	// Changes, if set, narrows the undo to these of Call's changes, with all that changed under them.
 	Changes []int64
 	// Force also restores the files that would be left: those that were edited later, or that somebody else probably changed.

@@ -66,6 +66,15 @@ func (c ChangeCount) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// An undo is recorded as a call of this tool of this server.
+const (
+	UndoServer = "mcpconsole"
+	UndoTool   = "undo"
+)
+
+// IsUndo reports whether the call is the record of an undo, and so reached no server.
+func (c Call) IsUndo() bool { return c.Server == UndoServer && c.Tool == UndoTool }
+
 // A ChangeSet is a call that changed files, or an undo.
 type ChangeSet struct {
 	Call    ID        `json:"call,string"`

@@ -90,6 +90,9 @@ func (c *Checkpoint) take(ctx context.Context, about record.ChangeSet, reach Rea
 }
 
 func (c *Checkpoint) startRunning(db *database, tree int64, paths []Path) error {
+	// A word of a command can be taken for a path although it is a secret.
+	mask := c.store.options.Settings().Mask
+	paths = slices.DeleteFunc(slices.Clone(paths), func(p Path) bool { return mask(p.Path) != p.Path && !exists(p.Path) })
 	const query = "INSERT INTO running VALUES (?, ?, false, ?, ?, ?) ON CONFLICT DO UPDATE SET claims = excluded.claims"
 	return errors.Join(db.checkTree(tree), db.exec(query, c.id, tree, c.claims.unbounded, c.claims.guarded, storedPaths(paths)))
 }

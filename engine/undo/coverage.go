@@ -25,7 +25,7 @@ type Gap struct {
 type Coverage struct {
 	// Lost is what the call is known to delete or overwrite.
 	Lost []Gap
-	// Exposed is what else an unbounded call could change in its projects. It leaves out git's history.
+	// Exposed is what else the call may change. It leaves out git's history.
 	Exposed []Gap
 }
 
@@ -41,7 +41,7 @@ func (s *Store) Survey(ctx context.Context, reach Reach) (Coverage, error) {
 	}
 	sv := s.newSurvey(trees)
 	_, lost, err := sv.cover(ctx, reach.Paths)
-	coverage := Coverage{Lost: lost}
+	coverage := Coverage{Lost: lost, Exposed: sv.exposed}
 	for at := 0; err == nil && reach.Unbounded && at < len(trees); at++ {
 		var omitted map[string]entry
 		omitted, err = s.reader.omittedBelow(sv.ids[trees[at]], trees[at].root)
@@ -54,6 +54,7 @@ func (s *Store) Survey(ctx context.Context, reach Reach) (Coverage, error) {
 	slices.SortFunc(coverage.Exposed, func(a, b Gap) int {
 		return cmp.Or(strings.Count(a.Path, separator)-strings.Count(b.Path, separator), strings.Compare(a.Path, b.Path))
 	})
+	coverage.Exposed = slices.Compact(coverage.Exposed)
 	return coverage, err
 }
 
@@ -74,7 +75,9 @@ type survey struct {
 	omissions map[string]omission
 	// beyond are the paths that have to be held apart from the projects.
 	beyond map[string]Path
-	lost   []Gap
+	// staysInside is true if all that the call names lies in its projects, so that a file which it moves can be moved back.
+	staysInside   bool
+	lost, exposed []Gap
 }
 
 func (s *Store) newSurvey(trees []*tree) *survey {
@@ -91,7 +94,8 @@ func (s *Store) newSurvey(trees []*tree) *survey {
 func (sv *survey) cover(ctx context.Context, paths []Path) (beyond []Path, lost []Gap, err error) {
 	sv.omissions = map[string]omission{}
 	sv.beyond = map[string]Path{}
-	sv.lost = nil
+	sv.lost, sv.exposed = nil, nil
+	sv.staysInside = !slices.ContainsFunc(paths, func(p Path) bool { return treeHolding(sv.trees, p.Path) == nil })
 	for _, p := range paths {
 		if err := sv.place(p); err != nil {
 			return nil, nil, err
@@ -140,6 +144,8 @@ func (sv *survey) measure(sc *scan, p Path) (fits bool, err error) {
 func (sv *survey) lose(by Path, path, why string) {
 	if by.Loses {
 		sv.lost = append(sv.lost, Gap{path, why})
+	} else {
+		sv.exposed = append(sv.exposed, Gap{path, why})
 	}
 }
 
@@ -154,8 +160,11 @@ func (sv *survey) place(p Path) error {
 	if err != nil {
 		return err
 	}
+	movable := !p.Loses && p.Extent == AllBelow && sv.staysInside
 	if omitted != held {
-		sv.addBeyond(p, omitted.String())
+		if omitted != tooLarge || !movable {
+			sv.addBeyond(p, omitted.String())
+		}
 		return nil
 	}
 	if p.Extent == Itself || p.Extent == GitState {
@@ -168,7 +177,7 @@ func (sv *survey) place(p Path) error {
 		case e.omitted == ignored && (p.Extent == AllBelow || p.Extent == UntrackedAndIgnored),
 			e.omitted == history && p.Extent == AllBelow && p.Path != t.root:
 			sv.addBeyond(Path{Path: path, Extent: AllBelow, Loses: p.Loses}, "")
-		case e.omitted != ignored && e.omitted != history && p.Loses && isAtStake(p.Extent, rules, path, e):
+		case e.omitted != ignored && e.omitted != history && !movable && isAtStake(p.Extent, rules, path, e):
 			sv.lose(p, path, e.omitted.String())
 		}
 	}

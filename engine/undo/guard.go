@@ -17,6 +17,9 @@ import (
 	"mcpconsole/engine/record"
 )
 
+// guardSession is the session under which taking back is recorded, so that undoing the operator's own undos accepts nothing.
+const guardSession = "guard"
+
 // A TakenBack tells of changes that a guarded call has made, and that were taken back.
 type TakenBack struct {
 	Call record.ChangeSet
@@ -36,7 +39,7 @@ func (t TakenBack) Each(mask func(string) string, visit func(record.Change, oper
 		if err != nil {
 			diff.Notes = append(diff.Notes, err.Error())
 		}
-		visit(c.describe(t.Call.Project), diff)
+		visit(c.describe(t.Call.Project, mask), diff)
 	}
 }
 
@@ -49,7 +52,8 @@ func hookPlaces(project string) (places []string) {
 	dirs := []string{filepath.Join(repo.commonDir, "hooks")}
 	settings, _ := protect.GitSettings(readSmallFile(filepath.Join(repo.commonDir, "config")))
 	for _, setting := range settings {
-		switch value := strings.Trim(setting.Value, `"`); setting.Key {
+		value := strings.Trim(setting.Value, `"`)
+		switch setting.Key {
 		case "core.hookspath":
 			dirs = append(dirs, protect.ResolveIn(repo.workTree, value))
 		case "include.path", "includeif.path":
@@ -128,7 +132,7 @@ func (c *Checkpoint) guard(failure error) {
 	for range 3 {
 		taken := c.store.takeBack(c.id, c.isFrozen)
 		taken.Err = errors.Join(taken.Err, failure)
-		if taken.changes == nil && (taken.Err == nil || c.guardFailed) {
+		if len(taken.changes) == 0 && (taken.Err == nil || c.guardFailed) {
 			return
 		}
 		c.guardFailed = taken.Err != nil
@@ -151,7 +155,7 @@ func (s *Store) guardInterrupted() error {
 		if !s.isInterrupted(call) {
 			continue
 		}
-		if taken := s.takeBack(call, func(string) bool { return false }); taken.changes != nil && s.options.TookBack != nil {
+		if taken := s.takeBack(call, func(string) bool { return false }); len(taken.changes) > 0 && s.options.TookBack != nil {
 			s.options.TookBack(taken)
 		}
 	}
@@ -187,10 +191,11 @@ func (s *Store) takeBack(call record.ID, exempt func(path string) bool) (taken T
 	}
 	p.decideAll()
 	taken.changes = slices.DeleteFunc(taken.changes, func(c change) bool { return p.byPath[c.path].action == "" })
-	if len(taken.changes) == 0 {
-		taken.changes = nil
-	} else if taken.Undo, taken.Err = s.carryOut(context.Background(), p, "taken back until you accept it: "+taken.Call.Summary); taken.Err != nil {
-		return taken
+	if len(taken.changes) > 0 {
+		about := record.ChangeSet{Session: guardSession, Client: "mcpconsole", Summary: "taken back until you accept it: " + taken.Call.Summary}
+		if taken.Undo, taken.Err = s.carryOut(context.Background(), p, about); taken.Err != nil {
+			return taken
+		}
 	}
 	taken.Err = s.writer.write(func(db *database) (err error) {
 		for _, c := range changes {

@@ -66,7 +66,8 @@ func TestChangesToFilesThatRunLaterAreTakenBack(t *testing.T) {
 			t.Errorf("%s: took back %q, want %q", script, got, want)
 		}
 		if len(taken) == 1 && !strings.Contains(script, "/dev/zero > .mcp.json") {
-			if m.undo(operator.UndoRequest{Call: taken[0].Undo.Done}); m.sh(watched) != planted {
+			m.undo(operator.UndoRequest{Call: taken[0].Undo.Done})
+			if m.sh(watched) != planted {
 				t.Errorf("%s: accepting did not put the change back", script)
 			}
 		}

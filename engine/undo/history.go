@@ -106,8 +106,10 @@ func (s *Store) Count(calls []record.Call) error {
 	}
 	return s.reader.use(func(db *database) (err error) {
 		for at := 0; err == nil && at < len(calls); at++ {
-			if count := &calls[at].Changed; calls[at].Verdict != record.VerdictRead {
-				err = db.row("SELECT files, directories, git FROM calls WHERE id = ?", []any{calls[at].ID}, &count.Files, &count.Directories, &count.Git)
+			if calls[at].Verdict != record.VerdictRead {
+				const query = "SELECT files, directories, git FROM calls WHERE id = ?"
+				count := &calls[at].Changed
+				err = db.row(query, []any{calls[at].ID}, &count.Files, &count.Directories, &count.Git)
 			}
 		}
 		return err
@@ -138,14 +140,14 @@ func (s *Store) Changes(call record.ID, offset, limit int) ([]record.Change, err
 	changes, err := s.changesWhere("call = ? ORDER BY git_dir, path LIMIT ? OFFSET ?", call, cmp.Or(limit, -1), offset)
 	list := make([]record.Change, len(changes))
 	for at, c := range changes {
-		list[at] = c.describe(project)
+		list[at] = c.describe(project, s.options.Settings().Mask)
 	}
 	return list, err
 }
 
-func (c change) describe(project string) record.Change {
+func (c change) describe(project string, mask func(string) string) record.Change {
 	described := record.Change{
-		ID: c.id, Path: shown(project, c.path), Kind: c.kind(), Type: cmp.Or(c.after.kind, c.before.kind).fileType(),
+		ID: c.id, Path: mask(shown(project, c.path)), Kind: c.kind(), Type: cmp.Or(c.after.kind, c.before.kind).fileType(),
 		Git: gitWords(c.gitDir, c.path), Unsure: c.doubt.String(),
 	}
 	if !c.before.sameContent(c.after) {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 )
@@ -39,6 +40,8 @@ type step struct {
 	why    string
 	// withContents is true if the path is a directory that is removed with files that have no steps of their own.
 	withContents bool
+	// movedTo, if set, is the step of the path at which the file is now. No checkpoint holds it, so it is moved back.
+	movedTo *step
 }
 
 func (st *step) target() entry { return st.states[0] }
@@ -81,7 +84,7 @@ func (s *Store) plan(request operator.UndoRequest) (*plan, error) {
 		last = math.MaxInt64
 	}
 	err := s.read(func(db *database) (err error) {
-		p.calls, err = db.changeSets(record.Filter{Session: request.Session}, first, last, 0)
+		p.calls, err = db.changeSets(record.Filter{Session: request.Session, Project: request.Project}, first, last, 0)
 		return err
 	})
 	switch {
@@ -115,6 +118,7 @@ func (p *plan) decideAll() {
 	for _, st := range p.steps {
 		p.decide(st)
 	}
+	p.findMoves()
 	p.keepWhatMayHaveMoved()
 	p.checkParents()
 	p.checkDirectories()
@@ -244,6 +248,26 @@ func (p *plan) leave(st *step, why string) {
 	}
 }
 
+// findMoves pairs the large files that are gone from one path of a project with those that are new at another, by their identity.
+func (p *plan) findMoves() {
+	identity := func(e entry) status { return status{size: e.size, modified: e.modified, inode: e.inode} }
+	created := map[status]*step{}
+	for _, st := range p.steps {
+		if st.target().kind == nothing && st.current.omitted == tooLarge && approvals.Within(st.project, st.path) {
+			created[identity(st.current)] = st
+		}
+	}
+	for _, st := range p.steps {
+		to := created[identity(st.target())]
+		if to != nil && st.current.kind == nothing && to.project == st.project && approvals.Within(st.project, st.path) {
+			delete(created, identity(st.target()))
+			st.movedTo = to
+			st.action, st.why = operator.Recreate, ""
+			to.action, to.why = operator.Remove, ""
+		}
+	}
+}
+
 // keepWhatMayHaveMoved spares the files that a call created if it also removed some that cannot be brought back.
 // They may be the same files under another name.
 func (p *plan) keepWhatMayHaveMoved() {
@@ -347,8 +371,8 @@ func (p *plan) describe() operator.UndoPlan {
 	slices.SortStableFunc(steps, func(a, b *step) int { return a.rank() - b.rank() })
 	for _, st := range steps[:min(len(steps), maxShownSteps)] {
 		described.Steps = append(described.Steps, operator.UndoStep{
-			Path: shown(described.Project, st.path), Type: cmp.Or(st.target().kind, st.current.kind).fileType(),
-			Git: gitWords(st.gitDir, st.path), Action: st.action, Why: st.why,
+			Path: p.reader.Mask(shown(described.Project, st.path)), Type: cmp.Or(st.target().kind, st.current.kind).fileType(),
+			Git: gitWords(st.gitDir, st.path), Action: st.action, Why: p.reader.Mask(st.why),
 		})
 	}
 	return described

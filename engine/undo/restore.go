@@ -25,14 +25,6 @@ import (
 // temporaryName is that of a file while it is being restored.
 const temporaryName = ".mcpconsole-undo.tmp"
 
-// The names under which an undo is recorded.
-const (
-	Session = "undo"
-	Client  = "operator"
-	Server  = "console"
-	Tool    = "undo"
-)
-
 // Undo implements [operator.ChangeLog].
 func (s *Store) Undo(ctx context.Context, request operator.UndoRequest) (operator.UndoPlan, error) {
 	if request.Confirm != "" && s.reader.exists() {
@@ -49,7 +41,7 @@ func (s *Store) Undo(ctx context.Context, request operator.UndoRequest) (operato
 	if described := p.describe(); described.Digest != request.Confirm || described.Changes() == 0 {
 		return described, nil
 	}
-	done, err := s.carryOut(ctx, p, p.summary(request))
+	done, err := s.carryOut(ctx, p, record.ChangeSet{Session: "undo", Client: "operator", Summary: p.summary(request)})
 	if err == nil && len(request.Changes) == 0 {
 		_ = s.markUndone(p, done.Done) // The files are restored, and asking again says so.
 	}
@@ -70,12 +62,12 @@ func (s *Store) lockUndoing() (unlock func(), err error) {
 	}, nil
 }
 
-// carryOut runs a plan as a call of its own.
-func (s *Store) carryOut(ctx context.Context, p *plan, summary string) (operator.UndoPlan, error) {
-	about := record.ChangeSet{
-		Call: record.NewID(), Session: Session, Client: Client, Project: p.calls[0].Project, Server: Server, Tool: Tool,
-		Summary: summary, IsUndo: true,
-	}
+// carryOut runs a plan as a call of its own. About says whose it is, and sums it up.
+func (s *Store) carryOut(ctx context.Context, p *plan, about record.ChangeSet) (operator.UndoPlan, error) {
+	about.Call = record.NewID()
+	about.Project = p.calls[0].Project
+	about.Server, about.Tool = record.UndoServer, record.UndoTool
+	about.IsUndo = true
 	checkpoint, err := s.beginUndo(ctx, p, about)
 	if err != nil {
 		return operator.UndoPlan{}, fmt.Errorf("nothing was undone, because the files could not be saved as they are now: %w", err)
@@ -111,7 +103,7 @@ func (s *Store) beginUndo(ctx context.Context, p *plan, about record.ChangeSet) 
 		if !st.acts() {
 			continue
 		}
-		named := Path{Path: st.path, Loses: st.current.kind != nothing && !st.current.sameContent(st.target())}
+		named := Path{Path: st.path, Loses: st.withContents || st.current.omitted == held}
 		if st.withContents {
 			named.Extent = AllBelow
 		}
@@ -179,6 +171,13 @@ func (s *Store) restore(steps []*step) {
 			st.block(operator.Impossible, err.Error())
 		}
 	}
+	// A file is moved back before the directory that it is in now is removed.
+	for _, st := range steps {
+		run(st, st.movedTo != nil, r.moveBack)
+		if st.movedTo != nil && !st.acts() {
+			st.movedTo.block(st.action, "it could not be moved back to "+shown(st.project, st.path))
+		}
+	}
 	for _, st := range slices.Backward(steps) {
 		now, target := st.current.kind, st.target().kind
 		run(st, now != nothing && (target == nothing || (now == directory) != (target == directory)), r.remove)
@@ -231,7 +230,11 @@ func (r *restorer) prepare(st *step, at place) error {
 	if err != nil && !isAbsent(err) {
 		return err
 	}
-	if now := entryOf(info); now.kind != st.current.kind || now.size != st.current.size || now.modified != st.current.modified {
+	now := entryOf(info)
+	if now.kind == directory && st.target().kind == directory { // Moving a file back may have made it.
+		st.current.kind = directory
+	}
+	if now.kind != st.current.kind || now.size != st.current.size || now.modified != st.current.modified {
 		return errChangedMeanwhile
 	}
 	parent := place{at.root, filepath.Dir(at.name)}
@@ -246,6 +249,18 @@ func (r *restorer) prepare(st *step, at place) error {
 	case info.Mode()&0o300 != 0o300 && at.root.Chmod(parent.name, info.Mode()|0o700) == nil:
 		r.opened[parent] = info.Mode()
 	}
+	return nil
+}
+
+func (r *restorer) moveBack(st *step, at place) error {
+	from := place{at.root, relative(at.root.Name(), st.movedTo.path)}
+	if err := errors.Join(r.prepare(st.movedTo, from), r.prepare(st, at)); err != nil {
+		return err
+	}
+	if err := at.root.Rename(from.name, at.name); err != nil {
+		return err
+	}
+	st.current, st.movedTo.current = st.movedTo.current, entry{}
 	return nil
 }
 

@@ -63,7 +63,8 @@ func TestChangesExpire(t *testing.T) {
 	call := m.call("head -c 900000 /dev/urandom > a")
 	m.settings.MaxAge = time.Nanosecond
 	m.must(m.store.trim(0))
-	if m.wantChanges(call); m.size() > 200_000 {
+	m.wantChanges(call)
+	if m.size() > 200_000 {
 		t.Errorf("the store still takes %d bytes", m.size())
 	}
 	m.settings.MaxAge = time.Hour

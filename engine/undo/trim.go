@@ -48,11 +48,12 @@ func (s *Store) trim(keepTree int64) error {
 		}
 		t.forgot = true // Files that changed between calls have left chunks behind too.
 		// The copy of a project can be taken again, but a project that is in use would need it again at once.
-		for _, forget := range []func() error{
-			func() error { return t.forgetTrees(time.Now().Add(-idleTime)) }, t.forgetOlderCalls, func() error { return t.forgetTrees(time.Now()) },
-		} {
+		idleTrees := func() error { return t.forgetTrees(time.Now().Add(-idleTime)) }
+		otherTrees := func() error { return t.forgetTrees(time.Now()) }
+		for _, forget := range []func() error{idleTrees, t.forgetOlderCalls, otherTrees} {
 			for size, err = t.sweep(err); err == nil && size > limits.MaxSize/5*4; size, err = t.sweep(err) {
-				if err = forget(); !t.forgot {
+				err = forget()
+				if !t.forgot {
 					break
 				}
 			}

@@ -95,8 +95,13 @@ func TestRestoringFollowsNoLink(t *testing.T) {
 
 func TestWhatIsNotHeldIsNeverDestroyed(t *testing.T) {
 	m := newMachine(t)
-	m.sh("head -c 2000000 /dev/zero > big; cp big other")
-	plan := m.undo(operator.UndoRequest{Call: m.call("mv big moved; chmod 700 other"), Force: true})
+	m.sh("head -c 2000000 /dev/zero > big; cp big other; mkdir -m 750 dir; cp big dir/inside")
+	before := m.picture()
+	m.undo(operator.UndoRequest{Call: m.call("mv dir renamed; mv big renamed/big")})
+	m.wantPicture(before)
+	m.sh("rm -r dir")
+
+	plan := m.undo(operator.UndoRequest{Call: m.call("cp big moved; rm big; chmod 700 other"), Force: true})
 	m.wantStep(plan, "big", operator.Impossible, "max_file_size")
 	m.wantStep(plan, "moved", operator.Impossible, "lost for good")
 	if got := m.sh("ls; test ! -x other"); got != "moved\nother\n" {
