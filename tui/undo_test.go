@@ -63,7 +63,7 @@ func TestUndoTakesAFileACallOrASession(t *testing.T) {
 		{[]string{"k", "U", right}, operator.UndoRequest{Call: 2, Session: "sess1234"}},
 		{[]string{"U", "f", right}, operator.UndoRequest{Call: 3, Session: "sess1234"}},
 		{[]string{"2", "U"}, operator.UndoRequest{Session: "sess1234"}},
-		{[]string{"7", "j", "U"}, operator.UndoRequest{Session: "old"}},
+		{[]string{"7", "j", "U"}, operator.UndoRequest{Session: "old", Project: "/code/api"}},
 		{[]string{"7", enter, "j", "U"}, operator.UndoRequest{Call: 2}},
 		{[]string{"d", "U"}, operator.UndoRequest{Call: 3, Changes: []int64{301}}},
 		{[]string{"d", "G", enter, "U"}, operator.UndoRequest{Call: 3, Changes: []int64{305, 304}}},
