@@ -45,6 +45,7 @@ func (p *Policy) ReachOf(place project.Place, action Action, plan Plan) undo.Rea
 		}
 	}
 	if plan.Complete && reach.Unbounded {
+		reach.History = true
 		others = append(others, plan.Dir)
 		for _, need := range plan.Needs {
 			if need.Kind == approvals.Program {

@@ -196,7 +196,10 @@ func (c *Checkpoint) stopRunning(db *database) (err error) {
 // The updates after a call go on although the call may have been cancelled, or the host may be shutting down.
 func (c *Checkpoint) updateProjects(r request) (err error) {
 	for _, t := range c.projects {
-		err = errors.Join(err, c.store.update(context.Background(), t, r))
+		failure := c.store.update(context.Background(), t, r)
+		if _, tooLarge := errors.AsType[tooLargeError](failure); !tooLarge || !t.isHistory() { // A history that has grown has lost nothing.
+			err = errors.Join(err, failure)
+		}
 	}
 	return err
 }
@@ -214,7 +217,7 @@ func (c *Checkpoint) holdCreatedDirectories() error {
 	created, err := c.store.changesWhere("call = ? AND (is_directory OR git_dir = '')", c.id)
 	var paths []Path
 	sc := c.store.newScan(context.Background(), newTree("", 0))
-	sc.MaxSize = min(sc.MaxSize, maxCreatedBytes)
+	sc.maxBytes = min(sc.maxBytes, maxCreatedBytes)
 	for _, change := range created {
 		t := treeHolding(c.projects, change.path)
 		isNew := change.before.kind != directory && (change.after.omitted == ignored || change.after.omitted == history)

@@ -25,7 +25,7 @@ type Gap struct {
 type Coverage struct {
 	// Lost is what the call is known to delete or overwrite.
 	Lost []Gap
-	// Exposed is what else the call may change. It leaves out git's history.
+	// Exposed is what else the call may change.
 	Exposed []Gap
 }
 
@@ -46,7 +46,7 @@ func (s *Store) Survey(ctx context.Context, reach Reach) (Coverage, error) {
 		var omitted map[string]entry
 		omitted, err = s.reader.omittedBelow(sv.ids[trees[at]], trees[at].root)
 		for path, e := range omitted {
-			if e.omitted != history {
+			if !slices.ContainsFunc(trees, func(t *tree) bool { return t.root == path }) && (e.omitted != history || reach.History) {
 				coverage.Exposed = append(coverage.Exposed, Gap{path, e.omitted.String()})
 			}
 		}

@@ -107,6 +107,8 @@ func gitPartOf(gitDir, path string) gitPart {
 		return gitPart{"branches", true}
 	case name == "objects":
 		return gitPart{"history", true}
+	case strings.HasPrefix(name, "objects/"):
+		return gitPart{"history", false}
 	case name == "config":
 		return gitPart{"configuration", false}
 	case strings.HasPrefix(name, "hooks/"):

@@ -124,7 +124,7 @@ func (m *machine) reach(paths ...Path) Reach {
 	for at := range paths {
 		paths[at].Path = m.path(paths[at].Path)
 	}
-	return Reach{Projects: []string{m.project}, Paths: paths, Unbounded: paths == nil}
+	return Reach{Projects: []string{m.project}, Paths: paths, Unbounded: paths == nil, History: paths == nil}
 }
 
 // call runs a script as a call.

@@ -16,6 +16,8 @@ type Reach struct {
 	Paths []Path
 	// Unbounded is true if the call may also change paths that it does not name.
 	Unbounded bool
+	// History is true if the call runs a program that could destroy git's objects. They are then held too, if they are few enough.
+	History bool
 	// TookBack, if set, makes the call a guarded one. What it does to files that later run ungated is then taken back, unless it names
 	// them, and TookBack is told. It must not wait for a person.
 	TookBack func(TakenBack)

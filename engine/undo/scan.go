@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,14 +56,19 @@ type scan struct {
 	wanted func(path string, seen entry) bool
 
 	candidates []candidate
-	bytes      int64
+	// bytes is the size of their content. They are stored at once, so maxBytes leaves room for the changes of earlier calls.
+	bytes, maxBytes int64
 	// newLink is true if a file has got a second name.
 	newLink bool
 }
 
 func (s *Store) newScan(ctx context.Context, t *tree) *scan {
 	sc := &scan{Settings: s.options.Settings(), ctx: ctx, reader: s.reader, tree: t}
-	if t.root != "" {
+	sc.maxBytes = sc.MaxSize / 4 * 3
+	if t.isHistory() { // Most of a history is in one file.
+		sc.maxBytes = sc.MaxSize / 8
+		sc.MaxFileSize = math.MaxInt64
+	} else if t.root != "" {
 		sc.rules = newIgnoreRules(t.root)
 	}
 	return sc
@@ -270,8 +276,7 @@ func (sc *scan) add(c candidate) error {
 	if c.seen.omitted == held {
 		sc.bytes += c.seen.size
 	}
-	// What the scan has found is stored at once, so it must leave room for the changes of earlier calls.
-	if sc.bytes > sc.MaxSize/4*3 {
+	if sc.bytes > sc.maxBytes {
 		return tooLargeError{"its files take more than three quarters of undo.max_size"}
 	}
 	if len(sc.candidates) > maxFiles {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -27,7 +28,7 @@ type tree struct {
 	// A project has a root, and the named paths of a call have that call.
 	root string
 	call record.ID
-	// gitDir is the root, if that is the git directory of a project which lies elsewhere, as a linked work tree does.
+	// gitDir is set if the root is a git directory, as that of a linked work tree is, or is the directory of git's objects in one.
 	gitDir string
 	used   time.Time // guarded by Store.mu
 
@@ -75,6 +76,9 @@ func (t *tree) gitDirOf(path string) string {
 	}
 	return gitDirOf(path)
 }
+
+// isHistory reports whether the tree is that of a repository's objects.
+func (t *tree) isHistory() bool { return t.gitDir != "" && t.gitDir != t.root }
 
 func (t *tree) stopWatching() {
 	if t.watcher != nil {
@@ -137,6 +141,8 @@ func (s *Store) treeAt(root string) *tree {
 		t = newTree(root, 0)
 		if isGitDir(root) {
 			t.gitDir = root
+		} else if parent := filepath.Dir(root); filepath.Base(root) == "objects" && (isGitDir(parent) || gitDirOf(parent) == parent) {
+			t.gitDir = parent
 		}
 		s.trees[root] = t
 	}
@@ -163,17 +169,24 @@ func (s *Store) closeIdleTrees() {
 // updateProjects brings the copies of a call's projects up to date, with those of their git directories, and returns their trees.
 func (s *Store) updateProjects(ctx context.Context, reach Reach) (trees []*tree, err error) {
 	roots := slices.Clone(reach.Projects)
+	var gitDirs []string
 	for _, project := range reach.Projects {
-		if dir := findRepository(project).commonDir; dir != "" {
-			roots = append(roots, dir)
+		if dir := findRepository(project).commonDir; dir != "" && !slices.Contains(gitDirs, dir) {
+			gitDirs = append(gitDirs, dir)
 		}
 	}
+	roots = append(roots, gitDirs...)
 	slices.Sort(roots)
 	for _, root := range roots {
 		if treeHolding(trees, root) == nil {
 			t := s.treeAt(root)
 			trees = append(trees, t)
 			err = errors.Join(err, s.update(ctx, t, request{recheck: reach.Paths}))
+		}
+	}
+	for at := 0; reach.History && err == nil && at < len(gitDirs); at++ {
+		if t := s.treeAt(filepath.Join(gitDirs[at], "objects")); s.update(ctx, t, request{}) == nil { // Without it, the coverage says so.
+			trees = append(trees, t)
 		}
 	}
 	return trees, err

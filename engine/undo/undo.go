@@ -76,7 +76,7 @@ func Open(options Options) *Store {
 func (s *Store) Prepare(project string) {
 	if s.options.Settings().Enabled {
 		// A call that needs the checkpoint meets the same error, and reports it.
-		s.inBackground(func() { _, _ = s.updateProjects(s.ctx, Reach{Projects: []string{project}}) })
+		s.inBackground(func() { _, _ = s.updateProjects(s.ctx, Reach{Projects: []string{project}, History: true}) })
 	}
 }
 

@@ -158,6 +158,27 @@ func TestARepositoryThatWasMadeOrMovedIsUndone(t *testing.T) {
 	m.sh("git -C moved fsck --no-progress")
 }
 
+func TestAProgramThatDestroysTheHistoryIsUndone(t *testing.T) {
+	m := newMachine(t)
+	m.sh("git init -q; head -c 2000000 /dev/urandom > a; git add a; git commit -qm one; git gc -q; git rm -q a; git commit -qm two")
+	m.wantChanges(m.call("git commit -q --allow-empty -m three"))
+	const state = "git fsck --no-progress; git log --format=%H"
+	before := m.sh(state)
+	for _, script := range []string{"rm -rf .git", "rm -rf .git; git init -q", "rm .git/objects/pack/*"} {
+		m.undo(operator.UndoRequest{Call: m.call(script)})
+		if got := m.sh(state); got != before {
+			t.Errorf("after %s: %s", script, got)
+		}
+	}
+	m = newMachine(t)
+	m.settings.MaxSize = 4 << 20
+	m.sh("git init -q; head -c 900000 /dev/urandom > a; git add a")
+	coverage, err := m.store.Survey(t.Context(), m.reach())
+	if want := []Gap{{m.path(".git/objects"), "git's history"}}; err != nil || !slices.Equal(coverage.Exposed, want) {
+		t.Errorf("got %v, %v", coverage, err)
+	}
+}
+
 func TestDiffsHideSecrets(t *testing.T) {
 	m := newMachine(t)
 	m.sh(`echo 'A=1' > .env; printf 'one\npassword hunter2\n' > code; echo hunter2 > only; printf 'a\r\n' > endings; printf '\0' > binary

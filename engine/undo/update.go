@@ -239,7 +239,7 @@ func (u *update) replace(db *database, c candidate, now entry) error {
 	case old.kind == directory && old.omitted == held && now.omitted == ignored:
 		err = db.exec("DELETE FROM files WHERE "+belowSQL, below(u.tree.id, c.path)...)
 	}
-	if err == nil && !old.same(now) && (old.kind != nothing || !c.uncovered || u.mayBePlanted(c.path, now)) {
+	if err == nil && u.isChange(c, old, now) {
 		err = u.blame(db, c.path, old, now)
 	}
 	if err != nil {
@@ -250,6 +250,17 @@ func (u *update) replace(db *database, c candidate, now entry) error {
 		return db.exec("DELETE FROM files WHERE tree = ? AND dir = ? AND name = ?", u.tree.id, dir, name)
 	}
 	return db.exec("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", u.tree.id, dir, name, int64(now.omitted), now)
+}
+
+// isChange reports whether a difference is one that an undo should take back.
+func (u *update) isChange(c candidate, old, now entry) bool {
+	switch {
+	case old.kind != nothing:
+		return !old.same(now)
+	case u.tree.isHistory(): // New objects do no harm, and other commits may come to need them.
+		return false
+	}
+	return now.kind != nothing && (!c.uncovered || u.mayBePlanted(c.path, now))
 }
 
 // mayBePlanted reports a guarded file that has come into sight, and that a guarded call may have written while it was out of sight.
