@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/npmrc"
 	"mcpconsole/engine/sandbox/confine"
 )
 
@@ -144,6 +145,9 @@ func (m *machine) layoutFor(access Access) layout {
 		} else if p.mounts[path].Kind == sealedDirectory {
 			p.freezeBelow(path)
 		}
+	}
+	if m.registries != "" { // The user's own file comes first, if it was granted.
+		p.put(mount{Kind: readMount, Path: verbatim(filepath.Join(m.home, npmrc.Name)), Source: verbatim(m.registries)})
 	}
 	for _, cache := range m.caches {
 		p.addCache(cache)

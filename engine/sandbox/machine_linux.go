@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/npmrc"
 )
 
 // In these lists, a path is absolute, or starts in the home directory, or starts with a variable of [usualPlaces].
@@ -87,6 +88,8 @@ type machine struct {
 	// private maps each private directory to where it really is, and links maps the links on the way to any path to their targets.
 	private, links map[string]string
 	caches         []cache
+	// registries, if set, is a file that stands in for ~/.npmrc.
+	registries string
 	// untrusted lists the directories in which a sandboxed program could have planted a link.
 	untrusted []string
 }
@@ -120,6 +123,7 @@ func findMachine(options Options, s *store) *machine {
 	if m.home != "" && m.home != "/" {
 		m.private[m.home] = cmp.Or(options.Home, s.private("home"))
 	}
+	m.addRegistries(options.Scratch)
 	isUnfit := func(path string) bool { return path == m.home || approvals.Within(options.Project, path) }
 	for _, path := range slices.DeleteFunc(paths(privatePaths), isUnfit) {
 		if !approvals.Within(m.home, path) {
@@ -138,6 +142,18 @@ func findMachine(options Options, s *store) *machine {
 		m.caches = append(m.caches, cache{path: path, layer: filepath.Join(s.slot, nameFor(path)), exists: isDirectory(path)})
 	}
 	return m
+}
+
+// addRegistries writes the registries of ~/.npmrc to a file of their own. Without them, a private package's name would be fetched
+// from the public registry.
+func (m *machine) addRegistries(scratch string) {
+	if m.private[m.home] == "" {
+		return
+	}
+	file := filepath.Join(scratch, npmrc.Name)
+	if settings := npmrc.Format(npmrc.OfUser(m.home)); settings != "" && writeFile(file, settings) == nil {
+		m.registries = file
+	}
 }
 
 // goSettings returns what `go env -w` has stored, which may move Go's caches.

@@ -4,9 +4,9 @@ package access
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"mcpconsole/engine/npmrc"
 	"mcpconsole/engine/shell/programs"
 	"mcpconsole/engine/text"
 )
@@ -27,23 +27,20 @@ func (p *planner) addRegistries() {
 // passOnRegistries gives npm the registries that ~/.npmrc names, and none of its tokens. The sandbox hides that file, and without it
 // npm would fetch a private package's name from the public registry.
 func (p *planner) passOnRegistries() {
-	settings, _ := text.ReadFile(filepath.Join(p.Policy.Source.UserHome, ".npmrc")) // Most users have none.
-	login := regexp.MustCompile(`://[^/]*@`)
-	for line := range strings.Lines(string(settings)) {
-		key, value, _ := strings.Cut(line, "=")
-		key = strings.TrimSpace(key)
-		isScoped := strings.HasPrefix(key, "@") && strings.HasSuffix(key, ":registry")
-		name := "npm_config_" + key
-		if key != "registry" && !isScoped || p.Server.Env[name]+p.Server.Env[strings.ToUpper(name)] != "" {
+	for _, registry := range p.UserRegistries() {
+		name := "npm_config_" + registry.Key()
+		if p.Server.Env[name]+p.Server.Env[strings.ToUpper(name)] != "" {
 			continue
 		}
-		address := login.ReplaceAllString(strings.Trim(value, " \t\r\n\"'"), "://")
-		p.setVariable(name, address)
-		if isScoped {
-			p.plan.Registries = append(p.plan.Registries, programs.RegistryEndpoint(address))
+		p.setVariable(name, registry.URL)
+		if registry.Scope != "" {
+			p.plan.Registries = append(p.plan.Registries, programs.RegistryEndpoint(registry.URL))
 		}
 	}
 }
+
+// UserRegistries implements [programs.Settings].
+func (p *planner) UserRegistries() []npmrc.Registry { return npmrc.OfUser(p.Policy.Source.UserHome) }
 
 // ProjectFile implements [programs.Settings]. A launcher finds a project's settings only in a cwd that it was given.
 func (p *planner) ProjectFile(name string) string {

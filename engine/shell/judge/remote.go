@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/npmrc"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
@@ -154,3 +155,5 @@ func (s commandSettings) ProjectFile(name string) string {
 		}
 	}
 }
+
+func (s commandSettings) UserRegistries() []npmrc.Registry { return npmrc.OfUser(s.Home) }

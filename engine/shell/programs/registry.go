@@ -5,6 +5,8 @@ package programs
 import (
 	"slices"
 	"strings"
+
+	"mcpconsole/engine/npmrc"
 )
 
 // Settings gives what a command's surroundings say about its registry.
@@ -13,6 +15,8 @@ type Settings interface {
 	Variable(name string) string
 	// ProjectFile returns the text of the nearest file with this name, from the command's directory up to the top of its project.
 	ProjectFile(name string) string
+	// UserRegistries returns those of ~/.npmrc.
+	UserRegistries() []npmrc.Registry
 }
 
 // A packageManager is one row of the table of registries.
@@ -105,10 +109,21 @@ func (m packageManager) registriesFor(words []string, settings Settings) []strin
 	if m.file == "" {
 		return m.registries
 	}
-	for line := range strings.Lines(settings.ProjectFile(m.file)) {
-		if key, address, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "registry" {
-			return []string{strings.Trim(address, " \t\r\n\"'")}
+	return m.npmRegistries(words, settings)
+}
+
+// npmRegistries returns the general registry, and those of the scopes that the command or the project names.
+func (m packageManager) npmRegistries(words []string, settings Settings) []string {
+	general := m.registries
+	var scoped []string
+	packages := strings.Join(words, " ") + settings.ProjectFile("package.json")
+	// The project's settings come last, so they replace the user's.
+	for _, registry := range npmrc.Parse(npmrc.Format(settings.UserRegistries()) + settings.ProjectFile(m.file)) {
+		if registry.Scope == "" {
+			general = []string{registry.URL}
+		} else if strings.Contains(packages, registry.Scope+"/") {
+			scoped = append(scoped, registry.URL)
 		}
 	}
-	return m.registries
+	return slices.Concat(general, scoped)
 }
