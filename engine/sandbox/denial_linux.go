@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"cmp"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/protect"
 )
 
@@ -30,35 +33,86 @@ func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
-// Denials returns the paths of which the program's output complains, if the sandbox really hid them or kept them from being changed.
-func (p *Program) Denials(output string) (denials []Denial) {
-	suspects := 0
-	for line := range strings.Lines(output) {
-		wasRefused := refused().MatchString(line)
-		if !wasRefused && !notFound().MatchString(line) {
-			continue
-		}
-		for _, match := range pathWord().FindAllStringSubmatch(line, -1) {
-			word := match[0]
-			if match[1] != "" {
-				word = match[1]
-			}
-			// A bare word is a path only in quotes or before a colon, where error messages put one.
-			isPath := strings.Contains(word, "/") || match[1] != "" || strings.Contains(line, " "+word+": ")
-			// A path that opens the line names the program that complains.
-			if !isPath || strings.HasPrefix(line, word+":") && strings.Count(line, ": ") > 1 {
+// complaints yields the paths of which an output complains, resolved from dir, and whether the error is a refusal.
+func complaints(output, dir string) iter.Seq2[string, bool] {
+	return func(yield func(path string, wasRefused bool) bool) {
+		suspects := 0
+		for line := range strings.Lines(output) {
+			wasRefused := refused().MatchString(line)
+			if !wasRefused && !notFound().MatchString(line) {
 				continue
 			}
-			suspects++
-			if suspects > maxSuspects || len(denials) == maxDenials {
-				return denials
-			}
-			if denial, ok := p.layout.denies(protect.ResolveIn(p.dir, word), wasRefused); ok && !slices.Contains(denials, denial) {
-				denials = append(denials, denial)
+			for _, word := range pathsIn(line) {
+				suspects++
+				if suspects > maxSuspects || !yield(protect.ResolveIn(dir, word), wasRefused) {
+					return
+				}
 			}
 		}
 	}
+}
+
+func pathsIn(line string) (paths []string) {
+	for _, match := range pathWord().FindAllStringSubmatch(line, -1) {
+		word := cmp.Or(match[1], match[0])
+		// A bare word is a path only in quotes or before a colon, where error messages put one.
+		isPath := strings.Contains(word, "/") || match[1] != "" || strings.Contains(line, " "+word+": ")
+		// A path that opens the line names the program that complains.
+		isProgram := strings.HasPrefix(line, word+":") && strings.Count(line, ": ") > 1
+		if isPath && !isProgram {
+			paths = append(paths, word)
+		}
+	}
+	return paths
+}
+
+// Denials returns the paths of which the program's output complains, if the sandbox really hid them or kept them from being changed.
+func (p *Program) Denials(output string) (denials []Denial) {
+	for path, wasRefused := range complaints(output, p.dir) {
+		if denial, ok := p.layout.denies(path, wasRefused); ok && !slices.Contains(denials, denial) {
+			denials = append(denials, denial)
+		}
+		if len(denials) == maxDenials {
+			break
+		}
+	}
 	return denials
+}
+
+// OnlyInside returns the paths that a program outside the sandbox has missed, and that are in the private /tmp or home.
+// Dir is where that program ran.
+func (s *Sandbox) OnlyInside(output, dir string) (paths []string) {
+	s.mu.Lock()
+	m := s.machine
+	s.mu.Unlock()
+	if m == nil {
+		return nil
+	}
+	for path := range complaints(output, dir) {
+		for _, missed := range []string{path, filepath.Dir(path)} {
+			if isMissing(missed) && m.hasPrivately(missed) {
+				if len(paths) < maxDenials && !slices.Contains(paths, missed) {
+					paths = append(paths, missed)
+				}
+				break
+			}
+		}
+	}
+	return paths
+}
+
+// hasPrivately follows no link, with which a program could find out what exists outside.
+func (m *machine) hasPrivately(path string) bool {
+	for dir, source := range m.private {
+		if !approvals.Within(dir, path) {
+			continue
+		}
+		if fd, err := openPath(unix.AT_FDCWD, source+path[len(dir):]); err == nil {
+			unix.Close(fd)
+			return true
+		}
+	}
+	return false
 }
 
 // Hides reports whether a resolved path exists, but not for the program.

@@ -87,7 +87,7 @@ func (s *Sandbox) ready(access Access) (init *initProcess, m *machine, err error
 }
 
 func (s *Sandbox) isTemporary(dir string) bool {
-	return dir == environment(s.options.Environ).get("TMPDIR")
+	return dir == environment(s.options.Environ).get("TMPDIR") || dir == TmpIn(s.options.Scratch)
 }
 
 // Close ends every process of the sandbox at once, and waits for that.

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"mcpconsole/engine/proc"
@@ -38,6 +39,9 @@ type Options struct {
 	// Scratch is a directory of the sandbox's own, which holds its /tmp. The caller removes it after [Sandbox.Close].
 	Scratch string
 }
+
+// TmpIn returns the directory that a sandbox with this Scratch shows as /tmp.
+func TmpIn(scratch string) string { return filepath.Join(scratch, "tmp") }
 
 // Access says which of the user's files one program finds. Paths are resolved; those that do not exist are left out.
 type Access struct {

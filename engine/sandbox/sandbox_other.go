@@ -26,6 +26,9 @@ func (*Sandbox) Resolver() (func(string) string, error) { return nil, errors.Err
 // SeparateLinks does nothing, since no program is sandboxed.
 func (*Sandbox) SeparateLinks(Access, []string) ([]string, error) { return nil, nil }
 
+// OnlyInside returns nothing.
+func (*Sandbox) OnlyInside(string, string) []string { return nil }
+
 // Close does nothing.
 func (*Sandbox) Close() {}
 

@@ -55,7 +55,7 @@ func nameFor(path string) string {
 }
 
 func openStore(options Options) (*store, error) {
-	s := &store{layers: layersDirectory(options.Environ), tmp: filepath.Join(options.Scratch, "tmp")}
+	s := &store{layers: layersDirectory(options.Environ), tmp: TmpIn(options.Scratch)}
 	if err := errors.Join(os.MkdirAll(s.tmp, 0o700), os.MkdirAll(cmp.Or(options.Home, s.tmp), 0o700)); err != nil {
 		return nil, err
 	}

@@ -2,9 +2,10 @@ package shell
 
 import (
 	"errors"
-	"fmt"
-	"os"
+	"path/filepath"
 
+	"mcpconsole/engine/local"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/run"
@@ -27,20 +28,30 @@ func (s *session) closeSandboxes() {
 // sandboxFor returns the sandbox for a line, which costs nothing until a program starts in it. The caller holds s.mu.
 func (s *Server) sandboxFor(r request, checker judge.Checker) *sandbox.Sandbox {
 	session := s.sessions[r.Session]
-	project := r.Place.Root
-	if r.Place.Claimed { // A client must not get another project's private home by naming that project.
-		project = ""
-	}
+	root := keptFor(r.Place)
 	if session.sandboxes == nil {
 		session.sandboxes = map[string]*sandbox.Sandbox{}
 	}
-	if session.sandboxes[project] == nil {
-		session.sandboxes[project] = sandbox.New(sandbox.Options{
-			Environ: checker.Environ(), Getenv: r.Policy.Source.Getenv, Project: project,
-			Scratch: fmt.Sprint(s.sandboxDirectory(r.Session), string(os.PathSeparator), len(session.sandboxes)),
+	if session.sandboxes[root] == nil {
+		session.sandboxes[root] = sandbox.New(sandbox.Options{
+			Environ: checker.Environ(), Getenv: r.Policy.Source.Getenv, Project: root,
+			Scratch: s.sandboxScratch(r.Call),
 		})
 	}
-	return session.sandboxes[project]
+	return session.sandboxes[root]
+}
+
+// keptFor returns the project whose private home a session gets. A client must not get another project's by naming that project.
+func keptFor(place project.Place) string {
+	if place.Claimed {
+		return ""
+	}
+	return place.Root
+}
+
+// sandboxScratch is the directory of the sandbox in which a call's programs run.
+func (s *Server) sandboxScratch(call local.Call) string {
+	return filepath.Join(s.sandboxDirectory(call.Session), shortDigest(keptFor(call.Place)))
 }
 
 func (s *Server) sandboxDirectory(session string) string {

@@ -97,8 +97,12 @@ func (s *Server) Directory(p *policy.Policy, place project.Place) string {
 func (s *Server) emptyDirectory() string { return filepath.Join(s.scratch.Path, "empty") }
 
 func (s *Server) temporaryDirectory(session string) string {
-	digest := sha256.Sum256([]byte(session))
-	return filepath.Join(s.scratch.Path, hex.EncodeToString(digest[:6]))
+	return filepath.Join(s.scratch.Path, shortDigest(session))
+}
+
+func shortDigest(text string) string {
+	digest := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(digest[:6])
 }
 
 // Check judges a line as [Server.Prepare] would, and also returns the whole verdict. An empty cwd is [Server.Directory].
@@ -115,6 +119,10 @@ func (s *Server) setting(call local.Call, cwd string) judge.Call {
 	}
 	if call.Policy.Shell.Directory == "" {
 		setting.Scratch = append(setting.Scratch, s.emptyDirectory())
+	}
+	if call.Policy.Shell.SharesTmp(setting) {
+		setting.OwnTmp = sandbox.TmpIn(s.sandboxScratch(call))
+		setting.Scratch = append(setting.Scratch, setting.OwnTmp)
 	}
 	return setting
 }

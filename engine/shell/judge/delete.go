@@ -53,7 +53,9 @@ func (a *analysis) needIfRepositoryData(path string) {
 	}
 }
 
-func (a *analysis) isTemporary(path string) bool { return approvals.Within(a.call.Scratch[0], path) }
+func (a *analysis) isTemporary(path string) bool {
+	return approvals.Within(a.call.Scratch[0], path) || approvals.Within(a.call.OwnTmp, path)
+}
 
 // gitNeed returns the need of a git command that changes its repository.
 func (a *analysis) gitNeed(git *programs.Git) approvals.Need {

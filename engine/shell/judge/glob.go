@@ -27,6 +27,7 @@ func (a *analysis) readDir(path string, checked func()) ([]fs.DirEntry, error) {
 	if programs.IsUnknown(path) {
 		return nil, fs.ErrNotExist
 	}
+	path, _ = a.locate(path, programs.List)
 	resolved := protect.Resolve(path)
 	check := func() {
 		a.needGlobDirectory(resolved)
@@ -49,7 +50,8 @@ func (a *analysis) readDir(path string, checked func()) ([]fs.DirEntry, error) {
 			return nil, syscall.ENOTDIR
 		}
 		return nil, nil
-	case a.leadsToPermitted(resolved), a.mayRead(filepath.Dir(path)) && protect.IsDir(resolved):
+	case a.leadsToPermitted(resolved), a.call.OwnTmp != "" && resolved == systemTmp,
+		a.mayRead(filepath.Dir(path)) && protect.IsDir(resolved):
 		return []fs.DirEntry{guardEntry{check: check}}, nil
 	}
 	check()

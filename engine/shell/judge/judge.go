@@ -141,6 +141,8 @@ type Call struct {
 	ProjectPermitted bool
 	// Scratch lists the shell's own directories that the line may use. The first is TMPDIR.
 	Scratch []string
+	// OwnTmp, if set, is the one of those that the sandbox shows as /tmp. It serves as a second TMPDIR.
+	OwnTmp  string
 	Granted []approvals.Need
 }
 

@@ -83,6 +83,7 @@ func (a *analysis) isStream(access programs.Access) bool {
 // resolve returns the file that an access reaches. Looking at a link that lies
 // in a permitted directory shows no content, so only the link itself counts.
 func (a *analysis) resolve(dir string, access programs.Access) string {
+	access.Path = a.useOwnTmp(access.Path, access.Mode)
 	if access.Mode == programs.Stat && len(access.Path) > 1 {
 		access.Path = strings.TrimSuffix(access.Path, "/")
 	}

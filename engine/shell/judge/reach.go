@@ -13,7 +13,8 @@ import (
 
 // destroys reports whether an access removes or empties a path, and keeps its content nowhere that outlasts the session.
 func (a *analysis) destroys(access programs.Access) bool {
-	moved := access.To != "" && !a.isTemporary(protect.ResolveIn(a.subject.dir, access.To))
+	to, _ := a.locate(access.To, programs.Create)
+	moved := to != "" && !a.isTemporary(protect.ResolveIn(a.subject.dir, to))
 	return access.Discards || access.Mode == programs.Remove && !moved
 }
 

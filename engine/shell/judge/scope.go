@@ -142,6 +142,9 @@ func (a *analysis) allowDirectories(c *Clearance, name string) {
 		}
 	}
 	open(a.call.Scratch[0], true)
+	if a.call.OwnTmp != "" {
+		open(a.call.OwnTmp, true)
+	}
 	for _, dir := range slices.Concat(a.roots, a.writableAmong(a.call.Granted)) {
 		open(dir, false)
 		for _, scope := range c.scopes {

@@ -90,6 +90,7 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 		if word == "" || len(word) > 4096 || programs.IsUnknown(word) || strings.HasPrefix(word, "/dev/") || !a.spendWork(1) {
 			continue
 		}
+		word = a.useOwnTmp(word, programs.Read)
 		path := protect.ResolveIn(c.Dir, word)
 		if _, closed := a.Protected.Find(path); closed || exists(path) && path != separator {
 			a.checkAccess(c.Dir, programs.Access{Path: word, Mode: programs.Read})

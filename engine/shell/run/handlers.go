@@ -76,7 +76,7 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 			return []string{"false"}, nil
 		}
 		if inner[0] == "cd" && !slices.Contains(inner, "-") {
-			return []string{"cd", target}, nil
+			return []string{"cd", r.Checker.Locate(target)}, nil
 		}
 	}
 	return inner, nil
@@ -168,7 +168,11 @@ func (r *Run) openChecked(dir string, access programs.Access, flags int) (io.Rea
 	}
 	file, err := openResolved(path, flags)
 	if err != nil {
+		r.failedOutside.Store(true)
 		return nil, &fs.PathError{Op: "open", Path: access.Path, Err: err}
+	}
+	if access.Mode.Changes() && isWithin(r.Checker.Call.OwnTmp, path) {
+		r.addNote("This session has its own /tmp, which only this shell sees.")
 	}
 	if access.Mode.Changes() && isWithin(r.tmp(), path) {
 		r.noteRedirection()
@@ -192,14 +196,14 @@ func (r *Run) stat(ctx context.Context, path string, follow bool) (fs.FileInfo, 
 	if err := r.checkStat(path); err != nil {
 		return nil, err
 	}
-	return interp.DefaultStatHandler()(ctx, path, follow)
+	return interp.DefaultStatHandler()(ctx, r.Checker.Locate(path), follow)
 }
 
 func (r *Run) access(ctx context.Context, path string, mode interp.AccessMode) error {
 	if err := r.checkStat(path); err != nil {
 		return err
 	}
-	return interp.DefaultAccessHandler()(ctx, path, mode)
+	return interp.DefaultAccessHandler()(ctx, r.Checker.Locate(path), mode)
 }
 
 // unblockPipes opens and closes the pipe of each process substitution, so that the interpreter stops waiting for a reader or

@@ -43,5 +43,5 @@ func (r *Run) separateRedirected(path string) error {
 	if !hasOtherNames(path) || !r.Checker.HoldsSandbox(path) {
 		return nil
 	}
-	return r.separateLinks([]string{r.Checker.Call.Project, r.tmp()}, []string{path})
+	return r.separateLinks(append([]string{r.Checker.Call.Project}, r.Checker.Call.Scratch...), []string{path})
 }

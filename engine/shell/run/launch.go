@@ -143,6 +143,9 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 	if child.Exit().Signal == proc.FileSizeSignal && r.systemLimits().FileSize > 0 {
 		r.stop(errSpaceLimit)
 	}
+	if !isSandboxed {
+		r.failedOutside.Store(true)
+	}
 	if isSandboxed {
 		if programs.SendsSignals(clearance.Program) {
 			r.addNote(signalsStayInside)

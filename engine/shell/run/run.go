@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mvdan.cc/sh/v3/expand"
@@ -83,6 +84,8 @@ type Run struct {
 	hasJobs   bool
 	frozen    []string
 	timeLimit timeLimit
+	// failedOutside is true if a redirection, or a program outside the sandbox, has failed since the last [Run.Take].
+	failedOutside atomic.Bool
 
 	mu sync.Mutex
 	// parts counts the jobs and pipeline stages that run in goroutines of their own. children counts the programs.
@@ -342,6 +345,11 @@ func (r *Run) Take() Result {
 	result.Stderr, errCut = r.stderr.take()
 	result.Cut = outCut || errCut
 	result.Withheld = withheld(failed, result.Stderr, result.Stdout)
+	if r.failedOutside.Swap(false) && r.Sandbox != nil {
+		for _, path := range r.Sandbox.OnlyInside(result.Stderr+"\n"+result.Stdout, r.Checker.Call.Dir) {
+			result.Notes = append(result.Notes, fmt.Sprintf(onlyInside, path))
+		}
+	}
 	if failedWithoutLogin && wantsLogin().MatchString(result.Stderr+result.Stdout) {
 		result.LoginNotes = append(result.LoginNotes, withoutLogin)
 	}

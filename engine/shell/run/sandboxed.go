@@ -54,6 +54,9 @@ func appendNew[T comparable](list []T, items ...T) []T {
 	return list
 }
 
+const onlyInside = "%s exists only in this session's sandbox, which has its own /tmp and home. Redirections and listed programs, " +
+	"such as cat, looked at the real path. Pass files through the project or $TMPDIR, or use this one inside sh -c."
+
 const signalsStayInside = "kill and pkill reach only the programs in this session's sandbox, by the process IDs that they have there. " +
 	"To end a background job, use get_job_output with kill. To end any other process, ask the user."
 
