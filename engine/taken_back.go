@@ -18,8 +18,11 @@ import (
 // includes listed programs, since git can check out what another program has prepared.
 func (c *call) isGuarded() bool {
 	standing := c.gated.Session().Standing()
-	if !c.plan.Complete || c.decision.Unconfined || standing.Operator {
+	switch {
+	case c.decision.Unconfined || standing.Operator:
 		return false
+	case !c.plan.Complete:
+		return c.policy.For(c.action.Server).Sandbox != nil
 	}
 	return c.undo.reach.Unbounded || slices.ContainsFunc(standing.Held(), func(n approvals.Need) bool { return n.Kind == approvals.Project })
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"mcpconsole/cmd/mcpconsole/internal/rig"
@@ -52,4 +54,24 @@ func TestAJobThatKeepsPlantingIsStopped(t *testing.T) {
 		return err != nil
 	})
 	wantEqual(t, "the editor's files", p.Read("beta/.vscode/tasks.json")+p.Read("beta/.vscode/settings.json"), "mine")
+}
+
+func TestTheProjectsRightCoversOnlyDeletionsThatCanBeUndone(t *testing.T) {
+	t.Parallel()
+	p := serveTwoProjects(t, "[undo]\nmax_file_size = '1MiB'\n")
+	p.Write("beta/.gitignore", "data\n")
+	p.Write("beta/data/db.txt", "mine")
+	p.Write("beta/big.bin", strings.Repeat("x", 2<<20))
+	beta := p.clientIn("beta")
+	p.approved(beta, "touch first", "project")
+	for _, line := range []string{"mv first big.bin", "mv big.bin x && rm x", "sh -c 'rm big.bin'"} {
+		p.asks(beta, line)
+	}
+	wantIn(t, beta.Call("execute_command", object{"command": "rm $(echo big.bin)"}).Text(), "could not be undone")
+	for _, line := range []string{"bash -c 'rm -rf data'", "mv big.bin src", "echo theirs > data/db.txt"} {
+		unasked(beta, line)
+		rows := p.Rows("changes")
+		p.Run("undo", "--yes", rows[len(rows)-1].Get("call").Str)
+		wantEqual(t, "after undoing "+line, fmt.Sprint(p.Read("beta/data/db.txt"), " ", len(p.Read("beta/big.bin"))), "mine 2097152")
+	}
 }

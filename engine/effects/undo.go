@@ -45,7 +45,10 @@ func OfUndo(setting Setting, u Undo) (sentence string, loses bool) {
 	case len(u.Exposed) == 0:
 		return "You can undo this, within the project.", false
 	}
-	const maxNamed = 2
+	maxNamed := 2
+	if len(u.Exposed) == maxNamed+1 { // Its name is no longer than its count.
+		maxNamed++
+	}
 	var names []string
 	for _, gap := range u.Exposed[:min(len(u.Exposed), maxNamed)] {
 		names = append(names, setting.name(gap.Path))

@@ -11,6 +11,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/project"
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/undo"
 )
@@ -67,6 +68,9 @@ func (p *Policy) ReachOf(place project.Place, action Action, plan Plan) undo.Rea
 // toolChanges are the paths in a tool's arguments. Only its name says what it does to them.
 func (p *Policy) toolChanges(place project.Place, action Action) (changes []undo.Path) {
 	paths, _ := p.Protected.PathsIn(p.protectedCall(p.For(action.Server), place, action))
+	for _, path := range slices.Clone(paths) {
+		paths = append(paths, protect.Matching(path)...)
+	}
 	for _, path := range paths {
 		named := undo.Path{Path: path, Loses: nameHas(action, "write", "set-content", "out-file")}
 		switch {

@@ -52,8 +52,12 @@ func GitSettings(config string) (settings []GitSetting, plain bool) {
 }
 
 // isHarmless reports whether a setting of a repository in a project can make git run nothing.
-func (s GitSetting) isHarmless(project string) bool {
+func (s GitSetting) isHarmless(project, gitDir string) bool {
 	switch s.Key {
+	case "core.worktree": // A submodule has one.
+		workTree := ResolveIn(gitDir, s.Value)
+		inProject := approvals.Within(project, workTree) && workTree != project
+		return inProject && !strings.ContainsAny(s.Value, `"\#;`) && !strings.Contains(strings.TrimPrefix(workTree, project), separator+".")
 	case "branch.remote", "branch.pushremote":
 		return gitRemoteName().MatchString(s.Value)
 	case "remote.url", "remote.pushurl", "submodule.url":
@@ -75,8 +79,11 @@ func HarmlessChange(project, path, before, after string) bool {
 		return after == "../..\n" && filepath.Base(filepath.Dir(filepath.Dir(path))) == "worktrees"
 	case name == ".git":
 		named, isLink := strings.CutPrefix(strings.TrimSuffix(after, "\n"), "gitdir: ")
-		parent := filepath.Dir(ResolveIn(filepath.Dir(path), named))
-		return isLink && before == "" && slices.Contains([]string{filepath.Join(project, ".git", "worktrees"), filepath.Join(project, ".git", "modules")}, parent)
+		gitDir := ResolveIn(filepath.Dir(path), named)
+		isOwn := func(kind string) bool {
+			return approvals.Within(filepath.Join(project, ".git", kind), filepath.Dir(gitDir))
+		}
+		return isLink && before == "" && (isOwn("worktrees") || isOwn("modules"))
 	case !slices.Contains(gitControlFiles, name):
 		return false
 	}
@@ -86,7 +93,7 @@ func HarmlessChange(project, path, before, after string) bool {
 		if !plain {
 			return false
 		}
-		risky[at] = slices.DeleteFunc(settings, func(s GitSetting) bool { return s.isHarmless(project) })
+		risky[at] = slices.DeleteFunc(settings, func(s GitSetting) bool { return s.isHarmless(project, filepath.Dir(path)) })
 	}
 	return slices.Equal(risky[0], risky[1])
 }

@@ -142,3 +142,23 @@ func (e *expansion) expand(dir string, names []string) {
 		}
 	}
 }
+
+// Matching returns the files that an absolute path would stand for as a pattern, in any dialect. It returns none for a plain path,
+// and the directory in which the pattern starts if there are too many to list.
+func Matching(pattern string) (paths []string) {
+	start := pattern
+	for !IsDir(start) && filepath.Dir(start) != start {
+		start = filepath.Dir(start)
+	}
+	if !hasWildcard(strings.TrimPrefix(pattern, start)) {
+		return nil
+	}
+	search := expansion{list: listDirectory, visit: func(path string) { paths = append(paths, ResolveParent(path)) }}
+	for _, simple := range simplify(strings.TrimPrefix(pattern, start)) {
+		search.expand(start, strings.Split(strings.Trim(simple, separator), separator))
+	}
+	if search.exhausted() {
+		return []string{start}
+	}
+	return paths
+}

@@ -31,17 +31,19 @@ const (
 	// From here on, somebody else more likely made the change, so an undo leaves it.
 	duringJob
 	outOfReach
+	otherWorkTree
 	interleaved
 )
 
 func (d doubt) String() string {
 	return [...]string{
 		"",
-		"the call does not name it, so an edit of yours at that time would look the same",
+		"the call does not name it, so an edit or a commit of yours at that time would look the same",
 		"another call ran at the same time",
 		"the call's end was not recorded, so changes made soon after it are included",
-		"it changed while a background job ran, so it may well be an edit of yours",
+		"it may have changed long after the call began, so it may well be an edit of yours",
 		"the call had no reason to change it, so somebody else probably did",
+		"it belongs to another work tree, so somebody there probably changed it",
 		"somebody else changed it too while the call ran",
 	}[d]
 }
@@ -62,8 +64,10 @@ type claims struct {
 	// guarded is true if the call must leave alone the files that later run ungated, of which hookPlaces has those with unusual names.
 	guarded    bool
 	hookPlaces []string
-	usesGit    bool
-	paths      map[string]Extent
+	// elsewhere are git's files for the work trees that are not the call's projects.
+	elsewhere []string
+	usesGit   bool
+	paths     map[string]Extent
 	// parents are the directories above the paths, which the call may create on its way.
 	parents map[string]bool
 }
@@ -72,6 +76,9 @@ func newClaims(reach Reach, guarded bool) *claims {
 	c := &claims{unbounded: reach.Unbounded, guarded: guarded, paths: map[string]Extent{}, parents: map[string]bool{}}
 	c.add(reach.Paths)
 	for _, project := range reach.Projects {
+		if len(reach.Projects) == 1 {
+			c.elsewhere = findRepository(project).otherWorkTrees()
+		}
 		if guarded {
 			c.hookPlaces = append(c.hookPlaces, hookPlaces(project)...)
 		}
@@ -195,6 +202,9 @@ func (u *update) blame(db *database, path string, before, after entry) error {
 	for _, call := range suspects {
 		u.touched[call.id] = true
 		c := change{call: call.id, gitDir: u.tree.gitDirOf(path), path: path, before: before, after: after, doubt: call.doubt(plainest, shared)}
+		if before.kind != nothing && after.kind != nothing && slices.Contains(call.claims.elsewhere, path) && !call.claims.spellsOut(path) {
+			c.doubt = otherWorkTree
+		}
 		c.guarded = guarded && call.claims.guarded && (call.claims.unbounded || plainest != unclaimed)
 		if err := db.addChange(c); err != nil {
 			return err

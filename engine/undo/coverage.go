@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -78,6 +80,10 @@ type survey struct {
 	// staysInside is true if all that the call names lies in its projects, so that a file which it moves can be moved back.
 	staysInside   bool
 	lost, exposed []Gap
+	// moved are the files that the call moves although they are not held. Whatever it deletes afterwards may be one of them.
+	moved []Gap
+	// smallFiles counts those in the ignored directories that are held only because they are small.
+	smallFiles int
 }
 
 func (s *Store) newSurvey(trees []*tree) *survey {
@@ -95,11 +101,15 @@ func (sv *survey) cover(ctx context.Context, paths []Path) (beyond []Path, lost 
 	sv.omissions = map[string]omission{}
 	sv.beyond = map[string]Path{}
 	sv.lost, sv.exposed = nil, nil
+	sv.smallFiles = 0
 	sv.staysInside = !slices.ContainsFunc(paths, func(p Path) bool { return treeHolding(sv.trees, p.Path) == nil })
 	for _, p := range paths {
 		if err := sv.place(p); err != nil {
 			return nil, nil, err
 		}
+	}
+	if slices.ContainsFunc(paths, func(p Path) bool { return p.Loses && p.Extent == AllBelow }) {
+		sv.lost = append(sv.lost, sv.moved...)
 	}
 	deep := maps.Clone(sv.beyond)
 	maps.DeleteFunc(deep, func(_ string, p Path) bool { return p.Extent == Itself })
@@ -162,7 +172,9 @@ func (sv *survey) place(p Path) error {
 	}
 	movable := !p.Loses && p.Extent == AllBelow && sv.staysInside
 	if omitted != held {
-		if omitted != tooLarge || !movable {
+		if omitted == tooLarge && movable {
+			sv.moved = append(sv.moved, Gap{p.Path, omitted.String()})
+		} else {
 			sv.addBeyond(p, omitted.String())
 		}
 		return nil
@@ -172,16 +184,50 @@ func (sv *survey) place(p Path) error {
 	}
 	inside, err := sv.store.reader.omittedBelow(sv.ids[t], p.Path)
 	rules := newIgnoreRules(t.root)
-	for path, e := range inside {
-		switch {
+	for _, path := range slices.Sorted(maps.Keys(inside)) {
+		switch e := inside[path]; {
 		case e.omitted == ignored && (p.Extent == AllBelow || p.Extent == UntrackedAndIgnored),
 			e.omitted == history && p.Extent == AllBelow && p.Path != t.root:
 			sv.addBeyond(Path{Path: path, Extent: AllBelow, Loses: p.Loses}, "")
-		case e.omitted != ignored && e.omitted != history && !movable && isAtStake(p.Extent, rules, path, e):
+		case e.omitted == ignored && (p.Extent == Tracked || p.Extent == SomeBelow) && sv.isSmall(path):
+			// An archive, or another branch, can have files in a directory that is ignored here.
+			sv.addBeyond(Path{Path: path, Extent: SomeBelow}, "")
+		case e.omitted == ignored && p.Extent == SomeBelow:
+			sv.lose(p, path, e.omitted.String())
+		case e.omitted == ignored, e.omitted == history, !isAtStake(p.Extent, rules, path, e):
+		case movable:
+			sv.moved = append(sv.moved, Gap{path, e.omitted.String()})
+		default:
 			sv.lose(p, path, e.omitted.String())
 		}
 	}
 	return err
+}
+
+// isSmall reports whether holding an ignored directory for one call would take no time that anybody notices.
+func (sv *survey) isSmall(dir string) bool {
+	const maxFilesEach, maxFilesInAll, maxBytes = 300, 1500, 8 << 20
+	if strings.Contains(usuallyIgnored, "\n"+filepath.Base(dir)+"/") {
+		return false
+	}
+	files, bytes := 0, int64(0)
+	err := filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if info, err := d.Info(); err == nil {
+			files++
+			bytes += info.Size()
+		}
+		if files > maxFilesEach || sv.smallFiles+files > maxFilesInAll || bytes > maxBytes {
+			return tooLargeError{"it is not small"}
+		}
+		return nil
+	})
+	if err == nil {
+		sv.smallFiles += files
+	}
+	return err == nil
 }
 
 // omissionAt says why the copy of a project lacks a path, or a directory above it.
@@ -203,7 +249,7 @@ func (sv *survey) omissionAt(t *tree, path string) (omitted omission, err error)
 // isAtStake reports whether a command would destroy a file that lies below its path.
 func isAtStake(extent Extent, rules *ignoreRules, path string, e entry) bool {
 	if extent < GitState {
-		return extent == AllBelow
+		return true
 	}
 	tracked := rules.trackedAround(path)
 	file := tracked.from(path)

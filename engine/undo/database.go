@@ -20,6 +20,7 @@ import (
 // append a step, and never edit one that has been released. Paths are absolute, and times are nanoseconds since 1970.
 var migrations = []string{`
 	CREATE TABLE chunks (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, data BLOB);
+	CREATE TABLE secrets (hash BLOB PRIMARY KEY) WITHOUT ROWID;
 	CREATE TABLE trees (id INTEGER PRIMARY KEY AUTOINCREMENT, root TEXT, call INT, used INT, UNIQUE (root, call));
 	CREATE TABLE files (tree INT, dir TEXT, name TEXT, omitted INT, entry BLOB, PRIMARY KEY (tree, dir, name)) WITHOUT ROWID;
 	CREATE INDEX files_omitted ON files (tree, dir, name) WHERE omitted != 0;

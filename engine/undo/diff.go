@@ -38,12 +38,21 @@ func (s *Store) diffOf(c change, mask func(string) string) (diff operator.Diff, 
 		diff.Notes = append(diff.Notes, "Its content is not held, because "+max(c.before.omitted, c.after.omitted).sentence())
 	case s.options.Settings().Protected.IsSecretFile(c.path, c.path):
 		diff.Notes = append(diff.Notes, "It is a file of secrets, so its content is not shown")
+	case s.isCopyOfSecrets(c):
+		diff.Notes = append(diff.Notes, "It has the content of a file of secrets, so that is not shown")
 	case max(c.before.size, c.after.size) > maxComparedSize:
 		diff.Notes = append(diff.Notes, "It is too large to compare: "+c.sizes())
 	default:
 		err = s.compare(&diff, c, mask)
 	}
 	return diff, err
+}
+
+func (s *Store) isCopyOfSecrets(c change) (secret bool) {
+	err := s.reader.use(func(db *database) error {
+		return db.row("SELECT 1 FROM secrets WHERE hash IN (?, ?) LIMIT 1", []any{c.before.firstChunk(), c.after.firstChunk()}, &secret)
+	})
+	return secret || err != nil
 }
 
 // notes say what has changed apart from a file's content.

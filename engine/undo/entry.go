@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"crypto/sha256"
 	"database/sql/driver"
 	"encoding/binary"
 	"io/fs"
@@ -132,6 +133,14 @@ func (e entry) sameContent(other entry) bool {
 		return e.meaning == other.meaning
 	}
 	return e.content == other.content
+}
+
+// firstChunk returns the hash of the start of a file's content, or nil if it has none.
+func (e entry) firstChunk() []byte {
+	if e.kind != regular || len(e.content) < sha256.Size {
+		return nil
+	}
+	return []byte(e.content[:sha256.Size])
 }
 
 func (e *entry) numbers() []*int64 {

@@ -11,7 +11,13 @@ import (
 	"mcpconsole/engine/protect"
 )
 
-const dotGit = ".git"
+const (
+	dotGit = ".git"
+	// emptyPackedRefsSize is that of a list of branches and tags with nothing but its header.
+	emptyPackedRefsSize = int64(len("# pack-refs with: peeled fully-peeled sorted \n"))
+	// manyBranches is the part of git's state that is kept in one file for all of them.
+	manyBranches = "list of branches"
+)
 
 // gitDirOf returns the .git that is or holds a path, or "".
 func gitDirOf(path string) string {
@@ -47,6 +53,27 @@ func findRepository(start string) repository {
 		return repo
 	}
 	return repository{}
+}
+
+// otherWorkTrees returns git's files for the repository's other work trees, with the branches that they are on.
+func (repo repository) otherWorkTrees() (paths []string) {
+	if repo.commonDir == "" {
+		return nil
+	}
+	gitDirs := []string{repo.commonDir}
+	names, _ := namesIn(filepath.Join(repo.commonDir, "worktrees")) // Most repositories have no others.
+	for _, name := range names {
+		gitDirs = append(gitDirs, filepath.Join(repo.commonDir, "worktrees", name))
+	}
+	for _, gitDir := range slices.DeleteFunc(gitDirs, func(dir string) bool { return dir == repo.gitDir }) {
+		for _, name := range []string{"HEAD", "index", "ORIG_HEAD", "COMMIT_EDITMSG", "logs/HEAD"} {
+			paths = append(paths, filepath.Join(gitDir, name))
+		}
+		if branch, isOnOne := strings.CutPrefix(strings.TrimSpace(readSmallFile(filepath.Join(gitDir, "HEAD"))), "ref: "); isOnOne {
+			paths = append(paths, filepath.Join(repo.commonDir, branch), filepath.Join(repo.commonDir, "logs", branch))
+		}
+	}
+	return paths
 }
 
 func isGitDir(dir string) bool {
@@ -104,7 +131,7 @@ func gitPartOf(gitDir, path string) gitPart {
 	case name == "refs/stash", name == "logs/refs/stash":
 		return gitPart{"stash", true}
 	case name == "packed-refs", strings.HasPrefix(name, "reftable/"):
-		return gitPart{"branches", true}
+		return gitPart{manyBranches, true}
 	case name == "objects":
 		return gitPart{"history", true}
 	case strings.HasPrefix(name, "objects/"):

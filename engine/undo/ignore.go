@@ -12,7 +12,7 @@ import (
 )
 
 // usuallyIgnored serve a project that has no .gitignore. One that has may take them back with "!".
-const usuallyIgnored = "node_modules/\n__pycache__/\n.venv/\n"
+const usuallyIgnored = "\nnode_modules/\n__pycache__/\n.venv/\n"
 
 // ignoreRules say which of a project's directories git ignores. They read each file once, so they serve one scan.
 type ignoreRules struct {

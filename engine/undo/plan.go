@@ -211,6 +211,8 @@ func (p *plan) decide(st *step) {
 		st.block(operator.Impossible, "the checkpoint does not hold it, because "+target.omitted.sentence())
 	case now.omitted != held && !now.sameContent(target) && !p.discards:
 		st.block(operator.Impossible, "it would be lost for good, because "+now.omitted.sentence())
+	case !slices.ContainsFunc(st.states, now.same) && gitWords(st.gitDir, st.path) == manyBranches:
+		st.block(operator.Impossible, "git has rewritten it since, and the old one would drop other branches")
 	case !slices.ContainsFunc(st.states, now.same) && !st.isHalfDone():
 		p.leave(st, laterWords(now, st.states[len(st.states)-1]))
 	case st.editedBetween:
@@ -344,13 +346,13 @@ func (p *plan) keepGitConsistent() {
 	blocked := map[string]*step{}
 	for _, st := range p.steps {
 		isFile := st.current.kind != directory && st.target().kind != directory || st.target().omitted != held || st.withContents
-		if st.gitDir != "" && st.isBlocked() && isFile && gitPartOf(st.gitDir, st.path).essential {
+		if st.gitDir != "" && st.isBlocked() && st.doubt != otherWorkTree && isFile && gitPartOf(st.gitDir, st.path).essential {
 			blocked[st.gitDir] = st
 		}
 	}
 	for _, st := range p.steps {
 		if cause := blocked[st.gitDir]; cause != nil {
-			st.block(cause.action, "git's state is restored whole, and its "+gitWords(cause.gitDir, cause.path)+" is not")
+			st.block(cause.action, "git's state is restored whole or not at all, and the "+gitWords(cause.gitDir, cause.path)+" has to stay")
 		}
 	}
 }

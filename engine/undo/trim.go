@@ -140,5 +140,5 @@ func (t *trimming) sweep(earlier error) (int64, error) {
 	for at := 0; err == nil && at < len(unused); at++ {
 		err = t.db.exec("DELETE FROM chunks WHERE id = ?", unused[at])
 	}
-	return t.sweep(err)
+	return t.sweep(errors.Join(err, t.db.exec("DELETE FROM secrets WHERE hash NOT IN (SELECT hash FROM chunks)")))
 }

@@ -179,15 +179,41 @@ func TestAProgramThatDestroysTheHistoryIsUndone(t *testing.T) {
 	}
 }
 
+func TestUndoingInGitLeavesWhatOthersDid(t *testing.T) {
+	m := newMachine(t)
+	m.sh("git init -qb main; git commit -q --allow-empty -m one; git branch feat; git branch old; git worktree add -q ../other")
+	const branches = "git for-each-ref --format='%(refname:short) %(subject)'"
+	m.undo(operator.UndoRequest{Call: m.call("git commit -q --allow-empty -m call; git -C ../other commit -q --allow-empty -m theirs")})
+
+	deleted := m.call("git branch -qD feat", Path{Path: ".", Extent: GitState})
+	m.sh("git gc -q")
+	m.undo(operator.UndoRequest{Call: deleted})
+	deleted = m.call("git branch -qD old", Path{Path: ".", Extent: GitState})
+	m.sh("git branch new; git gc -q")
+	m.wantStep(m.undo(operator.UndoRequest{Call: deleted, Force: true}), ".git/packed-refs", operator.Impossible, "drop other branches")
+	if got := m.sh(branches); got != "feat one\nmain one\nnew one\nother theirs\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestASmallIgnoredDirectoryIsHeldForACheckout(t *testing.T) {
+	m := newMachine(t)
+	m.sh(`git init -qb main; echo data > .gitignore; git add .; git commit -qm one; git checkout -qb other; mkdir data; echo theirs > data/db
+		git add -f data; git commit -qm two; git checkout -q main; mkdir data; echo mine > data/db`)
+	m.undo(operator.UndoRequest{Call: m.call("git checkout -q other", Path{Path: ".", Extent: Tracked})})
+	m.wantFile("data/db", "mine\n")
+}
+
 func TestDiffsHideSecrets(t *testing.T) {
 	m := newMachine(t)
 	m.sh(`echo 'A=1' > .env; printf 'one\npassword hunter2\n' > code; echo hunter2 > only; printf 'a\r\n' > endings; printf '\0' > binary
 		printf '\xff\xfea\0\n\0' > utf16; touch mode`)
 	call := m.call(`echo 'A=2' > .env; printf 'two\npassword hunter2\n' > code; echo hunter3 > only; echo a > endings; printf '\0\0' > binary
-		printf '\xff\xfeb\0\n\0' > utf16; chmod 755 mode; ln -s hunter2 link`)
+		printf '\xff\xfeb\0\n\0' > utf16; chmod 755 mode; ln -s hunter2 link; cp .env copy`)
 	want := map[string]string{
 		".env": "file of secrets", "code": "-one\n+two\n password ***", "only": "Only a secret", "endings": "line endings",
 		"binary": "1 byte before, and 2 bytes after", "utf16": "-a\n+b", "mode": "to -rwxr-xr-x", "link": "link to ***",
+		"copy": "content of a file of secrets",
 	}
 	for _, c := range m.changes(call) {
 		diff, err := m.store.Diff(c.ID)

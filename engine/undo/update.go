@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
 )
 
@@ -249,6 +250,12 @@ func (u *update) replace(db *database, c candidate, now entry) error {
 	if now.kind == nothing {
 		return db.exec("DELETE FROM files WHERE tree = ? AND dir = ? AND name = ?", u.tree.id, dir, name)
 	}
+	// A copy of a file of secrets is as secret, whatever it is called.
+	if first := now.firstChunk(); first != nil && protect.IsSecretName(name) {
+		if err := db.exec("INSERT OR IGNORE INTO secrets VALUES (?)", first); err != nil {
+			return err
+		}
+	}
 	return db.exec("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", u.tree.id, dir, name, int64(now.omitted), now)
 }
 
@@ -257,6 +264,8 @@ func (u *update) isChange(c candidate, old, now entry) bool {
 	switch {
 	case old.kind != nothing:
 		return !old.same(now)
+	case filepath.Base(c.path) == "packed-refs" && now.size <= emptyPackedRefsSize: // git makes one when it deletes any branch.
+		return false
 	case u.tree.isHistory(): // New objects do no harm, and other commits may come to need them.
 		return false
 	}

@@ -262,6 +262,7 @@ func (a *analysis) newInnerAnalysis() *analysis {
 // endInnerAnalysis takes over the work that an inner analysis has spent, and its refusal.
 func (a *analysis) endInnerAnalysis(inner *analysis) {
 	a.work, a.visited = inner.work, inner.visited
+	a.takeOverChanges(inner)
 	a.verdict.StartsDaemon = a.verdict.StartsDaemon || inner.verdict.StartsDaemon
 	a.verdict.NeedsConfinement = a.verdict.NeedsConfinement || inner.verdict.NeedsConfinement
 	if inner.refused() {

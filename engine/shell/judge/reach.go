@@ -42,6 +42,7 @@ func (a *analysis) willChangeBy(use Use, overwrites bool) {
 		p.Extent = undo.SomeBelow
 	case use.Tree:
 		p.Extent = undo.AllBelow
+		p.Loses = p.Loses || overwrites && exists(use.Path)
 	case use.Mode != programs.Alter && !protect.IsDir(use.Path):
 		p.Loses = p.Loses || overwrites
 	}
@@ -53,6 +54,17 @@ func (a *analysis) noteChanges(stage Stage) {
 	touches := len(stage.Run.Args) > 0 && stage.Run.Args[0] == "touch"
 	for _, use := range stage.Paths {
 		a.willChangeBy(use, !use.Appends && (use.Redirected || !touches))
+	}
+}
+
+// takeOverChanges notes what a command that another program runs would change, such as one in `sh -c`. It may be meant for another
+// machine, so only paths that could be changed here count. Those that later run ungated do not, as in mayChangeArgument.
+func (a *analysis) takeOverChanges(inner *analysis) {
+	inner.noteChanges(inner.stage)
+	for _, p := range inner.verdict.Changes {
+		if _, ungated := a.Protected.RunsUngated(p.Path); !ungated && a.isPermitted(p.Path, true) {
+			a.willChange(p)
+		}
 	}
 }
 

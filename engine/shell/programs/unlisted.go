@@ -105,6 +105,9 @@ func RunsItsInput(args []string) bool {
 // Deletes reports whether the purpose of an unlisted command includes removing files.
 func Deletes(args []string) bool {
 	family := Family(args[0])
+	if oneOf("npx pnpx bunx npm pnpm yarn bun", family) {
+		return slices.Contains(args, "rimraf") && !slices.ContainsFunc(args, func(word string) bool { return oneOf("install i add remove", word) })
+	}
 	return oneOf("shred srm rimraf trash trash-put", family) || family == "rsync" && slices.ContainsFunc(args, func(word string) bool {
 		return hasPrefixIn("--del --remove-s", word)
 	})
