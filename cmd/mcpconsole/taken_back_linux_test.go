@@ -61,13 +61,14 @@ func TestTheProjectsRightCoversOnlyDeletionsThatCanBeUndone(t *testing.T) {
 	p := serveTwoProjects(t, "[undo]\nmax_file_size = '1MiB'\n")
 	p.Write("beta/.gitignore", "data\n")
 	p.Write("beta/data/db.txt", "mine")
+	p.Write("beta/list", "big.bin")
 	p.Write("beta/big.bin", strings.Repeat("x", 2<<20))
 	beta := p.clientIn("beta")
 	p.approved(beta, "touch first", "project")
 	for _, line := range []string{"mv first big.bin", "mv big.bin x && rm x", "sh -c 'rm big.bin'"} {
 		p.asks(beta, line)
 	}
-	wantIn(t, beta.Call("execute_command", object{"command": "rm $(echo big.bin)"}).Text(), "could not be undone")
+	wantIn(t, beta.Call("execute_command", object{"command": "rm $(cat list)"}).Text(), "could not be undone")
 	for _, line := range []string{"bash -c 'rm -rf data'", "mv big.bin src", "echo theirs > data/db.txt"} {
 		unasked(beta, line)
 		rows := p.Rows("changes")
