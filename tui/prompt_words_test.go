@@ -16,6 +16,7 @@ import (
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/effects"
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/threat"
 )
 
 var (
@@ -169,6 +170,7 @@ func overwrite(t *testing.T, before, after string) approvals.Request {
 	}
 	arguments := []byte(`{"path":` + asJSON(path) + `,"content":` + asJSON(after) + `,"origin":"elsewhere"}`)
 	setting := effects.Setting{Project: dir, Protected: protect.New(protect.Options{UserHome: t.TempDir()})}
+	setting.Scanner = threat.New(config.Threats{}, nil, nil)
 	tool := effects.Tool{Server: config.Server{Command: "server"}, Name: "write_file", Arguments: arguments}
 	return approvals.Request{
 		ID: "r1", Client: "editor", Server: "files", Tool: "files__write_file", Arguments: arguments, Held: true, Expires: time.Now(),

@@ -83,10 +83,11 @@ func (r *report) showChange(how verb, path, before, after string) {
 	if hunks == "" && before != after && notes == nil {
 		notes = append(notes, "only line endings change")
 	}
-	r.showDiff(how, path, hunks, notes...)
+	r.secrets.Learn(before)
+	r.showDiff(how, path, r.secrets.Mask(hunks, after), notes...)
 }
 
-// showDiff adds the effect for one file's hunks.
+// showDiff adds the effect for one file's hunks, which have been masked.
 func (r *report) showDiff(how verb, path, hunks string, notes ...string) {
 	added, removed := strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
 	size := fmt.Sprintf("+%d -%d lines", added, removed)

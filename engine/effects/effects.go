@@ -15,6 +15,7 @@ import (
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/text"
+	"mcpconsole/engine/threat"
 )
 
 const (
@@ -25,17 +26,18 @@ const (
 	maxEffects     = 50
 )
 
-// A Setting says how paths are written, and which files are never shown. Its paths are resolved.
+// A Setting says how paths are written, and which files and secrets are never shown. Its paths are resolved.
 type Setting struct {
 	// Project is the session's, or empty if it has none.
 	Project   string
 	Home      string
 	Protected *protect.Set
+	Scanner   *threat.Scanner
 }
 
 // NewSetting returns the setting for a session of a project, under a policy.
 func NewSetting(p *policy.Policy, project string) Setting {
-	return Setting{Project: project, Home: p.Shell.Home, Protected: p.Protected}
+	return Setting{Project: project, Home: p.Shell.Home, Protected: p.Protected, Scanner: p.Scanner}
 }
 
 // A report gathers the effects of one call.
@@ -45,6 +47,8 @@ type report struct {
 	entries []*entry
 	// planned holds what earlier steps of the call will have made of files, by path.
 	planned map[string]file
+	// secrets knows those of each file that has been read.
+	secrets *threat.DiffMask
 	// diffSize is the size of the diffs so far, and counted is the number of files that were counted in trees.
 	diffSize, counted int
 }
@@ -67,7 +71,7 @@ type entry struct {
 }
 
 func newReport(ctx context.Context, setting Setting) *report {
-	return &report{Setting: setting, ctx: ctx, planned: map[string]file{}}
+	return &report{Setting: setting, ctx: ctx, planned: map[string]file{}, secrets: setting.Scanner.NewDiffMask()}
 }
 
 // add adds an effect, unless the report has the same one.

@@ -111,7 +111,9 @@ func (r *report) read(path string) file {
 	if r.isSecret(path) {
 		return file{exists: true, withheld: secret}
 	}
-	return readRegular(path)
+	f = readRegular(path)
+	r.secrets.Learn(f.text) // The text may be copied to another file.
+	return f
 }
 
 // readRegular opens only a regular file, because merely opening a device or a pipe may have an effect.

@@ -21,6 +21,17 @@ var hunkHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 // A filePatch is the part of a unified diff that concerns one file.
 type filePatch struct{ from, to, hunks string }
 
+// newText returns the lines that the hunks keep or add.
+func (p filePatch) newText() string {
+	var out strings.Builder
+	for line := range strings.Lines(p.hunks) {
+		if line[0] == ' ' || line[0] == '+' {
+			out.WriteString(line[1:])
+		}
+	}
+	return out.String()
+}
+
 // patch reports what the program patch changes, and whether it could.
 func (r *lineReport) patch(stage judge.Stage) bool {
 	options := programs.Parse("-p|--strip= -i|--input= -u|--unified -s|--silent -N|--forward -t|--batch", stage.Run.Args[1:], false)
@@ -59,17 +70,33 @@ func (r *lineReport) showPatch(stage judge.Stage, dir, source, target, strip str
 			continue
 		}
 		path := protect.ResolveIn(dir, p.to)
-		switch {
-		case r.isSecret(path) || r.isFull():
-			r.write(edits, path, unknownFile)
-		case r.look(path).exists:
-			r.showDiff(edits, path, p.hunks, "if the patch applies")
-		default:
-			r.showDiff(creates, path, p.hunks)
+		if stage.Input == nil { // The patch is a file too, and may hold secrets of its own.
+			r.secrets.Learn(p.newText())
 		}
+		r.showHunks(path, p)
 		r.plan(path, unknownFile)
 	}
 	return len(patches) > 0
+}
+
+// showHunks shows what a patch does to one file. Without the file's text, its secrets could not be found in the hunks.
+func (r *report) showHunks(path string, p filePatch) {
+	if r.isSecret(path) || r.isFull() {
+		r.write(edits, path, unknownFile)
+		return
+	}
+	before := r.read(path)
+	if before.withheld != "" {
+		r.write(edits, path, before)
+		return
+	}
+	r.secrets.Learn(before.text)
+	hunks := r.secrets.Mask(p.hunks, p.newText())
+	if before.exists {
+		r.showDiff(edits, path, hunks, "if the patch applies")
+	} else {
+		r.showDiff(creates, path, hunks)
+	}
 }
 
 func stripName(name, strip string) string {
