@@ -12,7 +12,7 @@ type Kind string
 // The kinds of right. [Need.Covers] says where one implies another.
 const (
 	Admission  Kind = "admission"       // the session's first call
-	Category   Kind = "category"        // Subject is Write, Delete, System or Network
+	Category   Kind = "category"        // Subject is Write, Delete, System, Network or NoUndo
 	Program    Kind = "program"         // Subject is an unlisted program with its subcommand: "go test"
 	ReadDir    Kind = "read-directory"  // Subject is a resolved path, and covers what is under it
 	WriteDir   Kind = "write-directory" // likewise

@@ -136,6 +136,7 @@ func programWords(rights []approvals.Need) (phrases []string) {
 func categoryWords(rights []approvals.Need) (phrases []string) {
 	names := map[string]string{
 		approvals.Write: "changing files", approvals.Delete: "deleting", approvals.System: "system programs", approvals.Network: "the network",
+		approvals.NoUndo: "changes that cannot be undone",
 	}
 	for _, right := range rights {
 		if right.Kind == approvals.Category && right.Program == "" {

@@ -77,6 +77,21 @@ func TestAForcedPushTakesAtMostNineLines(t *testing.T) {
 	})
 }
 
+func TestEveryCategoryHasWords(t *testing.T) {
+	for _, subject := range []string{approvals.Write, approvals.Delete, approvals.System, approvals.Network, approvals.NoUndo} {
+		need := approvals.Need{Kind: approvals.Category, Subject: subject}
+		if categoryWords([]approvals.Need{need})[0] == "" || need.String() == "" {
+			t.Errorf("%s has no words", subject)
+		}
+	}
+	narrow.run(t, func(c *console) {
+		request := shellRequest("r1", "touch a")
+		request.Needs = []approvals.Need{{Kind: approvals.Category, Subject: approvals.NoUndo}}
+		c.askInProject(request)
+		c.shows("changes that cannot be undone in any permitted directory")
+	})
+}
+
 func TestOnlyHarmlessEffectsAreLeftToTheDetails(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		request := shellRequest("r1", "make-things")
