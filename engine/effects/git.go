@@ -56,7 +56,7 @@ func subcommands() map[string]subcommand {
 		"clean":   {"-f|--force -d -x -X -e|--exclude= -q|--quiet", (*gitCommand).clean},
 		"rm":      {"--cached -r -f|--force -q|--quiet --ignore-unmatch", (*gitCommand).removeFiles},
 		"mv":      {"-f|--force -v|--verbose", (*gitCommand).moveFiles},
-		"stash":   {"-u|--include-untracked -m|--message= -q|--quiet", (*gitCommand).stash},
+		"stash":   {"-u|--include-untracked -a|--all -k|--keep-index --index -m|--message= -q|--quiet", (*gitCommand).stash},
 		"branch":  {"-D -d|--delete -f|--force -q|--quiet", (*gitCommand).changeBranch},
 		"push": {`-f|--force --force-with-lease? --force-if-includes -d|--delete -u|--set-upstream --tags --follow-tags -n|--dry-run
 			--all|--branches --mirror --prune -q|--quiet -v|--verbose --no-verify --atomic --progress -o|--push-option=`, (*gitCommand).push},

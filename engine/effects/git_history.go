@@ -166,10 +166,24 @@ func (g *gitCommand) stash() {
 
 func (g *gitCommand) stashFiles(pathspecs []string) {
 	change := settled
-	if g.Has("-u") {
+	if g.Has("-u", "-a") {
 		change = func(state) state { return state{} }
 	}
-	if !g.listFiles(phrase{"Stashes your edits to %s", "file", false}, g.putBack(pathspecs, change)) {
+	var kept map[string]state
+	if g.Has("-k") {
+		kept = g.status(pathspecs)
+	}
+	found := g.listFiles(phrase{"Stashes your edits to %s", "file", false}, g.putBack(pathspecs, change))
+	if g.Has("-a") {
+		ignored := g.update(pathspecs, change, "--ignored")
+		found = g.listFiles(phrase{"Moves %s into the stash", "ignored file", false}, ignored) || found
+	}
+	for path, before := range kept {
+		if before.staged {
+			g.states[path] = state{staged: true, isNew: before.isNew}
+		}
+	}
+	if !found {
 		g.nothing("Finds no edits to stash", "what git stash takes")
 	}
 }

@@ -65,6 +65,12 @@ func TestGit(t *testing.T) {
 		"git push https://me:hunter2@example.com/r.git side": "! Pushes 2 commits to side on https://example.com/r.git: " +
 			commit("side") + ", " + commit("main~"),
 
+		"git stash -a": "Stashes your edits to 4 files: NOTES.md, README.md, src/app.js and 1 more\n" +
+			"Moves 3 ignored files into the stash: .env, build/a, build/b",
+		"git stash push --all build":      "Moves 2 ignored files into the stash: build/a, build/b",
+		"git stash pop --index":           "Brings back the edits in stash@{0}",
+		"git stash -k && git commit -m x": "Stashes your edits to 2 files: README.md, src/app.js\nCommits 1 file: README.md",
+
 		// Each command sees what the earlier ones will have done.
 		"git add NOTES.md && git commit -m x": "Stages 1 file: NOTES.md\nCommits 2 files: NOTES.md, README.md",
 		"git stash && git reset --hard":       "Stashes your edits to 2 files: README.md, src/app.js\nFinds no edits to discard or unstage",
