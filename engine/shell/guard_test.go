@@ -219,6 +219,30 @@ func TestGitCommitsWithTheUsersSettings(t *testing.T) {
 	}
 }
 
+func TestGitReadsTheSettingsOfItsOwnPrefix(t *testing.T) {
+	f := newFixture(t, true, func(f *fixture, s *setup) {
+		s.Source.Environ = []string{"PATH=" + f.home + "/conda/bin:" + os.Getenv("PATH")}
+	})
+	installed, err := exec.LookPath("git")
+	if err != nil {
+		t.Fatal(err)
+	}
+	prefix := f.home + "/conda"
+	// A git that is built for a prefix has these two paths compiled in.
+	f.write("home/conda/bin/git", "#!/bin/sh\nexport GIT_CONFIG_SYSTEM="+prefix+"/etc/gitconfig\n"+
+		"export GIT_TEMPLATE_DIR="+prefix+"/share/git-core/templates\nexec "+installed+` "$@"`)
+	f.write("home/conda/etc/gitconfig", "[init]\ndefaultBranch = prefixed\n")
+	f.write("home/conda/share/git-core/templates/description", "templated\n")
+	if err := os.Chmod(prefix+"/bin/git", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	f.granted = append(f.granted, writes)
+	r := f.execute("git init -q fresh && git -C fresh branch --show-current && cat fresh/.git/description")
+	if r.Output != "prefixed\ntemplated\n" || r.Error != "" {
+		t.Errorf("got %v", r.keys)
+	}
+}
+
 func TestTheKernelConfinesAnApprovedProgram(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("online\n")) }))
 	defer server.Close()

@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
@@ -90,7 +91,7 @@ func (j *Judge) lookPath(dir, searchPath, name string) executable {
 }
 
 // ownFiles returns the files of a program that the kernel must let it read. For a program on the host's PATH, they include the
-// libraries that are installed beside it.
+// libraries that are installed beside it, and git's settings and templates.
 func (j *Judge) ownFiles(name string, program executable) []string {
 	file := program.resolved
 	if _, closed := j.Protected.Find(file); file == "" || closed || within(systemDirectories, file) {
@@ -100,5 +101,22 @@ func (j *Judge) ownFiles(name string, program executable) []string {
 		return []string{file}
 	}
 	prefix := filepath.Dir(filepath.Dir(file))
-	return []string{file, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "libexec")}
+	files := []string{file, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "libexec")}
+	if name == "git" {
+		// Homebrew keeps the settings beside the link to the program, and conda beside the program itself.
+		linkPrefix := protect.Resolve(filepath.Dir(filepath.Dir(program.file)))
+		files = slices.Concat(files, j.gitSystemFiles(prefix), j.gitSystemFiles(linkPrefix))
+	}
+	return files
+}
+
+// gitSystemFiles returns what git reads from the prefix under which it is installed. A link that leads out of the prefix is left out.
+func (j *Judge) gitSystemFiles(prefix string) (files []string) {
+	for _, name := range []string{"etc/gitconfig", "etc/gitattributes", "share/git-core"} {
+		path := protect.ResolveIn(prefix, name)
+		if _, closed := j.Protected.Find(path); !closed && path != prefix && approvals.Within(prefix, path) {
+			files = append(files, path)
+		}
+	}
+	return files
 }
