@@ -18,7 +18,7 @@ import (
 // ScanArguments raises alerts for what goes to a server, and reports whether any is above low.
 // The alerts of a call that is not yet judged are raised by [Call.Judged].
 func (c *Call) ScanArguments(p *policy.Policy, arguments []byte) (alerted bool) {
-	findings := p.Scanner.Arguments(arguments)
+	findings := findInArguments(p.Scanner, c.Server(), arguments)
 	if len(findings) == 0 {
 		return false
 	}

@@ -84,6 +84,8 @@ const (
 	afterCommand  = " \t\n\"';&)`"
 )
 
+const chainedRemoval = "; rm"
+
 func argumentRules() []*rule {
 	rules := []*rule{
 		{kind: FileAccess, pattern: "/etc/passwd", literal: "/etc/passwd", rarePart: "sswd", check: wordEnd(record.High)},
@@ -101,7 +103,7 @@ func argumentRules() []*rule {
 		{kind: CodeExecution, pattern: "| sh", literal: "sh", before: " \t\nnt|&/", after: afterCommand, check: pipedInto},
 		{kind: CodeExecution, pattern: "| sh", literal: "zsh", after: afterCommand, check: pipedInto},
 		{kind: CodeExecution, pattern: "| bash", literal: "bash", check: pipedInto},
-		{kind: Destructive, pattern: "; rm", literal: "rm", before: beforeCommand, after: " \t\"", check: chainedRemove},
+		{kind: Destructive, pattern: chainedRemoval, literal: "rm", before: beforeCommand, after: " \t\"", check: chainedRemove},
 		{kind: Destructive, pattern: "chmod 777", literal: "chmod", check: worldWritable},
 	}
 	for _, rule := range rules {

@@ -54,6 +54,9 @@ type Finding struct {
 // IsCredential reports whether one of the configuration's own credentials was found.
 func (f Finding) IsCredential() bool { return f.Kind != Custom && f.Pattern == ConfiguredSecret }
 
+// IsChainedRemoval reports whether an rm was found after a separator.
+func (f Finding) IsChainedRemoval() bool { return f.Kind == Destructive && f.Pattern == chainedRemoval }
+
 // A Scanner finds threats and masks secrets. It is safe for concurrent use, and
 // a scan holds no lock, so a long one never delays another.
 type Scanner struct {
