@@ -13,10 +13,12 @@ type changeActions struct {
 	away   absence
 }
 
-// open closes all pages, and shows the Changes view.
+// open closes all pages, and shows the Changes view with the keys on the latest call.
 func (c *changeActions) open() {
 	c.away.notice = ""
-	c.nav.pages = []view{newChangesPage(c, sessionsLevel)}
+	page := newChangesPage(c, sessionsLevel)
+	page.level = callsLevel
+	c.nav.pages = []view{page}
 }
 
 // openCall shows the files that one call changed.

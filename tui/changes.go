@@ -57,7 +57,10 @@ func (p *changesPage) showsOneCall() bool { return p.first != sessionsLevel }
 
 func (p *changesPage) update(a area) {
 	p.load()
-	p.level = min(p.level, p.deepest())
+	// The view opens among the calls, and must stay there while the sessions are on their way.
+	if p.sessions.loaded || p.sessions.fetcher.err != nil {
+		p.level = min(p.level, p.deepest())
+	}
 	switch {
 	case !p.showsOneCall() && len(p.sessions.items) == 0:
 		p.rows = [][]placement{{p.place(sessionsLevel, a, a.width, a.height)}}
@@ -81,7 +84,7 @@ func (p *changesPage) load() {
 		}
 		p.calls.showSession(session, p.query, p.filter)
 	}
-	// The newest call stays selected only until the operator goes into the list.
+	// The newest call stays selected only while the operator is among the sessions.
 	p.calls.pinned = p.level > sessionsLevel || p.calls.cursor > 0
 	p.calls.load()
 	call, _ := p.calls.selected()

@@ -48,7 +48,7 @@ func TestChangesLeadFromSessionsToADiff(t *testing.T) {
 	for _, s := range []scenario{narrow, wide} {
 		s.worked(t, 0, func(c *console) {
 			c.shows("7 changes")
-			c.press("7")
+			c.press("7", esc)
 			c.shows("Today", "/code/webapp", "editor", "2 calls", "Yesterday", "/code/api", "git reset --hard", "7 + new <301>")
 			c.press(enter, enter)
 			c.shows("removed   src/", "todo.txt [unsure]", "video.mp4 [cannot be undone]", "git: branch main, index")
@@ -72,7 +72,7 @@ func TestChangesLeadFromSessionsToADiff(t *testing.T) {
 
 func TestChangesAreFilteredDownToTheFile(t *testing.T) {
 	narrow.worked(t, 0, func(c *console) {
-		c.press("7", "/", "main.go", enter)
+		c.press("7", esc, "/", "main.go", enter)
 		c.shows("/code/api", "new <101>")
 		c.lacks("webapp", "go.sum")
 		c.press("/", "x", enter)
@@ -107,7 +107,7 @@ func TestANewCallDoesNotReplaceTheDiffBeingRead(t *testing.T) {
 				c.changed(record.ChangeSet{Call: id, Session: "sess1234", Project: "/code/webapp"}, record.Change{Path: "b"})
 			})
 		}
-		c.press("7")
+		c.press("7", esc)
 		add(4)
 		c.shows("new <400>")
 		c.press(enter)
@@ -126,7 +126,7 @@ func TestLongListsOfChangesAreFetchedInWindows(t *testing.T) {
 			removed[n] = record.Change{Path: fmt.Sprintf("modules/%05d.js", n), Kind: record.Removed}
 		}
 		c.changed(record.ChangeSet{Call: 5001, Session: "s"}, append(removed, record.Change{Git: "index"})...)
-		c.press("7", enter, enter)
+		c.press("7", enter)
 		c.shows("50000 files, git", "modules/00000.js", "1 of 50001")
 		c.press("G")
 		c.shows("modules/49999.js", "git: index")
@@ -167,7 +167,7 @@ func TestOpeningPointsToWhatChangedMeanwhile(t *testing.T) {
 		narrow.worked(t, away, func(c *console) {
 			c.press("j")
 			c.shows(want)
-			c.press("7")
+			c.press("7", esc)
 			c.lacks("While you were away")
 			c.shows("new  editor", "new  3 files")
 			if marked := strings.Contains(c.screen(), "new  cursor"); marked != (away > time.Hour) {

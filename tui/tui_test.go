@@ -124,7 +124,7 @@ func TestBusyHostIsAskedLittleAndPromptsStayInstant(t *testing.T) {
 var tour = []string{
 	"1", enter, enter, esc, "C", tab, tab, left, esc, right, "1", "j",
 	"2", enter, "2", "x", esc, "3", "4", enter, "b", "5", "w", "6", enter, "?", "4", "z",
-	"7", enter, enter, enter, right, right, "U", right, "f", esc,
+	"7", esc, enter, enter, enter, right, right, "U", right, "f", esc,
 }
 
 func TestOutsideTextCannotEscapeOrBreakABorder(t *testing.T) {

@@ -73,7 +73,7 @@ func (s Scene) Play(ctx context.Context) {
 	if recipesExist() {
 		return
 	}
-	s.tip.Store("The agent has deleted recipes/. Press 7 for the changes, Enter for its calls, and U to undo the deletion.")
+	s.tip.Store("The agent has deleted recipes/. Press 7 for the changes, and then U to undo the deletion.")
 	for !recipesExist() {
 		if !pause(0.05, nil) {
 			return
