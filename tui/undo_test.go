@@ -125,6 +125,23 @@ func TestAPlanThatNoLongerHoldsIsShownAgain(t *testing.T) {
 	}
 }
 
+func TestGitsStateIsOneRowAndNotCountedAsFiles(t *testing.T) {
+	wide.worked(t, 0, func(c *console) {
+		c.edit(func() {
+			c.undo = func(operator.UndoRequest) (operator.UndoPlan, error) {
+				return operator.UndoPlan{Counts: map[operator.UndoAction]int{operator.Leave: 3, operator.Revert: 1}, Steps: []operator.UndoStep{
+					{Git: "index", Action: operator.Leave, Why: "it was edited later"},
+					{Git: "branch main", Action: operator.Leave, Why: "it was edited later"},
+					{Git: "branch main", Action: operator.Leave},
+					{Path: "a.txt", Action: operator.Revert},
+				}}, nil
+			}
+		})
+		c.press("U")
+		c.shows("git: branch main, index · it was edited later", "revert 1 file; leave git's state", "uncommitted edits")
+	})
+}
+
 func TestAnUndoWithNothingToDoCannotBeConfirmed(t *testing.T) {
 	for want, failure := range map[string]error{"There is nothing left to undo": nil, "it has expired": errors.New("it has expired")} {
 		narrow.worked(t, 0, func(c *console) {

@@ -36,6 +36,9 @@ func (p *undoPage) lines(width int) []string {
 	case p.err != nil:
 		return slices.Concat(lines, []string{""}, wrapText(p.err.Error(), red, width))
 	}
+	if p.plan.LeavesUncommittedEdits() {
+		lines = append(lines, noteLines(yellow.bold().render("!"), yellow.render(operator.UncommittedWarning), width)...)
+	}
 	done := p.stage == undoDone
 	lines = slices.Concat(
 		lines,
@@ -67,7 +70,8 @@ func (p *undoPage) steps(keep func(operator.UndoStep) bool) []operator.UndoStep 
 
 // pathCount returns how many steps have an action, without the listed steps for git's own files.
 func (p *undoPage) pathCount(action operator.UndoAction) int {
-	return p.plan.Counts[action] - len(p.steps(func(s operator.UndoStep) bool { return s.Action == action && s.Git != "" }))
+	paths, _ := p.plan.Count(action)
+	return paths
 }
 
 // gitParts returns the parts of git's state that the plan restores.
@@ -87,15 +91,29 @@ func (p *undoPage) exceptions(action operator.UndoAction, title string, width in
 }
 
 // stepSection lists steps under a title, and then says how many more the host did not list. It is empty if there are none.
+// git's own files take one row.
 func stepSection(title string, steps []operator.UndoStep, unlisted int, withReasons bool, width int) []string {
 	if len(steps)+unlisted <= 0 {
 		return nil
 	}
 	lines := []string{"", title}
-	for _, step := range steps {
-		name := ifElse(step.Git != "", gitName([]string{step.Git}), pathName(step.Path, step.Type))
-		why := onlyIf(withReasons && step.Why != "", faint.render(" · ")+label(step.Why))
+	add := func(name, why string) {
+		why = onlyIf(withReasons && why != "", faint.render(" · ")+label(why))
 		lines = append(lines, wrapHanging("  ", faint.render("  ↪ "), name+why, width)...)
+	}
+	var gitParts, gitReasons []string
+	for _, step := range steps {
+		if step.Git == "" {
+			add(pathName(step.Path, step.Type), step.Why)
+			continue
+		}
+		gitParts = append(gitParts, step.Git)
+		if step.Why != "" {
+			gitReasons = withNew(gitReasons, step.Why)
+		}
+	}
+	if gitParts != nil {
+		add(gitName(gitParts), strings.Join(gitReasons, "; "))
 	}
 	if unlisted > 0 {
 		lines = append(lines, faint.render(fmt.Sprintf("  … and %d more", unlisted)))
@@ -151,9 +169,13 @@ func (p *undoPage) totals() string {
 
 // shortfall counts what is not undone, as the end of a sentence. It is empty if everything is.
 func (p *undoPage) shortfall() string {
-	left, impossible := p.plan.Counts[operator.Leave], p.plan.Counts[operator.Impossible]
-	return onlyIf(left > 0, yellow.render(fmt.Sprint(ifElse(p.stage == undoDone, "; left ", "; leave "), left))) +
-		onlyIf(impossible > 0, red.render(fmt.Sprintf("; %d %s be undone", impossible, ifElse(p.stage == undoDone, "could not", "cannot"))))
+	amount := func(action operator.UndoAction) string {
+		paths, git := p.plan.Count(action)
+		return onlyIf(paths > 0, fmt.Sprint(paths)) + onlyIf(paths > 0 && git, " and ") + onlyIf(git, "git's state")
+	}
+	left, impossible := amount(operator.Leave), amount(operator.Impossible)
+	return onlyIf(left != "", yellow.render(ifElse(p.stage == undoDone, "; left ", "; leave ")+left)) +
+		onlyIf(impossible != "", red.render(fmt.Sprintf("; %s %s be undone", impossible, ifElse(p.stage == undoDone, "could not", "cannot"))))
 }
 
 // outcome is the first line of the result. It comes first because a prompt that has waited may now cover the last.

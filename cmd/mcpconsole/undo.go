@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
-	"strings"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
@@ -14,7 +14,6 @@ import (
 	"mcpconsole/engine/control"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/text"
 )
 
 // An undoRun is what the undo command was asked to do.
@@ -81,18 +80,19 @@ func (u *undoRun) run(ctx context.Context, log operator.ChangeLog) (err error) {
 		return err
 	}
 	for range maxPlans {
-		showUndoPlan(plan)
+		fmt.Fprintln(os.Stderr, describeUndoPlan(plan))
 		if plan.Changes() == 0 {
-			return nothingToUndo(plan)
+			return u.nothingToUndo(plan)
 		}
 		if err := u.confirm(ctx, plan); err != nil {
 			return err
 		}
+		confirmed := plan
 		u.request.Confirm = plan.Digest
 		plan, err = log.Undo(ctx, u.request)
 		switch {
 		case plan.Done != 0:
-			return errors.Join(reportUndo(plan), err)
+			return errors.Join(u.report(os.Stdout, os.Stderr, confirmed, plan), err)
 		case errors.Is(err, control.ErrGone), err != nil && ctx.Err() != nil:
 			return fmt.Errorf("the undo may be half done (%w); run the same command again to finish it", err)
 		case err != nil:
@@ -113,7 +113,7 @@ func (u *undoRun) confirm(ctx context.Context, plan operator.UndoPlan) error {
 	}
 	// Ctrl+C ends ctx, and does not interrupt the read.
 	answer := make(chan bool, 1)
-	go func() { answer <- confirm(fmt.Sprintf("Change %s?", text.Plural(plan.Changes(), "path"))) }()
+	go func() { answer <- confirm(fmt.Sprintf("Change %s?", amount(plan, changingActions...))) }()
 	select {
 	case yes := <-answer:
 		if yes {
@@ -126,69 +126,41 @@ func (u *undoRun) confirm(ctx context.Context, plan operator.UndoPlan) error {
 }
 
 // nothingToUndo explains a plan that changes nothing. That is a failure unless the files are already as they were.
-func nothingToUndo(plan operator.UndoPlan) error {
-	switch left, impossible := plan.Counts[operator.Leave], plan.Counts[operator.Impossible]; {
-	case left > 0:
-		return fmt.Errorf("nothing was changed, because %s would be left; --force includes what is left", text.Plural(left, "path"))
-	case impossible > 0:
-		return fmt.Errorf("nothing was changed, because %s cannot be restored", text.Plural(impossible, "path"))
+func (u *undoRun) nothingToUndo(plan operator.UndoPlan) error {
+	switch {
+	case plan.Counts[operator.Leave] > 0:
+		return fmt.Errorf("nothing was changed, because %s would be left%s", amount(plan, operator.Leave), u.forceHint())
+	case plan.Counts[operator.Impossible] > 0:
+		return fmt.Errorf("nothing was changed, because %s cannot be restored", amount(plan, operator.Impossible))
 	}
 	_, err := fmt.Println("There is nothing to undo: the files are already as they were.")
 	return err
 }
 
-// reportUndo says what an undo has done, and fails if any path could not be restored.
-func reportUndo(done operator.UndoPlan) error {
-	fmt.Printf("Changed %s. To undo this, run: mcpconsole undo %d\n", text.Plural(done.Changes(), "path"), done.Done)
-	if left := done.Counts[operator.Leave]; left > 0 {
-		fmt.Fprintf(os.Stderr, "Left %s; --force includes what is left.\n", text.Plural(left, "path"))
+func (u *undoRun) forceHint() string {
+	if u.request.Force {
+		return ""
 	}
-	failed := done.Counts[operator.Impossible]
-	if failed == 0 {
+	return "; --force includes what is left"
+}
+
+// report says what an undo has done, and fails if any path could not be restored. It lists only the steps that failed while
+// they ran, because the confirmed plan has shown the others.
+func (u *undoRun) report(stdout, stderr io.Writer, confirmed, done operator.UndoPlan) error {
+	fmt.Fprintf(stdout, "Changed %s. To undo this, run: mcpconsole undo %d\n", amount(done, changingActions...), done.Done)
+	if done.Counts[operator.Leave] > 0 {
+		fmt.Fprintf(stderr, "Left %s%s.\n", amount(done, operator.Leave), u.forceHint())
+	}
+	if done.Counts[operator.Impossible] == 0 {
 		return nil
 	}
-	fmt.Fprintln(os.Stderr, strings.Join(describeSteps(done, operator.Impossible), "\n"))
-	return fmt.Errorf("%s could not be restored; if you can remove the cause, run the same command again", text.Plural(failed, "path"))
-}
-
-func showUndoPlan(plan operator.UndoPlan) {
-	const maxCallsShown = 10
-	lines := []string{fmt.Sprintf("To undo %s:", text.Plural(len(plan.Calls), "call"))}
-	for _, set := range plan.Calls[:min(len(plan.Calls), maxCallsShown)] {
-		lines = append(lines, "  "+describeCall(set))
+	failed := failedSteps(confirmed, done)
+	if failed.Counts[operator.Impossible] <= 0 {
+		return fmt.Errorf("%s could not be restored", amount(done, operator.Impossible))
 	}
-	if more := len(plan.Calls) - maxCallsShown; more > 0 {
-		lines = append(lines, fmt.Sprintf("  and %d more", more))
+	for _, line := range describeExceptions(failed, operator.Impossible) {
+		fmt.Fprintln(stderr, line)
 	}
-	if len(plan.Steps) > 0 {
-		lines = append(lines, "The plan:")
-	}
-	// What will not be restored comes last, so that it stands next to the question.
-	for _, action := range []operator.UndoAction{operator.Recreate, operator.Revert, operator.Remove, operator.Leave, operator.Impossible} {
-		lines = append(lines, describeSteps(plan, action)...)
-	}
-	fmt.Fprintln(os.Stderr, strings.Join(lines, "\n"))
-}
-
-// describeSteps lists the first of a plan's steps that have one action, and counts the rest. A step with a
-// reason or a warning is always listed, and git's own files take one line.
-func describeSteps(plan operator.UndoPlan, action operator.UndoAction) (lines []string) {
-	var gitParts, gitRemarks []string
-	for _, step := range plan.Steps {
-		switch {
-		case step.Action != action:
-		case step.Git != "":
-			gitParts = append(gitParts, step.Git)
-			gitRemarks = append(gitRemarks, step.Why)
-		case step.Why != "" || len(lines) < maxPathsShown:
-			lines = append(lines, describePath(string(action), step.Path, step.Type, step.Why))
-		}
-	}
-	if more := plan.Counts[action] - len(lines) - len(gitParts); more > 0 {
-		lines = append(lines, describePath(string(action), text.Plural(more, "more path"), record.File))
-	}
-	if len(gitParts) > 0 {
-		lines = append(lines, describeGit(string(action), gitParts, gitRemarks...))
-	}
-	return lines
+	const words = "%s could not be restored; if you can remove the cause of the failure above, run the same command again"
+	return fmt.Errorf(words, amount(done, operator.Impossible))
 }
