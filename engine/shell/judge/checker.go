@@ -33,10 +33,10 @@ type Clearance struct {
 	// PrintsToken is true if that program was approved to show the login, and ChangesRemote if to change something with it.
 	PrintsToken, ChangesRemote bool
 
-	// Named lists the paths that the command is known to change. Unasked is true if it does more than remove them, by the right to
-	// the project's sandbox.
-	Named   []string
-	Unasked bool
+	// Named lists the paths that the command is known to change. ChangesInPlace is true if it may change an existing file's
+	// content or attributes, where the session holds the project's sandbox.
+	Named          []string
+	ChangesInPlace bool
 
 	// Read and Write are what the kernel should allow, except for the protected places below them. Whole lists directories that are
 	// writable with no exception. Create lists directories to make before the program starts.
@@ -122,7 +122,7 @@ func (c *Checker) Command(command Command) (Clearance, error) {
 	clearance := a.clearance
 	clearance.Unlisted = a.category == programs.Unlisted
 	clearance.Network = clearance.Network && !clearance.Sandboxed
-	clearance.Unasked = a.changesUnasked
+	clearance.ChangesInPlace = a.changesInPlace
 	for _, change := range a.verdict.Changes {
 		clearance.Named = append(clearance.Named, change.Path)
 	}

@@ -19,7 +19,9 @@ func (a *analysis) needChange(path string, access programs.Access) {
 	}
 	a.raiseCategory(programs.Writing)
 	a.clearance.Changes = true
-	a.changesUnasked = a.changesUnasked || a.atRunTime && access.Mode != programs.Remove && a.holdsSandbox(path)
+	if a.atRunTime && access.Mode != programs.Remove && a.holdsSandbox(path) && (exists(path) || strings.HasSuffix(path, "…")) {
+		a.changesInPlace = true
+	}
 	if a.isTemporary(path) {
 		return
 	}

@@ -124,8 +124,8 @@ type analysis struct {
 	loadDepth int
 	// downloads is true once the line has a program such as curl.
 	downloads bool
-	// changesUnasked is true once a step changes a file, other than by removing it, where the session holds the project's sandbox.
-	changesUnasked bool
+	// changesInPlace is true once a step may change an existing file, and not just remove it, where the session holds the sandbox.
+	changesInPlace bool
 	// clearance collects what the kernel must allow.
 	clearance Clearance
 }

@@ -96,7 +96,7 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 			defer connections.login.Close()
 		}
 	default:
-		if clearance.Unasked {
+		if clearance.ChangesInPlace {
 			if err = r.separateLinks(clearance.Write, clearance.Named); err != nil {
 				break
 			}
