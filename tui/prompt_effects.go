@@ -35,14 +35,24 @@ func (w wording) addEffects(o *outline, rows int) {
 			lines[at] = nil
 		}
 	}
+	endsWithWords := false
 	for at, effect := range w.Effects {
-		if !o.full() {
+		if !o.full() && lines[at] != nil {
 			o.lines = append(o.lines, lines[at]...)
 			o.diff(effect.Diff)
+			endsWithWords = effect.Diff == ""
 		}
 	}
-	if counted > 1 && !o.full() {
-		o.note(faint.render("·"), "… and "+text.Plural(counted, "more effect")+faint.render(" (d shows all)"))
+	if counted <= 1 || o.full() {
+		return
+	}
+	count := text.Plural(counted, "more effect")
+	beside := faint.render(" · " + count + " (d shows all)")
+	// If there is still a row too many, the count shares the last one.
+	if last := len(o.lines) - 1; rows+counted < 1 && endsWithWords && cells(o.lines[last]+beside) <= o.width {
+		o.lines[last] += beside
+	} else {
+		o.note(faint.render("·"), "… and "+count+faint.render(" (d shows all)"))
 	}
 }
 

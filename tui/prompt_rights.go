@@ -73,7 +73,7 @@ func (w wording) actions(rights []approvals.Need) string {
 		}
 	}
 	for _, dir := range dirs {
-		words := joined(append(programWords(byDir[dir]), categoryWords(byDir[dir])...))
+		words := joined(append(programWords(byDir[dir]), categoryWords(byDir[dir], hasLogin(rights))...))
 		// Programs that inspect the system do so from anywhere.
 		placeless := dir == "" && !slices.ContainsFunc(byDir[dir], func(n approvals.Need) bool { return n.Subject != approvals.System })
 		phrases = append(phrases, words+onlyIf(!placeless, " "+w.where(dir)))
@@ -132,10 +132,15 @@ func programWords(rights []approvals.Need) (phrases []string) {
 	return phrases
 }
 
-// categoryWords names the whole categories among the rights.
-func categoryWords(rights []approvals.Need) (phrases []string) {
+func hasLogin(rights []approvals.Need) bool {
+	return slices.ContainsFunc(rights, func(right approvals.Need) bool { return right.Kind == approvals.Login })
+}
+
+// categoryWords names the whole categories among the rights. Brief is for an answer whose row must hold a host and a login too.
+func categoryWords(rights []approvals.Need, brief bool) (phrases []string) {
 	names := map[string]string{
-		approvals.Write: "changing files", approvals.Delete: "deleting", approvals.System: "system programs", approvals.Network: "the network",
+		approvals.Write:  ifElse(brief, "writing", "changing files"),
+		approvals.Delete: "deleting", approvals.System: "system programs", approvals.Network: "the network",
 		approvals.NoUndo: "changes that cannot be undone",
 	}
 	for _, right := range rights {
@@ -170,8 +175,7 @@ func (w wording) places(rights []approvals.Need) string {
 		}
 		phrases = append(phrases, onlyIf(paths != nil, group.words+joined(paths)))
 	}
-	hasLogin := slices.ContainsFunc(rights, func(right approvals.Need) bool { return right.Kind == approvals.Login })
-	return listed(append(phrases, onlyIf(hasLogin, "your login"))...)
+	return listed(append(phrases, onlyIf(hasLogin(rights), "your login"))...)
 }
 
 // placeName returns the path or the host of a right. The usual port of the web is left out.

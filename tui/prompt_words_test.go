@@ -80,7 +80,7 @@ func TestAForcedPushTakesAtMostNineLines(t *testing.T) {
 func TestEveryCategoryHasWords(t *testing.T) {
 	for _, subject := range []string{approvals.Write, approvals.Delete, approvals.System, approvals.Network, approvals.NoUndo} {
 		need := approvals.Need{Kind: approvals.Category, Subject: subject}
-		if categoryWords([]approvals.Need{need})[0] == "" || need.String() == "" {
+		if categoryWords([]approvals.Need{need}, false)[0] == "" || need.String() == "" {
 			t.Errorf("%s has no words", subject)
 		}
 	}
