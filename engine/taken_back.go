@@ -11,6 +11,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 	"mcpconsole/engine/undo"
 )
 
@@ -68,7 +69,13 @@ func (e *Engine) tookBack(taken undo.TakenBack) (paths string, effects []approva
 	p := e.Policy()
 	verbs := map[record.ChangeKind]string{record.Created: "Creates", record.Modified: "Changes", record.Removed: "Removes"}
 	var names []string
-	taken.Each(p.Scanner.MaskPrompt, func(change record.Change, diff operator.Diff) {
+	// What the program has added must stay readable, since it is what would run.
+	hunks := func(before, after string) string {
+		secrets := p.Scanner.NewDiffMask()
+		secrets.Learn(before)
+		return secrets.Mask(text.Hunks(before, after), after)
+	}
+	taken.Each(hunks, func(change record.Change, diff operator.Diff) {
 		names = append(names, change.Path)
 		words := strings.Join(append([]string{verbs[change.Kind] + " " + change.Path}, diff.Notes...), ". ")
 		effects = append(effects, approvals.Effect{Words: words, Diff: diff.Hunks, Destructive: true})

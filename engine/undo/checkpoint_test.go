@@ -3,6 +3,7 @@
 package undo
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -135,9 +136,16 @@ func TestCredentialsAreNeverCopied(t *testing.T) {
 	m.sh("mkdir ../.ssh; echo MARKER-OF-A-KEY > ../.ssh/id_rsa; ln ../.ssh/id_rsa hard; ln -s ../.ssh soft; echo 'gitdir: ../.ssh' > .git")
 	m.settings.Protected = protectedIn(m.home)
 	m.call("echo MARKER-OF-A-FILE > plain; rm ../.ssh/id_rsa hard", removing("../.ssh"), Path{Path: "plain"})
-	stored := m.sh("cat ../state/undo/*")
-	if strings.Contains(stored, "MARKER-OF-A-KEY") || !strings.Contains(stored, "MARKER-OF-A-FILE") {
+	stored := func(content string) (found bool) {
+		hash := sha256.Sum256([]byte(content))
+		m.must(m.store.reader.use(func(db *database) error { return db.row("SELECT 1 FROM chunks WHERE hash = ?", []any{hash[:]}, &found) }))
+		return found
+	}
+	if stored("MARKER-OF-A-KEY\n") || !stored("MARKER-OF-A-FILE\n") {
 		t.Error("the store has the key, or this test cannot see what it has")
+	}
+	if strings.Contains(m.sh("cat ../state/undo/*"), "MARKER") {
+		t.Error("content is stored as plain text")
 	}
 	if open := m.sh("find ../state/undo -perm /077"); open != "" {
 		t.Errorf("others may read %s", open)

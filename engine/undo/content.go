@@ -174,10 +174,10 @@ func (w *chunkWriter) keep(hash, chunk []byte) error {
 	if known || err != nil {
 		return err
 	}
-	compressed := encoder().EncodeAll(chunk, nil)
+	data := w.db.key.Seal(nil, nil, encoder().EncodeAll(chunk, nil), nil)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.db.exec("INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)", hash, compressed)
+	return w.db.exec("INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)", hash, data)
 }
 
 var errContentGone = errors.New("its content is no longer in the store, or is damaged there")
@@ -187,7 +187,10 @@ func (s *Store) copyContent(to io.Writer, e entry) error {
 	for hash := range slices.Chunk([]byte(e.content), sha256.Size) {
 		var compressed []byte
 		err := s.reader.use(func(db *database) error {
-			return db.row("SELECT data FROM chunks WHERE hash = ?", []any{hash}, &compressed)
+			var data []byte
+			err := db.row("SELECT data FROM chunks WHERE hash = ?", []any{hash}, &data)
+			compressed, _ = db.key.Open(nil, nil, data, nil) // What cannot be decrypted is empty, and so fails the check below.
+			return err
 		})
 		if err != nil {
 			return err

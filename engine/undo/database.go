@@ -2,6 +2,7 @@ package undo
 
 import (
 	"context"
+	"crypto/cipher"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -62,6 +63,7 @@ type database struct {
 	pool       *sql.DB
 	conn       *sql.Conn
 	file       fs.FileInfo
+	key        cipher.AEAD
 	statements map[string]*sql.Stmt
 }
 
@@ -147,6 +149,9 @@ func openDatabase(path string) (_ *database, err error) {
 		return nil, err
 	}
 	db := &database{statements: map[string]*sql.Stmt{}}
+	if db.key, err = loadKey(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
 	if db.pool, err = driver.Open(path, func(conn *sqlite3.Conn) error { return conn.BusyTimeout(busyTimeout) }); err != nil {
 		return nil, err
 	}
@@ -172,16 +177,16 @@ var companionSuffixes = []string{"-wal", "-shm"}
 
 // createPrivate makes an empty database unless there is one. It opens no existing file, since closing that would drop SQLite's locks.
 func createPrivate(path string) error {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
+	if exists(path) {
 		return nil
-	} else if err != nil {
+	}
+	if err := createKey(filepath.Dir(path)); err != nil {
 		return err
 	}
 	for _, suffix := range companionSuffixes {
 		_ = os.Remove(path + suffix) // If it exists, it belonged to a database that was removed.
 	}
-	return file.Close()
+	return os.WriteFile(path, nil, 0o600)
 }
 
 func (db *database) migrate(path string) error {

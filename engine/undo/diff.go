@@ -26,11 +26,16 @@ func (s *Store) Diff(id int64) (diff operator.Diff, err error) {
 	if len(changes) == 0 {
 		return diff, errors.New("that change is no longer on record")
 	}
-	return s.diffOf(changes[0], s.options.Settings().Mask)
+	// Each version is masked whole, because a hunk may have only part of a secret, which could then not be recognised.
+	mask := s.options.Settings().Mask
+	return s.diffOf(changes[0], func(before, after string) string { return text.Hunks(mask(before), mask(after)) })
 }
 
-func (s *Store) diffOf(c change, mask func(string) string) (diff operator.Diff, err error) {
-	diff.Notes = c.notes(mask)
+// Hunks compares two versions of a file, and hides their secrets.
+type Hunks func(before, after string) string
+
+func (s *Store) diffOf(c change, hunks Hunks) (diff operator.Diff, err error) {
+	diff.Notes = c.notes(s.options.Settings().Mask)
 	switch {
 	case c.before.kind != regular && c.after.kind != regular && c.before.omitted == held && c.after.omitted == held:
 	case c.before.sameContent(c.after):
@@ -43,7 +48,7 @@ func (s *Store) diffOf(c change, mask func(string) string) (diff operator.Diff, 
 	case max(c.before.size, c.after.size) > maxComparedSize:
 		diff.Notes = append(diff.Notes, "It is too large to compare: "+c.sizes())
 	default:
-		err = s.compare(&diff, c, mask)
+		err = s.compare(&diff, c, hunks)
 	}
 	return diff, err
 }
@@ -83,8 +88,7 @@ func (c change) sizes() string {
 	return text.Plural(max(c.before.size, c.after.size), "byte")
 }
 
-// compare masks each version whole, because a hunk may have only part of a secret, which could then not be recognised.
-func (s *Store) compare(diff *operator.Diff, c change, mask func(string) string) error {
+func (s *Store) compare(diff *operator.Diff, c change, hunks Hunks) error {
 	var versions [2]string
 	for at, e := range []entry{c.before, c.after} {
 		var content bytes.Buffer
@@ -100,7 +104,7 @@ func (s *Store) compare(diff *operator.Diff, c change, mask func(string) string)
 		}
 		versions[at] = string(decoded)
 	}
-	diff.Hunks = text.Hunks(mask(versions[0]), mask(versions[1]))
+	diff.Hunks = hunks(versions[0], versions[1])
 	switch {
 	case len(diff.Hunks) > maxDiffSize:
 		diff.Hunks = diff.Hunks[:strings.LastIndexByte(diff.Hunks[:maxDiffSize], '\n')+1]

@@ -32,14 +32,14 @@ type TakenBack struct {
 	changes []change
 }
 
-// Each visits the changes, with diffs that mask has hidden the secrets in.
-func (t TakenBack) Each(mask func(string) string, visit func(record.Change, operator.Diff)) {
+// Each visits the changes, with their diffs.
+func (t TakenBack) Each(hunks Hunks, visit func(record.Change, operator.Diff)) {
 	for _, c := range t.changes {
-		diff, err := t.store.diffOf(c, mask)
+		diff, err := t.store.diffOf(c, hunks)
 		if err != nil {
 			diff.Notes = append(diff.Notes, err.Error())
 		}
-		visit(c.describe(t.Call.Project, mask), diff)
+		visit(c.describe(t.Call.Project, t.store.options.Settings().Mask), diff)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 )
 
 // guarded starts a guarded call. Taken collects what is taken back.
@@ -25,7 +26,7 @@ func (m *machine) guarded(taken *[]TakenBack, paths ...Path) *Checkpoint {
 
 func pathsOf(taken []TakenBack) (paths []string) {
 	for _, t := range taken {
-		t.Each(strings.Clone, func(c record.Change, _ operator.Diff) { paths = append(paths, c.Path) })
+		t.Each(text.Hunks, func(c record.Change, _ operator.Diff) { paths = append(paths, c.Path) })
 	}
 	slices.Sort(paths)
 	return paths

@@ -87,7 +87,9 @@ func TestAStoreThatCannotBeUsedSaysWhy(t *testing.T) {
 	m.must(m.store.writer.use(func(db *database) error { return db.script("PRAGMA user_version = 2") }))
 	m.store.Close()
 	fails("newer mcpconsole (format 2")
-	m.sh("rm ../state/undo/*; yes | head -c 9000 > ../state/undo/" + fileName)
+	m.sh("mv ../state/undo/key ..")
+	fails("is damaged; move that directory away")
+	m.sh("rm ../state/undo/*; mv ../key ../state/undo; yes | head -c 9000 > ../state/undo/" + fileName)
 	fails("is damaged; move that directory away")
 	m.settings.Enabled = false
 	fails("turned off")
@@ -98,7 +100,7 @@ func TestDamagedContentIsNotRestored(t *testing.T) {
 	m.sh("echo 1 > a")
 	call := m.call("echo 2 > a")
 	m.must(m.store.writer.write(func(db *database) error {
-		return db.exec("UPDATE chunks SET data = ?", encoder().EncodeAll([]byte("wrong"), nil))
+		return db.exec("UPDATE chunks SET data = ?", db.key.Seal(nil, nil, encoder().EncodeAll([]byte("wrong"), nil), nil))
 	}))
 	m.wantStep(m.undo(operator.UndoRequest{Call: call}), "a", operator.Impossible, "damaged")
 	m.wantFile("a", "2\n")
