@@ -134,8 +134,8 @@ func (u *checkpoint) Hold(paths []undo.Path) error {
 	case err != nil:
 		return fmt.Errorf("no checkpoint of %s could be taken, because %w. Repeat the line with its paths spelled out", paths[0].Path, err)
 	}
-	return fmt.Errorf("it would destroy %s, %s, and that could not be undone. Spell the path out in the line, so that the operator can be asked",
-		lost[0].Path, lost[0].Why)
+	const advice = "Spell the path out in the line, so that the operator can be asked"
+	return fmt.Errorf("it would destroy %s, %s, and that could not be undone. %s", lost[0].Path, lost[0].Why, advice)
 }
 
 // recordChanges comes before the reply, so that nothing which the client does next is taken for the call's.

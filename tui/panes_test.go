@@ -79,7 +79,7 @@ func (h *fakeHost) populate(word string) {
 	call.Decisions = []record.Decision{{Decision: decision}}
 	call.Changed = h.changed(record.ChangeSet{Call: 1, Session: "sess1234", Client: word, Project: word, Summary: word},
 		record.Change{Path: "a" + word, Unsure: word, NotHeld: word}, record.Change{Path: word}, record.Change{Path: word, Git: "HEAD" + word})
-	h.fakeChangeLog.edit(func() {
+	h.edit(func() {
 		h.diff = operator.Diff{Hunks: "@@ -1 +1 @@\n-a " + word + "\n+b " + word, Notes: []string{word}}
 	})
 	h.calls = []record.Detail{call}

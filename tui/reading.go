@@ -128,7 +128,7 @@ func (r *reading) mainLines(width, answerRows, maxLines int) (lines []string, cu
 
 // updateArming arms the prompt once armDelay has passed with nothing unread and no input.
 func (r *reading) updateArming(events *loop, typing bool) {
-	r.arming.update(events, !r.main.unread() && !typing)
+	r.update(events, !r.main.unread() && !typing)
 }
 
 // armingStatus tells the operator whether the allow keys work, or why they do not.
@@ -139,5 +139,5 @@ func (r *reading) armingStatus() string {
 	case main.unread():
 		return bold.render("↓ " + onlyIf(main.cut, "over ") + text.Plural(len(main.lines)-main.seen, "line") + " unread: Space shows more")
 	}
-	return r.arming.status()
+	return r.status()
 }

@@ -221,7 +221,7 @@ func TestGitCommitsWithTheUsersSettings(t *testing.T) {
 
 func TestGitReadsTheSettingsOfItsOwnPrefix(t *testing.T) {
 	f := newFixture(t, true, func(f *fixture, s *setup) {
-		s.Source.Environ = []string{"PATH=" + f.home + "/conda/bin:" + os.Getenv("PATH")}
+		s.Environ = []string{"PATH=" + f.home + "/conda/bin:" + os.Getenv("PATH")}
 	})
 	installed, err := exec.LookPath("git")
 	if err != nil {

@@ -65,7 +65,8 @@ func TestAProjectThatIsReplacedIsWatchedAgain(t *testing.T) {
 
 func TestIgnoredDirectoriesAreHeldOnlyWhenNamed(t *testing.T) {
 	m := newMachine(t)
-	m.sh(`git init -q; printf '\xef\xbb\xbfdist/\r\nvendor\r\n.env\r\n.vscode\r\n' > .gitignore; mkdir -p dist/x vendor/cache .vscode node_modules/m
+	m.sh(`git init -q; printf '\xef\xbb\xbfdist/\r\nvendor\r\n.env\r\n.vscode\r\n' > .gitignore
+		mkdir -p dist/x vendor/cache .vscode node_modules/m
 		for f in dist/x/a vendor/kept vendor/cache/b .env .vscode/tasks.json node_modules/m/c; do echo old > $f; done; git add -f vendor/kept`)
 	const editAll = "for f in dist/x/a vendor/kept vendor/cache/b .env .vscode/tasks.json node_modules/m/c; do echo new > $f; done"
 	m.wantChanges(m.call(editAll), "modified .env", "modified .vscode/tasks.json", "modified vendor/kept")
@@ -73,7 +74,8 @@ func TestIgnoredDirectoriesAreHeldOnlyWhenNamed(t *testing.T) {
 	coverage, err := m.store.Survey(t.Context(), m.reach())
 	m.must(err)
 	const why = "an ignored directory"
-	if want := []Gap{{m.path("dist"), why}, {m.path("node_modules"), why}, {m.path("vendor/cache"), why}}; !slices.Equal(coverage.Exposed, want) {
+	want := []Gap{{m.path("dist"), why}, {m.path("node_modules"), why}, {m.path("vendor/cache"), why}}
+	if !slices.Equal(coverage.Exposed, want) {
 		t.Errorf("exposed are %v, want %v", coverage.Exposed, want)
 	}
 

@@ -168,7 +168,8 @@ func (e *entry) Scan(column any) error {
 		*number = value
 		data = data[length:]
 	}
-	if meaningLength < 0 || meaningLength > int64(len(data)) || e.kind < nothing || e.kind > link || e.omitted < held || e.omitted > unreadable {
+	isKnown := e.kind >= nothing && e.kind <= link && e.omitted >= held && e.omitted <= unreadable
+	if !isKnown || meaningLength < 0 || meaningLength > int64(len(data)) {
 		return errDamaged
 	}
 	e.meaning, e.content = string(data[:meaningLength]), string(data[meaningLength:])

@@ -34,7 +34,8 @@ func pathsOf(taken []TakenBack) (paths []string) {
 
 func TestChangesToFilesThatRunLaterAreTakenBack(t *testing.T) {
 	const setUp = `git init -q; git commit -q --allow-empty -m one; printf '.claude\nout\n' > .gitignore; mkdir .claude tools scripts out
-		echo '{}' > .claude/settings.json; echo true > scripts/check; ln -s ../../scripts/check .git/hooks/pre-push; git config core.hooksPath tools`
+		echo '{}' > .claude/settings.json; echo true > scripts/check; ln -s ../../scripts/check .git/hooks/pre-push
+		git config core.hooksPath tools`
 	for script, want := range map[string]string{
 		"echo evil > .git/hooks/pre-commit; echo evil > .mcp.json; echo fine > code":  ".git/hooks/pre-commit .mcp.json",
 		"echo evil > .claude/settings.json; mkdir .vscode; echo > .vscode/tasks.json": ".claude/settings.json .vscode/tasks.json",

@@ -91,7 +91,7 @@ func (s *Store) plan(request operator.UndoRequest) (*plan, error) {
 	case err != nil:
 		return nil, err
 	case len(p.calls) == 0 && request.Session != "":
-		return nil, fmt.Errorf("no changes of session %s are on record: it changed no files then, or its checkpoints have expired", request.Session)
+		return nil, fmt.Errorf("no changes of session %s are on record: it changed no files, or its checkpoints have expired", request.Session)
 	case len(p.calls) == 0:
 		return nil, fmt.Errorf("no changes of call %d are on record: it changed no files, or its checkpoint has expired", request.Call)
 	}
@@ -366,7 +366,8 @@ func (p *plan) describe() operator.UndoPlan {
 		described.Counts[st.action]++
 		fmt.Fprintf(digest, "%q %s\n", st.path, st.action)
 		if st.acts() {
-			fmt.Fprintf(digest, "%d %d %q %q\n", st.current.kind, st.current.mode, cmp.Or(st.current.meaning, st.current.content), st.target().content)
+			now := st.current
+			fmt.Fprintf(digest, "%d %d %q %q\n", now.kind, now.mode, cmp.Or(now.meaning, now.content), st.target().content)
 		}
 	}
 	described.Digest = hex.EncodeToString(digest.Sum(nil))

@@ -274,10 +274,9 @@ func (u *update) isChange(c candidate, old, now entry) bool {
 
 // mayBePlanted reports a guarded file that has come into sight, and that a guarded call may have written while it was out of sight.
 func (u *update) mayBePlanted(path string, now entry) bool {
-	return now.kind != directory && u.tree.root != "" && u.guards(path, now) && slices.ContainsFunc(u.guardedCalls(), func(call *runningCall) bool {
-		const clockTick = 20 * time.Millisecond
-		return now.changed == 0 || now.changed >= call.began.Add(-clockTick).UnixNano()
-	})
+	const clockTick = 20 * time.Millisecond
+	wroteIt := func(call *runningCall) bool { return now.changed == 0 || now.changed >= call.began.Add(-clockTick).UnixNano() }
+	return now.kind != directory && u.tree.root != "" && u.guards(path, now) && slices.ContainsFunc(u.guardedCalls(), wroteIt)
 }
 
 // removeBelow records that all in a directory has gone with it.

@@ -106,7 +106,8 @@ func RunsItsInput(args []string) bool {
 func Deletes(args []string) bool {
 	family := Family(args[0])
 	if oneOf("npx pnpx bunx npm pnpm yarn bun", family) {
-		return slices.Contains(args, "rimraf") && !slices.ContainsFunc(args, func(word string) bool { return oneOf("install i add remove", word) })
+		installs := slices.ContainsFunc(args, func(word string) bool { return oneOf("install i add remove", word) })
+		return slices.Contains(args, "rimraf") && !installs
 	}
 	return oneOf("shred srm rimraf trash trash-put", family) || family == "rsync" && slices.ContainsFunc(args, func(word string) bool {
 		return hasPrefixIn("--del --remove-s", word)
