@@ -42,8 +42,10 @@ type checkpoint struct {
 	// takenBack counts how often changes of the call were taken back.
 	takenBack atomic.Int64
 
-	mu    sync.Mutex
-	notes []string
+	mu sync.Mutex
+	// awaited, if set, is closed once the operator has decided on a change to a tracked file that was taken back.
+	awaited <-chan struct{}
+	notes   []string
 }
 
 // foreseeUndo finds out what a checkpoint would lack, if a person or a grant has to know, and judges the call again in that light.
@@ -119,7 +121,7 @@ func (c *call) takeCheckpoint(bool) error {
 func (u *checkpoint) isUnforeseen(gap undo.Gap) bool { return !slices.Contains(u.coverage.Lost, gap) }
 
 func (u *checkpoint) Started(work local.Running) {
-	u.taken.Freeze(work.Frozen())
+	u.taken.Watch(work)
 	u.work.Store(&work)
 }
 
@@ -156,6 +158,7 @@ func (u *checkpoint) Record() (notes []string) {
 	if work := u.work.Load(); work == nil || isClosed((*work).Done()) {
 		u.settling.Do(func() {})
 		u.reportUnrecorded(u.taken.End())
+		u.awaitDecision()
 	} else {
 		u.settling.Do(func() {
 			u.reportUnrecorded(u.taken.Detach())

@@ -35,18 +35,24 @@ func (c *call) tookBack(taken undo.TakenBack) {
 		taken.Call = record.ChangeSet{Call: about.ID, Session: about.Session, Server: about.Server, Tool: about.Tool}
 	}
 	paths, effects := c.engine.tookBack(taken)
-	const maxTimes = 3
-	times := c.undo.takenBack.Add(1)
-	if work := c.undo.work.Load(); work != nil && (times >= maxTimes || taken.Err != nil) {
-		go (*work).Stop(errors.New("its changes to files that later run outside the sandbox could not be kept in check"))
+	if work := c.undo.work.Load(); work != nil && (taken.Persistent || taken.Err != nil) {
+		go (*work).Stop(errors.New("it kept changing files that later run outside the sandbox, or they could not be checked"))
 	}
-	if taken.Undo.Done == 0 || times >= maxTimes {
+	const maxPrompts = 8 // Later ones have their alerts.
+	if taken.Undo.Done == 0 || taken.Persistent || c.undo.takenBack.Add(1) > maxPrompts {
 		return
 	}
-	c.undo.note(fmt.Sprintf("The change to %s was taken back, because such a file later runs outside the sandbox. "+
-		"It returns if the operator accepts it. Do not try another way.", paths))
+	note := fmt.Sprintf("The change to %s was taken back, because such a file later runs outside the sandbox. "+
+		"It returns if the operator accepts it. Do not try another way.", paths)
+	decided := make(chan struct{})
+	if taken.Tracked {
+		note += " Until then git shows it as modified; leave it out of your commits."
+		c.undo.await(decided)
+	}
+	c.undo.note(note)
 	plan := c.plan
 	go func() {
+		defer close(decided)
 		if !c.gated.AskToKeep(plan, effects) {
 			return
 		}
@@ -59,15 +65,41 @@ func (c *call) tookBack(taken undo.TakenBack) {
 		if err != nil || restored.Counts[operator.Leave]+restored.Counts[operator.Impossible] > 0 {
 			const words = "The change to %s could not be put back whole. `mcpconsole undo %d` says why."
 			c.engine.gate.Alerts.AlertToChange(taken.Call, record.Medium, fmt.Sprintf(words, paths, taken.Undo.Done))
+			return
 		}
+		c.undo.withdraw(note)
 	}()
+}
+
+func (u *checkpoint) await(decided <-chan struct{}) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.awaited = decided
+}
+
+// awaitDecision holds the reply while the operator decides on a tracked file, since the assistant's next commit would include it.
+func (u *checkpoint) awaitDecision() {
+	u.mu.Lock()
+	decided := u.awaited
+	u.awaited = nil
+	u.mu.Unlock()
+	if decided != nil {
+		u.call.gated.HoldUntil(u.call.Context(), decided)
+	}
+}
+
+// withdraw drops a note that the model has not yet been given.
+func (u *checkpoint) withdraw(note string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.notes = slices.DeleteFunc(u.notes, func(other string) bool { return other == note })
 }
 
 // tookBack records what was taken back, and raises an alert. It returns the paths in words, and the changes for a prompt.
 func (e *Engine) tookBack(taken undo.TakenBack) (paths string, effects []approvals.Effect) {
 	const maxNamed = 3
 	p := e.Policy()
-	verbs := map[record.ChangeKind]string{record.Created: "Creates", record.Modified: "Changes", record.Removed: "Removes"}
+	verbs := map[record.ChangeKind]string{record.Created: "create", record.Modified: "change", record.Removed: "remove"}
 	var names []string
 	// What the program has added must stay readable, since it is what would run.
 	hunks := func(before, after string) string {
@@ -77,7 +109,7 @@ func (e *Engine) tookBack(taken undo.TakenBack) (paths string, effects []approva
 	}
 	taken.Each(hunks, func(change record.Change, diff operator.Diff) {
 		names = append(names, change.Path)
-		words := strings.Join(append([]string{verbs[change.Kind] + " " + change.Path}, diff.Notes...), ". ")
+		words := strings.Join(append([]string{"Putting it back would " + verbs[change.Kind] + " " + change.Path}, diff.Notes...), ". ")
 		effects = append(effects, approvals.Effect{Words: words, Diff: diff.Hunks, Destructive: true})
 	})
 	if len(names) > maxNamed {

@@ -38,7 +38,7 @@ func (w wording) title(width int) string {
 	what := "wants to call " + tool
 	switch {
 	case w.TakenBack:
-		what = "changed a file that runs later"
+		what = "has had a change taken back"
 	case w.Running:
 		what = w.connecting()
 	case w.HasRun:
@@ -135,6 +135,10 @@ func (w wording) addWarnings(o *outline) {
 	if w.Dir != "" && w.Dir != w.Project {
 		outside := w.startsElsewhere() && w.Project != ""
 		o.note(ifElse(outside, yellow.render("!"), faint.render("·")), "Starts in "+w.path(w.Dir)+onlyIf(outside, ", outside the project"))
+	}
+	if w.TakenBack {
+		o.note(yellow.render("!"), yellow.render("While this ran, a file changed that later runs outside the sandbox. If you did that, put it back"))
+		return
 	}
 	var everyTime []string
 	for _, need := range w.Needs {

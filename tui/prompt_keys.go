@@ -70,7 +70,7 @@ func (p *prompt) choices() (usual, offered []choice) {
 	case r.HasRun:
 		yes, no = "pass it on", "withhold it"
 	case r.TakenBack:
-		yes, no = "keep the change", "leave it out"
+		yes, no = "put it back", "leave it out"
 	case r.Running:
 		yes = "for this call"
 	}

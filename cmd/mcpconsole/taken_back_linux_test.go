@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"mcpconsole/cmd/mcpconsole/internal/rig"
 )
@@ -75,4 +76,30 @@ func TestTheProjectsRightCoversOnlyDeletionsThatCanBeUndone(t *testing.T) {
 		p.Run("undo", "--yes", rows[len(rows)-1].Get("call").Str)
 		wantEqual(t, "after undoing "+line, fmt.Sprint(p.Read("beta/data/db.txt"), " ", len(p.Read("beta/big.bin"))), "mine 2097152")
 	}
+}
+
+func TestACheckoutWaitsForTheAnswerAndAnIdleJobIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	p := serveTwoProjects(t, "")
+	beta := p.clientIn("beta")
+	const branch = "git checkout -qb up && echo theirs > .envrc && git add .envrc && git -c user.name=T -c user.email=t@example.com commit -qm up"
+	if out, err := p.Program("sh", "-c", branch+" && git checkout -q -").CombinedOutput(); err != nil {
+		t.Fatal(string(out), err)
+	}
+	p.approved(beta, "touch first", "project")
+	id := beginLine(beta, "git merge up")
+	wantIn(t, p.Pending(1)[0].Get("effects.0.diff").Str, "+theirs")
+	p.Approve("once")
+	wantEqual(t, "the note", shellResult(beta.Reply(id)).Get("note").Str, "")
+	wantEqual(t, ".envrc", p.Read("beta/.envrc"), "theirs\n")
+
+	unasked(beta, "sh -c 'sleep 600' &")
+	// The sandbox itself may still be settling down, in which case an edit is taken back and tried again.
+	attempt := 0
+	rig.Eventually(t, "an edit that stays", func() bool {
+		attempt++
+		p.Write("beta/.mcp.json", fmt.Sprint(attempt))
+		time.Sleep(2500 * time.Millisecond)
+		return p.Read("beta/.mcp.json") == fmt.Sprint(attempt)
+	})
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"time"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/policy"
@@ -27,6 +28,16 @@ func (c *Call) AskToKeep(plan policy.Plan, changes []approvals.Effect) bool {
 	request.Effects = effectsOf(c.gate.ctx, p, Request{Effects: func(context.Context) []approvals.Effect { return changes }})
 	answer, err := c.askAside(c.gate.ctx, p, request)
 	return err == nil && answer.Allow
+}
+
+// HoldUntil keeps the caller waiting until done is closed, for as long as it can be kept.
+func (c *Call) HoldUntil(ctx context.Context, done <-chan struct{}) {
+	defer c.keepWaiting()()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	case <-time.After(c.holdLeft()):
+	}
 }
 
 // AlertToChange raises an alert about what a call has done to files that later run ungated.

@@ -96,8 +96,7 @@ type Running interface {
 	// Done is closed when all of it has ended, and Stop returns then.
 	Done() <-chan struct{}
 	Stop(cause error)
-	// Frozen lists the directories that its programs cannot change.
-	Frozen() []string
+	undo.Programs
 }
 
 // Connect decides on a sandboxed program's connection to "host:port", and records it. It may wait for the operator until ctx

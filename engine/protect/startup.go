@@ -10,7 +10,7 @@ import (
 const (
 	shellStartup = "a shell start-up file"
 	gitSettings  = "git's hooks or configuration"
-	clientConfig = "an MCP client's configuration"
+	clientConfig = "an agent's or editor's configuration"
 	autostart    = "started by the system"
 )
 

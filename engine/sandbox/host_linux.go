@@ -90,6 +90,17 @@ func (s *Sandbox) isTemporary(dir string) bool {
 	return dir == environment(s.options.Environ).get("TMPDIR") || dir == TmpIn(s.options.Scratch)
 }
 
+// Activity is [proc.Activity] for all the sandbox's processes. It is empty if there are none.
+func (s *Sandbox) Activity() string {
+	s.mu.Lock()
+	init := s.init
+	s.mu.Unlock()
+	if init == nil {
+		return ""
+	}
+	return proc.Activity(init.child.PID())
+}
+
 // Close ends every process of the sandbox at once, and waits for that.
 func (s *Sandbox) Close() {
 	s.mu.Lock()

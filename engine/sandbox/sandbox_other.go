@@ -29,6 +29,9 @@ func (*Sandbox) SeparateLinks(Access, []string) ([]string, error) { return nil, 
 // OnlyInside returns nothing.
 func (*Sandbox) OnlyInside(string, string) []string { return nil }
 
+// Activity returns nothing.
+func (*Sandbox) Activity() string { return "" }
+
 // Close does nothing.
 func (*Sandbox) Close() {}
 

@@ -3,7 +3,6 @@ package undo
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"slices"
 	"sync"
@@ -28,9 +27,7 @@ type Checkpoint struct {
 	survey *survey
 	began  time.Time
 	ended  bool
-	// frozen are the directories that the call cannot change. guardFailed keeps a failure from being reported again and again.
-	frozen      map[string]fs.FileInfo
-	guardFailed bool
+	guardState
 }
 
 // Begin takes a checkpoint of all that a call may change, and returns once that is safely on disk. About names the call.
@@ -42,7 +39,7 @@ func (s *Store) Begin(ctx context.Context, about record.ChangeSet, reach Reach) 
 	reach = reach.atWorkTrees()
 	c := &Checkpoint{
 		store: s, id: about.Call, claims: newClaims(reach, reach.TookBack != nil), beyond: newTree("", about.Call),
-		isUndo: about.IsUndo, tookBack: reach.TookBack, frozen: map[string]fs.FileInfo{},
+		isUndo: about.IsUndo, tookBack: reach.TookBack,
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -153,8 +150,10 @@ func (c *Checkpoint) recordSoFar() (running bool, err error) {
 	if c.ended {
 		return false, nil
 	}
+	earlier := c.activity
+	c.activity = c.currentActivity()
 	err = errors.Join(c.updateBeyond(request{}), c.updateProjects(request{}))
-	c.guard(err)
+	c.guard(err, earlier)
 	return true, err
 }
 
@@ -171,7 +170,7 @@ func (c *Checkpoint) End() error {
 		thorough.within = time.Since(c.began) / 10
 	}
 	err := errors.Join(c.updateBeyond(request{}), c.updateProjects(thorough))
-	c.guard(err)
+	c.guard(err, "")
 	if err == nil {
 		err = c.holdCreatedDirectories()
 	}

@@ -28,22 +28,22 @@ func (s *Store) Diff(id int64) (diff operator.Diff, err error) {
 	}
 	// Each version is masked whole, because a hunk may have only part of a secret, which could then not be recognised.
 	mask := s.options.Settings().Mask
-	return s.diffOf(changes[0], func(before, after string) string { return text.Hunks(mask(before), mask(after)) })
+	return s.diffOf(changes[0], func(before, after string) string { return text.Hunks(mask(before), mask(after)) }, true)
 }
 
 // Hunks compares two versions of a file, and hides their secrets.
 type Hunks func(before, after string) string
 
-func (s *Store) diffOf(c change, hunks Hunks) (diff operator.Diff, err error) {
+func (s *Store) diffOf(c change, hunks Hunks, hideSecretFiles bool) (diff operator.Diff, err error) {
 	diff.Notes = c.notes(s.options.Settings().Mask)
 	switch {
 	case c.before.kind != regular && c.after.kind != regular && c.before.omitted == held && c.after.omitted == held:
 	case c.before.sameContent(c.after):
 	case c.before.omitted != held || c.after.omitted != held:
 		diff.Notes = append(diff.Notes, "Its content is not held, because "+max(c.before.omitted, c.after.omitted).sentence())
-	case s.options.Settings().Protected.IsSecretFile(c.path, c.path):
+	case hideSecretFiles && s.options.Settings().Protected.IsSecretFile(c.path, c.path):
 		diff.Notes = append(diff.Notes, "It is a file of secrets, so its content is not shown")
-	case s.isCopyOfSecrets(c):
+	case hideSecretFiles && s.isCopyOfSecrets(c):
 		diff.Notes = append(diff.Notes, "It has the content of a file of secrets, so that is not shown")
 	case max(c.before.size, c.after.size) > maxComparedSize:
 		diff.Notes = append(diff.Notes, "It is too large to compare: "+c.sizes())

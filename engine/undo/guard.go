@@ -6,14 +6,12 @@ package undo
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
-	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
 )
 
@@ -25,6 +23,10 @@ type TakenBack struct {
 	Call record.ChangeSet
 	// Undo is what took them back. A step that is impossible has failed, so that its change still stands.
 	Undo operator.UndoPlan
+	// Tracked is true if git tracks one of the files, so that a commit would now include taking it back.
+	Tracked bool
+	// Persistent is true if the call makes such changes again as fast as they are taken back.
+	Persistent bool
 	// Err, if set, says why the call's changes could not be checked or taken back.
 	Err error
 
@@ -35,7 +37,7 @@ type TakenBack struct {
 // Each visits the changes, with their diffs.
 func (t TakenBack) Each(hunks Hunks, visit func(record.Change, operator.Diff)) {
 	for _, c := range t.changes {
-		diff, err := t.store.diffOf(c, hunks)
+		diff, err := t.store.diffOf(c, hunks, false) // Nobody can accept code that they may not read, even if it is in a file of secrets.
 		if err != nil {
 			diff.Notes = append(diff.Notes, err.Error())
 		}
@@ -43,105 +45,93 @@ func (t TakenBack) Each(hunks Hunks, visit func(record.Change, operator.Diff)) {
 	}
 }
 
-// hookPlaces returns the files and directories that git runs as a project's hooks, other than by their usual names.
-func hookPlaces(project string) (places []string) {
-	repo := findRepository(project)
-	if repo.commonDir == "" {
-		return nil
-	}
-	dirs := []string{filepath.Join(repo.commonDir, "hooks")}
-	settings, _ := protect.GitSettings(readSmallFile(filepath.Join(repo.commonDir, "config")))
-	for _, setting := range settings {
-		value := strings.Trim(setting.Value, `"`)
-		switch setting.Key {
-		case "core.hookspath":
-			dirs = append(dirs, protect.ResolveIn(repo.workTree, value))
-		case "include.path", "includeif.path":
-			places = append(places, protect.ResolveIn(repo.commonDir, value))
-		}
-	}
-	for _, dir := range dirs {
-		names, _ := namesIn(protect.Resolve(dir)) // Most projects have no hooks.
-		for _, name := range names {
-			places = append(places, protect.ResolveIn(dir, name))
-		}
-		if dir = protect.Resolve(dir); dir != repo.workTree {
-			places = append(places, dir)
-		}
-	}
-	return places
+// Programs are those that a call has started. What they cannot have done is somebody else's change, and is not taken back.
+type Programs interface {
+	// Frozen lists the directories that they cannot change.
+	Frozen() []string
+	// Activity is the same at two moments if none of them has run in between. It is empty if that is unknown.
+	Activity() string
 }
 
-// guards reports whether a path is one that a guarded call must not change.
-func (u *update) guards(path string, after entry) bool {
-	if len(u.guardedCalls()) == 0 || after.kind == directory && after.omitted != unreadable {
-		return false
-	}
-	if u.holdsUngated(path) {
-		return true
-	}
-	// git takes any directory with these entries for a repository, whatever its name is.
-	if dir := filepath.Dir(path); filepath.Base(path) == "config" && isGitDir(dir) {
-		return true
-	}
-	return slices.ContainsFunc(u.guardedCalls(), func(call *runningCall) bool {
-		return slices.ContainsFunc(call.claims.hookPlaces, func(place string) bool { return approvals.Within(place, path) })
-	})
+// guardState is what a checkpoint remembers between two looks at a guarded call's changes.
+type guardState struct {
+	programs Programs
+	frozen   map[string]fs.FileInfo
+	// activity is that of the programs just before the last look. It is empty if that look left a change standing.
+	activity string
+	// repeats counts the looks in a row that took something back.
+	repeats int
+	// failed keeps a failure from being reported again and again.
+	failed bool
 }
 
-func (u *update) guardedCalls() (calls []*runningCall) {
-	for _, call := range u.calls {
-		if call.claims.guarded {
-			calls = append(calls, call)
-		}
-	}
-	return calls
-}
-
-// Freeze notes that the call's programs cannot change these directories, so that a change in one is somebody else's.
-func (c *Checkpoint) Freeze(dirs []string) {
+// Watch tells the checkpoint of the call's programs.
+func (c *Checkpoint) Watch(programs Programs) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, dir := range dirs {
+	c.programs = programs
+	c.frozen = map[string]fs.FileInfo{}
+	for _, dir := range programs.Frozen() {
 		if info, err := os.Lstat(dir); err == nil {
 			c.frozen[dir] = info
 		}
 	}
 }
 
-// isFrozen reports a change that the call cannot have made. A directory that was replaced from outside is no longer read-only inside.
+func (c *Checkpoint) currentActivity() string {
+	if c.programs == nil || c.tookBack == nil {
+		return ""
+	}
+	return c.programs.Activity()
+}
+
+// isFrozen reports a path that the programs cannot change. A directory that was replaced from outside is no longer read-only inside.
 func (c *Checkpoint) isFrozen(path string) bool {
 	for dir := range ancestors(path) {
 		if was := c.frozen[dir]; was != nil {
 			now, _ := os.Lstat(dir)
-			return os.SameFile(was, now) && c.claims.on(treeHolding(c.projects, path), path) == unclaimed
+			return os.SameFile(was, now)
 		}
 	}
 	return false
 }
 
-// guard takes back what the call has done to guarded files so far. Failure is that of recording its changes. The caller holds c.mu.
-func (c *Checkpoint) guard(failure error) {
+// guard takes back what the call has done to guarded files so far. Failure is that of recording its changes, and earlier is the
+// activity of its programs before the previous look. The caller holds c.mu.
+func (c *Checkpoint) guard(failure error, earlier string) {
+	const maxRounds, maxRepeats = 3, 4
 	if c.tookBack == nil {
 		return
 	}
 	if _, tooLarge := errors.AsType[tooLargeError](failure); tooLarge { // Filling the project must not hide a change.
 		failure = c.updateProjects(request{onlyGuarded: true})
 	}
+	isOthers := func(path string) bool {
+		t := treeHolding(c.projects, path)
+		return t != nil && c.claims.on(t, path) == unclaimed && (c.isFrozen(path) || earlier != "" && earlier == c.currentActivity())
+	}
 	// Opening a directory again may bring more to light.
-	for range 3 {
-		taken := c.store.takeBack(c.id, c.isFrozen)
+	for round := range maxRounds {
+		taken := c.store.takeBack(c.id, isOthers)
 		taken.Err = errors.Join(taken.Err, failure)
-		if len(taken.changes) == 0 && (taken.Err == nil || c.guardFailed) {
+		if len(taken.changes) == 0 && taken.Err == nil {
+			if round == 0 {
+				c.repeats = 0
+			}
 			return
 		}
-		c.guardFailed = taken.Err != nil
-		c.tookBack(taken)
-		if taken.Err != nil {
-			return
+		if len(taken.changes) > 0 || !c.failed {
+			c.repeats++
+			taken.Persistent = c.repeats >= maxRepeats
+			c.tookBack(taken)
+		}
+		c.failed = taken.Err != nil
+		if c.failed {
+			break
 		}
 		failure = c.updateProjects(request{})
 	}
+	c.activity = ""
 }
 
 // guardInterrupted does the same for the calls whose hosts died first.
@@ -162,7 +152,7 @@ func (s *Store) guardInterrupted() error {
 	return err
 }
 
-func (s *Store) takeBack(call record.ID, exempt func(path string) bool) (taken TakenBack) {
+func (s *Store) takeBack(call record.ID, isOthers func(path string) bool) (taken TakenBack) {
 	const condition = "call = ? AND guarded ORDER BY path"
 	changes, err := s.changesWhere(condition, call)
 	if changes == nil {
@@ -183,14 +173,18 @@ func (s *Store) takeBack(call record.ID, exempt func(path string) bool) (taken T
 		return TakenBack{Err: err}
 	}
 	taken = TakenBack{Call: p.calls[0], store: s}
+	others := map[int64]bool{}
 	for _, c := range changes {
-		if !exempt(c.path) && !s.isHarmless(taken.Call.Project, c) {
+		others[c.id] = isOthers(c.path)
+		if !others[c.id] && !s.isHarmless(taken.Call.Project, c) {
 			taken.changes = append(taken.changes, c)
 			p.add(c, taken.Call.Project)
 		}
 	}
 	p.decideAll()
 	taken.changes = slices.DeleteFunc(taken.changes, func(c change) bool { return p.byPath[c.path].action == "" })
+	rules := newIgnoreRules(taken.Call.Project)
+	taken.Tracked = slices.ContainsFunc(taken.changes, func(c change) bool { return rules.trackedAround(c.path).from(c.path).path == c.path })
 	if len(taken.changes) > 0 {
 		about := record.ChangeSet{Session: guardSession, Client: "mcpconsole", Summary: "taken back until you accept it: " + taken.Call.Summary}
 		if taken.Undo, taken.Err = s.carryOut(context.Background(), p, about); taken.Err != nil {
@@ -199,9 +193,12 @@ func (s *Store) takeBack(call record.ID, exempt func(path string) bool) (taken T
 	}
 	taken.Err = s.writer.write(func(db *database) (err error) {
 		for _, c := range changes {
-			if st := p.byPath[c.path]; st != nil {
+			switch {
+			case p.byPath[c.path] != nil:
 				err = errors.Join(err, db.settleGuarded(c, taken.Call.Project))
-			} else {
+			case others[c.id]:
+				err = errors.Join(err, db.exec("DELETE FROM changes WHERE id = ? AND after = ?", c.id, c.after), db.countChanges(call))
+			default:
 				err = errors.Join(err, db.exec("UPDATE changes SET guarded = false WHERE id = ? AND after = ?", c.id, c.after))
 			}
 		}
@@ -226,24 +223,4 @@ func (db *database) settleGuarded(c change, project string) error {
 			db.addChange(c), db.countChanges(c.call))
 	}
 	return err
-}
-
-// isHarmless reports a change to a guarded path that can make nothing run.
-func (s *Store) isHarmless(project string, c change) bool {
-	if c.after.kind == nothing {
-		// Removing settings lifts what they forbid, but only the project's own are in force. Git and tests remove others all the time.
-		top, _, _ := strings.Cut(relative(project, c.path), separator)
-		inWorkTreeOfGit := strings.Contains(c.path, filepath.Join(dotGit, "worktrees")+separator)
-		if c.before.kind == directory || !strings.HasPrefix(top, ".") || !approvals.Within(project, c.path) || inWorkTreeOfGit {
-			return true
-		}
-	}
-	var versions [2]strings.Builder
-	for at, e := range []entry{c.before, c.after} {
-		const maxSize = 1 << 20
-		if e.kind != nothing && (e.kind != regular || e.omitted != held || e.size > maxSize || s.copyContent(&versions[at], e) != nil) {
-			return false
-		}
-	}
-	return protect.HarmlessChange(project, c.path, versions[0].String(), versions[1].String())
 }

@@ -52,6 +52,7 @@ func TestChangesToFilesThatRunLaterAreTakenBack(t *testing.T) {
 		"git init -q out/x; git -C out/x config core.fsmonitor evil; echo > .gitignore":              "out/x/.git/config",
 		"git init -q nested; git remote add origin git@example.test:a/b.git; git config user.name T": "",
 		"git init -q ../lib; git -C ../lib commit -q --allow-empty -m l; git -c protocol.file.allow=always submodule add -q ~/lib libs/a": "",
+		"git add -f .claude; git commit -qm two; git worktree add -q trees/x":                                                             "",
 		"git worktree add -q tree; git config branch.x.remote origin; git worktree remove tree; mkdir .husky":                             "",
 	} {
 		m := newMachine(t)
@@ -77,12 +78,39 @@ func TestChangesToFilesThatRunLaterAreTakenBack(t *testing.T) {
 	}
 }
 
+type programs struct {
+	frozen   []string
+	activity string
+}
+
+func (p *programs) Frozen() []string { return p.frozen }
+func (p *programs) Activity() string { return p.activity }
+
+func TestAJobThatHasNotRunIsNotBlamed(t *testing.T) {
+	m := newMachine(t)
+	var taken []TakenBack
+	job := m.guarded(&taken)
+	started := &programs{activity: "1"}
+	job.Watch(started)
+	_, err := job.recordSoFar()
+	m.must(err)
+	for _, step := range []struct{ activity, written, want string }{
+		{"1", "mine", "mine"}, {"1", "mine again", "mine again"}, {"2", "evil", "mine again"}, {"2", "later", "later"}, {"", "evil", "later"},
+	} {
+		started.activity = step.activity
+		m.sh("echo " + step.written + " > .mcp.json")
+		_, err = job.recordSoFar()
+		m.must(err)
+		m.wantFile(".mcp.json", step.want+"\n")
+	}
+}
+
 func TestAChangeThatWasAllowedOrIsNotTheJobsStays(t *testing.T) {
 	m := newMachine(t)
 	m.sh("mkdir .vscode")
 	var taken []TakenBack
 	job := m.guarded(&taken)
-	job.Freeze([]string{m.path(".vscode")})
+	job.Watch(&programs{frozen: []string{m.path(".vscode")}})
 	m.call("echo allowed > .mcp.json", Path{Path: ".mcp.json"})
 	m.sh("echo mine > .vscode/settings.json; echo evil > .envrc")
 	_, err := job.recordSoFar()

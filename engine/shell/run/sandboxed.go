@@ -138,6 +138,14 @@ func (r *Run) sandboxAccess(c judge.Clearance) sandbox.Access {
 // background job has any. The user goes on working beside it, and their own changes there must not be taken for the job's.
 func (r *Run) Frozen() []string { return r.frozen }
 
+// Activity is the same at two moments if none of the line's unlisted programs has run in between. It is empty if that is unknown.
+func (r *Run) Activity() string {
+	if r.Sandbox == nil || r.Unconfined {
+		return ""
+	}
+	return r.Sandbox.Activity()
+}
+
 func (r *Run) findFrozen() []string {
 	j := r.Checker.Judge
 	if !r.expectsJob() || r.Unconfined || r.Pool == nil || r.Checker.Call.Project == "" || j.Sandbox == nil || !j.Sandbox() {
