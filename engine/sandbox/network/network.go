@@ -14,6 +14,8 @@ import (
 	"context"
 	"net"
 	"os"
+	"slices"
+	"strings"
 )
 
 // A Namespace is a sandbox's network namespace.
@@ -61,7 +63,8 @@ type Mediator interface {
 
 // Files returns the contents of the files, by path, that point programs at the sandbox's resolver.
 func Files() map[string]string {
-	hosts := "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n"
+	machine, _ := os.ReadFile("/etc/hosts") // Without the file, localhost gets its usual address.
+	hosts := localhostLines(string(machine))
 	if name, err := os.Hostname(); err == nil {
 		hosts += "127.0.0.1 " + name + "\n"
 	}
@@ -71,4 +74,24 @@ func Files() map[string]string {
 		"/etc/resolv.conf":   "nameserver " + ownIPv4.String() + "\noptions ndots:0\n",
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n",
 	}
+}
+
+// localhostLines returns what a hosts file says of localhost and its usual aliases. A server that listens on localhost must get the
+// address that it gets outside the sandbox, which is ::1 on some machines and 127.0.0.1 on others.
+func localhostLines(hostsFile string) (lines string) {
+	aliases := []string{"localhost", "localhost.localdomain", "localhost4", "localhost6", "ip6-localhost", "ip6-loopback"}
+	for line := range strings.Lines(strings.ToLower(hostsFile)) {
+		line, _, _ = strings.Cut(line, "#")
+		fields := strings.Fields(line)
+		if len(fields) < 2 || !net.ParseIP(fields[0]).IsLoopback() {
+			continue
+		}
+		if names := slices.DeleteFunc(fields[1:], func(name string) bool { return !slices.Contains(aliases, name) }); len(names) > 0 {
+			lines += fields[0] + " " + strings.Join(names, " ") + "\n"
+		}
+	}
+	if !slices.Contains(strings.Fields(lines), "localhost") {
+		lines += "127.0.0.1 localhost\n"
+	}
+	return lines
 }
