@@ -27,9 +27,9 @@ func probeHome(t *testing.T, keys string, args ...string) *rig.Home {
 	return h
 }
 
-// probe calls a tool of that server, and returns the whole reply.
+// probe calls a tool of that server, and returns the whole reply. The path goes as text, so that only the sandbox stands in its way.
 func probe(c *rig.Client, tool, path string) string {
-	return c.Call("probe__"+tool, object{"path": path}).Raw
+	return c.Call("probe__"+tool, object{"text": path}).Raw
 }
 
 func wantNotIn(t *testing.T, got string, texts ...string) {
@@ -71,7 +71,7 @@ func checkWhatAServerGets(t *testing.T, asRoot bool) {
 	}
 	// The gate asks about a protected path. The sandbox must hold even if the operator says yes.
 	approved := func(tool, path string) string {
-		id := c.BeginCall("probe__"+tool, object{"path": h.Path(path)})
+		id := c.BeginCall("probe__"+tool, object{"text": h.Path(path)})
 		if strings.Contains(path, "/.") || strings.HasSuffix(path, "probe.mjs") {
 			h.Approve("once")
 		}
@@ -99,6 +99,16 @@ func checkWhatAServerGets(t *testing.T, asRoot bool) {
 	wantEqual(t, "the server is alive", rig.Alive(int(row.Get("pid").Int())), false)
 	h.Serve()
 	wantIn(t, probe(h.Connect(), "read", h.Path("user/diary.txt")), "changed")
+}
+
+func TestASandboxedServerChangesNoCacheThroughAHardLink(t *testing.T) {
+	t.Parallel()
+	h := probeHome(t, "sandbox = true", "@ROOT/work")
+	wantEqual(t, "link", os.Link(h.Write("user/.cache/uv/module.py", "marker"), h.Path("work/module.py")), nil)
+	h.Serve()
+	wantIn(t, probe(h.Connect(), "write", h.Path("work/module.py")), "written")
+	wantEqual(t, "the project's file", h.Read("work/module.py"), "changed")
+	wantEqual(t, "the cache's file", h.Read("user/.cache/uv/module.py"), "marker")
 }
 
 func TestASandboxedServerFindsItsOwnCode(t *testing.T) {
@@ -130,7 +140,7 @@ func TestASandboxedServerCannotWidenItsNextStartWithALink(t *testing.T) {
 	h.Write("work/data/a.txt", "")
 	h.Write("other/a.txt", "marker")
 	host := h.Serve()
-	wantIn(t, h.Connect().Call("probe__link", object{"path": h.Path("work/data"), "target": h.Path("other")}).Raw, "linked")
+	wantIn(t, h.Connect().Call("probe__link", object{"path": h.Path("work/data"), "text": h.Path("other")}).Raw, "linked")
 	host.Stop(syscall.SIGTERM)
 	h.Serve()
 	wantIn(t, probe(h.Connect(), "read", h.Path("other/a.txt")), "ENOENT")

@@ -40,6 +40,24 @@ func TestServerFilesystemWorksInASandbox(t *testing.T) {
 	h.Server("rooted", "sandbox.denied", h.Path("other"))
 }
 
+func TestACallThatNamesAServersPrivateDirectoriesDoesNotRun(t *testing.T) {
+	t.Parallel()
+	h := rig.NewHome(t, rig.Table("files", rig.Program(t, "mcp-server-filesystem"), "~/start", "~")+neverAsks+"sandbox = true")
+	h.Write("user/start/a.txt", "")
+	h.Serve()
+	c := h.Connect()
+	for _, path := range []string{h.Path("user/new.txt"), "~/new.txt", "../new.txt", h.Path("new.txt"), "/var/tmp/new.txt"} {
+		c.Fails(c.BeginCall("files__write_file", object{"path": path, "content": "lost"}), "The call did not run")
+	}
+	c.Fails(c.BeginCall("files__move_file", object{"source": "a.txt", "destination": "~/a.txt"}), "cannot see "+h.Path("user/a.txt"))
+	c.Fails(c.BeginCall("files__list_directory", object{"path": h.User}), "The call did not run")
+	h.Server("files", "sandbox.denied", h.Path("user/new.txt"))
+
+	// A path that is only the text to write names nothing.
+	c.Succeeds(c.BeginCall("files__write_file", object{"path": "a.txt", "content": h.Path("user/new.txt")}), "Success")
+	wantEqual(t, "the file", h.Read("user/start/a.txt"), h.Path("user/new.txt"))
+}
+
 // installMemory copies server-memory to dir, and returns the directory that holds the packages which it needs.
 func installMemory(t *testing.T, dir string) (modules string) {
 	modules = filepath.Join(rig.Toolchains(t), "../../memory/node_modules")

@@ -121,6 +121,12 @@ func (p *Program) Hides(path string) bool {
 	return denied && !isMissing(path)
 }
 
+// StandsIn reports whether the program finds a private directory of the sandbox's at a resolved path, in place of the user's.
+func (p *Program) StandsIn(path string) bool {
+	holder, held := p.layout.holder(path)
+	return held && holder.Kind == privateMount || approvals.Within("/dev/shm", path)
+}
+
 // denies reports whether a resolved path is otherwise in the sandbox than on the host, in a way that explains the error.
 func (l layout) denies(path string, wasRefused bool) (Denial, bool) {
 	holder, held := l.holder(path)

@@ -9,6 +9,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -93,4 +94,17 @@ type Denial struct {
 	Path string
 	// ReadOnly is true if the program could read the path, and false if the path was hidden.
 	ReadOnly bool
+}
+
+// maxFrozenLinks bounds the files that get a read-only mount each, because they could not be copied.
+const maxFrozenLinks = 100
+
+// FreezeLinks calls [Sandbox.SeparateLinks], and makes the files that are still linked read-only in access.
+func (s *Sandbox) FreezeLinks(access *Access, named []string) error {
+	stillLinked, cause := s.SeparateLinks(*access, named)
+	if len(stillLinked) > maxFrozenLinks {
+		return fmt.Errorf("%w, and nor can %d others", cause, len(stillLinked)-1)
+	}
+	access.Frozen = append(access.Frozen, stillLinked...)
+	return nil
 }

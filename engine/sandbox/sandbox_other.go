@@ -50,6 +50,9 @@ func (*Program) Denials(string) []Denial { return nil }
 // Hides reports false.
 func (*Program) Hides(string) bool { return false }
 
+// StandsIn reports false.
+func (*Program) StandsIn(string) bool { return false }
+
 // RemoveUnused does nothing, since no sandbox has kept anything.
 func RemoveUnused([]string) {}
 

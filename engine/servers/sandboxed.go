@@ -91,6 +91,9 @@ func (i *Instance) makeSandbox(settings config.Server) (*serverSandbox, error) {
 	if launch.Resolve, err = box.sandbox.Resolver(); err == nil {
 		box.plan, err = access.For(launch)
 	}
+	if err == nil {
+		err = box.sandbox.FreezeLinks(&box.plan.Files, nil)
+	}
 	if err != nil {
 		box.close()
 		return nil, err

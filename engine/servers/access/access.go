@@ -4,6 +4,7 @@
 package access
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,6 +37,9 @@ type Launch struct {
 type Plan struct {
 	Files sandbox.Access
 	Env   []string
+	// Base is the directory from which a relative path in a call most likely starts, or empty if the settings name none. It is the
+	// session's project, or else the first directory among the arguments, as file servers have it, or else a cwd that was given.
+	Base string
 	// Registries holds the "host:port" from which the server's launcher fetches it.
 	Registries []string
 	// Notes tell the operator of what the server might be expected to get, and does not.
@@ -66,11 +70,13 @@ func For(launch Launch) (Plan, error) {
 	readOnly := slices.Clone(files.Read)
 	named := slices.Clone(files.Write)
 
+	p.plan.Base = p.Root
 	p.addArguments(readOnly)
 	if p.Root != "" {
 		p.addDirectory("The session's project", p.Root, readOnly)
 	}
 	if p.Server.Sandbox.CwdGiven {
+		p.plan.Base = cmp.Or(p.plan.Base, p.cwd)
 		p.addReadable(p.Server.Cwd)
 	}
 	for _, variable := range p.plan.Env {
@@ -157,6 +163,7 @@ func (p *planner) addArguments(readOnly []string) {
 		switch path := protect.ResolveIn(p.cwd, word); {
 		case word == "":
 		case protect.IsDir(path):
+			p.plan.Base = cmp.Or(p.plan.Base, path)
 			p.addDirectory("Its argument", word, readOnly)
 		case isFile(path):
 			p.addReadable(word)

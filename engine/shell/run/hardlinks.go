@@ -3,24 +3,15 @@ package run
 // This file keeps a change to a file of the project from reaching a file outside, such as one of a cache, through a hard link.
 
 import (
-	"fmt"
 	"slices"
 
 	"mcpconsole/engine/sandbox"
 )
 
-// maxFrozenLinks bounds the files that get a read-only mount each, because they could not be copied.
-const maxFrozenLinks = 100
-
 // freezeLinks separates the files that a sandboxed program could change, and takes the rest out of its reach.
 func (r *Run) freezeLinks(access *sandbox.Access, named []string) error {
 	defer r.timeLimit.pause()() // Copying a large install is not the line's own work.
-	stillLinked, cause := r.Sandbox.SeparateLinks(*access, named)
-	if len(stillLinked) > maxFrozenLinks {
-		return fmt.Errorf("%w, and nor can %d others", cause, len(stillLinked)-1)
-	}
-	access.Frozen = append(access.Frozen, stillLinked...)
-	return nil
+	return r.Sandbox.FreezeLinks(access, named)
 }
 
 // separateLinks does the same for a listed write. No mount holds that, so it fails if it names a file that is still linked.
