@@ -29,10 +29,12 @@ const (
 // A Setting says how paths are written, and which files and secrets are never shown. Its paths are resolved.
 type Setting struct {
 	// Project is the session's, or empty if it has none.
-	Project   string
-	Home      string
-	Protected *protect.Set
-	Scanner   *threat.Scanner
+	Project string
+	Home    string
+	// OwnTmp is where the session's /tmp is kept, and TempDir is its $TMPDIR. Either may be empty.
+	OwnTmp, TempDir string
+	Protected       *protect.Set
+	Scanner         *threat.Scanner
 }
 
 // NewSetting returns the setting for a session of a project, under a policy.
@@ -162,9 +164,9 @@ func details(lines []string) []string {
 	return append(lines[:maxDetails:maxDetails], fmt.Sprintf("and %d more", len(lines)-maxDetails))
 }
 
-// name writes a path from the project, or else from the home directory.
+// name writes a path as the session knows it: from its temporary directories, the project, or else the home directory.
 func (s Setting) name(path string) string {
-	for _, base := range []struct{ dir, prefix string }{{s.Project, ""}, {s.Home, "~"}} {
+	for _, base := range []struct{ dir, prefix string }{{s.OwnTmp, "/tmp"}, {s.TempDir, "$TMPDIR"}, {s.Project, ""}, {s.Home, "~"}} {
 		if relative, err := filepath.Rel(base.dir, path); err == nil && filepath.IsLocal(relative) {
 			return filepath.ToSlash(filepath.Join(base.prefix, relative))
 		}

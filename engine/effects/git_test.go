@@ -63,7 +63,7 @@ func TestGit(t *testing.T) {
 		"git push origin +HEAD:theirs": "! Overwrites 1 commit on origin/theirs: " + commit("side") +
 			"\n! Force-pushes 1 commit to theirs" + origin + second,
 		"git push https://me:hunter2@example.com/r.git side": "! Pushes 2 commits to side on https://example.com/r.git: " +
-			commit("side") + ", " + commit("main~"),
+			commit("side") + ", " + commit("main~") + "\nUses your git login",
 
 		"git stash -a": "Stashes your edits to 4 files: NOTES.md, README.md, src/app.js and 1 more\n" +
 			"Moves 3 ignored files into the stash: .env, build/a, build/b",

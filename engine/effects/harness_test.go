@@ -29,6 +29,8 @@ type fixture struct {
 	home, app string
 	policy    *policy.Policy
 	shell     *shell.Server
+	// rights are those that the session holds.
+	rights []approvals.Need
 }
 
 // newFixture runs a script in the project.
@@ -37,12 +39,13 @@ func newFixture(t *testing.T, confine bool, script string) *fixture {
 	f := &fixture{T: t, ctx: t.Context(), home: protect.Resolve(t.TempDir())}
 	f.app = filepath.Join(f.home, "app")
 	f.must(os.Mkdir(f.app, 0o755))
+	f.must(os.Mkdir(f.home+"/start", 0o755))
 	f.run("git config --global user.name test; git config --global user.email test@example.com\n" + script)
-	security := config.Security{WhitelistedDirectories: []string{f.app}, DirectoryMode: config.DirectoriesAsk, AllowSeparators: true}
+	security := config.Security{WhitelistedDirectories: []string{f.app, f.home + "/start"}, DirectoryMode: config.DirectoriesAsk, AllowSeparators: true}
 	security.Confine = confine
 	f.policy = policy.New(&config.Config{Security: security}, config.Source{
 		Home: config.Home{State: filepath.Join(f.home, "state")}, Directory: f.app, UserHome: f.home,
-		Environ: []string{"PATH=" + os.Getenv("PATH")},
+		Environ: []string{"PATH=" + os.Getenv("PATH") + ":" + f.home + "/bin"},
 	})
 	if f.policy.Shell.Confined != confine {
 		t.Fatalf("these tests need a kernel that can confine: %s", f.policy.Shell.Confinement)
@@ -80,7 +83,7 @@ func (f *fixture) effects(line string) []approvals.Effect {
 	before := f.snapshot()
 	work, err := f.shell.Prepare(local.Call{
 		Policy: f.policy, Session: "one", Place: project.Place{Root: f.app, Dir: f.app}, Tool: "execute_command", Arguments: arguments,
-		Rights: func() []approvals.Need { return nil },
+		Rights: func() []approvals.Need { return f.rights },
 	})
 	f.must(err)
 	if work.Effects == nil {

@@ -19,9 +19,10 @@ type Line struct {
 	judge.Line
 	// Judge is the one that judged it.
 	Judge *judge.Judge
-	// Writable lists the directories in which its programs may change files, and Network is true if they may use the network.
-	Writable []string
-	Network  bool
+	// Clearance returns what one of its programs would be given, once the line is approved.
+	Clearance func(judge.Command) judge.Clearance
+	// Network is true if its programs may use the network.
+	Network bool
 	// Inspect runs a command that only reads, and returns what it prints. It refuses any other.
 	Inspect func(ctx context.Context, command judge.Command, input string) (string, error)
 }
@@ -43,6 +44,11 @@ func OfLine(ctx context.Context, setting Setting, line Line) []approvals.Effect 
 	r := &lineReport{report: newReport(ctx, setting), line: line, repositories: map[string]*repository{}}
 	r.uncertain = len(line.Stages) > 1 && maySkip(line.File)
 	conditional := r.uncertain
+	for _, need := range line.Needs {
+		if need.Kind == approvals.Login {
+			r.say("Uses your %s login", need.Subject)
+		}
+	}
 	for _, stage := range line.Stages {
 		if ctx.Err() != nil {
 			r.warn("Could not work out the rest of the line in time")
@@ -136,7 +142,13 @@ func label(stage judge.Stage) string {
 	case stage.Category != programs.Unlisted && args[0] != "git":
 		return args[0]
 	}
-	return strings.Join(append([]string{filepath.Base(args[0])}, programs.Subcommand(args)...), " ")
+	words := append([]string{filepath.Base(args[0])}, programs.Subcommand(args)...)
+	for at, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$&;|<>()*?") {
+			words[at] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.ReplaceAll(strings.Join(words, " "), programs.Unknown, "…")
 }
 
 // couldNotTell admits to a gap. Since anything may be lost in it, the effect counts as destructive.

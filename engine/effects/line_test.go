@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"mcpconsole/approvals"
 )
 
 const files = `
@@ -62,6 +64,36 @@ func TestFiles(t *testing.T) {
 		"npm run build": "Runs the script prebuild: rm -rf dist\nRuns the script build: tsc -p .\n" +
 			"npm run build can change files in the project",
 		"make test": "Makes 1 prerequisite first: lint\nRuns the recipe for test: go test ./...\nmake test can change files in the project",
+	})
+}
+
+func TestAProgramIsSaidToChangeOnlyWhatItCan(t *testing.T) {
+	f := newFixture(t, true, "mkdir sub ../other")
+	f.rights = []approvals.Need{{Kind: approvals.WriteDir, Subject: f.home + "/other"}}
+	f.want(map[string]string{
+		"make":                       "make can change files in the project",
+		"cd sub && timeout 5 make":   "make can change files in the project",
+		"python3 x.py $(cat a)":      "python3 x.py can change files in the project",
+		"python3 $(cat a)":           "python3 … can change files in the project",
+		"python3 x.py ~/start":       "python3 x.py can change files in the project and ~/start",
+		"cd ~/other && make":         "make can change files in ~/other",
+		"sh -c 'sleep 1; python3 x'": "python3 x can change files in the project\nsh -c 'sleep 1; python3 x' can change files in the project",
+	})
+}
+
+func TestALoginIsAnEffect(t *testing.T) {
+	newFixture(t, true, "mkdir ../bin; cp /bin/true ../bin/gh").want(map[string]string{
+		"gh auth token": "! Shows the assistant your gh token or password\nUses your gh login",
+		"gh pr list":    "Uses your gh login\ngh pr list can change files in the project, and reach api.github.com:443",
+	})
+}
+
+func TestTemporaryFilesHaveTheNamesThatTheLineGivesThem(t *testing.T) {
+	f := newFixture(t, true, "")
+	f.rights = []approvals.Need{{Kind: approvals.Project, Subject: f.app}}
+	f.want(map[string]string{
+		"echo a >/tmp/body-of-a-test.md": "Creates /tmp/body-of-a-test.md (1 line)\n@@ -0,0 +1 @@\n+a",
+		"touch $TMPDIR/a; make":          "Creates 1 empty file: $TMPDIR/a\nmake can change files in the project",
 	})
 }
 

@@ -26,15 +26,12 @@ func (r *lineReport) unlisted(stage judge.Stage) {
 		r.warn("%s is not confined: it can change any of your files and use the network", label(stage))
 		return
 	}
-	reach := []string{r.directoryName(stage.Run.Dir)}
-	if approvals.Within(r.Project, stage.Run.Dir) {
-		reach = []string{"the project"}
+	clearance := r.line.Clearance(stage.Run)
+	if clearance.PrintsToken {
+		r.warn("Shows the assistant your %s token or password", clearance.Login)
+		return
 	}
-	for _, dir := range r.line.Writable {
-		if !approvals.Within(r.Project, dir) && !approvals.Within(stage.Run.Dir, dir) && !slices.Contains(reach, r.name(dir)) {
-			reach = append(reach, r.name(dir))
-		}
-	}
+	reach := r.writable(stage, clearance)
 	effect := approvals.Effect{}
 	if len(reach) > maxNames {
 		effect.Details = details(slices.Clone(reach))
@@ -50,6 +47,28 @@ func (r *lineReport) unlisted(stage judge.Stage) {
 		effect.Words += ", and reach " + hosts
 	}
 	r.add(effect)
+}
+
+// writable names the outermost places in which a program can change the user's files. The one in which it runs comes first.
+func (r *lineReport) writable(stage judge.Stage, clearance judge.Clearance) (names []string) {
+	dirs := slices.Concat(clearance.Write, clearance.Whole)
+	slices.Sort(dirs)
+	var outermost []string
+	for _, dir := range dirs {
+		if slices.ContainsFunc(append(outermost, r.TempDir, r.OwnTmp), func(other string) bool { return approvals.Within(other, dir) }) {
+			continue
+		}
+		outermost = append(outermost, dir)
+		if approvals.Within(dir, stage.Run.Dir) {
+			names = slices.Insert(names, 0, r.directoryName(dir))
+		} else {
+			names = append(names, r.directoryName(dir))
+		}
+	}
+	if names == nil {
+		return []string{"the session's temporary directories"}
+	}
+	return names
 }
 
 // hostsOf names the hosts that the line is known to need for a program, or returns "".
