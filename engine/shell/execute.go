@@ -160,7 +160,7 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	for _, sentence := range withheldFrom(taken) {
 		s.log("%s failed. %s", brief(j.command), sentence)
 	}
-	note := noteOn(taken)
+	note := noteOn(taken, r.Policy.Protected)
 	if j.checkpoint != nil {
 		note = strings.TrimSpace(strings.Join(append(j.checkpoint.Record(), note), " "))
 	}
@@ -184,8 +184,11 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	return result(content, failed)
 }
 
+const howToWrite = `If the program must write there, also set that tool's "write" to true and its "program" to the command, ` +
+	`such as "make test".`
+
 // noteOn says how a run differed from what bash would have done, other than by a refusal.
-func noteOn(taken run.Result) string {
+func noteOn(taken run.Result, protected *protect.Set) string {
 	sentences := slices.Clone(taken.Notes)
 	if len(taken.LeftOut) > 0 {
 		files := strings.Join(taken.LeftOut, ", ")
@@ -196,14 +199,22 @@ func noteOn(taken run.Result) string {
 			"To include one, spell its name out in a line, so that the operator can be asked.")
 	}
 	sentences = append(sentences, withheldFrom(taken)...)
-	if len(taken.Withheld) > 0 {
-		sentences = append(sentences, "To ask for a directory, use approve_directory.",
-			"To let the program write there, pass write, and pass program, such as `make test`.")
+	mayAsk := false
+	for _, denial := range taken.Withheld {
+		if place, closed := protected.Find(denial.Path); !closed {
+			mayAsk = true
+		} else if place.Console {
+			sentences = append(sentences, denial.Path+" belongs to mcpconsole, and no approval of a directory shows it to a program.")
+		} else {
+			sentences = append(sentences, denial.Path+" is where credentials are kept, and no approval of a directory shows it to a program.")
+		}
+	}
+	if mayAsk {
+		sentences = append(sentences, "To ask for a directory, use approve_directory.", howToWrite)
 	}
 	if taken.FailedConfined {
 		sentences = append(sentences, "The program ran confined to the permitted directories, and without the network unless that was granted.",
-			"If it lacked a directory, use approve_directory. To let it write there, pass write, and pass program, such as `make test`:",
-			"a directory alone does not let an unlisted program write. If it lacked the network, use approve_command_type with network.")
+			"If it lacked a directory, use approve_directory.", howToWrite, "If it lacked the network, use approve_command_type with network.")
 	}
 	return strings.Join(sentences, " ")
 }

@@ -15,7 +15,18 @@ func TestProgramParameter(t *testing.T) {
 	}
 	f.approveAll = true
 	f.write("ws/make-marker", "#!/bin/sh\necho a >../outside/made\n")
-	if note, _ := f.execute("./make-marker").keys["note"].(string); !strings.Contains(note, "pass program") {
+	if note, _ := f.execute("./make-marker").keys["note"].(string); !strings.Contains(note, `"program" to the command`) {
 		t.Errorf("the note does not mention program: %q", note)
+	}
+}
+
+func TestTheNoteOnACredentialStoreAdvisesNoApproval(t *testing.T) {
+	f := newFixture(t, true)
+	f.approveAll = true
+	f.write("home/.ssh/id_marker", "marker")
+	f.write("ws/try", "#!/bin/sh\ncat ~/.ssh/id_marker\n")
+	note, _ := f.execute("./try").keys["note"].(string)
+	if !strings.Contains(note, "where credentials are kept") || strings.Contains(note, "approve_directory") {
+		t.Errorf("the note is %q", note)
 	}
 }
