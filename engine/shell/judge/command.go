@@ -301,8 +301,12 @@ func (a *analysis) checkEffect(c Command, effect programs.Effect) {
 	for _, how := range effect.Doubts {
 		a.markUnpredictable(how)
 	}
+	isHarmless := a.setsHarmlessKey(effect.Git)
 	for _, access := range effect.Accesses {
-		a.checkAccess(c.Dir, access)
+		// The file must not count as named either, or the line's other programs could change it as they like.
+		if !isHarmless || !strings.HasSuffix(access.Path, programs.GitConfigFile) || !access.Mode.Changes() {
+			a.checkAccess(c.Dir, access)
+		}
 	}
 	a.checkSecretFilters(c, effect)
 	a.checkUnnamedContent(c, effect)

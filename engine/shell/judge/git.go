@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
@@ -84,6 +86,27 @@ func (a *analysis) checkGit(c Command, effect programs.Effect) {
 	default:
 		a.clearance.Repository = &repo
 	}
+}
+
+// setsHarmlessKey reports whether a git command changes only a setting that can make git run nothing, in a repository of the
+// project. That is an ordinary write to the repository.
+func (a *analysis) setsHarmlessKey(git *programs.Git) bool {
+	if git == nil || git.Sets == nil || strings.ContainsAny(git.Dir+git.Sets.Key+git.Sets.Value, "\"\\\r\n"+programs.Unknown) {
+		return false
+	}
+	repo := findRepository(a.subject.dir)
+	section, name, hasName := strings.Cut(git.Sets.Key, ".")
+	if !hasName || len(repo.Dirs) == 0 || !approvals.Within(a.call.Project, repo.Root) {
+		return false
+	}
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		section += ` "` + name[:dot] + `"`
+		name = name[dot+1:]
+	}
+	text := fmt.Sprintf("[%s]\n%s = %s\n", section, name, git.Sets.Value)
+	settings, _ := protect.GitSettings(text)
+	file := filepath.Join(repo.Dirs[len(repo.Dirs)-1], "config")
+	return len(settings) == 1 && protect.Resolve(file) == file && protect.HarmlessChange(a.call.Project, file, "", text)
 }
 
 // needRepository adds the needs to change a repository. Those of a linked work tree arise in the main one too.

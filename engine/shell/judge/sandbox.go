@@ -4,11 +4,13 @@ package judge
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -48,6 +50,8 @@ func (a *analysis) holdsSandbox(dir string) bool {
 func (a *analysis) withSandbox(need approvals.Need) approvals.Need {
 	covered := false
 	switch {
+	case need.Kind == approvals.ReadDir && a.isShownToEveryProgram(need.Subject):
+		covered = a.isPermitted(a.call.Project, true) && a.isInSandbox(a.call.Project)
 	case need.Kind == approvals.ReadDir, need.Kind == approvals.WriteDir:
 		// The project's own directory is not covered, since a saved rule would then open it to any client that claims it.
 		covered = approvals.Within(a.commonDirectory(), need.Subject) && a.isPermitted(a.call.Project, true) && a.isInSandbox(need.Subject)
@@ -64,6 +68,18 @@ func (a *analysis) withSandbox(need approvals.Need) approvals.Need {
 		need.Sandbox = a.call.Project
 	}
 	return need
+}
+
+// isShownToEveryProgram reports whether a resolved path belongs to the system or a toolchain, which any sandboxed program can read.
+// The user's own files do not, even where the home directory or the project lies in such a place.
+func (a *analysis) isShownToEveryProgram(path string) bool {
+	overlaps := func(dir string) bool { return approvals.Within(dir, path) || approvals.Within(path, dir) }
+	if overlaps(a.call.Project) || overlaps(a.commonDirectory()) {
+		return false
+	}
+	return slices.ContainsFunc(sandbox.SystemAndToolchains(a.Environ), func(dir string) bool {
+		return approvals.Within(dir, path) && (!approvals.Within(dir, a.Home) || !overlaps(a.Home))
+	})
 }
 
 func isProjectRight(right approvals.Need) bool { return right.Kind == approvals.Project }

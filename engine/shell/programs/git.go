@@ -20,7 +20,15 @@ type Git struct {
 	// Action says what it changes, in words that follow its name.
 	Action string
 	Loss   Loss
+	// Sets, if not nil, is the one setting of the repository that the command changes.
+	Sets *GitSetting
 }
+
+// A GitSetting is a key of git's configuration, such as remote.origin.url, with its new value.
+type GitSetting struct{ Key, Value string }
+
+// GitConfigFile is the path by which an [Access] names the repository's configuration.
+const GitConfigFile = ".git/config"
 
 const (
 	gitDiffs = `-#abpRrstuwWz -BCMlU? -GSI= -O=:read --output=:write --patch --no-patch --raw --stat? --numstat --shortstat --dirstat?
@@ -257,7 +265,8 @@ func byVerb(reading, writing, unlisted string) func(*call) {
 		case oneOf(writing+" drop write", c.operands[0]) || c.Git.Subcommand != "reflog":
 			c.Git.Changes = true
 			if c.Git.Subcommand == "remote" {
-				c.use(Create, ".git/config")
+				c.use(Create, GitConfigFile)
+				c.Git.Sets = remoteSetting(c.words)
 			}
 		}
 	}
@@ -291,6 +300,34 @@ func gitConfig(c *call) {
 		c.use(Create, Home+"/.gitconfig")
 	}
 	if !c.has(tagUser) || !optionsFirst {
-		c.use(Create, ".git/config")
+		c.use(Create, GitConfigFile)
+		c.Git.Sets = configSetting(c.words)
 	}
+}
+
+func startsWithDash(word string) bool { return strings.HasPrefix(word, "-") }
+
+// remoteSetting returns what the plain forms of git remote add and set-url set, or nil.
+func remoteSetting(words []string) *GitSetting {
+	if len(words) != 3 || !oneOf("add set-url", words[0]) || slices.ContainsFunc(words, startsWithDash) {
+		return nil
+	}
+	return &GitSetting{Key: "remote." + words[1] + ".url", Value: words[2]}
+}
+
+// configSetting returns what the plain forms of git config set or unset, or nil.
+func configSetting(words []string) *GitSetting {
+	unsets := false
+	for len(words) > 0 && oneOf("set unset --local --add --replace-all --bool --int --unset --unset-all", words[0]) {
+		unsets = unsets || strings.Contains(words[0], "unset")
+		words = words[1:]
+	}
+	switch {
+	case slices.ContainsFunc(words, startsWithDash):
+	case unsets && len(words) == 1:
+		return &GitSetting{Key: words[0]}
+	case !unsets && len(words) == 2:
+		return &GitSetting{Key: words[0], Value: words[1]}
+	}
+	return nil
 }

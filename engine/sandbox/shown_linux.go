@@ -1,0 +1,14 @@
+package sandbox
+
+import "strings"
+
+// SystemAndToolchains returns the usual places of the system and of toolchains, which every sandboxed program may read.
+// Links are not followed, since a program could have planted one.
+func SystemAndToolchains(environ []string) (paths []string) {
+	for entry := range strings.FieldsSeq(systemPaths + " " + toolchainPaths) {
+		if path := environment(environ).expand(entry); path != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
