@@ -160,6 +160,9 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	for _, sentence := range withheldFrom(taken) {
 		s.log("%s failed. %s", brief(j.command), sentence)
 	}
+	if taken.SoughtPortOwners {
+		taken.Notes = append(taken.Notes, s.portOwners(j.session)...)
+	}
 	note := noteOn(taken, r.Policy.Protected)
 	if j.checkpoint != nil {
 		note = strings.TrimSpace(strings.Join(append(j.checkpoint.Record(), note), " "))

@@ -60,6 +60,22 @@ func (s *Server) Jobs() (jobs []Job) {
 	return jobs
 }
 
+// portOwners returns sentences that say which of a session's jobs listen on which ports.
+func (s *Server) portOwners(session string) (sentences []string) {
+	for _, j := range s.Jobs() {
+		for _, port := range j.Ports {
+			if j.Session == session {
+				sentences = append(sentences, fmt.Sprintf("Port %d belongs to %s, %s.", port.Inside, j.ID, brief(j.Command)))
+			}
+		}
+	}
+	if len(sentences) == 0 {
+		return nil
+	}
+	return append(slices.Compact(sentences),
+		"Programs such as lsof and fuser cannot see the ports of a job. To end it, use get_job_output with its job_id and kill.")
+}
+
 // KillJob ends a background job with all its processes. Its session can still fetch the output.
 func (s *Server) KillJob(id string) error {
 	j := s.find(id)

@@ -27,7 +27,7 @@ func IsBuiltin(name string) bool { return interp.IsBuiltin(name) && name != "kil
 // builtin judges a builtin, and applies its effect on the working directory and the variables.
 func (s *simulation) builtin(args []string) {
 	s.actor = args[0]
-	s.checkBuiltinAllowed(args[0])
+	s.checkBuiltinAllowed(args)
 	if !slices.Contains(s.verdict.Programs, args[0]) {
 		s.verdict.Programs = append(s.verdict.Programs, args[0])
 	}
@@ -36,6 +36,8 @@ func (s *simulation) builtin(args []string) {
 		s.changeDirectory(Destination(args, s.vars.Get("HOME").Str, s.vars.Get("OLDPWD").Str))
 	case "eval", "source", ".":
 		s.load(args)
+	case "trap":
+		s.trap(args)
 	case "popd":
 		s.changeDirectory(s.vars.Get("OLDPWD").Str)
 	case "test", "[":

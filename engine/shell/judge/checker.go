@@ -205,9 +205,9 @@ func NotARead(v Verdict) string {
 }
 
 // Builtin checks a command that the interpreter carries out itself.
-func (c *Checker) Builtin(name string) error {
+func (c *Checker) Builtin(args []string) error {
 	a := c.newAnalysis()
-	a.checkBuiltinAllowed(name)
+	a.checkBuiltinAllowed(args)
 	return c.denial(a)
 }
 

@@ -40,7 +40,7 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 			line.File = nil
 		}
 	}()
-	line = a.parseLine(text)
+	line = a.parseLine("The line", text, parse)
 	if strings.TrimSpace(text) == "" {
 		a.refuse("The command is empty.")
 	}
@@ -58,8 +58,9 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 	return line
 }
 
-// parseLine parses text that the interpreter is to run, and refuses what is wrong with the text itself.
-func (a *analysis) parseLine(text string) (line Line) {
+// parseLine parses text that the interpreter is to run, and refuses what is wrong with the text itself. A syntax error is
+// reported under name.
+func (a *analysis) parseLine(name, text string, parse func(string) (*syntax.File, error)) (line Line) {
 	switch {
 	case len(text) > MaxLineLength:
 		a.refuse("The line has %d bytes, and the limit is %d. Write a large file in parts, with >>.", len(text), MaxLineLength)
@@ -73,7 +74,7 @@ func (a *analysis) parseLine(text string) (line Line) {
 	}
 	var err error
 	if line.File, err = parse(text); err != nil {
-		a.refuse("The line is not valid shell syntax: %v.", err)
+		a.refuse("%s is not valid shell syntax: %v.", name, err)
 		return line
 	}
 	a.checkSyntax(line.File, &line)
@@ -103,11 +104,16 @@ type simulation struct {
 	piped     bool
 	// input is the standard input of the next command, if the line gives it literally.
 	input *string
+	// exitTraps holds the text of each trap on EXIT so far.
+	exitTraps  []string
+	inSubshell bool
 }
 
 // simulate judges a parsed line that starts in dir.
 func (a *analysis) simulate(file *syntax.File, dir string) {
-	a.newSimulation(dir).statements(file.Stmts)
+	s := a.newSimulation(dir)
+	s.statements(file.Stmts)
+	s.exit()
 }
 
 func (a *analysis) newSimulation(dir string) *simulation {
@@ -118,6 +124,7 @@ func (a *analysis) newSimulation(dir string) *simulation {
 
 func (s *simulation) subshell() *simulation {
 	inner := *s
+	inner.inSubshell = true
 	inner.vars = s.vars.clone()
 	inner.functions = maps.Clone(s.functions)
 	return &inner
@@ -193,7 +200,9 @@ func (s *simulation) compound(command syntax.Command) (output *string) {
 			s.functions = map[string]*syntax.Stmt{}
 		}
 		s.functions[command.Name.Value] = command.Body
-		s.subshell().callFunction(command.Name.Value, []string{unknown})
+		trial := s.subshell()
+		trial.inSubshell = s.inSubshell
+		trial.callFunction(command.Name.Value, []string{unknown})
 	case *syntax.TimeClause:
 		if command.Stmt != nil {
 			s.statement(command.Stmt)

@@ -51,20 +51,24 @@ func (s *simulation) load(args []string) {
 		defer func() { s.vars.params = outer }()
 		s.vars.params = args[2:]
 	}
-	if file := s.parseLoaded(text); file != nil {
+	if file := s.parseLoaded(args, text); file != nil {
 		s.statements(file.Stmts)
 	}
 }
 
 // parseLoaded parses what eval or source loads. It returns nil if that is refused, or is for another shell to read.
-func (a *analysis) parseLoaded(text string) *syntax.File {
+func (a *analysis) parseLoaded(args []string, text string) *syntax.File {
 	if a.inOtherShell {
 		if file, err := parse(text); err == nil {
 			return file
 		}
 		return nil
 	}
-	line := a.parseLine(text)
+	name := "The text of eval"
+	if args[0] != "eval" && len(args) > 1 {
+		name = "The file " + args[1]
+	}
+	line := a.parseLine(name, text, parseDeferring)
 	if a.refused() {
 		return nil
 	}
@@ -99,6 +103,6 @@ func (s *simulation) sourcedText(operands []string) string {
 func (c *Checker) Load(args []string, dir, text string) (*syntax.File, error) {
 	a := c.newAnalysis()
 	a.needLoad(args, dir)
-	file := a.parseLoaded(text)
+	file := a.parseLoaded(args, text)
 	return file, c.denial(a)
 }

@@ -206,11 +206,28 @@ func (a *analysis) checkSeparator(operator string) {
 	}
 }
 
-// unsupportedBuiltins would run text as commands that the judge has not seen.
+// unsupportedBuiltins would run text as commands that the judge has not seen, except in the forms that [isSupportedUse] accepts.
 var unsupportedBuiltins = []string{"trap", "alias", "enable", "fc"}
 
-func (a *analysis) checkBuiltinAllowed(name string) {
-	if slices.Contains(unsupportedBuiltins, name) && !a.inOtherShell {
+// isSupportedUse reports whether a command only asks for an alias, or is a trap that [ParseTrap] reads.
+func isSupportedUse(args []string) bool {
+	if args[0] == "trap" {
+		_, ok := ParseTrap(args)
+		return ok
+	}
+	return args[0] == "alias" && !slices.ContainsFunc(args, func(word string) bool { return strings.Contains(word, "=") })
+}
+
+func (a *analysis) checkBuiltinAllowed(args []string) {
+	name := args[0]
+	switch {
+	case a.inOtherShell, !slices.Contains(unsupportedBuiltins, name):
+	case name == "trap" && a.isBlocked("eval"):
+		a.refuse("trap is not supported where eval is blocked. Write the commands out where they should run.")
+	case isSupportedUse(args):
+	case name == "trap":
+		a.refuse("This form of trap is not supported. Write trap 'COMMANDS' EXIT, or write the commands out where they should run.")
+	default:
 		a.refuse("The builtin %s is not supported. Write the commands out where they should run.", name)
 	}
 	a.checkNotBlocked(Command{Args: []string{name}})

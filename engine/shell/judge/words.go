@@ -49,7 +49,7 @@ func (v *variables) Get(name string) expand.Variable {
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, v.params...)}
 	case err == nil && index > 0 && index <= len(v.params):
 		value = strings.ReplaceAll(v.params[index-1], programs.Unknown, unknown)
-	case slices.Contains([]string{"?", "$", "!", "#", "RANDOM", "UID", "EUID", "OSTYPE", "PIPESTATUS"}, name):
+	case slices.Contains([]string{"?", "$", "!", "#", "RANDOM", "UID", "EUID", "OSTYPE", "BASH_VERSION", "PIPESTATUS"}, name):
 		value = unknown
 	case !exported:
 		return expand.Variable{}

@@ -176,6 +176,9 @@ func ShowsProcesses(name string) bool {
 	return oneOf("ps top htop pgrep pidof pstree netstat lsof ss", name)
 }
 
+// ShowsPortOwners reports whether a program is used to find the process that listens on a port.
+func ShowsPortOwners(name string) bool { return oneOf("lsof fuser ss netstat", name) }
+
 // noteHost notes the host and port of an address, which may lack its scheme. A user name and password are left out.
 func (c *call) noteHost(address string) {
 	if !strings.Contains(address, "://") {

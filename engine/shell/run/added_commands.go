@@ -12,12 +12,9 @@ import (
 	"mvdan.cc/sh/v3/interp"
 )
 
-// jobCost is about what the interpreter keeps of each background job until the line ends.
-const jobCost = 256
-
 // runAdded runs a command that rewrite added.
 func (r *Run) runAdded(ctx context.Context, hc interp.HandlerContext, args []string) error {
-	function := func() error { return hc.Builtin(ctx, []string{"eval", args[1] + ` "$@"`}) }
+	function := func(ctx context.Context) error { return hc.Builtin(ctx, []string{"eval", args[1] + ` "$@"`}) }
 	switch args[0] {
 	case noteStatus:
 		stage, _ := strconv.Atoi(args[2])
@@ -27,15 +24,19 @@ func (r *Run) runAdded(ctx context.Context, hc interp.HandlerContext, args []str
 			return interp.ExitStatus(status)
 		}
 		return nil
+	case runJob:
+		return r.runAsJob(hc, function)
+	case noteJob:
+		return r.publishJob(ctx, hc, args[1])
 	case runTimed:
 		// CPU time is left out, since this line's share of the host's is not known.
 		start := time.Now()
-		err := function()
+		err := function(ctx)
 		took := time.Since(start)
 		fmt.Fprintf(hc.Stderr, "\nreal\t%dm%.3fs\n", took/time.Minute, (took % time.Minute).Seconds())
 		return err
 	}
-	if args[0] != runJob && r.addToCount(&r.parts, 1) > maxProcesses {
+	if r.addToCount(&r.parts, 1) > maxProcesses {
 		r.stop(fmt.Errorf("it ran more than %d jobs and stages at once", maxProcesses))
 	}
 	if args[0] == announceJob {
@@ -43,10 +44,10 @@ func (r *Run) runAdded(ctx context.Context, hc interp.HandlerContext, args []str
 		if isBuffer(hc.Stdout) || isBuffer(hc.Stderr) {
 			r.stop(errors.New("it starts a background job inside $(…), which is not supported"))
 		}
-		return nil
+		return r.addJob(ctx, hc)
 	}
 	defer r.addToCount(&r.parts, -1)
-	return r.recovering(function)
+	return r.recovering(func() error { return function(ctx) })
 }
 
 // statuses holds PIPESTATUS: the exit statuses of the pipeline or program that ended last.

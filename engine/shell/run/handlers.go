@@ -27,6 +27,7 @@ const (
 	statusDenied     = interp.ExitStatus(126)
 	statusNotFound   = interp.ExitStatus(127)
 	statusBrokenPipe = interp.ExitStatus(141)
+	statusTerminated = interp.ExitStatus(143)
 )
 
 // external is put before a command to send it to the exec handler, past functions and builtins.
@@ -52,7 +53,7 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 	case !judge.IsBuiltin(inner[0]):
 		return args, nil
 	}
-	if err := r.Checker.Builtin(inner[0]); err != nil {
+	if err := r.Checker.Builtin(inner); err != nil {
 		r.deny(err)
 		return []string{"false"}, nil
 	}
@@ -65,9 +66,9 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 			return []string{"false"}, nil
 		}
 		return []string{"true"}, nil
-	case "read", "mapfile", "readarray", "eval", "source", ".":
+	case "read", "mapfile", "readarray", "eval", "source", ".", "trap", "wait", "jobs":
 		return append([]string{external}, inner...), nil
-	case "history":
+	case "history", "disown": // A job outlives its call in any case.
 		return []string{"true"}, nil
 	case "cd", "pushd":
 		target := judge.Destination(inner, hc.Env.Get("HOME").String(), hc.Env.Get("OLDPWD").String())
@@ -101,6 +102,12 @@ func (r *Run) exec(ctx context.Context, args []string) error {
 		return r.readInto(ctx, hc, args, own)
 	case "eval", "source", ".":
 		return r.load(ctx, hc, args, own)
+	case "trap":
+		return r.setTrap(ctx, hc, args)
+	case "wait":
+		return r.wait(ctx, hc, args, own)
+	case "jobs":
+		return r.listJobs(args, own)
 	case "printf":
 		return r.printf(ctx, hc, args, own, start)
 	}

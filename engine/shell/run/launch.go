@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,11 +54,30 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 		return statusDenied
 	case clearance.Wrapper != nil:
 		return r.emulateWrapper(ctx, command, clearance.Wrapper, s)
-	case clearance.Path == "" && !r.mayLieInSandbox(clearance):
+	case clearance.Program == "which" && r.canEmulateWhich(command):
+		return emulateWhich(command, s)
+	case clearance.Program == "kill":
+		var status error
+		if command.Args, status = r.killJobs(command.Args, s); command.Args == nil {
+			return status
+		}
+		return cmp.Or(r.startChecked(ctx, command, clearance, s), status)
+	}
+	return r.startChecked(ctx, command, clearance, s)
+}
+
+// startChecked runs the program of a command that has been checked.
+func (r *Run) startChecked(ctx context.Context, command judge.Command, clearance judge.Clearance, s streams) error {
+	if clearance.Path == "" && !r.mayLieInSandbox(clearance) {
 		if command.Args[0] != "printf" {
 			s.printError("%s: command not found", command.Args[0])
 		}
 		return statusNotFound
+	}
+	if programs.ShowsPortOwners(clearance.Program) {
+		r.mu.Lock()
+		r.result.SoughtPortOwners = true
+		r.mu.Unlock()
 	}
 	if args := printingArguments(command, clearance); args != nil {
 		return r.printLogin(ctx, args, clearance, s)

@@ -15,6 +15,8 @@ const (
 	runJob  = "@job"
 	// announceJob counts a background statement before its goroutine starts, so that the line cannot end without waiting for it.
 	announceJob = "@announce"
+	// noteJob follows a background statement. Its argument is the interpreter's own $!.
+	noteJob = "@started"
 	// runTimed runs a function for the time keyword. The interpreter's own time prints to the standard output.
 	runTimed = "@time"
 	// noteStatus records the status of a pipeline's stage, and exits with it. Its arguments are the pipeline's name, the stage's
@@ -65,7 +67,12 @@ func rewrite(file *syntax.File, prefix string) (functions map[string]*syntax.Stm
 				body.Background = false
 				job := moveToFunction(runJob, &body)
 				job.Background = true
-				*node = syntax.Stmt{Cmd: &syntax.Block{Stmts: []*syntax.Stmt{addedCommand(announceJob), job}}}
+				steps := []*syntax.Stmt{addedCommand(announceJob), job, withParameter(addedCommand(noteJob), "!")}
+				*node = syntax.Stmt{Cmd: &syntax.Block{Stmts: steps}}
+			}
+		case *syntax.ParamExp:
+			if node.Param != nil && node.Param.Value == "!" {
+				node.Param.Value = lastJobVariable
 			}
 		case *syntax.Redirect:
 			if node.Op == syntax.RdrClob {
@@ -104,10 +111,7 @@ func watchPipelines(nodes []syntax.Node, prefix string) {
 			}
 		}
 		for i, stage := range stages {
-			note := addedCommand(noteStatus, prefix+strconv.Itoa(id), strconv.Itoa(i), strconv.Itoa(len(stages)))
-			command := note.Cmd.(*syntax.CallExpr)
-			command.Args = append(command.Args, &syntax.Word{Parts: []syntax.WordPart{
-				&syntax.DblQuoted{Parts: []syntax.WordPart{&syntax.ParamExp{Param: &syntax.Lit{Value: "?"}}}}}})
+			note := withParameter(addedCommand(noteStatus, prefix+strconv.Itoa(id), strconv.Itoa(i), strconv.Itoa(len(stages))), "?")
 			*stage = &syntax.Stmt{Cmd: &syntax.IfClause{Cond: []*syntax.Stmt{{Cmd: &syntax.Subshell{Stmts: []*syntax.Stmt{*stage}}}},
 				Then: []*syntax.Stmt{note}, Else: &syntax.IfClause{Then: []*syntax.Stmt{note}}}}
 		}
@@ -120,6 +124,14 @@ func addedCommand(words ...string) *syntax.Stmt {
 		command.Args = append(command.Args, literalWord(word))
 	}
 	return &syntax.Stmt{Cmd: command}
+}
+
+// withParameter gives an added command the value of a parameter as its last argument.
+func withParameter(added *syntax.Stmt, name string) *syntax.Stmt {
+	command := added.Cmd.(*syntax.CallExpr)
+	command.Args = append(command.Args, &syntax.Word{Parts: []syntax.WordPart{
+		&syntax.DblQuoted{Parts: []syntax.WordPart{&syntax.ParamExp{Param: &syntax.Lit{Value: name}}}}}})
+	return added
 }
 
 func literalWord(text string) *syntax.Word {

@@ -71,6 +71,7 @@ type Run struct {
 	// buffering guards every [limitedBuffer], since several programs may write to one at once.
 	buffering sync.Mutex
 	statuses  statuses
+	jobs      jobTable
 	memory    memoryAccount
 	bounds    bounds
 	// hooks holds the added redirections by path, and functions names the line's own functions. Only eval and source add to
@@ -122,6 +123,8 @@ type Result struct {
 	LoginNotes []string
 	// Notes are further sentences on how the sandbox made the line differ from one in bash.
 	Notes []string
+	// SoughtPortOwners is true if a program such as lsof ran, which cannot see that a sandboxed job holds a port.
+	SoughtPortOwners bool
 	// FailedConfined is true if an unlisted program failed where there is no sandbox, with an error that confinement causes.
 	FailedConfined bool
 }
@@ -209,6 +212,8 @@ func (e *startingEnviron) Get(name string) expand.Variable {
 		return expand.Variable{Set: true, Kind: expand.String, Str: e.tmp}
 	case name == "OSTYPE":
 		return expand.Variable{Set: true, Kind: expand.String, Str: strings.Replace(runtime.GOOS, "linux", "linux-gnu", 1)}
+	case name == "BASH_VERSION": // Scripts look at this to choose between the syntax of bash and that of other shells.
+		return expand.Variable{Set: true, Kind: expand.String, Str: "5.2.0(1)-release"}
 	case name == pipeStatus:
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: e.statuses.latest()}
 	}
@@ -217,9 +222,12 @@ func (e *startingEnviron) Get(name string) expand.Variable {
 
 // Each includes the added variables, because the stages of a pipeline copy the environment through it.
 func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
-	if visit("OSTYPE", e.Get("OSTYPE")) && visit(pipeStatus, e.Get(pipeStatus)) {
-		e.Environ.Each(visit)
+	for _, name := range []string{"OSTYPE", "BASH_VERSION", pipeStatus} {
+		if !visit(name, e.Get(name)) {
+			return
+		}
 	}
+	e.Environ.Each(visit)
 }
 
 // Foreground runs the line, and returns when all but its background statements have ended.
@@ -233,7 +241,7 @@ func (r *Run) Foreground() {
 		r.unblockPipes()
 		r.addToCount(&r.parts, 0)
 	})
-	status := r.recovering(func() error { return r.runner.Run(ctx, r.Line.File) })
+	status := r.recovering(func() error { return r.runWithExitTrap(ctx) })
 	var code interp.ExitStatus
 	if status != nil && !errors.As(status, &code) {
 		r.stop(status)
@@ -335,6 +343,7 @@ func (r *Run) Take() Result {
 	r.result.Unreached = nil
 	r.result.LoginNotes = nil
 	r.result.Notes = nil
+	r.result.SoughtPortOwners = false
 	failedWithoutLogin := r.failedWithoutLogin
 	r.failedWithoutLogin = false
 	failed, failedConfined := r.failed, r.failedConfined
