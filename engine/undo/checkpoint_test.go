@@ -140,7 +140,7 @@ func TestCredentialsAreNeverCopied(t *testing.T) {
 	m.call("echo MARKER-OF-A-FILE > plain; rm ../.ssh/id_rsa hard", removing("../.ssh"), Path{Path: "plain"})
 	stored := func(content string) (found bool) {
 		hash := sha256.Sum256([]byte(content))
-		m.must(m.store.reader.use(func(db *database) error { return db.row("SELECT 1 FROM chunks WHERE hash = ?", []any{hash[:]}, &found) }))
+		m.must(m.store.reader.use(func(db *database) error { return db.row("SELECT 1 FROM "+chunkSQL, []any{hash[:]}, &found) }))
 		return found
 	}
 	if stored("MARKER-OF-A-KEY\n") || !stored("MARKER-OF-A-FILE\n") {

@@ -26,6 +26,8 @@ const (
 	chunkSize = 256 << 10
 	// maxReaders is how many files are read and compressed at once.
 	maxReaders = 4
+	// chunkSQL selects a chunk by its hash. The index has only the start of each, so that it fits in memory.
+	chunkSQL = "chunks WHERE substr(hash, 1, 6) = substr(?1, 1, 6) AND hash = ?1"
 )
 
 // The options below are valid, so neither constructor fails.
@@ -66,17 +68,20 @@ func (s Settings) describe(path string, info fs.FileInfo) entry {
 	return e
 }
 
-// A fileReader reads the state of paths. It is safe for concurrent use.
+// A fileReader reads the state of paths.
 type fileReader struct {
 	Settings
 	// within, if set, is the directory that holds the paths. No link can lead a read out of it.
 	within *os.Root
+	// dir is the directory in it that was last read from. It stays open for the next file, until close is called.
+	dir     *os.Root
+	dirPath string
 	// keep, if set, takes each chunk of content.
 	keep func(hash, chunk []byte) error
 }
 
 // read returns the whole entry of a path.
-func (r fileReader) read(path string) (entry, error) {
+func (r *fileReader) read(path string) (entry, error) {
 	started := time.Now()
 	info, err := os.Lstat(path)
 	if isAbsent(err) {
@@ -104,14 +109,29 @@ func (r fileReader) read(path string) (entry, error) {
 	return e, nil
 }
 
-func (r fileReader) open(path string) (*os.File, error) {
+func (r *fileReader) open(path string) (*os.File, error) {
 	if r.within == nil || !approvals.Within(r.within.Name(), path) {
 		return os.OpenFile(path, openToRead, 0)
 	}
-	return r.within.OpenFile(relative(r.within.Name(), path), openToRead, 0)
+	if dir := filepath.Dir(path); r.dir == nil || dir != r.dirPath {
+		r.close()
+		opened, err := r.within.OpenRoot(relative(r.within.Name(), dir))
+		if err != nil {
+			return nil, err
+		}
+		r.dir, r.dirPath = opened, dir
+	}
+	return r.dir.OpenFile(filepath.Base(path), openToRead, 0)
 }
 
-func (r fileReader) readFile(path string) (entry, error) {
+func (r *fileReader) close() {
+	if r.dir != nil {
+		r.dir.Close()
+	}
+	r.dir = nil
+}
+
+func (r *fileReader) readFile(path string) (entry, error) {
 	file, err := r.open(path)
 	if err != nil {
 		return entry{}, err
@@ -139,7 +159,7 @@ func (r fileReader) readFile(path string) (entry, error) {
 	return e, err
 }
 
-func (r fileReader) readChunks(source io.Reader) (hashes string, err error) {
+func (r *fileReader) readChunks(source io.Reader) (hashes string, err error) {
 	buffer, _ := chunkBuffers.Get().(*[chunkSize]byte)
 	defer chunkBuffers.Put(buffer)
 	var all strings.Builder
@@ -164,12 +184,18 @@ func (r fileReader) readChunks(source io.Reader) (hashes string, err error) {
 type chunkWriter struct {
 	mu sync.Mutex
 	db *database
+	// taken are the hashes that some reader has come to, since another may get there before that chunk is stored.
+	taken map[string]bool
 }
 
 func (w *chunkWriter) keep(hash, chunk []byte) error {
-	known := false
 	w.mu.Lock()
-	err := w.db.row("SELECT 1 FROM chunks WHERE hash = ?", []any{hash}, &known)
+	known := w.taken[string(hash)]
+	w.taken[string(hash)] = true
+	var err error
+	if !known {
+		err = w.db.row("SELECT 1 FROM "+chunkSQL, []any{hash}, &known)
+	}
 	w.mu.Unlock()
 	if known || err != nil {
 		return err
@@ -177,7 +203,7 @@ func (w *chunkWriter) keep(hash, chunk []byte) error {
 	data := w.db.key.Seal(nil, nil, encoder().EncodeAll(chunk, nil), nil)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.db.exec("INSERT OR IGNORE INTO chunks (hash, data) VALUES (?, ?)", hash, data)
+	return w.db.exec("INSERT INTO chunks (hash, data) VALUES (?, ?)", hash, data)
 }
 
 var errContentGone = errors.New("its content is no longer in the store, or is damaged there")
@@ -188,7 +214,7 @@ func (s *Store) copyContent(to io.Writer, e entry) error {
 		var compressed []byte
 		err := s.reader.use(func(db *database) error {
 			var data []byte
-			err := db.row("SELECT data FROM chunks WHERE hash = ?", []any{hash}, &data)
+			err := db.row("SELECT data FROM "+chunkSQL, []any{hash}, &data)
 			compressed, _ = db.key.Open(nil, nil, data, nil) // What cannot be decrypted is empty, and so fails the check below.
 			return err
 		})

@@ -20,7 +20,8 @@ import (
 // migrations are the steps from an empty file to the current format, whose version is their number. To change the format,
 // append a step, and never edit one that has been released. Paths are absolute, and times are nanoseconds since 1970.
 var migrations = []string{`
-	CREATE TABLE chunks (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, data BLOB);
+	CREATE TABLE chunks (id INTEGER PRIMARY KEY, hash BLOB, data BLOB);
+	CREATE INDEX chunks_by_hash ON chunks (substr(hash, 1, 6));
 	CREATE TABLE secrets (hash BLOB PRIMARY KEY) WITHOUT ROWID;
 	CREATE TABLE trees (id INTEGER PRIMARY KEY AUTOINCREMENT, root TEXT, call INT, used INT, UNIQUE (root, call));
 	CREATE TABLE files (tree INT, dir TEXT, name TEXT, omitted INT, entry BLOB, PRIMARY KEY (tree, dir, name)) WITHOUT ROWID;
@@ -198,7 +199,7 @@ func (db *database) migrate(path string) error {
 		const words = "%s was written by a newer mcpconsole (format %d, and this one reads up to format %d); upgrade, or use another --home"
 		return fmt.Errorf(words, path, version, len(migrations))
 	}
-	setup := "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1024; PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152;"
+	setup := "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -2048; PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152;"
 	if version == 0 {
 		setup += "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
 	}

@@ -97,7 +97,8 @@ func (s *Store) isCopyOfOwn(project string, c change) bool {
 		return false
 	}
 	ownPath := filepath.Join(project, relative(workTree, c.path))
-	own, err := fileReader{Settings: s.options.Settings()}.read(ownPath)
+	reader := fileReader{Settings: s.options.Settings()}
+	own, err := reader.read(ownPath)
 	pending, pendingErr := s.changesWhere("guarded AND path = ?", ownPath) // The call may have written both.
 	return errors.Join(err, pendingErr) == nil && pending == nil && own.omitted == held && own.sameContent(c.after)
 }

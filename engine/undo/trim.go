@@ -117,13 +117,13 @@ func (t *trimming) sweep(earlier error) (int64, error) {
 	}
 	t.forgot = false
 	// The first bytes of a hash take less memory. A chunk that shares them with a used one merely stays.
-	used := map[[8]byte]bool{}
+	used := map[[6]byte]bool{}
 	var e entry
 	const query = "SELECT entry FROM files UNION ALL SELECT before FROM changes UNION ALL SELECT after FROM changes"
 	err := t.db.each(query, nil, []any{&e}, func() {
 		if e.kind == regular {
 			for hash := range slices.Chunk([]byte(e.content), sha256.Size) {
-				used[[8]byte(hash)] = true
+				used[[6]byte(hash)] = true
 			}
 		}
 	})
@@ -131,8 +131,8 @@ func (t *trimming) sweep(earlier error) (int64, error) {
 	var id int64
 	var hash []byte
 	if err == nil {
-		err = t.db.each("SELECT id, hash FROM chunks", nil, []any{&id, &hash}, func() {
-			if !used[[8]byte(hash)] {
+		err = t.db.each("SELECT id, substr(hash, 1, 6) FROM chunks", nil, []any{&id, &hash}, func() {
+			if !used[[6]byte(hash)] {
 				unused = append(unused, id)
 			}
 		})
@@ -140,5 +140,6 @@ func (t *trimming) sweep(earlier error) (int64, error) {
 	for at := 0; err == nil && at < len(unused); at++ {
 		err = t.db.exec("DELETE FROM chunks WHERE id = ?", unused[at])
 	}
-	return t.sweep(errors.Join(err, t.db.exec("DELETE FROM secrets WHERE hash NOT IN (SELECT hash FROM chunks)")))
+	const unusedSecrets = "DELETE FROM secrets WHERE substr(hash, 1, 6) NOT IN (SELECT substr(hash, 1, 6) FROM chunks)"
+	return t.sweep(errors.Join(err, t.db.exec(unusedSecrets)))
 }

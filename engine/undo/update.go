@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,7 +21,7 @@ import (
 
 // A transaction stores at most this much, so that other projects and processes get their turn.
 const (
-	maxBatchFiles = 1024
+	maxBatchFiles = 4096
 	maxBatchBytes = 16 << 20
 )
 
@@ -178,7 +179,7 @@ func (u *update) storeBatch(batch []candidate) error {
 		if err := errors.Join(db.checkTree(u.tree.id), u.loadCalls(db)); err != nil {
 			return err
 		}
-		chunks := &chunkWriter{db: db}
+		chunks := &chunkWriter{db: db, taken: map[string]bool{}}
 		entries, err := u.readAll(batch, chunks)
 		for at := 0; err == nil && at < len(batch); at++ {
 			err = u.replace(db, batch[at], entries[at])
@@ -203,22 +204,25 @@ func (db *database) checkTree(id int64) error {
 }
 
 func (u *update) readAll(batch []candidate, chunks *chunkWriter) ([]entry, error) {
-	reader := fileReader{Settings: u.Settings, keep: chunks.keep}
-	if root, err := os.OpenRoot(u.tree.root); err == nil { // Without a root there is nothing below it to read.
+	root, err := os.OpenRoot(u.tree.root)
+	if err == nil { // Without a root there is nothing below it to read.
 		defer root.Close()
-		reader.within = root
 	}
 	entries := make([]entry, len(batch))
+	var taken atomic.Int64
 	var readers errgroup.Group
-	readers.SetLimit(min(runtime.GOMAXPROCS(0)+1, maxReaders))
-	for at, c := range batch {
-		// The listing decides what is gone, since a file system that ignores case finds a renamed file under its old name too.
-		if c.seen.kind != nothing {
-			readers.Go(func() (err error) {
-				entries[at], err = reader.read(c.path)
-				return err
-			})
-		}
+	for range min(len(batch), runtime.GOMAXPROCS(0), maxReaders) {
+		readers.Go(func() (err error) {
+			reader := fileReader{Settings: u.Settings, within: root, keep: chunks.keep}
+			defer reader.close()
+			for at := taken.Add(1) - 1; err == nil && at < int64(len(batch)); at = taken.Add(1) - 1 {
+				// The listing decides what is gone, since a file system that ignores case finds a renamed file under its old name too.
+				if batch[at].seen.kind != nothing {
+					entries[at], err = reader.read(batch[at].path)
+				}
+			}
+			return err
+		})
 	}
 	return entries, readers.Wait()
 }
@@ -275,7 +279,9 @@ func (u *update) isChange(c candidate, old, now entry) bool {
 // mayBePlanted reports a guarded file that has come into sight, and that a guarded call may have written while it was out of sight.
 func (u *update) mayBePlanted(path string, now entry) bool {
 	const clockTick = 20 * time.Millisecond
-	wroteIt := func(call *runningCall) bool { return now.changed == 0 || now.changed >= call.began.Add(-clockTick).UnixNano() }
+	wroteIt := func(call *runningCall) bool {
+		return now.changed == 0 || now.changed >= call.began.Add(-clockTick).UnixNano()
+	}
 	return now.kind != directory && u.tree.root != "" && u.guards(path, now) && slices.ContainsFunc(u.guardedCalls(), wroteIt)
 }
 
