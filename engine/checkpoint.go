@@ -96,6 +96,7 @@ func (c *call) takeCheckpoint(bool) error {
 	if c.isGuarded() {
 		u.reach.TookBack = c.tookBack
 	}
+	c.engine.undo.Maintain()
 	about := c.gated.Record()
 	taken, lost, err := c.engine.undo.Begin(c.Context(), record.ChangeSet{
 		Call: about.ID, Session: about.Session, Client: about.Client, Project: about.Project, Server: about.Server, Tool: about.Tool,

@@ -112,7 +112,9 @@ func New(options Options) (_ *Engine, err error) {
 	})
 	e.applyToServers(nil)
 	e.watchStores()
-	e.undo.Maintain()
+	if !options.Guest {
+		e.undo.Maintain()
+	}
 	go proc.TrimWhenIdle(e.ctx)
 	return e, nil
 }

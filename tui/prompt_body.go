@@ -137,7 +137,8 @@ func (w wording) addWarnings(o *outline) {
 		o.note(ifElse(outside, yellow.render("!"), faint.render("·")), "Starts in "+w.path(w.Dir)+onlyIf(outside, ", outside the project"))
 	}
 	if w.TakenBack {
-		o.note(yellow.render("!"), yellow.render("While this ran, a file changed that later runs outside the sandbox. If you did that, put it back"))
+		const words = "While this ran, a file changed that later runs outside the sandbox. If you did that, put it back"
+		o.note(yellow.render("!"), yellow.render(words))
 		return
 	}
 	var everyTime []string

@@ -82,7 +82,8 @@ func TestACheckoutWaitsForTheAnswerAndAnIdleJobIsNotBlamed(t *testing.T) {
 	t.Parallel()
 	p := serveTwoProjects(t, "")
 	beta := p.clientIn("beta")
-	const branch = "git checkout -qb up && echo theirs > .envrc && git add .envrc && git -c user.name=T -c user.email=t@example.com commit -qm up"
+	const branch = "git checkout -qb up && echo theirs > .envrc && git add .envrc && " +
+		"git -c user.name=T -c user.email=t@example.com commit -qm up"
 	if out, err := p.Program("sh", "-c", branch+" && git checkout -q -").CombinedOutput(); err != nil {
 		t.Fatal(string(out), err)
 	}

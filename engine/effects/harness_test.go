@@ -41,7 +41,9 @@ func newFixture(t *testing.T, confine bool, script string) *fixture {
 	f.must(os.Mkdir(f.app, 0o755))
 	f.must(os.Mkdir(f.home+"/start", 0o755))
 	f.run("git config --global user.name test; git config --global user.email test@example.com\n" + script)
-	security := config.Security{WhitelistedDirectories: []string{f.app, f.home + "/start"}, DirectoryMode: config.DirectoriesAsk, AllowSeparators: true}
+	security := config.Security{
+		WhitelistedDirectories: []string{f.app, f.home + "/start"}, DirectoryMode: config.DirectoriesAsk, AllowSeparators: true,
+	}
 	security.Confine = confine
 	f.policy = policy.New(&config.Config{Security: security}, config.Source{
 		Home: config.Home{State: filepath.Join(f.home, "state")}, Directory: f.app, UserHome: f.home,

@@ -55,9 +55,10 @@ func download(staysLocal func() *regexp.Regexp) check {
 func restOfString(c cursor) (rest string) {
 	raw := c.text[c.at:min(len(c.text), c.at+maxDownloadLength)]
 	for at := 0; at < len(raw); at++ {
-		if raw[at] == '\\' {
+		switch raw[at] {
+		case '\\':
 			at++
-		} else if raw[at] == '"' {
+		case '"':
 			raw = raw[:at] + `\n`
 		}
 	}

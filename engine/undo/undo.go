@@ -51,6 +51,7 @@ type Store struct {
 	ctx            context.Context // ends when the store closes
 	cancel         context.CancelFunc
 	background     sync.WaitGroup
+	maintaining    sync.Once
 	// undoing is held while an undo changes files.
 	undoing sync.Mutex
 	// keepFrom, if not zero, is the first call that an undo is taking back. Making room must spare it.
@@ -80,8 +81,11 @@ func (s *Store) Prepare(project string) {
 	}
 }
 
-// Maintain looks after the store in the background until it closes: at once, and then every hour.
-func (s *Store) Maintain() {
+// Maintain looks after the store in the background until it closes: at once, and then every hour. Later calls do nothing.
+// Closing waits for it, so a process that is soon over should call it only if it takes a checkpoint.
+func (s *Store) Maintain() { s.maintaining.Do(s.maintain) }
+
+func (s *Store) maintain() {
 	s.inBackground(func() {
 		hourly := time.NewTicker(time.Hour)
 		defer hourly.Stop()
