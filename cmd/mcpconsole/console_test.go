@@ -276,7 +276,7 @@ func TestOperatingServersAndSessions(t *testing.T) {
 	c.Succeeds(id, "resumed")
 
 	id = c.BeginCall("p__hang", object{})
-	console.Shows("hang")
+	console.Shows(" hang ")
 	console.Type("4Gx")
 	confirm("Cancel call")
 	c.Fails(id, "operator cancelled")

@@ -107,7 +107,7 @@ func TestLocalPorts(t *testing.T) {
 		s.run(owner, "connected", python(
 			fmt.Sprintf("host = %q", host),
 			"server = socket.create_server((host, 0), family=socket.getaddrinfo(host, 0)[0][0])",
-			"socket.create_connection(('localhost', server.getsockname()[1])); print('connected')")...)
+			"socket.create_connection((host, server.getsockname()[1])); print('connected')")...)
 		s.run(s.refusing(), "ConnectionRefusedError", python(fmt.Sprintf("socket.create_connection((%q, %s))", host, freePort()))...)
 	}
 	s.run(s.refusing(), "ConnectionRefusedError", python(fmt.Sprintf("socket.create_connection(('127.0.0.1', %d))", s.gateway.port))...)
