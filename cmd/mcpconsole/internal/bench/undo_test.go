@@ -65,13 +65,15 @@ func timeUndo(b *testing.B, project string, files int) undoTimes {
 	off, _ := undoHome(b, project, false)
 	without := newWriter(b, off, "off.txt")
 	const runs = 51
-	var shell, hosted, shellOff, hostedOff, steps []time.Duration
+	var shell, hosted, shellOff, hostedOff, steps, afterGit []time.Duration
 	for range runs {
 		shell = append(shell, timed(1, with.byShell))
 		hosted = append(hosted, timed(1, with.byTool))
 		shellOff = append(shellOff, timed(1, without.byShell))
 		hostedOff = append(hostedOff, timed(1, without.byTool))
 		steps = append(steps, timed(1, git))
+		// Flushing a checkpoint also waits for whatever else the file system has yet to write, which here is git's index.
+		afterGit = append(afterGit, timed(1, with.byShell))
 	}
 	if recorded := len(on.Rows("changes", "on.txt")); recorded != with.writes {
 		b.Fatalf("%d writes left %d changes in the record", with.writes, recorded)
@@ -82,6 +84,7 @@ func timeUndo(b *testing.B, project string, files int) undoTimes {
 		ms(times.shell), ms(quantile(shell, 0.9)), ms(times.git), ratio(times.shell, times.git), ms(quantile(shellOff, 0.5)))
 	row("a hosted tool's write", format,
 		ms(times.hosted), ms(quantile(hosted, 0.9)), ms(times.git), ratio(times.hosted, times.git), ms(quantile(hostedOff, 0.5)))
+	row("a line's write just after git's step", "%s", ms(quantile(afterGit, 0.5)))
 
 	read := func(w *writer) func() {
 		return calling(b, w.session, "execute_read_command", rig.Object{"command": "cat go.mod"}, "module std")
