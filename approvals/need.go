@@ -95,6 +95,11 @@ func Within(dir, path string) bool {
 	return ok && dir != "" && (rest == "" || strings.HasPrefix(rest, separator) || strings.HasSuffix(dir, separator))
 }
 
+// WithinAny reports whether path is [Within] one of the directories.
+func WithinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
+}
+
 // AsksEveryTime reports whether the need can never be kept as a grant or a rule.
 func (n Need) AsksEveryTime() bool { return n.Kind == EachTime || n.Irreversible }
 

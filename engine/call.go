@@ -24,11 +24,13 @@ func (e *Engine) perform(request *mcpsession.Call) {
 		(*call).holdResult,    // gate: wait for the operator, if an alert and the configuration say so
 		(*call).replyAndAudit, // mcpsession: answer the client; gate: complete the record
 	}
-	before := []stage{
-		(*call).waitOutPause,     // gate: wait while the operator has paused the session
-		(*call).findProject,      // mcpsession: ask for the client's roots, if the session has no project
-		(*call).route,            // mcpsession, servers: find the running server and its tool
-		(*call).scanArguments,    // gate: raise alerts for what is sent
+	arriving := []stage{
+		(*call).waitOutPause,  // gate: wait while the operator has paused the session
+		(*call).findProject,   // mcpsession: ask for the client's roots, if the session has no project
+		(*call).route,         // mcpsession, servers: find the running server and its tool
+		(*call).scanArguments, // gate: raise alerts for what is sent
+	}
+	c.fromJudging = []stage{
 		(*call).judge,            // policy: work out what the call would do, and what it needs
 		(*call).resumeHeldResult, // gate: a repeat of a call whose result is held does not run again
 		(*call).foreseeUndo,      // undo, policy: what could not be undone needs more
@@ -38,9 +40,7 @@ func (e *Engine) perform(request *mcpsession.Call) {
 		(*call).takeCheckpoint,   // undo: save all that the call may change
 		(*call).run,              // servers: send it; the reply goes through the stages in c.after
 	}
-	const judging = 4
-	c.fromJudging = before[judging:]
-	c.proceed(before, false)
+	c.proceed(slices.Concat(arriving, c.fromJudging), false)
 }
 
 // A stage is one step of a call. If it would have to wait and may not, it changes nothing and returns

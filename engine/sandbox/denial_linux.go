@@ -132,9 +132,9 @@ func (l layout) denies(path string, wasRefused bool) (Denial, bool) {
 	holder, held := l.holder(path)
 	exists := !isMissing(path)
 	switch {
-	case withinAny(kernelDirectories, path) || !exists && !isDirectory(filepath.Dir(path)):
+	case approvals.WithinAny(kernelDirectories, path) || !exists && !isDirectory(filepath.Dir(path)):
 		return Denial{}, false
-	case withinAny(convert[string](l.Closed), path) || holder.Kind == maskMount:
+	case approvals.WithinAny(convert[string](l.Closed), path) || holder.Kind == maskMount:
 		return Denial{Path: path}, exists
 	case holder.Kind == writeMount || holder.Kind == cacheMount:
 		return Denial{}, false
@@ -149,7 +149,7 @@ func (l layout) denies(path string, wasRefused bool) (Denial, bool) {
 }
 
 func (l layout) showsDirectory(dir string) bool {
-	return slices.ContainsFunc(l.Mounts, func(m mount) bool { return withinAny([]string{dir}, string(m.Path)) })
+	return slices.ContainsFunc(l.Mounts, func(m mount) bool { return approvals.WithinAny([]string{dir}, string(m.Path)) })
 }
 
 // mayChange reports whether the user could change or create a path outside the sandbox.

@@ -25,10 +25,10 @@ func (s *Sandbox) SeparateLinks(access Access, named []string) (stillLinked []st
 				continue
 			}
 			dir = s.options.Project
-		} else if isNested && !withinAny(access.Write, home) {
+		} else if isNested && !approvals.WithinAny(access.Write, home) {
 			continue
 		}
-		if dir == "" || withinAny(outside, dir) {
+		if dir == "" || approvals.WithinAny(outside, dir) {
 			continue
 		}
 		below := slices.DeleteFunc(slices.Clone(outside), func(path string) bool { return !approvals.Within(dir, path) })

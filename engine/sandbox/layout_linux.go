@@ -124,7 +124,7 @@ func (m *machine) layoutFor(access Access) layout {
 		p.put(mount{Kind: privateMount, Path: verbatim(path), Source: verbatim(source), File: identify(source)})
 	}
 	for _, path := range m.readable {
-		if !withinAny(p.closed, path) {
+		if !approvals.WithinAny(p.closed, path) {
 			p.show(path, readMount, m.home)
 		}
 	}
@@ -135,12 +135,12 @@ func (m *machine) layoutFor(access Access) layout {
 		p.grant(path, writeMount, m.layers)
 	}
 	for _, path := range access.Bare {
-		if path != "/" && !withinAny(kernelDirectories, path) {
+		if path != "/" && !approvals.WithinAny(kernelDirectories, path) {
 			p.put(mount{Kind: plainDirectory, Path: verbatim(path)})
 		}
 	}
 	for _, path := range access.Frozen {
-		if file := identify(path); file != (identity{}) && !withinAny(p.closed, path) && !holdsAny(path, p.closed) {
+		if file := identify(path); file != (identity{}) && !approvals.WithinAny(p.closed, path) && !holdsAny(path, p.closed) {
 			p.mounts[path] = mount{Kind: readMount, Path: verbatim(path), Source: verbatim(path), File: file, frozen: true}
 		} else if p.mounts[path].Kind == sealedDirectory {
 			p.freezeBelow(path)
@@ -155,10 +155,6 @@ func (m *machine) layoutFor(access Access) layout {
 	p.finish(&l)
 	l.maskSockets()
 	return l
-}
-
-func withinAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return approvals.Within(dir, path) })
 }
 
 // holdsAny reports whether one of the paths lies strictly below dir.
@@ -180,7 +176,7 @@ func (p *planner) grant(path string, k kind, layers string) {
 // rebuilt from its other entries, and no entry can be added to it.
 func (p *planner) show(path string, k kind, except string) {
 	var stat unix.Stat_t
-	if path == except || withinAny(kernelDirectories, path) || unix.Lstat(path, &stat) != nil {
+	if path == except || approvals.WithinAny(kernelDirectories, path) || unix.Lstat(path, &stat) != nil {
 		return
 	}
 	at := verbatim(path)
@@ -232,7 +228,7 @@ func (p *planner) freezeBelow(dir string) {
 // a closed path.
 func (p *planner) addCache(c cache) {
 	m := mount{Kind: cacheMount, Path: verbatim(c.path), Layer: verbatim(c.layer)}
-	if withinAny(p.closed, c.path) {
+	if approvals.WithinAny(p.closed, c.path) {
 		return
 	}
 	if holdsAny(c.path, p.closed) {

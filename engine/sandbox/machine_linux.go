@@ -207,7 +207,7 @@ func (m *machine) follow(path string) string {
 		return ""
 	}
 	for link, target := range links {
-		if !withinAny(kernelDirectories, link) {
+		if !approvals.WithinAny(kernelDirectories, link) {
 			m.links[link] = target
 		}
 	}
@@ -226,7 +226,8 @@ func (m *machine) addPathDirectory(dir string) {
 			continue
 		}
 		program := m.follow(filepath.Join(dir, entry.Name()))
-		if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !withinAny(m.readable, program) {
+		info, err := os.Stat(program)
+		if err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !approvals.WithinAny(m.readable, program) {
 			m.readable = append(m.readable, cmp.Or(m.installationOf(filepath.Dir(program)), program))
 		}
 	}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/tempdir"
 )
@@ -113,7 +114,7 @@ func (s *store) private(name string) string {
 // noteWritable records directories that a program is about to be able to change.
 func (s *store) noteWritable(dirs []string) {
 	for _, dir := range dirs {
-		if withinAny(s.writable, dir) {
+		if approvals.WithinAny(s.writable, dir) {
 			continue
 		}
 		s.writable = append(s.writable, dir)

@@ -152,7 +152,7 @@ func (c *Checkpoint) recordSoFar() (running bool, err error) {
 	}
 	earlier := c.activity
 	c.activity = c.currentActivity()
-	err = errors.Join(c.updateBeyond(request{}), c.updateProjects(request{}))
+	err = errors.Join(c.updateBeyond(), c.updateProjects(request{}))
 	c.guard(err, earlier)
 	return true, err
 }
@@ -169,7 +169,7 @@ func (c *Checkpoint) End() error {
 		// A program can change files in ways that no watcher sees. Looking at them all is worth a delay that nobody would notice.
 		thorough.within = time.Since(c.began) / 10
 	}
-	err := errors.Join(c.updateBeyond(request{}), c.updateProjects(thorough))
+	err := errors.Join(c.updateBeyond(), c.updateProjects(thorough))
 	c.guard(err, "")
 	if err == nil {
 		err = c.holdCreatedDirectories()
@@ -203,11 +203,11 @@ func (c *Checkpoint) updateProjects(r request) (err error) {
 	return err
 }
 
-func (c *Checkpoint) updateBeyond(r request) error {
+func (c *Checkpoint) updateBeyond() error {
 	if c.beyond.named == nil {
 		return nil
 	}
-	return c.store.update(context.Background(), c.beyond, r)
+	return c.store.update(context.Background(), c.beyond, request{})
 }
 
 // holdCreatedDirectories takes in the ignored directories that the call named and has created, so that an undo can remove them.
@@ -238,7 +238,7 @@ func (c *Checkpoint) holdCreatedDirectories() error {
 	if err := c.holdApart(paths); err != nil {
 		return err
 	}
-	return c.updateBeyond(request{})
+	return c.updateBeyond()
 }
 
 // finish leaves what could not be recorded to the next update. The caller holds c.mu.

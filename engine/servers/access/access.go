@@ -175,7 +175,7 @@ func (p *planner) addArguments(readOnly []string) {
 func (p *planner) addDirectory(what, dir string, readOnly []string) {
 	if resolved, unfit := p.resolve(dir); unfit != "" {
 		p.note("%s %s is %s, so the sandbox does not show it. List the directories that the server needs in `sandbox`.", what, dir, unfit)
-	} else if !within(readOnly, resolved) {
+	} else if !approvals.WithinAny(readOnly, resolved) {
 		p.plan.Files.Write = append(p.plan.Files.Write, resolved)
 	}
 }
@@ -224,14 +224,10 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func within(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return approvals.Within(dir, path) })
-}
-
 // outermost sorts paths, and leaves out those that lie in another.
 func outermost(paths []string) (kept []string) {
 	for _, path := range slices.Sorted(slices.Values(paths)) {
-		if !within(kept, path) {
+		if !approvals.WithinAny(kept, path) {
 			kept = append(kept, path)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/npmrc"
 	"mcpconsole/engine/shell/programs"
 	"mcpconsole/engine/text"
@@ -45,7 +46,7 @@ func (p *planner) UserRegistries() []npmrc.Registry { return npmrc.OfUser(p.Poli
 // ProjectFile implements [programs.Settings]. A launcher finds a project's settings only in a cwd that it was given.
 func (p *planner) ProjectFile(name string) string {
 	path := filepath.Join(p.cwd, name)
-	if !within(p.plan.Files.Read, path) || !isFile(path) {
+	if !approvals.WithinAny(p.plan.Files.Read, path) || !isFile(path) {
 		return ""
 	}
 	settings, _ := text.ReadFile(path)

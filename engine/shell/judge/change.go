@@ -60,7 +60,7 @@ func (a *analysis) belongsToSystem(path string) bool {
 	switch {
 	case a.System.Is(platform.MacOS):
 		dirs = append([]string{"/System", "/Library"}, dirs...)
-	case a.System.Is(platform.Windows) && !within(a.call.Scratch, path): // A service's TEMP is C:\Windows\Temp.
+	case a.System.Is(platform.Windows) && !approvals.WithinAny(a.call.Scratch, path): // A service's TEMP is C:\Windows\Temp.
 		drive := cmp.Or(a.variables["SystemDrive"], "C:")
 		root := cmp.Or(a.variables["SystemRoot"], drive+`\Windows`)
 		dirs = append([]string{root, drive + `\Program Files`, drive + `\Program Files (x86)`}, dirs...)

@@ -94,7 +94,7 @@ func (j *Judge) lookPath(dir, searchPath, name string) executable {
 // libraries that are installed beside it, and git's settings and templates.
 func (j *Judge) ownFiles(name string, program executable) []string {
 	file := program.resolved
-	if _, closed := j.Protected.Find(file); file == "" || closed || within(systemDirectories, file) {
+	if _, closed := j.Protected.Find(file); file == "" || closed || approvals.WithinAny(systemDirectories, file) {
 		return nil
 	}
 	if filepath.Base(filepath.Dir(file)) != "bin" || filepath.IsAbs(name) {

@@ -128,7 +128,7 @@ func (a *analysis) needDirectory(path, subject string, mode programs.Mode) {
 		a.checkProtected(place, mode, why)
 		return
 	}
-	if within(a.roots, path) || mode == programs.Stat && a.leadsToPermitted(path) {
+	if approvals.WithinAny(a.roots, path) || mode == programs.Stat && a.leadsToPermitted(path) {
 		return
 	}
 	kind := approvals.ReadDir
@@ -161,7 +161,7 @@ func (a *analysis) checkProtected(place protect.Place, mode programs.Mode, why s
 	if mode < programs.Write && slices.Contains(a.roots, place.Path) { // The whitelist names this very place.
 		return
 	}
-	if a.Security.DirectoryMode == config.DirectoriesStrict && !within(a.roots, place.Path) {
+	if a.Security.DirectoryMode == config.DirectoriesStrict && !approvals.WithinAny(a.roots, place.Path) {
 		a.refuse("Refused: %s, which holds credentials and is outside the whitelisted directories.", why)
 		return
 	}
@@ -190,7 +190,7 @@ func (a *analysis) isPermitted(path string, write bool) bool {
 		kind = approvals.WriteDir
 	}
 	_, granted := a.grantFor(kind, path)
-	return granted || within(a.roots, path)
+	return granted || approvals.WithinAny(a.roots, path)
 }
 
 // mayRead reports whether the judge itself may look into a resolved path on the caller's behalf.
@@ -217,7 +217,7 @@ func (a *analysis) directoryFor(path string, mode programs.Mode) string {
 	if collection := a.skillCollection(path); collection != "" && !mode.Changes() {
 		return collection
 	}
-	if within(a.roots, path) || mode != programs.Remove && protect.IsDir(path) {
+	if approvals.WithinAny(a.roots, path) || mode != programs.Remove && protect.IsDir(path) {
 		return path
 	}
 	if parent := filepath.Dir(path); !approvals.Within(parent, a.Home) {
@@ -232,7 +232,7 @@ var skillCollections = []string{".agents/skills", ".claude/skills", ".claude/plu
 // skillCollection returns the collection that holds a resolved path, or "". An agent reads several of its skills in a session,
 // so it asks for them together.
 func (a *analysis) skillCollection(path string) string {
-	if !approvals.Within(a.Home, path) || !strings.HasPrefix(path[len(a.Home):], separator+".") || within(a.roots, path) {
+	if !approvals.Within(a.Home, path) || !strings.HasPrefix(path[len(a.Home):], separator+".") || approvals.WithinAny(a.roots, path) {
 		return ""
 	}
 	for _, name := range skillCollections {
@@ -249,10 +249,6 @@ func Absolute(dir, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
-}
-
-func within(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return approvals.Within(dir, path) })
 }
 
 func exists(path string) bool {

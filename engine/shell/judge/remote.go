@@ -118,7 +118,7 @@ func (a *analysis) loginEnvironment(own []string) (env []string, ok bool) {
 
 // mayChange reports whether a program of the session could change a resolved path with the rights that the session or this line has.
 func (a *analysis) mayChange(path string) bool {
-	if approvals.Within(a.call.Project, path) || within(a.call.Scratch, path) {
+	if approvals.Within(a.call.Project, path) || approvals.WithinAny(a.call.Scratch, path) {
 		return true
 	}
 	rights := slices.Concat(a.call.Granted, a.verdict.Needs)
@@ -126,7 +126,7 @@ func (a *analysis) mayChange(path string) bool {
 		writes := right.Kind == approvals.Program || right.Kind == approvals.Category && right.Subject == approvals.Write
 		return writes && (right.Dir == "" || approvals.Within(right.Dir, path))
 	}
-	return (within(a.roots, path) || within(a.writableAmong(rights), path)) && !a.belongsToSystem(path) &&
+	return (approvals.WithinAny(a.roots, path) || approvals.WithinAny(a.writableAmong(rights), path)) && !a.belongsToSystem(path) &&
 		slices.ContainsFunc(rights, changesThere)
 }
 

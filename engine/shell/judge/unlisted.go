@@ -80,7 +80,7 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 		a.guessDeletion(c, c.Dir)
 		a.openCommonDirectory(c.Dir)
 	}
-	if filepath.IsAbs(a.actor) && c.program.file != "" && !within(systemDirectories, c.program.resolved) {
+	if filepath.IsAbs(a.actor) && c.program.file != "" && !approvals.WithinAny(systemDirectories, c.program.resolved) {
 		a.checkAccess(c.Dir, programs.Access{Path: c.program.file, Mode: programs.Stat})
 	}
 	for _, word := range c.Args[1:] {
@@ -100,7 +100,8 @@ func (a *analysis) guessNeeds(c Command, category programs.Category) {
 			if a.isPermitted(path, true) {
 				mayChange(path)
 			}
-		} else if parent := filepath.Dir(path); writes && parent != separator && protect.IsDir(parent) && !within(systemDirectories, path) {
+		} else if parent := filepath.Dir(path); writes && parent != separator && protect.IsDir(parent) &&
+			!approvals.WithinAny(systemDirectories, path) {
 			a.needDirectory(path, a.directoryFor(path, programs.Create), programs.Create) // This is most likely its output.
 			mayChange(path)
 		}
@@ -190,7 +191,7 @@ func (a *analysis) needToolchain(dirs []toolchainDirectory) {
 			a.needDirectory(dir.path, dir.path, programs.Create)
 			a.clearance.changeIn(dir.path)
 			a.clearance.Create = append(a.clearance.Create, dir.path)
-		} else if !within(systemDirectories, dir.path) && !approvals.Within("/opt", dir.path) {
+		} else if !approvals.WithinAny(systemDirectories, dir.path) && !approvals.Within("/opt", dir.path) {
 			a.needDirectory(dir.path, dir.path, programs.Read)
 		}
 	}
