@@ -15,6 +15,10 @@ npm_packages=(
 )
 # The sandbox's tests copy this server, since it keeps its data beside its code.
 memory_package=@modelcontextprotocol/server-memory@2026.8.31
+# This server has an MCP App. It is built on a later SDK than the servers above.
+app_package=@modelcontextprotocol/server-basic-vanillajs@2.0.3
+# The tests start these AI clients only where loopback is the one network, so they stay off PATH.
+agent_packages=(@anthropic-ai/claude-code@2.1.358 @google/gemini-cli@0.72.0 @openai/codex@0.177.4 opencode-ai@1.19.5)
 
 export PATH=$tools/npm/node_modules/.bin:$tools/bin:$PATH
 export POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off DOTNET_CLI_TELEMETRY_OPTOUT=1
@@ -41,6 +45,13 @@ install_tools() {
 	npm install --prefix "$tools/npm" --no-audit --no-fund --ignore-scripts --loglevel=error "${npm_packages[@]}" >&2
 }
 
+# install_apart DIRECTORY PACKAGE... installs npm packages into a directory of their own, unless they are there already.
+install_apart() {
+	[ "$(cat "$tools/$1/installed" 2>/dev/null)" = "${*:2}" ] && return
+	npm install --prefix "$(realpath "$tools")/$1" --no-audit --no-fund --ignore-scripts --loglevel=error "${@:2}" >&2 &&
+		echo "${*:2}" >"$tools/$1/installed"
+}
+
 wanted="${conda_packages[*]} ${npm_packages[*]}"
 if [ "$(cat "$tools/installed" 2>/dev/null)" != "$wanted" ]; then
 	install_tools && echo "$wanted" >"$tools/installed"
@@ -49,7 +60,6 @@ if [ "$(cat "$tools/toolchains/installed" 2>/dev/null)" != "${toolchain_packages
 	create_environment "$(realpath "$tools")/toolchains" "${toolchain_packages[@]}" &&
 		echo "${toolchain_packages[*]}" >"$tools/toolchains/installed"
 fi
-if [ "$(cat "$tools/memory/installed" 2>/dev/null)" != "$memory_package" ]; then
-	npm install --prefix "$(realpath "$tools")/memory" --no-audit --no-fund --ignore-scripts --loglevel=error "$memory_package" >&2 &&
-		echo "$memory_package" >"$tools/memory/installed"
-fi
+install_apart memory "$memory_package"
+install_apart app "$app_package"
+install_apart agents "${agent_packages[@]}"
