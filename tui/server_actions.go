@@ -29,11 +29,11 @@ func (s *serverActions) keys(server operator.Server) []handler {
 			s.nav.confirm(verb, name+" has "+text.Plural(server.InFlight, "call")+" in flight, which will fail.", act)
 		}
 	}
-	builtIn := server.Kind == operator.ShellServer
+	controllable := server.Kind != operator.ShellServer && server.State != operator.Disabled
 	down := server.State == operator.Stopped || server.State == operator.Failed
 	return slices.Concat(
-		when(!builtIn, on(keyRestart, confirmIfBusy("Restart", restart)).withHint(onlyIf(down, "start"))),
-		when(!builtIn && !down, on(keyStop, confirmIfBusy("Stop", stop))),
+		when(controllable, on(keyRestart, confirmIfBusy("Restart", restart)).withHint(onlyIf(down, "start"))),
+		when(controllable && !down, on(keyStop, confirmIfBusy("Stop", stop))),
 		when(server.Kind == operator.StdioServer || server.Kind == operator.PowerShellServer, s.sandboxKey(server, confirmIfBusy)),
 		[]handler{
 			on(keyLog, func() { s.showLog(name) }),

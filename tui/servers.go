@@ -23,7 +23,7 @@ func stateStyle(state operator.ServerState) (sign string, st style) {
 		return "●", green
 	case operator.Failed:
 		return "✗", red
-	case operator.Stopped:
+	case operator.Stopped, operator.Disabled:
 		return "○", faint
 	}
 	return "◐", yellow

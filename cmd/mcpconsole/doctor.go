@@ -222,6 +222,8 @@ func (d *diagnosis) host(state operator.State, timeout time.Duration) {
 		switch {
 		case s.State == operator.Ready:
 			d.say("ok", s.Name, fmt.Sprintf("ready, with %d tools", s.Tools))
+		case s.State == operator.Disabled:
+			d.note(s.Name, "disabled in the configuration")
 		case s.State == operator.Stopped:
 			d.note(s.Name, "stopped by the operator")
 		case s.Reason == "" && len(s.Problems) > 0: // The problems, printed below, say why it is not ready.

@@ -39,7 +39,8 @@ func Compare(running, saved *Config) Change {
 		if existed && server.needsRestart(old) && server.isOnlyConfinedMore(old) {
 			change.Confined = append(change.Confined, server.Name)
 		}
-		if existed {
+		// A disabled server can change with no prompt, so enabling it shows the operator all of its settings.
+		if existed && (!old.Disabled || server.Disabled) {
 			change.Loosens = change.Loosens || server.liveSettingWidens(old) || !sandboxNarrowed(old.Sandbox, server.Sandbox)
 			change.addDiff(old.describe(masks), server.describe(masks))
 		} else {

@@ -4,6 +4,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -68,7 +69,7 @@ const (
 	AskNever     Approval = "never"
 )
 
-// ToolRule overrides Approval for one tool.
+// ToolRule overrides Approval for one tool, or for those that fit a pattern.
 type ToolRule string
 
 // The values in a server's `tools`.
@@ -76,12 +77,16 @@ const (
 	Allow ToolRule = "allow"
 	Ask   ToolRule = "ask"
 	Deny  ToolRule = "deny"
+	// ByApproval leaves a tool to the server's Approval, in spite of a shorter pattern.
+	ByApproval ToolRule = "default"
 )
 
 // Server is one [mcp.NAME] or [powershell.NAME] table. Unless it has a Fault,
 // exactly one of Command, URL and PowerShell is set.
 type Server struct {
 	Name string
+	// Disabled is true of a server that is kept in the file, but is neither started nor shown to clients.
+	Disabled bool
 
 	Command string
 	Args    []string
@@ -101,6 +106,8 @@ type Server struct {
 	Shared   bool
 	Roots    bool
 	Tools    map[string]ToolRule
+	// StartupTimeout is zero unless the table gives it; see StartLimit.
+	StartupTimeout time.Duration
 
 	// Fault says why this entry cannot start, and how to fix it. Other servers start regardless.
 	Fault string
@@ -108,10 +115,9 @@ type Server struct {
 	project projectUse
 }
 
-// OAuth identifies this program to an authorisation server that does not register clients by itself.
-type OAuth struct {
-	ClientID, ClientSecret string
-	Scopes                 []string
+// StartLimit is how long the server may take to start. Unless startup_timeout says so, it is the longer of timeout and atLeast.
+func (s *Server) StartLimit(atLeast time.Duration) time.Duration {
+	return cmp.Or(s.StartupTimeout, max(s.Timeout, atLeast))
 }
 
 // PowerShell lists the cmdlets that one worker exposes.

@@ -82,6 +82,29 @@ func either(no, yes string) format[bool] {
 	})
 }
 
+// negated is the format of a bool whose key says the opposite of its field.
+var negated = unlessZero(format[bool]{
+	read: func(_ *loader, target *bool) setter {
+		return into(target, func(n *document.Node) (bool, error) {
+			value, err := boolean(n)
+			return !value, err
+		})
+	},
+	show: func(key string, value bool, _ *secretLabels) []string { return line(key, !value) },
+})
+
+// unlessZero returns a format that leaves the zero value out of a diff.
+func unlessZero[V comparable](f format[V]) format[V] {
+	show := f.show
+	f.show = func(key string, value V, masks *secretLabels) []string {
+		if value == *new(V) {
+			return nil
+		}
+		return show(key, value, masks)
+	}
+	return f
+}
+
 // stringList is the format of a list. store is adding or replacing, and decides what becomes of the items of earlier files.
 func stringList(store func(*[]string, reader[string]) setter, read reader[string]) format[[]string] {
 	return format[[]string]{
@@ -173,23 +196,6 @@ var argumentList = format[[]string]{
 
 // commandLine is the format of a program and its arguments in one list.
 var commandLine = format[[]string]{read: (*loader).commandLine, show: argumentList.show}
-
-var oauthClient = format[OAuth]{
-	read: func(l *loader, target *OAuth) setter {
-		return keys{
-			"client_id":     into(&target.ClientID, l.expanded),
-			"client_secret": into(&target.ClientSecret, l.expanded),
-			"scopes":        adding(&target.Scopes, word),
-		}.read
-	},
-	show: func(key string, client OAuth, masks *secretLabels) []string {
-		return slices.Concat(
-			line(key+".client_id", masks.hide(client.ClientID, nil)),
-			line(key+".client_secret", masks.hide(client.ClientSecret, []string{client.ClientSecret})),
-			line(key+".scopes", client.Scopes),
-		)
-	},
-}
 
 var cmdletSources = format[[]CmdletSource]{
 	read: func(l *loader, target *[]CmdletSource) setter { return adding(target, l.cmdletSource) },

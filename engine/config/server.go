@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -174,7 +173,7 @@ func toolRule(n *document.Node) (ToolRule, error) {
 	if n.Kind == document.Table {
 		return "", n.Errorf(`%s is a table; put a tool's name in quotes if it has a dot, as in "files.move" = "deny"`, n.Path())
 	}
-	return oneOf(Allow, Ask, Deny)(n)
+	return oneOf(Allow, Ask, Deny, ByApproval)(n)
 }
 
 // fail keeps the first reason why the server cannot start.
@@ -233,8 +232,8 @@ func checkTarget(table *document.Node, server Server) error {
 		}
 		return nil
 	}
-	if parsed, err := url.Parse(server.URL); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return address.Errorf("%s is not a web address; write one that begins https:// or http://", address.Path())
+	if err := checkWebAddress(address, server.URL); err != nil {
+		return err
 	}
 	for _, header := range table.Get("headers").All() {
 		if header.Name == "" || strings.ContainsAny(header.Name, ": \r\n") || strings.ContainsAny(server.Headers[header.Name], "\r\n\x00") {

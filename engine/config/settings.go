@@ -214,6 +214,10 @@ type serverSetting struct {
 }
 
 var serverSettings = []serverSetting{
+	{kinds: anyServer, anySetting: setting[Server, bool]{
+		key: "enabled", field: func(s *Server) *bool { return &s.Disabled },
+		format: negated,
+	}},
 	{kinds: programServer, anySetting: setting[Server, string]{
 		key: "command", field: func(s *Server) *string { return &s.Command },
 		format: expandedText((*loader).program, noSecrets),
@@ -271,6 +275,10 @@ var serverSettings = []serverSetting{
 	{kinds: anyServer, live: true, anySetting: setting[Server, time.Duration]{
 		key: "timeout", field: func(s *Server) *time.Duration { return &s.Timeout },
 		format: timeSpan(duration), initial: 2 * time.Minute, harmless: anyChange[time.Duration],
+	}},
+	{kinds: anyServer, live: true, anySetting: setting[Server, time.Duration]{
+		key: "startup_timeout", field: func(s *Server) *time.Duration { return &s.StartupTimeout },
+		format: unlessZero(timeSpan(duration)), harmless: anyChange[time.Duration],
 	}},
 	{kinds: mcpServer, anySetting: setting[Server, bool]{
 		key: "shared", field: func(s *Server) *bool { return &s.Shared },

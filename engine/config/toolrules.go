@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config/document"
@@ -15,6 +16,12 @@ func (c *Config) ServerNames() []string {
 	}
 	return names
 }
+
+// Wildcard stands for any text in a key of `tools`. Such a key is a pattern for the server's own names of its tools.
+const Wildcard = "*"
+
+// IsPattern reports whether a key of `tools` is a pattern.
+func IsPattern(rule string) bool { return strings.Contains(rule, Wildcard) }
 
 // OwnName is the server's own name for the tool that a rule names. It differs only for PowerShell, where a rule may name the cmdlet.
 func (s *Server) OwnName(rule string) string {
@@ -38,7 +45,11 @@ func (l *loader) checkToolRules() error {
 				return twoRules(earlier, rule)
 			}
 			byOwnName[own] = rule
-			byExposedName[catalog.ExposedName(prefix, own)] = rule
+			if !IsPattern(own) {
+				byExposedName[catalog.ExposedName(prefix, own)] = rule
+			} else if bare, prefixed := strings.CutPrefix(rule.Name, prefix); prefixed {
+				return rule.Errorf("%s is a pattern, which is compared with the server's own names; write %q", rule.Path(), bare)
+			}
 		}
 		if at := slices.IndexFunc(rules, func(rule *document.Node) bool { return byExposedName[rule.Name] != nil }); at >= 0 {
 			return twoRules(byExposedName[rules[at].Name], rules[at])

@@ -57,6 +57,7 @@ const (
 	Restarting ServerState = "restarting" // it ended, and will be started again shortly
 	Failed     ServerState = "failed"     // it stays down until the operator acts
 	Stopped    ServerState = "stopped"
+	Disabled   ServerState = "disabled" // the configuration says not to start it
 )
 
 // ServerKind says how a server is reached.

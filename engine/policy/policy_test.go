@@ -191,6 +191,16 @@ func TestWhatWidens(t *testing.T) {
 		{tight: server + "tools.m__wipe = 'deny'", loose: server + "tools.wipe = 'allow'"},
 		{tight: server + "tools.m__a_b = 'deny'", loose: server + "tools.a_b = 'deny'"}, // The tool may be called a.b.
 		{tight: cmdlets + "tools.Remove-Item = 'deny'", loose: cmdlets + "tools.removeItem = 'ask'"},
+		{tight: server + "enabled = false", loose: server},
+		{tight: server + "enabled = false\nargs = ['a']", loose: server},
+		{tight: server + "tools.'*' = 'deny'", loose: server + "tools = { '*' = 'deny', 'read_*' = 'default' }"},
+		{tight: server + "tools = { 'get_*' = 'allow', '*_secret' = 'deny' }", loose: server + "tools.'get_*' = 'allow'"},
+		// Only a name that fits both patterns, such as get_key, runs more readily.
+		{
+			tight: server + "tools = { 'get_*' = 'allow', '*_key' = 'deny' }",
+			loose: server + "tools = { 'get_**' = 'allow', '*_key' = 'deny' }",
+		},
+		{tight: cmdlets + "tools.'Remove-*' = 'deny'", loose: cmdlets + "tools = { 'Remove-*' = 'deny', Remove-Item = 'ask' }"},
 		{tight: server + "env.A = '${UNSET}'", loose: server},
 		{tight: server, loose: server + "args = ['a']", both: true},
 		{tight: server, loose: server + "roots = true", both: true},
@@ -207,10 +217,11 @@ func TestWhatWidens(t *testing.T) {
 
 func TestAChangeThatDoesNotWidenLetsNoToolRunMoreReadily(t *testing.T) {
 	m := newMachine(t)
-	names := []string{"a", "a.b", "a_b", "m__a", "m__a_b"}
+	names := []string{"a", "a.b", "a_b", "m__a", "m__a_b", "*", "a*", "*b", "a*b", "*a*", "*_*", "b*"}
+	values := []string{"allow", "ask", "deny", "default"}
 	settings := func(t *rapid.T, label string) *Policy {
 		text := fmt.Appendf([]byte(server), "approval = %q\n", rapid.SampledFrom([]string{"writes", "always", "never"}).Draw(t, label))
-		rules := rapid.MapOfN(rapid.SampledFrom(names), rapid.SampledFrom([]string{"allow", "ask", "deny"}), 0, 2).Draw(t, label)
+		rules := rapid.MapOfN(rapid.SampledFrom(names), rapid.SampledFrom(values), 0, 3).Draw(t, label)
 		for name, rule := range rules {
 			text = fmt.Appendf(text, "tools.%q = %q\n", name, rule)
 		}
@@ -226,7 +237,7 @@ func TestAChangeThatDoesNotWidenLetsNoToolRunMoreReadily(t *testing.T) {
 		if Widens(old, next) {
 			return
 		}
-		for _, name := range append(names, "other") {
+		for _, name := range append(names, "other", "ab", "ba", "b", "bab", "b_a", "a_", "b_b", "xax") {
 			for _, readOnly := range []bool{false, true} {
 				before, _ := old.For("m").Rule(tool(name, readOnly))
 				after, _ := next.For("m").Rule(tool(name, readOnly))

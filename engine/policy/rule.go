@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"math"
 	"slices"
+	"unicode/utf8"
 
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
@@ -9,15 +11,34 @@ import (
 
 // Rule says what the configuration makes of a tool's calls, and why they would ask.
 func (s *Server) Rule(tool *catalog.Entry) (rule config.ToolRule, why string) {
-	// Loading refuses two rules for one tool. If a server's odd names make two apply all the same, the stricter wins.
+	if s.Disabled {
+		return config.Deny, ""
+	}
+	best := noMatch
 	for name, named := range s.Tools {
-		if s.names(tool, name) && (rule == "" || permissiveness(named) < permissiveness(rule)) {
-			rule = named
+		rank := s.rank(tool, name)
+		if rank == noMatch || rank < best {
+			continue
+		}
+		reason := "the configuration says to ask before this tool"
+		if named == config.ByApproval {
+			named, reason = s.byApproval(tool)
+		}
+		// Of two patterns of one length, or two names that both mean the tool, the stricter wins.
+		if rank > best || permissiveness(named) < permissiveness(rule) {
+			best = rank
+			rule, why = named, reason
 		}
 	}
+	if best == noMatch {
+		return s.byApproval(tool)
+	}
+	return rule, why
+}
+
+// byApproval is the rule for a tool that `tools` leaves to the server's `approval`.
+func (s *Server) byApproval(tool *catalog.Entry) (rule config.ToolRule, why string) {
 	switch {
-	case rule != "":
-		return rule, "the configuration says to ask before this tool"
 	case s.Approval == config.AskAlways:
 		return config.Ask, "the configuration says to ask before every tool of this server"
 	case s.Approval == config.AskNever || tool.ReadOnly:
@@ -36,7 +57,8 @@ func (s *Server) Denies(tool *catalog.Entry) bool {
 // UnusedRules returns the names in the server's `tools` that match none of these tools.
 func (s *Server) UnusedRules(tools []*catalog.Entry) (unused []string) {
 	for name := range s.Tools {
-		if !slices.ContainsFunc(tools, func(tool *catalog.Entry) bool { return s.names(tool, name) }) {
+		used := slices.ContainsFunc(tools, func(tool *catalog.Entry) bool { return s.rank(tool, name) != noMatch })
+		if !used && name != config.Wildcard {
 			unused = append(unused, name)
 		}
 	}
@@ -44,9 +66,21 @@ func (s *Server) UnusedRules(tools []*catalog.Entry) (unused []string) {
 	return unused
 }
 
-// names accepts every spelling of a tool that a person might copy into a rule.
-func (s *Server) names(tool *catalog.Entry, name string) bool {
-	return name == tool.Name || name == tool.Exposed || s.OwnName(name) == tool.Name
+// The ranks of the keys of `tools` for one tool. Between them, a pattern's rank is its length.
+const (
+	noMatch    = 0
+	exactMatch = math.MaxInt
+)
+
+// rank says how closely a key of `tools` names a tool. It accepts every spelling that a person might copy into a rule.
+func (s *Server) rank(tool *catalog.Entry, name string) int {
+	switch own := s.OwnName(name); {
+	case config.IsPattern(name) && matches(own, tool.Name):
+		return utf8.RuneCountInString(own)
+	case !config.IsPattern(name) && (name == tool.Name || name == tool.Exposed || own == tool.Name):
+		return exactMatch
+	}
+	return noMatch
 }
 
 // permissiveness ranks how readily a tool with this rule runs.

@@ -68,7 +68,7 @@ func (s *Server) prepare(ctx context.Context) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	limit := max(s.options.Server.Timeout, minLoadTimeout)
+	limit := s.options.Server.StartLimit(minLoadTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("PowerShell was not ready after %v", limit))
 	defer cancel()
 	if err := w.load(ctx, s.options.Server.PowerShell); err != nil {

@@ -67,7 +67,7 @@ func (s status) inTransit() bool {
 }
 
 // listed reports whether clients are shown what the instance offers.
-func (s status) listed() bool { return s.State != operator.Failed && s.State != operator.Stopped }
+func (s status) listed() bool { return s.State == operator.Ready || s.inTransit() }
 
 // explain tells a session why the instance does not serve.
 func (i *Instance) explain(to Session) error {
@@ -208,6 +208,10 @@ func (i *Instance) startAfter(others ...<-chan struct{}) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.cancel()
+	if i.server.Settings().Disabled {
+		i.setStatus(status{State: operator.Disabled, Reason: "its configuration has enabled = false"}, nil)
+		return
+	}
 	ctx, cancel := context.WithCancel(i.host.ctx)
 	previous := i.stopped
 	stopped := make(chan struct{})
@@ -229,7 +233,7 @@ func (i *Instance) stop() <-chan struct{} {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.cancel()
-	if i.now.State != operator.Stopped {
+	if i.now.State != operator.Stopped && i.now.State != operator.Disabled {
 		i.setStatus(status{State: operator.Stopped}, nil)
 	}
 	return i.stopped

@@ -223,8 +223,8 @@ func (s *Server) Await(ctx context.Context, client Client) (*Instance, Backend, 
 
 // withStartLimit bounds the wait for a start, which may take longer than a call of a server with a short `timeout`.
 func (s *Server) withStartLimit(ctx context.Context) (context.Context, context.CancelFunc) {
-	if limit := s.Settings().Timeout; limit > 0 {
-		return context.WithTimeout(ctx, max(limit, upstream.MinHandshakeTimeout))
+	if settings := s.Settings(); settings.Timeout > 0 {
+		return context.WithTimeout(ctx, settings.StartLimit(upstream.MinHandshakeTimeout))
 	}
 	return context.WithCancel(ctx)
 }

@@ -67,7 +67,7 @@ func open(ctx context.Context, options Options, with HandshakeMode) (*Link, erro
 		return nil, err
 	}
 
-	limit := max(options.Server.Timeout, MinHandshakeTimeout)
+	limit := options.Server.StartLimit(MinHandshakeTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
 		fmt.Errorf("%w within %s; check that it is an MCP server, and that it is not waiting for input", ErrNoHandshake, limit))
 	defer cancel()
