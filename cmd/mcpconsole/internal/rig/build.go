@@ -24,8 +24,18 @@ var (
 	builds sync.Map
 )
 
+// builtVariable names the directory of programs that a parent test process has built.
+const builtVariable = "MCPCONSOLE_TEST_BUILT"
+
+// BuiltEnv is the environment entry with which another test process uses the programs that this one has built.
+func BuiltEnv() string { return builtVariable + "=" + binDir }
+
 // Main runs a package's tests, and then removes what they built.
 func Main(m *testing.M) {
+	if binDir = os.Getenv(builtVariable); binDir != "" {
+		m.Run()
+		return
+	}
 	var err error
 	if binDir, err = os.MkdirTemp("", "mcpconsole-test-"); err != nil {
 		panic(err)
@@ -47,6 +57,10 @@ func Build(t testing.TB, label, pkg string, flags ...string) string {
 	skipIfShort(t)
 	path := filepath.Join(binDir, label, filepath.Base(pkg))
 	build, _ := builds.LoadOrStore(path, sync.OnceValue(func() error {
+		if os.Getenv(builtVariable) != "" {
+			_, err := os.Stat(path)
+			return err
+		}
 		if out, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{pkg})...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%w\n%s", err, out)
 		}
@@ -83,12 +97,17 @@ func Program(t testing.TB, name string) string {
 // Toolchains returns the directory in which scripts/test installs the development tools that are kept off PATH.
 func Toolchains(t testing.TB) string {
 	t.Helper()
-	pwsh := Program(t, "pwsh")
-	dir := filepath.Join(filepath.Dir(filepath.Dir(pwsh)), "toolchains", "bin")
-	if _, err := os.Stat(dir); err != nil {
+	return Installed(t, "toolchains/bin")
+}
+
+// Installed finds a file or directory that scripts/test installs under .tools.
+func Installed(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(filepath.Dir(filepath.Dir(Program(t, "pwsh"))), name)
+	if _, err := os.Stat(path); err != nil {
 		t.Fatalf("%v; run the tests with scripts/test, which installs it", err)
 	}
-	return dir
+	return path
 }
 
 // Eventually waits until a condition holds.
