@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mcpconsole/engine/audit"
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/changes"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/gate"
@@ -41,8 +42,8 @@ type Options struct {
 	HTTP    string
 	// Guest marks an engine with no socket of its own. It can ask a person only while a host watches it.
 	Guest bool
-	// Only, if set, is the one server to start.
-	Only string
+	// Only, if set, are the servers to start.
+	Only catalog.Selection
 	// Report, if set, is told in words of what happens. The text is masked, but not yet safe to print.
 	Report func(words string)
 }

@@ -14,6 +14,7 @@ import (
 
 	"mcpconsole/engine"
 	"mcpconsole/engine/bridge"
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/socket"
@@ -22,7 +23,7 @@ import (
 )
 
 func callCommand(g *globals) *cobra.Command {
-	var server string
+	var servers []string
 	var named projectFlag
 	var out output
 	cmd := &cobra.Command{
@@ -38,7 +39,7 @@ func callCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return g.withClientConn(server, named, func(conn net.Conn) error {
+			return g.withClientConn(catalog.Select(servers...), named, func(conn net.Conn) error {
 				result, err := callOver(conn, request)
 				if err != nil {
 					return err
@@ -47,7 +48,7 @@ func callCommand(g *globals) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVar(&server, "server", "", "`NAME` of the server, if TOOL is its own name for the tool")
+	cmd.Flags().StringArrayVar(&servers, "server", nil, "`NAME` of the server, if TOOL is its own name for the tool")
 	named.addTo(cmd, sessionProjectHelp)
 	cmd.Flags().BoolVar(&out.json, "json", false, "print the whole result as JSON")
 	return cmd
@@ -84,7 +85,7 @@ func (g *globals) hostRunsConfig() bool {
 
 // withClientConn calls use with a client's connection to the running host. If no host runs the
 // configuration, the connection leads to an engine in this process.
-func (g *globals) withClientConn(server string, named projectFlag, use func(net.Conn) error) error {
+func (g *globals) withClientConn(servers catalog.Selection, named projectFlag, use func(net.Conn) error) error {
 	start, place, err := named.locate()
 	if err != nil {
 		return err
@@ -97,7 +98,7 @@ func (g *globals) withClientConn(server string, named projectFlag, use func(net.
 		conn.Close()
 	} else if err == nil {
 		defer conn.Close()
-		if _, err := conn.Write(append(wire.Encode(bridge.Hello{Start: start, Transport: record.ViaCall, Server: server}), '\n')); err != nil {
+		if _, err := conn.Write(append(wire.Encode(bridge.Hello{Start: start, Transport: record.ViaCall, Servers: servers}), '\n')); err != nil {
 			return err
 		}
 		return use(conn)
@@ -111,12 +112,12 @@ func (g *globals) withClientConn(server string, named projectFlag, use func(net.
 	}
 	ctx, stop := untilSignal()
 	defer stop()
-	only := cmp.Or(server, cfg.OnlyServer)
+	only := servers.Or(cfg.OnlyServer)
 	return asGuest(ctx, engine.Options{Source: source, Config: cfg, Only: only}, func(e *engine.Engine) error {
 		ours, theirs := net.Pipe()
 		served := make(chan error, 1)
 		go func() {
-			served <- e.Sessions.ServeStdio(theirs, theirs, mcpsession.SessionOptions{Transport: record.ViaCall, Server: only, Place: place})
+			served <- e.Sessions.ServeStdio(theirs, theirs, mcpsession.SessionOptions{Transport: record.ViaCall, Servers: only, Place: place})
 			theirs.Close()
 		}()
 		err := use(ours)

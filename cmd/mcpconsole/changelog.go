@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"mcpconsole/engine"
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/control"
 	"mcpconsole/engine/operator"
@@ -36,7 +37,7 @@ func (g *globals) withChangeLog(role control.Role, use func(context.Context, ope
 	if err != nil {
 		return err
 	}
-	e, err := startEngine(engine.Options{Source: source, Config: cfg, Guest: true, Only: config.ShellServer})
+	e, err := startEngine(engine.Options{Source: source, Config: cfg, Guest: true, Only: catalog.Select(config.ShellServer)})
 	if err != nil {
 		return withOwnerHint(err, home)
 	}

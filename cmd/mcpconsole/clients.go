@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 
 	"mcpconsole/engine"
 	"mcpconsole/engine/bridge"
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/control"
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/record"
@@ -19,10 +19,11 @@ import (
 	"mcpconsole/engine/tokens"
 )
 
-const serverFlagHelp = "expose only this server, under its own `NAME`s"
+const serverFlagHelp = "expose only the server with this `NAME`, under its own tool names; repeat it for several, which keep their prefixes"
 
 func connectCommand(g *globals) *cobra.Command {
 	options := bridge.Options{Version: buildVersion()}
+	var servers []string
 	var named projectFlag
 	cmd := &cobra.Command{
 		Use: "connect", Short: "The stdio bridge that AI clients launch", Args: cobra.NoArgs,
@@ -38,10 +39,11 @@ func connectCommand(g *globals) *cobra.Command {
 					return err
 				}
 			}
+			options.Servers = catalog.Select(servers...)
 			return bridge.Run(options, os.Stdin, os.Stdout)
 		},
 	}
-	cmd.Flags().StringVar(&options.Server, "server", "", serverFlagHelp)
+	cmd.Flags().StringArrayVar(&servers, "server", nil, serverFlagHelp)
 	named.addTo(cmd, sessionProjectHelp)
 	return cmd
 }
@@ -67,7 +69,7 @@ func asGuest(ctx context.Context, options engine.Options, use func(*engine.Engin
 }
 
 func stdioCommand(g *globals) *cobra.Command {
-	var server string
+	var servers []string
 	var named projectFlag
 	cmd := &cobra.Command{
 		Use: "stdio", Short: "Serve one client from a configuration of its own", Args: cobra.NoArgs,
@@ -87,14 +89,14 @@ func stdioCommand(g *globals) *cobra.Command {
 			for _, notice := range cfg.Notices {
 				report(notice)
 			}
-			only := cmp.Or(server, cfg.OnlyServer)
-			session := mcpsession.SessionOptions{Transport: record.ViaStdio, Server: only, Place: place}
+			only := catalog.Select(servers...).Or(cfg.OnlyServer)
+			session := mcpsession.SessionOptions{Transport: record.ViaStdio, Servers: only, Place: place}
 			return asGuest(ctx, engine.Options{Source: source, Config: cfg, Only: only, Report: report}, func(e *engine.Engine) error {
 				return e.Sessions.ServeStdio(os.Stdin, os.Stdout, session)
 			})
 		},
 	}
-	cmd.Flags().StringVar(&server, "server", "", serverFlagHelp)
+	cmd.Flags().StringArrayVar(&servers, "server", nil, serverFlagHelp)
 	named.addTo(cmd, sessionProjectHelp)
 	return cmd
 }

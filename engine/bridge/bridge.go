@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/socket"
@@ -20,7 +21,7 @@ const redialInterval = 500 * time.Millisecond
 // Options say which host a bridge joins, and for what.
 type Options struct {
 	Home    config.Home
-	Server  string
+	Servers catalog.Selection
 	Config  string
 	Version string
 	Start   Start
@@ -74,7 +75,7 @@ func (b *bridge) write(line []byte) {
 }
 
 func (b *bridge) hello() []byte {
-	hello := Hello{Start: b.Start, Transport: record.ViaConnect, Server: b.Server, Config: b.Config, Replay: b.inflight.replay()}
+	hello := Hello{Start: b.Start, Transport: record.ViaConnect, Servers: b.Servers, Config: b.Config, Replay: b.inflight.replay()}
 	return append(wire.Encode(hello), '\n')
 }
 

@@ -10,6 +10,7 @@ package bridge
 import (
 	"encoding/json"
 
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 )
@@ -32,8 +33,8 @@ func (s Start) Place(userHome string) (project.Place, error) {
 // Hello opens a connection to the host.
 type Hello struct {
 	Start
-	Transport record.Transport `json:"transport"`
-	Server    string           `json:"server,omitempty"`
+	Transport record.Transport  `json:"transport"`
+	Servers   catalog.Selection `json:"server,omitempty"`
 	// Config, if set, is the file that the client expects the host to be running.
 	Config string `json:"config,omitempty"`
 	// Replay holds the requests that set up the client's side of an earlier

@@ -48,7 +48,7 @@ func (b *bridge) offlineReply(request *wire.Frame) wire.Frame {
 		var entries [][]byte
 		kind, _ := wire.ListKindOf(request.Method)
 		if kind == wire.Tools {
-			entries = knownTools(b.Home, b.Server)
+			entries = knownTools(b.Home, b.Servers.Only())
 		}
 		result = result.With(wire.Lists[kind].Field, wire.Array(entries))
 	case wire.Listen:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcpconsole/engine/bridge"
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/mcphttp"
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/record"
@@ -99,7 +100,7 @@ func (f *front) acquire(key sessionKey, token tokens.Token, secret string, creat
 			return nil, nil
 		}
 		s = &session{stateless: key.id == "", pushed: newMailbox()}
-		options := mcpsession.SessionOptions{Transport: record.ViaHTTP, Server: key.server, Stateless: s.stateless, Push: s.push}
+		options := mcpsession.SessionOptions{Transport: record.ViaHTTP, Servers: catalog.Select(key.server), Stateless: s.stateless, Push: s.push}
 		options.Place, err = f.host.Locate(bridge.Start{Project: token.Project})
 		if err == nil && options.Place.Root != token.Project {
 			err = fmt.Errorf("its project %s has become a link to %s", token.Project, options.Place.Root)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/mcphttp"
 	"mcpconsole/engine/policy"
@@ -196,7 +197,7 @@ func (ss *Sessions) CallByHand(ctx context.Context, place project.Place, server,
 	if err != nil {
 		return 0, err
 	}
-	s, err := ss.Open(SessionOptions{Transport: record.ViaConsole, Server: server, Place: place})
+	s, err := ss.Open(SessionOptions{Transport: record.ViaConsole, Servers: catalog.Select(server), Place: place})
 	if err != nil {
 		return 0, err
 	}

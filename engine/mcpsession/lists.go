@@ -9,11 +9,16 @@ import (
 	"mcpconsole/engine/wire"
 )
 
+// sees reports whether the request can reach a server.
+func (r *Request) sees(server *servers.Server) bool {
+	return r.session.options.Servers.Has(server.Name()) && (r.serverFilter == "" || r.serverFilter == server.Name())
+}
+
 // visibleInstances are those whose lists the request's client sees, one for each server that the request can reach.
 func (r *Request) visibleInstances() (instances []*servers.Instance) {
 	client := r.session.asClient(r.client)
 	for _, server := range r.session.host.Servers.All() {
-		if r.serverFilter == "" || server.Name() == r.serverFilter {
+		if r.sees(server) {
 			instances = append(instances, server.Listing(client))
 		}
 	}
@@ -78,7 +83,7 @@ func (r *Request) greet() {
 func (s *Session) instructions() string {
 	var all []string
 	for _, server := range s.host.Servers.All() {
-		if info := server.Main().Info(); info != nil && info.Instructions != "" {
+		if info := server.Main().Info(); info != nil && info.Instructions != "" && s.options.Servers.Has(server.Name()) {
 			all = append(all, "For the tools that begin with "+server.Settings().Prefix+":\n"+info.Instructions)
 		}
 	}
@@ -98,10 +103,13 @@ func (r *Request) setLogLevel() {
 
 // announce tells the client that a list has changed, because of one server or, if server is empty, of any.
 func (s *Session) announce(server string, kind wire.ListKind) {
+	if server != "" && !s.options.Servers.Has(server) {
+		return
+	}
 	list := wire.Lists[kind]
 	concerns := func(filter string) bool { return filter == "" || server == "" || filter == server }
 	changed := wire.Frame{Method: list.Changed()}
-	if !s.client.Load().modern && s.listed[kind].Load() && concerns(s.options.Server) {
+	if !s.client.Load().modern && s.listed[kind].Load() {
 		s.push(changed)
 	}
 	for _, sub := range s.allSubscriptions() {

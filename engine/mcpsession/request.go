@@ -64,7 +64,7 @@ func (s *Session) requestFrom(from *client, in Inbound, meta wire.Object) *Reque
 	frame := in.Frame
 	r := &Request{
 		session: s, client: from, frame: frame, meta: meta, purpose: wire.PurposeOf(frame.Method, from.modern),
-		serverFilter: s.options.Server, log: s.unrouted,
+		serverFilter: s.options.Servers.Only(), log: s.unrouted,
 		to: replyTo{stream: in.Stream, id: frame.ID, key: string(frame.ID), progressToken: meta.Get(wire.MetaProgress)},
 		arrival: record.Call{
 			ID: record.NewID(), Time: time.Now(), Session: s.ID(), Client: from.name, Project: s.Place().Root,

@@ -135,7 +135,7 @@ func (r *Request) serverNaming(kind wire.ListKind, name string) (*servers.Server
 	if r.serverFilter != "" {
 		return r.session.host.Servers.Find(r.serverFilter)
 	}
-	if server := r.session.host.Servers.Offering(kind, name); server != nil {
+	if server := r.session.host.Servers.Offering(kind, name); server != nil && r.sees(server) {
 		return server, nil
 	}
 	return nil, unknown(kind, name)

@@ -65,7 +65,7 @@ func (ss *Sessions) serveClient(client *bridge.Client) error {
 		return err
 	}
 	out := &lineStream{Outbox: client.Outbox}
-	session, err := out.open(ss, SessionOptions{Transport: client.Transport, Server: client.Server, Place: place})
+	session, err := out.open(ss, SessionOptions{Transport: client.Transport, Servers: client.Servers, Place: place})
 	if errors.Is(err, errClosing) {
 		return nil
 	} else if err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/gate"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/project"
@@ -31,8 +32,8 @@ const (
 // SessionOptions describe a client's connection.
 type SessionOptions struct {
 	Transport record.Transport
-	// Server, if set, is the one server that the client sees, under the server's own names.
-	Server string
+	// Servers are those that the client sees.
+	Servers catalog.Selection
 	// Place is where the client works. If it has no project, the client's first root may become one.
 	Place project.Place
 	// Stateless marks a session of modern HTTP requests, whose ids may collide.
@@ -106,7 +107,7 @@ func (s *Session) QuietSince() (since time.Time, quiet bool) {
 // Row describes the session for the console.
 func (s *Session) Row() operator.Session {
 	row := s.gated.Row()
-	row.Server = s.options.Server
+	row.Server = s.options.Servers.String()
 	return row
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/servers/serverstest"
 	"mcpconsole/engine/threat"
@@ -62,7 +63,7 @@ func TestNamesAreExposedUnlessTheClientSeesOneServer(t *testing.T) {
 		if name := f.received(1).Frame.Body.Text("name"); name != "read" {
 			t.Errorf("the server was asked for %q", name)
 		}
-		one := f.open(SessionOptions{Server: "m"})
+		one := f.open(SessionOptions{Servers: catalog.Select("m")})
 		one.request(1, "tools/list", "")
 		one.expect("result.tools.#.name", `["read","write"]`)
 		one.call(2, "m__read")

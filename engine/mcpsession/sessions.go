@@ -58,8 +58,8 @@ var errClosing = errors.New("the host is shutting down")
 
 // Open starts a session with no grants.
 func (ss *Sessions) Open(options SessionOptions) (*Session, error) {
-	if options.Server != "" {
-		if err := ss.CheckServer(options.Server); err != nil {
+	for _, server := range options.Servers {
+		if err := ss.CheckServer(server); err != nil {
 			return nil, err
 		}
 	}

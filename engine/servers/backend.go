@@ -17,7 +17,7 @@ import (
 type Backend interface {
 	Info() *Info
 	// List reads one of the server's lists. With an error it still returns the entries that came before.
-	List(ctx context.Context, kind wire.ListKind) ([][]byte, error)
+	List(ctx context.Context, kind wire.ListKind) (upstream.Listing, error)
 
 	// Prepare works out what a tool call would do, as far as that can be known, and runs none of it.
 	Prepare(call local.Call) (local.Work, error)

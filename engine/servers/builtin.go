@@ -52,9 +52,9 @@ func (b *builtIn) describe() local.Info {
 
 func (b *builtIn) Info() *Info { return b.info.Load() }
 
-func (b *builtIn) List(_ context.Context, kind wire.ListKind) (tools [][]byte, err error) {
+func (b *builtIn) List(_ context.Context, kind wire.ListKind) (listing upstream.Listing, err error) {
 	if kind != wire.Tools {
-		return nil, nil
+		return listing, nil
 	}
 	info := b.describe()
 	for at := range max(b.problems, len(info.Problems)) {
@@ -66,9 +66,9 @@ func (b *builtIn) List(_ context.Context, kind wire.ListKind) (tools [][]byte, e
 	}
 	b.problems = len(info.Problems)
 	for _, tool := range info.Tools {
-		tools = append(tools, tool)
+		listing.Entries = append(listing.Entries, tool)
 	}
-	return tools, nil
+	return listing, nil
 }
 
 func (b *builtIn) Send(request *Request) {

@@ -137,7 +137,7 @@ func (i *Instance) refresh(ctx context.Context, backend Backend, kind wire.ListK
 	defer l.began.Store(nil)
 	ctx, cancel := i.server.WithTimeLimit(ctx)
 	defer cancel()
-	definitions, err := backend.List(ctx, kind)
+	read, err := backend.List(ctx, kind)
 	if backend.Err() != nil || errors.Is(ctx.Err(), context.Canceled) {
 		return
 	}
@@ -148,7 +148,7 @@ func (i *Instance) refresh(ctx context.Context, backend Backend, kind wire.ListK
 	i.Problem(wire.Lists[kind].Method, words)
 	if err == nil || errors.Is(err, upstream.ErrEndless) {
 		l.retry = 0
-		i.setList(kind, definitions)
+		i.setList(kind, read.Entries)
 	} else {
 		// The last good list stays in force, and calls do not wait for the next try.
 		l.retry = min(max(2*l.retry, time.Second), maxListRetry)

@@ -25,8 +25,8 @@ import (
 // Options connect the servers to the rest of their host. None of the functions may block, except for Launch.
 type Options struct {
 	Version string
-	// Only, if set, is the one server to start.
-	Only string
+	// Only, if set, are the servers to start.
+	Only catalog.Selection
 	// Policy returns the policy in force.
 	Policy  func() *policy.Policy
 	Logs    *logs.Store
@@ -84,7 +84,7 @@ func (s *Set) Apply(restart []string) {
 	var servers, starting []*Server
 	retired := slices.Clone(s.All())
 	for _, settings := range s.host.Policy().Hosted {
-		if s.host.Only != "" && settings.Name != s.host.Only {
+		if !s.host.Only.Has(settings.Name) {
 			continue
 		}
 		at := slices.IndexFunc(retired, func(old *Server) bool { return old.canBecome(settings) })

@@ -3,7 +3,6 @@ package upstream
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"mcpconsole/engine/wire"
@@ -70,42 +69,6 @@ func (o *ownRequest) await(ctx context.Context) (wire.Object, error) {
 	case <-ctx.Done():
 		o.link.Cancel(&o.Request, "no longer wanted")
 		return nil, context.Cause(ctx)
-	}
-}
-
-// ErrEndless reports a list whose pages did not end within the limits.
-var ErrEndless = errors.New("its pages never end")
-
-// List reads every page of a list. With an error it still returns the entries that came before.
-func (l *Link) List(ctx context.Context, kind wire.ListKind) (entries [][]byte, err error) {
-	const maxPages, maxEntries = 1000, 100_000
-	list := wire.Lists[kind]
-	// Some servers have tools and declare nothing.
-	if l.Capabilities.Get(list.Capability) == nil && kind != wire.Tools {
-		return nil, nil
-	}
-	var params wire.Object
-	seen := map[string]bool{}
-	size := 0
-	for {
-		page, err := l.call(ctx, list.Method, params)
-		if refusal, ok := errors.AsType[*wire.Error](err); ok &&
-			(refusal.Code == wire.CodeMethodNotFound || l.Capabilities.Get(list.Capability) == nil) {
-			return entries, nil
-		} else if err != nil {
-			return entries, err
-		}
-		size += len(page.Get(list.Field))
-		entries = append(entries, wire.Elements(page.Get(list.Field))...)
-		cursor := page.Text("nextCursor")
-		if cursor == "" {
-			return entries, nil
-		}
-		if seen[cursor] || len(seen) >= maxPages || len(entries) > maxEntries || size > wire.MaxSize/4 {
-			return entries, fmt.Errorf("%w, so reading stopped after %d", ErrEndless, len(seen)+1)
-		}
-		seen[cursor] = true
-		params = wire.Object{}.With("cursor", page.Get("nextCursor"))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"mcpconsole/engine/changes"
 	"mcpconsole/engine/config"
@@ -20,6 +21,7 @@ import (
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/servers"
 	"mcpconsole/engine/threat"
+	"mcpconsole/engine/upstream"
 	"mcpconsole/engine/wire"
 )
 
@@ -148,6 +150,8 @@ func Tool(name string, readOnly bool) string {
 type Backend struct {
 	Instance *servers.Instance
 	About    servers.Info
+	// TTL, if set, is for how long it says that its lists are fresh.
+	TTL *time.Duration
 
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -198,10 +202,14 @@ func (b *Backend) note(event string) {
 
 // The rest implements [servers.Backend].
 
-func (b *Backend) List(_ context.Context, kind wire.ListKind) ([][]byte, error) {
+func (b *Backend) List(_ context.Context, kind wire.ListKind) (upstream.Listing, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.lists[kind], b.listErr
+	listing := upstream.Listing{Entries: b.lists[kind]}
+	if b.TTL != nil {
+		listing.Expires = time.Now().Add(*b.TTL)
+	}
+	return listing, b.listErr
 }
 
 func (b *Backend) Send(request *servers.Request) {
