@@ -25,8 +25,9 @@ type Entry struct {
 	Digest   string
 	ReadOnly bool
 	Bindings mcphttp.Params
-	output   *outputSchema
-	change   atomic.Pointer[string]
+	Extensions
+	output *outputSchema
+	change atomic.Pointer[string]
 	// unchecked is true while the pins cannot be read, and changedFrom is the digest of the pin that change was worked out from.
 	unchecked   atomic.Bool
 	changedFrom string
@@ -87,6 +88,7 @@ func Build(kind wire.ListKind, prefix string, definitions [][]byte) *List {
 
 func (e *Entry) inspect(tool wire.Object) {
 	e.Digest = digest(e.Definition)
+	e.Extensions = extensionsOf(tool)
 	e.ReadOnly = tool.Object("annotations").True("readOnlyHint")
 	err := checkTool(tool)
 	if err == nil {

@@ -249,4 +249,9 @@ func (c *Call) holdTimeout() time.Duration {
 }
 
 // holdLeft counts from the call's arrival, as the client's own timeout does.
-func (c *Call) holdLeft() time.Duration { return c.holdTimeout() - time.Since(c.snapshot().Time) }
+func (c *Call) holdLeft() time.Duration {
+	if c.patient.Load() {
+		return 2 * c.gate.options.Policy().Approvals.Expire
+	}
+	return c.holdTimeout() - time.Since(c.snapshot().Time)
+}

@@ -51,6 +51,9 @@ type Call struct {
 	// redaction is set once the call is known to write to a file of secrets.
 	redaction atomic.Pointer[redaction]
 
+	// patient is set once the caller no longer waits on a clock of its own.
+	patient atomic.Bool
+
 	mu     sync.Mutex
 	record record.Call
 	// name is what record.Tool is a masked and bounded copy of.
@@ -83,6 +86,9 @@ func (s *Session) Begin(arrival record.Call, arguments []byte, caller Caller) *C
 
 // Discard ends, with no record, a call that was never accepted.
 func (c *Call) Discard() { c.session.callEnded(time.Now()) }
+
+// BecomeTask says that the caller will fetch the result later, so that a result which is held may wait until its prompt expires.
+func (c *Call) BecomeTask() { c.patient.Store(true) }
 
 // Session is the one that made the call.
 func (c *Call) Session() *Session { return c.session }

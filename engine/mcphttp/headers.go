@@ -132,6 +132,8 @@ func nameOf(method string, params []byte) (name string, named bool) {
 		return gjson.GetBytes(params, "name").Str, true
 	case wire.MethodRead:
 		return gjson.GetBytes(params, "uri").Str, true
+	case wire.MethodGetTask, wire.MethodUpdateTask, wire.MethodCancelTask:
+		return gjson.GetBytes(params, "taskId").Str, true
 	}
 	return "", false
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
@@ -34,11 +33,13 @@ type Call struct {
 	// approved is set by Send, and rounds counts how often the call has been sent again with the client's input.
 	approved Approved
 	rounds   int
+	// forwarded are the params that were last sent, and needsTask is true if the server has refused to answer without a task.
+	forwarded wire.Object
+	needsTask bool
 
 	// The rest is guarded by Request.mu.
 	sent   *servers.Request // nil unless sentTo owes it a reply
 	sentTo servers.Backend
-	waited float64 // the last progress that the host reported while the call waited
 	input  pendingInput
 }
 
@@ -153,29 +154,6 @@ func (c *Call) Prompted(waiting bool) {
 		c.turn.enter(prompted)
 	} else {
 		c.turn.enter(allowed)
-	}
-}
-
-// KeepWaiting implements [gate.Caller]. It sends progress, if the client asked for that.
-func (c *Call) KeepWaiting(interval time.Duration) (stop func()) {
-	stopped := false // guarded by c.mu
-	var report func()
-	report = func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if stopped || c.outcome != "" || c.to.progressToken == nil {
-			return
-		}
-		c.waited++
-		params := wire.Fields{"progress": c.waited, "message": "waiting for the operator"}.Object()
-		c.to.stream.Send(wire.Frame{Method: wire.NotifyProgress, Body: params.With(wire.MetaProgress, c.to.progressToken)}.Line())
-		time.AfterFunc(interval, report)
-	}
-	report()
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		stopped = true
 	}
 }
 

@@ -43,6 +43,9 @@ func (c *client) wants(notification *wire.Frame) bool {
 // mayBeAsked says why a server's request must not reach the client, if that is so.
 func (c *client) mayBeAsked(by *servers.Server, request *wire.Frame) error {
 	capabilities := map[string]string{"sampling/createMessage": "sampling", "elicitation/create": "elicitation", "roots/list": "roots"}
+	for _, method := range clientTaskMethods {
+		capabilities[method] = "tasks"
+	}
 	switch capability := capabilities[request.Method]; {
 	case capability == "":
 		return wire.Errorf(wire.CodeMethodNotFound, "mcpconsole does not pass on %.80q", request.Method)

@@ -117,6 +117,8 @@ func (s *Session) dispatch(r *Request, check func(mcphttp.Params) error) error {
 		go r.listen()
 	case wire.Ping, wire.Subscribe:
 		r.succeed(nil)
+	case wire.ManageTask:
+		r.manageTask()
 	case wire.SetLogLevel:
 		r.setLogLevel()
 	case wire.Unsubscribe:

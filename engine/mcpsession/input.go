@@ -76,11 +76,7 @@ func (c *Call) runNextRound(result wire.Object) {
 	}
 	var responses wire.Object
 	for _, wanted := range result.Object("inputRequests") {
-		request := inputRequest(wanted)
-		if request.Body.Text("mode") == "url" {
-			request.Body = request.Body.Default("elicitationId", wire.Quote(rand.Text()))
-		}
-		reply := c.askClient(c.ctx, request)
+		reply := c.askClient(c.ctx, inputRequest(wanted))
 		if reply.Error != nil {
 			c.Fail(record.Error, fmt.Errorf("the client did not give the input that the server needs: %s", wire.DecodeError(reply.Error).Message))
 			return
@@ -105,12 +101,16 @@ func (c *Call) askClient(ctx context.Context, request wire.Frame) wire.Frame {
 	if err := c.client.mayBeAsked(c.target.server(), &request); err != nil {
 		return wire.Failure(nil, err)
 	}
-	request.Body = c.session.withoutCredentials(request.Body)
+	request.Body = c.related(c.session.withoutCredentials(request.Body))
 	ctx, cancel := context.WithTimeout(ctx, c.session.host.Policy().Approvals.Expire)
 	defer cancel()
 	switch {
 	case !c.client.modern:
-		return c.session.askLegacyClient(ctx, c.sendOrPush, request)
+		if request.Body.Text("mode") == "url" {
+			request.Body = request.Body.Default("elicitationId", wire.Quote(rand.Text()))
+		}
+		defer c.awaitInput()()
+		return c.session.askForServer(ctx, c.target.server(), c.sendOrPush, request)
 	case c.OnlyLooks():
 		// The modern era has no input_required for these methods.
 		return wire.Failure(nil, errOutsideCall)

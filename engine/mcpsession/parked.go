@@ -22,6 +22,26 @@ type pendingInput struct {
 	waiting map[string]inputQuestion // by the name that the client is to answer under
 }
 
+// requests returns the questions that wait, as the value of inputRequests.
+func (p *pendingInput) requests() []byte {
+	var requests wire.Object
+	for name, question := range p.waiting {
+		request := wire.Object{}.With("method", wire.Quote(question.request.Method)).With("params", question.request.Body.JSON())
+		requests = requests.With(name, request.JSON())
+	}
+	return requests.JSON()
+}
+
+// answer ignores a response to a question that does not wait.
+func (p *pendingInput) answer(responses wire.Object) {
+	for _, response := range responses {
+		if question, asked := p.waiting[string(response.Key)]; asked {
+			delete(p.waiting, string(response.Key))
+			question.replied <- wire.Frame{Body: wire.Members(response.Value)}
+		}
+	}
+}
+
 type inputQuestion struct {
 	request wire.Frame
 	replied chan wire.Frame
@@ -111,19 +131,14 @@ func (c *Call) park() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	to := c.to
-	if c.outcome != "" || to.stream == nil || len(c.input.waiting) == 0 {
+	if c.outcome != "" || to.stream == nil || c.task != nil || len(c.input.waiting) == 0 {
 		return
 	}
 	c.to = replyTo{}
-	var requests wire.Object
-	for name, question := range c.input.waiting {
-		request := wire.Object{}.With("method", wire.Quote(question.request.Method)).With("params", question.request.Body.JSON())
-		requests = requests.With(name, request.JSON())
-	}
 	state := "mcpconsole-" + rand.Text()
 	c.session.parked.add(c.roundKey(state, ""), c, c.session.host.Policy().Approvals.Expire)
 	c.session.freeID(c.Request, to.key)
-	result := wire.Fields{"resultType": "input_required", "requestState": state}.Object().With("inputRequests", requests.JSON())
+	result := wire.Fields{"resultType": "input_required", "requestState": state}.Object().With("inputRequests", c.input.requests())
 	to.stream.Finish(wire.Frame{ID: to.id, Body: result}.Line())
 }
 
@@ -142,12 +157,7 @@ func (s *Session) resumeParked(repeat *Request) bool {
 func (c *Call) resume(to replyTo, responses wire.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, response := range responses {
-		if question, asked := c.input.waiting[string(response.Key)]; asked {
-			delete(c.input.waiting, string(response.Key))
-			question.replied <- wire.Frame{Body: wire.Members(response.Value)}
-		}
-	}
+	c.input.answer(responses)
 	if c.outcome == "" {
 		c.to = to
 		c.session.takeID(c.Request, to.key)

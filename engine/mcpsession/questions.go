@@ -74,5 +74,5 @@ func (s *Session) AskClient(ctx context.Context, from *servers.Server, request w
 		return wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest, "%v", errOutsideCall))
 	}
 	request.Body = s.withoutCredentials(request.Body)
-	return s.askLegacyClient(ctx, s.options.Push, request)
+	return s.askForServer(ctx, from, s.options.Push, request)
 }

@@ -3,9 +3,9 @@ package mcpsession
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"time"
 
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
@@ -36,6 +36,7 @@ func (c *Call) Send(approved Approved) {
 
 // forward changes only the names, and what the two eras spell differently.
 func (c *Call) forward(params wire.Object) {
+	c.forwarded = params
 	backend := c.target.backend
 	request := &servers.Request{Context: c.ctx, Work: c.approved.Work, Permit: c.approved.Permit, Request: upstream.Request{
 		Frame: c.frame, Meta: c.metaFor(backend), Session: c.session.ID(), Timeout: c.target.server().Settings().Timeout, Caller: relay{c},
@@ -49,7 +50,7 @@ func (c *Call) forward(params wire.Object) {
 			params = params.With("name", wire.Quote(entry.Name))
 		}
 	}
-	request.Frame.Body = params
+	request.Frame.Body = c.withTask(params)
 
 	if !c.markRunning(request) {
 		return
@@ -75,10 +76,16 @@ func (c *Call) markRunning(request *servers.Request) bool {
 }
 
 func (c *Call) metaFor(backend servers.Backend) wire.Object {
+	// On a shared server, a task that the client names could be another session's.
+	meta := c.meta.Without(wire.MetaRelatedTask)
 	if !backend.Info().Modern() {
-		return c.meta.Without(wire.MetaRevision, wire.MetaClient, wire.MetaCapabilities, wire.MetaLogLevel)
+		return meta.Without(wire.MetaRevision, wire.MetaClient, wire.MetaCapabilities, wire.MetaLogLevel)
 	}
-	meta := c.meta.With(wire.MetaCapabilities, c.target.server().UsableCapabilities(c.client.capabilities).JSON())
+	capabilities := c.target.server().UsableCapabilities(c.client.capabilities).Without("tasks")
+	if c.needsTask || c.askedTask != nil {
+		capabilities = wire.WithTasksExtension(capabilities)
+	}
+	meta = meta.With(wire.MetaCapabilities, capabilities.JSON())
 	if c.client.modern {
 		return meta
 	}
@@ -107,6 +114,10 @@ func (r relay) Reply(reply wire.Frame) {
 		c.session.lastResources.Store(server)
 	}
 	switch {
+	case !c.needsTask && demandsTasks(reply.Error):
+		c.needsTask = true
+		c.forward(c.forwarded)
+		return
 	case reply.Failed():
 	case inputRequired(reply.Body):
 		if forClient := c.handleInputRequired(reply.Body); !forClient {
@@ -114,6 +125,9 @@ func (r relay) Reply(reply wire.Frame) {
 		}
 	case c.callsTool():
 		server.CheckResult(c.target.entry, reply.Body)
+	}
+	if reply.Error == nil && c.owesTask() && c.target.entry.TaskSupport != catalog.NoTasks {
+		c.noteTaskState(nil) // The server has answered at once, but the client can read only a task.
 	}
 	c.approved.Replied(reply)
 }
@@ -123,27 +137,15 @@ func (r relay) Fail(err error) { r.call.Fail(record.Error, err) }
 func (r relay) Notify(notification wire.Frame) {
 	c := r.call
 	notification.Body = c.session.withoutCredentials(notification.Body)
-	if notification.Method != wire.NotifyProgress {
-		if c.client.wants(&notification) {
-			c.send(notification)
-		}
-		return
+	switch {
+	case notification.Method == wire.NotifyTaskStatus:
+		c.noteTaskState(wire.Task(notification.Body))
+	case notification.Method == wire.NotifyProgress:
+		c.relayProgress(c.related(notification.Body))
+	case c.client.wants(&notification):
+		notification.Body = c.related(notification.Body)
+		c.send(notification)
 	}
-	c.mu.Lock()
-	token := c.to.progressToken
-	waited := c.waited
-	c.mu.Unlock()
-	if token == nil {
-		return
-	}
-	notification.Body = notification.Body.With(wire.MetaProgress, token)
-	// Progress must rise, so the server's own goes on from where the host's left off.
-	for _, key := range [...]string{"progress", "total"} {
-		if value, err := strconv.ParseFloat(string(notification.Body.Get(key)), 64); err == nil && waited > 0 {
-			notification.Body = notification.Body.With(key, wire.Encode(value+waited+1))
-		}
-	}
-	c.send(notification)
 }
 
 func (r relay) Ask(ctx context.Context, request wire.Frame) wire.Frame {

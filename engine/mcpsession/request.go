@@ -21,6 +21,8 @@ type Request struct {
 	frame   wire.Frame
 	meta    wire.Object
 	purpose wire.Purpose
+	// askedTask is set if a legacy client wants its call to become a task. It holds the client's wishes for that task.
+	askedTask []byte
 	// serverFilter, if set, is the one server that the request can reach.
 	serverFilter string
 	arrival      record.Call
@@ -40,6 +42,9 @@ type Request struct {
 	outcome record.Outcome
 	// unsent is the reply, if it came while the call was parked.
 	unsent *wire.Frame
+	// task is set once the client has been given one, which then takes the reply.
+	task     *task
+	progress progress
 }
 
 // replyTo is who waits for the reply. A modern client's repeat takes the place of its first request.
@@ -51,13 +56,18 @@ type replyTo struct {
 }
 
 func (s *Session) newRequest(in Inbound) (*Request, error) {
-	in.Frame.Body = in.Frame.Body.Without("task") // The server then answers the call itself, and the result is scanned.
+	askedTask := in.Frame.Body.Get("task")
+	in.Frame.Body = in.Frame.Body.Without("task")
 	meta := in.Frame.Body.Object("_meta")
 	from, err := s.clientOf(in.Frame.Method, meta)
 	if err != nil {
 		return nil, err
 	}
-	return s.requestFrom(from, in, meta), nil
+	r := s.requestFrom(from, in, meta)
+	if !from.modern && r.callsTool() && wire.IsObject(askedTask) {
+		r.askedTask = askedTask
+	}
+	return r, nil
 }
 
 func (s *Session) requestFrom(from *client, in Inbound, meta wire.Object) *Request {
@@ -129,22 +139,30 @@ func (r *Request) repliesTo(stream Stream) bool {
 // send passes a notification or a request to whoever waits for the reply.
 func (r *Request) send(frame wire.Frame) { r.sendLine(frame.Line()) }
 
-func (r *Request) sendLine(line []byte) {
+func (r *Request) sendLine(line []byte) (sent bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.outcome == "" && r.to.stream != nil {
-		r.to.stream.Send(line)
+	if r.outcome != "" || r.to.stream == nil {
+		return false
 	}
+	r.to.stream.Send(line)
+	return true
 }
 
 func (r *Request) succeed(result wire.Object) { r.Finish(record.OK, &wire.Frame{Body: result}) }
 
 // Fail ends the request with an error. A tool call gets a tool error, which a model can read, unless err is one of the protocol.
 func (r *Request) Fail(outcome record.Outcome, err error) {
-	if _, protocol := errors.AsType[*wire.Error](err); r.callsTool() && !protocol {
-		r.Finish(outcome, &wire.Frame{Body: wire.ToolError(r.session.host.Policy().Mask(err.Error()))})
-	} else {
+	if _, protocol := errors.AsType[*wire.Error](err); protocol || !r.callsTool() {
 		r.Finish(outcome, new(wire.Failure(nil, err)))
+		return
+	}
+	words := r.session.host.Policy().Mask(err.Error())
+	if r.owesTask() {
+		// The client can read only a task or an error as this reply, and a call that was not let through gets no task.
+		r.Finish(outcome, new(wire.Failure(nil, errors.New(words))))
+	} else {
+		r.Finish(outcome, &wire.Frame{Body: wire.ToolError(words)})
 	}
 }
 

@@ -63,11 +63,15 @@ type Session struct {
 	order         order
 	questions     questions
 	parked        parkedCalls
+	tasks         tasks
+	clientTasks   clientTasks
 
 	mu       sync.Mutex
 	requests map[*Request]struct{} // in flight; nil once the session has ended
 	size     int                   // of those requests, in bytes
 	byID     map[string]*Request
+	// beating is true while a timer is set to report the progress of silent requests.
+	beating bool
 	// drained, if set, is closed when the last request that is owed a reply has ended.
 	drained       chan struct{}
 	subscriptions map[*subscription]struct{}
@@ -195,6 +199,9 @@ func (s *Session) track(r *Request, id string) error {
 	s.requests[r] = struct{}{}
 	s.size += len(r.frame.Raw)
 	s.setID(r, id)
+	if r.meta.Get(wire.MetaProgress) != nil {
+		s.startHeartbeat()
+	}
 	return nil
 }
 

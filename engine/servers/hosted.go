@@ -10,7 +10,6 @@ import (
 
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/upstream"
-	"mcpconsole/engine/wire"
 )
 
 // hosted is the Backend of a process or a URL that speaks MCP.
@@ -88,9 +87,7 @@ func (i *Instance) shakeHands(ctx context.Context, options upstream.Options) (*u
 	options.Home = i.host.Policy().Source.Home
 	options.Version = i.host.Version
 	options.Handshake = i.handshake
-	// A server that starts before its session does is told all that a client may be able to do.
-	elicitation := wire.Fields{"form": wire.Fields{}, "url": wire.Fields{}}
-	options.Capabilities = wire.Fields{"sampling": wire.Fields{}, "elicitation": elicitation}.Object()
+	options.Capabilities = assumedCapabilities()
 	if owner := i.Owner(); owner != nil {
 		options.Capabilities = s.UsableCapabilities(owner.Capabilities())
 	}
@@ -124,20 +121,4 @@ func (i *Instance) shakeHands(ctx context.Context, options upstream.Options) (*u
 		_ = s.handshake.Save(knownHandshake{launch, learned}) // The file only saves time.
 	}
 	return link, err
-}
-
-// UsableCapabilities leaves out of a client's capabilities what this server is not to use.
-func (s *Server) UsableCapabilities(capabilities wire.Object) wire.Object {
-	if !s.Settings().Roots {
-		capabilities = capabilities.Without("roots")
-	}
-	return withoutTasks(capabilities)
-}
-
-// withoutTasks keeps both sides from using tasks, whose results would come back without being scanned.
-func withoutTasks(capabilities wire.Object) wire.Object {
-	if extensions := capabilities.Object("extensions"); extensions != nil {
-		capabilities = capabilities.With("extensions", extensions.Without("io.modelcontextprotocol/tasks").JSON())
-	}
-	return capabilities.Without("tasks")
 }

@@ -240,7 +240,10 @@ func (s *Server) Introduce(gateway wire.ServerInfo) wire.ServerInfo {
 		own.Identity = gateway.Identity
 	}
 	own.Identity = own.Identity.Default("version", wire.Quote(""))
-	own.Capabilities = withoutTasks(own.Capabilities).Default("tools", []byte("{}"))
+	own.Capabilities = own.Capabilities.Default("tools", []byte("{}"))
+	if info.HasTasks() {
+		own.Capabilities = wire.WithTasks(own.Capabilities)
+	}
 	// Its lists can change whatever it says, because it may be restarted.
 	for _, list := range wire.Lists {
 		if offered := own.Capabilities.Object(list.Capability); offered != nil {

@@ -56,7 +56,7 @@ type Observer interface {
 type Caller interface {
 	Reply(wire.Frame)
 	Fail(error)
-	// Notify passes on progress or a log message.
+	// Notify passes on progress, a log message, or the state of the task that the server has made of the request.
 	Notify(wire.Frame)
 	// Ask passes on a legacy server's request, and returns the reply. Unlike the others, it may block.
 	Ask(ctx context.Context, request wire.Frame) wire.Frame
@@ -69,13 +69,15 @@ type Request struct {
 	Meta     wire.Object
 	Session  string // empty for the host's own
 	Bindings mcphttp.Params
-	Timeout  time.Duration // zero for none
-	Caller   Caller
+	// Timeout is how long the server may give no sign of life, such as progress. Zero means no limit.
+	Timeout time.Duration
+	Caller  Caller
 
 	id       int64
 	ahead    int // how many requests were in flight when it was sent
 	deadline time.Time
 	abort    context.CancelFunc
+	task     *task // set if the server has answered with one
 }
 
 // A transport carries lines to a server, and hands what arrives to Link.receive.
@@ -173,19 +175,32 @@ func (l *Link) Send(request *Request) {
 	l.startTimeout(request)
 	l.mu.Unlock()
 
-	frame := request.Frame
-	frame.ID = strconv.AppendInt(nil, request.id, 10)
-	if meta := request.Meta; len(meta) > 0 {
-		if meta.Get(wire.MetaProgress) != nil {
-			meta = meta.With(wire.MetaProgress, frame.ID)
-		}
-		frame.Body = frame.Body.With("_meta", meta.JSON())
-	} else {
-		frame.Body = frame.Body.Without("_meta")
-	}
+	frame := request.numbered()
 	if err := l.transport.send(frame.Line(), &frame, request); err != nil {
 		l.fail(request.id, err)
 	}
+}
+
+// numbered returns the frame to send, whose id is also its progress token. A tool call with a time limit
+// always has a token, since progress is how a server shows that it is still at work.
+func (r *Request) numbered() wire.Frame {
+	const opening = `{"` + wire.MetaProgress + `":`
+	frame := r.Frame
+	// Most calls have no other _meta, so one buffer holds both that and the id.
+	onlyToken := strconv.AppendInt(append(make([]byte, 0, len(opening)+len("1234567890}")), opening...), r.id, 10)
+	frame.ID = onlyToken[len(opening):]
+	wantsProgress := r.Meta.Get(wire.MetaProgress) != nil || r.Timeout > 0 && frame.Method == wire.MethodCallTool
+	switch {
+	case wantsProgress && len(r.Meta) == 0:
+		frame.Body = frame.Body.With("_meta", append(onlyToken, '}'))
+	case wantsProgress:
+		frame.Body = frame.Body.With("_meta", r.Meta.With(wire.MetaProgress, frame.ID).JSON())
+	case len(r.Meta) > 0:
+		frame.Body = frame.Body.With("_meta", r.Meta.JSON())
+	default:
+		frame.Body = frame.Body.Without("_meta")
+	}
+	return frame
 }
 
 // InFlight returns the requests that wait for a reply, the oldest first.
@@ -219,6 +234,9 @@ func (l *Link) take(id int64) *Request {
 	defer l.mu.Unlock()
 	request := l.pending[id]
 	delete(l.pending, id)
+	if request != nil && request.task != nil {
+		request.task.stop()
+	}
 	return request
 }
 
@@ -232,6 +250,7 @@ func (l *Link) fail(id int64, err error) {
 func (l *Link) Cancel(request *Request, reason string) bool {
 	l.mu.Lock()
 	id, abort := request.id, request.abort
+	task := request.task
 	inFlight := l.pending[id] == request
 	if inFlight {
 		delete(l.pending, id)
@@ -244,7 +263,10 @@ func (l *Link) Cancel(request *Request, reason string) bool {
 	if !inFlight {
 		return false
 	}
-	if !closingCancels && request.Frame.Method != wire.MethodInitialize && request.Frame.Method != wire.MethodDiscover {
+	if task != nil {
+		task.stop()
+		l.cancelTask(task.id)
+	} else if !closingCancels && request.Frame.Method != wire.MethodInitialize && request.Frame.Method != wire.MethodDiscover {
 		l.post(wire.Frame{Method: wire.NotifyCancelled, Body: wire.Fields{"requestId": id, "reason": reason}.Object()})
 	}
 	if abort != nil {

@@ -14,6 +14,8 @@ type ownRequest struct {
 	link    *Link
 	started time.Time
 	done    chan outcome
+	// refusal is the error of its reply, as it was sent.
+	refusal []byte
 }
 
 type outcome struct {
@@ -32,6 +34,7 @@ func (o *ownRequest) Reply(frame wire.Frame) {
 	var err error
 	if frame.Error != nil {
 		err = wire.DecodeError(frame.Error)
+		o.refusal = frame.Error
 	}
 	o.finish(frame.Raw, outcome{frame.Body, err})
 }

@@ -72,8 +72,11 @@ func (l *Link) handleReply(frame wire.Frame, cause int64) {
 	if id == 0 && frame.Error != nil {
 		id = cause
 	}
+	if l.adoptTask(id, frame) {
+		return
+	}
 	if request := l.take(id); request != nil {
-		request.Caller.Reply(frame)
+		l.deliver(request, frame)
 		return
 	}
 	l.mu.Lock()
@@ -92,6 +95,13 @@ func (l *Link) handleReply(frame wire.Frame, cause int64) {
 	}
 }
 
+func (l *Link) deliver(request *Request, reply wire.Frame) {
+	if request.Session != "" {
+		reply = l.repair(request.Frame.Method, reply)
+	}
+	request.Caller.Reply(reply)
+}
+
 // soleUser finds out whether a set of sessions has exactly one member.
 type soleUser struct {
 	session string
@@ -105,10 +115,13 @@ func (u *soleUser) add(session string) {
 	u.several = u.several || session != "" && session != u.session
 }
 
-// relatedCall finds the call that a server's request or log message concerns. Only over HTTP can a server say which.
-// Otherwise it may concern any call that the server has ever had, however long ago that ended, so it is known to be
-// a session's only if no other session has used the link. The caller holds l.mu.
-func (l *Link) relatedCall(cause int64) (request *Request, ambiguous bool) {
+// relatedCall finds the call that a server's request or log message concerns. Only over HTTP, or by naming a task, can a
+// server say which. Otherwise it may concern any call that the server has ever had, however long ago that ended, so it is known
+// to be a session's only if no other session has used the link. The caller holds l.mu.
+func (l *Link) relatedCall(cause int64, task string) (request *Request, ambiguous bool) {
+	if owner := l.requestWithTask(task); owner != nil {
+		return owner, false
+	}
 	if carrier := l.pending[cause]; carrier != nil && carrier.Session != "" {
 		return carrier, false
 	}
@@ -116,11 +129,19 @@ func (l *Link) relatedCall(cause int64) (request *Request, ambiguous bool) {
 		return nil, true
 	}
 	for _, candidate := range l.pending {
-		if candidate.Session != "" && (request == nil || candidate.id > request.id) {
+		if candidate.Session != "" && (request == nil || candidate.likelierThan(request)) {
 			request = candidate
 		}
 	}
 	return request, false
+}
+
+// likelierThan prefers the later call, and any plain call to a task, since a server should say when it means a task.
+func (r *Request) likelierThan(other *Request) bool {
+	if (r.task == nil) != (other.task == nil) {
+		return r.task == nil
+	}
+	return r.id > other.id
 }
 
 // handleRequest passes a server's request to the client that it concerns, and sends back the reply.
@@ -131,14 +152,19 @@ func (l *Link) handleRequest(frame wire.Frame, cause int64) {
 	}
 	const maxAsks = 256
 	started, key := time.Now(), string(frame.ID)
+	task := wire.RelatedTask(frame.Body)
+	frame = l.repair(frame.Method, frame)
 	answer := func(reply wire.Frame) {
 		reply.ID = frame.ID
+		if task != "" {
+			reply.Body = wire.WithRelatedTask(reply.Body, task)
+		}
 		l.options.Observer.Exchanged(frame.Method, frame.Raw, reply.Line(), started, reply.Error != nil)
 		l.post(reply)
 	}
 
 	l.mu.Lock()
-	request, ambiguous := l.relatedCall(cause)
+	request, ambiguous := l.relatedCall(cause, task)
 	if ambiguous || len(l.asks) >= maxAsks || l.asks[key] != nil {
 		l.mu.Unlock()
 		why := "too many of its requests are waiting, or one with the same id"
@@ -189,18 +215,26 @@ func (l *Link) doneAsking(session string) {
 func (l *Link) handleNotification(frame wire.Frame, cause int64) {
 	observer := l.options.Observer
 	observer.Exchanged(frame.Method, frame.Raw, nil, time.Now(), false)
+	frame = l.repair(frame.Method, frame)
 	var request *Request
 	session := ""
 	l.mu.Lock()
 	switch frame.Method {
 	case wire.NotifyProgress:
 		request = l.pending[ourID(frame.Body.Get(wire.MetaProgress))]
+		if request != nil {
+			l.startTimeout(request)
+		}
+	case wire.NotifyTaskStatus, "notifications/tasks":
+		if owner := l.requestWithTask(wire.Task(frame.Body).ID()); owner != nil {
+			owner.task.wake()
+		}
 	case wire.NotifyCancelled:
 		if cancel := l.asks[string(frame.Body.Get("requestId"))]; cancel != nil {
 			cancel()
 		}
 	case wire.NotifyLog, "notifications/elicitation/complete":
-		request, _ = l.relatedCall(cause)
+		request, _ = l.relatedCall(cause, wire.RelatedTask(frame.Body))
 	}
 	if !l.users.several {
 		session = l.users.session

@@ -40,6 +40,8 @@ const (
 	Unsubscribe
 	// Listen opens a stream of notifications, and stays open until it is cancelled.
 	Listen
+	// ManageTask reads, answers or cancels one of the session's tasks, or lists them.
+	ManageTask
 )
 
 // PurposeOf is the one table of the requests that a client may send, in the modern era or the legacy one.
@@ -49,6 +51,8 @@ func PurposeOf(method string, modern bool) Purpose {
 		return CallServer
 	case MethodDiscover:
 		return Greet
+	case MethodGetTask, MethodCancelTask:
+		return ManageTask
 	}
 	if _, isList := ListKindOf(method); isList {
 		return ListEntries
@@ -60,9 +64,9 @@ func PurposeOf(method string, modern bool) Purpose {
 }
 
 var (
-	modernOnly = map[string]Purpose{MethodListen: Listen}
+	modernOnly = map[string]Purpose{MethodListen: Listen, MethodUpdateTask: ManageTask}
 	legacyOnly = map[string]Purpose{
 		MethodInitialize: Greet, MethodPing: Ping, MethodSetLogLevel: SetLogLevel,
-		MethodSubscribe: Subscribe, MethodUnsubscribe: Unsubscribe,
+		MethodSubscribe: Subscribe, MethodUnsubscribe: Unsubscribe, MethodTaskResult: ManageTask, MethodListTasks: ManageTask,
 	}
 )

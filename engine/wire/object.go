@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	"github.com/tidwall/gjson"
 )
@@ -66,6 +67,16 @@ func (o Object) Text(key string) string { return Text(o.Get(key)) }
 
 // True reports whether the value under the key is true.
 func (o Object) True(key string) bool { return string(o.Get(key)) == "true" }
+
+// Number returns the number under the key, and whether there is one.
+func (o Object) Number(key string) (float64, bool) {
+	value := o.Get(key)
+	if value == nil {
+		return 0, false
+	}
+	number, err := strconv.ParseFloat(string(value), 64)
+	return number, err == nil
+}
 
 // Object returns the members of the object under the key.
 func (o Object) Object(key string) Object { return Members(o.Get(key)) }

@@ -48,10 +48,10 @@ func GatewayInfo(version string) ServerInfo {
 	changing := Fields{"listChanged": true}
 	return ServerInfo{
 		Identity: Fields{"name": "mcpconsole", "version": version}.Object(),
-		Capabilities: Fields{
+		Capabilities: WithTasks(Fields{
 			"tools": changing, "prompts": changing, "logging": Fields{}, "completions": Fields{},
 			"resources": Fields{"listChanged": true, "subscribe": true},
-		}.Object(),
+		}.Object()),
 	}
 }
 
@@ -65,11 +65,13 @@ func Negotiate(params Object) string {
 
 // Initialized is the result of initialize.
 func (g ServerInfo) Initialized(revision string) Object {
+	g.Capabilities = tasksForEra(g.Capabilities, false)
 	return g.result().With("protocolVersion", Quote(revision)).With("serverInfo", g.Identity.JSON())
 }
 
 // Discovered is the result of server/discover.
 func (g ServerInfo) Discovered() Object {
+	g.Capabilities = tasksForEra(g.Capabilities, true)
 	meta := Object{}.With(MetaServer, g.Identity.JSON())
 	return g.result().With("supportedVersions", Encode(Revisions)).With("_meta", meta.JSON())
 }
