@@ -15,8 +15,8 @@ const (
 	heartbeatInterval = time.Second
 	// maxSilentBeats is how many heartbeats a request may stay silent for.
 	maxSilentBeats = 4
-	// progressStep is what the host adds, since progress must rise. It is small, so that the server's own figures stay true.
-	progressStep = 1e-6
+	// Progress must rise, so the host adds a step each time. The step is tiny, so that the server's own figures stay true.
+	stepsPerUnit = 1e6
 )
 
 // progress is what a client has been told of one request.
@@ -32,7 +32,8 @@ type progress struct {
 }
 
 func (p *progress) raise() {
-	p.value = max(p.value+progressStep, math.Nextafter(p.value, math.MaxFloat64))
+	p.value = min(p.value, math.MaxFloat32) // It must stay a number that JSON can hold.
+	p.value = max(math.Round(p.value*stepsPerUnit+1)/stepsPerUnit, math.Nextafter(p.value, math.MaxFloat64))
 	p.raised = true
 }
 

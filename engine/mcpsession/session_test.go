@@ -196,8 +196,9 @@ func TestProgressRisesAcrossTheWaitForTheOperator(t *testing.T) {
 		}
 		f.approve(0, approvals.Once)
 		time.Sleep(5 * time.Second)
+		p.expect("params.progress", "0.000004")
 		f.received(1).Caller.Notify(wire.Frame{Method: wire.NotifyProgress, Body: wire.Fields{"progress": 0}.Object()})
-		p.expect("params", `"progress":4,"progressToken":"mine"`)
+		p.expect("params", `"progress":0.000005,"progressToken":"mine"`)
 	})
 }
 
