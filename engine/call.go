@@ -91,11 +91,12 @@ func (c *call) proceed(stages []stage, mayWait bool) {
 // refuse ends a call that cannot go on, in the form that its server gives to refusals if it has one.
 func (c *call) refuse(err error) {
 	outcome := gate.OutcomeOf(err)
+	if c.plan.Verdict == record.VerdictRefused {
+		outcome = record.Refused
+	}
 	switch {
-	case c.plan.Verdict == record.VerdictRefused:
-		c.Fail(record.Refused, err)
 	case c.work.Refusal != nil && outcome != record.Withheld:
-		result := c.work.Refusal(c.policy.Mask(err.Error()), c.plan.Missing)
+		result := c.work.Refusal(outcome, c.policy.Mask(err.Error()), c.plan.Missing)
 		c.Finish(outcome, &wire.Frame{Body: wire.Members(result)})
 	default:
 		c.Fail(outcome, err)
@@ -210,6 +211,7 @@ func (c *call) run(bool) error {
 		permit := &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined}
 		connections := c.gated.Connections(c.plan)
 		permit.Connect = c.engine.connector(connections)
+		permit.FailedLater = c.failLater
 		permit.Outlive = connections.Outlive
 		if c.undo.taken != nil {
 			c.undo.rights = rights

@@ -141,7 +141,7 @@ func TestShellPromptsAndSessionGrants(t *testing.T) {
 
 	id := b.BeginCall("approve_command_type", object{"command_type": "write", "session_id": "mine", "remember": true})
 	answer(console, "n", "write")
-	wantIn(t, b.Reply(id).Text(), `"success":false`)
+	b.Fails(id, `"success":false`)
 	id = b.BeginCall("approve_directory", object{"directory": h.Path("outside"), "session_id": "mine"})
 	answer(console, "y", "outside")
 	b.Succeeds(id, `"success":true`)

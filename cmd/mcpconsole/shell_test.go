@@ -25,13 +25,13 @@ func TestShellReadsAtOnceAndWritesAfterApproval(t *testing.T) {
 	reply := c.Call("execute_read_command", object{"command": `for f in *.txt; do echo "$f: $(wc -w < "$f" | tr -d ' ')"; done 2>&1`})
 	wantEqual(t, "the result", shellResult(reply).Raw,
 		`{"command_type":"read","error":"","exit_code":0,"output":"notes.txt: 2\n","success":true}`)
-	wantEqual(t, "the text", reply.Text(), shellResult(reply).Raw)
+	wantEqual(t, "the text", reply.Text(), "notes.txt: 2\n[mcpconsole] exit status 0")
 
 	const write = "cat > notes.txt <<'EOF'\nsecond note\nEOF"
 	wantIn(t, readLine(c, write).Get("error").Str, "execute_command")
 	id := c.BeginCall("execute_command", object{"command": write})
 	h.Deny("not now")
-	wantIn(t, shellResult(c.Fails(id, "not now")).Raw, `"requires_approval":true`, `"command_type":"write"`)
+	wantEqual(t, "the keys of a denial", shellResult(c.Fails(id, "not now")).Get("@keys").Raw, `["denied","error","output","success"]`)
 	wantEqual(t, "the file after a denial", h.Read("work/notes.txt"), "first note\n")
 
 	id = c.BeginCall("execute_command", object{"command": write})
@@ -98,7 +98,7 @@ func TestShellJobOutlivesItsCall(t *testing.T) {
 	h.Write("work/notes.txt", "first note\nsecond note\n")
 	rig.Eventually(t, "the job's new output", func() bool { return strings.Contains(c.Call("get_job_output", job).Text(), "second note") })
 	job["kill"] = true
-	wantIn(t, c.Call("get_job_output", job).Text(), `"running":false`)
+	wantIn(t, shellResult(c.Call("get_job_output", job)).Raw, `"running":false`)
 }
 
 func TestShellTakesThePlaceOfCmdLineMCP(t *testing.T) {

@@ -33,7 +33,18 @@ func (l *loader) cmdLineTables() map[string]keys {
 	return known
 }
 
+// useCmdLineDefaults sets the defaults that the programs which call cmd-line-mcp rely on.
+func (s *Security) useCmdLineDefaults() {
+	s.JSONText = true
+	s.HardTimeout = true
+}
+
+func isCmdLineVariable(variable *document.Node) bool {
+	return strings.HasPrefix(variable.Name, VariablePrefix)
+}
+
 func (l *loader) readCmdLineMCP(root *document.Node) error {
+	l.Security.useCmdLineDefaults()
 	l.Security.DenyUnlisted = true
 	known := l.cmdLineTables()
 	if err := l.readTables(root, known); err != nil {

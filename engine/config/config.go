@@ -160,6 +160,10 @@ type Security struct {
 	SessionTimeout   time.Duration
 	CommandTimeout   time.Duration
 	MaxOutput        int // bytes of each stream
+	// JSONText makes the text of the shell's results JSON, in place of readable lines.
+	JSONText bool
+	// HardTimeout stops a line at CommandTimeout even if it is still writing output.
+	HardTimeout bool
 }
 
 // Commands adds to the shell's built-in lists.

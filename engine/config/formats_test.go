@@ -53,6 +53,8 @@ func TestCmdLineMCP(t *testing.T) {
 	want.Security.DirectoryMode = DirectoriesAuto
 	want.Security.DenyUnlisted = true
 	want.Security.MaxOutput = 2048
+	want.Security.JSONText = true
+	want.Security.HardTimeout = true
 	want.Commands = Commands{
 		Read: CommandList{Programs: []string{"ls"}, Replaces: true}, Write: CommandList{Replaces: true},
 		Blocked: []string{"npm"}, DangerousPatterns: []string{";"},

@@ -129,6 +129,10 @@ func (l *loader) load(source Source) error {
 			return err
 		}
 	}
+	hasCmdLineVariables := func(layer *document.Node) bool { return slices.ContainsFunc(layer.Children, isCmdLineVariable) }
+	if len(files) == 0 && slices.ContainsFunc(l.variables, hasCmdLineVariables) {
+		l.Security.useCmdLineDefaults()
+	}
 	for _, layer := range l.variables {
 		if err := l.readVariables(layer); err != nil {
 			return err

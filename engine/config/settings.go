@@ -32,6 +32,9 @@ func init() {
 	}
 }
 
+// DefaultMaxOutput is the default of security.max_output_size.
+const DefaultMaxOutput = 100 << 10
+
 var securitySettings = []anySetting[Config]{
 	// The default depends on the working directory, so defaults sets it.
 	whitelistSetting{setting[Config, []string]{
@@ -69,7 +72,15 @@ var securitySettings = []anySetting[Config]{
 	},
 	setting[Config, int]{
 		key: "max_output_size", field: func(c *Config) *int { return &c.Security.MaxOutput },
-		format: scalar(size[int]), initial: 100 << 10, harmless: anyChange[int],
+		format: scalar(size[int]), initial: DefaultMaxOutput, harmless: anyChange[int],
+	},
+	setting[Config, bool]{
+		key: "command_timeout_from", field: func(c *Config) *bool { return &c.Security.HardTimeout },
+		format: either("output", "start"), harmless: anyChange[bool],
+	},
+	setting[Config, bool]{
+		key: "result_text", field: func(c *Config) *bool { return &c.Security.JSONText },
+		format: either("lines", "json"), harmless: anyChange[bool],
 	},
 }
 

@@ -59,6 +59,8 @@ type Call struct {
 	// name is what record.Tool is a masked and bounded copy of.
 	name     string
 	finished bool
+	// laterFailure says how work that outlived the call has failed.
+	laterFailure string
 	// readsSecrets keeps the result, and the text around its alerts, out of the record.
 	readsSecrets bool
 	// unraised are the findings in the arguments. They wait until the call is judged, which tells what their context may show.
@@ -229,6 +231,7 @@ func (c *Call) Finish(outcome record.Outcome, result []byte, replySize int) reco
 	if result != nil {
 		c.record.Result = c.storedResult(p, outcome, result)
 	}
+	c.addLaterFailure()
 	c.gate.options.Audit.Call(c.record)
 	return c.record
 }

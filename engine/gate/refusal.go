@@ -36,7 +36,13 @@ var (
 )
 
 // Denial is the refusal that tells a model of a decision against its call.
-func Denial(decision approvals.Decision) error { return denial("this call", "such calls", decision) }
+func Denial(decision approvals.Decision) error {
+	words := denial("this call", "such calls", decision).Error()
+	if !strings.ContainsAny(words[len(words)-1:], ".!?") {
+		words += "."
+	}
+	return &Refusal{record.Denied, words + " Do not repeat the call unless the user asks you to."}
+}
 
 // denial words a decision against what, which begins in lower case. Refused is what a rule that was saved with it refuses.
 func denial(what, refused string, decision approvals.Decision) error {

@@ -9,6 +9,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/project"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/undo"
 )
 
@@ -42,6 +43,7 @@ type Call struct {
 	// Policy is the one in force for this call, from now until it ends.
 	Policy    *policy.Policy
 	Session   string
+	Client    string        // as it names itself
 	Place     project.Place // the session's
 	Tool      string
 	Arguments json.RawMessage // always an object
@@ -61,7 +63,7 @@ type Work struct {
 	// Run returns an MCP CallToolResult. It ends soon after ctx does. An error reaches the model as a tool error.
 	Run func(ctx context.Context, permit Permit) (json.RawMessage, error)
 	// Refusal, if set, shapes the result of a call that the gate did not let through. Missing are the needs that were not granted.
-	Refusal func(message string, missing []approvals.Need) json.RawMessage
+	Refusal func(outcome record.Outcome, message string, missing []approvals.Need) json.RawMessage
 }
 
 // A Permit is what a running call may use.
@@ -73,7 +75,9 @@ type Permit struct {
 	Unconfined bool
 	// Progress reports to the client, if it asked. Total is 0 when unknown.
 	Progress func(done, total float64, message string)
-	Connect  Connect
+	// FailedLater, if set, is told in a sentence when work that went on after the call's answer has failed.
+	FailedLater func(sentence string)
+	Connect     Connect
 	// Outlive reports whether Connect remembers no answer that was for this call only. If so, it remembers none from then on,
 	// so that a daemon can go on using it.
 	Outlive func() bool

@@ -123,7 +123,7 @@ func (c *Call) Prepare(p *policy.Policy) (action policy.Action, work local.Work,
 	}
 	work, err = c.target.backend.Prepare(local.Call{
 		Policy: p, Session: c.session.ID(), Place: c.session.Place(), Tool: action.Tool.Name, Arguments: arguments,
-		Rights: func() []approvals.Need { return p.Rights(c.session.gated.Standing()) },
+		Client: c.client.name, Rights: func() []approvals.Need { return p.Rights(c.session.gated.Standing()) },
 	})
 	action.Effect = work.Effect
 	return action, work, err

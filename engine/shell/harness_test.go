@@ -23,6 +23,7 @@ import (
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
 )
 
@@ -161,6 +162,7 @@ type response struct {
 	JobID                       string `json:"job_id"`
 
 	keys    map[string]any
+	text    string
 	isError bool
 	// asked are the needs that a prompt would have held.
 	asked []approvals.Need
@@ -180,7 +182,7 @@ func (f *fixture) call(tool string, arguments object) response {
 	r := response{asked: approvals.Uncovered(plan.Needs, f.granted)}
 	var raw json.RawMessage
 	if len(r.asked) > 0 && !f.approveAll {
-		raw = plan.Refusal("The operator said no.", r.asked)
+		raw = plan.Refusal(record.Deferred, "The operator has not answered.", r.asked)
 	} else {
 		permit := local.Permit{Granted: slices.Concat(f.granted, r.asked), Unconfined: f.unconfined && plan.OffersUnconfined}
 		if len(r.asked) > 0 {
@@ -196,9 +198,10 @@ func (f *fixture) call(tool string, arguments object) response {
 		IsError           bool
 	}
 	f.must(json.Unmarshal(raw, &envelope))
-	if len(envelope.Content) != 1 || envelope.Content[0].Text != string(envelope.StructuredContent) {
-		f.Fatalf("the text and the structured content differ: %s", raw)
+	if len(envelope.Content) != 1 {
+		f.Fatalf("the result should have one text: %s", raw)
 	}
+	r.text = envelope.Content[0].Text
 	if tool != "get_configuration" { // its output is an object
 		f.must(json.Unmarshal(envelope.StructuredContent, &r))
 	}

@@ -14,6 +14,7 @@ import (
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/run"
 )
 
@@ -26,7 +27,13 @@ type job struct {
 	checkpoint       local.Checkpoint // nil if the line changes no files
 	session, command string
 	started          time.Time
-	id               string // guarded by Server.mu
+
+	// Server.mu guards the rest.
+	id string
+	// looks counts the results that have been given, and toldFailures the failed background statements that they told of.
+	looks, toldFailures int
+	// news says how the job has failed, until the session has been told.
+	news string
 }
 
 func (j *job) ended() bool {
@@ -121,6 +128,11 @@ func (s *Server) startJob(r request, options run.Options, checkpoint local.Check
 			s.log("%s listens on port %d, which is open to you at http://localhost:%d", brief(r.text("command")), port.Inside, port.Host)
 		}
 	}
+	// A read can be repeated to see more of its output. Secrets are not copied to a file that can be read unasked.
+	if line := options.Line; !line.ReadsSecrets && (line.Category != record.VerdictRead || judge.HasJobs(line.File)) {
+		saved := &s.sessions[r.Session].saved
+		options.CreateOutputFile = func() (*os.File, error) { return saved.create(s.temporaryDirectory(r.Session)) }
+	}
 	started, err := run.Prepare(options)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the command: %w", err)
@@ -156,7 +168,7 @@ func (s *Server) makeRoom(session string) error {
 	return nil
 }
 
-func (s *Server) detach(j *job) {
+func (s *Server) detach(j *job, failedLater func(sentence string)) {
 	id := "job-" + approvals.NewID()
 	s.mu.Lock()
 	j.id = id
@@ -165,16 +177,57 @@ func (s *Server) detach(j *job) {
 	if !j.run.Line.ReadsSecrets {
 		j.run.Follow(func(line string) { s.log("%s: %s", id, line) })
 	}
-	go func() {
-		<-j.run.Done()
-		s.log("%s ended", id)
-	}()
+	go s.watch(j, id, failedLater)
 }
 
-func (s *Server) idOf(j *job) string {
+// watch waits for a job's end, and makes its first failure known to the log, the audit and the session's next call.
+func (s *Server) watch(j *job, id string, failedLater func(sentence string)) {
+	failure := ""
+	for ended := false; !ended && failure == ""; {
+		select {
+		case <-j.run.JobFailed():
+		case <-j.run.Done():
+			ended = true
+		}
+		stopped := j.run.Stopped()
+		if statuses := j.run.FailedJobs(); len(statuses) > 0 {
+			failure = fmt.Sprintf("failed with exit status %d", statuses[0])
+		} else if stopped != nil && !errors.As(stopped, new(unwanted)) {
+			failure = fmt.Sprintf("was stopped because %v", stopped)
+		}
+	}
+	if failure != "" {
+		s.log("%s %s", id, failure)
+		s.mu.Lock()
+		if j.toldFailures == 0 {
+			j.news = fmt.Sprintf("The background job %s, %s, %s. get_job_output has its output.", id, brief(j.command), failure)
+		}
+		s.mu.Unlock()
+		if failedLater != nil {
+			failedLater(fmt.Sprintf("Its background job %s %s.", id, failure))
+		}
+	}
+	<-j.run.Done()
+	s.log("%s ended", id)
+}
+
+// An unwanted is the cause that stops a job which its session no longer wants. That is no failure of the call that started it.
+type unwanted string
+
+func (u unwanted) Error() string { return string(u) }
+
+// takeNews returns sentences on the session's jobs that have failed since it last heard of them, other than the one it asks about.
+func (s *Server) takeNews(about *job) (sentences []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return j.id
+	about.news = ""
+	for _, j := range s.jobs {
+		if j.session == about.session && j.news != "" {
+			sentences = append(sentences, j.news)
+			j.news = ""
+		}
+	}
+	return sentences
 }
 
 func (s *Server) find(id string) *job {
@@ -195,12 +248,12 @@ func (s *Server) forget(gone *job) {
 func (s *Server) prepareJobOutput(r request) local.Work {
 	j := s.find(r.text("job_id"))
 	if j == nil || j.session != r.Session {
-		return refused("This session has no such job. A job is forgotten once its last output has been fetched.")
+		return r.refused("This session has no such job. A job is forgotten once its last output has been fetched.")
 	}
 	effect := policy.Effect{Verdict: record.VerdictRead, Complete: true, ReadsSecrets: j.run.Line.ReadsSecrets}
 	return local.Work{Effect: effect, Run: func(context.Context, local.Permit) (json.RawMessage, error) {
 		if r.flag("kill") {
-			j.run.Stop(errors.New("the assistant killed it"))
+			j.run.Stop(unwanted("the assistant killed it"))
 		}
 		return s.outcome(j, r), nil
 	}}

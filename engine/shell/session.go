@@ -15,6 +15,7 @@ import (
 // A session is what the lines of one client's session share.
 type session struct {
 	space run.Space
+	saved savedOutput
 	// sandboxes are by project. There is one, unless the session's project changes.
 	sandboxes map[string]*sandbox.Sandbox
 }
@@ -60,7 +61,7 @@ func (s *Server) sandboxDirectory(session string) string {
 
 // EndSession ends a session's jobs and its sandbox, and removes its temporary files.
 func (s *Server) EndSession(id string) {
-	s.stopJobs(func(j *job) bool { return j.session == id }, errors.New("its session ended"))
+	s.stopJobs(func(j *job) bool { return j.session == id }, unwanted("its session ended"))
 	s.mu.Lock()
 	ended := s.sessions[id]
 	delete(s.sessions, id)

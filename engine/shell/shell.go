@@ -10,7 +10,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -137,7 +136,7 @@ func (s *Server) Close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
-	s.stopJobs(func(*job) bool { return true }, errors.New("the shell was shut down"))
+	s.stopJobs(func(*job) bool { return true }, unwanted("the shell was shut down"))
 	s.pool.Close()
 	s.clearing.Wait()
 	s.mu.Lock()

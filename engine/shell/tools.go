@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -141,11 +140,11 @@ func (s *Server) Prepare(call local.Call) (local.Work, error) {
 		_, isFlag := value.(bool)
 		switch {
 		case (value == nil || p == sessionID && value == "") && all[i].requires(p, call.Policy.Security):
-			return refused(fmt.Sprintf("%s needs the argument %s. %s", call.Tool, p.name, p.description)), nil
+			return r.refused(fmt.Sprintf("%s needs the argument %s. %s", call.Tool, p.name, p.description)), nil
 		case value != nil && (isText != (p.kind == "string") || isFlag != (p.kind == "boolean")):
-			return refused(fmt.Sprintf("The argument %s must be a %s.", p.name, p.kind)), nil
+			return r.refused(fmt.Sprintf("The argument %s must be a %s.", p.name, p.kind)), nil
 		case p != lineToRun && (strings.Contains(text, "\x00") || len(text) > 4096):
-			return refused(fmt.Sprintf("The argument %s is too long, or holds a NUL byte.", p.name)), nil
+			return r.refused(fmt.Sprintf("The argument %s is too long, or holds a NUL byte.", p.name)), nil
 		}
 	}
 	return all[i].prepare(s, r), nil
@@ -158,38 +157,9 @@ func answer(verdict record.Verdict, result json.RawMessage) local.Work {
 	}
 }
 
-func refusal(message string) object { return object{"success": false, "output": "", "error": message} }
-
-func refused(message string) local.Work {
-	return answer(record.VerdictRefused, result(refusal(message), true))
-}
-
 func report(content func(*Server, request) object) func(*Server, request) local.Work {
 	return func(s *Server, r request) local.Work {
-		return answer(record.VerdictRead, result(content(s, r), false))
+		structured := encode(content(s, r))
+		return answer(record.VerdictRead, toolResult(structured, string(structured), false))
 	}
-}
-
-// result is a CallToolResult that holds content twice: as a block of text, and structured.
-func result(content object, isError bool) json.RawMessage {
-	structured := encode(content)
-	out := append(make([]byte, 0, len(structured)*17/8+256), `{"content":[{"type":"text","text":"`...)
-	// JSON holds no control characters, so to quote it takes only this. Encoding it again would double the cost of a large result.
-	start := 0
-	for i, char := range structured {
-		if char == '"' || char == '\\' {
-			out = append(append(out, structured[start:i]...), '\\')
-			start = i
-		}
-	}
-	out = append(append(out, structured[start:]...), `"}],"structuredContent":`...)
-	return fmt.Appendf(append(out, structured...), `,"isError":%t}`, isError)
-}
-
-func encode(value any) json.RawMessage {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Only strings, numbers and lists of them come here.
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }

@@ -24,14 +24,17 @@ func TestResultKeys(t *testing.T) {
 		keys      string
 		isError   bool
 	}{
-		{"execute_command", object{"command": "ls nope", "session_id": nil}, "command_type cwd error exit_code output success", false},
+		{"execute_command", object{"command": "ls nope", "session_id": nil}, "command_type cwd error exit_code output success", true},
 		{"execute_command", object{"command": "sudo ls"}, "error output success", true},
-		{"execute_command", object{"command": "mkdir x"}, "command_type error output requires_approval session_id success", true},
+		{"execute_command", object{"command": "mkdir x"}, "command_type error output requires_approval session_id success waiting", true},
 		{"execute_command", object{"command": 7}, "error output success", true},
 		{"execute_command", object{}, "error output success", true},
 		{"execute_read_command", object{"command": "mkdir x"}, "error output success", true},
-		{"execute_read_command", object{"command": "ls .."}, "directory error output requires_directory_approval session_id success", true},
-		{"approve_command_type", object{"command_type": "write", "session_id": "s"}, "message success", true},
+		{
+			"execute_read_command", object{"command": "ls .."},
+			"directory error output requires_directory_approval session_id success waiting", true,
+		},
+		{"approve_command_type", object{"command_type": "write", "session_id": "s"}, "message success waiting", true},
 		{"approve_command_type", object{"command_type": "root"}, "message success", true},
 		{"approve_directory", object{"directory": "src"}, "directory message success", false},
 		{"approve_directory", object{"directory": "~/.ssh"}, "directory message success", true},

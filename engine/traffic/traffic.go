@@ -80,6 +80,19 @@ func (l *Log) Add(x *Exchange) {
 	l.exchanges = slices.Insert(l.exchanges, at, x)
 }
 
+// Amend replaces the record of a call that is still in memory.
+func (l *Log) Amend(call record.Call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if at, found := l.search(call.ID); found {
+		// Readers may hold the old exchange, so it is not changed.
+		amended := *l.exchanges[at]
+		amended.Call = call
+		l.size += amended.size() - l.exchanges[at].size()
+		l.exchanges[at] = &amended
+	}
+}
+
 // Count adds a tool call to the figures. Its latency counts from when it began to run, if it did,
 // so that the time which the operator took is not blamed on the server.
 func (l *Log) Count(outcome record.Outcome, ran time.Time) {

@@ -225,7 +225,7 @@ func TestOrdinaryReadsFit(t *testing.T) {
 		"sort -r numbers | sort | tail -1":        "999999\n",
 		"cat mapped mapped | wc -c":               fmt.Sprintln(4 * testUse),
 	} {
-		if got := s.expect(text, nil).Stdout; got != want {
+		if got := s.expect(text, nil).Stdout.Head; got != want {
 			t.Errorf("%s printed %q, want %q", text, got, want)
 		}
 	}

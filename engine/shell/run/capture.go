@@ -2,29 +2,52 @@ package run
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"os"
 	"sync"
 	"time"
-	"unicode/utf8"
+
+	"mcpconsole/engine/text"
 )
 
-// A capture keeps the beginning of a stream, and counts the rest.
+// maxSavedOutput bounds the file in which a stream is saved.
+const maxSavedOutput = 16 << 20
+
+// An Output is what a line has written to one stream since the last look.
+type Output struct {
+	text.Excerpt
+	// File, if set, is the path of a file that holds the stream from its start. FileIsWhole is false if that ends early.
+	File        string
+	FileIsWhole bool
+}
+
+// A capture keeps the start and the end of a stream. Once there is too much to keep, it also saves the stream in a file.
 type capture struct {
+	captureOptions
 	reader     *pipeReader
 	writer     *os.File
-	limit      int
-	overflowed func()
 	drained    chan struct{}
 	drainTimer *time.Timer
 
-	mu      sync.Mutex
-	kept    []byte
-	dropped int64
+	mu   sync.Mutex
+	kept text.ExcerptWriter
+	// file is nil until the stream passes the limit. saved counts the bytes in it.
+	file  *os.File
+	saved int64
+	// recent is the end of the stream, and lastWrite is when that came.
+	recent    []byte
+	lastWrite time.Time
 	// show, if set, gets each line. partial is the start of the next.
 	show    func(line string)
 	partial []byte
+}
+
+type captureOptions struct {
+	limit int
+	// overflowed is called when the stream is [maxDiscarded] past the limit.
+	overflowed func()
+	// createFile, if set, makes the file for a stream that passes the limit.
+	createFile func() (*os.File, error)
 }
 
 // drainDelay is how long a capture waits before it starts a goroutine to read. Most lines end sooner, with their output still
@@ -33,12 +56,13 @@ const drainDelay = 3 * time.Millisecond
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
-func newCapture(limit, pipeSize int, overflowed func()) (*capture, error) {
+func newCapture(options captureOptions, pipeSize int) (*capture, error) {
 	reader, writer, err := newPipe(pipeSize)
 	if err != nil {
 		return nil, err
 	}
-	c := &capture{reader: reader, writer: writer, limit: limit, overflowed: overflowed, drained: make(chan struct{})}
+	c := &capture{captureOptions: options, reader: reader, writer: writer, drained: make(chan struct{})}
+	c.kept.Limit = options.limit
 	c.drainTimer = time.AfterFunc(drainDelay, c.drain)
 	return c, nil
 }
@@ -64,20 +88,45 @@ func (c *capture) Write(data []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.showLines(data)
-	room := min(len(data), c.limit-len(c.kept))
-	c.kept = append(c.kept, data[:room]...)
-	c.dropped += int64(len(data) - room)
-	if c.dropped > maxDiscarded {
+	const maxRecent = 8 << 10
+	c.recent = append(c.recent, data[max(0, len(data)-maxRecent):]...)
+	c.recent = c.recent[max(0, len(c.recent)-maxRecent):]
+	c.lastWrite = time.Now()
+	c.save(data)
+	_, _ = c.kept.Write(data)
+	if c.kept.Written() > int64(c.limit)+maxDiscarded {
 		c.overflowed()
 	}
 	return len(data), nil
+}
+
+// save adds data to the file, which it starts if data takes the stream past the limit. The result says if the file is incomplete.
+func (c *capture) save(data []byte) {
+	before, limit := c.kept.Written(), int64(c.limit)
+	if c.createFile != nil && before <= limit && before+int64(len(data)) > limit {
+		if c.file, _ = c.createFile(); c.file != nil {
+			written, _ := c.file.WriteString(c.kept.Excerpt().Head)
+			c.saved = int64(written)
+		}
+	}
+	if c.file != nil && c.saved == before && before < maxSavedOutput {
+		written, _ := c.file.Write(data)
+		c.saved += int64(written)
+	}
+}
+
+// latest returns the end of the stream, and when that was written.
+func (c *capture) latest() (recent string, at time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return string(c.recent), c.lastWrite
 }
 
 func (c *capture) follow(show func(line string)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.show = show
-	c.showLines(c.kept)
+	c.showLines([]byte(c.kept.Excerpt().String()))
 }
 
 func (c *capture) showLines(data []byte) {
@@ -86,8 +135,8 @@ func (c *capture) showLines(data []byte) {
 		return
 	}
 	for piece := range bytes.Lines(data) {
-		text, whole := bytes.CutSuffix(piece, []byte{'\n'})
-		c.partial = append(c.partial, text[:min(len(text), maxLine-len(c.partial))]...)
+		line, whole := bytes.CutSuffix(piece, []byte{'\n'})
+		c.partial = append(c.partial, line[:min(len(line), maxLine-len(c.partial))]...)
 		if whole {
 			c.show(string(c.partial))
 			c.partial = c.partial[:0]
@@ -115,22 +164,35 @@ func (c *capture) finish() {
 	}
 	<-c.drained
 	c.reader.Close()
-}
-
-// take returns the output since the last call, cut at a whole character and marked if some was dropped.
-func (c *capture) take() (text string, cut bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	kept, dropped := c.kept, c.dropped
-	c.kept, c.dropped = nil, 0
-	if dropped == 0 {
-		return string(kept), false
+	if c.file != nil {
+		c.file.Close()
 	}
-	for back := 1; back < utf8.UTFMax && back <= len(kept); back++ {
-		if tail := kept[len(kept)-back:]; utf8.RuneStart(tail[0]) && !utf8.FullRune(tail) {
-			kept, dropped = kept[:len(kept)-back], dropped+int64(back)
-			break
+}
+
+// take returns the output since the last call. While the stream goes on, half a character at its end waits for the next call.
+func (c *capture) take() Output {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	output := Output{Excerpt: c.kept.Excerpt()}
+	if c.file != nil {
+		output.File = c.file.Name()
+		output.FileIsWhole = c.saved == c.kept.Written()
+		c.file.Close()
+		c.file = nil
+	}
+	c.kept = text.ExcerptWriter{Limit: c.limit}
+	select {
+	case <-c.drained:
+	default:
+		end := &output.Head
+		if output.IsCut() {
+			end = &output.Tail
 		}
+		whole := text.WholeCharacters(*end)
+		_, _ = c.kept.Write([]byte((*end)[len(whole):]))
+		*end = whole
 	}
-	return fmt.Sprintf("%s\n[output cut: %d more bytes. Narrow it with head, tail or grep.]\n", kept, dropped), true
+	return output
 }

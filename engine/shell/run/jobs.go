@@ -45,6 +45,8 @@ type job struct {
 	claim func() bool
 	// interpreterID is what the interpreter's own wait takes. The table's lock guards it.
 	interpreterID string
+	// status is 0 unless the job has failed by itself, and the line has not taken that status with wait. The table's lock guards it.
+	status int
 }
 
 func (j *job) isRunning() bool {
@@ -61,6 +63,8 @@ type jobTable struct {
 	mu     sync.Mutex
 	all    []*job
 	byName map[string]*job
+	// failed holds a token if a job has failed since the token was last taken.
+	failed chan struct{}
 }
 
 func (t *jobTable) add(j *job) {
@@ -129,7 +133,32 @@ func (r *Run) runAsJob(hc interp.HandlerContext, work func(context.Context) erro
 		return statusTerminated
 	}
 	defer r.endJob(j)
-	return r.recovering(func() error { return work(j.ctx) })
+	err := r.recovering(func() error { return work(j.ctx) })
+	if status, failed := errors.AsType[interp.ExitStatus](err); failed && j.ctx.Err() == nil {
+		r.jobs.mu.Lock()
+		j.status = int(status)
+		r.jobs.mu.Unlock()
+		select {
+		case r.jobs.failed <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+// JobFailed gives a token when a background statement has failed. [Run.FailedJobs] says whether that failure still stands.
+func (r *Run) JobFailed() <-chan struct{} { return r.jobs.failed }
+
+// FailedJobs returns the statuses of the background statements that have failed, in the order in which those started.
+func (r *Run) FailedJobs() (statuses []int) {
+	r.jobs.mu.Lock()
+	defer r.jobs.mu.Unlock()
+	for _, j := range r.jobs.all {
+		if j.status != 0 {
+			statuses = append(statuses, j.status)
+		}
+	}
+	return statuses
 }
 
 // publishJob sets $! to the job that has just started.
@@ -163,6 +192,7 @@ func (r *Run) wait(ctx context.Context, hc interp.HandlerContext, args []string,
 		}
 		r.jobs.mu.Lock()
 		id := j.interpreterID
+		j.status = 0
 		r.jobs.mu.Unlock()
 		status = statusTerminated
 		if !j.killed {

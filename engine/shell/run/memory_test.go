@@ -110,7 +110,7 @@ func TestALineThatHoldsLittleRunsToItsEnd(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, _ := prepareLine(t, text+"; echo done")
-			if result := runToEnd(r); result.Stopped != nil || result.Stdout != "done\n" {
+			if result := runToEnd(r); result.Stopped != nil || result.Stdout.Head != "done\n" {
 				t.Errorf("got %.300v", result)
 			}
 		})
@@ -131,7 +131,7 @@ func TestTheHostsOtherMemoryDoesNotCount(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "grown"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if result := <-done; result.Stopped != nil || result.Stdout != "f1 f2 f3\n" {
+	if result := <-done; result.Stopped != nil || result.Stdout.Head != "f1 f2 f3\n" {
 		t.Errorf("got %+v", result)
 	}
 	runtime.KeepAlive(otherSessions)
@@ -139,7 +139,7 @@ func TestTheHostsOtherMemoryDoesNotCount(t *testing.T) {
 
 func TestMetersChangeNoStatusOrStream(t *testing.T) {
 	r, _ := prepareLine(t, `f() { return 3; }; f; echo $?; x=$(f); echo $? >&2; false; y=$(echo $? >&2; echo a) 2>/dev/null; echo "$y$(f)$?"`)
-	if result := runToEnd(r); result.Stdout != "3\na0\n" || result.Stderr != "3\n" {
+	if result := runToEnd(r); result.Stdout.Head != "3\na0\n" || result.Stderr.Head != "3\n" {
 		t.Errorf("got %+v", result)
 	}
 }

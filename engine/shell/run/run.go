@@ -54,10 +54,14 @@ type Options struct {
 	// Unconfined exempts the unlisted programs, and only those, from confinement.
 	Unconfined bool
 	MaxOutput  int
+	// CreateOutputFile, if set, makes a file in which to save a stream that is longer than MaxOutput.
+	CreateOutputFile func() (*os.File, error)
 	// MayOutlive, if set, is asked whether what a sandboxed program has left running may keep the line's rights.
 	MayOutlive func() bool
 	// Timeout does not apply to the background jobs of a line that needed a right to more than reading.
 	Timeout time.Duration
+	// MaxTime, if it is longer than Timeout, is how long a line may run while it keeps writing output.
+	MaxTime time.Duration
 }
 
 // A Run is a line that has started.
@@ -105,10 +109,11 @@ type Run struct {
 
 // A Result is the state of a line that has ended or still runs.
 type Result struct {
-	Stdout, Stderr string
-	// Cut is true if output was dropped.
-	Cut      bool
+	Stdout, Stderr Output
+	// ExitCode is that of the line's foreground.
 	ExitCode int
+	// FailedJobs are the statuses of all the background statements that failed, unless the line killed them or took their status.
+	FailedJobs []int
 	// Stopped says why the line was ended early, if it was.
 	Stopped error
 	// Denials are the steps that the checker rejected.
@@ -139,6 +144,7 @@ func Prepare(options Options) (*Run, error) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	r := &Run{Options: options, ctx: ctx, stop: stop, done: make(chan struct{}), hooks: map[string]hook{}}
 	r.settled = make(chan struct{})
+	r.jobs.failed = make(chan struct{}, 1)
 	r.Checker.Predicted = r.Line.Needs
 	r.memory.limit = maxMemory
 	r.hasJobs = judge.HasJobs(r.Line.File)
@@ -162,10 +168,11 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 			r.stop(errors.New("it kept printing far past the output limit"))
 		}
 	}
-	if r.stdout, err = newCapture(r.MaxOutput, outputPipeSize, overflowed); err != nil {
+	options := captureOptions{limit: r.MaxOutput, overflowed: overflowed, createFile: r.CreateOutputFile}
+	if r.stdout, err = newCapture(options, outputPipeSize); err != nil {
 		return nil, err
 	}
-	if r.stderr, err = newCapture(r.MaxOutput, 0, overflowed); err != nil {
+	if r.stderr, err = newCapture(options, 0); err != nil {
 		return nil, err
 	}
 	stdin, err := nullInput()
@@ -234,7 +241,7 @@ func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
 // Those go on until they end or are stopped.
 func (r *Run) Foreground() {
 	ctx := r.ctx
-	r.timeLimit.start(r.Timeout, func() { r.stop(fmt.Errorf("it reached %w of %v", ErrTimeLimit, r.Timeout)) })
+	r.timeLimit.start(r.Timeout, r.checkTime)
 	r.Space.join(r)
 	cancelWatch := r.watchUse()
 	wake := context.AfterFunc(ctx, func() {
@@ -349,21 +356,37 @@ func (r *Run) Take() Result {
 	failed, failedConfined := r.failed, r.failedConfined
 	r.failed, r.failedConfined = nil, false
 	r.mu.Unlock()
-	var outCut, errCut bool
-	result.Stdout, outCut = r.stdout.take()
-	result.Stderr, errCut = r.stderr.take()
-	result.Cut = outCut || errCut
-	result.Withheld = withheld(failed, result.Stderr, result.Stdout)
+	result.FailedJobs = r.FailedJobs()
+	result.Stdout = r.stdout.take()
+	result.Stderr = r.stderr.take()
+	stdout, stderr := result.Stdout.String(), result.Stderr.String()
+	result.Withheld = withheld(failed, stderr, stdout)
 	if r.failedOutside.Swap(false) && r.Sandbox != nil {
-		for _, path := range r.Sandbox.OnlyInside(result.Stderr+"\n"+result.Stdout, r.Checker.Call.Dir) {
+		for _, path := range r.Sandbox.OnlyInside(stderr+"\n"+stdout, r.Checker.Call.Dir) {
 			result.Notes = append(result.Notes, fmt.Sprintf(onlyInside, path))
 		}
 	}
-	if failedWithoutLogin && wantsLogin().MatchString(result.Stderr+result.Stdout) {
+	if failedWithoutLogin && wantsLogin().MatchString(stderr+stdout) {
 		result.LoginNotes = append(result.LoginNotes, withoutLogin)
 	}
-	result.FailedConfined = failedConfined && looksConfined().MatchString(result.Stderr+result.Stdout)
+	result.FailedConfined = failedConfined && looksConfined().MatchString(stderr+stdout)
 	return result
+}
+
+// Latest returns the last few kilobytes of the stream that was written last, and when that was. The time is zero if there is no output.
+func (r *Run) Latest() (recent string, at time.Time) {
+	recent, at = r.stdout.latest()
+	if other, otherAt := r.stderr.latest(); otherAt.After(at) {
+		return other, otherAt
+	}
+	return recent, at
+}
+
+// Stopped says why a line that is done was ended early, if it was.
+func (r *Run) Stopped() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.result.Stopped
 }
 
 // Follow passes each line of output to show, from the start of what has not been taken yet. Show must not block.

@@ -10,7 +10,10 @@ func TestPausesDoNotCountAgainstTheTimeLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var limit timeLimit
 		start, expired := time.Now(), make(chan time.Time, 1)
-		limit.start(time.Minute, func() { expired <- time.Now() })
+		limit.start(time.Minute, func(time.Duration) time.Duration {
+			expired <- time.Now()
+			return 0
+		})
 		time.Sleep(20 * time.Second)
 		first, second := limit.pause(), limit.pause()
 		time.Sleep(time.Hour)
@@ -21,7 +24,10 @@ func TestPausesDoNotCountAgainstTheTimeLimit(t *testing.T) {
 			t.Errorf("it expired after %v", took)
 		}
 
-		limit.start(time.Minute, func() { t.Error("a limit that was stopped has expired") })
+		limit.start(time.Minute, func(time.Duration) time.Duration {
+			t.Error("a limit that was stopped has expired")
+			return 0
+		})
 		resume := limit.pause()
 		limit.stop()
 		resume()

@@ -228,7 +228,7 @@ func (c *Client) Fails(id any, text string) Reply {
 func (c *Client) ends(id any, failed bool, text string) Reply {
 	c.t.Helper()
 	reply := c.Reply(id)
-	if reply.Failed() != failed || !strings.Contains(reply.Text(), text) {
+	if reply.Failed() != failed || !strings.Contains(reply.Text()+reply.Get("result.structuredContent").Raw, text) {
 		c.t.Fatalf("got %.1000s\nwant failed=%v with %q", reply.Raw, failed, text)
 	}
 	return reply
