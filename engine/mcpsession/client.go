@@ -16,6 +16,8 @@ type client struct {
 	revision     string
 	modern       bool
 	capabilities wire.Object
+	// declaresMore is as in [servers.Client].
+	declaresMore bool
 	logLevel     string
 	// rawCapabilities lets a request that says the same as the last one reuse this value.
 	rawCapabilities []byte
@@ -64,12 +66,16 @@ func (s *Session) Capabilities() wire.Object { return s.client.Load().capabiliti
 
 // asClient is what the servers need to know to choose an instance for c.
 func (s *Session) asClient(c *client) servers.Client {
-	return servers.Client{Session: s, Modern: c.modern, HasRoots: c.can("roots"), GivesInput: c.can("elicitation") || c.can("sampling")}
+	return servers.Client{
+		Session: s, Modern: c.modern, HasRoots: c.can("roots"), GivesInput: c.can("elicitation") || c.can("sampling"),
+		DeclaresMore: c.declaresMore,
+	}
 }
 
 // introduce makes next the session's client.
 func (s *Session) introduce(next *client) {
 	next.name = s.host.Policy().Label(wire.Members(next.info).Text("name"))
+	next.declaresMore = servers.ExceedsAssumed(next.capabilities)
 	s.client.Store(next)
 	s.gated.Introduce(next.name, next.revision)
 }

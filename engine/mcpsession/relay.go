@@ -30,6 +30,7 @@ func (c *Call) Send(approved Approved) {
 		go c.watch()
 		return
 	}
+	c.noteApp()
 	c.forward(c.frame.Body)
 	c.turn.leaveAfter(approved.Work.Exclusive)
 }
@@ -49,6 +50,9 @@ func (c *Call) forward(params wire.Object) {
 		} else if c.serverFilter == "" {
 			params = params.With("name", wire.Quote(entry.Name))
 		}
+	}
+	if uri := c.ownURI(); uri != "" {
+		params = params.With("uri", wire.Quote(uri))
 	}
 	request.Frame.Body = c.withTask(params)
 
@@ -125,6 +129,8 @@ func (r relay) Reply(reply wire.Frame) {
 		}
 	case c.callsTool():
 		server.CheckResult(c.target.entry, reply.Body)
+	default:
+		reply.Body = c.withExposedURI(reply.Body)
 	}
 	if reply.Error == nil && c.owesTask() && c.target.entry.TaskSupport != catalog.NoTasks {
 		c.noteTaskState(nil) // The server has answered at once, but the client can read only a task.

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/servers"
 	"mcpconsole/engine/wire"
 )
@@ -81,6 +82,8 @@ func (c *Call) findTarget(mayWait bool) (to target, err error) {
 		return to, err
 	}
 
+	// A name that lacks its server's prefix has come from that server's App.
+	ownName := c.serverFilter != "" || !catalog.Claims(server.Settings().Prefix, name)
 	client := c.session.asClient(c.client)
 	to.instance, to.backend, _ = server.Assign(client) // Await reports the error.
 	if to.backend == nil || to.backend.Err() != nil || to.instance.Stale(kind) {
@@ -88,7 +91,7 @@ func (c *Call) findTarget(mayWait bool) (to target, err error) {
 			return to, ErrMustWait
 		}
 		c.describe(server, name)
-		if listed := to.instance.List(kind).Find(name, c.serverFilter != ""); listed != nil && kind != wire.Resources {
+		if listed := to.instance.List(kind).Find(name, ownName); listed != nil && kind != wire.Resources {
 			c.describe(server, listed.Name)
 		}
 		if to.instance, to.backend, err = server.Await(c.ctx, client); err != nil {
@@ -101,7 +104,7 @@ func (c *Call) findTarget(mayWait bool) (to target, err error) {
 		return to, nil
 	}
 
-	to.entry = to.instance.List(kind).Find(name, c.serverFilter != "")
+	to.entry = to.instance.List(kind).Find(name, ownName)
 	if to.entry == nil {
 		c.describe(server, name)
 		return to, unknown(kind, name)
@@ -135,10 +138,28 @@ func (r *Request) serverNaming(kind wire.ListKind, name string) (*servers.Server
 	if r.serverFilter != "" {
 		return r.session.host.Servers.Find(r.serverFilter)
 	}
-	if server := r.session.host.Servers.Offering(kind, name); server != nil && r.sees(server) {
+	server := r.session.host.Servers.Offering(kind, name)
+	if server != nil && !r.sees(server) {
+		server = nil
+	}
+	// A name that is listed comes first, so that no server can take a call from the shell or from another server.
+	if kind == wire.Tools && (server == nil || isUnknownToShell(server, name)) {
+		if ofApp, err := r.serverForApp(name); ofApp != nil || err != nil {
+			return ofApp, err
+		}
+	}
+	if server != nil {
 		return server, nil
 	}
 	return nil, unknown(kind, name)
+}
+
+func isUnknownToShell(server *servers.Server, name string) bool {
+	if server.Name() != config.ShellServer {
+		return false
+	}
+	tools := server.Main().List(wire.Tools)
+	return tools != nil && tools.Find(name, true) == nil
 }
 
 // awaitServerOf waits for the servers' lists only if none of those at hand has the URI.
@@ -151,16 +172,20 @@ func (r *Request) awaitServerOf(uri string) (*servers.Server, error) {
 	return r.serverOf(uri)
 }
 
-// serverOf finds whose resource a URI is. URIs are not renamed, because results link to them.
+// serverOf finds whose resource a URI is. Only those of Apps are ever renamed, because results link to the others.
 func (r *Request) serverOf(uri string) (*servers.Server, error) {
 	if r.serverFilter != "" {
 		return r.session.host.Servers.Find(r.serverFilter)
+	}
+	instances := r.visibleInstances()
+	if i := servers.FindApp(instances, uri); i != nil {
+		return i.Server(), nil
 	}
 	last := r.session.lastResources.Load()
 	var closest *servers.Server
 	var offering []*servers.Server
 	bestAffinity := 0
-	for _, i := range r.visibleInstances() {
+	for _, i := range instances {
 		resources := i.List(wire.Resources)
 		templates := i.List(wire.Templates)
 		if resources.Find(uri, true) != nil || templates.Find(uri, true) != nil {

@@ -57,6 +57,8 @@ type Session struct {
 	listed [wire.ListKinds]atomic.Bool
 	// lastResources is the server that last answered a call and has resources, since a result may link to one that is not listed.
 	lastResources atomic.Pointer[servers.Server]
+	// openedApps has, as its keys, the servers whose Apps the client may be showing.
+	openedApps sync.Map
 	// A session with no project asks its client for roots once, and closes rootsKnown when it has the answer.
 	askedForRoots atomic.Bool
 	rootsKnown    chan struct{}

@@ -176,7 +176,7 @@ func TestNothingReachesAServerBeforeTheSessionIsAdmitted(t *testing.T) {
 				t.Fatalf("%s reached the server", method)
 			}
 			if method == wire.MethodListen {
-				time.Sleep(3 * f.Policy().Approvals.Hold)
+				time.Sleep(3*f.Policy().Approvals.Hold + time.Second)
 			}
 			f.approve(0, approvals.Once)
 			if reached() != 1 {

@@ -3,6 +3,8 @@ package servers
 // This file carries capabilities between clients and servers.
 
 import (
+	"context"
+
 	"mcpconsole/engine/wire"
 )
 
@@ -27,4 +29,47 @@ func (s *Server) UsableCapabilities(capabilities wire.Object) wire.Object {
 // HasTasks reports whether the server says that it can make a task of a tool call.
 func (i *Info) HasTasks() bool {
 	return wire.HasTasksExtension(i.Capabilities) || i.Capabilities.Object("tasks").Object("requests").Object("tools").Get("call") != nil
+}
+
+// ExceedsAssumed reports whether a client declares something that a server which started before it was not told of.
+func ExceedsAssumed(capabilities wire.Object) bool {
+	// A modern client declares tasks with each call, and the host can ask for a task on any client's behalf.
+	extensions := capabilities.Object("extensions").Without(wire.TasksExtension)
+	further := len(extensions) + len(capabilities.Object("experimental")) + len(capabilities.Object("sampling"))
+	return further+len(capabilities.Object("tasks").Object("requests")) > 0
+}
+
+// WithExtensions adds the extensions and the experimental capabilities of a server to those of the gateway.
+func WithExtensions(gateway, server wire.Object) wire.Object {
+	for _, key := range [...]string{"extensions", "experimental"} {
+		all := gateway.Object(key)
+		for _, offered := range server.Object(key) {
+			if wire.IsObject(offered.Value) {
+				all = all.Default(string(offered.Key), offered.Value)
+			}
+		}
+		if len(all) > 0 {
+			gateway = gateway.With(key, all.JSON())
+		}
+	}
+	return gateway
+}
+
+// AwaitHandshake returns once the server knows what the client can do, since what it lists may depend on that.
+// It starts a process for the client only if the one that runs was told something else.
+func (s *Server) AwaitHandshake(ctx context.Context, client Client) {
+	if !s.MayNeedHandshake(client) {
+		return
+	}
+	main := s.Main()
+	if main.awaitServing(ctx) && main.Info() != nil && s.wantsOf(client, main.Info()).handshake {
+		_, _, _ = s.Await(ctx, client) // A call reports the error.
+	}
+}
+
+// MayNeedHandshake reports, without waiting, whether [Server.AwaitHandshake] could have anything to do.
+func (s *Server) MayNeedHandshake(client Client) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.owned[client.Session] == nil && s.wantsOf(client, &Info{}).handshake
 }

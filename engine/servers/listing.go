@@ -208,7 +208,7 @@ func (i *Instance) announceLists() {
 
 // Definitions are the entries of one kind that a client of these instances is shown.
 func Definitions(instances []*Instance, kind wire.ListKind, ownNames, modern bool) (definitions [][]byte) {
-	// URIs are not renamed, so two servers may list the same one. The first is shown.
+	// Only the URIs of Apps are ever renamed, so two servers may list the same one. The first is shown.
 	uris := map[string]bool{}
 	for _, i := range instances {
 		if !i.status().listed() {
@@ -216,13 +216,14 @@ func Definitions(instances []*Instance, kind wire.ListKind, ownNames, modern boo
 		}
 		settings := i.server.Settings()
 		for _, entry := range i.List(kind).Entries() {
-			if entry.Withheld != "" || kind == wire.Tools && settings.Denies(entry) || uris[entry.Name] {
+			uri := i.exposedURI(instances, entry.Name)
+			if entry.Withheld != "" || kind == wire.Tools && settings.Denies(entry) || uris[uri] {
 				continue
 			}
 			if kind == wire.Resources || kind == wire.Templates {
-				uris[entry.Name] = true
+				uris[uri] = true
 			}
-			definitions = append(definitions, entry.Shown(ownNames, modern))
+			definitions = append(definitions, i.withExposedApp(instances, kind, entry, entry.Shown(ownNames, modern)))
 		}
 	}
 	return definitions

@@ -48,14 +48,16 @@ type Client struct {
 	Modern  bool
 	// HasRoots is true if it can list its roots, and GivesInput if it can answer sampling or elicitation.
 	HasRoots, GivesInput bool
+	// DeclaresMore is true if its capabilities go beyond those that are assumed of any client. See [ExceedsAssumed].
+	DeclaresMore bool
 }
 
 // wants is what a client needs of its instance, given what is known of the server.
 type wants struct {
 	// own is true if no other session may use the instance.
 	own bool
-	// roots is true if the instance must be told in its handshake that the client has roots.
-	roots bool
+	// handshake is true if the instance must be told in its handshake what this client can do, such as list its roots.
+	handshake bool
 	// legacy is true if it must speak the legacy era, although the server prefers the modern one.
 	legacy bool
 }
@@ -70,7 +72,7 @@ func (s *Server) wantsOf(client Client, server *Info) wants {
 	roots := settings.Roots && client.HasRoots && (!client.Modern || !server.Modern() || settings.Sandbox != nil)
 	// In the modern era a server may not send requests, and some tools of a server that has both eras rely on them.
 	legacy := server.AlsoLegacy && !client.Modern && (roots || client.GivesInput)
-	return wants{own: !settings.Shared || roots, roots: roots, legacy: legacy}
+	return wants{own: !settings.Shared || roots, handshake: roots || client.DeclaresMore && !settings.Shared, legacy: legacy}
 }
 
 // Listing returns the instance whose lists a client sees. It starts one only if the main instance cannot provide them.
@@ -121,7 +123,7 @@ func (s *Server) assign(client Client, hurry bool) (*Instance, Backend, error) {
 		return s.startOwn(client.Session, want, info)
 	case want.own && !hurry && !main.hasAllLists():
 		return main, nil, nil
-	case want.own && (want.roots || want.legacy):
+	case want.own && (want.handshake || want.legacy):
 		// The running process has had the wrong handshake for this client. It goes, in case the server cannot run twice.
 		s.handOver(client.Session, info)
 		s.retire(client.Session)
