@@ -23,7 +23,7 @@ const serverFlagHelp = "expose only the server with this `NAME`, under its own t
 
 func connectCommand(g *globals) *cobra.Command {
 	options := bridge.Options{Version: buildVersion()}
-	var servers []string
+	var servers, except []string
 	var named projectFlag
 	cmd := &cobra.Command{
 		Use: "connect", Short: "The stdio bridge that AI clients launch", Args: cobra.NoArgs,
@@ -39,11 +39,12 @@ func connectCommand(g *globals) *cobra.Command {
 					return err
 				}
 			}
-			options.Servers = catalog.Select(servers...)
+			options.Servers = catalog.Select(servers...).Except(except...)
 			return bridge.Run(options, os.Stdin, os.Stdout)
 		},
 	}
 	cmd.Flags().StringArrayVar(&servers, "server", nil, serverFlagHelp)
+	cmd.Flags().StringArrayVar(&except, "except", nil, "do not expose the server with this `NAME`; repeat it for several")
 	named.addTo(cmd, sessionProjectHelp)
 	return cmd
 }

@@ -97,3 +97,12 @@ func withFirst(change func(rune) rune, word string) string {
 	}
 	return string(change(first)) + word[size:]
 }
+
+// Spelling is a tool's name as clients spell it in their rules: read_file for read.file. A pattern keeps its wildcards.
+func Spelling(name string) string {
+	parts := strings.Split(name, "*")
+	for i, part := range parts {
+		parts[i] = plain(part)
+	}
+	return strings.Join(parts, "*")
+}

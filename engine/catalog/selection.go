@@ -19,12 +19,31 @@ func Select(names ...string) (selection Selection) {
 	return selection
 }
 
+// leftOut marks a server that the client does not see. No server's name holds a slash.
+const leftOut = "/"
+
+// Except returns the selection without these servers.
+func (s Selection) Except(names ...string) Selection {
+	s = slices.Clip(s)
+	for _, name := range names {
+		s = append(s, leftOut+name)
+	}
+	return s
+}
+
+// Named returns the servers that were selected by name.
+func (s Selection) Named() []string {
+	return slices.DeleteFunc(slices.Clone(s), func(name string) bool { return strings.HasPrefix(name, leftOut) })
+}
+
 // Has reports whether the client sees a server.
-func (s Selection) Has(server string) bool { return len(s) == 0 || slices.Contains(s, server) }
+func (s Selection) Has(server string) bool {
+	return len(s) == 0 || !slices.Contains(s, leftOut+server) && (len(s.Named()) == 0 || slices.Contains(s, server))
+}
 
 // Only returns the server's name if exactly one is selected. The client then sees that server's own names.
 func (s Selection) Only() string {
-	if len(s) != 1 {
+	if len(s) != 1 || strings.HasPrefix(s[0], leftOut) {
 		return ""
 	}
 	return s[0]
@@ -38,7 +57,7 @@ func (s Selection) Or(server string) Selection {
 	return s
 }
 
-func (s Selection) String() string { return strings.Join(s, ", ") }
+func (s Selection) String() string { return strings.ReplaceAll(strings.Join(s, ", "), leftOut, "not ") }
 
 // MarshalJSON writes one name as a string and several as an array. A bridge and its host may be of different releases,
 // and a host that knows only the string then refuses the bridge, and does not show it every server.

@@ -87,6 +87,7 @@ type Server struct {
 	Name string
 	// Disabled is true of a server that is kept in the file, but is neither started nor shown to clients.
 	Disabled bool
+	Scope    Scope
 
 	Command string
 	Args    []string

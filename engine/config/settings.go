@@ -229,6 +229,14 @@ var serverSettings = []serverSetting{
 		key: "enabled", field: func(s *Server) *bool { return &s.Disabled },
 		format: negated,
 	}},
+	{kinds: anyServer, live: true, anySetting: setting[Server, []string]{
+		key: "projects", field: func(s *Server) *[]string { return &s.Scope.Projects },
+		format: projectList,
+	}},
+	{kinds: anyServer, live: true, anySetting: setting[Server, []string]{
+		key: "except_projects", field: func(s *Server) *[]string { return &s.Scope.Except },
+		format: projectList,
+	}},
 	{kinds: programServer, anySetting: setting[Server, string]{
 		key: "command", field: func(s *Server) *string { return &s.Command },
 		format: expandedText((*loader).program, noSecrets),

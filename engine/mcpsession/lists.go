@@ -1,6 +1,7 @@
 package mcpsession
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,9 +10,25 @@ import (
 	"mcpconsole/engine/wire"
 )
 
+// sees reports whether a server is offered to the session. The operator's own calls reach the servers of every project.
+func (s *Session) sees(server *servers.Server) bool {
+	place := s.Place()
+	byOperator := s.options.Transport == record.ViaConsole
+	return s.options.Servers.Has(server.Name()) && (byOperator || server.Settings().Scope.Covers(place.Root, place.Dir))
+}
+
+// filteredServer returns the one server that the request can reach.
+func (r *Request) filteredServer() (*servers.Server, error) {
+	server, err := r.session.host.Servers.Find(r.serverFilter)
+	if err == nil && !r.sees(server) {
+		return nil, fmt.Errorf("%s is not offered in this session's project; see its projects and except_projects", server.Name())
+	}
+	return server, err
+}
+
 // sees reports whether the request can reach a server.
 func (r *Request) sees(server *servers.Server) bool {
-	return r.session.options.Servers.Has(server.Name()) && (r.serverFilter == "" || r.serverFilter == server.Name())
+	return r.session.sees(server) && (r.serverFilter == "" || r.serverFilter == server.Name())
 }
 
 // visibleInstances are those whose lists the request's client sees, one for each server that the request can reach.
@@ -83,7 +100,7 @@ func (r *Request) greet() {
 func (s *Session) instructions() string {
 	var all []string
 	for _, server := range s.host.Servers.All() {
-		if info := server.Main().Info(); info != nil && info.Instructions != "" && s.options.Servers.Has(server.Name()) {
+		if info := server.Main().Info(); info != nil && info.Instructions != "" && s.sees(server) {
 			all = append(all, "For the tools that begin with "+server.Settings().Prefix+":\n"+info.Instructions)
 		}
 	}

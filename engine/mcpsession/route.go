@@ -136,7 +136,7 @@ func (c *Call) expectedServer() *servers.Server {
 // serverNaming finds whose tool or prompt a name is.
 func (r *Request) serverNaming(kind wire.ListKind, name string) (*servers.Server, error) {
 	if r.serverFilter != "" {
-		return r.session.host.Servers.Find(r.serverFilter)
+		return r.filteredServer()
 	}
 	server := r.session.host.Servers.Offering(kind, name)
 	if server != nil && !r.sees(server) {
@@ -175,7 +175,7 @@ func (r *Request) awaitServerOf(uri string) (*servers.Server, error) {
 // serverOf finds whose resource a URI is. Only those of Apps are ever renamed, because results link to the others.
 func (r *Request) serverOf(uri string) (*servers.Server, error) {
 	if r.serverFilter != "" {
-		return r.session.host.Servers.Find(r.serverFilter)
+		return r.filteredServer()
 	}
 	instances := r.visibleInstances()
 	if i := servers.FindApp(instances, uri); i != nil {

@@ -58,7 +58,7 @@ var errClosing = errors.New("the host is shutting down")
 
 // Open starts a session with no grants.
 func (ss *Sessions) Open(options SessionOptions) (*Session, error) {
-	for _, server := range options.Servers {
+	for _, server := range options.Servers.Named() {
 		if err := ss.CheckServer(server); err != nil {
 			return nil, err
 		}

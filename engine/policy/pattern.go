@@ -1,13 +1,15 @@
 package policy
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"mcpconsole/engine/config"
 )
 
-// matches reports whether a name fits a pattern, in which * stands for any text.
-func matches(pattern, name string) bool {
+// Matches reports whether a name fits a pattern, in which * stands for any text.
+func Matches(pattern, name string) bool {
 	part, pattern, more := strings.Cut(pattern, config.Wildcard)
 	name, found := strings.CutPrefix(name, part)
 	if !more {
@@ -21,6 +23,16 @@ func matches(pattern, name string) bool {
 		_, name, found = strings.Cut(name, part)
 	}
 	return false
+}
+
+// maxOverlapSteps bounds the work of comparing patterns.
+const maxOverlapSteps = 1_000_000
+
+// Overlap returns patterns that together fit exactly the names which fit both a and b. If that takes too long, complete is false.
+func Overlap(a, b string) (patterns []string, complete bool) {
+	shared := overlap{patterns: map[string]bool{}, stepsLeft: maxOverlapSteps}
+	shared.add("", a, b)
+	return slices.Sorted(maps.Keys(shared.patterns)), shared.stepsLeft >= 0
 }
 
 // An overlap collects patterns that together fit exactly the names which fit both of two others.

@@ -75,10 +75,12 @@ const (
 // rank says how closely a key of `tools` names a tool. It accepts every spelling that a person might copy into a rule.
 func (s *Server) rank(tool *catalog.Entry, name string) int {
 	switch own := s.OwnName(name); {
-	case config.IsPattern(name) && matches(own, tool.Name):
+	case config.IsPattern(name) && (Matches(own, tool.Name) || Matches(own, catalog.Spelling(tool.Name))):
 		return utf8.RuneCountInString(own)
 	case !config.IsPattern(name) && (name == tool.Name || name == tool.Exposed || own == tool.Name):
 		return exactMatch
+	case name == catalog.Spelling(tool.Name):
+		return exactMatch - 1
 	}
 	return noMatch
 }

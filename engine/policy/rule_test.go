@@ -59,8 +59,8 @@ func TestPatternsAndTheirOverlapAgreeWithRegularExpressions(t *testing.T) {
 		fitsBoth := true
 		for _, pattern := range patterns {
 			want := regexp.MustCompile("^" + strings.ReplaceAll(pattern, "*", ".*") + "$").MatchString(name)
-			if matches(pattern, name) != want {
-				t.Fatalf("matches(%q, %q) is not %v", pattern, name, want)
+			if Matches(pattern, name) != want {
+				t.Fatalf("Matches(%q, %q) is not %v", pattern, name, want)
 			}
 			fitsBoth = fitsBoth && want
 		}
@@ -68,10 +68,19 @@ func TestPatternsAndTheirOverlapAgreeWithRegularExpressions(t *testing.T) {
 		shared.add("", patterns[0], patterns[1])
 		fitsOverlap := false
 		for pattern := range shared.patterns {
-			fitsOverlap = fitsOverlap || matches(pattern, name)
+			fitsOverlap = fitsOverlap || Matches(pattern, name)
 		}
 		if fitsOverlap != fitsBoth {
 			t.Fatalf("%q fits both: %v, but the overlap is %v", name, fitsBoth, shared.patterns)
 		}
 	})
+}
+
+func TestARuleMaySpellAToolAsClientsDo(t *testing.T) {
+	server := &Server{Server: config.Server{Tools: map[string]config.ToolRule{"a_b": config.Deny, "x_*": config.Deny, "a/b": config.Allow}}}
+	for name, want := range map[string]bool{"a.b": true, "x.y": true, "a/b": false, "a-b": false} {
+		if server.Denies(&catalog.Entry{Name: name}) != want {
+			t.Errorf("%s is denied: %v", name, !want)
+		}
+	}
 }

@@ -58,8 +58,7 @@ func widensRules(old, next *Server) bool {
 // distinguishableTools returns a tool for each pair of rules, one from either policy, that could decide on the same tool.
 // A pattern serves as a tool's name here: only the patterns that fit all of its names fit it.
 func distinguishableTools(old, next *Server) (tools []*catalog.Entry, complete bool) {
-	const maxSteps = 1_000_000
-	shared := overlap{patterns: map[string]bool{}, stepsLeft: maxSteps}
+	shared := overlap{patterns: map[string]bool{}, stepsLeft: maxOverlapSteps}
 	nextPatterns := next.patterns()
 	for _, a := range old.patterns() {
 		for _, b := range nextPatterns {
