@@ -46,7 +46,7 @@ type Call struct {
 // start hands the call to the host, or ends it if the session can take no more.
 func (c *Call) start() error {
 	s := c.session
-	c.gated = s.gated.Begin(c.arrival, c.arguments(), c)
+	c.gated = s.gated.Begin(c.arrival, c.arguments(), watchedCaller{c})
 	c.cleanUp = c.release
 	if server := c.expectedServer(); server != nil {
 		c.turn = s.order.join(server.Name())

@@ -65,6 +65,9 @@ func (f *fixture) perform(c *Call) {
 }
 
 func (f *fixture) send(c *Call) error {
+	if err := c.gated.WaitOutPause(c.ctx); err != nil {
+		return err
+	}
 	if err := c.FindProject(true); err != nil {
 		return err
 	}

@@ -65,7 +65,8 @@ func (ss *Sessions) serveClient(client *bridge.Client) error {
 		return err
 	}
 	out := &lineStream{Outbox: client.Outbox}
-	session, err := out.open(ss, SessionOptions{Transport: client.Transport, Servers: client.Servers, Place: place})
+	options := SessionOptions{Transport: client.Transport, Servers: client.Servers, Place: place, Directory: client.Directory}
+	session, err := out.open(ss, options)
 	if errors.Is(err, errClosing) {
 		return nil
 	} else if err != nil {

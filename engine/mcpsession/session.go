@@ -36,6 +36,8 @@ type SessionOptions struct {
 	Servers catalog.Selection
 	// Place is where the client works. If it has no project, the client's first root may become one.
 	Place project.Place
+	// Directory is where the client started its bridge, even if that is in no project.
+	Directory string
 	// Stateless marks a session of modern HTTP requests, whose ids may collide.
 	Stateless bool
 	// Push, if set, sends a line that belongs to no request. It must not block.
@@ -162,6 +164,12 @@ func (s *Session) Drain() {
 	s.closeIfDrained()
 	s.mu.Unlock()
 	s.gated.Withdraw(approvals.ByDisconnection)
+	// The calls of a paused session have no prompts to withdraw, and would run if the operator resumed it now.
+	for _, r := range s.inFlight() {
+		if s.gated.Paused() && r.gated != nil && !r.hasRun() {
+			r.interrupt(approvals.ByDisconnection)
+		}
+	}
 	select {
 	case <-drained:
 	case <-s.Done():

@@ -188,6 +188,16 @@ func (a *Agent) Finish() {
 	}
 }
 
+// Interrupt presses Esc in the client's interface, as often as it takes to stop the turn.
+func (a *Agent) Interrupt() {
+	a.home.T.Helper()
+	a.Terminal.Type("\x1b")
+	if a.Client == Opencode {
+		a.Terminal.Shows("again to interrupt")
+		a.Terminal.Type("\x1b")
+	}
+}
+
 // Prompt types a message or a slash command into the client's interface, and sends it.
 func (a *Agent) Prompt(text string) {
 	a.home.T.Helper()

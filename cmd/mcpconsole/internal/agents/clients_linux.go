@@ -105,6 +105,8 @@ var Claude = &Client{
 		return []string{
 			"ANTHROPIC_BASE_URL=" + a.model.url, "ANTHROPIC_API_KEY=" + madeUpKey, "DISABLE_AUTOUPDATER=1", "DISABLE_TELEMETRY=1",
 			"DISABLE_ERROR_REPORTING=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1",
+			// The rig's emulator takes a byte of the title's symbol for the title's end, and draws the rest.
+			"CLAUDE_CODE_DISABLE_TERMINAL_TITLE=1",
 		}
 	},
 }

@@ -27,6 +27,8 @@ const (
 	isolatedVariable = "MCPCONSOLE_TEST_ISOLATED"
 	// nobody is the user inside. Claude Code refuses some modes to root, and this user's passwd entry leads to no real home.
 	nobody = 65534
+	// codexSockets is where Codex's daemon listens, whatever TMPDIR says. Each test gets an empty one of its own.
+	codexSockets = "/tmp/codex-daemon-65534"
 )
 
 // Each runs test once for each client, as parallel subtests that are each isolated.
@@ -99,6 +101,8 @@ func superviseTest() (exitCode int, err error) {
 	// Capabilities belong to a thread. Go keeps init on the main one, which is also the one that starts the test.
 	err = errors.Join(
 		unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""),
+		os.MkdirAll(codexSockets, 0o700),
+		unix.Mount("tmpfs", codexSockets, "tmpfs", 0, "mode=700"),
 		raiseLoopback(),
 		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0]),
 	)

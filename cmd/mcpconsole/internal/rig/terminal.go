@@ -98,6 +98,14 @@ func (t *Terminal) Type(keys string) {
 	}
 }
 
+// Close does what closing a terminal's window does.
+func (t *Terminal) Close() {
+	t.slave.Close()
+	t.master.Close()
+	// A read that is under way keeps the terminal open until it returns, so the hangup is sent as well.
+	_ = syscall.Kill(-t.Pid, syscall.SIGHUP) // The program may have ended already.
+}
+
 // Until waits until the screen satisfies a condition.
 func (t *Terminal) Until(what string, holds func(screen string) bool) {
 	t.t.Helper()
