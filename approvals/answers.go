@@ -77,7 +77,7 @@ func (n Need) Refuses(other Need) bool {
 		return n.Covers(other)
 	}
 	// A tool stays refused when its definition changes.
-	return n.Kind == other.Kind && n.Subject == other.Subject && n.Program == other.Program && (other.Irreversible || !n.Irreversible)
+	return n.Kind == other.Kind && other.isAbout(n.Subject) && n.Program == other.Program && (other.Irreversible || !n.Irreversible)
 }
 
 // WithNeed adds a need or a right to a list in which none covers another.

@@ -44,6 +44,8 @@ const (
 type Need struct {
 	Kind    Kind   `json:"kind"`
 	Subject string `json:"subject,omitempty"`
+	// Former, if set, is the Subject under which an earlier release saved rules for a Tool.
+	Former  string `json:"-"`
 	Version string `json:"version,omitempty"`
 	// Dir is the directory in which a Category, Program or Tool need arises. A right holds there and below, or anywhere if Dir is empty.
 	Dir string `json:"dir,omitempty"`
@@ -71,11 +73,15 @@ func (n Need) Covers(other Need) bool {
 	case WriteDir:
 		return n.Kind == WriteDir && Within(n.Subject, other.Subject)
 	}
-	return n.Kind == other.Kind && n.Subject == other.Subject && n.Version == other.Version &&
+	return n.Kind == other.Kind && other.isAbout(n.Subject) && n.Version == other.Version &&
 		(n.Dir == "" || Within(n.Dir, other.Dir)) &&
 		(n.Program == "" || n.Program == other.Program) &&
 		(n.Sandbox == "" || n.Sandbox == other.Sandbox) &&
 		(n.Irreversible || !other.Irreversible)
+}
+
+func (n Need) isAbout(subject string) bool {
+	return subject == n.Subject || subject == n.Former && subject != ""
 }
 
 // Uncovered returns the needs that none of those held covers.

@@ -72,8 +72,6 @@ type Engine struct {
 	// reloading is held while the policy is replaced or the engine closes, and reload is what became of the last saved configuration.
 	reloading sync.Mutex
 	reload    atomic.Pointer[reloadState]
-	// saving is held while a server's tools are saved for a bridge that finds no host.
-	saving sync.Mutex
 }
 
 // New starts the servers, side by side, and returns without waiting for any.
@@ -103,9 +101,10 @@ func New(options Options) (_ *Engine, err error) {
 	})
 	e.servers = servers.NewSet(e.ctx, servers.Options{
 		Version: options.Version, Only: options.Only, Policy: e.Policy, Logs: e.logs, Changes: &e.changes,
-		Report: e.report, Record: e.audit.Event, ListChanged: e.listChanged, ServesHTTPAt: e.servesHTTPAt,
-		Alert:  func(about record.Alert, findings []threat.Finding) { e.gate.Alerts.Raise(about, findings) },
-		Notify: func(session string, notification wire.Frame) { e.Sessions.Notify(session, notification) },
+		Report: e.report, Record: e.audit.Event, ServesHTTPAt: e.servesHTTPAt,
+		Alert:       func(about record.Alert, findings []threat.Finding) { e.gate.Alerts.Raise(about, findings) },
+		ListChanged: func(i *servers.Instance, kind wire.ListKind) { e.Sessions.ListChanged(i, kind) },
+		Notify:      func(session string, notification wire.Frame) { e.Sessions.Notify(session, notification) },
 	})
 	e.Sessions = mcpsession.New(mcpsession.Options{
 		Version: options.Version, Policy: e.Policy, Gate: e.gate, Servers: e.servers, Changes: &e.changes, Report: e.report, Perform: e.perform,
@@ -130,8 +129,6 @@ func (e *Engine) Close() error {
 	e.servers.Stop()
 	e.undo.Close()
 	e.Sessions.AwaitBridges()
-	e.saving.Lock()
-	defer e.saving.Unlock()
 	e.logs.Close()
 	return e.audit.Close()
 }

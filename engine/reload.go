@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/bridge"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/policy"
@@ -95,7 +94,7 @@ func (e *Engine) putInForce(next *policy.Policy) {
 func (e *Engine) applyToServers(restart []string) {
 	e.servers.Apply(restart)
 	if !e.options.Guest {
-		bridge.KeepOnly(e.options.Source.Home, e.servers.Names())
+		e.servers.PrepareOffline()
 	}
 }
 

@@ -28,7 +28,7 @@ func connectCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "connect", Short: "The stdio bridge that AI clients launch", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) (err error) {
-			if options.Home, err = g.home(); err != nil {
+			if options.Source, err = g.source(); err != nil {
 				return err
 			}
 			if options.Start, _, err = named.locate(); err != nil {

@@ -20,7 +20,8 @@ const redialInterval = 500 * time.Millisecond
 
 // Options say which host a bridge joins, and for what.
 type Options struct {
-	Home    config.Home
+	// Source has the home whose host is joined. Its configuration is read only while there is no host.
+	Source  config.Source
 	Servers catalog.Selection
 	Config  string
 	Version string
@@ -136,7 +137,7 @@ func (b *bridge) handleLine(line []byte) {
 // dial reports whether there is a host, after looking for one if need be. The caller holds b.mu.
 func (b *bridge) dial() bool {
 	if b.host == nil && !b.clientLeft {
-		host, err := socket.DialClients(b.Home)
+		host, err := socket.DialClients(b.Source.Home)
 		if err != nil {
 			return false
 		}

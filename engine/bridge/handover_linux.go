@@ -79,7 +79,7 @@ func mapInflight(shared int) (*inflight, error) {
 // Read is called only when every whole line so far has been handled, so between lines the streams can change hands.
 func (h *handover) Read(into []byte) (n int, err error) {
 	for readable := false; !h.midLine && len(h.unread) == 0; {
-		if host, err := socket.DialClients(h.Home); err == nil {
+		if host, err := socket.DialClients(h.Source.Home); err == nil {
 			readable = false
 			if !h.lend(host.(*net.UnixConn)) {
 				return 0, io.EOF

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"mcpconsole/engine/servers"
 	"mcpconsole/engine/wire"
 )
 
@@ -36,20 +37,18 @@ func (b *bridge) offlineReply(request *wire.Frame) wire.Frame {
 		return wire.Failure(request.ID, wire.Unsupported(revision))
 	}
 	var result wire.Object
+	ownNames := b.Servers.Only() != ""
 	switch purposeOf(request.Method) {
 	case wire.Greet:
-		info := wire.GatewayInfo(b.Version)
+		info := servers.Greeting(wire.GatewayInfo(b.Version), b.knownServers(), ownNames)
 		if request.Method == wire.MethodInitialize {
 			result = info.Initialized(wire.Negotiate(request.Body))
 		} else {
 			result = info.Discovered()
 		}
 	case wire.ListEntries:
-		var entries [][]byte
 		kind, _ := wire.ListKindOf(request.Method)
-		if kind == wire.Tools {
-			entries = knownTools(b.Home, b.Servers.Only())
-		}
+		entries := servers.Definitions(b.knownServers(), kind, ownNames, revision == wire.Modern)
 		result = result.With(wire.Lists[kind].Field, wire.Array(entries))
 	case wire.Listen:
 		meta := wire.Object{}.With(wire.MetaSubscription, request.ID)
@@ -64,6 +63,12 @@ func (b *bridge) offlineReply(request *wire.Frame) wire.Frame {
 		result = wire.Modernise(request.Method, result)
 	}
 	return wire.Frame{ID: request.ID, Body: result}
+}
+
+// knownServers reads the configuration each time, so that the rules of the moment apply.
+func (b *bridge) knownServers() []*servers.Instance {
+	place, _ := b.Start.Place(b.Source.UserHome) // A project that has gone is no project.
+	return servers.Offline(b.Source, b.Servers, place)
 }
 
 // failure returns a reply that clients of either era accept: a tool error for a tool call, so that the

@@ -44,8 +44,8 @@ func TestNamesAreValidDistinctAndEachHasOneServer(t *testing.T) {
 	if !seen["files__x_y"] || tools("files__", names...).Find("files__x_y", false).Name != "x_y" {
 		t.Error("a name that needs no change lost its place")
 	}
-	if got := tools("files__", tool(long)).Entries()[0].Exposed; got != "files__long_long_long_long_long_long_lo-4a0f23" {
-		t.Errorf("a shortened name changed to %s, which breaks saved rules", got)
+	if got := tools("files__", tool(long)).Entries()[0].Former; got != "files__long_long_long_long_long_long_lo-4a0f23" {
+		t.Errorf("the former name changed to %s, which breaks saved rules", got)
 	}
 }
 
@@ -53,12 +53,12 @@ func TestOnlyTheInvalidToolIsWithheld(t *testing.T) {
 	for schema, cause := range map[string]string{
 		`{"type":"object","properties":{"a":{"type":["string","null"],"pattern":"(?=x)"},"b":true,"c":{"items":[{}]}}}`: "",
 		`{"type":"object","properties":{"n":{"maximum":1e999}},"$schema":"urn:unknown"}`:                                "",
-		`null`:             `"type": "object"`,
+		`"object"`:         `"type": "object"`,
 		`{"type":"array"}`: `"type": "object"`,
 		`{"type":"object","properties":{"a":{"type":"text"}}}`:          `inputSchema.properties.a.type is "text"`,
 		`{"type":"object","properties":{"a":"string"}}`:                 "inputSchema.properties.a must be a schema",
 		`{"type":"object","properties":{"a":{"anyOf":[{"enum":"x"}]}}}`: "anyOf[0].enum must be an array",
-		`{"type":"object","required":true}`:                             "required must be an array",
+		`{"type":"object","type":"array"}`:                              "inputSchema has a key twice",
 	} {
 		entries := tools("s__", `{"name":"odd","inputSchema":`+schema+`}`, tool("fine")).Entries()
 		if got := entries[0].Withheld; (got == "") != (cause == "") || !strings.Contains(got, cause) || entries[1].Withheld != "" {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"unicode"
 
 	"mcpconsole/engine/mcphttp"
 	"mcpconsole/engine/wire"
@@ -15,9 +16,13 @@ import (
 
 // An Entry is a tool, a prompt, a resource or a resource template.
 type Entry struct {
-	Name       string // or URI
-	Exposed    string
+	Name    string // or URI
+	Exposed string
+	// Former is the name that the first release exposed, if that was another.
+	Former string
+	// Definition is as the server gave it. Repairs say how what clients are shown differs from it.
 	Definition []byte
+	Repairs    []string
 	// Withheld says why clients are not shown it.
 	Withheld string
 
@@ -32,7 +37,7 @@ type Entry struct {
 	unchecked   atomic.Bool
 	changedFrom string
 
-	renamed []byte
+	repaired, renamed []byte
 	// modernOnlyOutput marks an outputSchema at which a legacy client would drop the whole list.
 	modernOnlyOutput bool
 }
@@ -41,7 +46,7 @@ type Entry struct {
 func (e *Entry) Shown(ownName, modern bool) []byte {
 	shown := e.renamed
 	if ownName {
-		shown = e.Definition
+		shown = e.repaired
 	}
 	if e.modernOnlyOutput && !modern {
 		return wire.Members(shown).Without("outputSchema").JSON()
@@ -60,9 +65,10 @@ func Build(kind wire.ListKind, prefix string, definitions [][]byte) *List {
 	list := &List{byName: map[string]*Entry{}, byExposed: map[string]*Entry{}}
 	key := wire.Lists[kind].Key
 	for _, definition := range definitions {
-		fields := wire.Members(definition)
-		entry := &Entry{Name: fields.Text(key), Definition: definition, renamed: definition}
+		entry := &Entry{Name: wire.Members(definition).Text(key), Definition: definition}
 		switch first := list.byName[entry.Name]; {
+		case wire.Members(definition) == nil:
+			entry.Withheld = "it is not an object, or has a key twice"
 		case entry.Name == "":
 			entry.Withheld = "it has no " + key
 		case first != nil && bytes.Equal(first.Definition, definition):
@@ -73,9 +79,7 @@ func Build(kind wire.ListKind, prefix string, definitions [][]byte) *List {
 			first.ReadOnly = false
 		default:
 			list.byName[entry.Name] = entry
-			if kind == wire.Tools {
-				entry.inspect(fields)
-			}
+			entry.inspect(kind)
 		}
 		list.entries = append(list.entries, entry)
 	}
@@ -86,15 +90,21 @@ func Build(kind wire.ListKind, prefix string, definitions [][]byte) *List {
 	return list
 }
 
-func (e *Entry) inspect(tool wire.Object) {
-	e.Digest = digest(e.Definition)
-	e.Extensions = extensionsOf(tool)
-	e.ReadOnly = tool.Object("annotations").True("readOnlyHint")
-	err := checkTool(tool)
-	if err == nil {
-		e.Bindings, err = mcphttp.ParamsOf(tool.Get("inputSchema"))
-	}
+func (e *Entry) inspect(kind wire.ListKind) {
+	var err error
+	e.repaired, e.Repairs, err = repair(kind, e.Definition)
+	e.renamed = e.repaired
 	if err != nil {
+		e.Withheld = err.Error()
+	}
+	if kind != wire.Tools {
+		return
+	}
+	e.Digest = digest(e.Definition)
+	tool := wire.Members(e.repaired)
+	e.Extensions = extensionsOf(tool)
+	e.ReadOnly = err == nil && tool.Object("annotations").True("readOnlyHint")
+	if e.Bindings, err = mcphttp.ParamsOf(tool.Get("inputSchema")); err != nil && e.Withheld == "" {
 		e.Withheld = fmt.Sprintf("invalid schema: %v", err)
 	}
 	if schema := tool.Get("outputSchema"); schema != nil {
@@ -105,17 +115,54 @@ func (e *Entry) inspect(tool wire.Object) {
 
 // name gives out the exposed names. A name that needs no change has first claim.
 func (l *List) name(prefix string) {
+	var changed []*Entry
 	for _, unchanged := range [...]bool{true, false} {
 		for _, entry := range l.entries {
-			if entry.Withheld != "" || (plain(entry.Name) == entry.Name) != unchanged {
+			if entry.Withheld != "" || (prefix == "" || isKept(prefix, entry.Name)) != unchanged {
 				continue
 			}
 			entry.Exposed = entry.Name
 			if prefix != "" {
 				entry.Exposed = exposedName(prefix, entry.Name, func(name string) bool { return l.byExposed[name] != nil })
-				entry.renamed = wire.Members(entry.Definition).With("name", wire.Quote(entry.Exposed)).JSON()
+				entry.renamed = wire.Members(entry.repaired).With("name", wire.Quote(entry.Exposed)).JSON()
 			}
 			l.byExposed[entry.Exposed] = entry
+			if !unchanged {
+				changed = append(changed, entry)
+			}
+		}
+	}
+	for _, entry := range changed {
+		if former := FormerName(prefix, entry.Name); l.byExposed[former] == nil {
+			entry.Former = former
+			l.byExposed[former] = entry
+		}
+	}
+	l.spellOut(changed)
+}
+
+func isKept(prefix, name string) bool {
+	return plain(name) == name && len(prefix+name) <= maxNameLength
+}
+
+// spellOut adds the server's own name to the description of each entry whose exposed name does not tell what it is:
+// the name differs from another only in its tag, or it has lost letters that clients do not allow.
+func (l *List) spellOut(changed []*Entry) {
+	stem := func(e *Entry) string {
+		if at := strings.LastIndexByte(e.Exposed, '-'); at >= 0 && !strings.HasSuffix(e.Exposed, plain(e.Name)) {
+			return e.Exposed[:at]
+		}
+		return e.Exposed
+	}
+	alike := map[string]int{}
+	for _, entry := range l.entries {
+		alike[stem(entry)]++
+	}
+	for _, entry := range changed {
+		if alike[stem(entry)] > 1 || strings.ContainsFunc(entry.Name, func(r rune) bool { return r > unicode.MaxASCII }) {
+			shown := wire.Members(entry.renamed)
+			description := strings.TrimSpace(fmt.Sprintf("Its full name is %.200q. %s", entry.Name, shown.Text("description")))
+			entry.renamed = shown.With("description", wire.Quote(description)).JSON()
 		}
 	}
 }

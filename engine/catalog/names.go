@@ -13,8 +13,6 @@ const (
 	separator = "__"
 	// maxNameLength leaves clients room for a prefix of their own.
 	maxNameLength = 46
-	// shortStem is how much of a server's name is kept in a shortened name.
-	shortStem = 16
 )
 
 // Prefix is what a server's exposed names begin with. Among the given servers no
@@ -33,14 +31,7 @@ func Prefix(server string, all []string) string {
 
 // Claims reports whether a name could be one of those made with prefix.
 func Claims(prefix, name string) bool {
-	return strings.HasPrefix(name, prefix) || strings.HasPrefix(name, shortPrefix(prefix))
-}
-
-func shortPrefix(prefix string) string {
-	if len(prefix) <= shortStem+len("-000000"+separator) {
-		return prefix
-	}
-	return tagged(strings.ReplaceAll(prefix[:shortStem], "_", "-"), prefix) + separator
+	return strings.HasPrefix(name, prefix) || strings.HasPrefix(name, shortPrefix(prefix)) || strings.HasPrefix(name, formerPrefix(prefix))
 }
 
 // ExposedName is what clients call a server's tool or prompt, unless another of the server's has taken that name.
@@ -50,11 +41,35 @@ func ExposedName(prefix, name string) string {
 
 func exposedName(prefix, name string, taken func(string) bool) string {
 	exposed := prefix + plain(name)
+	if len(exposed) <= maxNameLength && taken(exposed) {
+		return formerName(prefix, name, taken)
+	}
 	for seed := name; len(exposed) > maxNameLength || taken(exposed); seed += "'" {
-		stem := shortPrefix(prefix) + plain(name)
+		exposed = shortName(prefix, name, seed)
+	}
+	return exposed
+}
+
+// FormerName is what the first release called a tool. It cut a long name at its end. Users' rules may still have that name.
+func FormerName(prefix, name string) string {
+	return formerName(prefix, name, func(string) bool { return false })
+}
+
+func formerName(prefix, name string, taken func(string) bool) string {
+	exposed := prefix + plain(name)
+	for seed := name; len(exposed) > maxNameLength || taken(exposed); seed += "'" {
+		stem := formerPrefix(prefix) + plain(name)
 		exposed = tagged(stem[:min(len(stem), maxNameLength-len("-000000"))], seed)
 	}
 	return exposed
+}
+
+func formerPrefix(prefix string) string {
+	const stemLength = 16
+	if len(prefix) <= stemLength+len("-000000"+separator) {
+		return prefix
+	}
+	return tagged(strings.ReplaceAll(prefix[:stemLength], "_", "-"), prefix) + separator
 }
 
 func tagged(stem, seed string) string {

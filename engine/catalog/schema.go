@@ -1,154 +1,269 @@
 package catalog
 
-import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
+// This file repairs a tool's schemas. It looks only for faults of structure: a full validator would also refuse
+// dialects and patterns that clients accept.
 
-	"github.com/google/jsonschema-go/jsonschema"
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
 	"mcpconsole/engine/wire"
 )
 
-// checkTool finds the faults of structure at which clients drop a whole list. A full
-// validator would also refuse patterns and dialects that clients accept.
-func checkTool(tool wire.Object) error {
-	if description := tool.Get("description"); description != nil && !wire.IsString(description) {
-		return errors.New("description must be a string")
-	}
-	if annotations := tool.Get("annotations"); annotations != nil && !wire.IsObject(annotations) {
-		return errors.New("annotations must be an object")
-	}
-	if tool.Object("inputSchema").Text("type") != "object" {
-		return errors.New(`inputSchema must be an object with "type": "object"`)
-	}
-	for _, key := range [...]string{"inputSchema", "outputSchema"} {
-		var schema any
-		if raw := tool.Get(key); raw != nil {
-			_ = json.Unmarshal(raw, &schema) // valid already; a number past float64 is of no concern here
-			if err := checkSchema(schema); err != nil {
-				return fmt.Errorf("%s%w", key, err)
-			}
+func inputSchemaShape(r *repairer, path string, value []byte) []byte {
+	if !wire.IsObject(value) {
+		if string(value) != "null" && string(value) != "[]" {
+			r.fail(`invalid schema: inputSchema must be an object with "type": "object"`)
 		}
+		return nil
 	}
-	return nil
+	value = (&schemaRepairer{}).root(r, path, value)
+	schema := wire.Members(value)
+	isObject := func(name []byte) bool { return wire.Text(name) == "object" }
+	switch types := schema.Get("type"); {
+	case isObject(types):
+		return value
+	case types != nil && !slices.ContainsFunc(wire.Elements(types), isObject):
+		r.fail(`invalid schema: inputSchema must be an object with "type": "object"`)
+	}
+	r.note(`inputSchema is given "type": "object"`)
+	return schema.With("type", wire.Quote("object")).JSON()
 }
 
-var schemaTypes = []any{"object", "array", "string", "number", "integer", "boolean", "null"}
-
-var checkedKeywords = []string{
-	"type", "required", "enum", "properties", "$defs", "definitions", "items",
-	"anyOf", "oneOf", "allOf", "prefixItems", "additionalProperties", "not",
+// outputSchemaShape leaves out a schema that it cannot repair, since the tool works without one.
+func outputSchemaShape(r *repairer, path string, value []byte) []byte {
+	if !wire.IsObject(value) {
+		return nil
+	}
+	var own repairer
+	repairing := &schemaRepairer{compiled: value}
+	repaired := repairing.root(&own, path, value)
+	// A repair may have removed what a reference points to.
+	if own.fault == nil && len(own.repairs) > 0 {
+		repairing.compiled = repaired
+		repaired = repairing.root(&own, path, repaired)
+	}
+	if own.fault != nil {
+		r.note("%v", own.fault)
+		return nil
+	}
+	r.repairs = append(r.repairs, own.repairs...)
+	return repaired
 }
 
-// checkSchema's errors begin with the path from the schema to the fault.
-func checkSchema(value any) error {
-	schema, isObject := value.(map[string]any)
-	if _, isBool := value.(bool); !isObject && !isBool {
-		return errors.New(" must be a schema")
-	}
-	for _, keyword := range checkedKeywords {
-		if operand, present := schema[keyword]; present {
-			if err := checkKeyword(keyword, operand); err != nil {
-				return fmt.Errorf(".%s%w", keyword, err)
-			}
+// A schemaRepairer leaves out a keyword that only describes or narrows a value, and fails if the value's structure is unclear.
+type schemaRepairer struct {
+	// compiled is the whole schema if clients compile it as they read the list, as the TypeScript SDK does with an outputSchema.
+	// Its references and patterns must then be sound too.
+	compiled []byte
+	// targets remembers which references lead to a schema.
+	targets map[string]bool
+}
+
+func (s *schemaRepairer) root(r *repairer, path string, value []byte) []byte {
+	s.targets = nil
+	value = s.schema(r, path, value)
+	// Anywhere else true and false are schemas, but clients want an object for each of the top properties.
+	asObject := func(r *repairer, path string, property []byte) []byte {
+		object, found := map[string]string{"true": `{}`, "false": `{"not":{}}`}[string(property)]
+		if !found {
+			return property
 		}
+		r.note("%.200s is %s, so it is made %s", path, property, object)
+		return []byte(object)
 	}
-	return nil
+	return objectOf(fields{"properties": mapOf(asObject)})(r, path, value)
 }
 
-func notAString(value any) bool {
-	_, isString := value.(string)
-	return !isString
+func (s *schemaRepairer) schema(r *repairer, path string, value []byte) []byte {
+	switch {
+	case isBoolean(value):
+		return value
+	case string(value) == "null" || string(value) == "[]":
+		r.note("%.200s is %s, so it is made {}", path, value)
+		return []byte("{}")
+	case !wire.IsObject(value):
+		r.fail("invalid schema: %.200s must be a schema", path)
+		return value
+	}
+	return r.object(path, value, func(keyword string) shape {
+		own := s.shapeOf(keyword, path, value)
+		if own == nil {
+			return nil
+		}
+		return func(r *repairer, path string, operand []byte) []byte {
+			if string(operand) == "null" { // Go and Java write a field that is not set in this way.
+				return nil
+			}
+			return own(r, path, operand)
+		}
+	})
 }
 
-func checkKeyword(keyword string, operand any) error {
-	elements, isArray := operand.([]any)
+// shapeOf returns nil for a keyword that may hold anything. Its schema and the path to that are given.
+func (s *schemaRepairer) shapeOf(keyword, path string, schema []byte) shape {
 	switch keyword {
 	case "type":
-		if !isArray {
-			elements = []any{operand}
-		}
-		for _, name := range elements {
-			if notAString(name) || !slices.Contains(schemaTypes, name) {
-				return fmt.Errorf(" is %.40s, which is not a JSON Schema type", wire.Encode(name))
-			}
-		}
-	case "required":
-		if !isArray || slices.ContainsFunc(elements, notAString) {
-			return errors.New(" must be an array of names")
-		}
+		return typeShape
 	case "enum":
-		if !isArray {
-			return errors.New(" must be an array")
-		}
-	case "properties", "$defs", "definitions":
-		named, isObject := operand.(map[string]any)
-		if !isObject {
-			return errors.New(" must be an object")
-		}
-		for name, schema := range named {
-			if err := checkSchema(schema); err != nil {
-				return fmt.Errorf(".%s%w", name, err)
-			}
-		}
-	case "additionalProperties", "not":
-		return checkSchema(operand)
-	default:
-		if !isArray && keyword == "items" {
-			return checkSchema(operand)
-		} else if !isArray {
-			return errors.New(" must be an array of schemas")
-		}
-		for at, schema := range elements {
-			if err := checkSchema(schema); err != nil {
-				return fmt.Errorf("[%d]%w", at, err)
-			}
-		}
+		return essential("an array", s.nonEmptyIfCompiled(keepIf(isArray)))
+	case "properties", "$defs", "definitions", "dependentSchemas":
+		return essential("an object", mapOf(s.schema))
+	case "anyOf", "oneOf", "allOf", "prefixItems":
+		return essential("an array of schemas", s.nonEmptyIfCompiled(arrayOf(s.schema)))
+	case "items":
+		return s.items
+	case "additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems", "propertyNames", "contains",
+		"not", "if", "then", "else":
+		return s.schema
+	case "required":
+		return arrayOf(keepIf(wire.IsString))
+	case "title", "description", "format", "$schema", "$comment":
+		return keepIf(wire.IsString)
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
+		"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties":
+		return keepIf(isNumber)
+	case "uniqueItems":
+		return keepIf(isBoolean)
+	}
+	if s.compiled != nil {
+		return s.compiledShapeOf(keyword, path, schema)
+	}
+	switch keyword {
+	case "pattern", "$ref":
+		return keepIf(wire.IsString)
+	case "patternProperties":
+		return mapOf(s.schema)
 	}
 	return nil
 }
 
-type outputSchema struct {
-	resolved func() (*jsonschema.Resolved, error)
-	checking atomic.Bool
-}
-
-func newOutputSchema(raw []byte) *outputSchema {
-	return &outputSchema{resolved: sync.OnceValues(func() (*jsonschema.Resolved, error) {
-		var schema jsonschema.Schema
-		if err := json.Unmarshal(raw, &schema); err != nil {
-			return nil, err
-		}
-		return schema.Resolve(nil)
-	})}
-}
-
-// CheckResult compares a successful result with the tool's outputSchema, in the
-// background, and reports the first that breaks it. It is a diagnosis and must not
-// slow calls, so results that arrive during a check are passed over.
-func (e *Entry) CheckResult(result wire.Object, broken func(error)) {
-	if e.output == nil || !e.output.checking.CompareAndSwap(false, true) {
-		return
+func (s *schemaRepairer) compiledShapeOf(keyword, path string, schema []byte) shape {
+	switch keyword {
+	case "pattern":
+		return keepIf(func(value []byte) bool { return wire.IsString(value) && isPortablePattern(wire.Text(value)) })
+	case "patternProperties":
+		return essential("an object with valid patterns as its keys", func(r *repairer, path string, value []byte) []byte {
+			if slices.ContainsFunc(wire.Members(value), func(m wire.Member) bool { return !isPortablePattern(string(m.Key)) }) {
+				return nil
+			}
+			return mapOf(s.schema)(r, path, value)
+		})
+	case "$ref":
+		return keepIf(s.resolves)
+	case "nullable":
+		types := wire.Members(schema).Get("type")
+		hasType := wire.IsString(types) || isArray(types)
+		return keepIf(func(value []byte) bool { return hasType && string(value) == "true" })
+	case "$id":
+		return keepIf(func(value []byte) bool { return wire.IsString(value) && path == "outputSchema" })
+	case "id", "$anchor", "$async", "dependencies":
+		return keepIf(func([]byte) bool { return false })
 	}
-	go func() {
-		resolved, err := e.output.resolved()
-		if err != nil {
-			return // a schema beyond this validator says nothing about the server
+	return nil
+}
+
+func (s *schemaRepairer) items(r *repairer, path string, value []byte) []byte {
+	if isArray(value) {
+		return arrayOf(s.schema)(r, path, value)
+	}
+	return s.schema(r, path, value)
+}
+
+func (s *schemaRepairer) nonEmptyIfCompiled(inner shape) shape {
+	return func(r *repairer, path string, value []byte) []byte {
+		if s.compiled != nil && wire.Elements(value) == nil {
+			return nil
 		}
-		var value any
-		if raw := result.Get("structuredContent"); raw == nil {
-			err = errors.New("it has no structuredContent")
-		} else if json.Unmarshal(raw, &value) == nil {
-			err = resolved.Validate(value)
+		return inner(r, path, value)
+	}
+}
+
+// essential is the shape of a keyword without which the schema would mean something else.
+func essential(what string, inner shape) shape {
+	return func(r *repairer, path string, value []byte) []byte {
+		repaired := inner(r, path, value)
+		if repaired == nil {
+			r.fail("invalid schema: %.200s must be %s", path, what)
 		}
-		if err != nil {
-			broken(err)
-			return
+		return repaired
+	}
+}
+
+var schemaTypes = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
+
+func typeShape(r *repairer, path string, value []byte) []byte {
+	names := [][]byte{value}
+	if isArray(value) {
+		names = wire.Elements(value)
+	}
+	for _, name := range names {
+		if !slices.Contains(schemaTypes, wire.Text(name)) {
+			r.fail("invalid schema: %.200s is %.40s, which is not a JSON Schema type", path, name)
 		}
-		e.output.checking.Store(false)
-	}()
+	}
+	if names == nil {
+		return nil
+	}
+	return value
+}
+
+// resolves reports whether a reference points to a schema within the one that is compiled.
+func (s *schemaRepairer) resolves(reference []byte) bool {
+	const maxTargets = 1000 // Each costs a pass over the schema.
+	pointer, err := url.PathUnescape(wire.Text(reference))
+	found, known := s.targets[pointer]
+	if known || err != nil || len(s.targets) >= maxTargets {
+		return found
+	}
+	steps := strings.Split(pointer, "/")
+	target := s.compiled
+	for _, step := range steps[1:] {
+		elements := wire.Elements(target)
+		if at, err := strconv.Atoi(step); err == nil && 0 <= at && at < len(elements) {
+			target = elements[at]
+		} else {
+			target = wire.Members(target).Get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
+		}
+	}
+	if s.targets == nil {
+		s.targets = map[string]bool{}
+	}
+	// A schema that is only a reference to itself sends a compiler into a loop.
+	isLoop := wire.Members(target).Text("$ref") == wire.Text(reference)
+	s.targets[pointer] = steps[0] == "#" && (wire.IsObject(target) || isBoolean(target)) && !isLoop
+	return s.targets[pointer]
+}
+
+// portableSyntax is the part of the syntax of regular expressions that JavaScript accepts in Unicode mode. In it, no
+// character may be escaped needlessly, and a brace or a bracket may not stand for itself.
+var portableSyntax = sync.OnceValue(func() *regexp.Regexp {
+	const (
+		escape = `\\(?:[fnrtv^$\\.*+?()[\]{}|/]|x[[:xdigit:]]{2}|u[[:xdigit:]]{4})`
+		set    = `\\(?:[dDsSwW]|[pP]\{[LMNPSZ][a-z]?\})`
+		member = `(?:[^\\\]-]|\\-|` + escape + `)`
+		class  = `\[\^?-?(?:` + member + `(?:-` + member + `)?|` + set + `)*-?\]`
+		atom   = `(?:[^\\[\]{}()*+?|^$]|` + escape + `|` + set + `|` + class + `|\))`
+	)
+	return regexp.MustCompile(`^(?:` + atom + `(?:(?:[*+?]|\{\d+(?:,\d*)?\})\??)?|\((?:\?(?::|<?[=!]|<[a-zA-Z]\w*>))?|[|^$]|\\[bB])*$`)
+})
+
+var beyondGo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\\\|\(\?<?[=!]|\\u([[:xdigit:]]{4})`) })
+
+// isPortablePattern reports whether JavaScript can compile a pattern. It says no to a few rare ones that it could.
+func isPortablePattern(pattern string) bool {
+	// Go's parser checks the parentheses and the ranges, once the parts that it lacks are spelled in its way.
+	_, err := regexp.Compile(beyondGo().ReplaceAllStringFunc(pattern, func(part string) string {
+		if code, isEscape := strings.CutPrefix(part, `\u`); isEscape {
+			return `\x{` + code + `}`
+		} else if part[0] == '(' {
+			return "(?:"
+		}
+		return part
+	}))
+	return err == nil && portableSyntax().MatchString(pattern)
 }

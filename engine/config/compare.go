@@ -106,6 +106,7 @@ func (c Config) permissions() Config {
 	c.Secrets = nil
 	c.Credentials = nil
 	c.substituted = nil
+	c.launchDigests = nil
 	c.Notices = nil
 	return c
 }

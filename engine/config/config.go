@@ -41,6 +41,8 @@ type Config struct {
 
 	// substituted are the Secrets that came from variables, and not from the file itself.
 	substituted []string
+	// launchDigests are by server; see LaunchDigest.
+	launchDigests map[string]string
 }
 
 // Server finds a server by name.

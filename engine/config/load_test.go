@@ -99,7 +99,9 @@ command = ["./notify", "~/x"]
 
 func TestEveryKey(t *testing.T) {
 	s := newScratch(t, "NAME=n")
-	wantEqual(t, "the configuration", s.toml(everyKey), &Config{
+	got := s.toml(everyKey)
+	got.launchDigests = nil
+	wantEqual(t, "the configuration", got, &Config{
 		Path: s.path("config.toml"), Files: []string{s.path("config.toml")},
 		Servers: []Server{{
 			Name: "zeta", Command: s.path("bin/server"), Args: []string{s.path("user/projets"), "n-x", "$NAME", "${NAME}", "8080"},

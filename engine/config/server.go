@@ -118,6 +118,7 @@ func (l *loader) readServer(table *document.Node, kind serverKind, extra keys) (
 		return server, err
 	}
 	l.toolRules[server.Name] = table.Get("tools")
+	l.noteLaunch(server.Name, table)
 	for _, variable := range table.Get("env").All() {
 		if variable.Name == "" || strings.Contains(variable.Name, "=") {
 			return server, variable.Errorf(`%s.env has a name that is empty or holds "="; write NAME = "value"`, table.Path())

@@ -47,6 +47,7 @@ func (l *loader) checkToolRules() error {
 			byOwnName[own] = rule
 			if !IsPattern(own) {
 				byExposedName[catalog.ExposedName(prefix, own)] = rule
+				byExposedName[catalog.FormerName(prefix, own)] = rule
 			} else if bare, prefixed := strings.CutPrefix(rule.Name, prefix); prefixed {
 				return rule.Errorf("%s is a pattern, which is compared with the server's own names; write %q", rule.Path(), bare)
 			}

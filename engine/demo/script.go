@@ -98,7 +98,7 @@ func (s Scene) connect(ctx context.Context, name, project string) *client {
 	context.AfterFunc(ctx, func() { requests.Close() })
 	go func() {
 		// The operator may end this session, and its later calls then go nowhere.
-		_ = bridge.Run(bridge.Options{Home: s.Source.Home, Start: bridge.Start{Project: filepath.Join(s.root, project)}}, in, out)
+		_ = bridge.Run(bridge.Options{Source: s.Source, Start: bridge.Start{Project: filepath.Join(s.root, project)}}, in, out)
 		in.Close()
 		out.Close()
 	}()

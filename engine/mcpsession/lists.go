@@ -2,8 +2,6 @@ package mcpsession
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/servers"
@@ -42,12 +40,11 @@ func (r *Request) visibleInstances() (instances []*servers.Instance) {
 	return instances
 }
 
-// awaitLists returns the visible instances, after a short wait for fresh lists. Servers that are
-// still starting are waited for only until the client has read a list, since it then hears of changes.
+// awaitLists returns the visible instances, once those that have never been seen have started, and the lists are fresh.
 func (r *Request) awaitLists(kinds ...wire.ListKind) []*servers.Instance {
+	r.awaitStarts(r.unseen(kinds...))
 	instances := r.visibleInstances()
-	listed := slices.ContainsFunc(kinds, func(kind wire.ListKind) bool { return r.session.listed[kind].Load() })
-	servers.AwaitLists(r.ctx, instances, !listed, kinds...)
+	servers.AwaitLists(r.ctx, instances, kinds...)
 	return instances
 }
 
@@ -57,11 +54,8 @@ func (r *Request) list() {
 		r.Fail(record.Error, wire.Errorf(wire.CodeInvalidParams, "the cursor is not valid: every list comes in one page"))
 		return
 	}
-	// Tools are served as they were pinned.
-	if kind != wire.Tools {
-		for _, i := range r.visibleInstances() {
-			i.DoubtUnannounced(kind)
-		}
+	for _, i := range r.visibleInstances() {
+		i.Expire(kind)
 	}
 	instances := r.awaitLists(kind)
 	r.session.listed[kind].Store(true)
@@ -70,7 +64,12 @@ func (r *Request) list() {
 	for at := range definitions {
 		definitions[at] = p.WithoutCredentials(definitions[at])
 	}
-	r.succeed(wire.Object{}.With(wire.Lists[kind].Field, wire.Array(definitions)))
+	result := wire.Object{}.With(wire.Lists[kind].Field, wire.Array(definitions))
+	if r.client.modern {
+		// The scope is always private, because what a client is shown depends on who it is.
+		result = result.With("ttlMs", wire.Encode(servers.FreshFor(instances, kind).Milliseconds()))
+	}
+	r.succeed(result)
 }
 
 // greet answers initialize or server/discover: as the gateway or, for a client that sees one server, as that server.
@@ -82,29 +81,19 @@ func (r *Request) greet() {
 		r.session.introduce(&client{info: params.Get("clientInfo"), revision: revision, capabilities: params.Object("capabilities")})
 		result = func(info wire.ServerInfo) wire.Object { return info.Initialized(revision) }
 	}
-	info := wire.GatewayInfo(r.session.host.Version)
-	if r.serverFilter == "" {
-		info.Instructions = r.session.instructions()
+	answer := func() {
+		info := servers.Greeting(wire.GatewayInfo(r.session.host.Version), r.visibleInstances(), r.serverFilter != "")
 		r.succeed(r.session.withoutCredentials(result(info)))
+	}
+	unseen := r.unseen(wire.Tools)
+	if len(unseen) == 0 {
+		answer()
 		return
 	}
 	go func() {
-		for _, i := range r.awaitLists() {
-			info = i.Server().Introduce(info)
-		}
-		r.succeed(r.session.withoutCredentials(result(info)))
+		r.awaitStarts(unseen)
+		answer()
 	}()
-}
-
-// instructions joins those of the servers that are running.
-func (s *Session) instructions() string {
-	var all []string
-	for _, server := range s.host.Servers.All() {
-		if info := server.Main().Info(); info != nil && info.Instructions != "" && s.sees(server) {
-			all = append(all, "For the tools that begin with "+server.Settings().Prefix+":\n"+info.Instructions)
-		}
-	}
-	return strings.Join(all, "\n\n")
 }
 
 func (r *Request) setLogLevel() {

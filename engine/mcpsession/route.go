@@ -97,7 +97,7 @@ func (c *Call) findTarget(mayWait bool) (to target, err error) {
 		if to.instance, to.backend, err = server.Await(c.ctx, client); err != nil {
 			return to, err
 		}
-		servers.AwaitLists(c.ctx, []*servers.Instance{to.instance}, false, kind)
+		servers.AwaitLists(c.ctx, []*servers.Instance{to.instance}, kind)
 	}
 	if kind == wire.Resources {
 		c.describe(server, name)
@@ -169,6 +169,11 @@ func (r *Request) awaitServerOf(uri string) (*servers.Server, error) {
 		return server, nil
 	}
 	r.awaitLists(wire.Resources, wire.Templates)
+	if _, err := r.serverOf(uri); err != nil {
+		// It may be the resource of a server that is starting, of which only the last known lists are at hand.
+		r.awaitStarts(r.visibleInstances())
+		r.awaitLists(wire.Resources, wire.Templates)
+	}
 	return r.serverOf(uri)
 }
 

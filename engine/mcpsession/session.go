@@ -57,6 +57,8 @@ type Session struct {
 	client atomic.Pointer[client]
 	// listed says which lists the client has read, and so should hear changes of.
 	listed [wire.ListKinds]atomic.Bool
+	// startupWait is how many nanoseconds the client has waited for servers that had never been seen.
+	startupWait atomic.Int64
 	// lastResources is the server that last answered a call and has resources, since a result may link to one that is not listed.
 	lastResources atomic.Pointer[servers.Server]
 	// openedApps has, as its keys, the servers whose Apps the client may be showing.

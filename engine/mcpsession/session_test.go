@@ -104,8 +104,8 @@ func TestCallsKeepTheirOrderWhileTheServerStarts(t *testing.T) {
 			time.Sleep(time.Second)
 			return nil
 		}
-		f.Configure(program + "args = ['slow']\napproval = 'never'")
 		p := f.legacyClient()
+		f.Configure(program + "args = ['slow']\napproval = 'never'")
 		for id, tool := range []string{"m__write", "m__read", "m__write", "m__write", "m__read", "m__write"} {
 			p.call(id+1, tool)
 		}

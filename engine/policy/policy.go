@@ -88,12 +88,12 @@ func (p *Policy) For(server string) *Server {
 // Mask hides the secrets in a text.
 func (p *Policy) Mask(text string) string { return p.Scanner.Mask(text) }
 
-// WithoutCredentials returns JSON text as it is, or masked if it holds one of the configuration's credentials.
+// WithoutCredentials masks the configuration's credentials in JSON text, and nothing else.
 func (p *Policy) WithoutCredentials(text []byte) []byte {
-	if len(p.Credentials) == 0 || !slices.ContainsFunc(p.Scanner.Result(text), threat.Finding.IsCredential) {
+	if len(p.Credentials) == 0 {
 		return text
 	}
-	return []byte(p.Mask(string(text)))
+	return threat.MaskBytes(p.Scanner.MaskCredentials, text)
 }
 
 // Label bounds and masks a name that a client or a server chose.

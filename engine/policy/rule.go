@@ -77,7 +77,7 @@ func (s *Server) rank(tool *catalog.Entry, name string) int {
 	switch own := s.OwnName(name); {
 	case config.IsPattern(name) && (Matches(own, tool.Name) || Matches(own, catalog.Spelling(tool.Name))):
 		return utf8.RuneCountInString(own)
-	case !config.IsPattern(name) && (name == tool.Name || name == tool.Exposed || own == tool.Name):
+	case !config.IsPattern(name) && (name == tool.Name || name == tool.Exposed || name == tool.Former && name != "" || own == tool.Name):
 		return exactMatch
 	case name == catalog.Spelling(tool.Name):
 		return exactMatch - 1

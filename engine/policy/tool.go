@@ -95,7 +95,7 @@ func (p *Policy) repositoryNeeds(tool *catalog.Entry, paths []string) []approval
 
 // toolNeeds has one need for each directory that the call's paths lie in, so that a grant covers no other.
 func (p *Policy) toolNeeds(tool *catalog.Entry, why string, paths []string, commands bool, place project.Place) (needs []approvals.Need) {
-	need := approvals.Need{Kind: approvals.Tool, Subject: tool.Exposed, Version: tool.Digest, Why: why}
+	need := approvals.Need{Kind: approvals.Tool, Subject: tool.Exposed, Former: tool.Former, Version: tool.Digest, Why: why}
 	switch {
 	case commands:
 		return []approvals.Need{need} // No directory would hold such a tool, so the grant does not claim to.

@@ -73,7 +73,9 @@ func distinguishableTools(old, next *Server) (tools []*catalog.Entry, complete b
 			continue
 		}
 		own := next.OwnName(name)
-		tools = append(tools, &catalog.Entry{Name: own, Exposed: catalog.ExposedName(next.Prefix, own)})
+		tools = append(tools, &catalog.Entry{
+			Name: own, Exposed: catalog.ExposedName(next.Prefix, own), Former: catalog.FormerName(next.Prefix, own),
+		})
 		// Several of a server's own names lead to one exposed name, so the own name behind it is unknown.
 		if catalog.Claims(next.Prefix, name) {
 			for _, pattern := range slices.Concat(old.patterns(), nextPatterns) {

@@ -29,6 +29,8 @@ type Instance struct {
 	mayBeModern bool
 	// exitedAtStart is true if the last launch ended with the process's exit. Only the supervisor uses it.
 	exitedAtStart bool
+	// launched says which program the latest backend runs.
+	launched atomic.Pointer[launchKey]
 	// answered is true if the present backend has answered a call.
 	answered atomic.Bool
 	// serving is nil unless the state is ready.

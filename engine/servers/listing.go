@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,10 +15,6 @@ import (
 )
 
 const (
-	// listTimeout is how long a client's request waits for a server's list. Some clients give up after 5 s.
-	listTimeout = 3 * time.Second
-	// StartupGrace is how long after its start a server is still waited for.
-	StartupGrace = 15 * time.Second
 	// rereadDelay lets a burst of announced changes lead to one reading.
 	rereadDelay  = 10 * time.Millisecond
 	maxListRetry = 5 * time.Minute
@@ -31,6 +25,8 @@ type listing struct {
 	list atomic.Pointer[catalog.List]
 	// shown is what clients were last told to read: the list, or nil while the instance is down.
 	shown atomic.Pointer[catalog.List]
+	// hint is nil unless the server said how long the copy stays fresh.
+	hint atomic.Pointer[ttlHint]
 	// The copy is stale while announced, the number of changes so far, is ahead of read, the number that the copy includes.
 	announced, read atomic.Int64
 	// queued is true while a reading is scheduled, and began is the start of the one that is under way.
@@ -47,13 +43,6 @@ func (l *listing) markStale() { l.announced.Add(1) }
 
 // List is the instance's latest copy of one of its lists.
 func (i *Instance) List(kind wire.ListKind) *catalog.List { return i.lists[kind].list.Load() }
-
-// Stale reports whether a fresher list is worth waiting for. One that is overdue is not.
-func (i *Instance) Stale(kind wire.ListKind) bool {
-	l := &i.lists[kind]
-	began := l.began.Load()
-	return l.announced.Load() != l.read.Load() && (began == nil || time.Since(*began) < listTimeout)
-}
 
 // hasAllLists reports whether every list has been read since the backend started, or is not worth waiting for.
 func (i *Instance) hasAllLists() bool {
@@ -78,44 +67,6 @@ func (i *Instance) invalidate(kind wire.ListKind) {
 		l.reading.Unlock()
 		i.catchUp(kind)
 	})
-}
-
-// DoubtUnannounced marks a list as stale if its server does not announce changes to it.
-func (i *Instance) DoubtUnannounced(kind wire.ListKind) {
-	backend := i.Backend()
-	if backend == nil {
-		return
-	}
-	if offered := backend.Info().Capabilities.Object(wire.Lists[kind].Capability); offered != nil && !offered.True("listChanged") {
-		i.lists[kind].markStale()
-	}
-}
-
-// AwaitLists waits, for a short while, until the instances have fresh copies of these lists.
-// With awaitStart it also waits for those that are starting for the first time.
-func AwaitLists(ctx context.Context, instances []*Instance, awaitStart bool, kinds ...wire.ListKind) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	var waiting sync.WaitGroup
-	for _, i := range instances {
-		now := i.status()
-		starting := awaitStart && now.inTransit() && now.Reason == "" && time.Since(now.Since) < StartupGrace
-		if !starting && (now.State != operator.Ready || !slices.ContainsFunc(kinds, i.Stale)) {
-			continue
-		}
-		waiting.Go(func() {
-			if i.AwaitStart(ctx) {
-				for _, kind := range kinds {
-					i.catchUp(kind)
-				}
-			}
-		})
-	}
-	go func() {
-		waiting.Wait()
-		cancel()
-	}()
-	<-ctx.Done()
 }
 
 // catchUp returns once the copy includes the last change that was announced.
@@ -149,6 +100,8 @@ func (i *Instance) refresh(ctx context.Context, backend Backend, kind wire.ListK
 	if err == nil || errors.Is(err, upstream.ErrEndless) {
 		l.retry = 0
 		i.setList(kind, read.Entries)
+		l.hint.Store(hintFor(read.Expires))
+		i.remember(backend, kind, i.List(kind))
 	} else {
 		// The last good list stays in force, and calls do not wait for the next try.
 		l.retry = min(max(2*l.retry, time.Second), maxListRetry)
@@ -164,19 +117,12 @@ func (i *Instance) refresh(ctx context.Context, backend Backend, kind wire.ListK
 // setList puts a list in force.
 func (i *Instance) setList(kind wire.ListKind, definitions [][]byte) {
 	l := &i.lists[kind]
-	field := wire.Lists[kind].Field
 	old := i.List(kind)
 	list := catalog.Build(kind, i.server.Settings().Prefix, definitions)
 	if i.server.kind != operator.ShellServer {
 		i.server.examine(kind, list, old)
 	}
-	var withheld []string
-	for _, entry := range list.Entries() {
-		if entry.Withheld != "" {
-			withheld = append(withheld, fmt.Sprintf("%.80q is withheld from its %s: %s.", entry.Name, field, entry.Withheld))
-		}
-	}
-	i.Problem("withheld "+field, strings.Join(withheld, " "))
+	i.server.diagnose(kind, list)
 	l.list.Store(list)
 	i.host.Changes.Soon()
 	if list.Same(old) {
@@ -227,29 +173,4 @@ func Definitions(instances []*Instance, kind wire.ListKind, ownNames, modern boo
 		}
 	}
 	return definitions
-}
-
-// Introduce returns the server's account of itself for a client that sees only this server,
-// or the gateway's if the server is not running.
-func (s *Server) Introduce(gateway wire.ServerInfo) wire.ServerInfo {
-	info := s.Main().Info()
-	if info == nil {
-		return gateway
-	}
-	own := info.ServerInfo
-	if own.Identity.Text("name") == "" {
-		own.Identity = gateway.Identity
-	}
-	own.Identity = own.Identity.Default("version", wire.Quote(""))
-	own.Capabilities = own.Capabilities.Default("tools", []byte("{}"))
-	if info.HasTasks() {
-		own.Capabilities = wire.WithTasks(own.Capabilities)
-	}
-	// Its lists can change whatever it says, because it may be restarted.
-	for _, list := range wire.Lists {
-		if offered := own.Capabilities.Object(list.Capability); offered != nil {
-			own.Capabilities = own.Capabilities.With(list.Capability, offered.With("listChanged", []byte("true")).JSON())
-		}
-	}
-	return own
 }

@@ -33,6 +33,7 @@ type Server struct {
 	restarts      atomic.Int32
 	pins          *catalog.Pins
 	handshake     store.File[knownHandshake]
+	known         known
 	problems      problems
 	instancesMade atomic.Int64
 	// sandboxDirectory holds the private home of the server's sandboxes.
@@ -52,13 +53,9 @@ type Server struct {
 
 func newServer(h *host, settings *policy.Server) *Server {
 	s := &Server{host: h, name: settings.Name, kind: kindOf(settings), owned: map[Session]*Instance{}}
-	// Another configuration may use the same name for another program, so its files are kept apart.
 	p := h.Policy()
-	scope := p.Path
-	if scope == p.Source.Home.ConfigFile {
-		scope = ""
-	}
-	file := catalog.FileName(s.name, scope)
+	file := catalog.FileName(s.name, scopeOf(p))
+	s.known.file.Path = p.Source.Home.Path(knownDirectory, file)
 	s.pins = catalog.OpenPins(p.Source.Home.Path("pins", file), func(text string) string { return h.Policy().Mask(text) })
 	s.handshake.Path = p.Source.Home.Path("openings", file)
 	s.sandboxDirectory = p.Source.Home.Path("sandboxes", strings.TrimSuffix(file, ".json"))
@@ -162,4 +159,5 @@ func (s *Server) Stop() {
 	for _, done := range stopped {
 		<-done
 	}
+	s.saveKnown()
 }

@@ -152,11 +152,6 @@ func TestACallWaitsForAServerThatIsStarting(t *testing.T) {
 			return nil
 		}
 		f.Configure(program)
-		began := time.Now()
-		servers.AwaitLists(f.t.Context(), f.server().Instances(), true, wire.Tools)
-		if waited := time.Since(began); waited != 3*time.Second {
-			t.Errorf("a list waited %s", waited)
-		}
 		if _, backend, err := f.server().Await(f.t.Context(), servers.Client{Session: &session{}}); backend == nil {
 			t.Errorf("a call is told %v", err)
 		}

@@ -102,6 +102,9 @@ func (s *Set) Apply(restart []string) {
 			starting = append(starting, server)
 		}
 	}
+	for _, server := range starting {
+		server.recall()
+	}
 	s.servers.Store(&servers)
 	stopAll(retired)
 	for _, server := range starting {

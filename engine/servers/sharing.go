@@ -215,7 +215,7 @@ func (s *Server) Await(ctx context.Context, client Client) (*Instance, Backend, 
 		case i == failed || ctx.Err() != nil:
 			return i, nil, i.explain(client.Session)
 		case backend == nil && !hurry && i == s.Main() && i.Backend() != nil:
-			AwaitLists(ctx, []*Instance{i}, false, wire.Tools, wire.Prompts, wire.Resources, wire.Templates)
+			AwaitLists(ctx, []*Instance{i}, wire.Tools, wire.Prompts, wire.Resources, wire.Templates)
 			hurry = true
 		case !i.awaitServing(ctx):
 			failed = i

@@ -102,11 +102,12 @@ func (i *Instance) mayRunOnlyOnce() bool {
 func (i *Instance) start(ctx context.Context) (Backend, error) {
 	i.answered.Store(false)
 	i.stderr.Store(nil)
+	i.launched.Store(new(i.server.launchKey()))
 	backend, err := i.launch(ctx)
 	if err != nil {
 		return nil, err
 	}
-	i.server.examineInstructions(backend.Info().Instructions)
+	i.server.examineInfo(backend.Info().ServerInfo)
 	for kind := range i.lists {
 		i.lists[kind].markStale()
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/operator"
@@ -33,6 +34,32 @@ func (s *Server) examine(kind wire.ListKind, list, old *catalog.List) {
 
 func sameDefinition(a, b *catalog.Entry) bool {
 	return bytes.Equal(a.Definition, b.Definition) || a.Digest != "" && a.Digest == b.Digest
+}
+
+// examineInfo scans what a server says of itself, and diagnoses what has to be repaired in it.
+func (s *Server) examineInfo(info wire.ServerInfo) {
+	s.examineInstructions(info.Instructions)
+	words := ""
+	if _, repairs := catalog.RepairInfo(info); len(repairs) > 0 {
+		words = "Its handshake is repaired for strict clients: " + strings.Join(repairs, "; ") + "."
+	}
+	s.setProblem("repaired handshake", words)
+}
+
+// diagnose says which entries of a list are withheld, and which are repaired.
+func (s *Server) diagnose(kind wire.ListKind, list *catalog.List) {
+	field := wire.Lists[kind].Field
+	var withheld, repaired []string
+	for _, entry := range list.Entries() {
+		if entry.Withheld != "" {
+			withheld = append(withheld, fmt.Sprintf("%.80q is withheld from its %s: %s.", entry.Name, field, entry.Withheld))
+		} else if len(entry.Repairs) > 0 {
+			repairs := strings.Join(entry.Repairs, "; ")
+			repaired = append(repaired, fmt.Sprintf("%.80q in its %s is repaired for strict clients: %s.", entry.Name, field, repairs))
+		}
+	}
+	s.setProblem("withheld "+field, strings.Join(withheld, " "))
+	s.setProblem("repaired "+field, strings.Join(repaired, " "))
 }
 
 // examineInstructions scans what the server tells every model in its handshake, unless that is what it said last time.

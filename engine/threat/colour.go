@@ -17,6 +17,7 @@ func (f *prefilter) addColouredSecrets(s *search) {
 	}
 	inner := newSearch(plain.String(), 0, s.unfinished)
 	defer inner.release()
+	inner.surely = s.surely
 	f.applyAll(inner)
 
 	// Convert each secret's offsets in plain to offsets in the text that has the codes.

@@ -32,6 +32,22 @@ func (s *Scanner) MaskConfigured(text string) string {
 	return maskSpans(text, found.secrets)
 }
 
+// MaskKeys hides only what is surely a secret: a credential of the configuration, a key of a known issuer, or the password in a URL.
+// It is for text that a model is to read. Mask would take ordinary words and code out of that.
+func (s *Scanner) MaskKeys(text string) string { return maskSurely(s.prompts(), text) }
+
+// MaskCredentials hides only the credentials of the configuration.
+func (s *Scanner) MaskCredentials(text string) string { return maskSurely(s.configured(), text) }
+
+func maskSurely(filter *prefilter, text string) string {
+	found := newSearch(text, 0, false)
+	defer found.release()
+	found.surely = true
+	filter.applyAll(found)
+	filter.addColouredSecrets(found)
+	return maskSpans(text, found.secrets)
+}
+
 // Preview returns at most limit bytes of masked text, which end in an ellipsis if the text was cut.
 // It reads little more than limit bytes, so its cost does not grow with the payload.
 func (s *Scanner) Preview(rawJSON []byte, limit int) string { return preview(rawJSON, limit, s.mask) }

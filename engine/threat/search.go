@@ -33,8 +33,10 @@ type search struct {
 	result bool
 	// unfinished is true if the text was cut short, so that a secret may continue beyond its end.
 	unfinished bool
-	hits       []hit
-	secrets    []span
+	// surely is true if only what would raise a high alert counts as a secret.
+	surely  bool
+	hits    []hit
+	secrets []span
 	// masked records how far each rule has masked. The rule is not tried again before that offset, which keeps a search linear.
 	masked []maskedUpTo
 	// commands are the command lines in the text. They are looked for once, when a value first needs them.
@@ -90,6 +92,9 @@ func (s *search) apply(rule *rule, start cursor) {
 		} else {
 			s.masked = append(s.masked, maskedUpTo{rule, end.at})
 		}
+	}
+	if s.surely && severity != record.High {
+		s.secrets = s.secrets[:before]
 	}
 	if severity == none || s.where == 0 || severity == record.Low && rule.reportLow&s.where == 0 {
 		return

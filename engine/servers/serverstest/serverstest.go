@@ -132,7 +132,7 @@ func (h *Host) launch(_ context.Context, i *servers.Instance) (servers.Backend, 
 	b.About.Capabilities = wire.Fields{"tools": wire.Fields{}, "resources": wire.Fields{}}.Object()
 	b.SetList(wire.Tools, Tool("read", true), Tool("write", false))
 	b.SetList(wire.Prompts, `{"name":"greet"}`)
-	b.SetList(wire.Resources, `{"uri":"test://note"}`)
+	b.SetList(wire.Resources, `{"uri":"test://note","name":"note"}`)
 	if h.Launch != nil {
 		if err := h.Launch(b); err != nil {
 			return nil, err
