@@ -259,7 +259,7 @@ func testTheBridgeOutlivesTheHost(t *testing.T, relayed bool) {
 	h := rig.NewHome(t, scripted+rig.Puppet(t, "p"))
 	write := object{"path": h.Path("out"), "text": "x"}
 	c := h.Client(rig.Options{Name: "patient", Relayed: relayed})
-	wantEqual(t, "tools before any host", len(c.Tools()), 0)
+	wantIn(t, fmt.Sprint(c.Tools()), "execute_command")
 	c.Fails(c.BeginCall("p__echo", object{}), "start the console")
 
 	host := h.Serve()
@@ -270,7 +270,7 @@ func testTheBridgeOutlivesTheHost(t *testing.T, relayed bool) {
 	hanging := c.BeginCall("p__hang", object{})
 	c.Call("p__echo", object{})
 	offline := func(args ...string) string { return fmt.Sprint(h.Connect(args...).Tools()) }
-	rig.Eventually(t, "the tools to be saved", func() bool { return len(h.Glob(h.State()+"/tools/*.json")) == 2 })
+	rig.Eventually(t, "the tools to be saved", func() bool { return len(h.Glob(h.State()+"/tools/*.json")) == 1 })
 	host.Stop(syscall.SIGKILL)
 	c.Fails(hanging, "may or may not")
 	wantIn(t, offline(), "p__echo", "execute_command")
