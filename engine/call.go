@@ -211,6 +211,7 @@ func (c *call) run(bool) error {
 		permit := &local.Permit{Granted: granted, Scope: c.decision.Scope, Unconfined: c.decision.Unconfined}
 		connections := c.gated.Connections(c.plan)
 		permit.Connect = c.engine.connector(connections)
+		permit.ReadsSecrets = c.plan.ReadsSecrets
 		permit.FailedLater = c.failLater
 		permit.Outlive = connections.Outlive
 		if c.undo.taken != nil {

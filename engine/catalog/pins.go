@@ -91,7 +91,7 @@ func (p *Pins) compare(tool *Entry) {
 	switch old, found := p.known[tool.Name]; {
 	case !found:
 		p.known[tool.Name] = p.pinOf(tool)
-	case old.Digest == tool.Digest:
+	case old.Digest == tool.Digest || old.digestWithoutDateFormat() == tool.Digest:
 		tool.change.Store(nil)
 	case tool.Change() == "" || tool.changedFrom != old.Digest:
 		diff := text.Diff(indented(old.Definition), indented(p.pinOf(tool).Definition))
@@ -155,4 +155,9 @@ func indented(definition []byte) string {
 	var out bytes.Buffer
 	_ = json.Indent(&out, Canonical(definition), "", "  ") // nothing pinned gives no text
 	return out.String()
+}
+
+// digestWithoutDateFormat lets a pin of the first release match a cmdlet that has not changed. That release gave dates a format.
+func (p pin) digestWithoutDateFormat() string {
+	return digest(bytes.ReplaceAll(Canonical(p.Definition), []byte(`"format":"date-time",`), nil))
 }

@@ -73,6 +73,8 @@ type Permit struct {
 	// Scope is that of the operator's approval, or empty if none was needed.
 	Scope      approvals.Scope
 	Unconfined bool
+	// ReadsSecrets is true if the call was judged to read a file of secrets.
+	ReadsSecrets bool
 	// Progress reports to the client, if it asked. Total is 0 when unknown.
 	Progress func(done, total float64, message string)
 	// FailedLater, if set, is told in a sentence when work that went on after the call's answer has failed.

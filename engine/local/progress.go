@@ -20,7 +20,7 @@ func MaxTime(limit time.Duration) time.Duration {
 
 // ReportOutput gives the client progress with the work's last line of output, whenever there is new output, until stop is
 // called. Latest returns the end of the output, and when that was written.
-func (p Permit) ReportOutput(rules *policy.Policy, readsSecrets bool, latest func() (string, time.Time)) (stop func()) {
+func (p Permit) ReportOutput(rules *policy.Policy, latest func() (string, time.Time)) (stop func()) {
 	if p.Progress == nil {
 		return func() {}
 	}
@@ -39,7 +39,7 @@ func (p Permit) ReportOutput(rules *policy.Policy, readsSecrets bool, latest fun
 		if recent, at := latest(); at.After(reported) {
 			reported = at
 			count++
-			p.Progress(count, 0, progressMessage(rules, readsSecrets, recent))
+			p.Progress(count, 0, progressMessage(rules, p.ReadsSecrets, recent))
 		}
 		timer.Reset(progressInterval)
 	})

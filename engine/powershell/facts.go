@@ -17,6 +17,8 @@ type commandFacts struct {
 	Help     *help
 	Comments map[string]string // the source text that leads up to each parameter
 	Defaults map[string]json.RawMessage
+	// ChecksStatus is true if its source names $LASTEXITCODE or $?.
+	ChecksStatus bool
 
 	// Of a compiled cmdlet:
 	Module, HelpFile string

@@ -13,12 +13,17 @@ import (
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/local"
+	"mcpconsole/engine/policy"
 	"mcpconsole/engine/proc"
+	"mcpconsole/engine/threat"
 	"mcpconsole/engine/wire"
 )
 
 // common serves the tests that need no server of their own, as each pwsh takes a while to start.
 var common *fixture
+
+// rules mask the output that progress shows.
+var rules = &policy.Policy{Config: &config.Config{}, Scanner: threat.New(config.Threats{}, nil, nil)}
 
 func TestMain(m *testing.M) {
 	home, err := os.MkdirTemp("", "powershell")
@@ -58,7 +63,8 @@ func toolsServer(dir string) config.Server {
 			{Name: "Microsoft.PowerShell.Utility", Cmdlets: strings.Fields("Get-Date Format-Table")},
 		},
 		Scripts: []config.CmdletSource{
-			{Path: script, Cmdlets: strings.Fields("Get-Typed Get-Either Get-Simple Get-Anatomy Get-Names Set-Marker Get-Update Invoke-Code")},
+			{Path: script, Cmdlets: strings.Fields(`Get-Typed Get-Either Get-Simple Get-Anatomy Get-Names Set-Marker Get-Update Invoke-Code
+				Test-Program`)},
 		},
 	}}
 }
@@ -119,7 +125,7 @@ func (f *fixture) readOnly(tool string) bool {
 }
 
 func (f *fixture) judge(session, tool, arguments string) (local.Work, error) {
-	return f.Prepare(local.Call{Session: session, Tool: tool, Arguments: json.RawMessage(arguments)})
+	return f.Prepare(local.Call{Policy: rules, Session: session, Tool: tool, Arguments: json.RawMessage(arguments)})
 }
 
 // call returns a result's text blocks, one a line, after "error: " if it is one.

@@ -19,6 +19,7 @@ const (
 // output copies what a worker prints to the log. -WhatIf writes to no PowerShell stream, so a preview is also picked out of
 // that text, between two markers.
 type output struct {
+	activity *activity
 	marker   string
 	previews chan printedPreview // holds the latest
 	expected int                 // previews asked for
@@ -33,8 +34,8 @@ type printedPreview struct {
 	text   string
 }
 
-func followOutput(pipe io.Reader, log io.Writer) *output {
-	o := &output{marker: rand.Text(), previews: make(chan printedPreview, 1), ended: make(chan struct{})}
+func followOutput(pipe io.Reader, log io.Writer, activity *activity) *output {
+	o := &output{activity: activity, marker: rand.Text(), previews: make(chan printedPreview, 1), ended: make(chan struct{})}
 	go o.copy(bufio.NewReaderSize(pipe, maxLogLine), log)
 	return o
 }
@@ -52,6 +53,7 @@ func (o *output) copy(pipe *bufio.Reader, log io.Writer) {
 		if len(line) > 0 || !marked {
 			o.keepInTail(string(line))
 			whole := string(line) + "\n"
+			o.activity.addOutput(whole)
 			_, _ = io.WriteString(log, whole)
 			if preview != nil && preview.Len() < maxResultLength {
 				preview.WriteString(whole)

@@ -28,14 +28,20 @@ func (f *fixture) begin(ctx context.Context, t *testing.T, session, script strin
 	return result
 }
 
-// An expiringContext is a context whose deadline passes when the test says so.
-type expiringContext struct{ context.Context }
-
-func (l expiringContext) Err() error {
-	if l.Context.Err() != nil {
-		return context.DeadlineExceeded
+func TestAProgramsFailureIsTheCalls(t *testing.T) {
+	needsPwsh(t)
+	const failed = "error: The last program or script that Invoke-Code ran failed with exit status "
+	for _, c := range [][2]string{
+		{`sh -c 'echo out; echo why >&2; exit 128'`, failed + "128.\nIts programs' last lines on stderr:\nwhy\n\"out\""},
+		{`'the next call'`, `"the next call"`},
+		{`sh -c 'kill -9 $$'; 'after'`, failed + "137.\n\"after\""},
+		{`sh -c 'exit 1'; sh -c 'echo only a warning >&2; echo é'`, `"é"`},
+		{`sh -c 'exit 1'; $global:LASTEXITCODE = 0`, `null`},
+		{`no-such-program; 1`, "error: …no-such-program…\n1"},
+	} {
+		expect(t, c[0], common.eval("main", c[0]), c[1])
 	}
-	return nil
+	expect(t, "a command that checks the status", common.call(t.Context(), "main", "testProgram", `{"status":1}`), "false")
 }
 
 func TestNativeProgramsCannotReachTheChannel(t *testing.T) {
@@ -82,9 +88,9 @@ func TestStuckOrDeadWorkersAreReplaced(t *testing.T) {
 			worker, helper := common.eval("unlucky", `$PID`), common.eval("unlucky", `(Start-Process sleep 600 -PassThru).Id`)
 			ctx, expire := context.WithCancelCause(t.Context())
 			defer expire(nil)
-			result := common.begin(expiringContext{ctx}, t, "unlucky", "BEGUN; "+c.script)
+			result := common.begin(ctx, t, "unlucky", "BEGUN; "+c.script)
 			if name != "exiting" {
-				expire(errors.New("out of time"))
+				expire(&timeLimitError{words: "out of time"})
 			}
 			expect(t, "result", <-result, c.want)
 			if alive(worker) {

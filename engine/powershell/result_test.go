@@ -1,12 +1,15 @@
 package powershell
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/wire"
@@ -47,10 +50,13 @@ func TestResults(t *testing.T) {
 		`Get-Item nothing -ErrorAction Ignore; 1`:        `1`,
 		`Read-Host 'Name'`:                               `error: PowerShell is in NonInteractive mode…`,
 		`Get-Either`:                                     `error: …`,
-		`'before'; exit 3`:                               "error: Invoke-Code ended early, by exit or break.\n\"before\"",
-		`break`:                                          `error: Invoke-Code ended early…`,
-		`"$env:GIVEN$env:HOST_SECRET"`:                   `"yes"`,
-		`[Console]::In.ReadToEnd()`:                      `""`,
+		`'before'; exit 3`:                               "error: Invoke-Code called exit with status 3.\n\"before\"",
+		`'done'; exit 0`:                                 `"done"`,
+		`Write-Error ''`:                                 `error: …`,
+		`1..25 | ForEach-Object { Write-Error "e$_" }`:   "error: e1\n…e10\n… 5 errors left out …\ne16\n…e25",
+		`break`:                        `error: Invoke-Code ended early…`,
+		`"$env:GIVEN$env:HOST_SECRET"`: `"yes"`,
+		`[Console]::In.ReadToEnd()`:    `""`,
 	} {
 		expect(t, script, common.eval("main", script), want)
 	}
@@ -95,7 +101,7 @@ func TestResultsAreBounded(t *testing.T) {
 	needsPwsh(t)
 	for script, want := range map[string]string{
 		`'x' * 5mb`: `The output was cut…`,
-		`1..300 | ForEach-Object { 'x' * 998 }; $global:finished = $true`: `…200 more objects were left out…`,
+		`1..300 | ForEach-Object { 'x' * 998 }; $global:finished = $true`: `The output was cut…`,
 		`@{ all = [Linq.Enumerable]::Repeat('x' * 100, 2e9) }`:            `The output was cut…`,
 		`$t = 1; 1..100 | ForEach-Object { $t = @{ t = $t } }; $t`:        `The output was cut…`,
 		`@{ ('k' * 1mb) = 1 }`: `The output was cut…`,
@@ -109,6 +115,65 @@ func TestResultsAreBounded(t *testing.T) {
 	expect(t, "a cut call still finishes", common.eval("main", `$global:finished`), "true")
 	if got := common.eval("main", `1..500 | ForEach-Object { Write-Error ('e' * 9000) }`); len(got) > maxResultLength {
 		t.Errorf("got %d bytes of errors", len(got))
+	}
+}
+
+func TestCutOutputKeepsItsStartAndItsEnd(t *testing.T) {
+	needsPwsh(t)
+	const lines = `1..12000 | ForEach-Object { "line $_" }`
+	for script, want := range map[string]string{
+		lines + `; 'FAIL'`:                                                           `["line 1",…items left out…"line 12000","FAIL"]…`,
+		lines + `; throw 'It broke.'`:                                                "error: It broke.\n" + `["line 1",…items left out…"line 12000"]…`,
+		`(` + lines + `) -join "` + "`n" + `"`:                                       `"line 1\n…characters left out…\nline 12000"…`,
+		`[ordered]@{ log = ` + lines + `; verdict = 'FAIL' }`:                        `{"log":["line 1",…items left out…"line 12000"],"verdict":"FAIL"}…`,
+		`'first'; '😀' * 200000 + 'end'`:                                              `["first","😀…😀\n…characters left out…\n😀…😀end"]…`,
+		`1..11000 | ForEach-Object { [pscustomobject]@{ Row = $_ } } | Format-Table`: `"Row…11000"…1004 rows were left out…`,
+	} {
+		got := common.eval("main", script)
+		expect(t, script, got, want)
+		if strings.ContainsRune(got, utf8.RuneError) {
+			t.Errorf("%s: a character was split", script)
+		}
+	}
+	var kept []string
+	if err := json.NewDecoder(strings.NewReader(common.eval("main", lines))).Decode(&kept); err != nil {
+		t.Fatal(err)
+	}
+	counted := 0
+	for _, item := range kept {
+		counted += max(1, gapSize(item))
+	}
+	expect(t, "the items that are kept or counted", fmt.Sprint(counted), "12000")
+}
+
+func TestShortenedJSONIsValidAndFits(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	var value func(depth int) any
+	value = func(depth int) any {
+		count := []int{0, 1, 3, 12, 150}[random.IntN(3+min(depth, 2))]
+		switch choice := random.IntN(3); {
+		case depth >= 2 || choice == 0:
+			return strings.Repeat([]string{"é\"\x01", "line\n", "日"}[random.IntN(3)], count*random.IntN(30))
+		case choice == 1:
+			list := make([]any, count*5)
+			for at := range list {
+				list[at] = value(depth + 1)
+			}
+			return list
+		}
+		members := map[string]any{}
+		for at := range count * 5 {
+			members[fmt.Sprint("key", at)] = value(depth + 1)
+		}
+		return members
+	}
+	for range 100 {
+		raw, room := wire.Encode(value(0)), 2000+random.IntN(8000)
+		short := shortener{countsBytes: true}
+		got := short.value(raw, room)
+		if !json.Valid(got) || len(got) > room || short.cut != (len(raw) > room) || short.cut && !bytes.Contains(got, []byte("left out")) {
+			t.Fatalf("%d bytes became %d, in room for %d: %.300s", len(raw), len(got), room, got)
+		}
 	}
 }
 

@@ -39,7 +39,7 @@ func TestSchemas(t *testing.T) {
 		"enabled":   `{"type":"boolean","default":true}`,
 		"force":     `{"type":"boolean"}`,
 		"careful":   `{"type":"boolean","default":true}`,
-		"startDate": `{"type":"string","description":"When to begin. An ISO 8601…","format":"date-time"}`,
+		"startDate": `{"type":"string","description":"When to begin. An ISO 8601…"}`,
 		"wait":      `{"type":"string","description":"A duration…"}`,
 		"tags":      `{"type":"array","items":{"type":"string"},"minItems":1,"maxItems":3,"default":["a"]}`,
 		"sizes":     `{"type":"array","items":{"type":"integer"}}`,

@@ -31,8 +31,8 @@ type Options struct {
 	Server config.Server
 	// Log receives whole lines, from several goroutines.
 	Log io.Writer
-	// WithTimeLimit, if set, applies the `timeout` that is in force. It is called when the worker is ready for a call or a preview.
-	WithTimeLimit func(context.Context) (context.Context, context.CancelFunc)
+	// Timeout, if set, returns the `timeout` that is in force. It is called when the worker is ready for a call or a preview.
+	Timeout func() time.Duration
 	// OneSession is true if the server is started for a single session.
 	OneSession bool
 }
@@ -53,8 +53,8 @@ func New(options Options) *Server {
 	if options.Log == nil {
 		options.Log = io.Discard
 	}
-	if options.WithTimeLimit == nil {
-		options.WithTimeLimit = func(ctx context.Context) (context.Context, context.CancelFunc) { return ctx, func() {} }
+	if options.Timeout == nil {
+		options.Timeout = func() time.Duration { return 0 }
 	}
 	s := &Server{options: options}
 	s.pool = newPool(s.prepare)
@@ -119,22 +119,27 @@ func (s *Server) Prepare(call local.Call) (local.Work, error) {
 	bound.location = s.pool.location(call.Session, bound.start.Dir)
 	// A session has one worker, which runs its calls one after another.
 	work := local.Work{Effect: policy.Effect{Command: bound.String(), Dir: bound.location, Names: bound.paths()}, Exclusive: math.MaxInt64}
-	work.Run = func(ctx context.Context, permit local.Permit) (result json.RawMessage, err error) {
-		timedOut := false
-		err = s.converse(ctx, bound, forCall, func(ctx context.Context, w *worker) error {
+	work.Run = func(ctx context.Context, permit local.Permit) (json.RawMessage, error) {
+		var r reply
+		err := s.converse(ctx, bound, forCall, func(ctx context.Context, w *worker) (err error) {
+			signOfLife, stop := w.activity.report(permit, call.Policy)
+			defer stop()
 			w.call(ctx, t.listed, bound.values(), "")
-			r, err := w.receive(ctx, rising(permit.Progress))
-			if err == nil {
-				result = t.result(r)
-			}
-			timedOut = errors.Is(ctx.Err(), context.DeadlineExceeded)
+			r, err = w.receive(ctx, signOfLife)
 			return err
 		})
 		// The command ran, so reaching the time limit is its result, which also tells the model of the restart.
-		if err != nil && timedOut {
-			return t.result(reply{Errors: []fault{{Message: err.Error()}}}), nil
+		if timedOut, ok := errors.AsType[*timeLimitError](err); ok {
+			r = timedOut.partial
+			// PowerShell's own last error says only that the pipeline was stopped.
+			if r.Failed {
+				r.Errors = r.Errors[:len(r.Errors)-1]
+			}
+			r.Errors = append(r.Errors, fault{Message: err.Error()})
+		} else if err != nil {
+			return nil, err
 		}
-		return result, err
+		return t.result(r, local.DisplayOf(call.Client)), nil
 	}
 	if t.shouldProcess {
 		work.Preview = func(ctx context.Context) (string, error) { return s.preview(ctx, bound) }
@@ -152,7 +157,7 @@ func (s *Server) preview(ctx context.Context, call invocation) (preview string, 
 		}
 		preview = w.output.preview(ctx)
 		if r.Output != "" {
-			preview += call.tool.output(r) + "\n"
+			preview += string(call.tool.output(r, &shortener{}, maxResultLength)) + "\n"
 		}
 		preview = cmp.Or(strings.TrimSpace(preview+call.tool.failure(r)), "With -WhatIf, "+call.tool.command+" printed nothing.")
 		return nil
@@ -186,7 +191,7 @@ func (s *Server) converse(ctx context.Context, call invocation, why purpose, tal
 		if errors.Is(failure, errCannotBegin) {
 			return false
 		}
-		ctx, cancel := s.options.WithTimeLimit(ctx)
+		ctx, cancel := w.activity.withTimeLimit(ctx, s.options.Timeout())
 		defer cancel()
 		if failure == nil {
 			failure = talk(ctx, w)
@@ -196,8 +201,13 @@ func (s *Server) converse(ctx context.Context, call invocation, why purpose, tal
 		}
 		// A cancelled call that stops in good order costs the session nothing. One that
 		// ran out of time may have left anything running, so its worker goes regardless.
-		if ctx.Err() != nil && w.interrupt() && errors.Is(ctx.Err(), context.Canceled) {
-			return false
+		if ctx.Err() != nil {
+			partial, stopped := w.interrupt()
+			if timedOut, ok := errors.AsType[*timeLimitError](failure); ok {
+				timedOut.partial = partial
+			} else if stopped {
+				return false
+			}
 		}
 		fmt.Fprintf(s.options.Log, "Replacing the worker that ran %s: %v\n", t.command, failure)
 		failure = fmt.Errorf("%w. PowerShell is restarted for this session, with its variables, environment and location as at the start",

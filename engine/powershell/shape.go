@@ -133,7 +133,8 @@ func knownType(name string) (shape, bool) {
 	case "Guid":
 		return shape{kind: textKind, format: "uuid"}, true
 	case "DateTime", "DateTimeOffset":
-		return shape{kind: dateKind, format: "date-time"}, true
+		// The format date-time would have clients refuse a date with no time, or a time with no offset.
+		return shape{kind: dateKind}, true
 	case "TimeSpan":
 		return shape{kind: durationKind}, true
 	case "Boolean":

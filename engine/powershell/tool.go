@@ -28,8 +28,10 @@ type tool struct {
 	// shouldProcess says that the command takes -WhatIf and -Confirm.
 	shouldProcess bool
 	returnsArray  bool
-	parameters    []*parameter
-	sets          []parameterSet
+	// checksStatus says that the command looks at the exit status of its programs, and so decides for itself what is a failure.
+	checksStatus bool
+	parameters   []*parameter
+	sets         []parameterSet
 }
 
 // A parameter is one that a command declares. The common ones are not included.
@@ -69,6 +71,7 @@ func newTool(listed string, facts *commandFacts, helpFiles helpFiles) (*tool, er
 	verb, _, hasNoun := strings.Cut(strings.ToLower(facts.Name), "-")
 	t := &tool{
 		name: catalog.CmdletToolName(listed), listed: listed, command: facts.Name, shouldProcess: facts.ShouldProcess,
+		checksStatus: facts.ChecksStatus,
 		// A command that offers -WhatIf says that it changes something, whatever its verb.
 		reads:        hasNoun && slices.Contains(readingVerbs, verb) && !facts.ShouldProcess,
 		returnsArray: len(facts.Outputs) > 0 && !slices.ContainsFunc(facts.Outputs, func(name string) bool { return !isArrayType(name) }),

@@ -32,6 +32,10 @@ var (
 	durationSyntax = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^-?(\d+\.)?([01]?\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,7})?$`)
 	})
+	// quotedListSyntax matches a list of strings as Python or PowerShell writes it, and a JSON one with a mistake.
+	quotedListSyntax = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)^\s*(\[|@\()\s*['"].+['"][\s,]*[\])]\s*$`)
+	})
 	dateLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly}
 )
 
@@ -48,6 +52,12 @@ func (s shape) bind(value any) (any, error) {
 		return s.bindOne(value)
 	}
 	items, isList := value.([]any)
+	if written, isText := value.(string); isText {
+		var err error
+		if items, isList, err = s.spelledList(written); err != nil {
+			return nil, err
+		}
+	}
 	if !isList {
 		items = []any{value}
 	}
@@ -73,6 +83,31 @@ func (s shape) bind(value any) (any, error) {
 	return bound, nil
 }
 
+// spelledList returns the items of a JSON array that came as a string, as models and clients often send one.
+func (s shape) spelledList(written string) (items []any, isList bool, err error) {
+	const advice = "Send a JSON array. To give this very text as one item, put it in an array"
+	if !decodeSpelled(written, &items) || items == nil {
+		if quotedListSyntax().MatchString(written) {
+			return nil, false, errors.New("is a string that looks like a list. " + advice)
+		}
+		return nil, false, nil
+	}
+	for _, item := range items {
+		if _, isNumber := item.(json.Number); isNumber && s.kind == textKind {
+			if len(items) == 1 {
+				return nil, false, nil // This is a wildcard, such as [12].
+			}
+			return nil, false, errors.New("is a string that looks like a list of numbers. " + advice)
+		}
+	}
+	return items, true, nil
+}
+
+// decodeSpelled reports whether all of a string is JSON of the type of into.
+func decodeSpelled(written string, into any) bool {
+	return json.Valid([]byte(written)) && decodeExactly([]byte(written), into) == nil
+}
+
 func (s shape) bindOne(value any) (any, error) {
 	got := "an array"
 	switch value := value.(type) {
@@ -90,6 +125,9 @@ func (s shape) bindOne(value any) (any, error) {
 		got = "a string"
 		if s.kind == textKind || s.kind == dateKind || s.kind == durationKind {
 			return s.bindText(value)
+		}
+		if table := map[string]any(nil); s.kind == tableKind && decodeSpelled(value, &table) && table != nil {
+			return bindUntyped(table, 0)
 		}
 	case json.Number:
 		got = "a number"

@@ -40,6 +40,7 @@ type worker struct {
 	requests *os.File
 	replies  chan reply // closed when the worker has gone
 	output   *output
+	activity activity
 	stop     func()
 	// tools are the listed commands as this worker found them.
 	tools     []*tool
@@ -63,15 +64,26 @@ const (
 
 // A reply is one line from the worker.
 type reply struct {
+	// Progress and Recent are signs of life, and come before a call's reply. Recent is its latest lines of output.
 	Progress *progressRecord
+	Recent   string
 	Command  *commandFacts
-	Errors   []fault
-	Failed   bool   // a terminating error ended the call
-	Finished bool   // the pipeline reached its end
-	Output   string // JSON values, one after another
-	Omitted  int    // objects that were left out because the output had reached its limit
-	Cut      bool
-	MovedTo  string
+	// Errors are the first and the last few of ErrorCount.
+	Errors     []fault
+	ErrorCount int
+	Failed     bool // a terminating error ended the call
+	Finished   bool // the pipeline reached its end
+	// Exit is the status that the call gave to exit, if it did. ProgramExit is that of the last program that it ran.
+	Exit        *int
+	ProgramExit int
+	Stderr      []string // the last lines that its programs wrote there
+	// Output is JSON values, one after another. Omitted counts the objects that came once that had reached its limit, and
+	// LastOutput holds the last of those, newest first.
+	Output, LastOutput string
+	Omitted            int
+	OmittedRows        int // from the middle of formatted text
+	Cut                bool
+	MovedTo            string
 }
 
 // A fault is a PowerShell error.
@@ -129,7 +141,7 @@ func startWorker(server config.Server, log io.Writer) (*worker, error) {
 		closeAll(requests, replies, printed)
 		return nil, fmt.Errorf("cannot start %s: %w", cmd.Path, err)
 	}
-	w.output = followOutput(printed, log)
+	w.output = followOutput(printed, log, &w.activity)
 	stopped := make(chan struct{})
 	w.stop = sync.OnceFunc(func() {
 		close(stopped)
@@ -200,19 +212,19 @@ func (w *worker) settle(ctx context.Context) (err error) {
 	return err
 }
 
-// receive returns the next reply that is not progress.
-func (w *worker) receive(ctx context.Context, progress func(progressRecord)) (reply, error) {
+// receive returns the next reply that is not a sign of life. Those go to signOfLife, if it is set.
+func (w *worker) receive(ctx context.Context, signOfLife func(reply)) (reply, error) {
 	for {
 		select {
 		case r, ok := <-w.replies:
 			switch {
 			case !ok:
 				return reply{}, w.exitError()
-			case r.Progress == nil:
+			case r.Progress == nil && r.Recent == "":
 				w.location.Store(r.MovedTo)
 				return r, nil
-			case progress != nil:
-				progress(*r.Progress)
+			case signOfLife != nil:
+				signOfLife(r)
 			}
 		case <-ctx.Done():
 			return reply{}, context.Cause(ctx)
@@ -230,13 +242,13 @@ func (w *worker) exitError() error {
 	return fmt.Errorf("PowerShell ended with %v", w.child.Exit())
 }
 
-// interrupt stops the running call, and reports whether the worker can still be used.
-func (w *worker) interrupt() bool {
+// interrupt stops the running call, and returns what that has done so far. If the worker can still be used, stopped is true.
+func (w *worker) interrupt() (partial reply, stopped bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
 	w.send(ctx, stopCall)
-	_, err := w.receive(ctx, nil)
-	return err == nil
+	partial, err := w.receive(ctx, nil)
+	return partial, err == nil
 }
 
 var errCannotBegin = errors.New("PowerShell cannot start in the session's directory")

@@ -75,6 +75,7 @@ $describe = {
                     $source = '0;' + $text.Substring($from, $ast.Extent.EndOffset - $from)
                     $alone = [Language.Parser]::ParseInput($source, [ref]$null, [ref]$null).EndBlock.Statements[-1]
                 }
+                $facts.checksStatus = $ast.Extent.Text -match '\$(global:)?LASTEXITCODE|\$\?'
                 $facts.help, $previous = $alone.GetHelpContent(), $block.Extent.StartOffset
                 foreach ($node in $block.Parameters) {
                     $variable, $default = $node.Name.VariablePath.UserPath, $node.DefaultValue
@@ -124,13 +125,15 @@ $describe = {
     }
 }
 
-# Ends each call's pipeline, in the users' runspace. It writes what it receives as
-# JSON until the budget is spent, and then only counts, so the call still finishes.
+# Ends each call's pipeline, in the users' runspace. It writes what it receives as JSON until the
+# budget is spent, and then only counts and keeps the latest objects, so the call still finishes.
+# An object that passes the budget may take half as much again, so that its end is written too.
 $collect = {
     param($result)
     begin {
         $json, $text, $budget, $reply = $result.json, $result.text, $result.budget, $result.reply
-        $ancestors, $layout = [ArrayList]::new(), [ArrayList]::new()
+        $ancestors, $layout, $latest, $ceiling = [ArrayList]::new(), [ArrayList]::new(), $result.latest, (1.5 * $budget)
+        $middleRow, $gap = [int]($budget / 20), [char]0x2026
         $write = {
             param($value, $richDepth)
             if ($null -eq $value -or $value -is [DBNull]) { return $json.WriteNull() }
@@ -138,9 +141,12 @@ $collect = {
                 $value -is [decimal] -or $value -is [datetime] -or $value -is [DateTimeOffset]) { return $json.WriteValue($value) }
             $base = $value.psobject.BaseObject
             if ($base -is [string]) {
-                $room = [Math]::Max($budget - $text.Length, 256)
-                if ($base.Length -gt $room) { $base, $reply.cut = ($base.Substring(0, $room) + [char]0x2026), $true }
-                return $json.WriteValue($base)
+                $half = [int]([Math]::Max($budget - $text.Length, 2000) / 2)
+                if ($base.Length -le 2 * $half) { return $json.WriteValue($base) }
+                $from, $to, $reply.cut = $half, ($base.Length - $half), $true
+                if ([char]::IsLowSurrogate($base[$from])) { $from-- }
+                if ([char]::IsLowSurrogate($base[$to])) { $to++ }
+                return $json.WriteValue($base.Substring(0, $from) + "`n$gap $($to - $from) characters left out $gap`n" + $base.Substring($to))
             }
             if ($base -is [enum] -or $base -is [char] -or $base -is [guid] -or $base -is [uri] -or $base -is [version] -or
                 $base -is [semver] -or $base -is [timespan] -or $base -is [type] -or $base -is [scriptblock] -or
@@ -161,10 +167,20 @@ $collect = {
             # Both loops write the commonest values themselves, as a call costs forty times a write.
             if ($base -is [IEnumerable] -and $base -isnot [IDictionary]) {
                 $json.WriteStartArray()
+                $left = $base -is [ICollection] ? $base.get_Count() : -1
                 foreach ($item in $base) {
-                    if ($text.Length -ge $budget) { $reply.cut = $true; break }
+                    if ($text.Length -ge $budget) { break }
+                    $left--
                     if ($item -is [int] -or $item -is [bool] -or ($item -is [string] -and $item.Length -lt 256)) { $json.WriteValue($item) }
                     else { & $write $item $richDepth }
+                }
+                if ($left -and $text.Length -ge $budget) {
+                    $last = $base -is [IList] -and $base.Rank -le 1 -and $text.Length -lt $ceiling ? [Math]::Min($left, 20) : 0
+                    if ($left -ne $last) {
+                        $reply.cut = $true
+                        $json.WriteValue("$gap $($left -gt 0 ? $left - $last : 'further') items left out $gap")
+                    }
+                    for (; $last -gt 0; $last--) { & $write $base[$base.get_Count() - $last] $richDepth }
                 }
                 $json.WriteEndArray()
             }
@@ -176,7 +192,7 @@ $collect = {
                 else { $names = foreach ($member in $members) { $member.Name } }
                 $json.WriteStartObject()
                 foreach ($name in $names) {
-                    if ($text.Length + "$name".Length -ge $budget + 256) { $reply.cut = $true; break }
+                    if ($text.Length + "$name".Length -ge $ceiling) { $reply.cut = $true; break }
                     if ($base -is [IDictionary]) { $item = $base[[object]$name] }
                     elseif ($member = $members[$name]) { try { $item = $member.get_Value() } catch { $item = $null } }
                     else { continue }
@@ -190,10 +206,18 @@ $collect = {
         }
     }
     process {
-        if ($text.Length -ge $budget -or $layout.Count -ge $budget / 10) { $reply.omitted++ }
-        elseif ($null -ne $_ -and $_.pstypenames[0].StartsWith('Microsoft.PowerShell.Commands.Internal.Format.')) {
+        $result.received++
+        if ($null -ne $_ -and $_.pstypenames[0].StartsWith('Microsoft.PowerShell.Commands.Internal.Format.')) {
             $null = $layout.Add($_)
+            # Only rows can go from the middle of a long table. Its other records come in pairs.
+            if ($layout.Count -gt $budget / 10) {
+                if (-not $layout[$middleRow].pstypenames[0].EndsWith('EntryData')) { $middleRow++ }
+                else { $layout.RemoveAt($middleRow); $reply.omittedRows++ }
+            }
+            return
         }
+        $latest[$result.objects++ % $latest.Count] = $_
+        if ($text.Length -ge $budget) { $reply.omitted++ }
         else { & $write $_ 0; $json.WriteWhitespace(' ') }
     }
     end {
@@ -206,10 +230,17 @@ $collect = {
     }
 }
 
-# Waits for the call that $shell holds, and passes on its progress. Any input meanwhile stops it.
-$await = {
-    param($reply)
-    $streams, $running = $shell.Streams, $shell.BeginInvoke()
+# Runs a command into $sink, and returns what that has collected. It passes on signs of life. Any input meanwhile stops the command.
+$invoke = {
+    param($command, $arguments, $budget, $reply)
+    $text = [Text.StringBuilder]::new()
+    $result = @{
+        text = $text; json = [JsonTextWriter]::new([StringWriter]::new($text)); budget = $budget; reply = $reply
+        latest = [object[]]::new(500); objects = 0; received = 0
+    }
+    $shell.Commands.Clear()
+    $null = $shell.AddCommand($run).AddParameters(@($command, $arguments, $sink, $result))
+    $streams, $running, $told = $shell.Streams, $shell.BeginInvoke([PSDataCollection[psobject]]$null, $settings, $null, $null), 0
     do {
         $done = $running.AsyncWaitHandle.WaitOne(50)
         if ($streams.Progress.Count) {
@@ -222,13 +253,25 @@ $await = {
             }
         }
         if ($streams.Error.Count) { & $noteErrors $reply }
+        if (-not $done -and ($signs = $result.received + $reply.errorCount) -ne $told) {
+            # The host shows only the last line. It needs those before it to recognise a private key.
+            $told, $count = $signs, $result.objects
+            $lines = for ($at = [Math]::Max(0, $count - 100); $at -lt $count; $at++) {
+                $object = $result.latest[$at % $result.latest.Count]
+                $object -is [string] -and $object.Length -le 200 ? $object : ''
+            }
+            $replies.WriteLine([JsonConvert]::SerializeObject(@{ recent = ($lines -join "`n") + "`n" }))
+        }
         # The host has printed these already.
         foreach ($stream in $streams.Information, $streams.Verbose, $streams.Warning, $streams.Debug) {
             if ($stream.Count) { $stream.Clear() }
         }
         if (-not $done -and ($inbox.next ??= $requests.ReadLineAsync()).IsCompleted) { $null = $shell.BeginStop($null, $null) }
     } until ($done)
-    if ($shell.InvocationStateInfo.Reason) { & $noteErrors $reply -Fatal }
+    $reason = $shell.InvocationStateInfo.Reason
+    if ($reason -is [ExitException]) { $reply.exit = [int]$reason.Argument }
+    elseif ($reason -and $reason -isnot [FlowControlException]) { & $noteErrors $reply -Fatal }
+    $result
 }
 
 $noteErrors = {
@@ -247,13 +290,15 @@ $noteErrors = {
     }
     foreach ($record in $records) {
         $where, $message = $record.InvocationInfo, "$record"
-        if ($record.FullyQualifiedErrorId -like 'NativeCommandError*') { [Console]::Error.WriteLine($message) }
-        elseif ($Fatal -or $reply.errors.Count -lt 20) {
-            $reply.errors += @{
-                message = $message.Substring(0, [Math]::Min($message.Length, 4000))
-                file = $where.ScriptName; line = $where.ScriptLineNumber; column = $where.OffsetInLine
-            }
+        $shown = $message.Length -le 4000 ? $message : $message.Substring(0, 2000) + [char]0x2026 + $message.Substring($message.Length - 2000)
+        if ($record.FullyQualifiedErrorId -like 'NativeCommandError*') {
+            [Console]::Error.WriteLine($message)
+            $reply.stderr = (@($reply.stderr) + $shown)[-20..-1]
+            continue
         }
+        # The first ten errors are kept, and the last ten.
+        if (++$reply.errorCount -gt 20) { $reply.errors = $reply.errors[0..9] + $reply.errors[11..19] }
+        $reply.errors += @{ message = $shown; file = $where.ScriptName; line = $where.ScriptLineNumber; column = $where.OffsetInLine }
     }
 }
 
@@ -267,6 +312,7 @@ $prepare = {
     # Commands can see this function's variables, so the variables have names that no command would use.
     $function:__run = { param($__command, $__arguments, $__sink, $__result) & $__command @__arguments | & $__sink $__result }
     $ExecutionContext.InvokeCommand.GetCommand('__run', 'Function')
+    $own.NewBoundScriptBlock({ param($objects) $objects })
     $commands[''] = { [pscustomobject]@{ warmUp = 'text', 1, $true }, @{ at = [datetime]0 } }
     $global:VerbosePreference = $global:InformationPreference = 'Continue'
 }
@@ -281,19 +327,26 @@ $requests = [StreamReader]::new((& $openPipe $RequestHandle 'Read'))
 $replies = [StreamWriter]::new((& $openPipe $ReplyHandle 'Write'), $utf8)
 $replies.AutoFlush = $true
 $shell, $inbox, $modules, $commands = [powershell]::Create($runspace), @{}, @{}, @{}
+# With this, `exit` reports its status, and does not ask the host to end.
+$settings = [PSInvocationSettings]@{ ExposeFlowControlExceptions = $true }
 
 while ($line = $inbox.next ? $inbox.next.Result : $requests.ReadLine()) {
-    $inbox.next, $fields, $reply = $null, ($line -split "`0"), @{ errors = @() }
+    $inbox.next, $fields, $reply = $null, ($line -split "`0"), [hashtable]::Synchronized(@{ errors = @() })
     $shell.Commands.Clear()
     if ($fields[0] -eq 'call') {
         $null, $name, $budget, $marker, $arguments = $fields
-        $text = [Text.StringBuilder]::new()
-        $result = @{ text = $text; json = [JsonTextWriter]::new([StringWriter]::new($text)); budget = [int]$budget; reply = $reply }
-        $null = $shell.AddCommand($run).AddParameters(@($commands[$name], (& $decode $arguments), $sink, $result))
         if ($marker) { [Console]::Out.WriteLine($marker) }
-        & $await $reply
+        $variables.Set('global:LASTEXITCODE', $null)
+        $result = & $invoke $commands[$name] (& $decode $arguments) ([int]$budget) $reply
+        $reply.output, $reply.programExit = $result.text.ToString(), ($variables.GetValue('global:LASTEXITCODE') -as [int])
         if ($marker) { [Console]::Out.WriteLine($marker) }
-        $reply.output = $text.ToString()
+        if ($reply.omitted -and -not $inbox.next.IsCompleted) {
+            $newestFirst = [object[]]::new([Math]::Min($reply.omitted, $result.latest.Count))
+            for ($i = 0; $i -lt $newestFirst.Count; $i++) { $newestFirst[$i] = $result.latest[($result.objects - 1 - $i) % $result.latest.Count] }
+            $last = [hashtable]::Synchronized(@{ errors = @() })
+            $reply.lastOutput = (& $invoke $replay @{ objects = $newestFirst } ([int]($budget / 2)) $last).text.ToString()
+        }
+        $result = $newestFirst = $null
         if (($here = $location.CurrentLocation.ProviderPath) -cne ($start ?? $PWD.ProviderPath)) { $reply.movedTo = $here }
         # .NET resolves relative paths from the process's directory, which must be one that the next call is judged from.
         if ($start) { try { [Environment]::CurrentDirectory = $location.CurrentFileSystemLocation.ProviderPath } catch { } }
@@ -319,8 +372,8 @@ while ($line = $inbox.next ? $inbox.next.Result : $requests.ReadLine()) {
         $help = [Language.Parser]::ParseInput("function f {<#`n.SYNOPSIS`nf`n#>}", [ref]$null, [ref]$null).
             EndBlock.Statements[-1].GetHelpContent()
         $null = [JsonConvert]::SerializeObject(@{ a = @([Parameter]::new(), $help, 1, $true, [string[]]'') })
-        $sink, $run = $shell.EndInvoke($running)
-        $location = $runspace.SessionStateProxy.Path
+        $sink, $run, $replay = $shell.EndInvoke($running)
+        $location, $variables = $runspace.SessionStateProxy.Path, $runspace.SessionStateProxy.PSVariable
         $null = $location.SetLocation([WildcardPattern]::Escape($PWD.ProviderPath))
     }
     elseif ($fields[0] -ne 'stop') {

@@ -3,6 +3,7 @@ package servers
 import (
 	"context"
 	"errors"
+	"time"
 
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/operator"
@@ -86,7 +87,8 @@ func (i *Instance) launch(ctx context.Context) (Backend, error) {
 		}))
 	case i.server.kind == operator.PowerShellServer:
 		return i.startBuiltIn(ctx, powershell.New(powershell.Options{
-			Server: settings, Log: i.Stderr(), WithTimeLimit: i.server.WithTimeLimit, OneSession: i.server.Settings().UsesProject(),
+			Server: settings, Log: i.Stderr(), OneSession: i.server.Settings().UsesProject(),
+			Timeout: func() time.Duration { return i.server.Settings().Timeout },
 		}))
 	case settings.Sandbox != nil:
 		return i.startSandboxed(ctx, settings)

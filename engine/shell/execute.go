@@ -87,7 +87,7 @@ func (s *Server) execute(ctx context.Context, r request, options run.Options, pe
 	if permit.Checkpoint != nil {
 		permit.Checkpoint.Started(j.run)
 	}
-	defer permit.ReportOutput(r.Policy, options.Line.ReadsSecrets, j.run.Latest)()
+	defer permit.ReportOutput(r.Policy, j.run.Latest)()
 	ignoreCancellation := context.AfterFunc(ctx, func() { j.run.Stop(errors.New("its call was cancelled")) })
 	j.run.Foreground()
 	if !j.ended() {
