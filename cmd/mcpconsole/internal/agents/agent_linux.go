@@ -155,6 +155,22 @@ func (a *Agent) Begin(call Call) {
 	a.callID = a.answer(turn{call: call})
 }
 
+// Hold makes the client call a tool that needs approval, and returns the one request that then waits in the console.
+// It fails the test if the call ends or the client asks the user instead.
+func (a *Agent) Hold(call Call) (request gjson.Result) {
+	t := a.home.T
+	t.Helper()
+	a.Begin(call)
+	rig.Eventually(t, "a request in the console", func() bool {
+		t.Helper()
+		if a.Waiting() || a.Asks() || a.Process.Ended() {
+			t.Fatalf("the console did not ask about %s, and the model is told: %s", call.Name, a.Result())
+		}
+		return len(a.home.Rows("pending")) > 0
+	})
+	return a.home.Pending(1)[0]
+}
+
 // Result waits for the call that began last, and returns what the model is told about it.
 func (a *Agent) Result() string {
 	a.home.T.Helper()
