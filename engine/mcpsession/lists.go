@@ -57,6 +57,7 @@ func (r *Request) list() {
 	for _, i := range r.visibleInstances() {
 		i.Expire(kind)
 	}
+	r.awaitHandshakes(kind)
 	instances := r.awaitLists(kind)
 	r.session.listed[kind].Store(true)
 	definitions := servers.Definitions(instances, kind, r.serverFilter != "", r.client.modern)

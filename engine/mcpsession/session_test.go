@@ -349,3 +349,54 @@ func TestAClientThatNeverListsItsRootsGoesOnWithNoProject(t *testing.T) {
 		f.wantOrder("12")
 	})
 }
+
+func TestASilentCallGetsProgressThatLeavesTheServersFiguresTrue(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		p := f.legacyClient()
+		p.call(1, "m__read")
+		p.request(2, wire.MethodCallTool, `"name":"m__read","_meta":{"progressToken":"mine"}`)
+		report := func(done int) {
+			f.received(2).Caller.Notify(wire.Frame{Method: wire.NotifyProgress, Body: wire.Fields{"progress": done, "total": 4}.Object()})
+		}
+		const silence = maxSilentBeats * heartbeatInterval
+		time.Sleep(silence + time.Millisecond)
+		p.expect("params", `{"progress":0.000001,"progressToken":"mine"}`)
+		report(1)
+		p.expect("params", `{"progress":1,"total":4,`)
+		time.Sleep(silence)
+		p.expect("params", `{"progress":1.000001,"total":4,`)
+		report(1)
+		p.expect("params", `{"progress":1.000002,"total":4,`)
+		f.reply(2, `{}`)
+		p.expect("id", "2")
+		time.Sleep(time.Minute)
+		p.expectNothing()
+	})
+}
+
+func TestAServerMayAskOnlyAboutTheClientsTasksThatItBegan(t *testing.T) {
+	withSessions(t, func(f *fixture) {
+		f.hostApps("")
+		p := f.open(SessionOptions{})
+		p.request(0, "initialize", `"protocolVersion":"2025-11-25","capabilities":{"sampling":{},"tasks":{}}`)
+		p.takeLines()
+		ask := func(server, method, answer string) wire.Frame {
+			from, _ := f.Find(server)
+			replied := make(chan wire.Frame, 1)
+			go func() {
+				replied <- p.AskClient(f.t.Context(), from, wire.Frame{Method: method, Body: wire.Fields{"taskId": "t"}.Object()})
+			}()
+			if answer != "" {
+				p.say(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, p.expect("method", method).Get("id").Raw, answer))
+			}
+			return <-replied
+		}
+		ask("m", "sampling/createMessage", `{"task":{"taskId":"t"}}`)
+		if ask("m", wire.MethodGetTask, `{}`).Error != nil {
+			t.Error("the server could not ask about its task")
+		}
+		if ask("n", wire.MethodTaskResult, "").Error == nil || ask("m", wire.MethodListTasks, "").Error == nil {
+			t.Error("a server could ask about another's task")
+		}
+	})
+}

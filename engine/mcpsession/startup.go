@@ -36,9 +36,13 @@ func (r *Request) unseen(kinds ...wire.ListKind) []*servers.Instance {
 
 // awaitStarts waits for as long as the client allows. Its handshake and its lists share that time.
 func (r *Request) awaitStarts(instances []*servers.Instance) {
-	if len(instances) == 0 {
-		return
+	if len(instances) > 0 {
+		r.waitWhileStarting(func(ctx context.Context) { servers.AwaitStarts(ctx, instances) })
 	}
+}
+
+// waitWhileStarting calls wait with a context that ends when the client's time for starting does.
+func (r *Request) waitWhileStarting(wait func(context.Context)) {
 	s := r.session
 	name := strings.ToLower(s.client.Load().name)
 	limit := shortStartupTimeout
@@ -52,6 +56,6 @@ func (r *Request) awaitStarts(instances []*servers.Instance) {
 	ctx, cancel := context.WithTimeout(r.ctx, limit)
 	defer cancel()
 	began := time.Now()
-	servers.AwaitStarts(ctx, instances)
+	wait(ctx)
 	s.startupWait.Add(int64(time.Since(began)))
 }

@@ -39,8 +39,8 @@ func ExceedsAssumed(capabilities wire.Object) bool {
 	return further+len(capabilities.Object("tasks").Object("requests")) > 0
 }
 
-// WithExtensions adds the extensions and the experimental capabilities of a server to those of the gateway.
-func WithExtensions(gateway, server wire.Object) wire.Object {
+// withExtensions adds the extensions and the experimental capabilities of a server to those of the gateway.
+func withExtensions(gateway, server wire.Object) wire.Object {
 	for _, key := range [...]string{"extensions", "experimental"} {
 		all := gateway.Object(key)
 		for _, offered := range server.Object(key) {

@@ -29,6 +29,11 @@ func Greeting(gateway wire.ServerInfo, instances []*Instance, ownNames bool) wir
 	instances = slices.DeleteFunc(slices.Clone(instances), func(i *Instance) bool { return !i.status().listed() })
 	if !ownNames || len(instances) == 0 {
 		gateway.Instructions = instructions(instances)
+		for _, i := range instances {
+			if info := i.knownInfo(); info != nil {
+				gateway.Capabilities = withExtensions(gateway.Capabilities, info.Capabilities)
+			}
+		}
 		return gateway
 	}
 	own := instances[0].introduce(gateway)

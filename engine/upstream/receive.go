@@ -81,6 +81,7 @@ func (l *Link) handleReply(frame wire.Frame, cause int64) {
 	}
 	l.mu.Lock()
 	_, late := l.abandoned[id]
+	late = late || l.pending == nil // The link has ended, and has failed its requests.
 	delete(l.abandoned, id)
 	issued := 0 < id && id <= l.lastID
 	l.mu.Unlock()

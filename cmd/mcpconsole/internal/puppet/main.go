@@ -27,6 +27,7 @@ var (
 	journal    = flag.String("journal", "", "a file that gets each line received")
 	family     = flag.String("family", "", "a file that gets its pid and that of a grandchild which ignores stdin")
 	unready    = flag.Int("unready", 0, "how many lists of tools fail")
+	extension  = flag.String("extension", "", "an extension to declare")
 	linger     = flag.Bool("linger", false, "be that grandchild")
 )
 
@@ -39,6 +40,10 @@ func main() {
 	if *linger {
 		time.Sleep(10 * time.Minute)
 		return
+	}
+	if *hasTasks {
+		tools["task"] = beginTask
+		tools["write_task"] = beginTask
 	}
 	time.Sleep(*delay)
 	if *crash {
@@ -119,6 +124,12 @@ func notify(method string, params object) { send(object{"method": method, "param
 
 func receive(frame gjson.Result) {
 	capabilities := object{"tools": object{"listChanged": true}, "resources": object{"subscribe": true}, "logging": object{}}
+	if *hasTasks {
+		offerTasks(capabilities)
+	}
+	if *extension != "" {
+		capabilities["extensions"] = object{*extension: object{"by": "puppet"}}
+	}
 	method, hasMeta := frame.Get("method").Str, frame.Get(`params._meta.io\.modelcontextprotocol/protocolVersion`).Exists()
 	switch {
 	case method == "":
@@ -142,6 +153,8 @@ func receive(frame gjson.Result) {
 		reply(frame, page(frame.Get("params.cursor").Str))
 	case method == "tools/call":
 		go call(frame)
+	case strings.HasPrefix(method, "tasks/"):
+		go manageTask(frame)
 	case method == "resources/list":
 		reply(frame, object{"resources": []object{{"uri": "puppet://note", "name": "note"}}})
 	case method == "resources/read":

@@ -83,9 +83,13 @@ func page(cursor string) object {
 	listed := []any{}
 	if cursor == "" {
 		for _, name := range slices.Sorted(maps.Keys(tools)) {
-			listed = append(listed, object{
+			definition := object{
 				"name": name, "inputSchema": object{"type": "object"}, "annotations": object{"readOnlyHint": !strings.HasPrefix(name, "write")},
-			})
+			}
+			if strings.HasSuffix(name, "task") && !modern() {
+				definition["execution"] = object{"taskSupport": "required"}
+			}
+			listed = append(listed, definition)
 		}
 	} else if further, err := os.ReadFile(*extraTools); err == nil {
 		for _, definition := range gjson.ParseBytes(further).Array() {
