@@ -26,20 +26,18 @@ func TestARequestIsWithdrawnOnEscAndWhenTheClientsTerminalCloses(t *testing.T) {
 		write := a.Tool("execute_command", object{"command": "echo ran >> marker"})
 		marker := filepath.Join(a.Project, "marker")
 
-		a.Begin(write)
-		h.Pending(1)
+		a.Hold(write)
 		a.Interrupt()
 		h.Pending(0)
 
 		// The earlier cancellation does not count against the same call in a later turn.
 		a.Prompt("try again")
-		a.Begin(write)
+		a.Hold(write)
 		h.Approve("once")
 		a.Result()
 		wantEqual(t, "written after Esc and one approval", h.Read(marker), "ran\n")
 
-		a.Begin(write)
-		h.Pending(1)
+		a.Hold(write)
 		a.Terminal.Close()
 		h.Pending(0)
 		rig.Eventually(t, "all three calls to be recorded as ended", func() bool {

@@ -81,16 +81,22 @@ type introduction struct {
 func instructions(instances []*Instance) string {
 	head := []string{howCallsWait}
 	var servers []introduction
-	var unseen []string
+	var offered, unseen []string
 	for _, i := range instances {
 		switch about := i.introduction(); {
 		case i.server.kind == operator.ShellServer:
 			head = append(head, shellSummary)
+			offered = append(offered, i.server.name)
 		case i.List(wire.Tools) == nil:
 			unseen = append(unseen, i.server.name)
 		case about.tools != "" || about.instructions != "":
 			servers = append(servers, about)
+			offered = append(offered, i.server.name)
 		}
+	}
+	if len(offered) > 0 {
+		// Codex shows a model only the first 250 characters until it searches, so those must say what a search would find.
+		head[0] = "Tools of these servers: " + shorten(strings.Join(offered, ", "), 200) + ". " + head[0]
 	}
 	if len(unseen) > 0 {
 		head = append(head, "These servers have not started yet, so their tools are not listed: "+shorten(strings.Join(unseen, ", "), 200)+
