@@ -21,7 +21,7 @@ func importCommand(g *globals) *cobra.Command {
 	return setupCommand(g, &cobra.Command{
 		Use: "import [FILE]", Short: "Add the servers of your AI clients to the configuration", Args: cobra.MaximumNArgs(1),
 		Long: "Add to the configuration the servers that your AI clients have, or those in FILE: a client's\n" +
-			"or a project's file, or one of cmd-line-mcp, PoshMCP or aidaemon. No client's file is changed.",
+			"or a project's file, or one of cmd-line-mcp, PoshMCP or aidaemon. Their restrictions and time limits come too.",
 	}, func(m clients.Machine, args [2]string) (*clients.Plan, error) { return clients.Import(m, args[0]) })
 }
 

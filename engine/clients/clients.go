@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"mcpconsole/engine/config"
-	"mcpconsole/engine/config/document"
 )
 
 // Machine is all that a plan depends on, apart from the files themselves.
@@ -23,53 +23,67 @@ type Machine struct {
 	System string
 	// Connect is the command line that a client should launch, with an absolute path.
 	Connect []string
+	// SystemRoot, if set, is put before the paths of the files that an administrator keeps.
+	SystemRoot string
 }
 
-// A client is one program's way of listing servers.
+// A client is one program's way of listing, restricting and starting servers.
 type client struct {
 	name, title string
 	// key names the table of servers. If it is empty, every client's key is tried.
 	key string
 	// files returns the user's own file, and then any others that exist.
 	files func(Machine) []string
-	// projectFile is its file's path in a project.
-	projectFile string
-	// needsType is true if the client expects "type": "stdio" in an entry.
-	needsType bool
-	variables syntax
-	// timeoutInMilliseconds says how to read an entry's "timeout".
-	timeoutInMilliseconds bool
+	// projectFiles are the paths of its files of servers in a project.
+	projectFiles []string
+	// mergesFiles is true if the client merges all its files key by key, and so also the entries of one name.
+	mergesFiles bool
+	variables   syntax
+
+	// readSettings collects the user's files that can restrict a server or, if a directory is given, a project's.
+	// Later files override earlier ones. readManaged collects an administrator's.
+	readSettings func(c *collector, project string)
+	readManaged  func(c *collector)
+	// restrict says what those files make of a server, apart from what the server's own entry says.
+	restrict func(*view, subject) restriction
+
+	// startsInProject is true if a server starts in the directory that the client was started in.
+	startsInProject, offersRoots bool
+	// passes reports whether a server inherits a variable from the client. It is nil if a server inherits only the basic ones.
+	passes func(variable string) bool
+	// variablesOf returns the variables that the client sets for every server.
+	variablesOf func(*view, entry) []field
+
+	// limitKey is the key of an entry's time limit on calls, which counts in limitUnit.
+	limitKey  string
+	limitUnit time.Duration
+	// usualLimits returns the time limits of an entry that gives none.
+	usualLimits func(v *view, isRemote bool) limits
+
+	// callback completes where the browser returns after a sign-in, as the client would.
+	callback func(*view, callback) (redirect, port string)
+
+	// launch returns the keys of an entry that starts a command line.
+	launch func(line []string) []field
+	// trust turns off the client's own prompt for the console's tools.
+	trust func(*installer)
 }
 
 const commonKey = "mcpServers"
 
 func knownClients() []client {
-	return []client{
-		{name: "claude-desktop", title: "Claude Desktop", key: commonKey, files: Machine.claudeDesktopFiles},
-		{
-			name: "claude-code", title: "Claude Code", key: commonKey, projectFile: ".mcp.json",
-			needsType: true, variables: braced, timeoutInMilliseconds: true,
-			files: func(m Machine) []string { return m.under("CLAUDE_CONFIG_DIR", "", ".claude.json") },
-		},
-		{
-			name: "cursor", title: "Cursor", key: commonKey, projectFile: ".cursor/mcp.json", variables: editor,
-			files: func(m Machine) []string { return []string{filepath.Join(m.UserHome, ".cursor", "mcp.json")} },
-		},
-		{
-			name: "vscode", title: "VS Code", key: "servers", projectFile: ".vscode/mcp.json",
-			needsType: true, variables: editor, files: Machine.vsCodeFiles,
-		},
-		{
-			name: "codex", title: "Codex", key: "mcp_servers", projectFile: ".codex/config.toml",
-			files: func(m Machine) []string { return m.under("CODEX_HOME", ".codex", "config.toml") },
-		},
-		{
-			name: "gemini", title: "Gemini CLI", key: commonKey, projectFile: ".gemini/settings.json",
-			variables: braced | bare, timeoutInMilliseconds: true,
-			files: func(m Machine) []string { return m.under("GEMINI_CLI_HOME", "", ".gemini/settings.json") },
-		},
-	}
+	return []client{claudeDesktop(), claudeCode(), cursor(), vsCode(), codex(), gemini(), opencode()}
 }
+
+func commandAndArgs(line []string) []field {
+	return []field{{Key: "command", Value: line[0]}, {Key: "args", Value: line[1:]}}
+}
+
+func typeCommandAndArgs(line []string) []field {
+	return append([]field{{Key: "type", Value: "stdio"}}, commandAndArgs(line)...)
+}
+
+func everyVariable(string) bool { return true }
 
 // Names lists the clients that Install knows.
 func Names() []string {
@@ -103,28 +117,35 @@ func (m Machine) locate(name, file string) (client, []string, error) {
 // owner guesses which client a file belongs to, because that decides how its variables are read.
 func (m Machine) owner(path string) client {
 	for _, c := range knownClients() {
-		if slices.Contains(c.files(m), path) || c.inProject(path) || c.projectFile == "" && filepath.Base(path) == claudeDesktopFile {
+		if slices.Contains(c.files(m), path) || c.projectFile(path) != "" || c.projectFiles == nil && filepath.Base(path) == claudeDesktopFile {
 			return c
 		}
 	}
-	return client{variables: braced | editor | unknownClient}
+	return client{variables: braced | editor | guessed, limitKey: "tool_timeout_sec", limitUnit: time.Second}
 }
 
-func (c client) inProject(path string) bool {
-	return c.projectFile != "" && strings.HasSuffix(filepath.ToSlash(path), "/"+c.projectFile)
+// projectFile returns the one of the client's projectFiles that path ends in, if any.
+func (c client) projectFile(path string) string {
+	for _, name := range slices.Backward(c.projectFiles) {
+		if strings.HasSuffix(filepath.ToSlash(path), "/"+name) {
+			return name
+		}
+	}
+	return ""
 }
 
 // project returns the directory of the project that a file belongs to, if it belongs to one.
 func (m Machine) project(c client, path string) string {
-	if !c.inProject(path) || slices.Contains(c.files(m), path) {
+	name := c.projectFile(path)
+	if name == "" || slices.Contains(c.files(m), path) {
 		return ""
 	}
-	return filepath.Clean(path[:len(path)-len(c.projectFile)])
+	return filepath.Clean(path[:len(path)-len(name)])
 }
 
 // directory returns the value of an environment variable if it is an absolute path, and otherwise usual, under the user's home.
 func (m Machine) directory(variable, usual string) string {
-	if dir := document.Environment(m.Environ).Get(variable).String(); filepath.IsAbs(dir) {
+	if dir := m.Getenv(variable); filepath.IsAbs(dir) {
 		return dir
 	}
 	return filepath.Join(m.UserHome, usual)
@@ -145,29 +166,23 @@ func (m Machine) appData() string {
 	return m.directory("XDG_CONFIG_HOME", ".config")
 }
 
-const claudeDesktopFile = "claude_desktop_config.json"
-
-func (m Machine) claudeDesktopFiles() []string {
-	files := []string{filepath.Join(m.appData(), "Claude", claudeDesktopFile)}
-	if m.System != "windows" {
-		return files
+// managedDirectory is where an administrator keeps a client's files, given that directory's name on each system.
+func (m Machine) managedDirectory(linux, macOS, windows string) string {
+	switch m.System {
+	case "darwin":
+		return filepath.Join(m.SystemRoot, "/Library/Application Support", macOS)
+	case "windows":
+		return filepath.Join(m.SystemRoot, windows)
 	}
-	// The packaged application reads a private copy, once it has one.
-	localAppData := m.directory("LOCALAPPDATA", "AppData/Local")
-	packaged := matching(localAppData, "Packages/Claude_*/LocalCache/Roaming/Claude/"+claudeDesktopFile)
-	if len(packaged) > 0 && !exists(files[0]) {
-		return packaged
-	}
-	return append(packaged, files...)
+	return filepath.Join(m.SystemRoot, "/etc", linux)
 }
 
-func (m Machine) vsCodeFiles() []string {
-	files := []string{filepath.Join(m.appData(), "Code", "User", "mcp.json")}
-	patterns := []string{"Code/User/profiles/*/mcp.json", "Code - Insiders/User/mcp.json", "Code - Insiders/User/profiles/*/mcp.json"}
-	for _, pattern := range patterns {
-		files = append(files, matching(m.appData(), pattern)...)
+// within returns the paths of some names in a directory.
+func within(dir string, names ...string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, filepath.Join(dir, name))
 	}
-	return files
+	return paths
 }
 
 func exists(path string) bool {

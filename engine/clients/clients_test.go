@@ -17,6 +17,9 @@ import (
 // A sample is a client's file, with what import and install make of it.
 type sample struct{ path, file, config, remarks, installed string }
 
+// sampleVariables are those that the samples need in order to start.
+var sampleVariables = []string{"HOME_KEY=k", "GITHUB_PAT=t", "DB=d", "TEAM=t", "DESIGN_TOKEN=t"}
+
 func readSample(t *testing.T, client string) sample {
 	content, err := os.ReadFile("testdata/" + client + ".txt")
 	if err != nil {
@@ -39,7 +42,10 @@ func TestEachClientThereAndBack(t *testing.T) {
 	for _, client := range Names() {
 		for name, form := range forms {
 			t.Run(client+" "+name, func(t *testing.T) {
-				s, c := newScratch(t), readSample(t, client)
+				s := newScratch(t, sampleVariables...)
+				c := readSample(t, client)
+				s.write(".env", "")
+				s.write("my ops/mcp-config.json", `{"modules": [{"name": "Ops", "cmdlets": ["Get-Uptime"]}]}`)
 				holds := func(path, want string) {
 					t.Helper()
 					got, _ := os.ReadFile(s.path(path))

@@ -16,45 +16,40 @@ type entry struct {
 	*document.Node
 	client client
 	// project is the directory that the client starts it in, if it belongs to one project.
-	project  string
-	disabled bool
+	project string
 }
 
-// entries finds the servers in a file of any of the clients, or of aidaemon.
-func (m Machine) entries(c client, root *document.Node) []entry {
-	var found []entry
-	collect := func(table *document.Node, project string, disabled func(name string) bool) {
+// entries finds the servers in a file of any of the clients, or of aidaemon. With anyKey, it looks under every client's key.
+func (m Machine) entries(c client, root *document.Node, anyKey bool) (found []entry) {
+	collect := func(table *document.Node, project string) {
 		for _, n := range table.All() {
-			if n.Kind == document.Table && n.Name != "" {
-				found = append(found, entry{n, c, project, turnedOff(n) || disabled(n.Name)})
+			e := entry{n, c, project}
+			// In a file that is merged with others, a table may hold no more than a change to a server of another file.
+			isPartial := (c.mergesFiles || table == root || table.Name == opencodeKey) && !e.hasTarget()
+			if n.Kind == document.Table && n.Name != "" && !isPartial {
+				found = append(found, e)
 			}
 		}
 	}
 	tables := []*document.Node{root.Get(c.key)}
-	if c.key == "" {
-		tables = []*document.Node{root.Get(commonKey), root.Get("servers"), root.Get("mcp_servers"), root.Get("mcp", "servers")}
-		if root.Format == document.TOML {
-			tables[len(tables)-1] = root.Get("mcp")
-		}
+	if anyKey {
+		tables = []*document.Node{root.Get(commonKey), root.Get("servers"), root.Get("mcp_servers"), root.Get(opencodeKey)}
+	}
+	if anyKey || c.key == opencodeKey {
+		tables = append(tables, root.Get(opencodeKey, "servers"))
+	}
+	// The files of plugins, and many a .mcp.json, have their servers at the top.
+	if cmp.Or(tables...) == nil && root.Format == document.JSON && (anyKey || filepath.Base(root.File) == claudeProjectFile) {
+		tables = append(tables, root)
 	}
 	for _, table := range tables {
-		collect(table, m.project(c, root.File), func(name string) bool { return excluded(root, name) })
+		collect(table, m.project(c, root.File))
 	}
 	// Claude Code keeps the servers of single projects here, and `claude mcp add` puts a server here by default.
 	for _, project := range root.Get("projects").All() {
-		collect(project.Get(commonKey), project.Name, func(name string) bool { return lists(project.Get("disabledMcpServers"), name) })
+		collect(project.Get(commonKey), project.Name)
 	}
 	return found
-}
-
-func turnedOff(n *document.Node) bool {
-	return n.Get("disabled").String() == "true" || n.Get("enabled").String() == "false"
-}
-
-// excluded reports whether Gemini CLI's settings keep a server from running.
-func excluded(root *document.Node, name string) bool {
-	allowed := root.Get("mcp", "allowed")
-	return lists(root.Get("mcp", "excluded"), name) || len(allowed.All()) > 0 && !lists(allowed, name)
 }
 
 func texts(list *document.Node) []string {
@@ -75,7 +70,12 @@ func (e entry) String() string {
 	return label + ")"
 }
 
+func (e entry) hasTarget() bool { return cmp.Or(e.Get("command"), e.address()) != nil }
+
 func (e entry) commandLine() []string {
+	if line := texts(e.Get("command")); len(line) > 0 {
+		return line
+	}
 	return append([]string{e.Get("command").String()}, texts(e.Get("args"))...)
 }
 

@@ -3,12 +3,15 @@ package clients
 import (
 	"cmp"
 	"errors"
-	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/config/document"
+	"mcpconsole/engine/proc"
+	"mcpconsole/engine/project"
+	"mcpconsole/engine/remote"
 )
 
 // hosting is the console's configuration, together with what an import has added to it so far.
@@ -24,6 +27,17 @@ type hosting struct {
 	servers serverIndex
 	// digests lists, for each server's name, the keys of journal.Imports that led to it before this import.
 	digests map[string][]string
+	// secrets are the texts that the import has copied from other files.
+	secrets []string
+
+	// files holds each client's file that has been read, so that all who read it share its nodes.
+	files map[string]file
+	// namedProjects are those of the files that were named, and projects caches knownProjects.
+	namedProjects []string
+	projects      []knownProject
+	// places are where what is offered can differ, by the project's key. orderedPlaces caches everyPlace.
+	places        map[string]project.Place
+	orderedPlaces []project.Place
 }
 
 func (m Machine) readHosting() (*hosting, error) {
@@ -31,7 +45,9 @@ func (m Machine) readHosting() (*hosting, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &hosting{machine: m, servers: newServerIndex(), digests: map[string][]string{}}
+	h := &hosting{machine: m, servers: newServerIndex(filepath.Dir(path)), digests: map[string][]string{}}
+	h.files = map[string]file{}
+	h.places = map[string]project.Place{}
 	if h.saved, err = readFile(path); err != nil {
 		return nil, err
 	}
@@ -47,8 +63,22 @@ func (m Machine) readHosting() (*hosting, error) {
 	}
 	for _, server := range h.config.Servers {
 		h.servers.add(server)
+		for _, key := range slices.Concat(server.Scope.Projects, server.Scope.Except) {
+			h.notePlace(key)
+		}
 	}
 	return h, nil
+}
+
+func (h *hosting) read(path string) (file, error) {
+	if f, ok := h.files[path]; ok {
+		return f, nil
+	}
+	f, err := readFile(path)
+	if err == nil {
+		h.files[path] = f
+	}
+	return f, err
 }
 
 // setDraft makes draft the configuration, if it loads.
@@ -65,10 +95,10 @@ func (h *hosting) isConsole(e entry) bool {
 	return e.isConsole(h.machine.Connect[0], h.config.HTTP.Listen)
 }
 
-// loadAlone returns the server that t describes, by loading a configuration that holds nothing else.
-func (h *hosting) loadAlone(t *translation, name string) (config.Server, error) {
+// loadAlone returns the server that a table describes, by loading a configuration that holds nothing else.
+func (h *hosting) loadAlone(table targetTable, name string, fields []field) (config.Server, error) {
 	empty := &document.Node{Source: &document.Source{File: h.saved.File, Format: document.TOML}, Kind: document.Table}
-	draft, err := empty.Add([]string{string(t.table), name}, t.fields...)
+	draft, err := empty.Add([]string{string(table), name}, fields...)
 	if err != nil {
 		return config.Server{}, errors.New("it gives a variable or a header twice")
 	}
@@ -88,10 +118,11 @@ func (h *hosting) withoutPlace(fault string) string {
 	return fault
 }
 
-// find returns the name under which the console hosts what t describes, or "" if it does not.
-func (h *hosting) find(t *translation) string {
+// match finds the hosted servers that run what t describes.
+func (h *hosting) match(t *translation) {
+	t.copies = nil
 	if t.err != nil {
-		return ""
+		return
 	}
 	imported := h.journal.Imports[t.digest()]
 	if t.table == shellTables {
@@ -99,59 +130,61 @@ func (h *hosting) find(t *translation) string {
 		nothingToAdd := err == nil && draft == h.draft
 		hasShellSettings := cmp.Or(h.draft.Get("security"), h.draft.Get("commands")) != nil
 		if nothingToAdd || imported != "" && hasShellSettings {
-			return config.ShellServer
+			t.copies = []config.Server{{Name: config.ShellServer}}
 		}
-		return ""
+		return
 	}
-	wanted, err := h.loadAlone(t, config.SafeName(t.Name))
-	if err != nil {
-		t.fail(err)
-		return ""
+	if t.wanted.Name == "" {
+		t.wanted, t.err = h.loadAlone(t.table, config.SafeName(t.Name), t.fields)
 	}
-	server, ok := h.servers.byName[imported]
-	if !ok {
-		server = h.servers.sameTarget(wanted)
+	if t.err != nil {
+		return
 	}
-	if server.Name == "" {
-		return ""
+	t.copies = h.servers.running(t.wanted, t.mayAlsoHave)
+	// The user may have edited the copy since it was imported.
+	if edited, ok := h.servers.byName[imported]; ok && !slices.ContainsFunc(t.copies, named(imported)) {
+		t.copies = append(t.copies, edited)
 	}
-	for _, tool := range slices.Sorted(maps.Keys(wanted.Tools)) {
-		if server.Tools[tool] != config.Deny {
-			t.warn(`the client hid the tool %s, and %s offers it; add tools = { %s = "deny" }`, tool, server.Name, document.TOMLKey(tool))
-		}
-	}
-	if wanted.Approval == config.AskAlways && server.Approval != config.AskAlways {
-		t.warn("the client offered only some of its tools, and %s offers all; deny the others in its tools", server.Name)
-	}
-	return server.Name
 }
 
-// add imports what t describes, and returns the name that it is hosted under.
-func (h *hosting) add(t *translation) (string, error) {
-	if t.table == shellTables {
-		draft, err := h.addShell(t)
-		if err == nil {
-			err = h.setDraft(draft)
-		}
-		if err == nil {
-			h.journal.Imports[t.digest()] = config.ShellServer
-		}
-		return config.ShellServer, err
+func named(name string) func(config.Server) bool {
+	return func(s config.Server) bool { return s.Name == name }
+}
+
+// mayAlsoHave reports whether a hosted server can have a variable that the entry does not name, and still be the same server.
+func (t *translation) mayAlsoHave(name, value string) bool {
+	return name == claudeProjectVariable || value == t.machine.Getenv(name) ||
+		slices.ContainsFunc(t.inherited, func(f field) bool { return f.Key == name })
+}
+
+// addSettings imports the settings of cmd-line-mcp.
+func (h *hosting) addSettings(t *translation) error {
+	draft, err := h.addShell(t)
+	if err == nil {
+		err = h.setDraft(draft)
 	}
-	server, err := h.loadAlone(t, h.servers.freeName(t.entry))
-	if err != nil {
-		return "", err
+	if err == nil {
+		h.journal.Imports[t.digest()] = config.ShellServer
 	}
+	return err
+}
+
+// addServer adds a table that the given entries led to.
+func (h *hosting) addServer(server config.Server, fields []field, from []*translation) {
 	h.servers.add(server)
-	h.added = append(h.added, document.Addition{Keys: []string{string(t.table), server.Name}, Fields: t.fields})
+	h.added = append(h.added, document.Addition{Keys: []string{string(from[0].table), server.Name}, Fields: fields})
 	// The name may have belonged to an earlier import that the user has since removed, so the journal forgets that one.
 	for _, digest := range h.digests[server.Name] {
 		if h.journal.Imports[digest] == server.Name {
 			delete(h.journal.Imports, digest)
 		}
 	}
-	h.journal.Imports[t.digest()] = server.Name
-	return server.Name, nil
+	for _, t := range from {
+		h.secrets = append(h.secrets, t.secrets...)
+		if _, known := h.servers.byName[h.journal.Imports[t.digest()]]; !known {
+			h.journal.Imports[t.digest()] = server.Name
+		}
+	}
 }
 
 // finish puts the added servers in the draft.
@@ -164,6 +197,22 @@ func (h *hosting) finish() error {
 }
 
 // fault says why a hosted server cannot start, if it cannot.
-func (h *hosting) fault(name string) string {
-	return h.withoutPlace(h.servers.byName[name].Fault)
+func (h *hosting) fault(server config.Server) string {
+	program := server.Command
+	if server.PowerShell != nil {
+		program = server.PowerShell.Program
+	}
+	switch {
+	case server.Fault != "":
+		return h.withoutPlace(server.Fault)
+	case server.URL != "" && server.OAuth.ClientID != "" && !remote.HasLogin(server, h.machine.Home):
+		return "it needs `mcpconsole login " + server.Name + "`"
+	case program == "":
+		return ""
+	}
+	env := []string{"PATH=" + cmp.Or(server.InProject("").Env["PATH"], h.machine.Getenv("PATH"), h.machine.Getenv("Path"))}
+	if _, err := proc.Command(program, nil, append(env, "PATHEXT="+h.machine.Getenv("PATHEXT")), ""); err != nil {
+		return err.Error()
+	}
+	return ""
 }

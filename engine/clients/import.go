@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,8 +14,8 @@ import (
 )
 
 // Import plans to add to the configuration the servers of the named file or,
-// with none named, of every client's own files. A project's file is read only
-// when it is named.
+// with none named, of every client's own files. The servers of a project's
+// file are imported only when it is named.
 func Import(m Machine, named string) (*Plan, error) {
 	h, err := m.readHosting()
 	if err != nil {
@@ -23,7 +24,7 @@ func Import(m Machine, named string) (*Plan, error) {
 	if h.saved.Format != document.TOML {
 		return nil, fmt.Errorf("%s is JSON, and import writes TOML; leave out --config, or name a .toml file", h.saved.File)
 	}
-	plan := &Plan{}
+	plan := newPlan("")
 	var installable []string
 	if named != "" {
 		err = h.importNamed(plan, named)
@@ -40,12 +41,16 @@ func Import(m Machine, named string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	edit := m.edit(h.saved, after, func(_ string, j *journal) { j.Imports = h.journal.Imports })
+	edit := m.edit(h.saved, after, h.secrets, func(_ string, j *journal) { j.Imports = h.journal.Imports })
 	if m.System != "windows" && isOpenToOthers(edit.Path) && edit.addsSecret() {
 		edit.private = true
 		plan.remark("%s will hold a secret, so it becomes readable by you alone.", edit.Path)
 	}
-	plan.Edits = []Edit{edit}
+	// A client must stop short of a new server before the console offers it.
+	if err := h.hideFromInstalled(plan); err != nil {
+		return nil, err
+	}
+	plan.Edits = append(plan.Edits, edit)
 	plan.Next = "The client still runs its own copies, ungated, until you run `mcpconsole install CLIENT`."
 	if len(installable) > 0 {
 		plan.Next = "Each client still runs its own copies, ungated, until you run: mcpconsole install " +
@@ -59,110 +64,142 @@ func (h *hosting) importNamed(plan *Plan, path string) error {
 	if err != nil {
 		return err
 	}
-	stored, err := document.ReadBytes(path)
-	if err != nil {
-		return err
-	}
-	f, err := parseFile(path, stored)
-	if err != nil {
+	if _, err := document.ReadBytes(path); err != nil {
 		return err
 	}
 	c := h.machine.owner(path)
-	c.key = "" // The user says that the file has servers, so look under every client's key.
-	if entries := h.machine.entries(c, f.Node); len(entries) > 0 {
+	h.namedProjects = []string{h.machine.project(c, path)}
+	s, err := h.readSetup(c, true, path)
+	if err != nil {
+		return err
+	}
+	if entries := slices.DeleteFunc(s.entries, func(t *translation) bool { return t.File != path }); len(entries) > 0 {
 		h.importEntries(plan, entries)
 		return nil
 	}
-	t := h.machine.wholeFile(f.Node)
+	t := h.machine.wholeFile(h.files[path].Node)
 	if t == nil || c.name != "" {
-		return fmt.Errorf("%s lists no servers; they belong under mcpServers, servers, mcp_servers or [mcp.NAME]", path)
+		return fmt.Errorf("%s lists no servers; they belong under mcpServers, servers, mcp_servers or mcp", path)
 	}
-	h.importOne(plan, t)
+	h.importEntries(plan, []*translation{t})
 	return t.err
 }
 
 // importAll imports every client's own files, and returns the names of the clients that have servers.
 func (h *hosting) importAll(plan *Plan) (found []string, err error) {
 	var searched []string
+	var entries []*translation
 	for _, name := range Names() {
 		c, paths, err := h.machine.locate(name, "")
 		if err != nil {
 			return nil, err
 		}
-		for _, path := range paths {
-			f, err := readFile(path)
-			if err != nil {
-				plan.remark("Skipped %s: %v", c.title, err)
-				continue
-			}
-			entries := slices.DeleteFunc(h.machine.entries(c, f.Node), h.isConsole)
-			if len(entries) > 0 && !slices.Contains(found, name) {
-				found = append(found, name)
-			}
-			h.importEntries(plan, entries)
-		}
 		searched = append(searched, paths...)
 		h.machine.mentionProject(plan, c, "is a project's file, so it is imported only when named: mcpconsole import %s")
+		if !slices.ContainsFunc(paths, exists) {
+			continue
+		}
+		s, err := h.readSetup(c, false)
+		if err != nil {
+			plan.remark("Skipped %s: %v", c.title, err)
+			continue
+		}
+		own := slices.DeleteFunc(s.entries, func(t *translation) bool { return h.isConsole(t.entry) })
+		if len(own) > 0 {
+			found = append(found, name)
+		}
+		entries = append(entries, own...)
 	}
+	h.importEntries(plan, entries)
 	if len(found) == 0 {
 		plan.remark("Found no servers to import in: %s", strings.Join(searched, ", "))
 	}
 	return found, nil
 }
 
-// mentionProject remarks on the client's file in the working directory, without reading it.
+// mentionProject remarks on the client's files in the working directory.
 func (m Machine) mentionProject(plan *Plan, c client, format string) {
-	if path := filepath.Join(m.Directory, c.projectFile); m.Directory != "" && m.project(c, path) != "" && exists(path) {
-		plan.remark("%s "+format, path, c.projectFile)
-	}
-}
-
-func (h *hosting) importEntries(plan *Plan, entries []entry) {
-	for _, e := range entries {
-		switch {
-		case h.isConsole(e):
-			plan.remark("%s is the console itself, and is not imported.", e)
-		case e.disabled:
-			plan.remark("%s is turned off, and is not imported.", e)
-		case e.project != "" && !protect.IsDir(e.project):
-			plan.remark("%s is not imported: its project no longer exists.", e)
-		default:
-			h.importOne(plan, h.machine.translate(e))
+	for _, name := range c.projectFiles {
+		if path := filepath.Join(m.Directory, name); m.Directory != "" && m.project(c, path) != "" && exists(path) {
+			plan.remark("%s "+format, path, name)
 		}
 	}
 }
 
-func (h *hosting) importOne(plan *Plan, t *translation) {
-	name := h.find(t)
-	if name != "" {
-		plan.remark("%s is already hosted, as %s.", t, name)
-		t.report(plan, t.warnings)
-		return
+// importEntries adds each server once, however many of the entries run it.
+func (h *hosting) importEntries(plan *Plan, entries []*translation) {
+	var targets []string
+	groups := map[string][]*translation{}
+	for _, t := range entries {
+		if !h.needsServer(plan, t) {
+			continue
+		}
+		key := target(t.wanted)
+		if groups[key] == nil {
+			targets = append(targets, key)
+		}
+		groups[key] = append(groups[key], t)
 	}
-	if t.err == nil {
-		name, t.err = h.add(t)
+	for _, key := range targets {
+		err := h.importGroup(plan, groups[key])
+		for _, t := range groups[key] {
+			t.fail(err)
+			if err != nil {
+				plan.remark("%s is not imported: %v", t, err)
+			}
+		}
 	}
-	if t.err != nil {
-		plan.remark("%s is not imported: %v", t, t.err)
-		return
+}
+
+// needsServer reports whether a table has to be added for an entry. It deals with any other entry, and says what became of it.
+func (h *hosting) needsServer(plan *Plan, t *translation) bool {
+	h.match(t)
+	switch {
+	case h.isConsole(t.entry):
+		plan.remark("%s is the console itself, and is not imported.", t)
+	case t.project != "" && !protect.IsDir(t.project):
+		plan.remark("%s is not imported: its project no longer exists.", t)
+	case h.isOff(t):
+		plan.remark("%s is turned off, and is not imported.", t)
+	case cmp.Or(t.err, h.obstacle(t)) != nil:
+		plan.remark("%s is not imported: %v", t, cmp.Or(t.err, h.obstacle(t)))
+	case h.isHosted(t):
+		plan.remark("%s is already hosted, as %s.", t, t.copies[0].Name)
+		h.reportShortfall(plan, t)
+	case t.table != shellTables:
+		return true
+	default:
+		t.fail(h.addSettings(t))
+		if t.err != nil {
+			plan.remark("%s is not imported: %v", t, t.err)
+			break
+		}
+		t.report(plan, slices.Concat(t.notes, t.warnings))
 	}
-	if name != t.Name && name != config.ShellServer {
-		t.note("it is called %s here", name)
+	return false
+}
+
+// isHosted reports whether one of an entry's copies is meant for it. A copy for other projects alone is not.
+func (h *hosting) isHosted(t *translation) bool {
+	return slices.ContainsFunc(t.copies, func(hosted config.Server) bool {
+		if t.scope == "" {
+			return len(hosted.Scope.Projects) == 0 || h.journal.Imports[t.digest()] == hosted.Name && t.wanted.URL == ""
+		}
+		return isOffered(hosted, h.places[t.scope])
+	})
+}
+
+// reportShortfall says why an entry will stay in its client though the console hosts it, if it will.
+func (h *hosting) reportShortfall(plan *Plan, t *translation) {
+	if err := h.shortfall(t, nil); err != nil {
+		plan.remark("%s will stay in the client, because %v.", t, err)
 	}
-	if t.project != "" {
-		t.note("it belonged to one project, and will be offered to every client")
-	}
-	if fault := h.fault(name); fault != "" {
-		t.note("it cannot start yet: %s", fault)
-	}
-	t.report(plan, slices.Concat(t.notes, t.warnings))
+	t.report(plan, t.warnings)
 }
 
 func (t *translation) report(plan *Plan, notes []string) {
-	for i, note := range notes {
-		if !slices.Contains(notes[:i], note) {
-			plan.remark("%s: %s.", t, note)
-		}
+	for _, note := range notes {
+		plan.remark("%s: %s.", t, note)
 	}
 }
 

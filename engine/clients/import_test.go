@@ -26,7 +26,7 @@ func TestOneServerInTwoClientsIsImportedOnce(t *testing.T) {
 	s.write(".gemini/settings.json", "{")
 	shown := s.apply(Import(s.Machine, ""))
 	wantIn(t, shown, "files (Claude Code) is already hosted, as mine", "same (Cursor) is already hosted, as git",
-		"the client hid the tool push", "+ [mcp.Git-2]", "Skipped Gemini CLI: @ROOT/.gemini/settings.json, line 1")
+		"the console denies the tool push of git, which this client allows", "+ [mcp.Git-2]", "Skipped Gemini CLI: @ROOT/.gemini/settings.json, line 1")
 	wantEqual(t, "servers", strings.Count(s.read(configFile), "[mcp."), 3)
 }
 
@@ -34,23 +34,16 @@ func TestManyServersThereAndBack(t *testing.T) {
 	s := newScratch(t)
 	var entries []string
 	for i := range 300 {
-		entries = append(entries, fmt.Sprintf(`"s%s": {"command": "c%d"}`, strings.Repeat(" ", i), i%200))
+		entries = append(entries, fmt.Sprintf(`"s%s": {"command": "c", "args": ["%d"]}`, strings.Repeat(" ", i), i%200))
 	}
 	s.write(cursorFile, servers(strings.Join(entries, ",\n")))
-	wantIn(t, s.apply(Import(s.Machine, "")), "+ [mcp.s-200]\n+ command = \"c199\"", "is already hosted, as s-100")
+	wantIn(t, s.apply(Import(s.Machine, "")), "+ [mcp.s-200]\n+ command = \"c\"\n+ args = [\"199\"]", "is already hosted, as s-100")
 	wantEqual(t, "servers", strings.Count(s.read(configFile), "[mcp."), 200)
 	s.apply(Install(s.Machine, "cursor", ""))
 	wantEqual(t, "entries once installed", strings.Count(s.read(cursorFile), `"command"`), 1)
 	s.write(cursorFile, s.read(cursorFile)+"// later\n")
 	s.apply(Uninstall(s.Machine, "cursor", ""))
 	wantEqual(t, "entries afterwards", strings.Count(s.read(cursorFile), `"command"`), 300)
-}
-
-func TestAnAllowlistIsNotLostInSilence(t *testing.T) {
-	s := newScratch(t)
-	s.write(configFile, "[mcp.mine]\ncommand = 'a'\n")
-	s.write(cursorFile, servers(`"a": {"command": "a", "includeTools": ["read"]}`))
-	wantIn(t, s.apply(Install(s.Machine, "cursor", "")), "only some of its tools, and mine offers all")
 }
 
 func TestAnImportedServerIsKnownAfterItIsEdited(t *testing.T) {
@@ -61,7 +54,6 @@ func TestAnImportedServerIsKnownAfterItIsEdited(t *testing.T) {
 	s.wantNothing(Import(s.Machine, ""))
 	wantIn(t, s.apply(Install(s.Machine, "cursor", "")), "the console cannot start it yet", "TOKEN, which is not set")
 
-	s.apply(Uninstall(s.Machine, "cursor", ""))
 	s.write(configFile, "")
 	wantIn(t, s.apply(Import(s.Machine, "")), "+ [mcp.git]")
 }
@@ -92,7 +84,8 @@ func TestAProjectsFileIsImportedOnlyWhenNamed(t *testing.T) {
 
 	s.apply(Import(s.Machine, path))
 	wantEqual(t, "after", s.read(configFile),
-		"[mcp.app]\ncommand = \"node\"\nargs = [\"@ROOT/project/a.js\", \"project\"]\ncwd = \"@ROOT/project\"\n")
+		"[mcp.app]\ncommand = \"node\"\nargs = [\"@ROOT/project/a.js\", \"project\"]\ncwd = \"@ROOT/project\"\n"+
+			"roots = true\ntimeout = \"86400s\"\nprojects = [\"@ROOT/project\"]\n")
 	wantIn(t, s.apply(Install(s.Machine, "vscode", "")), "mcpconsole install vscode .vscode/mcp.json")
 	s.apply(Install(s.Machine, "vscode", path))
 	wantEqual(t, "still in the project's file", strings.Contains(s.read("project/.vscode/mcp.json"), "app"), false)
@@ -170,7 +163,7 @@ func TestWhatIsNotImported(t *testing.T) {
 		`"command": "x", "args": "-y x"`:              "line 1: mcpServers.x.args must be a list",
 		`"command": "x", "args": ["C:\temp"]`:         "double each backslash",
 		`"command": "x", "env": {"A=B": "c"}`:         `holds "="`,
-		`"url": "https://a", "headersHelper": "sign"`: "signs in to it in a way",
+		`"url": "https://a", "headersHelper": "sign"`: "runs a program to get its headers",
 	} {
 		s := newScratch(t)
 		s.write(configFile, "http.listen = 7333\n")

@@ -1,18 +1,23 @@
 package clients
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/config/document"
+	"mcpconsole/engine/project"
 )
 
 // consoleName is the name of the console's program, and of its entry in a client's file.
 const consoleName = "mcpconsole"
 
 // Install plans to point a client at the console, and to take out of its files
-// the entries that the console hosts. It changes the named file or, with none
+// the entries that the console can take the place of. It changes the named file or, with none
 // named, the user's own.
 func Install(m Machine, name, named string) (*Plan, error) {
 	c, paths, err := m.locate(name, named)
@@ -23,9 +28,23 @@ func Install(m Machine, name, named string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Next: fmt.Sprintf("Restart %s, and keep the console running. `uninstall`, with the same arguments, undoes this.", c.title)}
-	for _, path := range paths {
-		if err := h.install(plan, c, path); err != nil {
+	h.namedProjects = []string{m.project(c, paths[0])}
+	s, err := h.readSetup(c, false, paths...)
+	if err != nil {
+		return nil, err
+	}
+	plan := newPlan(fmt.Sprintf("Restart %s, and keep the console running. `uninstall`, with the same arguments, undoes this.", c.title))
+	// Each file needs an entry of its own, unless the client merges them.
+	sets := slices.Collect(slices.Chunk(paths, 1))
+	if c.mergesFiles {
+		sets = [][]string{paths}
+	}
+	for _, set := range sets {
+		i, err := h.newInstaller(plan, s, set)
+		if err == nil {
+			err = i.install()
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -36,170 +55,166 @@ func Install(m Machine, name, named string) (*Plan, error) {
 	return plan, nil
 }
 
-func (h *hosting) install(plan *Plan, c client, path string) error {
-	before, err := readFile(path)
-	if err != nil {
-		return err
-	}
-	var hosted []*document.Node
-	var removed [][]string
-	connected := false
-	for _, e := range h.machine.entries(c, before.Node) {
-		ours := slices.Equal(e.Keys(), c.consoleKeys())
+// An installer plans one entry of the console in a client, and all the edits that go with it.
+type installer struct {
+	*hosting
+	plan   *Plan
+	setup  *setup
+	client client
+	// paths are the files whose servers the entry replaces, and path is the one that holds it.
+	paths []string
+	path  string
+	// name is the entry's name, existing is what the file has there now, and fields are what it will have.
+	name     string
+	existing *document.Node
+	fields   []field
+	drafts   []*draft
+}
+
+func (h *hosting) newInstaller(plan *Plan, s *setup, paths []string) (*installer, error) {
+	i := &installer{hosting: h, plan: plan, setup: s, client: s.base.client, paths: paths, path: paths[0], name: consoleName}
+	for _, t := range s.entries {
+		line := t.commandLine()
+		isAtTop := slices.Contains(paths, t.File) && slices.Equal(t.Keys(), []string{i.client.key, t.Name})
 		switch {
-		case len(e.Keys()) == 2 && !turnedOff(e.Node) && slices.Equal(e.commandLine(), h.machine.Connect):
-			connected = true
-		case ours && !h.isConsole(e):
-			return e.Errorf("another server is called %s; rename it, and run this again", consoleName)
-		case ours, !h.isConsole(e) && !e.disabled && h.hosts(plan, e):
-			hosted = append(hosted, e.Node)
-			removed = append(removed, e.Keys())
+		case !isAtTop:
+		case t.Name == consoleName && !h.isConsole(t.entry):
+			return nil, t.Errorf("another server is called %s; rename it, and run this again", consoleName)
+		case t.Name == consoleName, i.existing == nil && !turnedOff(t.Node) && slices.Equal(withoutOptions(line), h.machine.Connect):
+			i.path = t.File
+			i.name = t.Name
+			i.existing = t.Node
 		}
 	}
-	root, err := before.Remove(hosted...)
-	if err != nil {
-		return err
+	return i, nil
+}
+
+func (i *installer) install() error {
+	hidden := i.hiddenServers()
+	i.draft(i.path) // The entry is written first, so that a failure leaves the client with its servers or with the console.
+	isBlocked := i.isBlockedIn(i.place())
+	if isBlocked {
+		i.plan.remark("The settings of %s do not let it use a server called %s. Change them, and run this again.", i.client.title, i.name)
 	}
-	if !connected {
-		if root, err = root.Add(c.consoleKeys(), c.consoleEntry(h.machine.Connect)...); err != nil {
+	moving := map[string][]*document.Node{}
+	var moved []*translation
+	for _, t := range i.setup.entries {
+		if !slices.Contains(i.paths, t.File) || i.isConsole(t.entry) || i.isOff(t) {
+			continue
+		}
+		if err := i.whyStays(t, hidden); err != nil {
+			i.plan.remark("%s stays, ungated, because %v.", t, err)
+			continue
+		}
+		moving[t.File] = append(moving[t.File], t.Node)
+		moved = append(moved, t)
+		for _, hosted := range t.copies {
+			record := &i.draft(t.File).record
+			record.Hosted = append(record.Hosted, hosted.Name)
+		}
+		i.reportDifferences(t)
+	}
+	for _, path := range slices.Sorted(maps.Keys(moving)) {
+		i.draft(path).remove(moving[path]...)
+	}
+	i.describeEntry(i.commandLine(hidden))
+	i.extendLimits(hidden, moved)
+	if i.client.trust != nil && !isBlocked {
+		i.client.trust(i)
+	}
+	i.writeEntry()
+	if !slices.ContainsFunc(i.drafts, func(d *draft) bool { return d.err != nil || d.root != d.saved.Node }) {
+		i.plan.remark("%s already points at the console.", i.path)
+	}
+	return i.finishDrafts()
+}
+
+// whyStays says why an entry has to stay in the client, if it does.
+func (i *installer) whyStays(t *translation, hidden map[string]error) error {
+	if err := cmp.Or(t.err, i.obstacle(t)); err != nil {
+		return fmt.Errorf("it cannot be carried over: %w", err)
+	}
+	if len(t.copies) == 0 {
+		return errors.New("the console does not host it. Run `mcpconsole import`, and then this again")
+	}
+	for _, place := range i.placesOf(t) {
+		if !t.restrictionIn(place).isOff && i.isBlockedIn(place) {
+			return fmt.Errorf("the client would not use the console%s", inPlace(place))
+		}
+	}
+	return i.shortfall(t, hidden)
+}
+
+// reportDifferences says what the client gave a server unasked, and a table that import did not write for it lacks.
+func (i *installer) reportDifferences(t *translation) {
+	t.report(i.plan, t.warnings)
+	if t.table == shellTables {
+		return
+	}
+	table := i.hosting.draft.Get(string(t.table), t.copies[0].Name)
+	var lacking []field
+	for _, f := range sharedFields([]*translation{t}) {
+		if table.Get(f.Key) == nil && slices.Contains([]string{"cwd", "roots", "timeout"}, f.Key) {
+			lacking = append(lacking, f)
+		}
+	}
+	if len(lacking) > 0 {
+		i.plan.remark("%s: to run it as the client did, add these keys to %s: %s.", t, t.copies[0].Name, document.TOMLValue(lacking))
+	}
+}
+
+// place is where the client reads the file that holds the console's entry.
+func (i *installer) place() project.Place {
+	if place := project.Around(i.machine.project(i.client, i.path), i.machine.UserHome); place.Root != "" {
+		return place
+	}
+	return elsewhere
+}
+
+func (i *installer) ownSubject() subject {
+	return subject{name: i.name, commandLine: i.machine.Connect, entry: i.existing, isConsole: true}
+}
+
+// ownRestriction returns what the client does to the console itself.
+func (i *installer) ownRestriction(place project.Place) restriction {
+	return i.setup.viewIn(place).restriction(i.ownSubject())
+}
+
+func (i *installer) isBlockedIn(place project.Place) bool {
+	r := i.ownRestriction(place)
+	return r.isOff || r.rules.level(config.Wildcard) == denied
+}
+
+// draft returns the draft of one of the client's files. Uninstall undoes its edits together with the console's entry.
+func (i *installer) draft(path string) *draft {
+	if at := slices.IndexFunc(i.drafts, func(d *draft) bool { return d.saved.Node != nil && d.saved.File == path }); at >= 0 {
+		return i.drafts[at]
+	}
+	saved, err := i.read(path)
+	i.drafts = append(i.drafts, &draft{saved: saved, root: saved.Node, record: installation{Owner: i.path}, err: err})
+	return i.drafts[len(i.drafts)-1]
+}
+
+// finishDrafts adds the drafts that have changed to the plan.
+func (i *installer) finishDrafts() error {
+	for _, d := range i.drafts {
+		if d.err != nil {
+			return d.err
+		}
+		if d.root == d.saved.Node {
+			continue
+		}
+		after, err := d.saved.withContent(d.root)
+		if err != nil {
 			return err
 		}
-	}
-	if excluded(root, consoleName) {
-		plan.remark("%s will not start the console until mcp.allowed and mcp.excluded in %s permit %q.", c.title, path, consoleName)
-	}
-	if root == before.Node {
-		plan.remark("%s already points at the console.", path)
-		return nil
-	}
-	after, err := before.withContent(root)
-	if err != nil {
-		return err
-	}
-	plan.Edits = append(plan.Edits, h.machine.edit(before, after, func(backup string, j *journal) {
-		if backup != "" {
-			backup = filepath.Base(backup)
-		}
-		j.Installs[path] = slices.Concat(j.Installs[path], []installation{{backup, digest(after.stored), removed}})
-	}))
-	return nil
-}
-
-// hosts reports whether the console hosts an entry. If it does not, a remark in the plan says why.
-func (h *hosting) hosts(plan *Plan, e entry) bool {
-	t := h.machine.translate(e)
-	name := h.find(t)
-	switch {
-	case t.err != nil:
-		plan.remark("%s stays, ungated, because the console cannot host it: %v", e, t.err)
-	case name == "":
-		plan.remark("%s stays, ungated, because the console does not host it. Run `mcpconsole import`, and then this again.", e)
-	case h.fault(name) != "":
-		t.warn("the console cannot start it yet: %s", h.fault(name))
-	}
-	t.report(plan, t.warnings)
-	return name != ""
-}
-
-func (c client) consoleKeys() []string { return []string{c.key, consoleName} }
-
-func (c client) consoleEntry(connect []string) (fields []field) {
-	if c.needsType {
-		set(&fields, "type", "stdio")
-	}
-	set(&fields, "command", connect[0])
-	set(&fields, "args", connect[1:])
-	return fields
-}
-
-// Uninstall plans to undo Install. A file that has not changed since gets its
-// old bytes back. Any other file keeps its later changes, and gets back the
-// entries that Install removed.
-func Uninstall(m Machine, name, named string) (*Plan, error) {
-	c, paths, err := m.locate(name, named)
-	if err != nil {
-		return nil, err
-	}
-	past, err := readJournal(m.Home)
-	if err != nil {
-		return nil, err
-	}
-	plan := &Plan{Next: fmt.Sprintf("Restart %s. Its servers no longer pass through the console.", c.title)}
-	for _, path := range paths {
-		before, err := readFile(path)
-		if err != nil {
-			return nil, err
-		}
-		after, err := m.undo(plan, c, before, past.Installs[path])
-		if err != nil {
-			return nil, err
-		}
-		if after.Node == before.Node {
-			plan.remark("%s does not point at the console.", path)
-			continue
-		}
-		plan.Edits = append(plan.Edits, m.edit(before, after, func(_ string, j *journal) { delete(j.Installs, path) }))
-	}
-	return plan, nil
-}
-
-func (m Machine) undo(plan *Plan, c client, f file, steps []installation) (file, error) {
-	if len(steps) == 0 {
-		root, err := m.withoutConsole(c, f.Node)
-		if err != nil || root == f.Node {
-			return f, err
-		}
-		plan.remark("There is no record here of installing into %s, so no server returns to it. "+
-			"If you installed with --home, give that again.", f.File)
-		return f.withContent(root)
-	}
-	for _, step := range slices.Backward(steps) {
-		old, err := m.backup(step, f.File)
-		if err != nil {
-			return f, err
-		}
-		if digest(f.stored) == step.Digest {
-			f = old
-			continue
-		}
-		root, err := m.withoutConsole(c, f.Node)
-		if err != nil {
-			return f, err
-		}
-		var returning []document.Addition
-		for _, keys := range step.Removed {
-			if root.Get(keys...) != nil {
-				plan.remark("%s has a newer %s, which stays. The old one is in %s.",
-					f.File, keys[len(keys)-1], m.Home.Path("backups", step.Backup))
-			} else if entry := old.Get(keys...); entry != nil {
-				returning = append(returning, entry.AsAddition())
+		d.record.Digest = digest(after.stored)
+		i.plan.Edits = append(i.plan.Edits, i.machine.edit(d.saved, after, nil, func(backup string, j *journal) {
+			if backup != "" {
+				d.record.Backup = filepath.Base(backup)
 			}
-		}
-		root, err = root.AddAll(returning)
-		if err == nil && root != f.Node {
-			f, err = f.withContent(root)
-		}
-		if err != nil {
-			return f, err
-		}
+			j.Installs[d.saved.File] = slices.Concat(j.Installs[d.saved.File], []installation{d.record})
+		}))
 	}
-	return f, nil
-}
-
-func (m Machine) backup(step installation, path string) (file, error) {
-	if step.Backup == "" {
-		return parseFile(path, nil)
-	}
-	stored, err := document.ReadBytes(m.Home.Path("backups", step.Backup))
-	if err != nil {
-		return file{}, fmt.Errorf("the backup is needed to restore the servers: %w", err)
-	}
-	return parseFile(path, stored)
-}
-
-func (m Machine) withoutConsole(c client, root *document.Node) (*document.Node, error) {
-	if n := root.Get(c.consoleKeys()...); n != nil && (entry{Node: n}).isConsole(m.Connect[0], "") {
-		return root.Remove(n)
-	}
-	return root, nil
+	return nil
 }

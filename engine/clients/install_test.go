@@ -28,7 +28,8 @@ func TestInstallLeavesWhatIsNotHosted(t *testing.T) {
 
 func TestInstallIntoNoFileOrAnEmptyOne(t *testing.T) {
 	for _, client := range Names() {
-		s, path := newScratch(t), readSample(t, client).path
+		s := newScratch(t)
+		path := strings.Replace(readSample(t, client).path, ".jsonc", ".json", 1)
 		s.apply(Install(s.Machine, client, ""))
 		wantIn(t, s.read(path), s.Connect[0])
 		s.apply(Uninstall(s.Machine, client, ""))

@@ -25,6 +25,19 @@ type installation struct {
 	Digest string `json:"digest"`
 	// Removed has the keys that lead to each entry that was taken out.
 	Removed [][]string `json:"removed,omitempty"`
+	// Added is what was put in. If it and Owner are empty, the record is of release 0.1.0, which added only the console's entry.
+	Added []addition `json:"added,omitempty"`
+	// Owner is the client's file of servers. Uninstalling that file undoes this change, whichever file it was made to.
+	Owner string `json:"owner,omitempty"`
+	// Hosted names the console's servers that took the place of the removed entries.
+	Hosted []string `json:"hosted,omitempty"`
+}
+
+// An addition is a key that was put in a file or, if Item is set, an item of the list at that key.
+type addition struct {
+	Keys []string `json:"keys"`
+	// Item is written as TOML writes a value.
+	Item string `json:"item,omitempty"`
 }
 
 func journalFile(home config.Home) *store.File[journal] {

@@ -24,7 +24,11 @@ type Plan struct {
 	Remarks []string
 	// Next says what to do once the plan is applied.
 	Next string
+
+	remarked map[string]bool
 }
+
+func newPlan(next string) *Plan { return &Plan{Next: next, remarked: map[string]bool{}} }
 
 // An Edit is the change to one file.
 type Edit struct {
@@ -43,7 +47,11 @@ type Edit struct {
 }
 
 func (p *Plan) remark(format string, args ...any) {
-	p.Remarks = append(p.Remarks, fmt.Sprintf(format, args...))
+	remark := fmt.Sprintf(format, args...)
+	if !p.remarked[remark] {
+		p.remarked[remark] = true
+		p.Remarks = append(p.Remarks, remark)
+	}
 }
 
 // A file is a document with the bytes that it was read from.
@@ -71,7 +79,7 @@ func readStored(path string) ([]byte, error) {
 // parseFile treats an empty or missing file as one with no settings, as clients do.
 func parseFile(path string, stored []byte) (file, error) {
 	data := stored
-	if content, _ := text.Decode(stored); len(bytes.TrimSpace(content)) == 0 && filepath.Ext(path) == ".json" {
+	if content, _ := text.Decode(stored); len(bytes.TrimSpace(content)) == 0 && document.IsNamedJSON(path) {
 		data = []byte("{}\n")
 	}
 	root, err := document.Parse(path, data)
@@ -84,14 +92,15 @@ func (f file) withContent(root *document.Node) (file, error) {
 	return file{root, append([]byte{}, stored...)}, err
 }
 
-func (m Machine) edit(before, after file, updateJournal func(backup string, j *journal)) Edit {
+// edit describes the change from before to after. Its diff hides the given secrets, besides those that it recognises.
+func (m Machine) edit(before, after file, secrets []string, updateJournal func(backup string, j *journal)) Edit {
 	edit := Edit{Path: before.File, before: before.stored, after: after.stored, home: m.Home}
 	if before.stored != nil {
 		edit.Backup = m.Home.Path("backups", digest(before.stored)[:12]+"-"+strings.TrimPrefix(filepath.Base(before.File), "."))
 	}
 	edit.updateJournal = func(j *journal) { updateJournal(edit.Backup, j) }
 	scanner := threat.New(config.Threats{}, nil, nil)
-	for _, line := range text.Diff(before.masked(), after.masked()) {
+	for _, line := range text.Diff(before.masked(secrets), after.masked(secrets)) {
 		edit.Diff = append(edit.Diff, scanner.Mask(maskComment(line)))
 	}
 	return edit
@@ -103,15 +112,15 @@ func (e Edit) addsSecret() bool {
 
 // masked returns the file's text with each secret hidden where it stands and nowhere else,
 // so that a file cannot hide a command by also giving it as the value of API_KEY.
-func (f file) masked() string {
+func (f file) masked(secrets []string) string {
 	if f.stored == nil {
 		return ""
 	}
 	return strings.ReplaceAll(f.Rewrite(func(n *document.Node, previous string) string {
 		if n.Name == "" {
-			return mask(n.Text, config.SecretsInArgument(previous, n.Text))
+			return mask(n.Text, append(config.SecretsInArgument(previous, n.Text), secrets...))
 		}
-		return mask(n.Text, config.SecretsAt(n.Name, n.Text))
+		return mask(n.Text, append(config.SecretsAt(n.Name, n.Text), secrets...))
 	}), "\r\n", "\n")
 }
 

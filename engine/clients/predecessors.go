@@ -152,7 +152,7 @@ func (m Machine) wholeFile(root *document.Node) *translation {
 		return nil
 	}
 	named := *root
-	t := &translation{entry: entry{Node: &named}, machine: m}
+	t := &translation{entry: entry{Node: &named}, machine: m, setup: &setup{base: &view{Machine: m}}}
 	switch {
 	case root.Get("security") != nil || root.Get("commands") != nil:
 		named.Name = "cmd-line-mcp"

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/protect"
 )
 
 // scratch is a user who exists only in a temporary directory. In files, @ROOT stands for it.
@@ -19,15 +20,19 @@ type scratch struct {
 }
 
 func newScratch(t testing.TB, environ ...string) *scratch {
-	root := filepath.Join(t.TempDir(), "zoé [home]")
+	root := filepath.Join(protect.Resolve(t.TempDir()), "zoé [home]")
 	s := &scratch{t: t, Machine: Machine{System: "linux", Connect: []string{"/opt/my tools/mcpconsole", "connect"}, Source: config.Source{
 		Home:     config.Home{ConfigFile: filepath.Join(root, "console/config.toml"), State: filepath.Join(root, "state")},
 		UserHome: root, Directory: filepath.Join(root, "project"),
 	}}}
-	for _, pair := range environ {
+	s.SystemRoot = filepath.Join(root, "system")
+	for _, pair := range append([]string{"PATH=@ROOT/bin"}, environ...) {
 		s.Environ = append(s.Environ, s.fill(pair))
 	}
 	s.must(os.MkdirAll(s.Directory, 0o700))
+	for name := range strings.FieldsSeq("a b x c db npx python pwsh files git-mcp gh-mcp some-shell-server node ../project/bin/db") {
+		s.must(os.Chmod(s.write(filepath.Join("bin", name), ""), 0o700))
+	}
 	return s
 }
 

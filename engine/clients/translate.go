@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/config/document"
@@ -29,40 +27,49 @@ const (
 type translation struct {
 	entry
 	machine Machine
-	table   targetTable
-	fields  []field   // of a server's table
-	shell   []setting // for shellTables
+	setup   *setup
+	// scope is the key of the one project that the entry belongs to, if it does.
+	scope  string
+	table  targetTable
+	fields []field   // of a server's table: those that say what to start
+	shell  []setting // for shellTables
 	// notes say what was left out or changed. warnings say how the hosted copy falls short of the original.
 	notes, warnings []string
 	// err says why the entry cannot be hosted at all.
 	err error
 	// used holds the entry's keys that were translated, so that the others can be reported.
 	used []*document.Node
+	// secrets are the texts that were copied from other files.
+	secrets []string
+
+	limits limits
+	// inherited holds the variables that the server had from the client, without naming them.
+	inherited []field
+	// wanted is what fields load to, and copies are the hosted servers that run the same; see hosting.match.
+	wanted config.Server
+	copies []config.Server
+	// restrictions caches restrictionIn.
+	restrictions map[*view]restriction
 }
 
-func (m Machine) translate(e entry) *translation {
-	t := &translation{entry: e, machine: m, table: mcpTable}
-	t.take("disabled", "enabled", "description", "gallery", "version", "required")
+func (s *setup) translate(e entry) *translation {
+	t := &translation{entry: e, machine: s.base.Machine, setup: s, table: mcpTable}
+	t.take("description", "gallery", "version", "required", "name")
+	t.take(restrictingKeys...)
 	kind := strings.ToLower(t.take("type", "transport").String())
-	authProvider := t.take("authProviderType").String()
-	sandboxed := t.take("sandboxEnabled").String() == "true"
 	switch {
 	case !slices.Contains([]string{"", "stdio", "local", "remote", "sse"}, kind) && !strings.HasSuffix(kind, "http"):
 		t.fail(fmt.Errorf("the console does not speak its transport, %s", kind))
-	case t.Get("headersHelper") != nil, !slices.Contains([]string{"", "dynamic_discovery"}, authProvider):
-		t.fail(errors.New("the client signs in to it in a way that the console cannot"))
-	case sandboxed:
-		t.fail(errors.New("the editor runs it in a sandbox, and the console would not"))
-	case t.Get("command").String() != "":
+	case !slices.Contains([]string{"", "local"}, t.take("environment_id", "experimental_environment").String()):
+		t.fail(errors.New("the client runs it on another machine"))
+	case t.commandLine()[0] != "":
 		t.program()
 	case t.address().String() != "":
 		t.remote()
 	default:
 		t.fail(errors.New("it has neither a command nor a url"))
 	}
-	if t.table != shellTables {
-		t.limits()
-	}
+	t.readLimits()
 	var left []string
 	for _, n := range t.Children {
 		if !slices.Contains(t.used, n) && !n.IsComment() && (len(n.Children) > 0 || n.Text != "" && n.Text != "false") {
@@ -126,121 +133,32 @@ func (t *translation) values(n *document.Node) (fields []field) {
 }
 
 // absolute makes a relative path absolute, so that it keeps its meaning in the console's file.
-// The path starts at from or, if that is empty, at the entry's project or the directory of its file.
+// The path starts at from or, if that is empty, at the entry's project or, where the client has none, the directory of its file.
 func (t *translation) absolute(path, from string) string {
 	if path == "" || filepath.IsAbs(path) || strings.ContainsAny(path[:1], `~$/\`) || strings.HasPrefix(path[1:], ":") {
 		return path
 	}
+	if from == "" && t.client.startsInProject {
+		from = t.projectDirectory()
+	}
+	if strings.HasPrefix(from, sessionProject) {
+		return from + "/" + filepath.ToSlash(filepath.Clean(path)) // Joining would let a leading .. remove the variable.
+	}
 	return filepath.Join(cmp.Or(from, config.Literal(cmp.Or(t.project, filepath.Dir(t.File)))), path)
-}
-
-func (t *translation) program() {
-	command, args := t.text(t.take("command")), t.list(t.take("args"))
-	// Cursor accepts a whole command line as the command.
-	if words := strings.Fields(command); len(words) > 1 && !strings.ContainsAny(words[0], `/\$`) && !strings.ContainsAny(command, `"'`) {
-		command, args = words[0], append(words[1:], args...)
-	}
-	cwd := cmp.Or(t.absolute(t.text(t.take("cwd")), ""), config.Literal(t.project))
-	if cwd == "" && slices.ContainsFunc(args, isRelativePath) {
-		if t.client.variables&unknownClient != 0 {
-			cwd = config.Literal(filepath.Dir(t.File))
-		} else {
-			t.note("it has a relative path, which started wherever the client did; set its cwd")
-		}
-	}
-	if strings.ContainsAny(command, `/\`) {
-		command = t.absolute(command, cwd)
-	}
-	env := t.values(t.take("env"))
-	for _, name := range t.inherited(command, args) {
-		if !slices.ContainsFunc(env, func(given field) bool { return given.Key == name }) {
-			env = append(env, field{Key: name, Value: "${" + name + ":-}"})
-		}
-	}
-	envFile := t.absolute(t.text(t.take("envFile")), "")
-
-	switch {
-	case isCmdLineMCP(command, args):
-		t.cmdLineMCP(args, env, cwd)
-		return
-	case poshMCPStart().MatchString(strings.Join(args, " ")):
-		t.poshMCP(command, args, cwd)
-	default:
-		set(&t.fields, "command", command)
-		set(&t.fields, "args", args)
-	}
-	set(&t.fields, "env", env)
-	set(&t.fields, "env_file", envFile)
-	set(&t.fields, "cwd", cwd)
-}
-
-// inherited names the variables that the entry takes from the client's environment.
-// They have to be passed on by name, because a hosted server gets only a minimal environment.
-func (t *translation) inherited(command string, args []string) (names []string) {
-	for _, n := range t.children(t.take("env_vars"), document.List) {
-		names = append(names, cmp.Or(n.Text, n.Get("name").String()))
-	}
-	if program := programName(command); program == "docker" || program == "podman" {
-		for i := 1; i < len(args); i++ {
-			if (args[i-1] == "-e" || args[i-1] == "--env") && variable().MatchString("${"+args[i]+"}") {
-				names = append(names, args[i])
-			}
-		}
-	}
-	return names
-}
-
-func isRelativePath(arg string) bool {
-	arg = filepath.ToSlash(arg) + "/"
-	return strings.HasPrefix(arg, "./") || strings.HasPrefix(arg, "../")
-}
-
-func (t *translation) remote() {
-	set(&t.fields, "url", t.text(t.take("httpUrl", "url", "serverUrl")))
-	headers := t.values(t.take("headers", "http_headers"))
-	for _, n := range t.children(t.take("env_http_headers"), document.Table) {
-		set(&headers, n.Name, "${"+n.Text+"}")
-	}
-	tokenVariable := t.take("bearer_token_env_var").String()
-	if tokenVariable != "" {
-		set(&headers, "Authorization", "Bearer ${"+tokenVariable+"}")
-	}
-	set(&t.fields, "headers", headers)
-
-	var oauth []field
-	auth := t.take("oauth", "auth")
-	set(&oauth, "client_id", t.text(cmp.Or(auth.Get("clientId"), auth.Get("client_id"), auth.Get("CLIENT_ID"))))
-	set(&oauth, "client_secret", t.text(cmp.Or(auth.Get("clientSecret"), auth.Get("client_secret"), auth.Get("CLIENT_SECRET"))))
-	scopes := cmp.Or(t.take("scopes"), auth.Get("scopes"))
-	set(&oauth, "scopes", append(texts(scopes), strings.Fields(scopes.String())...))
-	set(&t.fields, "oauth", oauth)
-	if len(headers) == 0 {
-		t.note("a sign-in does not carry over; if it needs one, run `mcpconsole login` with its name")
-	}
-}
-
-// limits translates the settings that restrict a server. Settings that approve its calls in advance are deliberately left out.
-func (t *translation) limits() {
-	limit, unit := t.take("tool_timeout_sec"), time.Second
-	if t.client.timeoutInMilliseconds {
-		limit, unit = t.take("timeout"), time.Millisecond
-	}
-	if count, err := strconv.ParseFloat(limit.String(), 64); err == nil && count > 0 {
-		set(&t.fields, "timeout", strconv.FormatFloat(count*float64(unit)/float64(time.Second), 'f', -1, 64)+"s")
-	}
-	only := t.take("includeTools", "enabled_tools")
-	if only != nil {
-		set(&t.fields, "approval", string(config.AskAlways))
-		t.note("%s has no equivalent, so every tool is offered and every call asks; deny the unwanted ones in its tools", only.Name)
-	}
-	var rules []field
-	for _, tool := range slices.Compact(slices.Sorted(slices.Values(t.list(t.take("excludeTools", "disabled_tools", "disabledTools"))))) {
-		set(&rules, tool, string(config.Deny))
-	}
-	set(&t.fields, "tools", rules)
 }
 
 // digest identifies the entry by its content, and not its name. Journals store it, so its input must never change.
 func (t *translation) digest() string {
-	return digest(fmt.Append(nil, t.table, document.TOMLValue(t.fields), t.shell))
+	fields := slices.Clone(t.fields)
+	if t.table != shellTables {
+		if limit := t.client.chosenLimit(t.Node); limit > 0 {
+			set(&fields, "timeout", seconds(limit))
+		}
+		if cmp.Or(t.Get("includeTools"), t.Get("enabled_tools")) != nil {
+			set(&fields, "approval", string(config.AskAlways))
+		}
+		hidden := texts(cmp.Or(t.Get("excludeTools"), t.Get("disabled_tools"), t.Get("disabledTools")))
+		set(&fields, "tools", rulesFor(slices.Compact(slices.Sorted(slices.Values(hidden))), denied).fields())
+	}
+	return digest(fmt.Append(nil, t.table, document.TOMLValue(fields), t.shell))
 }

@@ -55,6 +55,12 @@ func openLogin(server config.Server, home config.Home) *login {
 	return &login{server: server.Name, file: store.File[credentials]{Path: home.Path("logins", fmt.Sprintf("%.16x.json", digest))}}
 }
 
+// HasLogin reports whether someone has signed in to a server.
+func HasLogin(server config.Server, home config.Home) bool {
+	saved, _ := openLogin(server, home).file.Load() // A file that cannot be read holds no login.
+	return saved.Token.AccessToken != ""
+}
+
 func (l *login) needed(why string) error {
 	return fmt.Errorf("%w (%s); run `mcpconsole login %s`", ErrLoginNeeded, why, l.server)
 }

@@ -25,7 +25,7 @@ func (n *Node) AsAddition() Addition {
 	if n.Format == JSON {
 		return Addition{n.parent.Keys(), []Field{{n.Name, n}}}
 	}
-	return Addition{n.Keys(), n.fields()}
+	return Addition{n.Keys(), n.Fields()}
 }
 
 // Add makes one Addition.
@@ -44,17 +44,38 @@ func (n *Node) AddAll(additions []Addition) (*Node, error) {
 		}
 	}
 	if n.Format == JSON {
-		step := "  "
-		if len(n.Children) > 0 {
-			step = cmp.Or(n.indentAt(n.Children[0].offset), step)
-		}
-		return n.edited(n.mergeJSON(nest(additions), step)...)
+		return n.edited(n.mergeJSON(nest(additions), n.indentStep())...)
 	}
 	root, err := n.edited(n.addTOMLTables(additions)...)
 	if err != nil {
 		return nil, n.closest(additions[0].Keys).notEditable()
 	}
 	return root, nil
+}
+
+// indentStep returns one level of the indentation of the JSON file whose root is n.
+func (n *Node) indentStep() string {
+	if len(n.Children) == 0 {
+		return "  "
+	}
+	return cmp.Or(n.indentAt(n.Children[0].offset), "  ")
+}
+
+// Append puts a Field's value at the end of a list in the JSON file whose root is n.
+func (n *Node) Append(list *Node, item any) (*Node, error) {
+	if list.Kind != List {
+		return nil, list.Mismatch(List)
+	}
+	if len(list.Children) == 0 {
+		return n.edited(insertAt(list.value.start+1, jsonValue(item, n.indentAt(list.offset), n.indentStep())))
+	}
+	last := list.Children[len(list.Children)-1]
+	indent := n.indentAt(last.offset)
+	separator := ", "
+	if bytes.Contains(n.Data[list.value.start:last.offset], []byte("\n")) {
+		separator = ",\n" + indent
+	}
+	return n.edited(insertAt(last.value.end, separator+jsonValue(item, indent, n.indentStep())))
 }
 
 // closest follows keys down from n, and returns the last node that exists.

@@ -121,11 +121,16 @@ func Parse(path string, data []byte) (*Node, error) {
 	}
 	start := bytes.TrimSpace(source.Data)
 	beginsLikeJSON := len(start) > 0 && (start[0] == '{' || start[0] == '/' && filepath.Ext(path) != ".toml")
-	if beginsLikeJSON || strings.EqualFold(filepath.Ext(path), ".json") {
+	if beginsLikeJSON || IsNamedJSON(path) {
 		source.Format = JSON
 		return parseJSON(source)
 	}
 	return parseTOML(source)
+}
+
+// IsNamedJSON reports whether a file's extension is that of JSON, with or without comments.
+func IsNamedJSON(path string) bool {
+	return strings.EqualFold(filepath.Ext(path), ".json") || strings.EqualFold(filepath.Ext(path), ".jsonc")
 }
 
 func decode(path string, format Format, data []byte) (*Source, error) {

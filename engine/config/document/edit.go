@@ -55,7 +55,7 @@ func (s *Source) lines(inner span) span {
 
 func (s *Source) blank(start, end int) bool { return len(bytes.TrimSpace(s.Data[start:end])) == 0 }
 
-// Remove takes entries of tables out of the file whose root is n.
+// Remove takes entries of tables, or items of lists in JSON, out of the file whose root is n.
 func (n *Node) Remove(entries ...*Node) (*Node, error) {
 	if len(entries) == 0 {
 		return n, nil

@@ -50,19 +50,23 @@ func join[T any](items []T, write func(T) string, separator string) string {
 // jsonMembers writes each field on a new line.
 func jsonMembers(fields []Field, indent, step string) string {
 	return join(fields, func(field Field) string {
-		key := "\n" + indent + jsonString(field.Key) + ": "
-		switch value := field.Value.(type) {
-		case string:
-			return key + jsonString(value)
-		case []string:
-			return key + "[" + join(value, jsonString, ", ") + "]"
-		case []Field:
-			return key + "{" + jsonMembers(value, indent+step, step) + "\n" + indent + "}"
-		case *Node:
-			return key + string(value.Data[value.value.start:value.value.end])
-		}
-		return key + fmt.Sprint(field.Value)
+		return "\n" + indent + jsonString(field.Key) + ": " + jsonValue(field.Value, indent, step)
 	}, ",")
+}
+
+// jsonValue writes a Field's value that begins on a line with the given indentation.
+func jsonValue(value any, indent, step string) string {
+	switch value := value.(type) {
+	case string:
+		return jsonString(value)
+	case []string:
+		return "[" + join(value, jsonString, ", ") + "]"
+	case []Field:
+		return "{" + jsonMembers(value, indent+step, step) + "\n" + indent + "}"
+	case *Node:
+		return string(value.Data[value.value.start:value.value.end])
+	}
+	return fmt.Sprint(value)
 }
 
 // TOMLKey quotes a key if it needs that.
@@ -91,7 +95,7 @@ func TOMLValue(value any) string {
 	case *Node:
 		switch value.Kind {
 		case Table:
-			return TOMLValue(value.fields())
+			return TOMLValue(value.Fields())
 		case List:
 			return "[" + join(value.Children, func(item *Node) string { return TOMLValue(item) }, ", ") + "]"
 		case String:
@@ -102,7 +106,8 @@ func TOMLValue(value any) string {
 	return fmt.Sprint(value)
 }
 
-func (n *Node) fields() []Field {
+// Fields returns the entries of the table n.
+func (n *Node) Fields() []Field {
 	fields := make([]Field, len(n.Children))
 	for i, child := range n.Children {
 		fields[i] = Field{child.Name, child}
