@@ -3,6 +3,8 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"syscall"
@@ -81,4 +83,24 @@ func TestACallFailsWhenItsLaunchersChildIsKilled(t *testing.T) {
 	c.Fails(id, "did not answer")
 	c.Succeeds(c.BeginCall("p__echo", object{"text": "again"}), "again")
 	wantOutcomes(t, h, map[string]int{"error": 1, "ok": 2})
+}
+
+func TestAResultIsFittedToItsOutputSchemaIfNothingIsLost(t *testing.T) {
+	t.Parallel()
+	const schema = `{"type":"object","properties":{"n":{"type":"number"}},"required":["n"]}`
+	h := rig.NewHome(t, rig.Puppet(t, "p", "-tools", "@ROOT/tools.json")+"approval = 'never'\n")
+	h.Write("tools.json", `[{"name":"typed","inputSchema":{"type":"object"},"outputSchema":`+schema+`}]`)
+	h.Serve()
+	c := h.Connect()
+	block := func(text string) string { return fmt.Sprintf(`{"text":%q,"type":"text"}`, text) }
+	for sent, want := range map[string]string{
+		`"content":[` + block(`{"n":1}`) + `]`:                      `"content":[` + block(`{"n":1}`) + `],"structuredContent":{"n":1}`,
+		`"content":[` + block(`{"m":1}`) + `]`:                      "",
+		`"content":[],"isError":true,"structuredContent":{"why":7}`: `"content":[` + block(`{"why":7}`) + `],"isError":true`,
+		`"content":[],"isError":true,"structuredContent":{"n":7}`:   "",
+	} {
+		got := c.Call("p__typed", object{"result": json.RawMessage("{" + sent + "}")})
+		wantEqual(t, sent, got.Get("result").Raw, "{"+cmp.Or(want, sent)+"}")
+	}
+	h.Server("p", "problems", `A result of \"typed\"`)
 }

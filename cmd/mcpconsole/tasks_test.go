@@ -249,3 +249,15 @@ func TestTheTimeLimitRespectsSignsOfLife(t *testing.T) {
 		c.Succeeds(asking, "the answer")
 	})
 }
+
+func TestATaskOfARemoteServer(t *testing.T) {
+	t.Parallel()
+	_, far := serveHTTP(t, rig.Puppet(t, "p", "-tasks"))
+	h, _ := serve(t, fmt.Sprintf("[mcp.p]\nurl = '%s/p'\nheaders.Authorization = 'Bearer %s'\n", far.url, far.token))
+	for _, era := range eras {
+		c := connectWithTasks(h, era)
+		id := c.created(t, c.begin("p__task", object{"ask": true, "text": "who? "}))
+		c.answer(t, id, "who?")
+		wantEqual(t, "the result", c.outcome(t, id, "completed").Text(), "who? the answer")
+	}
+}

@@ -117,8 +117,11 @@ func (r relay) Reply(reply wire.Frame) {
 	if offersResources(c.target.backend.Info()) {
 		c.session.lastResources.Store(server)
 	}
+	if c.callsTool() && reply.Error == nil && c.approved.Work.Run == nil {
+		reply.Body = server.RepairResult(c.target.entry, reply.Body)
+	}
 	switch {
-	case !c.needsTask && demandsTasks(reply.Error):
+	case demandsTasks(reply.Error) && !c.needsTask && c.target.backend.Info().Modern():
 		c.needsTask = true
 		c.forward(c.forwarded)
 		return

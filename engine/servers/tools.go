@@ -127,6 +127,16 @@ func (s *Server) CheckPins() (err error) {
 // PinsRestored reports whether the server's pins were lost and written again since it was last called.
 func (s *Server) PinsRestored() bool { return s.pins.Restored() }
 
+// RepairResult returns a tool's result as a strict client accepts it, as far as it can, and diagnoses what it changes.
+func (s *Server) RepairResult(tool *catalog.Entry, result wire.Object) wire.Object {
+	repaired, fault := tool.RepairResult(result)
+	if fault != "" {
+		const words = "A result of %.80q was repaired, since a strict client would refuse it: %s."
+		s.setProblem("output "+tool.Name, fmt.Sprintf(words, tool.Name, fault))
+	}
+	return repaired
+}
+
 // CheckResult diagnoses, in the background, a successful result that breaks its tool's outputSchema.
 func (s *Server) CheckResult(tool *catalog.Entry, result wire.Object) {
 	tool.CheckResult(result, func(err error) {

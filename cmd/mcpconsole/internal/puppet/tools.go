@@ -69,9 +69,12 @@ func progress(request gjson.Result, step int, message string) {
 	}
 }
 
+// call runs a tool. An argument called result is sent back as the result, whatever the tool.
 func call(request gjson.Result) {
 	name := request.Get("params.name").Str
-	if run := tools[name]; run == nil {
+	if result := request.Get("params.arguments.result"); result.Exists() {
+		send(object{"id": raw(request.Get("id")), "result": raw(result)})
+	} else if run := tools[name]; run == nil {
 		reply(request, text("called "+name))
 	} else if result := run(request, request.Get("params.arguments")); result != nil {
 		reply(request, result)
