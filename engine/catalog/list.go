@@ -138,7 +138,7 @@ func (l *List) name(prefix string) {
 			l.byExposed[former] = entry
 		}
 	}
-	l.spellOut(changed)
+	l.spellOut(prefix, changed)
 }
 
 func isKept(prefix, name string) bool {
@@ -146,8 +146,8 @@ func isKept(prefix, name string) bool {
 }
 
 // spellOut adds the server's own name to the description of each entry whose exposed name does not tell what it is:
-// the name differs from another only in its tag, or it has lost letters that clients do not allow.
-func (l *List) spellOut(changed []*Entry) {
+// it is shortened and differs from another only in its tag, or it has lost letters that clients do not allow.
+func (l *List) spellOut(prefix string, changed []*Entry) {
 	stem := func(e *Entry) string {
 		if at := strings.LastIndexByte(e.Exposed, '-'); at >= 0 && !strings.HasSuffix(e.Exposed, plain(e.Name)) {
 			return e.Exposed[:at]
@@ -159,7 +159,8 @@ func (l *List) spellOut(changed []*Entry) {
 		alike[stem(entry)]++
 	}
 	for _, entry := range changed {
-		if alike[stem(entry)] > 1 || strings.ContainsFunc(entry.Name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		shortened := len(prefix+entry.Name) > maxNameLength
+		if shortened && alike[stem(entry)] > 1 || strings.ContainsFunc(entry.Name, func(r rune) bool { return r > unicode.MaxASCII }) {
 			shown := wire.Members(entry.renamed)
 			description := strings.TrimSpace(fmt.Sprintf("Its full name is %.200q. %s", entry.Name, shown.Text("description")))
 			entry.renamed = shown.With("description", wire.Quote(description)).JSON()

@@ -121,7 +121,7 @@ func (s *schemaRepairer) shapeOf(keyword, path string, schema []byte) shape {
 		"not", "if", "then", "else":
 		return s.schema
 	case "required":
-		return arrayOf(keepIf(wire.IsString))
+		return requiredShape
 	case "title", "description", "format", "$schema", "$comment":
 		return keepIf(wire.IsString)
 	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
@@ -160,12 +160,15 @@ func (s *schemaRepairer) compiledShapeOf(keyword, path string, schema []byte) sh
 		hasType := wire.IsString(types) || isArray(types)
 		return keepIf(func(value []byte) bool { return hasType && string(value) == "true" })
 	case "$id":
-		return keepIf(func(value []byte) bool { return wire.IsString(value) && path == "outputSchema" })
+		return keepIf(func(value []byte) bool { return path == "outputSchema" && plainID().MatchString(wire.Text(value)) })
 	case "id", "$anchor", "$async", "dependencies":
 		return keepIf(func([]byte) bool { return false })
 	}
 	return nil
 }
+
+// plainID matches a name or a web address. A compiler may fail to parse any other $id.
+var plainID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(https?://)?\w[\w./-]*$`) })
 
 func (s *schemaRepairer) items(r *repairer, path string, value []byte) []byte {
 	if isArray(value) {
@@ -192,6 +195,13 @@ func essential(what string, inner shape) shape {
 		}
 		return repaired
 	}
+}
+
+func requiredShape(r *repairer, path string, value []byte) []byte {
+	if isBoolean(value) { // An early draft of JSON Schema marked a property in this way.
+		return nil
+	}
+	return essential("an array of names", arrayOf(keepIf(wire.IsString)))(r, path, value)
 }
 
 var schemaTypes = []string{"object", "array", "string", "number", "integer", "boolean", "null"}

@@ -50,8 +50,8 @@ type savedOffer struct {
 
 // known is what a server last offered before any session had used it.
 type known struct {
-	// saving is held while the file is written.
-	saving sync.Mutex
+	// saving holds a value while the file is written, which may wait for other processes.
+	saving chan struct{}
 	file   store.File[savedOffer]
 
 	mu      sync.Mutex
@@ -194,8 +194,8 @@ func (i *Instance) remember(backend Backend, kind wire.ListKind, list *catalog.L
 // saveKnown returns once the file holds what is known.
 func (s *Server) saveKnown() {
 	k := &s.known
-	k.saving.Lock()
-	defer k.saving.Unlock()
+	k.saving <- struct{}{}
+	defer func() { <-k.saving }()
 	k.mu.Lock()
 	launch, info, lists, unsaved := k.launch, k.info, k.lists, k.unsaved
 	k.unsaved = false

@@ -55,6 +55,7 @@ func newServer(h *host, settings *policy.Server) *Server {
 	s := &Server{host: h, name: settings.Name, kind: kindOf(settings), owned: map[Session]*Instance{}}
 	p := h.Policy()
 	file := catalog.FileName(s.name, scopeOf(p))
+	s.known.saving = make(chan struct{}, 1)
 	s.known.file.Path = p.Source.Home.Path(knownDirectory, file)
 	s.pins = catalog.OpenPins(p.Source.Home.Path("pins", file), func(text string) string { return h.Policy().Mask(text) })
 	s.handshake.Path = p.Source.Home.Path("openings", file)
