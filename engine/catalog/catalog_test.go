@@ -67,6 +67,16 @@ func TestOnlyTheInvalidToolIsWithheld(t *testing.T) {
 	}
 }
 
+func TestAPinOfTheFirstReleaseMatchesADateWithNoFormat(t *testing.T) {
+	pins := OpenPins(filepath.Join(t.TempDir(), "pins.json"), func(s string) string { return s })
+	for at, date := range []string{`"type":"string","format":"date-time"`, `"type":"string"`, `"type":"string","description":"new"`} {
+		list := tools("s__", `{"name":"t","inputSchema":{"type":"object","properties":{"when":{`+date+`}}}}`)
+		if err := pins.Check(list); err != nil || (list.Entries()[0].Change() != "") != (at == 2) {
+			t.Errorf("%s: %q, %v", date, list.Entries()[0].Change(), err)
+		}
+	}
+}
+
 func TestPins(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pins.json")
 	check := func(definition string) (*Entry, error) {

@@ -16,6 +16,9 @@ type Display struct {
 	ForModel bool
 	// RepeatsFailures is true if the model is shown both the text and the structured content of a failure.
 	RepeatsFailures bool
+	// InventsStructure is true if the client takes JSON text for structured content when there is none, and then refuses the
+	// result unless that is an object.
+	InventsStructure bool
 	// maxFailureSize, if set, is a lower limit for failures.
 	maxFailureSize int
 }
@@ -25,7 +28,7 @@ type Display struct {
 var displays = map[string]Display{
 	"claude-code": {ForModel: true, maxFailureSize: 9000},
 	"codex":       {ForModel: true},
-	"gemini-cli":  {ForModel: true, RepeatsFailures: true},
+	"gemini-cli":  {ForModel: true, RepeatsFailures: true, InventsStructure: true},
 	"opencode":    {ForModel: true},
 }
 

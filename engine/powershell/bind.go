@@ -40,11 +40,15 @@ func (t *tool) bind(raw json.RawMessage) (invocation, error) {
 	var given []*parameter
 	var problems []error
 	for _, p := range t.parameters {
-		value, ok := values[p.key]
+		key := p.key
+		if _, given := values[key]; !given {
+			key = argumentKey(p.name) // A name that is not ASCII is also taken as it is.
+		}
+		value, ok := values[key]
 		if !ok {
 			continue
 		}
-		delete(values, p.key)
+		delete(values, key)
 		if p.unsupported != "" {
 			problems = append(problems, fmt.Errorf("argument %q cannot be given: %s", p.key, p.unsupported))
 		} else if bound, err := p.shape.bind(value); err != nil {

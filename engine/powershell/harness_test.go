@@ -64,7 +64,7 @@ func toolsServer(dir string) config.Server {
 		},
 		Scripts: []config.CmdletSource{
 			{Path: script, Cmdlets: strings.Fields(`Get-Typed Get-Either Get-Simple Get-Anatomy Get-Names Set-Marker Get-Update Invoke-Code
-				Test-Program`)},
+				Get-Size Test-Program`)},
 		},
 	}}
 }

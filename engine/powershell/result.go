@@ -39,7 +39,11 @@ func (t *tool) result(r reply, display local.Display) json.RawMessage {
 		}
 		add(note + " The cut did not interrupt the command. To see the rest, use arguments that select less.")
 	}
-	return wire.Encode(wire.Fields{"content": content, "isError": failure != ""})
+	result := wire.Fields{"content": content, "isError": failure != ""}
+	if display.InventsStructure {
+		result["structuredContent"] = wire.Fields{}
+	}
+	return wire.Encode(result)
 }
 
 // failure says how a call has failed, or is empty if it has not.

@@ -122,12 +122,13 @@ func TestCutOutputKeepsItsStartAndItsEnd(t *testing.T) {
 	needsPwsh(t)
 	const lines = `1..12000 | ForEach-Object { "line $_" }`
 	for script, want := range map[string]string{
-		lines + `; 'FAIL'`:                                                           `["line 1",…items left out…"line 12000","FAIL"]…`,
-		lines + `; throw 'It broke.'`:                                                "error: It broke.\n" + `["line 1",…items left out…"line 12000"]…`,
-		`(` + lines + `) -join "` + "`n" + `"`:                                       `"line 1\n…characters left out…\nline 12000"…`,
-		`[ordered]@{ log = ` + lines + `; verdict = 'FAIL' }`:                        `{"log":["line 1",…items left out…"line 12000"],"verdict":"FAIL"}…`,
-		`'first'; '😀' * 200000 + 'end'`:                                              `["first","😀…😀\n…characters left out…\n😀…😀end"]…`,
-		`1..11000 | ForEach-Object { [pscustomobject]@{ Row = $_ } } | Format-Table`: `"Row…11000"…1004 rows were left out…`,
+		lines + `; 'FAIL'`:                                                             `["line 1",…items left out…"line 12000","FAIL"]…`,
+		lines + `; throw 'It broke.'`:                                                  "error: It broke.\n" + `["line 1",…items left out…"line 12000"]…`,
+		`(` + lines + `) -join "` + "`n" + `"`:                                         `"line 1\n…characters left out…\nline 12000"…`,
+		`[ordered]@{ log = ` + lines + `; verdict = 'FAIL' }`:                          `{"log":["line 1",…items left out…"line 12000"],"verdict":"FAIL"}…`,
+		`1..9 | ForEach-Object { 'x' * 1mb + $_ }`:                                     `["x…x1","… 7 items left out …","x…x9"]…`,
+		`'first'; '😀' * 200000 + 'end'`:                                                `["first","😀…😀\n…characters left out…\n😀…😀end"]…`,
+		`1..11000 | Select-Object @{ n = "Row"; e = { $_ } } | Format-Table -AutoSize`: `"Row…11000"…1004 rows were left out…`,
 	} {
 		got := common.eval("main", script)
 		expect(t, script, got, want)
@@ -144,6 +145,19 @@ func TestCutOutputKeepsItsStartAndItsEnd(t *testing.T) {
 		counted += max(1, gapSize(item))
 	}
 	expect(t, "the items that are kept or counted", fmt.Sprint(counted), "12000")
+}
+
+func TestAResultSuitsItsClient(t *testing.T) {
+	long := reply{Finished: true, Output: strings.Repeat(`"日本語" `, 9000)}
+	if result := wire.Members((&tool{}).result(long, local.DisplayOf(""))); result.Get("structuredContent") != nil ||
+		len(wire.Elements(result.Get("content"))) != 1 {
+		t.Errorf("a program got %.300s", result.JSON())
+	}
+	result := wire.Members((&tool{}).result(long, local.DisplayOf("gemini-cli-mcp-client")))
+	expect(t, "the structured content", string(result.Get("structuredContent")), "{}")
+	if shown := wire.Members(wire.Elements(result.Get("content"))[0]).Text("text"); len(shown) > 39_000 || !json.Valid([]byte(shown)) {
+		t.Errorf("a model got %d bytes: %.300s", len(shown), shown)
+	}
 }
 
 func TestShortenedJSONIsValidAndFits(t *testing.T) {

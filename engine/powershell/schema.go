@@ -34,6 +34,9 @@ func (t *tool) define(help help) json.RawMessage {
 		if p.unsupported == "" {
 			s := p.shape.schema()
 			s.Description = joinSentences(p.description, p.shape.note())
+			if p.key != argumentKey(p.name) {
+				s.Description = joinSentences("PowerShell's -"+p.name, s.Description)
+			}
 			s.Default = p.defaultValue
 			properties = properties.With(p.key, wire.Encode(s))
 		}

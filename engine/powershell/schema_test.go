@@ -67,6 +67,15 @@ func TestSchemas(t *testing.T) {
 	expect(t, "a dynamic parameter", string(common.definition("getContent").Get("inputSchema")), `…"raw":{"type":"boolean"}…`)
 }
 
+func TestKeysAreASCII(t *testing.T) {
+	needsPwsh(t)
+	expect(t, "the schema", string(common.definition("getSize").Object("inputSchema").Get("properties")),
+		`{"gr_f6_dfe":{"type":"integer","description":"PowerShell's -Größe"}}`)
+	for _, arguments := range []string{`{"gr_f6_dfe":3}`, `{"größe":3}`} {
+		expect(t, arguments, common.call(t.Context(), "main", "getSize", arguments), "3")
+	}
+}
+
 func TestParameterSets(t *testing.T) {
 	needsPwsh(t)
 	for tool, want := range map[string]string{

@@ -119,7 +119,8 @@ func (s *shortener) parts(parts []part, room int, gapKey []byte) []byte {
 		}
 		next := parts[at]
 		next.value = s.value(next.value, each-s.size(next.key)-1)
-		if left -= sizeOf(next); left < 0 {
+		left -= sizeOf(next)
+		if left < 0 {
 			break
 		}
 		*side = append(*side, slices.Concat(next.key, next.value))

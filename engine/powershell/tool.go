@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"mcpconsole/engine/catalog"
 )
@@ -64,6 +65,19 @@ func argumentKey(name string) string {
 	return strings.ToLower(string(letters[:capitals])) + string(letters[capitals:])
 }
 
+// asciiKey spells each character that is not ASCII by its number, since Claude Code drops a tool that has one in a key.
+func asciiKey(key string) string {
+	var ascii strings.Builder
+	for _, char := range key {
+		if char < utf8.RuneSelf {
+			ascii.WriteRune(char)
+		} else {
+			fmt.Fprintf(&ascii, "_%x", char)
+		}
+	}
+	return ascii.String()
+}
+
 func newTool(listed string, facts *commandFacts, helpFiles helpFiles) (*tool, error) {
 	if strings.EqualFold(listed, facts.Name) && listed == strings.ToLower(listed) {
 		listed = facts.Name
@@ -94,7 +108,7 @@ func isArrayType(name string) bool {
 }
 
 func newParameter(declared parameterFacts, facts *commandFacts, help help) *parameter {
-	p := &parameter{name: declared.Name, key: argumentKey(declared.Name), mandatoryIn: map[string]bool{}}
+	p := &parameter{name: declared.Name, key: asciiKey(argumentKey(declared.Name)), mandatoryIn: map[string]bool{}}
 	p.shape, p.unsupported = shapeOf(declared)
 	if !commandName().MatchString(p.name) || strings.Contains(p.name, ".") {
 		p.unsupported = "its name cannot be written on a command line"

@@ -146,7 +146,8 @@ $collect = {
                 $from, $to, $reply.cut = $half, ($base.Length - $half), $true
                 if ([char]::IsLowSurrogate($base[$from])) { $from-- }
                 if ([char]::IsLowSurrogate($base[$to])) { $to++ }
-                return $json.WriteValue($base.Substring(0, $from) + "`n$gap $($to - $from) characters left out $gap`n" + $base.Substring($to))
+                $mark = "`n$gap $($to - $from) characters left out $gap`n"
+                return $json.WriteValue($base.Substring(0, $from) + $mark + $base.Substring($to))
             }
             if ($base -is [enum] -or $base -is [char] -or $base -is [guid] -or $base -is [uri] -or $base -is [version] -or
                 $base -is [semver] -or $base -is [timespan] -or $base -is [type] -or $base -is [scriptblock] -or
@@ -216,6 +217,11 @@ $collect = {
             }
             return
         }
+        # An object that fills the end of the output alone makes it needless to keep those before it.
+        if (($_ -is [string] -or $_ -is [array]) -and $_.Length -ge $budget / 2) {
+            [Array]::Clear($latest, 0, $latest.Count)
+            $result.keptFrom = $result.objects
+        }
         $latest[$result.objects++ % $latest.Count] = $_
         if ($text.Length -ge $budget) { $reply.omitted++ }
         else { & $write $_ 0; $json.WriteWhitespace(' ') }
@@ -236,7 +242,7 @@ $invoke = {
     $text = [Text.StringBuilder]::new()
     $result = @{
         text = $text; json = [JsonTextWriter]::new([StringWriter]::new($text)); budget = $budget; reply = $reply
-        latest = [object[]]::new(500); objects = 0; received = 0
+        latest = [object[]]::new(500); objects = 0; keptFrom = 0; received = 0
     }
     $shell.Commands.Clear()
     $null = $shell.AddCommand($run).AddParameters(@($command, $arguments, $sink, $result))
@@ -290,7 +296,7 @@ $noteErrors = {
     }
     foreach ($record in $records) {
         $where, $message = $record.InvocationInfo, "$record"
-        $shown = $message.Length -le 4000 ? $message : $message.Substring(0, 2000) + [char]0x2026 + $message.Substring($message.Length - 2000)
+        $shown = $message.Length -le 4000 ? $message : $message.Remove(2000, $message.Length - 4000).Insert(2000, [char]0x2026)
         if ($record.FullyQualifiedErrorId -like 'NativeCommandError*') {
             [Console]::Error.WriteLine($message)
             $reply.stderr = (@($reply.stderr) + $shown)[-20..-1]
@@ -341,8 +347,11 @@ while ($line = $inbox.next ? $inbox.next.Result : $requests.ReadLine()) {
         $reply.output, $reply.programExit = $result.text.ToString(), ($variables.GetValue('global:LASTEXITCODE') -as [int])
         if ($marker) { [Console]::Out.WriteLine($marker) }
         if ($reply.omitted -and -not $inbox.next.IsCompleted) {
-            $newestFirst = [object[]]::new([Math]::Min($reply.omitted, $result.latest.Count))
-            for ($i = 0; $i -lt $newestFirst.Count; $i++) { $newestFirst[$i] = $result.latest[($result.objects - 1 - $i) % $result.latest.Count] }
+            $kept = [Math]::Min($result.objects - $result.keptFrom, $result.latest.Count)
+            $newestFirst = [object[]]::new([Math]::Min($reply.omitted, $kept))
+            for ($i = 0; $i -lt $newestFirst.Count; $i++) {
+                $newestFirst[$i] = $result.latest[($result.objects - 1 - $i) % $result.latest.Count]
+            }
             $last = [hashtable]::Synchronized(@{ errors = @() })
             $reply.lastOutput = (& $invoke $replay @{ objects = $newestFirst } ([int]($budget / 2)) $last).text.ToString()
         }

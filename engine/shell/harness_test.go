@@ -58,6 +58,7 @@ type fixture struct {
 	granted    []approvals.Need
 	approveAll bool
 	unconfined bool
+	client     string
 	session    string
 	place      project.Place
 }
@@ -115,7 +116,9 @@ type setup struct {
 
 func (f *fixture) request(tool string, arguments object) local.Call {
 	rights := func() []approvals.Need { return f.granted }
-	return local.Call{Policy: f.policy, Session: f.session, Place: f.place, Tool: tool, Arguments: encode(arguments), Rights: rights}
+	return local.Call{
+		Policy: f.policy, Session: f.session, Client: f.client, Place: f.place, Tool: tool, Arguments: encode(arguments), Rights: rights,
+	}
 }
 
 // check judges a line as for a session with no grants.

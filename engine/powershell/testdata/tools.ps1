@@ -85,6 +85,8 @@ function Get-Update { [CmdletBinding(SupportsShouldProcess)] param() }
 # Lets each test state the behaviour that it needs beside its expectation.
 function Invoke-Code([string]$Code) { & ([scriptblock]::Create($Code)) }
 
+function Get-Size([int]$Größe) { $Größe }
+
 function Test-Program([int]$Status) { sh -c "exit $Status"; $LASTEXITCODE -eq 0 }
 
 function Get-Unlisted { 'reached' }

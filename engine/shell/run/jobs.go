@@ -45,8 +45,9 @@ type job struct {
 	claim func() bool
 	// interpreterID is what the interpreter's own wait takes. The table's lock guards it.
 	interpreterID string
-	// status is 0 unless the job has failed by itself, and the line has not taken that status with wait. The table's lock guards it.
-	status int
+	// status is 0 unless the job has failed by itself. awaited is true if the line takes that status with wait. The same lock guards both.
+	status  int
+	awaited bool
 }
 
 func (j *job) isRunning() bool {
@@ -134,9 +135,9 @@ func (r *Run) runAsJob(hc interp.HandlerContext, work func(context.Context) erro
 	}
 	defer r.endJob(j)
 	err := r.recovering(func() error { return work(j.ctx) })
-	if status, failed := errors.AsType[interp.ExitStatus](err); failed && j.ctx.Err() == nil {
+	if status := builtinStatus(err); status != 0 && j.ctx.Err() == nil {
 		r.jobs.mu.Lock()
-		j.status = int(status)
+		j.status = status
 		r.jobs.mu.Unlock()
 		select {
 		case r.jobs.failed <- struct{}{}:
@@ -144,6 +145,14 @@ func (r *Run) runAsJob(hc interp.HandlerContext, work func(context.Context) erro
 		}
 	}
 	return err
+}
+
+// builtinStatus returns the exit status in the error of one of the interpreter's builtins, which shows it only in its text.
+func builtinStatus(err error) (status int) {
+	if err != nil {
+		_, _ = fmt.Sscanf(err.Error(), "builtin exit status %d", &status) // Any other error has stopped the whole line.
+	}
+	return status
 }
 
 // JobFailed gives a token when a background statement has failed. [Run.FailedJobs] says whether that failure still stands.
@@ -154,7 +163,7 @@ func (r *Run) FailedJobs() (statuses []int) {
 	r.jobs.mu.Lock()
 	defer r.jobs.mu.Unlock()
 	for _, j := range r.jobs.all {
-		if j.status != 0 {
+		if j.status != 0 && !j.awaited {
 			statuses = append(statuses, j.status)
 		}
 	}
@@ -185,6 +194,9 @@ func (r *Run) wait(ctx context.Context, hc interp.HandlerContext, args []string,
 			status = statusNotFound
 			continue
 		}
+		r.jobs.mu.Lock()
+		j.awaited = true
+		r.jobs.mu.Unlock()
 		select {
 		case <-j.done:
 		case <-ctx.Done():
@@ -192,7 +204,6 @@ func (r *Run) wait(ctx context.Context, hc interp.HandlerContext, args []string,
 		}
 		r.jobs.mu.Lock()
 		id := j.interpreterID
-		j.status = 0
 		r.jobs.mu.Unlock()
 		status = statusTerminated
 		if !j.killed {

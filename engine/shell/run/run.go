@@ -58,7 +58,7 @@ type Options struct {
 	CreateOutputFile func() (*os.File, error)
 	// MayOutlive, if set, is asked whether what a sandboxed program has left running may keep the line's rights.
 	MayOutlive func() bool
-	// Timeout does not apply to the background jobs of a line that needed a right to more than reading.
+	// Timeout does not apply to the background jobs of a line that a person or a grant allowed.
 	Timeout time.Duration
 	// MaxTime, if it is longer than Timeout, is how long a line may run while it keeps writing output.
 	MaxTime time.Duration
@@ -256,8 +256,8 @@ func (r *Run) Foreground() {
 	r.mu.Lock()
 	r.result.ExitCode = int(code)
 	hasBackground := r.parts > 0 || r.leftovers > 0 || r.Line.HasPipes
-	// Nobody is asked about a read, or about a write in TMPDIR, so nobody has agreed to let one run without end.
-	if r.parts > 0 && r.hasJobs && r.Line.Category != record.VerdictRead && len(r.Line.Needs) > 0 {
+	// Nobody is asked about a line with no needs, so nobody has agreed to let it run without end.
+	if r.parts > 0 && r.hasJobs && len(r.Line.Needs) > 0 {
 		r.timeLimit.stop()
 	}
 	r.mu.Unlock()
