@@ -42,6 +42,8 @@ type Request struct {
 	Project string `json:"project"`
 	Server  string `json:"server"`
 	Tool    string `json:"tool"`
+	// OwnTool is true if the tool is the client's own, and Server is then the client.
+	OwnTool bool `json:"own_tool,omitempty"`
 	// Command is the call as a command line, for the shell and PowerShell.
 	Command string `json:"command,omitempty"`
 	// Dir is where that line starts.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
@@ -87,8 +89,28 @@ func (e *Engine) doToServer(command operator.Command) error {
 	return nil
 }
 
+// An openSession is one over MCP, or one of an agent's hooks.
+type openSession interface {
+	End(by approvals.Decider)
+	SetPaused(bool)
+}
+
+// findSession prefers the side over MCP, whose end is also that of the hooks which share the session.
+func (e *Engine) findSession(id string) (openSession, error) {
+	session, err := e.Sessions.Find(id)
+	if err == nil {
+		return session, nil
+	}
+	for _, hooked := range e.Hooks.Sessions() {
+		if hooked.ID() == id {
+			return hooked, nil
+		}
+	}
+	return nil, err
+}
+
 func (e *Engine) doToSession(command operator.Command) error {
-	session, err := e.Sessions.Find(command.ID)
+	session, err := e.findSession(command.ID)
 	if err != nil {
 		return err
 	}
@@ -137,6 +159,9 @@ func (e *Engine) replay(ctx context.Context, id record.ID, edited string) (strin
 	}
 	if past.Method != wire.MethodCallTool || past.Server == "" || past.IsUndo() {
 		return "", errors.New("only a call that reached a tool can be replayed")
+	}
+	if e.Policy().For(past.Server) == nil && slices.Contains(agent.Names(), past.Server) {
+		return "", errors.New("only the agent can call its own tools, so this call cannot be replayed")
 	}
 	original := past.Arguments
 	if exchange := e.exchange(id); exchange != nil {

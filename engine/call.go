@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -15,8 +16,8 @@ import (
 )
 
 // perform takes a call through every stage, in order. It does not block.
-func (e *Engine) perform(request *mcpsession.Call) {
-	c := &call{Call: request, gated: request.Gated(), engine: e}
+func (e *Engine) perform(asked request) {
+	c := &call{request: asked, gated: asked.Gated(), engine: e}
 	c.undo.call = c
 	c.after = []stage{
 		(*call).recordChanges, // undo: find what the call has changed
@@ -43,6 +44,23 @@ func (e *Engine) perform(request *mcpsession.Call) {
 	c.proceed(slices.Concat(arriving, c.fromJudging), false)
 }
 
+// A request is a call as it came in: an [mcpsession.Call], which documents these methods, or an [agentCall].
+type request interface {
+	Context() context.Context
+	Gated() *gate.Call
+	FindProject(mayWait bool) error
+	Route(mayWait bool) error
+	Reroute() error
+	OnlyLooks() bool
+	ClientHasRoots() bool
+	Prepare(*policy.Policy) (policy.Action, local.Work, error)
+	Round() string
+	AwaitTurn(mayWait bool) error
+	Send(mcpsession.Approved)
+	Fail(record.Outcome, error)
+	Finish(record.Outcome, *wire.Frame)
+}
+
 // A stage is one step of a call. If it would have to wait and may not, it changes nothing and returns
 // [mcpsession.ErrMustWait]. Any other error ends the call.
 type stage func(c *call, mayWait bool) error
@@ -52,7 +70,7 @@ var errResumed = errors.New("the call goes on elsewhere")
 
 // A call is what the stages pass on to each other.
 type call struct {
-	*mcpsession.Call
+	request
 	gated  *gate.Call
 	engine *Engine
 	// fromJudging are the stages that a call goes through again if its checkpoint fails.

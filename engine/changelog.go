@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"mcpconsole/engine/audit"
-	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/traffic"
 	"mcpconsole/engine/undo"
@@ -29,10 +29,10 @@ func (e *Engine) openCheckpoints() *undo.Store {
 }
 
 // prepareCheckpoint starts on the project of a session that will last. One that only its client claims may not be read unasked.
-func (e *Engine) prepareCheckpoint(session mcpsession.SessionOptions) {
-	lasts := session.Transport != record.ViaCall && session.Transport != record.ViaConsole
-	if lasts && session.Place.Root != "" && !session.Place.Claimed {
-		e.undo.Prepare(session.Place.Root)
+func (e *Engine) prepareCheckpoint(transport record.Transport, place project.Place) {
+	lasts := transport != record.ViaCall && transport != record.ViaConsole
+	if lasts && place.Root != "" && !place.Claimed {
+		e.undo.Prepare(place.Root)
 	}
 }
 

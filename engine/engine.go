@@ -16,6 +16,7 @@ import (
 	"mcpconsole/engine/changes"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/gate"
+	"mcpconsole/engine/hooks"
 	"mcpconsole/engine/logs"
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/operator"
@@ -52,8 +53,9 @@ type Options struct {
 type Engine struct {
 	// ChangeLog is the store of checkpoints.
 	operator.ChangeLog
-	// Sessions is where clients come in.
+	// Sessions is where clients come in, and Hooks is where agents' own tools do.
 	Sessions *mcpsession.Sessions
+	Hooks    *hooks.Host
 
 	options Options
 	started time.Time
@@ -107,8 +109,13 @@ func New(options Options) (_ *Engine, err error) {
 		Notify:      func(session string, notification wire.Frame) { e.Sessions.Notify(session, notification) },
 	})
 	e.Sessions = mcpsession.New(mcpsession.Options{
-		Version: options.Version, Policy: e.Policy, Gate: e.gate, Servers: e.servers, Changes: &e.changes, Report: e.report, Perform: e.perform,
-		Opened: e.prepareCheckpoint,
+		Version: options.Version, Policy: e.Policy, Gate: e.gate, Servers: e.servers, Changes: &e.changes, Report: e.report,
+		Perform: func(c *mcpsession.Call) { e.perform(c) },
+		Opened:  func(opened mcpsession.SessionOptions) { e.prepareCheckpoint(opened.Transport, opened.Place) },
+	})
+	e.Hooks = hooks.NewHost(hooks.HostOptions{
+		Policy: e.Policy, Gate: e.gate, Changes: &e.changes, Shell: e.servers.Shell, Opened: e.prepareCheckpoint,
+		Perform: func(c *hooks.Call) { e.perform(agentCall{c}) },
 	})
 	e.applyToServers(nil)
 	e.watchStores()
@@ -124,6 +131,7 @@ func (e *Engine) Close() error {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
 	e.stopWatchingStores()
+	e.Hooks.Close()
 	e.Sessions.Close()
 	e.cancel()
 	e.servers.Stop()

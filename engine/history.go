@@ -5,7 +5,7 @@ package engine
 import (
 	"time"
 
-	"mcpconsole/engine/mcpsession"
+	"mcpconsole/engine/gate"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/traffic"
@@ -23,7 +23,7 @@ func (e *Engine) findCalls(query operator.CallQuery) ([]record.Call, error) {
 		return e.audit.Calls(query)
 	}
 	var inFlight []record.Call
-	for _, request := range e.Sessions.InFlight() {
+	for _, request := range e.inFlight() {
 		inFlight = append(inFlight, request.Exchange().Call)
 	}
 	return traffic.Window(query, inFlight, e.trafficLogs()), nil
@@ -66,8 +66,26 @@ func (e *Engine) exchange(id record.ID) *traffic.Exchange {
 	return nil
 }
 
-func (e *Engine) requestInFlight(id record.ID) *mcpsession.Request {
+// An openRequest has not ended yet. Its Gated is nil if it does not pass the gate.
+type openRequest interface {
+	ID() record.ID
+	Gated() *gate.Call
+	Exchange() *traffic.Exchange
+	Fail(record.Outcome, error)
+}
+
+func (e *Engine) inFlight() (requests []openRequest) {
 	for _, request := range e.Sessions.InFlight() {
+		requests = append(requests, request)
+	}
+	for _, call := range e.Hooks.InFlight() {
+		requests = append(requests, call)
+	}
+	return requests
+}
+
+func (e *Engine) requestInFlight(id record.ID) openRequest {
+	for _, request := range e.inFlight() {
 		if request.ID() == id {
 			return request
 		}
@@ -76,7 +94,7 @@ func (e *Engine) requestInFlight(id record.ID) *mcpsession.Request {
 }
 
 func (e *Engine) trafficLogs() []*traffic.Log {
-	logs := []*traffic.Log{&e.Sessions.Unrouted}
+	logs := []*traffic.Log{&e.Sessions.Unrouted, &e.Hooks.Traffic}
 	for _, server := range e.servers.All() {
 		logs = append(logs, &server.Traffic)
 	}

@@ -54,10 +54,9 @@ func (e *Engine) State() (operator.State, error) {
 			jobs[job.Session] = append(jobs[job.Session], row)
 		}
 	}
-	for _, session := range e.Sessions.All() {
-		row := session.Row()
-		row.Jobs = jobs[row.ID]
-		state.Sessions = append(state.Sessions, row)
+	state.Sessions = e.sessionRows()
+	for i, row := range state.Sessions {
+		state.Sessions[i].Jobs = jobs[row.ID]
 	}
 
 	for _, fault := range slices.Concat([]error{e.auditFault()}, e.stores.currentFaults(), []error{reload.fault, e.gate.Fault()}) {
@@ -70,6 +69,23 @@ func (e *Engine) State() (operator.State, error) {
 	state.Faults = append(state.Faults, banner...)
 	state.Notices = slices.Concat(state.Notices, notices)
 	return state, nil
+}
+
+// sessionRows has one row for a session that an agent's hooks share with its connection over MCP.
+func (e *Engine) sessionRows() (rows []operator.Session) {
+	for _, session := range e.Sessions.All() {
+		rows = append(rows, session.Row())
+	}
+	for _, session := range e.Hooks.Sessions() {
+		at := slices.IndexFunc(rows, func(row operator.Session) bool { return row.ID == session.ID() })
+		if at < 0 {
+			at = len(rows)
+			rows = append(rows, session.Row())
+		}
+		rows[at].Hooks = operator.HooksOn
+	}
+	slices.SortStableFunc(rows, func(a, b operator.Session) int { return a.Started.Compare(b.Started) })
+	return rows
 }
 
 func (e *Engine) inFlightByServer() map[string]int {

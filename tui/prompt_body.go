@@ -32,10 +32,11 @@ type wording struct {
 // title says who asks, where, and for what. It shortens the project if the sentence is wider than width.
 func (w wording) title(width int) string {
 	tool := w.toolName(w.Tool)
-	if w.Server != "" {
-		tool += " of " + quotedName(w.Server)
+	what := "wants to use its tool " + tool
+	if !w.OwnTool {
+		tool += onlyIf(w.Server != "", " of "+quotedName(w.Server))
+		what = "wants to call " + tool
 	}
-	what := "wants to call " + tool
 	switch {
 	case w.TakenBack:
 		what = "has had a change taken back"

@@ -13,6 +13,7 @@ import (
 	"mcpconsole/engine/bridge"
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/control"
+	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/mcpsession"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/remote"
@@ -34,6 +35,7 @@ func connectCommand(g *globals) *cobra.Command {
 			if options.Start, _, err = named.locate(); err != nil {
 				return err
 			}
+			options.Start.Session = agent.SessionKeyIn(os.Getenv)
 			if g.configFile != "" {
 				if options.Config, err = filepath.Abs(g.configFile); err != nil {
 					return err

@@ -88,6 +88,7 @@ func startHost(source config.Source, self []string, report func(string)) (h *hos
 	// Each of these goroutines ends when host.close closes its listener.
 	go func() { _ = h.Serve(ctx, h.sockets.Operator) }()
 	go h.engine.Sessions.ServeBridges(h.sockets.Clients)
+	go h.engine.Hooks.Serve(h.sockets.Hooks)
 	if web != nil {
 		go func() { _ = h.web.Serve(web) }()
 	}
@@ -128,6 +129,7 @@ func (h *host) until(ctx context.Context) context.Context {
 
 func (h *host) close() error {
 	h.sockets.Clients.Close()
+	h.sockets.Hooks.Close()
 	err := stopEngine(h.engine)
 	h.cancel()
 	// The last replies, which say that the host is stopping, get a moment to go out.

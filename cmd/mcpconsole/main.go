@@ -26,12 +26,17 @@ var version = ""
 var errReported = errors.New("reported")
 
 func main() {
-	if err := rootCommand().Execute(); err != nil {
-		if !errors.Is(err, errReported) {
-			printLines(os.Stderr, "mcpconsole: "+err.Error())
-		}
-		os.Exit(1)
+	command, err := rootCommand().ExecuteC()
+	if err == nil {
+		return
 	}
+	if !errors.Is(err, errReported) {
+		printLines(os.Stderr, "mcpconsole: "+err.Error())
+	}
+	if command.Name() == "hook" {
+		os.Exit(blockingStatus)
+	}
+	os.Exit(1)
 }
 
 func rootCommand() *cobra.Command {
@@ -52,7 +57,7 @@ func rootCommand() *cobra.Command {
 	flags.StringVarP(&g.envFile, "env", "e", "", "`FILE` of environment variables")
 	flags.StringVar(&g.homeDir, "home", "", "`DIR` for config.toml and all state (or set MCPCONSOLE_HOME)")
 	root.AddCommand(
-		serveCommand(g), connectCommand(g), stdioCommand(g),
+		serveCommand(g), connectCommand(g), stdioCommand(g), hookCommand(g),
 		serversCommand(g), sessionsCommand(g), pendingCommand(g), approveCommand(g), denyCommand(g), rulesCommand(g),
 		auditCommand(g), changesCommand(g), undoCommand(g),
 		checkCommand(g), callCommand(g), doctorCommand(g), tokenCommand(g), loginCommand(g),

@@ -15,11 +15,13 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// A Start says where a client started its bridge. A bridge from before there were projects sends neither field.
+// A Start says where a client started its bridge. A bridge from before there were projects sends no field.
 type Start struct {
 	// Project is the absolute path that --project names, if it was given.
 	Project   string `json:"project,omitempty"`
 	Directory string `json:"directory,omitempty"`
+	// Session, if set, is the key by which the client's hooks know its session.
+	Session string `json:"session,omitempty"`
 }
 
 // Place returns where the client's session works.

@@ -65,10 +65,10 @@ func (a *Alerts) unmuted(server string, findings []threat.Finding) []threat.Find
 	})
 }
 
-// WouldAlert reports what [Call.ScanArguments] would for a call of a server, and raises nothing.
+// WouldAlert reports what [Call.ScanArguments] would for a call of the shell or of an agent's tool, and raises nothing.
 func WouldAlert(p *policy.Policy, server string, arguments []byte) (bool, error) {
 	a, err := openAlerts(Options{Policy: func() *policy.Policy { return p }})
-	return anyAboveLow(a.unmuted(server, findInArguments(p.Scanner, server, arguments))), err
+	return anyAboveLow(a.unmuted(server, findInArguments(p.Scanner, true, arguments))), err
 }
 
 func anyAboveLow(findings []threat.Finding) bool {

@@ -167,7 +167,7 @@ func (c *Call) prompt(p *policy.Policy, request Request) approvals.Request {
 	about := c.snapshot()
 	prompt := approvals.Request{
 		Session: about.Session, Client: about.Client, Project: about.Project, Dir: request.Dir, HasRun: request.heldSize > 0,
-		Server: about.Server, Tool: about.Tool, Needs: request.Missing,
+		Server: about.Server, Tool: about.Tool, OwnTool: c.isByHook(), Needs: request.Missing,
 		Command: p.Scanner.MaskPrompt(request.Command), Arguments: threat.MaskBytes(p.Scanner.MaskPrompt, c.arguments),
 		OffersUnconfined: request.OffersUnconfined, OffersProject: request.OffersProject,
 	}
@@ -239,10 +239,10 @@ func (c *Call) keepWaiting() (stop func()) {
 	return c.caller.KeepWaiting(min(maxInterval, max(c.holdTimeout()/4, time.Millisecond)))
 }
 
-// holdTimeout is how long the caller is kept waiting. A person at a terminal will not repeat the call, so waits until the prompt expires.
+// holdTimeout is how long the caller is kept waiting. A hook, or a person at a terminal, waits until the prompt expires.
 func (c *Call) holdTimeout() time.Duration {
 	settings := c.gate.options.Policy().Approvals
-	if c.session.transport == record.ViaConsole || c.session.transport == record.ViaCall {
+	if c.session.transport == record.ViaConsole || c.session.transport == record.ViaCall || c.isByHook() {
 		return 2 * settings.Expire
 	}
 	return settings.Hold

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +17,6 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
-	"mcpconsole/engine/config"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/threat"
@@ -59,6 +59,9 @@ type Call struct {
 	// name is what record.Tool is a masked and bounded copy of.
 	name     string
 	finished bool
+	// isLine is true if the call runs a shell line. Path is the first that it is known to use.
+	isLine bool
+	path   string
 	// laterFailure says how work that outlived the call has failed.
 	laterFailure string
 	// readsSecrets keeps the result, and the text around its alerts, out of the record.
@@ -126,6 +129,10 @@ func (c *Call) Judged(effect policy.Effect, refusal error) {
 	c.mu.Lock()
 	c.record.Verdict = effect.Verdict
 	c.readsSecrets = c.readsSecrets || effect.ReadsSecrets
+	c.isLine = effect.Complete && effect.Command != ""
+	if len(effect.Paths) > 0 {
+		c.path = effect.Paths[0].Path
+	}
 	c.judged = true
 	findings := c.unraised
 	c.unraised = nil
@@ -186,8 +193,12 @@ func (c *Call) Headline() string {
 	const maxLength = 300
 	about := c.Record()
 	line := gjson.Get(about.Arguments, "command").String()
-	if about.Server != config.ShellServer || line == "" {
-		line = about.Tool + " " + cmp.Or(gjson.Get(about.Arguments, "path").String(), about.Arguments)
+	c.mu.Lock()
+	isLine, path := c.isLine, c.path
+	c.mu.Unlock()
+	if !isLine || line == "" {
+		path = c.gate.options.Policy().Mask(strings.TrimPrefix(path, about.Project+string(filepath.Separator)))
+		line = about.Tool + " " + cmp.Or(gjson.Get(about.Arguments, "path").String(), path, about.Arguments)
 	}
 	if len(line) > maxLength {
 		line = strings.ToValidUTF8(line[:maxLength], "") + "…"

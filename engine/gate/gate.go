@@ -8,6 +8,7 @@ package gate
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"mcpconsole/approvals"
@@ -51,6 +52,10 @@ type Gate struct {
 	ctx     context.Context // ends with the host
 	// notifyFault is why the last notify.command failed.
 	notifyFault atomic.Pointer[error]
+
+	// sharing guards the sessions that others may join, and what they keep about that.
+	sharing sync.Mutex
+	shared  []*Session
 }
 
 // Open reads the saved rules and mutes from the state directory. Programs that the gate starts end with ctx.

@@ -7,16 +7,15 @@ import (
 	"github.com/tidwall/gjson"
 	"mvdan.cc/sh/v3/syntax"
 
-	"mcpconsole/engine/config"
 	"mcpconsole/engine/threat"
 	"mcpconsole/engine/wire"
 )
 
 // findInArguments scans the arguments of a call to a server. An rm after a separator is a sign of injection in most arguments,
 // but it is ordinary in the shell's own line, where the shell judges each command.
-func findInArguments(scanner *threat.Scanner, server string, arguments []byte) []threat.Finding {
+func findInArguments(scanner *threat.Scanner, takesLine bool, arguments []byte) []threat.Finding {
 	findings := scanner.Arguments(arguments)
-	if server != config.ShellServer || !slices.ContainsFunc(findings, threat.Finding.IsChainedRemoval) {
+	if !takesLine || !slices.ContainsFunc(findings, threat.Finding.IsChainedRemoval) {
 		return findings
 	}
 	command := gjson.GetBytes(arguments, "command")

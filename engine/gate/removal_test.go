@@ -12,7 +12,7 @@ import (
 func TestAnOrdinaryRemovalInTheShellsLineRaisesNoAlert(t *testing.T) {
 	scanner := threat.New(config.Threats{}, nil, nil)
 	alerts := func(server string, arguments wire.Fields) bool {
-		return slices.ContainsFunc(findInArguments(scanner, server, wire.Encode(arguments)), threat.Finding.IsChainedRemoval)
+		return slices.ContainsFunc(findInArguments(scanner, server == "shell", wire.Encode(arguments)), threat.Finding.IsChainedRemoval)
 	}
 	for line, want := range map[string]bool{
 		"rm a; rm b": false, "make && rm -rf build/*": false, "cd é || rm -f *": false, "a\nrm -rf /tmp/b": false,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/threat"
@@ -18,7 +19,7 @@ import (
 // ScanArguments raises alerts for what goes to a server, and reports whether any is above low.
 // The alerts of a call that is not yet judged are raised by [Call.Judged].
 func (c *Call) ScanArguments(p *policy.Policy, arguments []byte) (alerted bool) {
-	findings := findInArguments(p.Scanner, c.Server(), arguments)
+	findings := findInArguments(p.Scanner, c.Server() == config.ShellServer || c.isByHook(), arguments)
 	if len(findings) == 0 {
 		return false
 	}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,10 @@ type Session struct {
 	id        string
 	transport record.Transport
 	place     atomic.Pointer[project.Place]
+	// key names the session to those who may join it, and joined has their transports. Gate.sharing guards both, and onClose.
+	key     string
+	joined  []record.Transport
+	onClose func(by approvals.Decider)
 
 	mu       sync.Mutex
 	record   record.Session
@@ -69,6 +74,10 @@ func (s *Session) ID() string { return s.id }
 func (s *Session) Introduce(client, revision string) {
 	s.mu.Lock()
 	known := s.record.Client == client && s.record.Revision == revision
+	if revision == "" && s.record.Client != "" { // Its hooks have joined a session whose client has spoken over MCP.
+		s.mu.Unlock()
+		return
+	}
 	s.record.Client = client
 	s.record.Revision = revision
 	introduced := s.record
@@ -77,7 +86,7 @@ func (s *Session) Introduce(client, revision string) {
 		return
 	}
 	s.gate.options.Audit.Session(introduced)
-	s.gate.report("session %s (%s) speaks %s over %s", s.id, client, revision, s.transport)
+	s.gate.report("session %s (%s) speaks %s over %s", s.id, client, cmp.Or(revision, "for its own tools"), s.transport)
 	s.gate.options.Changes.Soon()
 }
 
@@ -87,6 +96,7 @@ func (s *Session) Withdraw(by approvals.Decider) { s.gate.Queue.CloseSession(s.i
 // Close withdraws the session's requests, ends its grants, and records its end.
 func (s *Session) Close(by approvals.Decider) {
 	s.Withdraw(by)
+	s.unshare(by)
 	s.gate.Grants.CloseSession(s.id)
 	s.mu.Lock()
 	ended := s.record

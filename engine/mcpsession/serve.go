@@ -66,6 +66,7 @@ func (ss *Sessions) serveClient(client *bridge.Client) error {
 	}
 	out := &lineStream{Outbox: client.Outbox}
 	options := SessionOptions{Transport: client.Transport, Servers: client.Servers, Place: place, Directory: client.Directory}
+	options.Key = client.Session
 	session, err := out.open(ss, options)
 	if errors.Is(err, errClosing) {
 		return nil

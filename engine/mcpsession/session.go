@@ -38,6 +38,8 @@ type SessionOptions struct {
 	Place project.Place
 	// Directory is where the client started its bridge, even if that is in no project.
 	Directory string
+	// Key, if set, lets the client's hooks share the session.
+	Key string
 	// Stateless marks a session of modern HTTP requests, whose ids may collide.
 	Stateless bool
 	// Push, if set, sends a line that belongs to no request. It must not block.
@@ -93,7 +95,7 @@ func newSession(host *Options, unrouted *traffic.Log, options SessionOptions) *S
 		options.Push = func([]byte) {}
 	}
 	s := &Session{
-		host: host, unrouted: unrouted, options: options, gated: host.Gate.OpenSession(options.Transport, options.Place),
+		host: host, unrouted: unrouted, options: options, gated: host.Gate.JoinSession(options.Key, options.Transport, options.Place),
 		requests: map[*Request]struct{}{}, byID: map[string]*Request{}, subscriptions: map[*subscription]struct{}{},
 		rootsKnown: make(chan struct{}),
 	}

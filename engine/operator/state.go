@@ -139,7 +139,15 @@ type Session struct {
 	InFlight int               `json:"in_flight"`
 	Grants   []approvals.Grant `json:"grants,omitempty"`
 	Jobs     []Job             `json:"jobs,omitempty"`
+	// Hooks is empty unless the client is an agent whose own tools can be put behind the gate.
+	Hooks HookState `json:"hooks,omitempty"`
 }
+
+// HookState says whether an agent's own tools pass the gate.
+type HookState string
+
+// HooksOn means that they do.
+const HooksOn HookState = "on"
 
 // Job is a shell line that goes on in the background after its call was answered.
 type Job struct {

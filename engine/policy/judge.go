@@ -7,7 +7,6 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
-	"mcpconsole/engine/config"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/judge"
@@ -125,7 +124,7 @@ func (p *Policy) Judge(session Session, action Action) (Plan, error) {
 	if len(plan.Needs) > 0 || plan.Verdict != record.VerdictRead && plan.Verdict != record.VerdictRefused {
 		err = p.cover(session, &plan)
 	}
-	plan.OffersProject = len(plan.Missing) > 0 && action.Server == config.ShellServer && p.offersProject(session, plan)
+	plan.OffersProject = len(plan.Missing) > 0 && p.offersProject(session, action, plan)
 	return plan, err
 }
 

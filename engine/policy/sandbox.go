@@ -4,16 +4,16 @@ import (
 	"slices"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/config"
 )
 
-// offersProject reports whether the prompt for a shell line may offer all sandboxed work in the session's project.
-func (p *Policy) offersProject(session Session, plan Plan) bool {
+// offersProject reports whether the prompt for a line or an agent's edit may offer all sandboxed work in the session's project.
+func (p *Policy) offersProject(session Session, action Action, plan Plan) bool {
 	root := session.Root
-	if session.NoUndo || session.Operator || plan.Command == "" || !p.Shell.HasSandboxFor(root) {
-		return false
-	}
+	isLineInProject := action.Server == config.ShellServer && plan.Command != "" && approvals.Within(root, plan.Dir)
 	isCovered := func(need approvals.Need) bool { return need.Sandbox != "" }
-	if !approvals.Within(root, plan.Dir) && !slices.ContainsFunc(plan.Missing, isCovered) {
+	wouldServe := slices.ContainsFunc(plan.Missing, isCovered) || isLineInProject && p.Shell.HasSandboxFor(root)
+	if session.NoUndo || session.Operator || !wouldServe {
 		return false
 	}
 	lacks := func(kind approvals.Kind) bool {

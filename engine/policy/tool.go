@@ -51,13 +51,19 @@ func (p *Policy) effectOf(place project.Place, action Action) (Effect, error) {
 		effect.Needs = append(effect.Needs, approvals.Need{Kind: approvals.ReadDir, Subject: place.Root, Why: why})
 	}
 
-	needs, secrets := p.Protected.Named(call)
-	for _, need := range needs {
-		need.Protected = need.Kind == approvals.EachTime
-		effect.Needs = append(effect.Needs, need)
-	}
+	needs, secrets := p.protectedNeeds(call)
+	effect.Needs = append(effect.Needs, needs...)
 	effect.ReadsSecrets = effect.ReadsSecrets || secrets
 	return effect, nil
+}
+
+// protectedNeeds are those for the protected paths that a call names. Secrets is true if one of them holds any.
+func (p *Policy) protectedNeeds(call protect.Call) (needs []approvals.Need, secrets bool) {
+	needs, secrets = p.Protected.Named(call)
+	for i := range needs {
+		needs[i].Protected = needs[i].Kind == approvals.EachTime
+	}
+	return needs, secrets
 }
 
 // protectedCall is an action as the search for paths takes it.

@@ -51,7 +51,7 @@ func ungatedName(path string) (what string, ok bool) {
 		case strings.HasSuffix(part, ".git") && len(below) > 0 && controlsGit(below):
 			return gitSettings, true
 		case len(below) == 1 && slices.Contains(projectClientFiles, part+"/"+name),
-			part == ".claude" && len(below) > 0 && below[0] == "hooks":
+			len(below) > 0 && slices.Contains(clientDirectoriesOfRules, part+"/"+below[0]):
 			return clientConfig, true
 		}
 	}
@@ -77,7 +77,13 @@ var gitControlFiles = []string{"config", "config.worktree", "commondir"}
 var projectClientFiles = []string{
 	".vscode/mcp.json", ".vscode/tasks.json", ".vscode/settings.json", ".cursor/mcp.json", ".cursor/hooks.json",
 	".claude/settings.json", ".claude/settings.local.json", ".gemini/settings.json", ".codex/config.toml",
+	".codex/hooks.json", ".codex/.env", ".gemini/trustedfolders.json", ".gemini/trusted_hooks.json", ".gemini/.env",
 	".zed/settings.json", ".roo/mcp.json",
+}
+
+// clientDirectoriesOfRules hold what an agent runs, or what lets it run a tool unasked.
+var clientDirectoriesOfRules = []string{
+	".claude/hooks", ".codex/hooks", ".codex/rules", ".gemini/hooks", ".gemini/policies", ".gemini/extensions",
 }
 
 var homeStartup = []struct {

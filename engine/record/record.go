@@ -132,6 +132,7 @@ const (
 	ViaConnect Transport = "connect"
 	ViaHTTP    Transport = "http"
 	ViaStdio   Transport = "stdio"
+	ViaHook    Transport = "hook"    // an agent's own tools
 	ViaCall    Transport = "call"    // the `call` command
 	ViaConsole Transport = "console" // the operator calls a tool by hand
 )

@@ -14,9 +14,9 @@ import (
 
 // effectsOf says what a line would do. The programs that help to work that out may read the directories that the line asks
 // for, and get no other right.
-func (s *Server) effectsOf(ctx context.Context, call local.Call, line judge.Line, setting judge.Call) []approvals.Effect {
+func (s *Server) effectsOf(ctx context.Context, call local.Call, j *judge.Judge, line judge.Line, setting judge.Call) []approvals.Effect {
 	rules := call.Policy.Shell
-	described := effects.Line{Line: line, Judge: rules.Judge, Clearance: clearanceIn(rules.Judge, line, setting)}
+	described := effects.Line{Line: line, Judge: j, Clearance: clearanceIn(j, line, setting)}
 	checker := judge.Checker{Judge: rules.Judge, Call: setting}
 	checker.Call.Granted = nil
 	for _, right := range slices.Concat(line.Needs, setting.Granted) {

@@ -46,37 +46,46 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 	if line.Category == record.VerdictWrite {
 		work.Exclusive = writeExclusive
 	}
-	work.Effects = func(ctx context.Context) []approvals.Effect { return s.effectsOf(ctx, r.Call, line, setting) }
+	work.Effects = func(ctx context.Context) []approvals.Effect {
+		return s.effectsOf(ctx, r.Call, rules.Judge, line, setting)
+	}
 	work.Refusal = r.gateRefusal
 	work.Run = func(ctx context.Context, permit local.Permit) (json.RawMessage, error) {
 		if setting.Dir != s.emptyDirectory() && !protect.IsDir(setting.Dir) {
 			return r.refusal(fmt.Sprintf("The directory %s does not exist.", setting.Dir)), nil
 		}
-		// The line runs only once all its needs are met.
-		setting.Granted = slices.Concat(permit.Granted, line.Needs)
-		options := run.Options{
-			Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadOnly: readOnly, ReadsSecrets: line.ReadsSecrets},
-			Connect: permit.Connect, Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
-		}
-		options.MayOutlive = func() bool {
-			isStanding := permit.Scope != approvals.Once && approvals.Uncovered(line.Needs, r.Rights()) == nil
-			return isStanding && (permit.Outlive == nil || permit.Outlive())
-		}
-		// Nobody is asked about a line with no needs, so nobody has agreed to let it run for long.
-		if len(line.Needs) > 0 && !rules.Security.HardTimeout {
-			options.MaxTime = local.MaxTime(options.Timeout)
-		}
-		options.HostEnviron = r.Policy.Source.Environ
-		if permit.Checkpoint != nil {
-			options.Checker.Hold = permit.Checkpoint.Hold
-		}
-		options.Checker.Revise = func(call *judge.Call) *judge.Judge { return s.options.Policy().Revise(r.Policy, r.Place, call) }
-		if rules.Confined {
-			options.Pool = &s.pool
-		}
+		options := s.runOptions(r, line, setting, permit)
+		options.Checker.ReadOnly = readOnly
 		return s.execute(ctx, r, options, permit)
 	}
 	return work
+}
+
+func (s *Server) runOptions(r request, line judge.Line, setting judge.Call, permit local.Permit) run.Options {
+	rules := r.Policy.Shell
+	// The line runs only once all its needs are met.
+	setting.Granted = slices.Concat(permit.Granted, line.Needs)
+	options := run.Options{
+		Line: line, Checker: judge.Checker{Judge: rules.Judge, Call: setting, ReadsSecrets: line.ReadsSecrets},
+		Connect: permit.Connect, Unconfined: permit.Unconfined, MaxOutput: rules.Security.MaxOutput, Timeout: rules.Security.CommandTimeout,
+	}
+	options.MayOutlive = func() bool {
+		isStanding := permit.Scope != approvals.Once && approvals.Uncovered(line.Needs, r.Rights()) == nil
+		return isStanding && (permit.Outlive == nil || permit.Outlive())
+	}
+	// Nobody is asked about a line with no needs, so nobody has agreed to let it run for long.
+	if len(line.Needs) > 0 && !rules.Security.HardTimeout {
+		options.MaxTime = local.MaxTime(options.Timeout)
+	}
+	options.HostEnviron = r.Policy.Source.Environ
+	if permit.Checkpoint != nil {
+		options.Checker.Hold = permit.Checkpoint.Hold
+	}
+	options.Checker.Revise = func(call *judge.Call) *judge.Judge { return s.options.Policy().Revise(r.Policy, r.Place, call) }
+	if rules.Confined {
+		options.Pool = &s.pool
+	}
+	return options
 }
 
 func (s *Server) execute(ctx context.Context, r request, options run.Options, permit local.Permit) (json.RawMessage, error) {
@@ -88,7 +97,16 @@ func (s *Server) execute(ctx context.Context, r request, options run.Options, pe
 		permit.Checkpoint.Started(j.run)
 	}
 	defer permit.ReportOutput(r.Policy, j.run.Latest)()
-	ignoreCancellation := context.AfterFunc(ctx, func() { j.run.Stop(errors.New("its call was cancelled")) })
+	if !s.runForeground(ctx, j, permit, errors.New("its call was cancelled")) {
+		s.forget(j)
+		return nil, context.Cause(ctx)
+	}
+	return s.outcome(j, r), nil
+}
+
+// runForeground runs a line, and makes a job of what it leaves running. If ctx ends first, it stops the line and reports false.
+func (s *Server) runForeground(ctx context.Context, j *job, permit local.Permit, cancelled error) bool {
+	ignoreCancellation := context.AfterFunc(ctx, func() { j.run.Stop(cancelled) })
 	j.run.Foreground()
 	if !j.ended() {
 		select {
@@ -99,13 +117,12 @@ func (s *Server) execute(ctx context.Context, r request, options run.Options, pe
 	}
 	if !ignoreCancellation() {
 		<-j.run.Done()
-		s.forget(j)
-		return nil, context.Cause(ctx)
+		return false
 	}
 	if !j.ended() {
 		s.detach(j, permit.FailedLater)
 	}
-	return s.outcome(j, r), nil
+	return true
 }
 
 func brief(command string) string {

@@ -37,8 +37,17 @@ type lineOutcome struct {
 
 func (o lineOutcome) failed() bool { return o.exitCode != 0 || len(o.faults) > 0 }
 
-// outcome reports what a line has done since the last look, and forgets it if it has ended.
+// outcome is the result of a look at a line.
 func (s *Server) outcome(j *job, r request) json.RawMessage {
+	o := s.look(j, r)
+	if slices.ContainsFunc([]string{o.stdout.Head, o.stdout.Tail, o.stderr.Head, o.stderr.Tail}, isNotUTF8) {
+		o.notes = append(o.notes, "Some bytes of the output are not UTF-8, and each is shown as U+FFFD. To see them, use od or iconv.")
+	}
+	return r.lineResult(o, j.run.CreateOutputFile)
+}
+
+// look reports what a line has done since the last look, and forgets it if it has ended.
+func (s *Server) look(j *job, r request) lineOutcome {
 	ended := j.ended()
 	taken := j.run.Take()
 	o := lineOutcome{stdout: taken.Stdout, stderr: taken.Stderr, running: !ended, ports: j.run.Ports()}
@@ -65,14 +74,11 @@ func (s *Server) outcome(j *job, r request) json.RawMessage {
 	if note := noteOn(taken, r.Policy.Protected); note != "" {
 		o.notes = append(o.notes, note)
 	}
-	if slices.ContainsFunc([]string{o.stdout.Head, o.stdout.Tail, o.stderr.Head, o.stderr.Tail}, isNotUTF8) {
-		o.notes = append(o.notes, "Some bytes of the output are not UTF-8, and each is shown as U+FFFD. To see them, use od or iconv.")
-	}
 	o.notes = append(o.notes, s.takeNews(j)...)
 	if ended {
 		s.forget(j)
 	}
-	return r.lineResult(o, j.run.CreateOutputFile)
+	return o
 }
 
 func isNotUTF8(s string) bool { return !utf8.ValidString(s) }

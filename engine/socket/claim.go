@@ -23,7 +23,7 @@ const (
 // Claimed holds the lock that makes a process the one host of a state directory. Its listeners
 // accept only this user's connections, each as a *net.UnixConn.
 type Claimed struct {
-	Clients, Operator net.Listener
+	Clients, Hooks, Operator net.Listener
 
 	home      config.Home
 	listeners []*listener
@@ -45,14 +45,14 @@ func Claim(home config.Home) (*Claimed, error) {
 	if err := c.takeLock(); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{clientsFile, operatorFile} {
+	for _, name := range []string{clientsFile, hooksFile, operatorFile} {
 		l := &listener{home: home, name: name}
 		if err := l.listen(); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}
 		c.listeners = append(c.listeners, l)
 	}
-	c.Clients, c.Operator = c.listeners[0], c.listeners[1]
+	c.Clients, c.Hooks, c.Operator = c.listeners[0], c.listeners[1], c.listeners[2]
 	return c, nil
 }
 

@@ -1,6 +1,6 @@
-// Package socket is how a host is found: a lock, and two Unix sockets in the
+// Package socket is how a host is found: a lock, and three Unix sockets in the
 // state directory that only its user can open. A host calls [Claim]; a bridge
-// calls [DialClients], and a console [DialOperator].
+// calls [DialClients], a hook [DialHooks], and a console [DialOperator].
 package socket
 
 import (
@@ -16,6 +16,7 @@ import (
 const (
 	lockFile     = "host.lock"
 	clientsFile  = "clients.sock"
+	hooksFile    = "hooks.sock"
 	operatorFile = "operator.sock"
 )
 
@@ -30,6 +31,9 @@ var (
 
 // DialClients connects as an MCP client.
 func DialClients(home config.Home) (net.Conn, error) { return dial(home, clientsFile) }
+
+// DialHooks connects as an agent's hook.
+func DialHooks(home config.Home) (net.Conn, error) { return dial(home, hooksFile) }
 
 // DialOperator connects as a console, a script or a guest.
 func DialOperator(home config.Home) (net.Conn, error) { return dial(home, operatorFile) }

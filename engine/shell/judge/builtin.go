@@ -28,6 +28,7 @@ func IsBuiltin(name string) bool { return interp.IsBuiltin(name) && name != "kil
 func (s *simulation) builtin(args []string) {
 	s.actor = args[0]
 	s.checkBuiltinAllowed(args)
+	s.foreseeBuiltin(args)
 	if !slices.Contains(s.verdict.Programs, args[0]) {
 		s.verdict.Programs = append(s.verdict.Programs, args[0])
 	}
@@ -91,6 +92,9 @@ func (s *simulation) changeDirectory(target string) {
 func (s *simulation) checkPath(access programs.Access) {
 	if s.dir == "" && !filepath.IsAbs(access.Path) && access.Path != predictedPipe {
 		access.Path = programs.Unknown
+	}
+	if programs.IsUnknown(access.Path) || strings.HasPrefix(access.Path, "/dev/") && access.Mode == programs.Read && access.Path != "/dev/null" {
+		s.cannotForesee("redirects to or from what is known only once it runs")
 	}
 	s.kernelEnforces = false
 	s.checkAccess(s.dir, access)

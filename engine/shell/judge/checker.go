@@ -139,11 +139,12 @@ func (c *Checker) Command(command Command) (Clearance, error) {
 // kernel no longer shields what is in that directory, so the command is judged again without relying on the kernel.
 func (a *analysis) checkShellCommand(c Command) {
 	for _, pair := range c.Env {
-		name, _, _ := strings.Cut(pair, "=")
-		a.checkVariable(name)
+		if name, value, _ := strings.Cut(pair, "="); value == "" || a.variables[name] != value {
+			a.checkVariable(name)
+		}
 	}
 	a.clearance = Clearance{}
-	a.kernelEnforces = a.Confined
+	a.kernelEnforces = a.hasClearances()
 	recorded := len(a.stage.Paths)
 	paths := a.pathCount
 	a.checkCommand(c)

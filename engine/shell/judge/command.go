@@ -66,6 +66,7 @@ func (a *analysis) checkCommand(c Command) {
 		a.clearance.Read = append(a.clearance.Read, a.ownFiles(name, program)...)
 	}
 	effects := a.describe(c, name)
+	a.foreseeProgram(c, name, effects)
 	if a.isVersionQuery(c, name, effects) {
 		a.clearVersionQuery(c, name)
 		return
@@ -408,6 +409,8 @@ func (a *analysis) filterEnvironment(c Command, program string, effect programs.
 		case inherited && value == original, programs.IsHarmless(name, value):
 		case programs.Steers(program, name), c.nested && !slices.Contains(a.outerEnv, pair):
 			a.markUnpredictable("with " + name + " set, which changes what it does")
+		case a.runner != ConsoleShell: // Nothing withholds it there.
+			a.cannotForesee("sets " + name + " for " + program)
 		case !effect.ShowsEnv && inherited:
 			pair = name + "=" + original
 		case !effect.ShowsEnv:

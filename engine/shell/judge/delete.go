@@ -56,7 +56,7 @@ func (a *analysis) needIfRepositoryData(path string) {
 }
 
 func (a *analysis) isTemporary(path string) bool {
-	return approvals.Within(a.call.Scratch[0], path) || approvals.Within(a.call.OwnTmp, path)
+	return approvals.Within(a.call.Scratch[0], path) || approvals.Within(a.call.OwnTmp, path) || approvals.WithinAny(a.call.AgentDirs, path)
 }
 
 // gitNeed returns the need of a git command that changes its repository.

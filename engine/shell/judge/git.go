@@ -64,6 +64,9 @@ func (a *analysis) checkGit(c Command, effect programs.Effect) {
 			runsPrograms = runsPrograms || !small && exists(filepath.Join(dir, name)) || gitProgramKeys().MatchString(settings)
 			repo.Settings = repo.Settings || runsPrograms || gitFileKeys().MatchString(settings)
 		}
+		if a.runner != ConsoleShell && !repo.Changes && namesPrograms(dir) {
+			a.cannotForesee("runs git in a repository whose configuration names programs")
+		}
 		alternates, _ := readSmallFile(filepath.Join(dir, "objects", "info", "alternates"))
 		for line := range strings.Lines(alternates) {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
@@ -86,6 +89,15 @@ func (a *analysis) checkGit(c Command, effect programs.Effect) {
 	default:
 		a.clearance.Repository = &repo
 	}
+}
+
+// namesPrograms reports whether the configuration in a git directory may have a read run a program. Reads run no hooks.
+func namesPrograms(dir string) bool {
+	return slices.ContainsFunc([]string{"config", "config.worktree"}, func(name string) bool {
+		settings, small := readSmallFile(filepath.Join(dir, name))
+		settings = strings.ReplaceAll(strings.ToLower(settings), "hookspath", "")
+		return !small && exists(filepath.Join(dir, name)) || gitProgramKeys().MatchString(settings) || strings.Contains(settings, "pager")
+	})
 }
 
 // setsHarmlessKey reports whether a git command changes only a setting that can make git run nothing, in a repository of the

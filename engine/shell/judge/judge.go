@@ -38,6 +38,7 @@ type Options struct {
 // A Judge is safe for concurrent use.
 type Judge struct {
 	Options
+	runner Runner
 	// variables holds Environ by name.
 	variables map[string]string
 	// fixedDirs are the whitelisted directories, resolved. wildcardDirs are the entries that hold a *.
@@ -54,15 +55,9 @@ type Judge struct {
 
 // New resolves the whitelist once, so that a link made later cannot move it.
 func New(options Options) *Judge {
-	j := &Judge{Options: options, variables: map[string]string{}, pathCache: &sync.Map{}}
+	j := &Judge{Options: options, pathCache: &sync.Map{}}
 	j.Home = protect.Resolve(cmp.Or(options.Home, string(filepath.Separator)))
-	for _, pair := range options.Environ {
-		name, value, _ := strings.Cut(pair, "=")
-		j.variables[name] = value
-	}
-	for _, dir := range filepath.SplitList(j.variables["PATH"]) {
-		j.pathDirs = append(j.pathDirs, protect.Resolve(dir))
-	}
+	j.setEnviron(options.Environ)
 	for _, entry := range options.Security.WhitelistedDirectories {
 		if strings.Contains(entry, "*") {
 			j.wildcardDirs = append(j.wildcardDirs, entry)
@@ -70,16 +65,36 @@ func New(options Options) *Judge {
 			j.fixedDirs = append(j.fixedDirs, protect.Resolve(entry))
 		}
 	}
-	j.blocked = slices.Concat(programs.Blocked(j.System), options.Commands.Blocked)
-	if !j.Confined {
-		j.blocked = append(j.blocked, programs.BlockedUnconfined()...)
-	}
+	j.setBlocked()
 	j.addPatterns(options.Commands.DangerousPatterns)
 	if !options.Security.AllowSeparators {
 		j.refusedSeparators = ";&|"
 	}
 	return j
 }
+
+func (j *Judge) setEnviron(environ []string) {
+	j.Environ = environ
+	j.variables = make(map[string]string, len(environ))
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		j.variables[name] = value
+	}
+	j.pathDirs = nil
+	for _, dir := range filepath.SplitList(j.variables["PATH"]) {
+		j.pathDirs = append(j.pathDirs, protect.Resolve(dir))
+	}
+}
+
+func (j *Judge) setBlocked() {
+	j.blocked = slices.Concat(programs.Blocked(j.System), j.Commands.Blocked)
+	if !j.Confined {
+		j.blocked = append(j.blocked, programs.BlockedUnconfined()...)
+	}
+}
+
+// hasClearances reports whether the kernel holds each program to its [Clearance].
+func (j *Judge) hasClearances() bool { return j.Confined && j.runner == ConsoleShell }
 
 // Whitelist returns the directories that the configuration permits now.
 func (j *Judge) Whitelist() []string {
@@ -142,7 +157,9 @@ type Call struct {
 	// Scratch lists the shell's own directories that the line may use. The first is TMPDIR.
 	Scratch []string
 	// OwnTmp, if set, is the one of those that the sandbox shows as /tmp. It serves as a second TMPDIR.
-	OwnTmp  string
+	OwnTmp string
+	// AgentDirs are those in which an agent keeps its own notes and output. They count as temporary.
+	AgentDirs []string
 	Granted []approvals.Need
 }
 

@@ -49,7 +49,11 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 	}
 	a.actor = "a line that starts there"
 	a.needDirectory(call.Dir, call.Dir, programs.Read)
+	if j.runner != ConsoleShell {
+		a.foreseeSyntax(line.File)
+	}
 	a.simulate(line.File, call.Dir)
+	a.needUnforeseen()
 	if line.concurrent && !j.Confined {
 		a.checkLinkRace()
 	}
@@ -244,8 +248,10 @@ func (s *simulation) loop(clause *syntax.ForClause) {
 	for i, item := range items {
 		// When half of the work is spent, the remaining rounds are left to the checker.
 		if i > 0 && s.work > maxWork/2 {
+			s.cannotForesee("loops over too many words")
 			break
 		}
+		s.foreseeAssignment(words.Name.Value, item)
 		s.vars.assign(words.Name.Value, item, false)
 		s.branch(clause.Do)
 	}
@@ -279,6 +285,9 @@ func (s *simulation) simpleCommand(call *syntax.CallExpr, redirects []*syntax.Re
 	}
 	for _, assign := range call.Assigns {
 		s.assign(vars, assign, len(args) > 0)
+		if len(args) == 0 || IsBuiltin(args[0]) {
+			s.foreseeAssignment(assign.Name.Value, vars.Get(assign.Name.Value).Str)
+		}
 	}
 	s.stage.Command = commandLine(args)
 	input := s.predictInput(redirects)

@@ -62,7 +62,7 @@ func (a *analysis) checkRemote(c Command, name string, remote programs.Remote) {
 
 // needHost lets one prompt cover a connection that the line shows. Once the line runs, each connection asks by itself.
 func (a *analysis) needHost(endpoint string) {
-	if endpoint != "" && a.clearance.Sandboxed {
+	if endpoint != "" && a.clearance.Sandboxed && a.runner == ConsoleShell {
 		a.addHost(endpoint, a.subject.program+" connects to "+endpoint)
 	}
 }
@@ -78,7 +78,7 @@ func (a *analysis) addHost(endpoint, why string) {
 // needLogin adds the need for the user's login, if the command is certain to be the user's own gh or git and to run nothing else.
 // Any other command runs without it.
 func (a *analysis) needLogin(c Command, name string) {
-	if name != "gh" && name != "git" || c.nested || a.inOtherShell || !a.clearance.Sandboxed {
+	if name != "gh" && name != "git" || c.nested || a.inOtherShell || !a.clearance.Sandboxed || a.runner != ConsoleShell {
 		return
 	}
 	program := a.onHostPath(name)

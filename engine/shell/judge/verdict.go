@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"mcpconsole/approvals"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell/programs"
@@ -31,6 +33,8 @@ type Verdict struct {
 	NeedsConfinement bool `json:"-"`
 	// StartsDaemon is true if a program of the line is expected to leave another running.
 	StartsDaemon bool `json:"-"`
+	// Unforeseen, if set, says why a line that an agent's own shell runs might do more. It continues the words "the line".
+	Unforeseen string `json:"-"`
 	// Refusal says why the line cannot run, and what to do instead.
 	Refusal string  `json:"refusal,omitempty"`
 	Stages  []Stage `json:"stages,omitempty"`
@@ -122,6 +126,8 @@ type analysis struct {
 	// loads is true once the line may run eval or source, and loadDepth counts those that are being judged.
 	loads     bool
 	loadDepth int
+	// loops are those of a line that an agent's own shell runs.
+	loops []*syntax.ForClause
 	// downloads is true once the line has a program such as curl.
 	downloads bool
 	// changesInPlace is true once a step may change an existing file, and not just remove it, where the session holds the sandbox.
@@ -131,7 +137,8 @@ type analysis struct {
 }
 
 func (j *Judge) newAnalysis(call Call, atRunTime bool) *analysis {
-	a := &analysis{Judge: j, call: call, roots: append(j.Whitelist(), call.Scratch...), atRunTime: atRunTime, kernelEnforces: j.Confined}
+	a := &analysis{Judge: j, call: call, roots: slices.Concat(j.Whitelist(), call.Scratch, call.AgentDirs), atRunTime: atRunTime}
+	a.kernelEnforces = j.hasClearances()
 	a.subject = subject{program: approvals.Redirection, dir: call.Dir}
 	if call.ProjectPermitted && call.Project != "" {
 		// Whitelisting a credential store opens it, but starting a client in one must not.

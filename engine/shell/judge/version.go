@@ -13,6 +13,9 @@ func (a *analysis) isVersionQuery(c Command, name string, effects []programs.Eff
 	if !a.Confined || a.Security.DenyUnlisted || c.nested || filepath.IsAbs(name) || !programs.AsksVersionOrHelp(c.Args) {
 		return false
 	}
+	if a.runner != ConsoleShell && a.isPlanted(c) {
+		return false
+	}
 	return len(effects) == 0 || slices.ContainsFunc(effects, func(effect programs.Effect) bool {
 		return effect.List == programs.System || effect.Git != nil || name == "git"
 	})

@@ -88,6 +88,7 @@ func (v *variables) environ() (pairs []string) {
 
 // substitutions judges the commands inside a node's words, whether or not they would be evaluated.
 func (s *simulation) substitutions(node syntax.Node) {
+	s.foreseeVariables(node)
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CmdSubst:
@@ -199,6 +200,7 @@ func (s *simulation) declare(clause *syntax.DeclClause) {
 	for _, assign := range clause.Args {
 		if assign.Name != nil {
 			s.assign(s.vars, assign, export)
+			s.foreseeAssignment(assign.Name.Value, s.vars.Get(assign.Name.Value).Str)
 			continue
 		}
 		word := s.literal(assign.Value)

@@ -48,6 +48,8 @@ type captureOptions struct {
 	overflowed func()
 	// createFile, if set, makes the file for a stream that passes the limit.
 	createFile func() (*os.File, error)
+	// copyTo, if set, is also given the stream as it comes.
+	copyTo io.Writer
 }
 
 // drainDelay is how long a capture waits before it starts a goroutine to read. Most lines end sooner, with their output still
@@ -87,6 +89,9 @@ func copyStream(to io.Writer, from io.Reader) {
 func (c *capture) Write(data []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.copyTo != nil {
+		_, _ = c.copyTo.Write(data) // The line is stopped once its reader has gone.
+	}
 	c.showLines(data)
 	const maxRecent = 8 << 10
 	c.recent = append(c.recent, data[max(0, len(data)-maxRecent):]...)
@@ -113,6 +118,13 @@ func (c *capture) save(data []byte) {
 		written, _ := c.file.Write(data)
 		c.saved += int64(written)
 	}
+}
+
+func (c *capture) stopCopying() {
+	c.catchUp()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.copyTo = nil
 }
 
 // latest returns the end of the stream, and when that was written.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -49,6 +50,10 @@ type Options struct {
 	HostEnviron []string
 	// Listening, if set, is told when a background job's port opens or closes on the host. It must not block.
 	Listening func(port Port, open bool)
+	// Stdout and Stderr, if set, are given the output as it comes. If only Stdout is, it takes both streams in their order.
+	Stdout, Stderr io.Writer
+	// IsJob is true if the caller does not wait for the line, so that all of it runs in the background.
+	IsJob bool
 	// Space is shared by the lines of one session.
 	Space *Space
 	// Unconfined exempts the unlisted programs, and only those, from confinement.
@@ -168,12 +173,20 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 			r.stop(errors.New("it kept printing far past the output limit"))
 		}
 	}
-	options := captureOptions{limit: r.MaxOutput, overflowed: overflowed, createFile: r.CreateOutputFile}
+	options := captureOptions{limit: r.MaxOutput, overflowed: overflowed, createFile: r.CreateOutputFile, copyTo: r.Stdout}
+	if r.Stdout != nil {
+		options.createFile = nil
+	}
 	if r.stdout, err = newCapture(options, outputPipeSize); err != nil {
 		return nil, err
 	}
+	options.copyTo = r.Stderr
 	if r.stderr, err = newCapture(options, 0); err != nil {
 		return nil, err
+	}
+	stderr := r.stderr.writer
+	if r.Stdout != nil && r.Stderr == nil {
+		stderr = r.stdout.writer
 	}
 	stdin, err := nullInput()
 	if err != nil {
@@ -187,7 +200,7 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 		}
 		env.tmp = r.Checker.Pipes
 	}
-	runner, err = interp.New(interp.Env(env), interp.Dir(r.Checker.Call.Dir), interp.StdIO(stdin, r.stdout.writer, r.stderr.writer),
+	runner, err = interp.New(interp.Env(env), interp.Dir(r.Checker.Call.Dir), interp.StdIO(stdin, r.stdout.writer, stderr),
 		interp.CallHandler(r.call), interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return r.exec }),
 		interp.OpenHandler(r.open), interp.ReadDirHandler2(r.readDir), interp.StatHandler(r.stat), interp.AccessHandler(r.access))
 	if err != nil {
@@ -330,6 +343,16 @@ func (r *Run) closeStreams() {
 		os.RemoveAll(r.Checker.Pipes)
 	}
 }
+
+// StopCopying ends the copies to [Options.Stdout] and [Options.Stderr], once they have all that was written so far.
+func (r *Run) StopCopying() {
+	for _, stream := range []*capture{r.stdout, r.stderr} {
+		stream.stopCopying()
+	}
+}
+
+// Dir is the directory in which the foreground has ended.
+func (r *Run) Dir() string { return r.runner.Dir }
 
 // Done is closed when every process of the line is gone, and its output is in.
 func (r *Run) Done() <-chan struct{} { return r.done }

@@ -68,7 +68,7 @@ func (r *Run) addNote(sentence string) {
 }
 
 // expectsJob reports whether the line shows that it will go on in the background.
-func (r *Run) expectsJob() bool { return r.hasJobs || r.Line.StartsDaemon }
+func (r *Run) expectsJob() bool { return r.hasJobs || r.IsJob || r.Line.StartsDaemon }
 
 // mayLieInSandbox reports whether to look in the sandbox for a program that the host lacks, such as one from `go install`.
 func (r *Run) mayLieInSandbox(c judge.Clearance) bool {
@@ -89,7 +89,8 @@ func (r *Run) startSandboxed(cmd *exec.Cmd, clearance judge.Clearance, connectio
 	command.Stderr, _ = cmd.Stderr.(*os.File)
 	command.KeepLeftovers = true
 	command.Awaited = r.awaitedStreams(cmd)
-	if r.expectsJob() { // The ports of tests that run in the foreground are nobody else's business.
+	// The ports of tests that run in the foreground are nobody else's business, but an agent can send any line to the background.
+	if r.expectsJob() || r.Stdout != nil {
 		command.Listening = r.notePort
 	}
 	if r.Connect != nil {

@@ -322,3 +322,11 @@ func (p *Process) Memory(kind MemoryKind) (bytes int) {
 	}
 	return bytes << 10
 }
+
+// Output runs another program, which must succeed, and returns its stdout.
+func (h *Home) Output(program string, args ...string) string {
+	h.T.Helper()
+	out, err := h.Program(program, args...).Output()
+	h.must(err)
+	return string(out)
+}
