@@ -142,12 +142,13 @@ func (u use) prepareFiles(sh *shell.Server, call local.Call, action agent.Action
 
 // fetchEffect needs each host, as a connection from the sandbox does.
 func fetchEffect(tool string, action agent.Action) (policy.Effect, error) {
+	const advice = "Give an address that starts with http:// or https://."
 	effect := policy.Effect{Verdict: record.VerdictSystem, Dir: filepath.Clean(action.Dir)}
 	for _, address := range action.URLs {
 		// Browsers and Node take a backslash for a slash, and Go does not.
 		parsed, err := url.Parse(strings.ReplaceAll(strings.TrimSpace(address), `\`, "/"))
 		if err != nil || parsed.Hostname() == "" || !slices.Contains([]string{"http", "https"}, parsed.Scheme) {
-			return effect, fmt.Errorf("mcpconsole cannot tell which host %.200q names. Give an address that starts with http:// or https://", address)
+			return effect, fmt.Errorf("mcpconsole cannot tell which host %.200q names. %s", address, advice)
 		}
 		port := parsed.Port()
 		if port == "" {
@@ -158,7 +159,7 @@ func fetchEffect(tool string, action agent.Action) (policy.Effect, error) {
 		effect.Needs = approvals.WithNeed(effect.Needs, need)
 	}
 	if effect.Needs == nil {
-		return effect, errors.New("mcpconsole found no address in this call. Give one that starts with http:// or https://")
+		return effect, errors.New("mcpconsole found no address in this call. " + advice)
 	}
 	return effect, nil
 }

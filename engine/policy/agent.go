@@ -48,7 +48,8 @@ func (p *Policy) agentEnvironment(environ []string) []string {
 func WithoutSecretVariables(environ []string) []string {
 	environ = slices.Clone(environ)
 	for i, pair := range environ {
-		if name, _, _ := strings.Cut(pair, "="); judge.HoldsSecret(pair) {
+		if judge.HoldsSecret(pair) {
+			name, _, _ := strings.Cut(pair, "=")
 			environ[i] = name + "=" + threat.Masked
 		}
 	}
@@ -61,7 +62,7 @@ func (p *Policy) EffectOfUnknownTool(place project.Place, name string, arguments
 	tool := &catalog.Entry{Exposed: name}
 	paths, commands := p.Protected.PathsIn(call)
 	effect := Effect{Verdict: record.VerdictUnlisted, Dir: protect.Resolve(dir), Complete: true, ChangesFiles: true}
-	effect.Needs = slices.Concat(p.toolNeeds(tool, "mcpconsole does not know this tool", paths, commands, place), p.repositoryNeeds(tool, paths))
+	effect.Needs = append(p.toolNeeds(tool, "mcpconsole does not know this tool", paths, commands, place), p.repositoryNeeds(tool, paths)...)
 	for _, path := range paths {
 		effect.Changes = append(effect.Changes, undo.Path{Path: path})
 	}

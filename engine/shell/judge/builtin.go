@@ -93,7 +93,8 @@ func (s *simulation) checkPath(access programs.Access) {
 	if s.dir == "" && !filepath.IsAbs(access.Path) && access.Path != predictedPipe {
 		access.Path = programs.Unknown
 	}
-	if programs.IsUnknown(access.Path) || strings.HasPrefix(access.Path, "/dev/") && access.Mode == programs.Read && access.Path != "/dev/null" {
+	readsDevice := strings.HasPrefix(access.Path, "/dev/") && access.Mode == programs.Read && access.Path != "/dev/null"
+	if programs.IsUnknown(access.Path) || readsDevice {
 		s.cannotForesee("redirects to or from what is known only once it runs")
 	}
 	s.kernelEnforces = false
