@@ -228,7 +228,7 @@ func TestTheHoldCountsFromTheCallsArrival(t *testing.T) {
 	c := h.Connect()
 	c.Fails(c.BeginCall("p__write", writing(h, "x")), "still waiting")
 	// A further two seconds of waiting would have reported progress several times.
-	if reports := strings.Count(fmt.Sprint(c.Frames()), "notifications/progress"); reports > 3 {
+	if reports := strings.Count(fmt.Sprint(c.Frames()), "waiting for the operator"); reports > 3 {
 		t.Errorf("it waited through %d reports", reports)
 	}
 }
