@@ -67,7 +67,7 @@ func TestKillEndsAJobOfTheLine(t *testing.T) {
 		`sleep 600 & sleep 600 & kill $(jobs -p); wait; echo ended`,
 		`while :; do :; done & kill $!; wait $!; echo $?`,
 		`(exit 3) & wait $!; echo $?; kill $! || echo gone; kill %7 || echo none`,
-		`true & disown; echo $?`,
+		`sleep 0.5 & disown; echo $?`,
 	)
 	if r := f.execute(`for i in {1..20}; do { sleep 600 | cat & sleep 600 & wait; } & kill $!; done`); !r.Success {
 		t.Errorf("jobs that start jobs: %v", r.keys)

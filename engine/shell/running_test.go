@@ -36,11 +36,9 @@ func TestEndlessLinesEnd(t *testing.T) {
 		"x=$(yes)":                      "printed more",
 		"mapfile x < <(yes)":            "into a variable",
 		"x=$(</dev/zero)":               "printed more",
-		"x=a; while :; do x=$x$x; done": "too much memory",
+		"x=a; while :; do x=$x$x; done": "would exceed",
 		"sleep 99 | " + strings.Repeat("read x | ", 300) + "true": "at once",
 		"echo $(sleep 9 &)": "not supported",
-		"((a[1]++)) | cat":  "not support",
-		"((a[1]++)) &":      "not support",
 	} {
 		r := f.read(line)
 		if !strings.Contains(r.Error, want) || r.Success || len(r.Output) > 1100 || len(r.Error) > 1300 ||

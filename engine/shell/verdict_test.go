@@ -109,7 +109,7 @@ func TestAlwaysRefused(t *testing.T) {
 		/bin/ba?h
 		BASH.EXE
 		mkfs.ext4 x
-		mv $f ${f/%.jpeg/.jpg}
+		declare -i n=1+2
 		printf -v LD_PRELOAD x
 		env -i A=1 nice timeout 5 nohup sudo ls
 		command -p builtin eval ls
@@ -166,7 +166,7 @@ func TestAlwaysRefused(t *testing.T) {
 		cat < /proc/self/environ
 		cat /proc/net/../environ
 		ls 'unclosed
-		echo {1..99999}`) {
+		echo {1..99999999999}`) {
 		if verdict := f.check(strings.TrimSpace(line)); verdict.Category != "refused" || verdict.Refusal == "" || verdict.Needs != nil {
 			t.Errorf("%s: got %+v", strings.TrimSpace(line), verdict)
 		}
@@ -180,8 +180,8 @@ func TestHugeLinesAreRefusedOrJudged(t *testing.T) {
 		"too long":     {"echo " + strings.Repeat("a", 1<<20), "limit"},
 		"subshells":    {strings.Repeat("( ", 400_000), "nested"},
 		"substitution": {strings.Repeat("$(", 400_000), "nested"},
-		"arithmetic":   {"echo $((" + strings.Repeat("1+", 400_000) + "1))", "nested"},
-		"pipeline":     {strings.Repeat("a|", 400_000) + "a", "nested"},
+		"arithmetic":   {"echo $((" + strings.Repeat("1+", 400_000) + "1))", "nest"},
+		"pipeline":     {strings.Repeat("a|", 400_000) + "a", "nest"},
 		"commands":     {strings.Repeat("ls;", 300_000), "commands"},
 		"wrappers":     {strings.Repeat("env ", 100_000) + "ls", "deep"},
 		"braces":       {"echo " + strings.Repeat("{1..9999} ", 100_000), "too much"},

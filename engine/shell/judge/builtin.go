@@ -1,12 +1,14 @@
 package judge
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/interp"
 
+	"mcpconsole/engine/shell/bash"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -29,6 +31,12 @@ func (s *simulation) builtin(args []string) {
 	s.actor = args[0]
 	s.checkBuiltinAllowed(args)
 	s.foreseeBuiltin(args)
+	// What is loaded, or not known yet, is checked if it is reached.
+	if s.loadDepth == 0 && !s.inOtherShell && !slices.ContainsFunc(args, programs.IsUnknown) {
+		if difference, ok := errors.AsType[bash.Difference](bash.CheckBuiltin(args)); ok {
+			s.refuse("%s", difference.Refusal())
+		}
+	}
 	if !slices.Contains(s.verdict.Programs, args[0]) {
 		s.verdict.Programs = append(s.verdict.Programs, args[0])
 	}
@@ -57,8 +65,18 @@ func (s *simulation) builtin(args []string) {
 			s.vars.assign(name, "", false)
 		}
 	case "set":
-		if i := slices.Index(args, "--"); i >= 0 {
-			s.vars.params = args[i+1:]
+		set, _ := bash.ParseSet(args[1:])
+		if set.Parameters != nil {
+			s.vars.params = set.Parameters
+		}
+		if noGlob, named := set.Options['f']; named {
+			s.vars.options["noglob"] = noGlob
+		}
+	case "shopt":
+		for _, option := range args[1:] {
+			if args[1] != "-q" && slices.Contains(bash.GlobOptions, option) {
+				s.vars.options[option] = args[1] == "-s"
+			}
 		}
 	}
 }

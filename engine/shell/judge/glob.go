@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"mcpconsole/approvals"
@@ -56,6 +58,14 @@ func (a *analysis) readDir(path string, checked func()) ([]fs.DirEntry, error) {
 	}
 	check()
 	return nil, nil
+}
+
+// WithoutDotFiles removes from a listing the names that start with a dot.
+func WithoutDotFiles(entries []fs.DirEntry) []fs.DirEntry {
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		_, isGuard := entry.(guardEntry)
+		return !isGuard && strings.HasPrefix(entry.Name(), ".")
+	})
 }
 
 func (a *analysis) needGlobDirectory(dir string) {

@@ -11,6 +11,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/shell/bash"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -23,6 +24,9 @@ type Line struct {
 	HasPipes bool
 	// Loads is true if the line may run eval or source.
 	Loads bool
+	// Differences are the statements that would not run as in bash. They refuse a line. In what eval and source load, they stop
+	// the line only when they are reached, since scripts have branches for other shells and for terminals.
+	Differences []bash.Finding
 	// concurrent is true if some of its commands run at the same time.
 	concurrent bool
 }
@@ -41,6 +45,9 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 		}
 	}()
 	line = a.parseLine("The line", text, parse)
+	if len(line.Differences) > 0 {
+		a.refuse("%s", line.Differences[0].Refusal())
+	}
 	if strings.TrimSpace(text) == "" {
 		a.refuse("The command is empty.")
 	}
@@ -82,6 +89,7 @@ func (a *analysis) parseLine(name, text string, parse func(string) (*syntax.File
 		return line
 	}
 	a.checkSyntax(line.File, &line)
+	line.Differences = bash.Adapt(line.File)
 	return line
 }
 
@@ -123,6 +131,7 @@ func (a *analysis) simulate(file *syntax.File, dir string) {
 func (a *analysis) newSimulation(dir string) *simulation {
 	s := &simulation{analysis: a, dir: dir, vars: &variables{judge: a.Judge, tmp: a.call.Scratch[0]}}
 	s.vars.assign("PWD", dir, false)
+	s.vars.options = map[string]bool{}
 	return s
 }
 

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
@@ -51,18 +49,18 @@ func (s *simulation) load(args []string) {
 		defer func() { s.vars.params = outer }()
 		s.vars.params = args[2:]
 	}
-	if file := s.parseLoaded(args, text); file != nil {
+	if file := s.parseLoaded(args, text).File; file != nil {
 		s.statements(file.Stmts)
 	}
 }
 
-// parseLoaded parses what eval or source loads. It returns nil if that is refused, or is for another shell to read.
-func (a *analysis) parseLoaded(args []string, text string) *syntax.File {
+// parseLoaded parses what eval or source loads. The line has no file if that is refused, or cannot be parsed for another shell.
+func (a *analysis) parseLoaded(args []string, text string) Line {
 	if a.inOtherShell {
-		if file, err := parse(text); err == nil {
-			return file
+		if file, err := parseForOtherShell(text); err == nil {
+			return Line{File: file}
 		}
-		return nil
+		return Line{}
 	}
 	name := "The text of eval"
 	if args[0] != "eval" && len(args) > 1 {
@@ -70,9 +68,9 @@ func (a *analysis) parseLoaded(args []string, text string) *syntax.File {
 	}
 	line := a.parseLine(name, text, parseDeferring)
 	if a.refused() {
-		return nil
+		return Line{}
 	}
-	return line.File
+	return line
 }
 
 // sourcedText checks the file that source reads, and returns the commands of it that are to be predicted.
@@ -100,9 +98,9 @@ func (s *simulation) sourcedText(operands []string) string {
 }
 
 // Load checks eval or source, which runs in a resolved directory, and parses the text that it loads.
-func (c *Checker) Load(args []string, dir, text string) (*syntax.File, error) {
+func (c *Checker) Load(args []string, dir, text string) (Line, error) {
 	a := c.newAnalysis()
 	a.needLoad(args, dir)
-	file := a.parseLoaded(args, text)
-	return file, c.denial(a)
+	line := a.parseLoaded(args, text)
+	return line, c.denial(a)
 }

@@ -42,7 +42,7 @@ func (a *analysis) checkCode(c Command, code string, parameters []string) {
 		a.refuse("The line is too large to check. Split it.")
 		return
 	}
-	file, err := parse(strings.ReplaceAll(code, programs.Unknown, unknown))
+	file, err := parseForOtherShell(strings.ReplaceAll(code, programs.Unknown, unknown))
 	if err != nil {
 		a.markUnpredictable("with commands that cannot be checked")
 		return

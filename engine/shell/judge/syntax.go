@@ -12,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/shell/bash"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -58,16 +59,6 @@ func parse(line string) (*syntax.File, error) {
 			if node.Name == nil {
 				err = fmt.Errorf("%v: a function needs a name", node.Pos())
 			}
-		case *syntax.Assign:
-			quoteEscapes(node.Value)
-		case *syntax.CaseClause:
-			quoteEscapes(node.Word)
-		case *syntax.UnaryTest:
-			quoteEscapes(node.X)
-		case *syntax.Redirect:
-			if node.Op != syntax.Hdoc && node.Op != syntax.DashHdoc {
-				quoteEscapes(node.Word)
-			}
 		}
 		switch {
 		case depth >= maxSyntaxDepth:
@@ -83,23 +74,13 @@ func parse(line string) (*syntax.File, error) {
 	return file, err
 }
 
-// quoteEscapes turns a\ b into a' 'b. Where a word is not split into fields, the expander would keep the backslash.
-func quoteEscapes(node syntax.Node) {
-	word, _ := node.(*syntax.Word)
-	if word == nil {
-		return
+// parseForOtherShell parses code that another shell will run, so that it can be judged.
+func parseForOtherShell(code string) (*syntax.File, error) {
+	file, err := parse(code)
+	if err == nil {
+		bash.Adapt(file)
 	}
-	var parts []syntax.WordPart
-	for _, part := range word.Parts {
-		if literal, ok := part.(*syntax.Lit); ok {
-			for at := strings.IndexByte(literal.Value, '\\'); at >= 0 && at+1 < len(literal.Value); at = strings.IndexByte(literal.Value, '\\') {
-				parts = append(parts, &syntax.Lit{Value: literal.Value[:at]}, &syntax.SglQuoted{Value: literal.Value[at+1 : at+2]})
-				literal.Value = literal.Value[at+2:]
-			}
-		}
-		parts = append(parts, part)
-	}
-	word.Parts = parts
+	return file, err
 }
 
 // A dangerousPattern is one of the configuration's dangerous_patterns.
@@ -153,10 +134,6 @@ func (a *analysis) checkSyntax(file *syntax.File, line *Line) {
 			line.concurrent = true
 		case *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause:
 			a.checkSeparator(";")
-		case *syntax.ParamExp:
-			if isAnchored(node.Repl) {
-				a.refuse("${name/#old/new} and ${name/%%old/new} are not supported. Write new${name#old} or ${name%%old}new.")
-			}
 		case *syntax.BinaryCmd:
 			a.checkSeparator(node.Op.String())
 			line.concurrent = line.concurrent || node.Op == syntax.Pipe || node.Op == syntax.PipeAll
@@ -178,20 +155,16 @@ func (a *analysis) checkSyntax(file *syntax.File, line *Line) {
 	})
 	for _, name := range functions {
 		// The names that start with @ are those of the functions that the interpreter is given.
-		reserved := strings.HasPrefix(name, "@") || programs.IsLoader(name) || slices.Contains([]string{"cd", "command", "builtin"}, name)
-		if reserved || a.isBlocked(name) || slices.Contains(unsupportedBuiltins, name) {
+		reserved := strings.HasPrefix(name, "@") || programs.IsLoader(name) || IsBuiltin(name) && !MayBeFunction(name)
+		if reserved || a.isBlocked(name) {
 			a.refuse("A function may not be called %s. Give it another name.", name)
 		}
 	}
 }
 
-// isAnchored reports whether a replacement starts with # or %, which the expander would take for part of the pattern.
-func isAnchored(replace *syntax.Replace) bool {
-	if replace == nil || replace.All || replace.Orig == nil || len(replace.Orig.Parts) == 0 {
-		return false
-	}
-	first, ok := replace.Orig.Parts[0].(*syntax.Lit)
-	return ok && strings.IndexAny(first.Value, "#%") == 0
+// MayBeFunction reports whether a function may take the place of a builtin. The shell itself relies on the others.
+func MayBeFunction(builtin string) bool {
+	return slices.Contains([]string{"echo", "help", "kill", "printf", "test"}, builtin)
 }
 
 func (a *analysis) checkSequence(statements []*syntax.Stmt) {

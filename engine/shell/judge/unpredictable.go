@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"mcpconsole/engine/shell/bash"
 )
 
 // maxPredictedReplacement bounds the text that the judge builds for one ${name//old/new}.
 const maxPredictedReplacement = 1 << 20
 
-// maskUnpredictable returns a copy of words in which each part that the judge must not expand is unknown. Those parts are
-// arithmetic on an unknown value, which the expander would take for 0, and replacements that could fill the host's memory.
+// maskUnpredictable returns a copy of words in which each part that the judge must not expand is unknown. Those parts are arithmetic
+// on an unknown value, its elements and its length, ${name@Q}, and replacements that could fill the host's memory.
 func (s *simulation) maskUnpredictable(words ...*syntax.Word) []*syntax.Word {
 	words = slices.Clone(words)
 	for i, word := range words {
@@ -40,6 +42,12 @@ func (s *simulation) isUnpredictable(part syntax.WordPart) bool {
 	case *syntax.DblQuoted:
 		return slices.ContainsFunc(part.Parts, s.isUnpredictable)
 	case *syntax.ParamExp:
+		for node := range syntax.Preorder(part) {
+			p, ok := node.(*syntax.ParamExp)
+			if ok && (bash.IsQuoting(p) || (p.Index != nil || p.Length) && strings.Contains(s.vars.Get(p.Param.Value).Str, unknown)) {
+				return true
+			}
+		}
 		return s.replacementSize(part, 0) > maxPredictedReplacement
 	case *syntax.ArithmExp:
 		for node := range syntax.Preorder(part) {
@@ -48,6 +56,10 @@ func (s *simulation) isUnpredictable(part syntax.WordPart) bool {
 				return true
 			case *syntax.Lit:
 				if _, err := strconv.Atoi(s.vars.Get(node.Value).Str); err != nil && syntax.ValidName(node.Value) {
+					return true
+				}
+			case *syntax.ParamExp:
+				if strings.Contains(s.vars.Get(node.Param.Value).Str, unknown) {
 					return true
 				}
 			}

@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"mcpconsole/engine/shell/bash"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -23,17 +24,24 @@ const (
 	maxValueLength = 4096
 )
 
+// unpredictableVariables are those that the running shell maintains.
+var unpredictableVariables = strings.Fields(`? $ ! # - 0 BASH_REMATCH BASH_VERSINFO BASH_VERSION EPOCHREALTIME EPOCHSECONDS EUID HOSTNAME
+	OPTARG OPTIND OSTYPE PIPESTATUS PPID RANDOM SECONDS SRANDOM UID`)
+
 // variables holds the predicted values of the line's variables. It implements [expand.WriteEnviron].
 type variables struct {
 	judge  *Judge
 	tmp    string
 	own    map[string]expand.Variable
 	params []string
+	// options holds the state of those options of shopt and set that change what a glob matches.
+	options map[string]bool
 }
 
 func (v *variables) clone() *variables {
 	copied := *v
 	copied.own = maps.Clone(v.own)
+	copied.options = maps.Clone(v.options)
 	return &copied
 }
 
@@ -43,13 +51,15 @@ func (v *variables) Get(name string) expand.Variable {
 	}
 	value, exported := v.judge.variables[name]
 	switch index, err := strconv.Atoi(name); {
+	case name == bash.BlankName:
+		return bash.Blank
 	case name == "TMPDIR":
 		value, exported = v.tmp, true
 	case name == "@" || name == "*":
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, v.params...)}
 	case err == nil && index > 0 && index <= len(v.params):
 		value = strings.ReplaceAll(v.params[index-1], programs.Unknown, unknown)
-	case slices.Contains([]string{"?", "$", "!", "#", "RANDOM", "UID", "EUID", "OSTYPE", "BASH_VERSION", "PIPESTATUS"}, name):
+	case slices.Contains(unpredictableVariables, name):
 		value = unknown
 	case !exported:
 		return expand.Variable{}
@@ -106,16 +116,24 @@ func (s *simulation) substitutions(node syntax.Node) {
 
 func (s *simulation) expander(globs bool) *expand.Config {
 	config := &expand.Config{
-		Env:       s.vars,
-		ProcSubst: func(*syntax.ProcSubst) (string, error) { return predictedPipe, nil },
+		Env:        s.vars,
+		DotGlob:    s.vars.options["dotglob"],
+		ExtGlob:    s.vars.options["extglob"],
+		GlobStar:   s.vars.options["globstar"],
+		NoCaseGlob: s.vars.options["nocaseglob"],
+		ProcSubst:  func(*syntax.ProcSubst) (string, error) { return predictedPipe, nil },
 		CmdSubst: func(w io.Writer, substitution *syntax.CmdSubst) error {
 			_, err := io.WriteString(w, s.predictOutput(substitution.Stmts))
 			return err
 		},
 	}
-	if globs && s.dir != "" {
+	if globs && s.dir != "" && !s.vars.options["noglob"] {
 		config.ReadDir2 = func(path string) ([]fs.DirEntry, error) {
-			return s.readDir(strings.ReplaceAll(path, unknown, programs.Unknown), func() {})
+			entries, err := s.readDir(strings.ReplaceAll(path, unknown, programs.Unknown), func() {})
+			if bash.SkipsDots(s.vars) && !config.DotGlob {
+				entries = WithoutDotFiles(entries)
+			}
+			return entries, err
 		}
 	}
 	return config
@@ -145,11 +163,14 @@ func (s *simulation) predictOutput(statements []*syntax.Stmt) string {
 func (s *simulation) fields(words []*syntax.Word, globs bool) []string {
 	fields := make([]string, 0, len(words))
 	defer func() { s.globbedOutside = nil }()
-	for field, err := range expand.FieldsSeq(s.expander(globs), s.maskUnpredictable(words...)...) {
+	config := s.expander(globs)
+	// A pattern with an unknown part may well match something.
+	config.NullGlob = globs && s.vars.options["nullglob"] && !slices.ContainsFunc(s.fields(words, false), programs.IsUnknown)
+	for field, err := range expand.FieldsSeq(config, s.keepEmptyFields(s.maskUnpredictable(words...))...) {
 		if err != nil {
 			// An unset variable or a missing directory is reported when the command runs. An exceeded limit is reported now.
-			if strings.Contains(err.Error(), "brace expansion") {
-				s.refuse("The line cannot be expanded: %v. Use seq.", err)
+			if strings.Contains(err.Error(), "would exceed") {
+				s.refuse("The line cannot be expanded: %v. Use a file or a pipe.", err)
 			}
 			if len(fields) > 0 {
 				fields = append(fields, programs.Unknown)
@@ -164,9 +185,42 @@ func (s *simulation) fields(words []*syntax.Word, globs bool) []string {
 	return fields
 }
 
+// keepEmptyFields splits the words in which IFS leaves empty fields, as the running line does.
+func (s *simulation) keepEmptyFields(words []*syntax.Word) (split []*syntax.Word) {
+	ifs := bash.IFS(s.vars)
+	if strings.Trim(ifs, " \t\n") == "" {
+		return words
+	}
+	for _, word := range words {
+		if !bash.IsSingleValue(word) {
+			split = append(split, word)
+			continue
+		}
+		for _, field := range bash.Split(strings.ReplaceAll(s.literal(word), programs.Unknown, unknown), ifs) {
+			value := &syntax.Expansion{Op: syntax.AlternateUnset, Word: bash.Word(&syntax.SglQuoted{Value: field})}
+			split = append(split, bash.Word(bash.Quoted(), &syntax.ParamExp{Param: bash.Text(bash.BlankName), Exp: value}))
+		}
+	}
+	return split
+}
+
+// target expands the file name of a redirection. The running line opens nothing unless that gives one field.
+func (s *simulation) target(word *syntax.Word) string {
+	if bash.MayChangeWhenSplit(word) {
+		if fields := s.fields([]*syntax.Word{word}, true); len(fields) == 1 {
+			return fields[0]
+		}
+	}
+	return s.literal(word)
+}
+
 // literal expands a word without splitting it, as in an assignment or a redirection.
 func (s *simulation) literal(word *syntax.Word) string {
-	text, err := expand.Literal(s.expander(false), s.maskUnpredictable(word)[0])
+	return s.expandWith(expand.Literal, word)
+}
+
+func (s *simulation) expandWith(expander func(*expand.Config, *syntax.Word) (string, error), word *syntax.Word) string {
+	text, err := expander(s.expander(false), s.maskUnpredictable(word)[0])
 	s.spendWork(len(text) / 256)
 	if err != nil {
 		return programs.Unknown
@@ -180,23 +234,26 @@ func (s *simulation) assign(vars *variables, assign *syntax.Assign, export bool)
 	switch {
 	case assign.Naked:
 		vars.assign(name, vars.Get(name).Str, export)
-	case assign.Array != nil && !assign.Append:
+	case assign.Array != nil && !assign.Append && !slices.ContainsFunc(assign.Array.Elems, hasSubscript):
 		list := []string{}
 		for _, element := range assign.Array.Elems {
-			if element.Value != nil {
-				list = append(list, s.fields([]*syntax.Word{element.Value}, true)...)
-			}
+			list = append(list, s.fields([]*syntax.Word{element.Value}, true)...)
 		}
 		_ = vars.Set(name, expand.Variable{Set: true, Kind: expand.Indexed, List: list})
-	case assign.Append || assign.Index != nil:
+	case assign.Append || assign.Index != nil || assign.Array != nil:
 		vars.assign(name, unknown, export)
 	default:
-		vars.assign(name, s.literal(assign.Value), export)
+		vars.assign(name, s.expandWith(expand.AssignValue, assign.Value), export)
 	}
 }
 
+func hasSubscript(element *syntax.ArrayElem) bool { return element.Index != nil }
+
 func (s *simulation) declare(clause *syntax.DeclClause) {
 	export := clause.Variant.Value == "export"
+	for _, assign := range clause.Assigns {
+		s.checkVariable(assign.Name.Value)
+	}
 	for _, assign := range clause.Args {
 		if assign.Name != nil {
 			s.assign(s.vars, assign, export)
@@ -235,9 +292,9 @@ func (s *simulation) redirect(redirects []*syntax.Redirect, output *string) {
 		switch redirect.Op {
 		case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc, syntax.DplIn:
 		case syntax.RdrIn:
-			s.checkPath(programs.Access{Path: s.literal(redirect.Word), Mode: programs.Read})
+			s.checkPath(programs.Access{Path: s.target(redirect.Word), Mode: programs.Read})
 		default:
-			target := s.literal(redirect.Word)
+			target := s.target(redirect.Word)
 			recorded := len(s.stage.Paths)
 			if redirect.Op == syntax.DplOut && strings.Trim(target, "0123456789-") == "" {
 				continue
@@ -297,41 +354,13 @@ func literalOutput(args []string, input *string) *string {
 	case args[0] == "cat" && len(args) == 1, args[0] == "tee":
 		return input
 	case args[0] == "echo":
-		text = Echo(args[1:])
+		text = bash.Echo(args[1:])
 	case args[0] == "printf" && len(args) == 2 && !strings.Contains(args[1], "%"):
-		text, _, _ = expand.Format(&expand.Config{}, args[1], nil)
+		var printed strings.Builder
+		_ = bash.Printf(&printed, args[1], nil) // Only a conversion can fail.
+		text = printed.String()
 	default:
 		return nil
 	}
 	return &text
-}
-
-// Echo returns what bash's echo prints.
-func Echo(args []string) string {
-	end := "\n"
-	escapes := false
-	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == "" {
-		for _, flag := range args[0][1:] {
-			if flag == 'n' {
-				end = ""
-			} else {
-				escapes = flag == 'e'
-			}
-		}
-		args = args[1:]
-	}
-	text := strings.Join(args, " ")
-	if escapes {
-		for i := 0; i+1 < len(text); i++ {
-			if text[i] == '\\' {
-				i++
-				if text[i] == 'c' { // \c ends the output, newline included.
-					text = text[:i-1]
-					end = ""
-				}
-			}
-		}
-		text, _, _ = expand.Format(&expand.Config{}, text, nil)
-	}
-	return text + end
 }

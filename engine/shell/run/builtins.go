@@ -1,171 +1,157 @@
 package run
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strconv"
 	"strings"
-	"time"
+	"syscall"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
+
+	"mcpconsole/engine/shell/bash"
 )
 
 const statusBadUsage = interp.ExitStatus(2)
 
-// printf runs the system's printf, since the interpreter's lacks some formats, and adds -v, which only a builtin can do.
-func (r *Run) printf(ctx context.Context, hc interp.HandlerContext, args []string, s streams, start func([]string, streams) error) error {
-	if len(args) > 3 && args[1] == "-v" && syntax.ValidName(args[2]) {
-		text := r.newBuffer()
-		s.out = text
-		return cmp.Or(start(append([]string{"printf"}, args[3:]...), s), r.assign(ctx, hc, args[2], quoted(text.String())))
+// A builtin is one that this package runs in place of the interpreter's own.
+type builtin func(ctx context.Context, hc interp.HandlerContext, args []string) error
+
+func (r *Run) replacement(name string) (builtin, bool) {
+	switch name {
+	case "read", "mapfile", "readarray":
+		return r.readInto, true
+	case "eval", "source", ".":
+		return func(ctx context.Context, hc interp.HandlerContext, args []string) error {
+			return r.load(ctx, hc, args, streamsOf(hc))
+		}, true
+	case "wait":
+		return func(ctx context.Context, hc interp.HandlerContext, args []string) error {
+			return r.wait(ctx, hc, args, streamsOf(hc))
+		}, true
+	case "jobs":
+		return func(_ context.Context, hc interp.HandlerContext, args []string) error {
+			return r.listJobs(args, streamsOf(hc))
+		}, true
+	case "trap":
+		return r.setTrap, true
+	case "printf":
+		return r.printf, true
+	case "set":
+		return r.set, true
+	case "shopt":
+		return r.shopt, true
+	case "test", "[":
+		return test, true
+	case "getopts":
+		return r.getopts, true
+	case "command", "hash":
+		return findCommands, true
 	}
-	err := start(args, s)
-	switch {
-	case errors.Is(err, statusNotFound):
-		return hc.Builtin(ctx, args)
-	case errors.Is(err, statusBrokenPipe):
-		return hc.Builtin(ctx, []string{"exit", fmt.Sprint(int(statusBrokenPipe))})
-	}
-	return err
+	return nil, false
 }
 
-// readInto implements read and mapfile. The interpreter's own lack -d or -n, and take input without limit.
-func (r *Run) readInto(ctx context.Context, hc interp.HandlerContext, args []string, s streams) error {
-	switches, withValue := "t", "dn"
-	if args[0] == "read" {
-		switches, withValue = "ars", "dnp"
+// withStatus gives return and exit the status that bash would use. The interpreter's return forgets $?.
+func withStatus(hc interp.HandlerContext, args []string) []string {
+	if len(args) == 1 {
+		return []string{args[0], strconv.Itoa(hc.LastExitStatus)}
 	}
-	flags, names, err := builtinFlags(args[1:], switches, withValue)
-	if err != nil {
-		s.printError("%s: %v", args[0], err)
+	status := strings.TrimSpace(args[1])
+	if _, err := strconv.Atoi(status); err != nil {
+		fmt.Fprintf(hc.Stderr, "%s: %q is not a number\n", args[0], args[1])
+		status = strconv.Itoa(int(statusBadUsage))
+	}
+	return []string{args[0], status}
+}
+
+// findCommands implements command -v, which succeeds if it finds any of its names, and hash, which must find all of them.
+func findCommands(ctx context.Context, hc interp.HandlerContext, args []string) error {
+	found, missing := 0, 0
+	for _, name := range args[1:] {
+		var err error
+		switch {
+		case strings.HasPrefix(name, "-"):
+			continue
+		case args[0] == "command" && syntax.IsKeyword(name):
+			fmt.Fprintln(hc.Stdout, name)
+		case args[0] == "command":
+			err = hc.Builtin(ctx, []string{"command", "-v", name})
+		case !interp.IsBuiltin(name):
+			if _, err = interp.LookPathDir(hc.Dir, hc.Env, name); err != nil {
+				streamsOf(hc).printError("hash: %s: not found", name)
+			}
+		}
+		if err == nil {
+			found++
+		} else {
+			missing++
+		}
+	}
+	return succeedIf(missing == 0 || found > 0 && args[0] == "command")
+}
+
+func succeedIf(condition bool) error {
+	if condition {
+		return nil
+	}
+	return interp.ExitStatus(1)
+}
+
+func (r *Run) printf(ctx context.Context, hc interp.HandlerContext, args []string) error {
+	s := streamsOf(hc)
+	if len(args) < 4 || args[1] != "-v" {
+		return r.format(ctx, hc, args[1:], s)
+	}
+	if !syntax.ValidName(args[2]) {
+		return bash.Difference{Construct: "printf -v " + args[2], Advice: "Name a plain variable"}
+	}
+	text := r.newBuffer()
+	s.out = text
+	return cmp.Or(r.format(ctx, hc, args[3:], s), r.assign(ctx, hc, args[2], quoted(text.String())))
+}
+
+// format prints the output of printf, given the words after its options.
+func (r *Run) format(ctx context.Context, hc interp.HandlerContext, words []string, s streams) error {
+	switch {
+	case len(words) > 1 && words[0] == "--":
+		words = words[1:]
+	case len(words) == 0, len(words[0]) > 1 && words[0][0] == '-':
+		s.printError("printf: it needs a format, and -- before one that starts with a hyphen")
 		return statusBadUsage
 	}
-	has := func(flag byte) bool {
-		_, ok := flags[flag]
-		return ok
+	if strings.Contains(words[0], "%'") { // Only the system knows how the locale groups digits.
+		return r.start(ctx, hc, append([]string{"printf", "--"}, words...), s)
 	}
-	input := recordReader{file: s.in, end: '\n', escapes: args[0] == "read" && !has('r'), remaining: maxSubstitution}
-	if has('d') {
-		input.end = (flags['d'] + "\x00")[0]
-	}
-	count, _ := strconv.Atoi(flags['n'])
-	// Setting a deadline fails only on a file that never blocks.
-	defer context.AfterFunc(ctx, func() { _ = s.in.SetReadDeadline(time.Now()) })()
-
-	if args[0] != "read" {
-		var lines []string
-		for err == nil && (count == 0 || len(lines) < count) {
-			var line string
-			if line, err = input.next(ctx, 0); err == nil && !has('t') {
-				line += string(input.end)
-			}
-			if err == nil || line != "" {
-				lines = append(lines, line)
-			}
-		}
-		if errors.Is(err, errInputTooLong) {
-			return err
-		}
-		return r.assign(ctx, hc, append(names, "MAPFILE")[0], "("+quoted(lines...)+")")
-	}
-	line, err := input.next(ctx, count)
-	config := &expand.Config{Env: hc.Env}
+	out := bufio.NewWriter(stoppableWriter{ctx, s.out})
+	err := bash.Printf(out, words[0], words[1:])
+	err = cmp.Or(out.Flush(), err)
+	_, isDifference := errors.AsType[bash.Difference](err)
 	switch {
-	case errors.Is(err, errInputTooLong):
+	case err == nil, isDifference:
 		return err
-	case has('a'):
-		err = cmp.Or(r.assign(ctx, hc, append(names, "REPLY")[0], "("+quoted(expand.ReadFields(config, line, -1, has('r'))...)+")"), err)
-	default:
-		if len(names) == 0 { // REPLY is neither split nor trimmed
-			names = []string{"REPLY"}
-			config.Env = expand.ListEnviron("IFS=")
-		}
-		values := append(expand.ReadFields(config, line, len(names), has('r')), make([]string, len(names))...)
-		for i, name := range names {
-			err = cmp.Or(r.assign(ctx, hc, name, quoted(values[i])), err)
-		}
+	case errors.Is(err, syscall.EPIPE):
+		return interp.Exit(int(statusBrokenPipe))
 	}
-	if err != nil {
-		return interp.ExitStatus(1)
-	}
-	return nil
+	s.printError("printf: %v", err)
+	return interp.ExitStatus(1)
 }
 
-// builtinFlags reads the options of a builtin whose operands are the names of variables.
-func builtinFlags(words []string, switches, withValue string) (flags map[byte]string, names []string, err error) {
-	flags = map[byte]string{}
-	for len(words) > 0 && strings.HasPrefix(words[0], "-") {
-		letters := words[0][1:]
-		words = words[1:]
-		for letters != "" && letters != "-" {
-			flag := letters[0]
-			letters = letters[1:]
-			switch {
-			case strings.IndexByte(switches, flag) >= 0:
-				flags[flag] = ""
-			case strings.IndexByte(withValue, flag) < 0:
-				return nil, nil, fmt.Errorf("this shell supports only the options -%s", switches+withValue)
-			case letters == "" && len(words) > 0:
-				flags[flag], words = words[0], words[1:]
-			default:
-				flags[flag], letters = letters, ""
-			}
-		}
-	}
-	for _, name := range words {
-		if !syntax.ValidName(name) {
-			return nil, nil, fmt.Errorf("%q is not the name of a variable", name)
-		}
-	}
-	return flags, words, nil
+// A stoppableWriter fails once the line is stopped, so that a builtin with much to print ends too.
+type stoppableWriter struct {
+	ctx context.Context
+	io.Writer
 }
 
-var errInputTooLong = fmt.Errorf("it read more than %d MiB into a variable; use a pipe or a file", maxSubstitution>>20)
-
-// A recordReader reads one byte at a time, so that the next command gets all the rest of the input.
-type recordReader struct {
-	file      *os.File
-	end       byte
-	escapes   bool
-	remaining int
-}
-
-// next returns the text up to the end of a record, or up to maxBytes if that is not zero.
-func (r *recordReader) next(ctx context.Context, maxBytes int) (string, error) {
-	const costOfRecord = 64 // bytes, in the interpreter
-	var text []byte
-	var char [1]byte
-	r.remaining -= costOfRecord
-	for escaped := false; maxBytes == 0 || len(text) < maxBytes; {
-		r.remaining--
-		if r.remaining < 0 {
-			return "", errInputTooLong
-		}
-		select {
-		case <-ctx.Done():
-			return "", io.EOF
-		default:
-		}
-		if _, err := r.file.Read(char[:]); err != nil {
-			return string(text), err
-		}
-		switch {
-		case escaped && char[0] == '\n':
-			text = text[:len(text)-1]
-		case !escaped && char[0] == r.end:
-			return string(text), nil
-		default:
-			text = append(text, char[0])
-		}
-		escaped = r.escapes && !escaped && char[0] == '\\'
+func (w stoppableWriter) Write(data []byte) (int, error) {
+	if err := context.Cause(w.ctx); err != nil {
+		return 0, err
 	}
-	return string(text), nil
+	return w.Writer.Write(data)
 }
 
 // assign sets a variable through eval, since a handler has no direct way. The name must be valid, and the value quoted.
@@ -182,3 +168,6 @@ func quoted(values ...string) string {
 	}
 	return strings.Join(words, " ")
 }
+
+// asPattern returns source text that expands to a pattern, unquoted.
+func asPattern(pattern string) string { return fmt.Sprintf("${%s+%s}", flagsVariable, quoted(pattern)) }

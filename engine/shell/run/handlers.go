@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/shell/bash"
 	"mcpconsole/engine/shell/judge"
 	"mcpconsole/engine/shell/programs"
 )
@@ -40,6 +42,9 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 	if !hc.Pos.IsValid() {
 		return args, nil
 	}
+	if err := r.checkOrigin(); err != nil {
+		return nil, err
+	}
 	if args[0] == declareLoaded && ctx.Value(declaringKey{}) == nil {
 		return []string{"false"}, nil
 	}
@@ -47,40 +52,60 @@ func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 	if inner[0] == "set" || r.isFunction(args[0]) {
 		r.memory.trackParameters(args[1:])
 	}
+	trace(hc, args)
 	switch {
+	case judge.MayBeFunction(args[0]) && r.isFunction(args[0]):
+		return args, nil
 	case !judge.IsBuiltin(inner[0]) && (len(inner) < len(args) || interp.IsBuiltin(inner[0])):
 		return append([]string{external}, inner...), nil
 	case !judge.IsBuiltin(inner[0]):
 		return args, nil
 	}
-	if err := r.Checker.Builtin(inner); err != nil {
+	if err := cmp.Or(r.Checker.Builtin(inner), bash.CheckBuiltin(inner)); err != nil {
 		r.deny(err)
 		return []string{"false"}, nil
 	}
 	switch inner[0] {
 	case "echo":
 		// A shell dies when its reader has gone. Without that, a loop of echoes would never end.
-		if _, err := io.WriteString(hc.Stdout, judge.Echo(inner[1:])); errors.Is(err, syscall.EPIPE) {
+		if _, err := io.WriteString(hc.Stdout, bash.Echo(inner[1:])); errors.Is(err, syscall.EPIPE) {
 			return []string{"exit", fmt.Sprint(int(statusBrokenPipe))}, nil
 		} else if err != nil {
 			return []string{"false"}, nil
 		}
 		return []string{"true"}, nil
-	case "read", "mapfile", "readarray", "eval", "source", ".", "trap", "wait", "jobs":
-		return append([]string{external}, inner...), nil
 	case "history", "disown": // A job outlives its call in any case.
 		return []string{"true"}, nil
+	case "alias", "unalias": // No alias is ever defined.
+		return []string{strconv.FormatBool(len(inner) == 1 || strings.HasPrefix(inner[1], "-"))}, nil
+	case "return", "exit":
+		return withStatus(hc, inner), nil
 	case "cd", "pushd":
-		target := judge.Destination(inner, hc.Env.Get("HOME").String(), hc.Env.Get("OLDPWD").String())
-		if _, err := r.Checker.Path("", programs.Access{Path: judge.Absolute(hc.Dir, target) + "/", Mode: programs.List}); err != nil {
-			r.deny(err)
-			return []string{"false"}, nil
-		}
-		if inner[0] == "cd" && !slices.Contains(inner, "-") {
-			return []string{"cd", r.Checker.Locate(target)}, nil
-		}
+		return r.changeDirectory(hc, inner), nil
+	}
+	if _, isReplaced := r.replacement(inner[0]); isReplaced {
+		return append([]string{external}, inner...), nil
 	}
 	return inner, nil
+}
+
+// changeDirectory checks a cd or pushd, and returns the command to run in its place.
+func (r *Run) changeDirectory(hc interp.HandlerContext, args []string) []string {
+	target := judge.Destination(args, hc.Env.Get("HOME").String(), hc.Env.Get("OLDPWD").String())
+	if _, err := r.Checker.Path("", programs.Access{Path: judge.Absolute(hc.Dir, target) + "/", Mode: programs.List}); err != nil {
+		r.deny(err)
+		return []string{"false"}
+	}
+	switch last := args[len(args)-1]; {
+	case args[0] == "pushd", last == "-" && target != "":
+		return args
+	case last == "-", len(args) > 1 && last != target && !strings.HasPrefix(last, "-"):
+		fmt.Fprintln(hc.Stderr, "cd: it needs one directory")
+		return []string{"false"}
+	case slices.Contains(args, "-P"):
+		return []string{"cd", protect.ResolveIn(protect.Resolve(hc.Dir), r.Checker.Locate(target))}
+	}
+	return []string{"cd", r.Checker.Locate(cmp.Or(target, "."))}
 }
 
 // exec is the interpreter's exec handler. It runs programs, added commands, and the builtins that this package replaces.
@@ -92,35 +117,36 @@ func (r *Run) exec(ctx context.Context, args []string) error {
 	if args[0] == external && len(args) > 1 {
 		args = args[1:]
 	}
-	own := streams{out: hc.Stdout, err: hc.Stderr}
-	own.in, _ = hc.Stdin.(*os.File)
-	start := func(args []string, s streams) error {
-		return r.launch(ctx, judge.Command{Args: args, Dir: protect.Resolve(hc.Dir), Env: exportedVariables(hc.Env, hc.Dir)}, s)
+	if builtin, isReplaced := r.replacement(args[0]); isReplaced {
+		return r.stopOnDifference(builtin(ctx, hc, args))
 	}
-	switch args[0] {
-	case "read", "mapfile", "readarray":
-		return r.readInto(ctx, hc, args, own)
-	case "eval", "source", ".":
-		return r.load(ctx, hc, args, own)
-	case "trap":
-		return r.setTrap(ctx, hc, args)
-	case "wait":
-		return r.wait(ctx, hc, args, own)
-	case "jobs":
-		return r.listJobs(args, own)
-	case "printf":
-		return r.printf(ctx, hc, args, own, start)
+	return r.start(ctx, hc, args, streamsOf(hc))
+}
+
+func (r *Run) start(ctx context.Context, hc interp.HandlerContext, args []string, s streams) error {
+	return r.launch(ctx, judge.Command{Args: args, Dir: protect.Resolve(hc.Dir), Env: exportedVariables(hc.Env, hc.Dir)}, s)
+}
+
+func streamsOf(hc interp.HandlerContext) streams {
+	s := streams{out: hc.Stdout, err: hc.Stderr}
+	s.in, _ = hc.Stdin.(*os.File)
+	return s
+}
+
+// stopOnDifference stops the whole line if err is a difference from bash, and returns err. A subshell would otherwise hide it.
+func (r *Run) stopOnDifference(err error) error {
+	if _, ok := errors.AsType[bash.Difference](err); ok {
+		r.stop(err)
 	}
-	err := start(args, own)
-	status, _ := errors.AsType[interp.ExitStatus](err)
-	r.statuses.record("", 0, 1, strconv.Itoa(int(status)))
 	return err
 }
 
 func exportedVariables(env expand.Environ, dir string) []string {
 	var names []string
 	for name := range env.Each {
-		names = append(names, name)
+		if !strings.HasPrefix(name, bash.HiddenPrefix) {
+			names = append(names, name)
+		}
 	}
 	slices.Sort(names)
 	pairs := make([]string, 0, len(names))
@@ -135,6 +161,9 @@ func exportedVariables(env expand.Environ, dir string) []string {
 // open is the interpreter's handler for redirections.
 func (r *Run) open(ctx context.Context, path string, flags int, _ os.FileMode) (io.ReadWriteCloser, error) {
 	hc := interp.HandlerCtx(ctx)
+	if err := r.checkOrigin(); err != nil {
+		return nil, err
+	}
 	if hook, ok := r.hookAt(path); ok {
 		return hook(hc)
 	}
@@ -187,8 +216,13 @@ func (r *Run) openChecked(dir string, access programs.Access, flags int) (io.Rea
 	return file, nil
 }
 
-func (r *Run) readDir(_ context.Context, path string) ([]fs.DirEntry, error) {
-	return r.Checker.ReadDir(path, r.deny)
+func (r *Run) readDir(ctx context.Context, path string) ([]fs.DirEntry, error) {
+	env := interp.HandlerCtx(ctx).Env
+	entries, err := r.Checker.ReadDir(path, r.deny)
+	if bash.SkipsDots(env) && env.Get(dotGlobVariable).Str != "-s" {
+		entries = judge.WithoutDotFiles(entries)
+	}
+	return entries, err
 }
 
 func (r *Run) checkStat(path string) error {

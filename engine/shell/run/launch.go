@@ -69,9 +69,7 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 // startChecked runs the program of a command that has been checked.
 func (r *Run) startChecked(ctx context.Context, command judge.Command, clearance judge.Clearance, s streams) error {
 	if clearance.Path == "" && !r.mayLieInSandbox(clearance) {
-		if command.Args[0] != "printf" {
-			s.printError("%s: command not found", command.Args[0])
-		}
+		s.printError("%s: command not found", command.Args[0])
 		return statusNotFound
 	}
 	if programs.ShowsPortOwners(clearance.Program) {

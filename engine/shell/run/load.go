@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -17,6 +18,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"mcpconsole/engine/protect"
+	"mcpconsole/engine/shell/bash"
 	"mcpconsole/engine/shell/judge"
 )
 
@@ -81,18 +83,29 @@ func (r *Run) load(ctx context.Context, hc interp.HandlerContext, args []string,
 			r.memory.trackParameters(args[2:])
 		}
 	}
-	file, err := r.Checker.Load(args, protect.Resolve(hc.Dir), text)
+	loaded, err := r.Checker.Load(args, protect.Resolve(hc.Dir), text)
 	if err != nil {
 		r.deny(err)
 		return statusDenied
 	}
+	file := loaded.File
 	if len(file.Stmts) == 0 {
 		return nil
 	}
 	if err := r.reserve(costPerLoad+costPerLoadedByte*len(text), hc.Env); err != nil {
 		return err
 	}
-	keepDeclarationsGlobal(file)
+	for _, finding := range loaded.Differences {
+		stopWhenReached(finding.Statement, finding.Difference)
+	}
+	changesParameters := adaptToFunction(file, args[0] == "eval") && (args[0] == "eval" || len(args) == 2)
+	if changesParameters {
+		handBack := keepingStatus(assignment(arrayOf(parametersVariable, valueOf("@"))))
+		file.Stmts = append(file.Stmts, handBack)
+	}
+	// The commands start with the caller's $?, in a way that set -e lets pass.
+	status := chain(addedCommand(exitWith, strconv.Itoa(hc.LastExitStatus)), syntax.AndStmt, addedCommand(keepStatus))
+	file.Stmts = slices.Insert(file.Stmts, 0, status)
 	if args[0] != "eval" {
 		file.Stmts = slices.Insert(file.Stmts, 0, localVariable("BASH_SOURCE", args[1]))
 	}
@@ -100,7 +113,11 @@ func (r *Run) load(ctx context.Context, hc interp.HandlerContext, args []string,
 	if err != nil {
 		return err
 	}
-	return hc.Builtin(context.WithValue(ctx, depthKey{}, depth+1), []string{"eval", name + " " + parameters})
+	call := name + " " + parameters
+	if changesParameters {
+		call = fmt.Sprintf(`%[1]s=("$@"); %[2]s; %[3]s=$?; set -- "${%[1]s[@]}"; (exit $%[3]s)`, parametersVariable, call, statusVariable)
+	}
+	return hc.Builtin(context.WithValue(ctx, depthKey{}, depth+1), []string{"eval", call})
 }
 
 func (r *Run) readSourced(ctx context.Context, operands []string) (string, error) {
@@ -123,10 +140,10 @@ func (r *Run) declare(ctx context.Context, hc interp.HandlerContext, file *synta
 	defer l.mu.Unlock()
 	l.count++
 	name = fmt.Sprintf("@loaded%d", l.count)
-	functions := rewrite(file, name+"part")
-	functions[name] = &syntax.Stmt{Cmd: &syntax.Block{Stmts: file.Stmts}}
-	declarations := &syntax.Block{}
 	l.tables.Lock()
+	functions := r.rewrite(file, name+"part")
+	functions[name] = block(file.Stmts...)
+	declarations := &syntax.Block{}
 	for _, name := range slices.Sorted(maps.Keys(functions)) {
 		r.addMeters(functions[name])
 		declaration := &syntax.FuncDecl{Name: &syntax.Lit{Value: name}, Body: functions[name]}
@@ -137,15 +154,31 @@ func (r *Run) declare(ctx context.Context, hc interp.HandlerContext, file *synta
 	return name, hc.Builtin(context.WithValue(ctx, declaringKey{}, true), []string{"eval", declareLoaded})
 }
 
-// keepDeclarationsGlobal adds -g to each declare outside the file's own functions, since the file will itself run as a function.
-func keepDeclarationsGlobal(file *syntax.File) {
+// adaptToFunction makes loaded commands act on their caller, though they run as a function. It reports whether they may change
+// the positional parameters, which must then be handed back.
+func adaptToFunction(file *syntax.File, isEval bool) (changesParameters bool) {
 	syntax.Walk(file, func(node syntax.Node) bool {
-		if clause, ok := node.(*syntax.DeclClause); ok && (clause.Variant.Value == "declare" || clause.Variant.Value == "typeset") {
-			clause.Args = slices.Insert(clause.Args, 0, &syntax.Assign{Naked: true, Value: literalWord("-g")})
+		statement, ok := node.(*syntax.Stmt)
+		if !ok {
+			return true
 		}
-		_, isFunction := node.(*syntax.FuncDecl)
+		name := bash.CommandName(statement.Cmd)
+		clause, isDeclaration := statement.Cmd.(*syntax.DeclClause)
+		if isDeclaration {
+			name = clause.Variant.Value
+		}
+		switch {
+		case isDeclaration && (name == "declare" || name == "typeset"):
+			clause.Args = slices.Insert(clause.Args, 0, &syntax.Assign{Naked: true, Value: literalWord("-g")})
+		case name == "local", name == "return" && isEval:
+			stopWhenReached(statement, bash.Difference{Construct: name + " in the text of eval or source, outside a function"})
+		case name == "set", name == "shift":
+			changesParameters = true
+		}
+		_, isFunction := statement.Cmd.(*syntax.FuncDecl)
 		return !isFunction
 	})
+	return changesParameters
 }
 
 func localVariable(name, value string) *syntax.Stmt {

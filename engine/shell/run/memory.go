@@ -103,13 +103,6 @@ func (a *memoryAccount) release(bytes int) {
 	a.reserved -= bytes
 }
 
-// track counts a string for as long as anything keeps a part of it.
-func (a *memoryAccount) track(text string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.trackString(text)
-}
-
 // trackParameters counts the arguments of a function or of set, which become the positional parameters.
 func (a *memoryAccount) trackParameters(args []string) {
 	a.mu.Lock()

@@ -75,7 +75,8 @@ func TestALineThatHoldsTooMuchIsStopped(t *testing.T) {
 		"many variables":               `x=$(<big); for ((i = 0; ; i++)); do declare "v$i=$i$x"; done`,
 		"many printf -v":               manyPrintfs.String(),
 		"an associative array":         `x=$(<big); declare -A m; for ((i = 0; ; i++)); do m[$i]=$i$x; done`,
-		"slices that keep the whole":   `while :; do x=$(<big); for first in $x; do a+=("$first"); break; done; done`,
+		"slices that keep the whole":   `while :; do x=$(<big); for first in $x; do a+=($first); break; done; done`,
+		"slices of a substitution": `while :; do for first in $(<big); do a+=($first); break; done; done`,
 		"a copy in each job":           `x=$(<big); for i in {1..40}; do x=.$x; sleep 50 & done`,
 		"braces around a variable":     `x=$(<big); : {1..16000}"$x"`,
 		"braces around a substitution": `: {1..16000}"$(<big)"`,
@@ -84,7 +85,7 @@ func TestALineThatHoldsTooMuchIsStopped(t *testing.T) {
 		"nested replacements":          `x=` + strings.Repeat("a", 4000) + `; : "${x//?/${x//?/$x}}"`,
 		"a here-document":              "x=$(<big); cat <<E\n" + strings.Repeat("$x\n", 10_000) + "E",
 		"an endless substitution":      `x=$(yes)`,
-		"a builtin in a substitution":  `x=$(<big); y=$(while :; do declare -p x; done)`,
+		"a builtin in a substitution":  `x=$(<big); y=$(while :; do echo "$x"; done)`,
 		"a wide printf":                `x=$(printf %2000000s .)`,
 		"recursion":                    `f() { $next; }; next=f; false && next=true; f`,
 	} {
@@ -139,7 +140,7 @@ func TestTheHostsOtherMemoryDoesNotCount(t *testing.T) {
 
 func TestMetersChangeNoStatusOrStream(t *testing.T) {
 	r, _ := prepareLine(t, `f() { return 3; }; f; echo $?; x=$(f); echo $? >&2; false; y=$(echo $? >&2; echo a) 2>/dev/null; echo "$y$(f)$?"`)
-	if result := runToEnd(r); result.Stdout.Head != "3\na0\n" || result.Stderr.Head != "3\n" {
+	if result := runToEnd(r); result.Stdout.Head != "3\na0\n" || result.Stderr.Head != "3\n1\n" {
 		t.Errorf("got %+v", result)
 	}
 }

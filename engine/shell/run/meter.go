@@ -180,7 +180,7 @@ func (m *meter) closeStatement(reserved int) {
 }
 
 func (m *meter) openSubstitution(hc interp.HandlerContext, split bool) io.ReadWriteCloser {
-	output := &limitedBuffer{run: m.run, buffer: hc.Stdout.(*strings.Builder)}
+	output := &limitedBuffer{run: m.run, buffer: &strings.Builder{}}
 	output.reserve = func(bytes int) error {
 		if split {
 			bytes *= splitFactor
@@ -190,5 +190,12 @@ func (m *meter) openSubstitution(hc interp.HandlerContext, split bool) io.ReadWr
 		m.mu.Unlock()
 		return m.run.reserve(bytes, nil)
 	}
-	return borrowed{Writer: output, onClose: func() { m.run.memory.track(output.String()) }}
+	return borrowed{Writer: output, onClose: func() {
+		text := strings.TrimRight(output.String(), "\n\x00")
+		// One field may keep the interpreter's copy of the whole, which cannot be tracked, so that counts until the line ends.
+		if split && len(text) >= minTrackedString {
+			_ = m.run.reserve(len(text), nil) // A failure stops the line.
+		}
+		_, _ = io.WriteString(hc.Stdout, text) // The interpreter's own limit is no lower than that of the buffer.
+	}}
 }

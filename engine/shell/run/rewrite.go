@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"mcpconsole/engine/shell/bash"
+	"mcpconsole/engine/shell/judge"
 )
 
 // These are the commands that rewrite adds. They have no position in the source, so a line cannot forge them.
@@ -19,73 +22,201 @@ const (
 	noteJob = "@started"
 	// runTimed runs a function for the time keyword. The interpreter's own time prints to the standard output.
 	runTimed = "@time"
-	// noteStatus records the status of a pipeline's stage, and exits with it. Its arguments are the pipeline's name, the stage's
-	// index, the number of stages and the status.
-	noteStatus = "@status"
+	// exitWith has its argument as its status.
+	exitWith = "@exit"
+	// stopLine stops the line. Its arguments are those of a [bash.Difference].
+	stopLine = "@stop"
+	// checkFailure follows a command that has failed, and carries out set -e.
+	checkFailure = "@failed"
+	// testOperands, matchPattern and matchRegexp are parts of a [[ … ]].
+	testOperands = "@test"
+	matchPattern = "@pattern"
+	matchRegexp  = "@match"
+	// printTarget prints the file name of a redirection, and checkValues makes one of the checks of a [valueCheck].
+	printTarget = "@target"
+	checkValues = "@check"
 )
 
-// checkedSuffix is added to the path of every redirection. Without it, the interpreter would open a path that looks like one of
-// its own pipes without asking the open handler.
+// These added commands leave $? as it is.
+const (
+	// keepStatus does nothing. It serves to expand its arguments, or to open its redirections.
+	keepStatus = "@keep"
+	// splitValue splits its operand into the array that its argument names.
+	splitValue = "@split"
+	// startSubstitution turns set -e off, as bash does in a $(…).
+	startSubstitution = "@substitution"
+	// noteStatus records the status of a pipeline's stage. Its arguments are the pipeline's name and the stage's index.
+	noteStatus = "@status"
+	// publishStatus sets PIPESTATUS. After a pipeline, its arguments are the pipeline's name and its number of stages.
+	publishStatus = "@publish"
+	updateClock   = "@clock"
+	// noteOrder tells the caller that the elements of an associative array come in another order than in bash.
+	noteOrder = "@order"
+)
+
+// checkedSuffix is added to the path of every redirection. Without it, the interpreter would open one of its own pipes without
+// asking the open handler.
 const checkedSuffix = "/@checked"
 
-// rewrite changes a line's syntax tree so that it behaves more as in bash. It also moves each statement that the interpreter
+// features say which of the costlier rewrites a line needs. A line that loads text needs them all.
+type features struct {
+	// options is true if the line may call set, and splitting if it may change IFS for more than one read.
+	options, splitting, pipeStatus bool
+	// associative is true if it may declare an associative array.
+	associative bool
+}
+
+func featuresOf(line judge.Line) features {
+	f := features{options: line.Loads || bash.Mentions(line.File, "set"), pipeStatus: bash.Mentions(line.File, pipeStatus)}
+	f.splitting = line.Loads
+	f.associative = line.Loads
+	syntax.Walk(line.File, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.DeclClause:
+			f.associative = f.associative || bash.Mentions(node, "A")
+		case *syntax.Lit:
+			f.splitting = f.splitting || strings.Contains(node.Value, "IFS")
+		case *syntax.SglQuoted:
+			f.splitting = f.splitting || strings.Contains(node.Value, "IFS")
+		}
+		return bash.CommandName(node) != "read"
+	})
+	return f
+}
+
+// A rewriter holds the state of [Run.rewrite].
+type rewriter struct {
+	features
+	run *Run
+	// prefix starts the names of the functions.
+	prefix    string
+	functions map[string]*syntax.Stmt
+	// conditions holds the statements in which set -e is ignored.
+	conditions map[*syntax.Stmt]bool
+	// pipelines holds the arguments of [publishStatus] for each pipeline.
+	pipelines map[syntax.Command][]string
+}
+
+// rewrite changes a line's syntax tree so that it behaves as in bash. It also moves each statement that the interpreter
 // would run in a goroutine into a function, which a handler then calls. That lets the run wait for the statement, and recover
 // from a panic in it. The names of those functions start with prefix.
-func rewrite(file *syntax.File, prefix string) (functions map[string]*syntax.Stmt) {
-	functions = map[string]*syntax.Stmt{}
-	moveToFunction := func(command string, body *syntax.Stmt) *syntax.Stmt {
-		name := prefix + strconv.Itoa(len(functions))
-		functions[name] = body
-		return addedCommand(command, name)
+func (r *Run) rewrite(file *syntax.File, prefix string) (functions map[string]*syntax.Stmt) {
+	w := &rewriter{features: r.features, run: r, prefix: prefix, functions: map[string]*syntax.Stmt{},
+		conditions: map[*syntax.Stmt]bool{}, pipelines: map[syntax.Command][]string{}}
+	w.pipeStatus = w.pipeStatus || bash.Mentions(file, pipeStatus)
+	// Words that were adapted share some nodes, and each node must be rewritten once.
+	var nodes []syntax.Node
+	seen := map[syntax.Node]bool{}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		isNew := node != nil && !seen[node]
+		if isNew {
+			seen[node] = true
+			nodes = append(nodes, node)
+		}
+		return isNew
+	})
+	w.findConditions(file, false)
+	completeJumps(file, nil)
+	if w.pipeStatus {
+		w.watchPipelines(nodes)
 	}
-	nodes := slices.Collect(syntax.Preorder(file))
-	if slices.ContainsFunc(nodes, func(node syntax.Node) bool {
-		literal, ok := node.(*syntax.Lit)
-		return ok && strings.Contains(literal.Value, pipeStatus)
-	}) {
-		watchPipelines(nodes, prefix)
-	}
-	for _, node := range nodes {
+	// Children come first, so that a rewrite may copy or move them.
+	for _, node := range slices.Backward(nodes) {
 		switch node := node.(type) {
 		case *syntax.BinaryCmd:
 			if isPipe(node) {
-				node.X = moveToFunction(runPart, node.X)
-				node.Y = &syntax.Stmt{Cmd: &syntax.Subshell{Stmts: []*syntax.Stmt{node.Y}}}
+				node.X = w.moveToFunction(runPart, node.X)
 			}
 		case *syntax.ProcSubst:
-			node.Stmts = []*syntax.Stmt{moveToFunction(runPart, &syntax.Stmt{Cmd: &syntax.Block{Stmts: node.Stmts}})}
-		case *syntax.CmdSubst:
-			if len(node.Stmts) == 1 && node.Stmts[0].Cmd == nil { // $(<file) becomes $(cat <file), which is limited like any other.
-				node.Stmts[0].Cmd = &syntax.CallExpr{Args: []*syntax.Word{{Parts: []syntax.WordPart{&syntax.Lit{ValuePos: node.Left, Value: "cat"}}}}}
-			}
+			node.Stmts = []*syntax.Stmt{w.moveToFunction(runPart, block(node.Stmts...))}
 		case *syntax.Stmt:
-			if timed, ok := node.Cmd.(*syntax.TimeClause); ok && timed.Stmt != nil {
-				node.Cmd = moveToFunction(runTimed, timed.Stmt).Cmd
-			}
-			if node.Background {
-				body := *node
-				body.Background = false
-				job := moveToFunction(runJob, &body)
-				job.Background = true
-				steps := []*syntax.Stmt{addedCommand(announceJob), job, withParameter(addedCommand(noteJob), "!")}
-				*node = syntax.Stmt{Cmd: &syntax.Block{Stmts: steps}}
-			}
-		case *syntax.ParamExp:
-			if node.Param != nil && node.Param.Value == "!" {
-				node.Param.Value = lastJobVariable
-			}
+			w.rewriteStatement(node)
 		case *syntax.Redirect:
-			if node.Op == syntax.RdrClob {
-				node.Op = syntax.RdrOut
-			} else if node.Op == syntax.DplOut && node.N == nil && strings.Trim(node.Word.Lit(), "0123456789-") != "" {
-				node.Op = syntax.RdrAll
-			}
-			if slices.Contains([]syntax.RedirOperator{syntax.RdrIn, syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}, node.Op) {
-				node.Word.Parts = append(slices.Clip(node.Word.Parts), &syntax.Lit{Value: checkedSuffix})
-			}
+			rewriteRedirection(node)
+		default:
+			w.rewriteExpansion(node)
 		}
 	}
-	return functions
+	return w.functions
+}
+
+func (w *rewriter) moveToFunction(command string, body *syntax.Stmt) *syntax.Stmt {
+	name := w.prefix + strconv.Itoa(len(w.functions))
+	w.functions[name] = body
+	return addedCommand(command, name)
+}
+
+// rewriteStatement changes a statement in place. Its position stays, since the interpreter drops the rest of a line after an error.
+func (w *rewriter) rewriteStatement(statement *syntax.Stmt) {
+	result := &syntax.Stmt{Cmd: statement.Cmd, Redirs: statement.Redirs}
+	before, after := w.surroundings(statement)
+	hasOwnStatus := true
+	switch command := statement.Cmd.(type) {
+	case nil: // It stays as it is, so that $(<file) can be recognised.
+		if !statement.Negated && !statement.Background && isOnlyInput(statement) {
+			return
+		}
+	case *syntax.CallExpr:
+		result = w.rewriteCall(command, statement)
+	case *syntax.DeclClause:
+		result = redirectAfterwards(result)
+	case *syntax.TestClause:
+		result.Cmd = rewriteTest(command.X).Cmd
+	case *syntax.WhileClause:
+		result.Cmd = rewriteWhile(command).Cmd
+		hasOwnStatus = false
+	case *syntax.ForClause:
+		result.Cmd = w.rewriteFor(command).Cmd
+		hasOwnStatus = false
+	case *syntax.TimeClause:
+		if command.Stmt != nil {
+			result.Cmd = w.moveToFunction(runTimed, command.Stmt).Cmd
+		}
+	case *syntax.BinaryCmd:
+		hasOwnStatus = isPipe(command)
+	case *syntax.Block, *syntax.IfClause, *syntax.CaseClause, *syntax.FuncDecl:
+		hasOwnStatus = false
+	}
+	isWritten := statement.Position.IsValid()
+	if w.pipeStatus && hasOwnStatus && isWritten {
+		after = append(after, addedCommand(append([]string{publishStatus}, w.pipelines[statement.Cmd]...)...))
+	}
+	if w.options && !w.conditions[statement] && isWritten {
+		result = withErrExit(result, hasOwnStatus)
+	}
+	if len(before)+len(after) > 0 {
+		result = block(slices.Concat(before, []*syntax.Stmt{result}, after)...)
+	}
+	if statement.Negated { // The interpreter's own ! would also turn round the status of an exit or a return.
+		result = negation(result)
+	}
+	if statement.Background {
+		job := w.moveToFunction(runJob, result)
+		job.Background = true
+		result = block(addedCommand(announceJob), job, withArguments(addedCommand(noteJob), valueOf("!")))
+	}
+	*statement = syntax.Stmt{Position: statement.Position, Semicolon: statement.Semicolon, Cmd: result.Cmd, Redirs: result.Redirs}
+}
+
+// surroundings returns the commands that must run before and after a statement, for the variables that it names.
+func (w *rewriter) surroundings(statement *syntax.Stmt) (before, after []*syntax.Stmt) {
+	syntax.Walk(statement, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Stmt:
+			return node == statement
+		case *syntax.Lit:
+			if after == nil && (strings.Contains(node.Value, "SECONDS") || node.Value == "EPOCHREALTIME") {
+				before = append(before, addedCommand(updateClock))
+				after = append(after, addedCommand(updateClock))
+			}
+		case *syntax.ParamExp:
+			if w.associative && bash.IsList(node) && syntax.ValidName(node.Param.Value) {
+				before = append(before, addedCommand(noteOrder, node.Param.Value))
+			}
+		}
+		return true
+	})
+	return before, after
 }
 
 func isPipe(node syntax.Node) bool {
@@ -93,15 +224,12 @@ func isPipe(node syntax.Node) bool {
 	return ok && (binary.Op == syntax.Pipe || binary.Op == syntax.PipeAll)
 }
 
-// pipeStatus is a variable that the interpreter lacks.
-const pipeStatus = "PIPESTATUS"
-
 // watchPipelines makes each stage record its exit status. The nodes are in preorder, so a pipeline comes before its left part.
-func watchPipelines(nodes []syntax.Node, prefix string) {
+func (w *rewriter) watchPipelines(nodes []syntax.Node) {
 	seen := map[syntax.Node]bool{}
-	for id, node := range nodes {
+	for id, first := range nodes {
 		var stages []**syntax.Stmt
-		for ; isPipe(node) && !seen[node]; node = node.(*syntax.BinaryCmd).X.Cmd {
+		for node := first; isPipe(node) && !seen[node]; node = node.(*syntax.BinaryCmd).X.Cmd {
 			pipe := node.(*syntax.BinaryCmd)
 			seen[node] = true
 			stages = slices.Insert(stages, 0, &pipe.Y)
@@ -110,30 +238,11 @@ func watchPipelines(nodes []syntax.Node, prefix string) {
 				break
 			}
 		}
+		name := w.prefix + strconv.Itoa(id)
 		for i, stage := range stages {
-			note := withParameter(addedCommand(noteStatus, prefix+strconv.Itoa(id), strconv.Itoa(i), strconv.Itoa(len(stages))), "?")
-			*stage = &syntax.Stmt{Cmd: &syntax.IfClause{Cond: []*syntax.Stmt{{Cmd: &syntax.Subshell{Stmts: []*syntax.Stmt{*stage}}}},
-				Then: []*syntax.Stmt{note}, Else: &syntax.IfClause{Then: []*syntax.Stmt{note}}}}
+			subshell := &syntax.Stmt{Cmd: &syntax.Subshell{Stmts: []*syntax.Stmt{*stage}}}
+			*stage = block(subshell, addedCommand(noteStatus, name, strconv.Itoa(i)))
+			w.pipelines[first.(syntax.Command)] = []string{name, strconv.Itoa(len(stages))}
 		}
 	}
-}
-
-func addedCommand(words ...string) *syntax.Stmt {
-	command := &syntax.CallExpr{}
-	for _, word := range words {
-		command.Args = append(command.Args, literalWord(word))
-	}
-	return &syntax.Stmt{Cmd: command}
-}
-
-// withParameter gives an added command the value of a parameter as its last argument.
-func withParameter(added *syntax.Stmt, name string) *syntax.Stmt {
-	command := added.Cmd.(*syntax.CallExpr)
-	command.Args = append(command.Args, &syntax.Word{Parts: []syntax.WordPart{
-		&syntax.DblQuoted{Parts: []syntax.WordPart{&syntax.ParamExp{Param: &syntax.Lit{Value: name}}}}}})
-	return added
-}
-
-func literalWord(text string) *syntax.Word {
-	return &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: text}}}
 }

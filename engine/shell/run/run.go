@@ -11,9 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -88,6 +86,9 @@ type Run struct {
 	hooks     map[string]hook
 	functions []string
 	loader    loader
+	features  features
+	// started is the time from which SECONDS counts.
+	started time.Time
 	// inspecting is true in a run made by [Inspect].
 	inspecting bool
 	// hasJobs is true if the line has a background statement.
@@ -193,7 +194,7 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 		return nil, err
 	}
 	// The interpreter keeps its pipes in the TMPDIR that it starts with. That must not be a directory that programs can write in.
-	env := &startingEnviron{Environ: expand.ListEnviron(r.Checker.Environ()...), tmp: os.DevNull, statuses: &r.statuses}
+	env := &startingEnviron{Environ: expand.ListEnviron(r.Checker.Environ()...), tmp: os.DevNull}
 	if r.Line.HasPipes {
 		if r.Checker.Pipes, err = os.MkdirTemp(filepath.Dir(r.Checker.Call.Scratch[0]), "pipes-"); err != nil {
 			return nil, err
@@ -208,7 +209,9 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 	}
 	runner.Reset()
 	env.tmp = ""
-	runner.Funcs = rewrite(r.Line.File, "@part")
+	r.features = featuresOf(r.Line)
+	r.started = time.Now()
+	runner.Funcs = r.rewrite(r.Line.File, "@part")
 	r.addMeters(r.Line.File)
 	for _, body := range runner.Funcs {
 		r.addMeters(body)
@@ -217,37 +220,6 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 		runner.Funcs[declareLoaded] = &r.loader.slot
 	}
 	return runner, nil
-}
-
-// startingEnviron is the environment that a line starts with, plus the variables of bash that the interpreter lacks.
-type startingEnviron struct {
-	expand.Environ
-	tmp      string
-	statuses *statuses
-}
-
-func (e *startingEnviron) Get(name string) expand.Variable {
-	switch {
-	case name == "TMPDIR" && e.tmp != "":
-		return expand.Variable{Set: true, Kind: expand.String, Str: e.tmp}
-	case name == "OSTYPE":
-		return expand.Variable{Set: true, Kind: expand.String, Str: strings.Replace(runtime.GOOS, "linux", "linux-gnu", 1)}
-	case name == "BASH_VERSION": // Scripts look at this to choose between the syntax of bash and that of other shells.
-		return expand.Variable{Set: true, Kind: expand.String, Str: "5.2.0(1)-release"}
-	case name == pipeStatus:
-		return expand.Variable{Set: true, Kind: expand.Indexed, List: e.statuses.latest()}
-	}
-	return e.Environ.Get(name)
-}
-
-// Each includes the added variables, because the stages of a pipeline copy the environment through it.
-func (e *startingEnviron) Each(visit func(string, expand.Variable) bool) {
-	for _, name := range []string{"OSTYPE", "BASH_VERSION", pipeStatus} {
-		if !visit(name, e.Get(name)) {
-			return
-		}
-	}
-	e.Environ.Each(visit)
 }
 
 // Foreground runs the line, and returns when all but its background statements have ended.
