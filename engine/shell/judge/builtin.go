@@ -34,7 +34,7 @@ func (s *simulation) builtin(args []string) {
 	// What is loaded, or not known yet, is checked if it is reached.
 	if s.loadDepth == 0 && !s.inOtherShell && !slices.ContainsFunc(args, programs.IsUnknown) {
 		if difference, ok := errors.AsType[bash.Difference](bash.CheckBuiltin(args)); ok {
-			s.refuse("%s", difference.Refusal())
+			s.refuseDifference(difference)
 		}
 	}
 	if !slices.Contains(s.verdict.Programs, args[0]) {

@@ -13,6 +13,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/secretname"
+	"mcpconsole/engine/shell/bash"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -216,7 +217,7 @@ func (s *simulation) foreseeVariables(root syntax.Node) {
 		case *syntax.ParamExp:
 			name := node.Param.Value
 			_, isOwn := s.vars.own[name]
-			isKnown := isOwn && name != "OLDPWD" || name == "HOME" || name == "?"
+			isKnown := isOwn && name != "OLDPWD" || name == "HOME" || name == "?" || name == bash.BlankName
 			if !isKnown || slices.ContainsFunc(s.loops, func(loop *syntax.ForClause) bool { return endedBefore(loop, node) }) {
 				s.cannotForesee("uses $" + name + ", whose value only the agent's shell knows")
 			}

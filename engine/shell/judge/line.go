@@ -46,7 +46,7 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 	}()
 	line = a.parseLine("The line", text, parse)
 	if len(line.Differences) > 0 {
-		a.refuse("%s", line.Differences[0].Refusal())
+		a.refuseDifference(line.Differences[0].Difference)
 	}
 	if strings.TrimSpace(text) == "" {
 		a.refuse("The command is empty.")
@@ -56,9 +56,6 @@ func (j *Judge) Line(text string, call Call) (line Line) {
 	}
 	a.actor = "a line that starts there"
 	a.needDirectory(call.Dir, call.Dir, programs.Read)
-	if j.runner != ConsoleShell {
-		a.foreseeSyntax(line.File)
-	}
 	a.simulate(line.File, call.Dir)
 	a.needUnforeseen()
 	if line.concurrent && !j.Confined {
@@ -89,8 +86,20 @@ func (a *analysis) parseLine(name, text string, parse func(string) (*syntax.File
 		return line
 	}
 	a.checkSyntax(line.File, &line)
+	if a.runner != ConsoleShell {
+		a.foreseeSyntax(line.File)
+	}
 	line.Differences = bash.Adapt(line.File)
 	return line
+}
+
+// refuseDifference refuses what the console's shell would not run as bash does. An agent's own shell can run it.
+func (a *analysis) refuseDifference(difference bash.Difference) {
+	if a.runner == ConsoleShell {
+		a.refuse("%s", difference.Refusal())
+	} else {
+		a.cannotForesee("has " + difference.Construct)
+	}
 }
 
 // panicSource names the function that raised the panic now being recovered.
