@@ -15,9 +15,7 @@ import (
 func TestCodexListsOnceAndStillGetsTheToolsOfASlowServer(t *testing.T) {
 	t.Parallel()
 	agents.Isolate(t, func() {
-		// The server starts only when the file "go" exists.
-		const script = `until [ -e "$0" ]; do sleep 0.1; done; exec "$@"`
-		h := rig.NewHome(t, scripted+rig.Table("slow", "sh", "-c", script, "@ROOT/go", rig.Program(t, "mcp-server-filesystem"), "@ROOT/work"))
+		h := rig.NewHome(t, scripted+heldBack("slow", rig.Program(t, "mcp-server-filesystem"), "@ROOT/work"))
 		h.Write("go", "")
 		first := h.Serve()
 		h.Server("slow", "state", "ready")
