@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"mcpconsole/engine/environ"
 	"mcpconsole/engine/secretname"
 )
 
@@ -66,6 +67,24 @@ func (l *loader) noteSecrets(name, value string) {
 func (l *loader) noteArguments(args []string) {
 	for name, value := range namedArguments(args) {
 		l.noteSecrets(name, value)
+	}
+}
+
+// noteProxies adds the passwords in the machine's proxy settings, which servers and programs are given.
+func (l *loader) noteProxies(machine []string) {
+	for _, login := range environ.ProxyLogins(machine) {
+		_, password, hasPassword := strings.Cut(login, ":")
+		if !hasPassword || password == "" {
+			l.noteSecrets("", login) // It may be a token.
+			continue
+		}
+		// With its user, even a short or common password is in no ordinary text.
+		for _, spelling := range []string{login, unescaped(login)} {
+			l.Secrets = append(l.Secrets, spelling)
+			l.Credentials = append(l.Credentials, spelling)
+		}
+		l.noteSecrets("password", password)
+		l.noteSecrets("password", unescaped(password))
 	}
 }
 

@@ -68,6 +68,7 @@ func LoadDraft(source Source, draft *document.Node) (*Config, error) {
 	if err := l.checkToolRules(); err != nil {
 		return nil, err
 	}
+	l.noteProxies(source.Environ)
 	slices.Sort(l.Secrets)
 	l.Secrets = slices.Compact(l.Secrets)
 	l.Credentials = slices.Compact(slices.Sorted(slices.Values(l.Credentials)))

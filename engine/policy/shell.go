@@ -9,6 +9,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/environ"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
@@ -122,11 +123,7 @@ func (s *Shell) startingDirectory(own string) string {
 	return ""
 }
 
-// passedOn names the host's variables that commands get. None holds a secret.
-const passedOn = `USER LOGNAME LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME TZ SSL_CERT_FILE SSL_CERT_DIR
-	XDG_CACHE_HOME GOROOT GOPATH GOCACHE GOMODCACHE GOTOOLCHAIN CARGO_HOME RUSTUP_HOME JAVA_HOME VIRTUAL_ENV
-	SystemRoot SystemDrive USERPROFILE APPDATA LOCALAPPDATA PATHEXT TEMP TMP`
-
+// shellEnvironment holds no secret, since a line can print any of it unasked. A program that uses the network gets the proxy's password.
 func shellEnvironment(source config.Source) []string {
 	path := filepath.SplitList(cmp.Or(source.Getenv("PATH"), source.Getenv("Path"), "/usr/local/bin:/usr/bin:/bin"))
 	// A relative entry of PATH would let any directory supply its own ls.
@@ -135,9 +132,9 @@ func shellEnvironment(source config.Source) []string {
 		"PATH=" + strings.Join(path, string(filepath.ListSeparator)), "HOME=" + source.UserHome,
 		"TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "LESSSECURE=1",
 	}
-	for name := range strings.FieldsSeq(passedOn) {
-		if value := source.Getenv(name); value != "" {
-			env = append(env, name+"="+value)
+	for _, pair := range environ.Select(source.System, environ.ForShell, source.Environ) {
+		if _, value, _ := strings.Cut(pair, "="); value != "" {
+			env = append(env, environ.WithoutLogin(pair))
 		}
 	}
 	return env

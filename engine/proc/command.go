@@ -11,34 +11,25 @@ import (
 	"slices"
 	"strings"
 
+	"mcpconsole/engine/environ"
 	"mcpconsole/engine/platform"
 )
 
-// inherited names the variables that programs need in order to work, and that hold no secret.
-const inherited = "PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_ALL LC_CTYPE TZ TMPDIR " +
-	"SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS " +
-	"APPDATA LOCALAPPDATA USERPROFILE USERNAME USERDOMAIN COMPUTERNAME HOMEDRIVE HOMEPATH TEMP TMP " +
-	"SystemRoot SystemDrive windir ComSpec PATHEXT OS PROCESSOR_ARCHITECTURE " +
-	"ProgramData ProgramFiles ProgramFiles(x86) ProgramW6432"
-
-// Environment is the minimal environment of a hosted server, with extra added to it.
+// Environment is that of a hosted server: the machine's settings but none of the user's secrets, and then extra.
 func Environment(extra map[string]string) []string {
-	var env []string
 	names := slices.Sorted(maps.Keys(extra))
-	for name := range strings.FieldsSeq(inherited) {
-		value, ok := os.LookupEnv(name)
-		if ok && !slices.ContainsFunc(names, func(other string) bool { return sameVariable(platform.Current, name, other) }) {
-			env = append(env, name+"="+value)
-		}
-	}
+	env := slices.DeleteFunc(environ.Select(platform.Current, environ.ForServers, os.Environ()), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		// Programs disagree on which case of a proxy's variable wins, so one in extra replaces both.
+		isProxy := environ.Is(platform.Current, environ.Proxies, name)
+		return slices.ContainsFunc(names, func(other string) bool {
+			return environ.SameName(platform.Current, name, other) || isProxy && strings.EqualFold(name, other)
+		})
+	})
 	for _, name := range names {
 		env = append(env, name+"="+extra[name])
 	}
 	return env
-}
-
-func sameVariable(system platform.System, a, b string) bool {
-	return a == b || system.Is(platform.Windows) && strings.EqualFold(a, b)
 }
 
 // Command prepares program to run in dir with exactly env. A bare name is looked
@@ -100,7 +91,7 @@ func locate(program string, env []string, dir string) (string, error) {
 
 func searchPath(system platform.System, env []string) string {
 	for _, entry := range slices.Backward(env) {
-		if name, value, _ := strings.Cut(entry, "="); sameVariable(system, name, "PATH") {
+		if name, value, _ := strings.Cut(entry, "="); environ.SameName(system, name, "PATH") {
 			return value
 		}
 	}

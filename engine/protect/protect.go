@@ -57,14 +57,15 @@ func New(options Options) *Set {
 	for _, name := range slices.Concat(spellings(options.Console...), s.configDirs) {
 		s.places.add(name, Place{Path: name, Console: true})
 	}
-	for _, name := range spellings(slices.Concat(s.inHome(homeCredentials), s.clientFiles(options.Getenv), systemCredentials)...) {
+	credentials := s.inUserDirectories(homeCredentials, options.Getenv)
+	for _, name := range spellings(slices.Concat(credentials, s.clientFiles(options.Getenv), systemCredentials)...) {
 		s.places.add(name, Place{Path: name})
 	}
 	for _, name := range spellings(options.Scripts...) {
 		s.startup.add(name, "a hosted program")
 	}
 	for _, group := range homeStartup {
-		for _, name := range spellings(s.inHome(group.paths)...) {
+		for _, name := range spellings(s.inUserDirectories(group.paths, options.Getenv)...) {
 			s.startup.add(name, group.what)
 		}
 	}
@@ -76,6 +77,17 @@ func (s *Set) inHome(names []string) []string {
 		return nil
 	}
 	return joinEach(s.home, names...)
+}
+
+// inUserDirectories is inHome, but also finds the names under .config where XDG_CONFIG_HOME has moved them.
+func (s *Set) inUserDirectories(names []string, getenv func(string) string) []string {
+	paths := s.inHome(names)
+	for _, name := range names {
+		if rest, ok := strings.CutPrefix(name, ".config/"); ok && getenv != nil && getenv("XDG_CONFIG_HOME") != "" {
+			paths = append(paths, filepath.Join(s.Plain(getenv("XDG_CONFIG_HOME")), rest))
+		}
+	}
+	return paths
 }
 
 func joinEach(dir string, names ...string) []string {

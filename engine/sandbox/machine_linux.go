@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/environ"
 	"mcpconsole/engine/npmrc"
 )
 
@@ -18,7 +19,7 @@ import (
 const (
 	systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /nix/store /gnu/store /snap /var/cache/man
 		/var/cache/fontconfig /var/lib/dpkg /var/lib/rpm /var/lib/ca-certificates /home/linuxbrew/.linuxbrew`
-	toolchainPaths = `$GOROOT $JAVA_HOME $VIRTUAL_ENV $SSL_CERT_FILE $SSL_CERT_DIR $RUSTUP_HOME $CARGO_HOME/bin
+	toolchainPaths = `$GOROOT $JAVA_HOME $VIRTUAL_ENV $RUSTUP_HOME $CARGO_HOME/bin
 		.pyenv .rbenv .nvm .volta .asdf .sdkman .bun/bin .deno/bin .ghcup .nix-profile sdk
 		.local/share/fnm .local/share/pipx .local/pipx .local/share/virtualenvs`
 	// A setting is shown only if it holds no credential.
@@ -103,8 +104,8 @@ type cache struct {
 func findMachine(options Options, s *store) *machine {
 	m := &machine{private: map[string]string{}, links: map[string]string{}}
 	env := environment(options.Environ)
-	paths := func(list string) (resolved []string) {
-		for entry := range strings.FieldsSeq(list) {
+	paths := func(list string, more ...string) (resolved []string) {
+		for _, entry := range append(strings.Fields(list), more...) {
 			if path := m.follow(env.expand(entry)); path != "" && (path == m.home || !approvals.Within(path, m.home)) {
 				resolved = append(resolved, path)
 			}
@@ -130,7 +131,7 @@ func findMachine(options Options, s *store) *machine {
 			m.private[path] = s.private(nameFor(path))
 		}
 	}
-	m.readable = append(m.readable, slices.DeleteFunc(paths(toolchainPaths), isUnfit)...)
+	m.readable = append(m.readable, slices.DeleteFunc(paths(toolchainPaths, environ.Certificates(env)...), isUnfit)...)
 	m.readable = append(m.readable, slices.DeleteFunc(paths(settingPaths), mayHoldCredential)...)
 	for _, dir := range filepath.SplitList(env.get("PATH")) {
 		m.addPathDirectory(dir)

@@ -15,46 +15,20 @@ import (
 	"net/url"
 	"strings"
 
-	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
+
+	"mcpconsole/engine/environ"
 )
 
 // maxProxyHeader is the size of the longest answer to CONNECT.
 const maxProxyHeader = 16 << 10
-
-func (d dialer) variable(name string) string {
-	return cmp.Or(d.Getenv(name), d.Getenv(strings.ToLower(name)))
-}
 
 // proxyFor returns the machine's proxy for a destination, or nil. Port 80 is taken for HTTP, and any other for HTTPS.
 func (d dialer) proxyFor(hostPort string) (*url.URL, error) {
 	if d.Getenv == nil {
 		return nil, nil
 	}
-	name := "HTTPS_PROXY"
-	if isPlainHTTP(hostPort) {
-		name = "HTTP_PROXY"
-	}
-	if d.variable(name) == "" {
-		name = "ALL_PROXY"
-	}
-	value := d.variable(name)
-	if value == "" {
-		return nil, nil
-	}
-	// Package httpproxy takes a value that it cannot parse for no proxy, so it is asked only what NO_PROXY says.
-	exceptions := httpproxy.Config{HTTPSProxy: "proxy", NoProxy: d.variable("NO_PROXY")}
-	if used, err := exceptions.ProxyFunc()(&url.URL{Scheme: "https", Host: hostPort}); used == nil {
-		return nil, err
-	}
-	if !strings.Contains(value, "://") {
-		value = "http://" + value
-	}
-	address, err := url.Parse(value)
-	if err != nil || address.Hostname() == "" || strings.Trim(address.Path, "/")+address.RawQuery+address.Fragment != "" {
-		return nil, fmt.Errorf("%s is not the URL of a proxy", name) // the value may hold a password
-	}
-	return address, nil
+	return environ.ProxyFor(d.Getenv, hostPort, isPlainHTTP(hostPort))
 }
 
 func isPlainHTTP(hostPort string) bool { return strings.HasSuffix(hostPort, ":80") }
@@ -70,7 +44,7 @@ func (d dialer) dialThrough(ctx context.Context, address *url.URL, hostPort stri
 		return nil, err
 	}
 	if address.Scheme == "https" {
-		conn = tls.Client(conn, &tls.Config{ServerName: address.Hostname()})
+		conn = tls.Client(conn, &tls.Config{ServerName: address.Hostname(), RootCAs: environ.Roots(d.Getenv)})
 	}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	defer stop()

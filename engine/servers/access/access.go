@@ -13,6 +13,8 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/environ"
+	"mcpconsole/engine/platform"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
@@ -95,12 +97,13 @@ func For(launch Launch) (Plan, error) {
 	return p.plan, nil
 }
 
-// isForTheHostOnly reports whether a variable is kept from the server. It has a /tmp of its own, and the host dials through the proxy
-// for it. A server that reached the proxy itself could go on from there to any host.
+// isForTheHostOnly reports whether a variable is kept from the server. It has a /tmp and a home of its own, and no desktop, unless
+// its `env` says otherwise. It is never told of a proxy, through which it could reach any host: the host dials through that for it.
 func (p *planner) isForTheHostOnly(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
-	namesProxy := slices.Contains([]string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}, strings.ToUpper(name))
-	return namesProxy || name == "TMPDIR" && p.Server.Env[name] == ""
+	inherited := p.Server.Env[name] == ""
+	return environ.Is(platform.Current, environ.Proxies, strings.ToUpper(name)) ||
+		inherited && (name == "TMPDIR" || name == "XDG_CACHE_HOME" || environ.Is(platform.Current, environ.OutsideSandbox, name))
 }
 
 // Unfit says why no sandbox is given a resolved path, or returns "" if one may be.

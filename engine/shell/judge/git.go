@@ -178,6 +178,9 @@ func (j *Judge) gitUserSettings() []string {
 	var paths []string
 	for _, name := range []string{".gitconfig", ".config/git/config", ".config/git/ignore", ".config/git/attributes"} {
 		paths = append(paths, filepath.Join(j.Home, name))
+		if rest, ok := strings.CutPrefix(name, ".config/"); ok && filepath.IsAbs(j.variables["XDG_CONFIG_HOME"]) {
+			paths = append(paths, filepath.Join(j.variables["XDG_CONFIG_HOME"], rest))
+		}
 	}
 	for i := 0; i < len(paths) && i < maxFiles; i++ {
 		text, _ := readSmallFile(paths[i])

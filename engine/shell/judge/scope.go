@@ -8,6 +8,8 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/environ"
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/shell/programs"
 )
 
@@ -164,6 +166,14 @@ func (a *analysis) allowDirectories(c *Clearance, name string) {
 	if c.Unlisted && !c.Sandboxed || c.VersionQuery {
 		for _, dir := range a.pathDirs {
 			open(dir, false)
+		}
+	}
+	if c.Network {
+		for _, path := range environ.Certificates(a.Environ) {
+			path = protect.Resolve(path)
+			if _, closed := a.Protected.Find(path); !closed && !approvals.Within(path, a.Home) {
+				c.Read = append(c.Read, path)
+			}
 		}
 	}
 	if c.Unlisted || slices.Contains([]string{"git", "rg", "fd", "fdfind"}, filepath.Base(name)) {

@@ -218,6 +218,8 @@ func (a *analysis) resolveToolchainEntry(entry string) string {
 	}
 	if rest, ok := strings.CutPrefix(inHome, ".cache/"); ok && a.System.Is(platform.Linux) && a.variables["XDG_CACHE_HOME"] != "" {
 		inHome = filepath.Join(a.variables["XDG_CACHE_HOME"], rest)
+	} else if rest, ok := strings.CutPrefix(inHome, ".config/"); ok && a.variables["XDG_CONFIG_HOME"] != "" {
+		inHome = filepath.Join(a.variables["XDG_CONFIG_HOME"], rest)
 	} else if rest, ok := strings.CutPrefix(inHome, "go/"); ok && a.variables["GOPATH"] != "" {
 		inHome = filepath.Join(filepath.SplitList(a.variables["GOPATH"])[0], rest)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"mvdan.cc/sh/v3/interp"
 
+	"mcpconsole/engine/environ"
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/sandbox"
@@ -103,6 +104,9 @@ func (r *Run) spawn(ctx context.Context, command judge.Command, clearance judge.
 		return err
 	}
 	confined := r.Pool != nil && (!r.Unconfined || !clearance.Unlisted)
+	if clearance.Network || clearance.Unlisted && !confined {
+		cmd.Env = environ.RestoreLogins(cmd.Env, r.HostEnviron)
+	}
 	var child program
 	var connections connectionLog
 	switch {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"mcpconsole/engine/environ"
+	"mcpconsole/engine/platform"
 	"mcpconsole/engine/sandbox"
 	"mcpconsole/engine/sandbox/login"
 	"mcpconsole/engine/shell/judge"
@@ -84,6 +86,9 @@ func (r *Run) startSandboxed(cmd *exec.Cmd, clearance judge.Clearance, connectio
 		return nil, err
 	}
 	command := sandbox.Command{Path: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Env: cmd.Env, Access: access, Limits: r.systemLimits()}
+	// What the line sets itself stays, such as the DISPLAY of a screen that it has started in the sandbox.
+	outside := environ.Select(platform.Current, environ.OutsideSandbox, r.Checker.Environ())
+	command.Env = slices.DeleteFunc(command.Env, func(pair string) bool { return slices.Contains(outside, pair) })
 	command.Stdin, _ = cmd.Stdin.(*os.File)
 	command.Stdout, _ = cmd.Stdout.(*os.File)
 	command.Stderr, _ = cmd.Stderr.(*os.File)
