@@ -172,9 +172,8 @@ func loginCommand(g *globals) *cobra.Command {
 				case server.URL == "":
 					return fmt.Errorf("server %s has no url, so there is nothing to sign in to", server.Name)
 				}
-				err := remote.Login(ctx, server, source.Home, func(url string) {
-					printLines(os.Stderr, "Open this address in a browser:\n\n"+url)
-				})
+				person := remote.Person{Tell: func(words string) { printLines(os.Stderr, words) }, Typed: os.Stdin}
+				err := remote.Login(ctx, server, source.Home, person)
 				if err == nil {
 					printLines(os.Stderr, "Signed in. A running host uses it within half a minute, or at once if you restart the server.")
 				}

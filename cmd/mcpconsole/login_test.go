@@ -93,7 +93,6 @@ func TestALoginBringsUpAServerOfTheRunningHost(t *testing.T) {
 	wantEqual(t, "the exit code", login.Wait(), 0)
 	wantIn(t, login.Stderr.String(), "Signed in")
 
-	h.Server("docs", "state", "ready")
 	c := h.Connect()
 	c.Succeeds(c.BeginCall("docs__find", object{}), "found")
 	shown := login.Stdout.String() + login.Stderr.String() + host.Stderr.String() + fmt.Sprint(h.AwaitRows("audit"), c.Frames())

@@ -15,6 +15,8 @@ type OAuth struct {
 	ClientID, ClientSecret string
 	// ClientMetadataURL is the address of a Client ID Metadata Document, which serves as the client's ID.
 	ClientMetadataURL string
+	// ClientCredentials is true if the client's secret alone gets tokens, and no person logs in.
+	ClientCredentials bool
 
 	Scopes, Audiences []string
 	// Resource stands in for the name that the server's metadata gives it.
@@ -41,6 +43,8 @@ func (o *OAuth) addresses() []oauthAddress {
 	}
 }
 
+var oauthGrant = unlessZero(either("authorization_code", "client_credentials"))
+
 var oauthClient = format[OAuth]{
 	read: func(l *loader, target *OAuth) setter {
 		known := keys{
@@ -49,6 +53,7 @@ var oauthClient = format[OAuth]{
 			"scopes":        adding(&target.Scopes, word),
 			"audiences":     adding(&target.Audiences, l.expanded),
 			"resource":      into(&target.Resource, l.expanded),
+			"grant":         oauthGrant.read(l, &target.ClientCredentials),
 			"callback_port": into(&target.CallbackPort, l.port),
 		}
 		for _, address := range target.addresses() {
@@ -60,6 +65,7 @@ var oauthClient = format[OAuth]{
 		lines := slices.Concat(
 			line(key+".client_id", masks.hide(client.ClientID, nil)),
 			line(key+".client_secret", masks.hide(client.ClientSecret, []string{client.ClientSecret})),
+			oauthGrant.show(key+".grant", client.ClientCredentials, masks),
 			line(key+".scopes", client.Scopes),
 			line(key+".audiences", masks.hideArguments(client.Audiences)),
 			line(key+".resource", masks.hide(client.Resource, urlSecrets(client.Resource))),

@@ -30,6 +30,8 @@ type authority struct {
 	refusal    string // what the person answers, if not yes
 	tokenFault int    // the token endpoint's status, if it fails
 	onRefresh  func()
+	// keepsRefresh makes a renewal return no new refresh token.
+	keepsRefresh bool
 
 	authorised      url.Values
 	client          string // as it last identified itself
@@ -106,8 +108,13 @@ func (a *authority) issue(r *http.Request) (int, wire.Fields) {
 	switch {
 	case a.tokenFault != 0:
 		return a.tokenFault, nil
-	case !valid || r.FormValue("resource") != a.resource || r.FormValue("client_id") != a.authorised.Get("client_id"):
+	case r.FormValue("client_id") != a.authorised.Get("client_id"):
+		return http.StatusUnauthorized, wire.Fields{"error": "invalid_client"}
+	case !valid || r.FormValue("resource") != a.resource:
 		return http.StatusBadRequest, wire.Fields{"error": "invalid_grant"}
+	case a.keepsRefresh:
+		a.access = rand.Text()
+		return http.StatusOK, wire.Fields{"access_token": a.access, "token_type": "Bearer"}
 	}
 	a.access, a.refresh = rand.Text(), rand.Text()
 	a.client = r.FormValue("client_id") + ":" + r.FormValue("client_secret")
@@ -138,7 +145,8 @@ func (a *authority) guard(next http.Handler) http.Handler {
 
 // logIn plays the browser, which first revisits the tab of an earlier login.
 func (a *authority) logIn(t *testing.T) error {
-	return Login(t.Context(), a.server, a.home, func(address string) {
+	return Login(t.Context(), a.server, a.home, Person{Tell: func(words string) {
+		address := lastLine(words)
 		page, _ := url.Parse(address)
 		for _, address := range []string{page.Query().Get("redirect_uri") + "?state=old&code=old", address} {
 			response, err := http.Get(address)
@@ -147,8 +155,10 @@ func (a *authority) logIn(t *testing.T) error {
 			}
 			response.Body.Close()
 		}
-	})
+	}})
 }
+
+func lastLine(words string) string { return words[strings.LastIndex(words, "\n")+1:] }
 
 func (a *authority) loggedIn(t *testing.T) *peer {
 	t.Helper()

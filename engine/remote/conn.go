@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpconsole/engine/config"
@@ -22,9 +23,11 @@ import (
 type Options struct {
 	Server config.Server
 	Home   config.Home
+	// WasUp says that the server answered an earlier Conn, so that it is worth a short wait if it refuses connections.
+	WasUp bool
 	// Receive is given each frame, and owns it. cause is the ID of the request whose response carried it, or 0.
 	Receive func(frame []byte, cause int64)
-	// Lost reports, at most once, that the session has ended and a new Conn is needed.
+	// Lost reports, at most once, that the session has ended and a new Conn is needed. Sends that are under way go on.
 	Lost func(err error)
 }
 
@@ -42,8 +45,11 @@ type Message struct {
 type Conn struct {
 	options Options
 	site    *site
-	ctx     context.Context // ends with the session, and its cause says why
+	ctx     context.Context // ends when the Conn is closed
+	close   context.CancelCauseFunc
+	alive   context.Context // ends with the session, and its cause says why
 	end     context.CancelCauseFunc
+	wasUp   atomic.Bool
 	ending  sync.Once
 	listens sync.Once
 
@@ -51,26 +57,30 @@ type Conn struct {
 	session  string
 	revision string   // as negotiated, for the requests that a Conn makes by itself
 	endpoint *url.URL // where frames go, in the HTTP+SSE transport
+	// expected are the requests whose replies that transport's stream has yet to bring.
+	expected map[int64]chan struct{}
 }
 
 var errClosed = errors.New("the connection is closed")
 
 // New returns a connection to the server. It makes no request yet.
 func New(options Options) *Conn {
-	c := &Conn{options: options, site: newSite(options.Server, options.Home)}
-	c.ctx, c.end = context.WithCancelCause(context.Background())
+	c := &Conn{options: options, site: newSite(options.Server, options.Home), expected: map[int64]chan struct{}{}}
+	c.ctx, c.close = context.WithCancelCause(context.Background())
+	c.alive, c.end = context.WithCancelCause(c.ctx)
+	c.wasUp.Store(options.WasUp)
 	return c
 }
 
 // Send posts a message, and passes all that comes back to Receive until the
-// response or ctx ends. An error means that no reply will come. With the
-// HTTP+SSE transport it returns once the server has accepted the message.
+// reply has come or ctx ends. An error means that no reply will come.
 //
-// A request is repeated only if the server refused it unread: for a stale
-// token, with a redirect, or as an initialize meant for the other transport.
+// A call is repeated only if it cannot have run: see resend.go.
 func (c *Conn) Send(ctx context.Context, m Message) error {
 	if c.ctx.Err() != nil {
 		return context.Cause(c.ctx)
+	} else if c.alive.Err() != nil {
+		return notRun(context.Cause(c.alive))
 	}
 	inner, abort := context.WithCancel(ctx)
 	defer abort()
@@ -129,15 +139,16 @@ func (c *Conn) lose(err error) {
 	})
 	if first {
 		c.site.client.CloseIdleConnections()
-		c.options.Lost(context.Cause(c.ctx))
+		c.options.Lost(context.Cause(c.alive))
 	}
 }
 
 // Close ends every Send, and tells the server that the session is over. It does not cause Lost.
 func (c *Conn) Close() {
 	const timeout = time.Second
+	defer c.close(errClosed)
 	c.ending.Do(func() {
-		c.end(errClosed)
+		c.close(errClosed)
 		defer c.site.client.CloseIdleConnections()
 		header := c.header(mediaJSON)
 		if len(header[mcphttp.HeaderSession]) == 0 {

@@ -1,10 +1,12 @@
 package remote
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -92,8 +94,34 @@ func TestServerEverything(t *testing.T) {
 		stop = startEverything(t, mode)
 		err := p.ping()
 		stop()
-		if err == nil || fmt.Sprint(err) != fmt.Sprint(<-p.lost) {
+		if !errors.Is(err, ErrNotRun) || !strings.HasPrefix(err.Error(), fmt.Sprint(<-p.lost)) {
 			t.Errorf("%s, after a restart: %v", mode, err)
+		}
+	}
+}
+
+// The suite runs this test binary as its client: see conformance_client_test.go.
+func TestTheConformanceSuitesLogins(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs node")
+	}
+	t.Parallel()
+	if !isolated(t) {
+		return
+	}
+	for _, selection := range [][]string{
+		{"--suite", "auth"}, {"--suite", "draft"}, {"--suite", "backcompat"},
+		{"--scenario", "auth/client-credentials-basic"}, {"--scenario", "sse-retry"},
+	} {
+		suite := exec.Command("conformance", append([]string{"client", "--command", os.Args[0], "--timeout", "90000"}, selection...)...)
+		suite.Dir = t.TempDir()
+		output, err := suite.CombinedOutput()
+		failed := err != nil
+		if selection[1] == "draft" { // Its other scenarios need a client that does more than call one tool.
+			failed = strings.Contains(string(output), "✗ auth/") || !strings.Contains(string(output), "✓ auth/")
+		}
+		if failed || !strings.Contains(string(output), " 0 failed") {
+			t.Errorf("%s: %v\n%s", selection, err, output[max(0, len(output)-4000):])
 		}
 	}
 }

@@ -28,24 +28,29 @@ type exchange struct {
 }
 
 func (e *exchange) run(ctx context.Context) error {
-	e.mu.Lock()
-	endpoint := e.endpoint
-	e.mu.Unlock()
-	response, err := e.site.do(ctx, http.MethodPost, endpoint, e.postHeader(&e.Message), e.Frame)
-	if err != nil {
+	oldTransport := e.oldEndpoint() != nil
+	var replied <-chan struct{}
+	if oldTransport && e.ID != 0 {
+		replied = e.expect(e.ID)
+		defer e.stopExpecting(e.ID)
+	}
+	response, err := e.post(ctx)
+	if refusal, ok := errors.AsType[*StatusError](err); ok && e.sessionIsGone(ctx, refusal) {
+		return notRun(e.loseSession(refusal))
+	} else if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return e.handleRefusal(ctx, readRefusal(response), endpoint != nil)
+		return e.handleRefusal(ctx, readRefusal(response), oldTransport)
 	}
-	if e.ID == 0 || endpoint != nil {
-		if endpoint == nil && e.Method == "notifications/initialized" {
+	if e.ID == 0 || oldTransport {
+		if !oldTransport && e.Method == "notifications/initialized" {
 			e.startListening(e.Revision)
 		}
-		defer time.AfterFunc(drainTimeout, e.abort).Stop()
+		defer time.AfterFunc(drainTimeout, func() { response.Body.Close() }).Stop()
 		_, _ = io.Copy(io.Discard, response.Body) // Only the status matters.
-		return nil
+		return e.awaitReply(ctx, replied)
 	}
 	if e.Method == wire.MethodInitialize {
 		e.mu.Lock()
@@ -61,8 +66,8 @@ func (e *exchange) run(ctx context.Context) error {
 // handleRefusal deals with a status other than success. It may end the session, fall back to the
 // HTTP+SSE transport, or deliver a JSON-RPC error in the body as the reply.
 func (e *exchange) handleRefusal(ctx context.Context, refusal *StatusError, oldTransport bool) error {
-	if refusal.endsSession(oldTransport) {
-		return e.loseSession(refusal)
+	if e.sessionIsGone(ctx, refusal) {
+		return notRun(e.loseSession(refusal))
 	}
 	if e.Method == wire.MethodInitialize && !oldTransport && refusal.suggestsOldTransport() {
 		if opened, err := e.openOldTransport(ctx); err != nil {
@@ -108,7 +113,7 @@ func (e *exchange) readWhole(response *http.Response) error {
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, wire.MaxSize+1))
 	if err != nil {
-		return fmt.Errorf("its response broke off: %w", err)
+		return mayHaveRun(fmt.Errorf("its response broke off: %w", err))
 	}
 	switch frame := trim(body); {
 	case len(body) > wire.MaxSize:
@@ -142,7 +147,7 @@ func (e *exchange) follow(ctx context.Context, body io.Reader) error {
 		var stream io.ReadCloser
 		if stream, err = e.openEvents(ctx, at.lastID); err != nil {
 			if refusal, ok := errors.AsType[*StatusError](err); ok && refusal.endsSession(false) {
-				return e.loseSession(refusal)
+				return mayHaveRun(e.loseSession(refusal))
 			}
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -86,7 +87,7 @@ func TestAStreamLeftOpenAfterTheReplyIsClosed(t *testing.T) {
 	}
 }
 
-func TestARequestIsNotRepeatedWhenItsConnectionBreaks(t *testing.T) {
+func TestACallIsNotRepeatedWhenItsConnectionBreaks(t *testing.T) {
 	var posts atomic.Int64
 	url := listen(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if posts.Add(1) > 1 {
@@ -95,7 +96,9 @@ func TestARequestIsNotRepeatedWhenItsConnectionBreaks(t *testing.T) {
 		respond(w, http.StatusOK, mediaJSON, pong)
 	}))
 	p := connect(t, config.Server{URL: url, Headers: map[string]string{"Idempotency-Key": "1"}}, config.Home{State: t.TempDir()})
-	if first, second := p.ping(), p.ping(); first != nil || second == nil || posts.Load() != 2 {
+	first := p.ping()
+	_, second := p.send(t.Context(), "tools/call", "{}")
+	if first != nil || !strings.Contains(fmt.Sprint(second), "may or may not have run") || posts.Load() != 2 {
 		t.Errorf("%v, then %v, in %d posts", first, second, posts.Load())
 	}
 }
@@ -242,6 +245,53 @@ func BenchmarkSend(b *testing.B) {
 					response.Body.Close()
 				}
 			})
+		}
+	}
+}
+
+func TestAFailedCallIsNotTakenForAForgottenSession(t *testing.T) {
+	for _, body := range []string{"", `{"jsonrpc":"2.0","id":2,"error":{"code":-32000,"message":"your session at the shop has expired"}}`} {
+		for _, status := range []int{http.StatusBadRequest, http.StatusNotFound} {
+			p := connectTo(t, listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if request, _ := io.ReadAll(r.Body); bytes.Contains(request, []byte("tools/call")) {
+					respond(w, status, mediaJSON, body)
+					return
+				}
+				w.Header().Set(mcphttp.HeaderSession, "s")
+				respond(w, http.StatusOK, mediaJSON, `{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-06-18"}}`)
+			}))).initialize()
+			if _, err := p.send(t.Context(), "tools/call", "{}"); errors.Is(err, ErrNotRun) || len(p.lost) > 0 {
+				t.Errorf("%d %s: %v", status, body, err)
+			}
+		}
+	}
+}
+
+func TestAHarmlessRequestIsRepeatedOnceWhenItsConnectionBreaks(t *testing.T) {
+	var posts atomic.Int64
+	p := connectTo(t, listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if n := posts.Add(1); n != 1 && n != 3 {
+			panic(http.ErrAbortHandler)
+		}
+		request, _ := io.ReadAll(r.Body)
+		respond(w, http.StatusOK, mediaJSON, fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{}}`, wire.Members(request).Get("id")))
+	})))
+	if first, second, third := p.ping(), p.ping(), p.ping(); first != nil || second != nil || third == nil || posts.Load() != 5 {
+		t.Errorf("%v, %v and %v, in %d posts", first, second, third, posts.Load())
+	}
+}
+
+func TestARedirectNeverLeavesHTTPS(t *testing.T) {
+	for _, c := range []struct{ from, to, want string }{
+		{"https://a.test/mcp", "http://a.test/mcp/", "https://a.test/mcp/"},
+		{"http://a.test/mcp", "https://a.test/mcp", "https://a.test/mcp"},
+		{"https://a.test/mcp", "http://a.test:8000/mcp/", ""},
+		{"http://a.test/mcp", "https://b.test/mcp", ""},
+	} {
+		next := httptest.NewRequest(http.MethodPost, c.to, nil)
+		err := checkRedirect(next, []*http.Request{httptest.NewRequest(http.MethodPost, c.from, nil)})
+		if (err != nil) != (c.want == "") || err == nil && next.URL.String() != c.want {
+			t.Errorf("from %s to %s: %s, %v", c.from, c.to, next.URL, err)
 		}
 	}
 }

@@ -2,206 +2,218 @@ package remote
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptrace"
-	"net/netip"
 	"net/url"
 	"slices"
-	"time"
+	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/auth"
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
 	"mcpconsole/engine/config"
 )
 
-// usualCallback is the address tried first for the browser's redirect. Being fixed, it can be registered in advance or forwarded over SSH.
-const usualCallback = "127.0.0.1:7334"
+// OAuth's names for the ways to get a token.
+const (
+	grantCode    = "authorization_code"
+	grantRefresh = "refresh_token"
+	grantClient  = "client_credentials"
+)
+
+// A flow is one attempt to log in.
+type flow struct {
+	site     *site
+	person   Person
+	client   *http.Client
+	issuer   issuer
+	callback *callback
+	// earlier is the stored login, and fresh is the one that will replace it.
+	earlier, fresh credentials
+}
 
 // Login has a person authorise this program, and stores the tokens for every
-// Conn to the server, running ones included. It passes show the address to open
-// in a browser, and waits for the browser to come back or ctx to end.
-func Login(ctx context.Context, server config.Server, home config.Home, show func(url string)) error {
-	site := newSite(server, home)
-	defer site.client.CloseIdleConnections()
-	if err := site.logIn(ctx, show); err != nil {
-		return site.scrub(fmt.Errorf("cannot log in to %s: %w", server.Name, err))
+// Conn to the server, running ones included. It waits for the person until ctx ends.
+func Login(ctx context.Context, server config.Server, home config.Home, person Person) error {
+	f := &flow{site: newSite(server, home), person: person}
+	defer f.site.client.CloseIdleConnections()
+	err := f.begin()
+	if err == nil {
+		err = f.discover(ctx, probeServer(ctx, server, home))
+	}
+	if err == nil {
+		err = f.obtainToken(ctx)
+	}
+	if err != nil {
+		return f.site.scrub(fmt.Errorf("cannot log in to %s: %w", server.Name, err), f.fresh.ClientSecret)
+	}
+	_, err = f.site.login.update(context.WithoutCancel(ctx), func(saved *credentials) error {
+		*saved = f.fresh
+		return nil
+	})
+	return err
+}
+
+// begin reads the stored login, and checks that a new one could serve.
+func (f *flow) begin() (err error) {
+	f.earlier, err = f.site.login.file.Load()
+	switch {
+	case f.site.fault != nil:
+		return f.site.fault
+	case err != nil:
+		return err
+	case f.site.bringsOwnCredentials():
+		return errors.New("its configuration has credentials of its own; remove the Authorization header, or the user in the url")
+	case !isSecure(f.site.url):
+		return errors.New("a token would cross the network unencrypted; use an https url")
 	}
 	return nil
 }
 
-func (s *site) logIn(ctx context.Context, show func(string)) error {
-	earlier, err := s.login.file.Load()
-	switch {
-	case s.fault != nil:
-		return s.fault
-	case err != nil:
-		return err
-	case s.bringsOwnCredentials():
-		return errors.New("its configuration has credentials of its own; remove the Authorization header, or the user in the url")
-	case !isSecure(s.url):
-		return errors.New("a token would cross the network unencrypted; use an https url")
+// discover finds the authorisation server, and what to ask it for.
+func (f *flow) discover(ctx context.Context, probed *probe) error {
+	if !probed.reached.Load() {
+		return probed.failure
 	}
-	challenge, private, err := s.challenge(ctx)
-	if err != nil {
+	asked := probed.challenge
+	if asked == nil {
+		asked = f.earlier.Challenge // The server may ask for a login only when certain tools are called.
+	}
+	var said challenge
+	if asked != nil {
+		said = *asked
+	}
+	configured := f.site.oauth
+	chosenByUser := configured.MetadataURL != "" || configured.TokenURL != ""
+	f.client = f.site.authorityClient(!probed.private.Load() && !chosenByUser)
+	resource, err := f.site.findResource(ctx, f.client, said.MetadataURL)
+	if err != nil && (resource.published || !chosenByUser) {
 		return err
 	}
-	listener, err := net.Listen("tcp", usualCallback)
-	if err != nil {
-		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
-			return err
+	if f.issuer, err = f.site.findIssuer(ctx, f.client, resource.issuers); err != nil {
+		return err
+	}
+	if asked == nil && !resource.published && !f.issuer.published {
+		if probed.failure != nil {
+			return probed.failure
 		}
+		return errors.New("it asks for no login, and offers none; if one of its tools does, call that tool and then log in")
 	}
-	defer listener.Close()
+	f.fresh = credentials{
+		Issuer: f.issuer.name, TokenURL: f.issuer.tokenURL, Resource: resource.name,
+		Scopes: f.chooseScopes(said, resource), Wanted: f.earlier.Wanted, Challenge: f.earlier.Challenge,
+	}
+	return nil
+}
 
-	fresh := credentials{Wanted: earlier.Wanted}
-	flow := newFlow(s.oauth, "http://"+listener.Addr().String()+"/callback", &fresh)
-	flow.AuthorizationCodeFetcher = func(ctx context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
-		address, err := url.Parse(args.URL)
-		if err != nil || !isSecure(address) {
-			return nil, errors.New("its authorisation page is not at an https address")
+const offlineAccess = "offline_access"
+
+func (f *flow) chooseScopes(asked challenge, resource resource) []string {
+	scopes := f.site.oauth.Scopes
+	if len(scopes) == 0 {
+		scopes = strings.Fields(asked.Scope)
+	}
+	if len(scopes) == 0 {
+		scopes = resource.scopes
+	}
+	scopes = union(scopes, f.earlier.Wanted)
+	// This scope asks for a refresh token. Alone, it would take the place of the authorisation server's default scopes.
+	if len(scopes) > 0 && slices.Contains(f.issuer.scopes, offlineAccess) && !f.site.oauth.ClientCredentials {
+		scopes = union(scopes, []string{offlineAccess})
+	}
+	return scopes
+}
+
+func (f *flow) obtainToken(ctx context.Context) (err error) {
+	form := url.Values{"grant_type": {grantClient}}
+	if f.site.oauth.ClientCredentials {
+		if f.site.oauth.ClientID == "" || f.site.oauth.ClientSecret == "" {
+			return errors.New(`oauth.grant = "client_credentials" needs a client_id and a client_secret`)
 		}
-		fresh.Resource = address.Query().Get("resource")
-		return awaitBrowser(ctx, listener, address.Query().Get("state"), func() { show(args.URL) })
+		f.fresh.ClientCredentials = true
+		err = f.useConfiguredClient()
+	} else {
+		form, err = f.authorise(ctx)
 	}
-	if private {
-		// go-sdk keeps discovery away from private addresses, which is right only for a public server.
-		flow.Client.Transport = s.client.Transport
-	}
-	handler, err := auth.NewAuthorizationCodeHandler(flow)
 	if err != nil {
 		return err
 	}
-	err = handler.Authorize(ctx, &http.Request{URL: s.resource(ctx, challenge, flow.Client)},
-		&http.Response{StatusCode: http.StatusUnauthorized, Header: challenge, Body: http.NoBody})
-	switch {
-	case err == nil:
-		_, err = s.login.update(context.WithoutCancel(ctx), func(saved *credentials) error {
-			*saved = fresh
-			return nil
-		})
-	case fresh.Resource != "": // The login got as far as the browser, so the hints below do not apply.
-	case challenge == nil:
-		err = fmt.Errorf("it asks for no login, and offers none: %w", err)
-	case s.oauth.ClientID == "":
-		err = fmt.Errorf("%w; if it does not register clients by itself, set oauth.client_id, or a token in headers", err)
+	err = f.site.login.requestToken(ctx, f.client, &f.fresh, form)
+	if refusal, ok := errors.AsType[*tokenRefusal](err); ok && refusal.code == "invalid_client" && f.site.oauth.ClientID != "" {
+		return fmt.Errorf("%w; check oauth.client_id and oauth.client_secret", err)
 	}
 	return err
 }
 
-// resource returns the URL by which the authorisation server knows this server. The query may hold a
-// secret, so it is left out unless the server's own metadata publishes it.
-func (s *site) resource(ctx context.Context, challenge http.Header, client *http.Client) *url.URL {
-	resource := &url.URL{Scheme: s.url.Scheme, Host: s.url.Host, Path: s.url.Path, RawPath: s.url.RawPath, RawQuery: s.url.RawQuery}
-	challenges, _ := oauthex.ParseWWWAuthenticate(challenge.Values("WWW-Authenticate")) // Authorize reports a malformed header.
-	if resource.RawQuery != "" && !slices.ContainsFunc(challenges, func(c oauthex.Challenge) bool {
-		_, err := oauthex.GetProtectedResourceMetadata(ctx, c.Params["resource_metadata"], resource.String(), client)
-		return err == nil
-	}) {
-		resource.RawQuery = ""
+// authorise has the person agree in a browser, and returns the form that trades their answer for a token.
+func (f *flow) authorise(ctx context.Context) (form url.Values, err error) {
+	if err := f.issuer.checkBrowserLogin(); err != nil {
+		return nil, err
 	}
-	return resource
+	if f.callback, err = openCallback(f.site.oauth); err != nil {
+		return nil, err
+	}
+	defer f.callback.close()
+	if err := f.identify(ctx); err != nil {
+		return nil, err
+	}
+	state := rand.Text()
+	verifier := oauth2.GenerateVerifier()
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier)}
+	for name, values := range f.site.login.target(&f.fresh) {
+		options = append(options, oauth2.SetAuthURLParam(name, values[0]))
+	}
+	if slices.Contains(f.fresh.Scopes, offlineAccess) {
+		options = append(options, oauth2.ApprovalForce) // OpenID Connect ignores that scope unless the person is asked to consent.
+	}
+	page := &oauth2.Config{
+		ClientID: f.fresh.ClientID, RedirectURL: f.callback.address, Scopes: f.fresh.Scopes,
+		Endpoint: oauth2.Endpoint{AuthURL: f.issuer.authorizationURL},
+	}
+	answer, err := f.callback.await(ctx, f.person, page.AuthCodeURL(state, options...), state)
+	if err == nil {
+		err = f.checkAnswer(ctx, answer)
+	}
+	return url.Values{
+		"grant_type": {grantCode}, "code": {answer.Get("code")}, "code_verifier": {verifier}, "redirect_uri": {f.callback.address},
+	}, err
 }
 
-func isSecure(u *url.URL) bool {
-	address, _ := netip.ParseAddr(u.Hostname())
-	return u.Scheme == "https" || u.Scheme == "http" && (address.IsLoopback() || u.Hostname() == "localhost")
+// checkBrowserLogin finds what would make the login fail, before the person is troubled.
+func (i *issuer) checkBrowserLogin() error {
+	switch {
+	case i.authorizationURL == "" || slices.Equal(i.grants, []string{grantClient}):
+		return errors.New(`its authorisation server has no page to log in at; if it gives tokens to programs, ` +
+			`set client_id, client_secret and grant = "client_credentials" in oauth`)
+	case !offers(i.pkceMethods, "S256"):
+		return errors.New("its authorisation server does not support PKCE with S256, which MCP requires")
+	}
+	for _, address := range []string{i.authorizationURL, i.tokenURL} {
+		if parsed, err := url.Parse(address); err != nil || !isSecure(parsed) {
+			return fmt.Errorf("its authorisation server uses %.200q, which is not an https address", address)
+		}
+	}
+	return nil
 }
 
-// challenge provokes a 401 and returns its headers, or nil if the server accepts a request with no token.
-// It also reports whether the server is on a private network.
-func (s *site) challenge(ctx context.Context) (header http.Header, private bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, authorityTimeout)
-	defer cancel()
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
-		address, ok := got.Conn.RemoteAddr().(*net.TCPAddr)
-		private = ok && (address.IP.IsPrivate() || address.IP.IsLoopback())
-	}})
-	accepted := http.Header{"Accept": {mediaJSON + ", " + mediaEvents}, "Content-Type": {mediaJSON}}
-	for _, probe := range []struct{ method, body string }{
-		{http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"ping"}`},
-		{http.MethodGet, ""}, // the HTTP+SSE transport
-	} {
-		response, err := s.doOnce(ctx, probe.method, nil, accepted, []byte(probe.body), "")
-		if err != nil {
-			return nil, false, err
-		}
-		response.Body.Close()
-		if response.StatusCode == http.StatusUnauthorized {
-			return response.Header, private, nil
-		}
+// checkAnswer reads the browser's redirect. It checks the sender first, since another server's error is not to be believed either.
+func (f *flow) checkAnswer(ctx context.Context, answer url.Values) error {
+	switch sender := answer.Get("iss"); {
+	case sender == "" && f.issuer.namesItself:
+		return errors.New("its authorisation server promises to name itself in the browser's redirect (iss), but did not")
+	case sender != "" && f.issuer.name != "" && sender != f.issuer.name:
+		return fmt.Errorf("the browser came back from %.200q, and not from its authorisation server, %.200q", sender, f.issuer.name)
+	case answer.Get("error") == "invalid_scope":
+		// A scope that the server once wanted must not make every later login fail.
+		_, err := f.site.login.update(ctx, func(saved *credentials) error {
+			saved.Wanted = nil
+			return nil
+		})
+		return errors.Join(fmt.Errorf("the authorisation server refused the scopes %.300q: %.300q; choose others in oauth.scopes",
+			strings.Join(f.fresh.Scopes, " "), answer.Get("error_description")), err)
+	case answer.Has("error") || !answer.Has("code"):
+		return fmt.Errorf("the authorisation server refused: %.80q %.300q", answer.Get("error"), answer.Get("error_description"))
 	}
-	return nil, private, nil
-}
-
-// newFlow configures go-sdk's OAuth client, which will store the credentials that it obtains in into.
-func newFlow(client config.OAuth, redirect string, into *credentials) *auth.AuthorizationCodeHandlerConfig {
-	flow := &auth.AuthorizationCodeHandlerConfig{
-		RedirectURL:           redirect,
-		RequestRefreshToken:   true,
-		AcceptUnadvertisedIss: true, // it must still match
-		Client:                &http.Client{Timeout: authorityTimeout},
-		ScopeFilter: func(discovered []string) []string {
-			if len(client.Scopes) > 0 {
-				discovered = client.Scopes
-			}
-			return union(discovered, into.Wanted)
-		},
-		NewTokenSource: func(_ context.Context, used *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-			into.ClientID, into.ClientSecret = used.ClientID, used.ClientSecret
-			into.TokenURL, into.AuthStyle = used.Endpoint.TokenURL, used.Endpoint.AuthStyle
-			into.Token = *token
-			return oauth2.StaticTokenSource(token), nil
-		},
-	}
-	if client.ClientID == "" {
-		flow.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
-			ClientName: "mcpconsole", RedirectURIs: []string{redirect}, TokenEndpointAuthMethod: "none",
-			GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
-		}}
-		return flow
-	}
-	flow.PreregisteredClient = &oauthex.ClientCredentials{ClientID: client.ClientID}
-	if client.ClientSecret != "" {
-		flow.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: client.ClientSecret}
-	}
-	return flow
-}
-
-// awaitBrowser waits for the browser's redirect. A request with another state, such as from an old tab, is refused and the wait goes on.
-func awaitBrowser(ctx context.Context, listener net.Listener, state string, show func()) (*auth.AuthorizationResult, error) {
-	returned := make(chan url.Values, 1)
-	server := &http.Server{ReadHeaderTimeout: authorityTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/callback" || r.URL.Query().Get("state") != state {
-			http.Error(w, "This is not the login that mcpconsole is waiting for.", http.StatusBadRequest)
-			return
-		}
-		fmt.Fprintln(w, "You can close this tab, and return to mcpconsole.")
-		select {
-		case returned <- r.URL.Query():
-		default:
-		}
-	})}
-	go func() { _ = server.Serve(listener) }() // Shutdown ends it.
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			server.Close()
-		}
-	}()
-	show()
-	select {
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case query := <-returned:
-		if query.Has("error") || !query.Has("code") {
-			return nil, fmt.Errorf("the authorisation server refused: %.80q %.300q", query.Get("error"), query.Get("error_description"))
-		}
-		return &auth.AuthorizationResult{Code: query.Get("code"), State: state, Iss: query.Get("iss")}, nil
-	}
+	return nil
 }

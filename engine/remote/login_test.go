@@ -136,7 +136,7 @@ func TestAFailedLoginKeepsTheLastOne(t *testing.T) {
 	a.with(func() { a.refusal = "access_denied" })
 	wantError(t, a.logIn(t), "access_denied")
 	ctx, cancel := context.WithCancel(t.Context())
-	if err := Login(ctx, a.server, a.home, func(string) { cancel() }); !errors.Is(err, context.Canceled) {
+	if err := Login(ctx, a.server, a.home, Person{Tell: func(string) { cancel() }}); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 	if err := p.ping(); err != nil {
@@ -165,7 +165,8 @@ func TestWhereNoLoginCanServe(t *testing.T) {
 		"remove the Authorization": {URL: open, Headers: map[string]string{"authorization": "Bearer x"}},
 		"its url must be":          {Command: "cat"},
 	} {
-		wantError(t, Login(t.Context(), server, config.Home{State: t.TempDir()}, func(string) { t.Error("a page was shown") }), want)
+		person := Person{Tell: func(string) { t.Error("a page was shown") }}
+		wantError(t, Login(t.Context(), server, config.Home{State: t.TempDir()}, person), want)
 	}
 	for address, want := range map[string]bool{
 		"https://example.com": true, "http://localhost:1": true, "http://[::1]:1": true,
@@ -174,5 +175,32 @@ func TestWhereNoLoginCanServe(t *testing.T) {
 		if got := isSecure(newSite(config.Server{URL: address}, config.Home{}).url); got != want {
 			t.Errorf("%s counts as secure: %v", address, got)
 		}
+	}
+}
+
+func TestARefreshTokenThatIsNotRotatedIsKept(t *testing.T) {
+	a := newAuthority(t)
+	p := a.loggedIn(t)
+	for range 2 {
+		a.with(func() {
+			a.keepsRefresh = true
+			a.access = ""
+		})
+		if err := p.ping(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestAnExpiredRegistrationNeedsOnlyANewLogin(t *testing.T) {
+	a := newAuthority(t)
+	p := a.loggedIn(t)
+	a.with(func() {
+		a.access = ""
+		a.authorised.Set("client_id", "forgotten")
+	})
+	wantError(t, p.ping(), "no longer knows this client); run `mcpconsole login docs`")
+	if err := errors.Join(a.logIn(t), p.ping()); err != nil {
+		t.Error(err)
 	}
 }

@@ -4,16 +4,22 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/environ"
 )
 
 // A site makes HTTP requests to a server's origin. The server's headers and token are never sent anywhere else.
@@ -24,18 +30,30 @@ type site struct {
 	client  *http.Client
 	login   *login
 	oauth   config.OAuth
+	// anonymous makes do send no token, and return the server's challenge as its error.
+	anonymous bool
+
+	transport *http.Transport
+	// lastHTTP1 is when the last response came over HTTP/1, or nil if none has.
+	lastHTTP1 atomic.Pointer[time.Time]
 }
 
 func newSite(server config.Server, home config.Home) *site {
 	const idleConnections = 256
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
+	transport.Proxy = func(request *http.Request) (*url.URL, error) {
+		return environ.ProxyFor(os.Getenv, request.URL.Host, request.URL.Scheme == "http")
+	}
+	transport.TLSClientConfig = &tls.Config{RootCAs: environ.Roots(os.Getenv), MinVersion: tls.VersionTLS12}
+	// A connection can die in silence, as when a laptop sleeps or changes networks.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
 	s := &site{
 		headers: http.Header{"User-Agent": {"mcpconsole"}},
 		client:  &http.Client{Transport: transport, CheckRedirect: checkRedirect},
-		login:   openLogin(server, home),
-		oauth:   server.OAuth,
+		oauth:   server.OAuth, transport: transport,
 	}
+	s.login = openLogin(server, home, s.authorityClient(false))
 	for name, value := range server.Headers {
 		s.headers.Set(name, strings.TrimSpace(value))
 	}
@@ -57,19 +75,34 @@ func origin(u *url.URL) string {
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
 }
 
+const maxRedirects = 5
+
 // checkRedirect refuses a redirect to another origin, since a call's arguments are as private as the headers.
+// It lets a host move from http to https.
 func checkRedirect(next *http.Request, earlier []*http.Request) error {
-	const maxRedirects = 5
-	switch first := earlier[0]; {
-	case origin(next.URL) != origin(first.URL):
-		return fmt.Errorf("it redirects to %.200q, which is another origin; if you trust that, use it in the url", origin(next.URL))
+	first := earlier[0]
+	sameHost := strings.EqualFold(next.URL.Host, first.URL.Host)
+	if sameHost && next.URL.Scheme == "http" {
+		// A server behind a proxy that ends TLS takes its own address for an http one, as when it adds a final slash.
+		next.URL.Scheme = earlier[len(earlier)-1].URL.Scheme
+	}
+	switch {
+	case origin(next.URL) != origin(first.URL) && (!sameHost || next.URL.Scheme != "https"):
+		return refusedRedirect("it redirects to %.200q, which is another origin; if you trust that, use it in the url", origin(next.URL))
 	case next.Method != first.Method:
-		return fmt.Errorf("it redirects with HTTP %d, which drops the message; check the url, and its final slash", next.Response.StatusCode)
+		return refusedRedirect("it redirects with HTTP %d, which drops the message; check the url, and its final slash", next.Response.StatusCode)
 	case len(earlier) > maxRedirects:
-		return fmt.Errorf("it redirects more than %d times", maxRedirects)
+		return refusedRedirect("it redirects more than %d times", maxRedirects)
 	}
 	next.URL.User = earlier[0].URL.User
 	return nil
+}
+
+// A redirectError reports a redirect that was not followed.
+type redirectError struct{ error }
+
+func refusedRedirect(format string, args ...any) error {
+	return redirectError{fmt.Errorf(format, args...)}
 }
 
 // bringsOwnCredentials reports whether the configuration supplies credentials, in which case no login's token is sent.
@@ -78,34 +111,40 @@ func (s *site) bringsOwnCredentials() bool {
 }
 
 // do makes a request with the login's token. If the token is refused, it renews it and tries once more.
-// A nil target is the server's URL.
-func (s *site) do(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
-	if s.bringsOwnCredentials() {
-		response, err := s.doOnce(ctx, method, target, header, body, "")
-		if err == nil && response.StatusCode == http.StatusUnauthorized {
-			defer response.Body.Close()
-			return nil, fmt.Errorf("%w; check the credentials in its configuration", readRefusal(response))
-		}
-		return response, err
+// A nil target is the server's URL. A refusal that do has read itself is returned as a *StatusError.
+func (s *site) do(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (_ *http.Response, err error) {
+	var token string
+	if !s.bringsOwnCredentials() && !s.anonymous {
+		token, err = s.login.token(ctx)
 	}
-	token, err := s.login.token(ctx)
 	for retried := false; err == nil; retried = true {
 		var response *http.Response
 		if response, err = s.doOnce(ctx, method, target, header, body, token); err != nil {
 			break
 		}
-		scopes, lacking := lackingScopes(response)
-		if response.StatusCode != http.StatusUnauthorized && !lacking {
+		asked := challengeOf(response)
+		if asked == nil {
 			return response, nil
 		}
+		refusal := readRefusal(response)
 		response.Body.Close()
 		switch {
-		case lacking:
-			return nil, s.login.want(ctx, scopes)
+		case refusal.endsSession(false):
+			return nil, refusal
+		case s.anonymous:
+			return nil, asked
+		case s.bringsOwnCredentials():
+			return nil, fmt.Errorf("%w; check the credentials in its configuration", refusal)
+		case asked.lacksScope():
+			err = s.login.needed(fmt.Sprintf("for the scope %.200q", asked.Scope))
 		case retried:
-			return nil, s.login.needed("it refuses the token")
+			err = s.login.needed("it refuses the token")
+		default:
+			token, err = s.login.renew(ctx, token)
 		}
-		token, err = s.login.renew(ctx, token)
+		if errors.Is(err, ErrLoginNeeded) {
+			err = errors.Join(err, s.login.note(ctx, asked))
+		}
 	}
 	return nil, err
 }
@@ -117,6 +156,8 @@ func (s *site) doOnce(
 	if s.fault != nil {
 		return nil, s.fault
 	}
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, method, "", bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -135,18 +176,33 @@ func (s *site) doOnce(
 			request.Header[strings.ToLower(name)] = value
 		}
 	}
+	s.dropAgingConnections()
 	response, err := s.client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("no answer from %s: %w", origin(s.url), failure.Err) // The rest of the URL may be a secret.
+	if refused, ok := errors.AsType[redirectError](err); ok {
+		return nil, refused
+	} else if err != nil {
+		return nil, &noAnswerError{origin: origin(s.url), cause: withoutURL(err), connected: connected.Load()}
 	}
-	return response, err
+	if response.ProtoMajor == 1 {
+		s.lastHTTP1.Store(new(time.Now()))
+	}
+	return response, nil
+}
+
+// dropAgingConnections closes the idle HTTP/1 connections that the server may be about to close, as Node.js and uvicorn do after
+// five seconds. A call that crosses such a close fails, and cannot be repeated. HTTP/2 says which requests were not read.
+func (s *site) dropAgingConnections() {
+	const maxIdle = 4 * time.Second
+	if last := s.lastHTTP1.Load(); last != nil && time.Since(last.Round(0)) > maxIdle { // Round has time asleep count too.
+		s.client.CloseIdleConnections()
+	}
 }
 
 // scrub masks any part of the URL, the headers or the tokens that a server or a library has repeated in an error.
-func (s *site) scrub(err error) error {
+func (s *site) scrub(err error, others ...string) error {
 	const minSecretLength = 8
 	password, _ := s.url.User.Password()
-	secrets := slices.Concat(s.login.secrets(), []string{s.url.User.Username(), password, s.oauth.ClientSecret},
+	secrets := slices.Concat(others, s.login.secrets(), []string{s.url.User.Username(), password, s.oauth.ClientSecret},
 		strings.Split(s.url.Path, "/"), strings.Split(s.url.EscapedPath(), "/"), []string{s.url.RawQuery})
 	for _, values := range s.url.Query() {
 		secrets = append(secrets, values...)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"mcpconsole/engine/mcphttp"
@@ -78,14 +77,17 @@ func (c *Conn) openEvents(ctx context.Context, lastID string) (io.ReadCloser, er
 	return nil, err
 }
 
-// relay passes on a stream that belongs to no request, until it breaks.
-func (c *Conn) relay(events *mcphttp.EventReader, carriesReplies bool) error {
+// receive passes on a frame that came on no request's own response.
+func (c *Conn) receive(frame []byte) { c.options.Receive(frame, 0) }
+
+// relay delivers the frames of a stream that belongs to no request, until it breaks.
+func (c *Conn) relay(events *mcphttp.EventReader, deliver func([]byte), carriesReplies bool) error {
 	for {
-		err := nextFrame(events, func(frame []byte) { c.options.Receive(frame, 0) })
+		err := nextFrame(events, deliver)
 		if tooLarge, ok := errors.AsType[*wire.TooLargeError](err); !ok && err != nil {
 			return err
 		} else if ok && carriesReplies && tooLarge.ID != nil {
-			c.options.Receive(wire.Failure(tooLarge.ID, tooLarge).Line(), 0)
+			deliver(wire.Failure(tooLarge.ID, tooLarge).Line())
 		}
 	}
 }
@@ -97,7 +99,7 @@ func (c *Conn) startListening(revision string) {
 		c.mu.Lock()
 		c.revision = revision
 		c.mu.Unlock()
-		opening, tried := context.WithCancel(c.ctx)
+		opening, tried := context.WithCancel(c.alive)
 		go c.listen(tried)
 		pause(opening, openTimeout)
 	})
@@ -109,7 +111,7 @@ func (c *Conn) listen(tried func()) {
 	var at position
 	hasOpened := false
 	for failures := 0; ; failures++ {
-		stream, err := c.openEvents(c.ctx, at.lastID)
+		stream, err := c.openEvents(c.alive, at.lastID)
 		tried()
 		refusal, refused := errors.AsType[*StatusError](err)
 		switch {
@@ -118,7 +120,7 @@ func (c *Conn) listen(tried func()) {
 			opened := time.Now()
 			before := at.lastID
 			events := at.reader(stream)
-			_ = c.relay(events, false) // However it broke, it is opened again.
+			_ = c.relay(events, c.receive, false) // However it broke, it is opened again.
 			stream.Close()
 			at.save(events)
 			if at.lastID != before || time.Since(opened) > healthy {
@@ -132,7 +134,7 @@ func (c *Conn) listen(tried func()) {
 		case refused && !refusal.temporary() || errors.Is(err, errNoStream):
 			return
 		}
-		if !pause(c.ctx, at.delay(failures)) {
+		if !pause(c.alive, at.delay(failures)) {
 			return
 		}
 	}
@@ -142,43 +144,4 @@ func (c *Conn) loseSession(refusal *StatusError) error {
 	err := fmt.Errorf("it has ended the session: %w", refusal)
 	c.lose(err)
 	return err
-}
-
-// openOldTransport tries the HTTP+SSE transport of 2024-11-05, whose stream
-// first says where to post. It returns false, with no error, if this is not one.
-func (c *Conn) openOldTransport(ctx context.Context) (opened bool, err error) {
-	const timeout = 10 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	streaming, hangUp := context.WithCancel(c.ctx)
-	detach := context.AfterFunc(ctx, hangUp) // The stream is closed on every return but the successful one.
-
-	stream, err := c.openEvents(streaming, "")
-	if errors.Is(err, ErrLoginNeeded) {
-		return false, err
-	} else if err != nil {
-		return false, nil
-	}
-	context.AfterFunc(streaming, func() { stream.Close() })
-	events := mcphttp.NewEventReader(stream)
-	first, err := events.Next()
-	if err != nil || first.Type != "endpoint" {
-		return false, nil
-	}
-	endpoint, err := c.site.url.Parse(strings.TrimSpace(string(first.Data)))
-	if err != nil {
-		return false, errors.New("its endpoint event holds no URL")
-	} else if origin(endpoint) != origin(c.site.url) {
-		return false, fmt.Errorf("it asks for messages to be posted to %.200q, which is another origin; "+
-			"if you trust that, use it in the url", origin(endpoint))
-	}
-	endpoint.User = c.site.url.User
-	if !detach() {
-		return false, nil
-	}
-	c.mu.Lock()
-	c.endpoint = endpoint
-	c.mu.Unlock()
-	go func() { c.lose(fmt.Errorf("its event stream broke: %w", c.relay(events, true))) }()
-	return true, nil
 }

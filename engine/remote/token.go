@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -14,7 +15,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 	"golang.org/x/sync/singleflight"
@@ -26,9 +26,6 @@ import (
 // ErrLoginNeeded reports a server that wants a person to log in, for the first time or again.
 var ErrLoginNeeded = errors.New("it needs a login")
 
-// authorityTimeout bounds each request to an authorisation server.
-const authorityTimeout = 30 * time.Second
-
 // credentials are the stored result of a login.
 type credentials struct {
 	Server       string           `json:"server"` // for whoever reads the file
@@ -38,26 +35,41 @@ type credentials struct {
 	TokenURL     string           `json:"token_url"`
 	Resource     string           `json:"resource"`
 	Token        oauth2.Token     `json:"token"`
+	// Issuer names the authorisation server, and Scopes are those that it was asked for.
+	Issuer string   `json:"issuer,omitempty"`
+	Scopes []string `json:"scopes,omitempty"`
+	// ClientCredentials is true if the client's secret alone gets a new token.
+	ClientCredentials bool `json:"client_credentials,omitempty"`
+	// Challenge is the last with which the server asked for a login.
+	Challenge *challenge `json:"challenge,omitempty"`
 	// Wanted are scopes that the server has asked for since, to add to the next login.
 	Wanted []string `json:"wanted_scopes,omitempty"`
 }
+
+func (c *credentials) renewable() bool { return c.Token.RefreshToken != "" || c.ClientCredentials }
 
 // A login is one server's stored credentials, which other processes share.
 type login struct {
 	server   string
 	file     store.File[credentials]
 	renewals singleflight.Group
+	// configured is the server's oauth table, and client makes the requests that renew a token.
+	configured config.OAuth
+	client     *http.Client
 }
 
 // openLogin opens a server's login. The file's name depends on the whole URL, so a server that is pointed elsewhere finds no token.
-func openLogin(server config.Server, home config.Home) *login {
+func openLogin(server config.Server, home config.Home, client *http.Client) *login {
 	digest := sha256.Sum256([]byte(server.Name + "\x00" + server.URL))
-	return &login{server: server.Name, file: store.File[credentials]{Path: home.Path("logins", fmt.Sprintf("%.16x.json", digest))}}
+	return &login{
+		server: server.Name, configured: server.OAuth, client: client,
+		file: store.File[credentials]{Path: home.Path("logins", fmt.Sprintf("%.16x.json", digest))},
+	}
 }
 
 // HasLogin reports whether someone has signed in to a server.
 func HasLogin(server config.Server, home config.Home) bool {
-	saved, _ := openLogin(server, home).file.Load() // A file that cannot be read holds no login.
+	saved, _ := openLogin(server, home, nil).file.Load() // A file that cannot be read holds no login.
 	return saved.Token.AccessToken != ""
 }
 
@@ -73,7 +85,7 @@ func (l *login) secrets() []string {
 // token returns the access token, renewed if it has expired, or "" if no one has logged in.
 func (l *login) token(ctx context.Context) (string, error) {
 	saved, err := l.file.Load()
-	if err != nil || saved.Token.Valid() || saved.Token.RefreshToken == "" {
+	if err != nil || saved.Token.Valid() || !saved.renewable() {
 		return saved.Token.AccessToken, err
 	}
 	return l.renew(ctx, saved.Token.AccessToken)
@@ -104,51 +116,89 @@ func (l *login) renew(ctx context.Context, stale string) (string, error) {
 func (l *login) refresh(ctx context.Context, saved *credentials) error {
 	if saved.Token.AccessToken == "" {
 		return l.needed("HTTP 401")
-	} else if saved.Token.RefreshToken == "" {
+	} else if !saved.renewable() {
 		return l.needed("the last one has expired")
 	}
-	// Unlike oauth2.Config, this can send the resource, which MCP requires of every token request.
-	grant := clientcredentials.Config{
-		ClientID: saved.ClientID, ClientSecret: saved.ClientSecret, TokenURL: saved.TokenURL, AuthStyle: saved.AuthStyle,
-		EndpointParams: url.Values{
-			"grant_type": {"refresh_token"}, "refresh_token": {saved.Token.RefreshToken}, "resource": {saved.Resource},
-		},
+	if saved.ClientID == l.configured.ClientID && l.configured.ClientSecret != "" {
+		saved.ClientSecret = l.configured.ClientSecret // The user may have replaced it since the login.
 	}
-	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, &http.Client{CheckRedirect: checkRedirect}))
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		if status := refusal.Response.StatusCode; status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
-			return fmt.Errorf("cannot renew its login for now: the authorisation server answered HTTP %d", status)
-		}
+	form := url.Values{"grant_type": {grantRefresh}, "refresh_token": {saved.Token.RefreshToken}}
+	if saved.ClientCredentials {
+		form = url.Values{"grant_type": {grantClient}}
+	}
+	err := l.requestToken(ctx, l.client, saved, form)
+	switch refusal, refused := errors.AsType[*tokenRefusal](err); {
+	case err == nil:
+		return nil
+	case !refused || refusal.status >= http.StatusInternalServerError || refusal.status == http.StatusTooManyRequests:
+		// The cause is not wrapped, so that it is never taken for the fate of the request that needed the token.
+		return fmt.Errorf("cannot renew its login for now: %s", err.Error())
+	case refusal.code == "invalid_client":
+		return l.needed("its authorisation server no longer knows this client")
+	default:
 		return l.needed("the last one can no longer be renewed")
+	}
+}
+
+// A tokenRefusal is the answer of a token endpoint that gives no token.
+type tokenRefusal struct {
+	status            int
+	code, description string
+}
+
+func (e *tokenRefusal) Error() string {
+	words := fmt.Sprintf("the authorisation server answered the request for a token with HTTP %d", e.status)
+	if reason := strings.TrimSpace(e.code + " " + e.description); reason != "" && len(reason) <= maxRemark {
+		words += fmt.Sprintf(", %q", reason)
+	}
+	return words
+}
+
+// target returns the parameters that say which server a token is for.
+func (l *login) target(saved *credentials) url.Values {
+	target := url.Values{"resource": {saved.Resource}}
+	if audiences := l.configured.Audiences; len(audiences) > 0 {
+		target.Set("audience", strings.Join(audiences, " "))
+	}
+	return target
+}
+
+// requestToken posts a grant's form, and keeps the token in saved. If no new refresh token comes, the old one stays.
+func (l *login) requestToken(ctx context.Context, client *http.Client, saved *credentials, form url.Values) error {
+	maps.Copy(form, l.target(saved))
+	// Unlike oauth2.Config, this can send the resource with every grant, as MCP requires.
+	grant := clientcredentials.Config{
+		ClientID: saved.ClientID, ClientSecret: saved.ClientSecret, TokenURL: saved.TokenURL, AuthStyle: saved.AuthStyle, EndpointParams: form,
+	}
+	if saved.ClientCredentials {
+		grant.Scopes = saved.Scopes
+	}
+	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return &tokenRefusal{status: refusal.Response.StatusCode, code: refusal.ErrorCode, description: refusal.ErrorDescription}
 	} else if err != nil {
-		return fmt.Errorf("cannot renew its login for now: %w", err)
+		return fmt.Errorf("no token came from the authorisation server: %w", withoutURL(err))
 	}
 	saved.Token = *token
 	return nil
 }
 
-// lackingScopes recognises a refusal that a wider login would cure.
-func lackingScopes(response *http.Response) (scopes []string, lacking bool) {
-	if response.StatusCode != http.StatusForbidden {
-		return nil, false
+// note keeps a challenge for the next login, which may be unable to provoke it. Lacking scopes are added to those that the login has.
+func (l *login) note(ctx context.Context, asked *challenge) error {
+	kept := challenge{MetadataURL: asked.MetadataURL, Scope: asked.Scope}
+	if saved, err := l.file.Load(); err != nil || !asked.lacksScope() && saved.Challenge != nil && *saved.Challenge == kept {
+		return nil // The caller has already met any error in reading the file.
 	}
-	// A header that cannot be parsed makes this a plain 403.
-	challenges, _ := oauthex.ParseWWWAuthenticate(response.Header.Values("WWW-Authenticate"))
-	for _, challenge := range challenges {
-		if challenge.Params["error"] == "insufficient_scope" {
-			return strings.Fields(challenge.Params["scope"]), true
-		}
-	}
-	return nil, false
-}
-
-// want notes scopes for the next login, and returns the error that asks for one.
-func (l *login) want(ctx context.Context, scopes []string) error {
 	_, err := l.update(ctx, func(saved *credentials) error {
-		saved.Wanted = union(saved.Wanted, scopes)
+		if asked.lacksScope() {
+			saved.Wanted = union(saved.Wanted, slices.Concat(saved.Scopes, strings.Fields(asked.Scope)))
+		}
+		if !asked.lacksScope() || saved.Challenge == nil {
+			saved.Challenge = &kept
+		}
 		return nil
 	})
-	return errors.Join(l.needed(fmt.Sprintf("for the scope %.200q", strings.Join(scopes, " "))), err)
+	return err
 }
 
 func union(a, b []string) []string {

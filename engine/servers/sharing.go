@@ -233,7 +233,7 @@ func (s *Server) withStartLimit(ctx context.Context) (context.Context, context.C
 
 // retryURL tries a URL that is down again. Its supervisor does so ever more rarely, but a call is reason to try now.
 func (s *Server) retryURL(i *Instance) {
-	if now := i.status(); s.kind == operator.RemoteServer && now.State == operator.Failed && time.Since(now.Since) > time.Second {
+	if s.kind == operator.RemoteServer && i.status().State == operator.Failed {
 		i.restart()
 	}
 }

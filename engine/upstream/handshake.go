@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/remote"
 	"mcpconsole/engine/wire"
 )
 
@@ -85,7 +86,14 @@ func open(ctx context.Context, options Options, with HandshakeMode) (*Link, erro
 }
 
 // shakeHands finds out which era the server speaks, and begins a session in it.
-func (l *Link) shakeHands(ctx context.Context, with HandshakeMode) error {
+func (l *Link) shakeHands(ctx context.Context, with HandshakeMode) (err error) {
+	// A modern server that wants a login may answer initialize in any way, and that must not hide the cause.
+	var discoverFailure error
+	defer func() {
+		if err != nil && errors.Is(discoverFailure, remote.ErrLoginNeeded) {
+			err = discoverFailure
+		}
+	}()
 	var discovered, initialized <-chan outcome
 	var discoverTimedOut <-chan time.Time
 	mayInitialize := with != Discover
@@ -115,6 +123,7 @@ func (l *Link) shakeHands(ctx context.Context, with HandshakeMode) error {
 		case got := <-discovered:
 			discovered, discoverTimedOut = nil, nil
 			failure = got.err
+			discoverFailure = got.err
 			modern = got.modern()
 			if modern == nil && l.Err() == nil {
 				initialize()
