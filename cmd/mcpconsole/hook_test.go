@@ -79,6 +79,7 @@ func TestWhatAnAgentMayNotDoUnasked(t *testing.T) {
 	if err := os.Symlink(h.Path("user/.ssh"), a.path("keys")); err != nil {
 		t.Fatal(err)
 	}
+	a.env = append(a.env, "CLAUDE_CONFIG_DIR="+a.path("elsewhere"))
 	write := func(path string) object { return object{"file_path": path, "content": "{}"} }
 	for _, c := range []struct {
 		tool  string
@@ -97,6 +98,8 @@ func TestWhatAnAgentMayNotDoUnasked(t *testing.T) {
 		{"Write", write(a.path(".codex/hooks.json")), "an agent's or editor's configuration"},
 		{"Write", write("~/.gemini/policies/mine.toml"), "an agent's or editor's configuration"},
 		{"Write", write("~/.gemini/trustedFolders.json"), "an agent's or editor's configuration"},
+		{"Write", write(a.path("elsewhere/settings.json")), "turn the agent's hooks off"},
+		{"Write", write(h.Binary), "each-time"},
 		{"Bash", object{"command": `echo '{"disableAllHooks":true}' > .claude/settings.json`}, "an agent's or editor's configuration"},
 		{"WebFetch", object{"url": `http://127.0.0.1:9\@localhost:7/`}, "localhost:9"},
 		{"Teleport", object{}, "mcpconsole does not know this tool"},

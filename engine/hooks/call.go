@@ -88,7 +88,6 @@ func (c *Call) Prepare(p *policy.Policy) (policy.Action, local.Work, error) {
 	rights := func() []approvals.Need { return p.Rights(s.Standing()) }
 	call := local.Call{Policy: p, Session: s.ID(), Client: c.agent.Name, Place: s.Place(), Rights: rights}
 	prepared, err := c.prepare(sh, call)
-	prepared.Complete = true
 	work := prepared.Work
 	work.Run = func(ctx context.Context, permit local.Permit) (json.RawMessage, error) {
 		return c.run(ctx, prepared, permit)

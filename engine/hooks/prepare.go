@@ -17,9 +17,11 @@ import (
 	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/policy"
+	"mcpconsole/engine/protect"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell"
 	"mcpconsole/engine/shell/judge"
+	"mcpconsole/engine/undo"
 )
 
 // A use is an agent's wish to call one of its tools.
@@ -50,6 +52,7 @@ func (p *preparation) actionOf(u use) policy.Action {
 
 // prepare returns an error, in words for the model, if no grant could let the call through.
 func (u use) prepare(sh *shell.Server, call local.Call) (prepared preparation, err error) {
+	defer func() { prepared.Complete = true }() // No server's rules apply to it.
 	action, err := u.agent.ActionOf(u.event)
 	if err != nil {
 		return prepared, err
@@ -57,9 +60,9 @@ func (u use) prepare(sh *shell.Server, call local.Call) (prepared preparation, e
 	name := u.agent.Name + "'s " + call.Policy.Label(u.event.Tool)
 	switch action.Kind {
 	case agent.Command:
-		return u.prepareCommand(sh, call, action)
+		prepared, err = u.prepareCommand(sh, call, action)
 	case agent.Files:
-		return u.prepareFiles(sh, call, action)
+		prepared, err = u.prepareFiles(sh, call, action)
 	case agent.Fetch:
 		prepared.Effect, err = fetchEffect(u.event.Tool, action)
 	case agent.WebSearch:
@@ -74,8 +77,27 @@ func (u use) prepare(sh *shell.Server, call local.Call) (prepared preparation, e
 	case agent.Unknown, agent.Ungated:
 		prepared.Effect = call.Policy.EffectOfUnknownTool(call.Place, name, u.event.Input, action.Dir)
 	}
-	prepared.Complete = true
+	if err == nil {
+		prepared.Needs = append(slices.Clip(prepared.Needs), u.settingsNeeds(prepared.Effect)...)
+	}
 	return prepared, err
+}
+
+// settingsNeeds asks every time before a change to the agent's settings, wherever its variables have put them.
+func (u use) settingsNeeds(effect policy.Effect) []approvals.Need {
+	if len(effect.Changes) == 0 || slices.ContainsFunc(effect.Needs, func(need approvals.Need) bool { return need.Protected }) {
+		return nil
+	}
+	for _, settings := range u.agent.SettingsOf(u.event) {
+		settings = protect.Resolve(settings)
+		for _, change := range effect.Changes {
+			if approvals.Within(settings, change.Path) || change.Extent == undo.AllBelow && approvals.Within(change.Path, settings) {
+				const why = "that could turn the agent's hooks off"
+				return []approvals.Need{{Kind: approvals.EachTime, Subject: "change " + settings, Protected: true, Why: why}}
+			}
+		}
+	}
+	return nil
 }
 
 // prepareCommand leaves a command to the agent's shell if the console's could add nothing to its verdict.

@@ -102,8 +102,11 @@ func (p *Policy) Label(name string) string {
 	return p.Scanner.Preview([]byte(name), maxLength)
 }
 
-// hostedScripts are the files that starting the servers would run.
+// hostedScripts are the files that starting the servers would run, and this program, which clients and their hooks run.
 func hostedScripts(cfg *config.Config) (scripts []string) {
+	if self, err := os.Executable(); err == nil {
+		scripts = append(scripts, self)
+	}
 	for _, server := range cfg.Servers {
 		for _, word := range append([]string{server.Command}, server.Args...) {
 			if !filepath.IsAbs(word) {

@@ -24,7 +24,7 @@ type Options struct {
 	Console []string
 	// ConfigDirectory belongs to the console too, with all that is in it.
 	ConfigDirectory string
-	// Scripts are hosted programs and scripts, which run ungated at the next start.
+	// Scripts are this program and the hosted ones, which run ungated at the next start.
 	Scripts []string
 }
 
@@ -62,7 +62,7 @@ func New(options Options) *Set {
 		s.places.add(name, Place{Path: name})
 	}
 	for _, name := range spellings(options.Scripts...) {
-		s.startup.add(name, "a hosted program")
+		s.startup.add(name, "mcpconsole or a program that it hosts")
 	}
 	for _, group := range homeStartup {
 		for _, name := range spellings(s.inUserDirectories(group.paths, options.Getenv)...) {
