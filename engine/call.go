@@ -114,7 +114,7 @@ func (c *call) refuse(err error) {
 	}
 	switch {
 	case c.work.Refusal != nil && outcome != record.Withheld:
-		result := c.work.Refusal(outcome, c.policy.Mask(err.Error()), c.plan.Missing)
+		result := c.work.Refusal(outcome, c.policy.Scanner.MaskKeys(err.Error()), c.plan.Missing)
 		c.Finish(outcome, &wire.Frame{Body: wire.Members(result)})
 	default:
 		c.Fail(outcome, err)

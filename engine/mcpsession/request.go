@@ -157,7 +157,7 @@ func (r *Request) Fail(outcome record.Outcome, err error) {
 		r.Finish(outcome, new(wire.Failure(nil, err)))
 		return
 	}
-	words := r.session.host.Policy().Mask(err.Error())
+	words := r.session.host.Policy().Scanner.MaskKeys(err.Error())
 	if r.owesTask() {
 		// The client can read only a task or an error as this reply, and a call that was not let through gets no task.
 		r.Finish(outcome, new(wire.Failure(nil, errors.New(words))))

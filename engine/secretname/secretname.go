@@ -100,7 +100,11 @@ func Matches(name string) bool {
 
 // publicName matches names such as AUTH_USER and PROJECT_KEY, whose values are masked to be safe but are seldom secret.
 var publicName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[^a-z])(public|publishable|anon)[^a-z]|` +
+	return regexp.MustCompile(`(?i)(^|[^a-z])(public|publishable|anon)[^a-z]|tokeni[sz]er[^a-z]*(model|id)?$|` +
+		`(^|[^a-z])(idempotency|row|range|foreign|lookup|template|board|flag|locale)[_-]keys?$|` +
+		`(token|auth|authorize|authorization)[_-](url|uri|server)$|` +
+		`token[_-](address|symbol)$|^(azure_)?key[_-]vault$|secrets[_-](bucket|namespace|backend)$|secrets?[_-]manager[_-]project$|` +
+		`auth[_-](strategy|scheme|flow|backend)$|[_-](field|column|format|encoding)$|` +
 		`(project|space|issue|sort|partition|primary|cache|object|site|public|publishable)[_-]?keys?$|` +
 		`([_.-]ids?|user|login|email|host|domain|port|region|audience|issuer|scopes?|realm|tenant|arn|prefix|version|algorithm|ttl)$`)
 })

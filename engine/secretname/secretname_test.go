@@ -25,3 +25,16 @@ func TestWhatTheScannerLooksForAlsoMatches(t *testing.T) {
 		}
 	}
 }
+
+func TestASettingAboutSecretsIsNoCredential(t *testing.T) {
+	for name, want := range map[string]bool{
+		"TOKENIZER": false, "TOKEN_ADDRESS": false, "OAUTH_TOKEN_URL": false, "API_KEY_BACKEND": true, "KEY_VAULT": false,
+		"SECRETS_BUCKET": false, "SECRET_MANAGER_PROJECT": false, "IDEMPOTENCY_KEY": false, "AUTH_STRATEGY": false,
+		"TOKENIZER_API_KEY": true, "SLACK_WEBHOOK_URL": true, "API_KEY_PROD": true, "VAULT_TOKEN": true, "PROJECT_SECRET": true,
+		"AZURE_STORAGE_KEY": true, "PAGERDUTY_ROUTING_KEY": true, "MODEL_API_KEY": true,
+	} {
+		if IsCredential(name) != want {
+			t.Errorf("%s: want %t", name, want)
+		}
+	}
+}

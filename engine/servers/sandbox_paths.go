@@ -102,7 +102,7 @@ func (c *sandboxCaller) explained(reply wire.Frame) wire.Frame {
 	if len(sentences) == 0 {
 		return reply
 	}
-	note := c.box.instance.host.Policy().Mask("This server runs in a sandbox. " + strings.Join(sentences, " ") +
+	note := c.box.instance.host.Policy().Scanner.MaskKeys("This server runs in a sandbox. " + strings.Join(sentences, " ") +
 		" The operator can see this on the server's page in mcpconsole.")
 	changed := reply
 	if reply.Error != nil {

@@ -32,9 +32,9 @@ func (s *Scanner) MaskConfigured(text string) string {
 	return maskSpans(text, found.secrets)
 }
 
-// MaskKeys hides only what is surely a secret: a credential of the configuration, a key of a known issuer, or the password in a URL.
+// MaskKeys hides only what is surely a secret: a credential of the configuration, or a value that would raise a high alert.
 // It is for text that a model is to read. Mask would take ordinary words and code out of that.
-func (s *Scanner) MaskKeys(text string) string { return maskSurely(s.prompts(), text) }
+func (s *Scanner) MaskKeys(text string) string { return maskSurely(s.results(), text) }
 
 // MaskCredentials hides only the credentials of the configuration.
 func (s *Scanner) MaskCredentials(text string) string { return maskSurely(s.configured(), text) }

@@ -67,9 +67,9 @@ func (s *search) longEnough(end cursor, n, minLen int) bool {
 // prefixed returns a check that masks the literal and the characters of a class after it, if there are at least minLen.
 func prefixed(set class, minLen int) check {
 	return func(s *search, start, end cursor) record.Severity {
-		if end, n := end.skip(set, unlimited); s.longEnough(end, n, minLen) {
-			s.addSecret(start, end)
-			return record.High
+		if keyEnd, n := end.skip(set, unlimited); s.longEnough(keyEnd, n, minLen) {
+			s.addSecret(start, keyEnd)
+			return keySeverity(end, keyEnd)
 		}
 		return severityIf(start.startsWord(), record.Low)
 	}
@@ -97,8 +97,12 @@ func skKey(s *search, start, body cursor) record.Severity {
 	if !s.cutAt(end) && (n < 16 || body.contains(classOf("-_"), end) && !body.contains(uppers.with(digitChars), end)) {
 		return record.Low
 	}
-	s.addSecret(start, end.skipAll(tokenChars))
-	return record.High
+	end = end.skipAll(tokenChars)
+	if _, algorithm := end.take("@openssh.com"); algorithm {
+		return record.Low
+	}
+	s.addSecret(start, end)
+	return keySeverity(body, end)
 }
 
 func telegramToken(s *search, colon, body cursor) record.Severity {
@@ -136,7 +140,7 @@ func credentials(s *search, _, start cursor) record.Severity {
 		return none
 	}
 	s.addSecret(start, end)
-	return severityIf(n >= 20, record.High)
+	return severityIf(n >= 20 && !isPhrase(start, end), record.High)
 }
 
 func authorization(s *search, start, end cursor) record.Severity {
