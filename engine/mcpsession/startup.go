@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// startupTimeout is for the clients that give a server 30 s or more to start.
-	startupTimeout = 25 * time.Second
+	// startupTimeout is for the clients that give a server 30 s or more to start. A list may also wait handshakeTimeout.
+	startupTimeout = 24 * time.Second
 	// shortStartupTimeout is for any other. Some give up after 5 s, and then have none of the tools.
 	shortStartupTimeout = 4 * time.Second
 )
