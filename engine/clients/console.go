@@ -4,9 +4,7 @@ package clients
 
 import (
 	"errors"
-	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +16,8 @@ const (
 	exceptOption  = "--except"
 	projectOption = "--project"
 )
+
+var errLeftOutByUser = errors.New("its entry says so")
 
 // optionValues returns the values that a command line gives an option.
 func optionValues(line []string, option string) (values []string) {
@@ -41,20 +41,23 @@ func withoutOptions(line []string) []string {
 
 // hiddenServers returns the hosted servers that the entry must leave out, each with the reason.
 func (i *installer) hiddenServers() map[string]error {
-	var moved []string
-	for path, steps := range i.journal.Installs {
-		for _, step := range steps {
-			if slices.Contains(i.setup.paths, path) && (i.existing != nil || path != i.path) {
-				moved = append(moved, step.Hosted...)
+	moved := map[string]bool{}
+	for _, path := range i.setup.paths {
+		// If the user has removed the console's entry, the record is out of date.
+		if path == i.path && i.existing == nil {
+			continue
+		}
+		for _, step := range i.journal.Installs[path] {
+			for _, name := range step.Hosted {
+				moved[name] = true
 			}
 		}
 	}
 	hidden := i.hiddenFrom(i.setup, i.ownSubject(), moved)
-	// The entries for whose sake a server was left out may have moved to the console since.
 	for _, name := range optionValues(entry{Node: i.existing}.commandLine(), exceptOption) {
-		hasEntry := slices.ContainsFunc(i.setup.entries, func(t *translation) bool { return slices.ContainsFunc(t.copies, named(name)) })
-		if hidden[name] == nil && !hasEntry {
-			hidden[name] = errors.New("its entry says so")
+		isOurs := slices.ContainsFunc(i.journal.Installs[i.path], func(step installation) bool { return slices.Contains(step.Hidden, name) })
+		if hidden[name] == nil && !isOurs {
+			hidden[name] = errLeftOutByUser
 		}
 	}
 	return hidden
@@ -72,10 +75,18 @@ func (i *installer) commandLine(hidden map[string]error) []string {
 		line = append(line, projectOption, project)
 	}
 	for _, name := range slices.Sorted(maps.Keys(hidden)) {
-		line = append(line, exceptOption, name)
-		i.plan.remark("%s will not see the console's %s, because %v.", i.client.title, name, hidden[name])
+		line = i.leaveOut(line, name, hidden[name])
 	}
 	return line
+}
+
+func (i *installer) leaveOut(line []string, server string, why error) []string {
+	if !errors.Is(why, errLeftOutByUser) {
+		record := &i.draft(i.path).record
+		record.Hidden = append(record.Hidden, server)
+		i.plan.remark("%s will not see the console's %s, because %v.", i.client.title, server, why)
+	}
+	return append(line, exceptOption, server)
 }
 
 // describeEntry has the entry launch a command line. It keeps the other keys of an existing entry, which may restrict it.
@@ -138,58 +149,4 @@ func (i *installer) writeEntry() {
 		d.remove(i.existing)
 	}
 	d.put([]string{i.client.key, i.name}, i.fields)
-}
-
-// hideFromInstalled keeps the servers that an import adds from the clients that point at the console already, and restrict them.
-func (h *hosting) hideFromInstalled(plan *Plan) error {
-	for _, c := range knownClients() {
-		var paths []string
-		if filepath.IsAbs(h.machine.UserHome) {
-			paths = c.files(h.machine)
-		}
-		for _, path := range slices.Sorted(maps.Keys(h.journal.Installs)) {
-			if h.machine.project(c, path) != "" {
-				paths = append(paths, path)
-			}
-		}
-		for _, path := range paths {
-			if err := h.hideFrom(plan, c, path); err != nil {
-				return fmt.Errorf("%s points at the console, and its restrictions cannot be checked: %w", c.title, err)
-			}
-		}
-	}
-	return nil
-}
-
-func (h *hosting) hideFrom(plan *Plan, c client, path string) error {
-	f, _ := h.read(path) // A client cannot start the console from a file that is broken.
-	if f.Node == nil || !slices.ContainsFunc(h.machine.entries(c, f.Node, false), h.isConsole) {
-		return nil
-	}
-	s, err := h.readSetup(c, false, path)
-	if err != nil {
-		return err
-	}
-	i, err := h.newInstaller(plan, s, []string{path})
-	if err != nil || i.existing == nil {
-		return err
-	}
-	line := entry{Node: i.existing}.commandLine()
-	if !slices.Contains(line, "connect") {
-		return nil
-	}
-	hidden := i.hiddenServers()
-	before := len(line)
-	for _, added := range h.added {
-		if name := added.Keys[1]; hidden[name] != nil && !slices.Contains(optionValues(line, exceptOption), name) {
-			line = append(line, exceptOption, name)
-			plan.remark("%s will not see the console's %s, because %v. Restart it.", c.title, name, hidden[name])
-		}
-	}
-	if len(line) == before {
-		return nil
-	}
-	i.describeEntry(line)
-	i.writeEntry()
-	return i.finishDrafts()
 }

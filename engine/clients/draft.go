@@ -57,7 +57,8 @@ func (d *draft) include(keys []string, item any) {
 		return
 	}
 	d.record.Added = append(d.record.Added, added)
-	if last := len(keys) - 1; d.root.Get(keys...) == nil {
+	last := len(keys) - 1
+	if d.root.Get(keys...) == nil {
 		d.apply(d.root.Add(keys[:last], field{Key: keys[last], Value: []string{}}))
 	}
 	if d.err == nil {

@@ -87,3 +87,17 @@ func (x serverIndex) freeName(wanted, project string) string {
 	}
 	return name
 }
+
+// baseName returns the name that a server would have had, if freeName seems to have added to it.
+func (x serverIndex) baseName(s config.Server) string {
+	suffixes := []string{"-" + s.Name[len(strings.TrimRight(s.Name, "0123456789")):]}
+	for _, project := range s.Scope.Projects {
+		suffixes = append(suffixes, "-"+config.SafeName(filepath.Base(project)))
+	}
+	for _, suffix := range suffixes {
+		if base, ok := strings.CutSuffix(s.Name, suffix); ok && x.taken[strings.ToLower(base)] {
+			return base
+		}
+	}
+	return ""
+}

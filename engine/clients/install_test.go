@@ -90,3 +90,115 @@ func TestUninstallWithANewerEntryOrNoRecord(t *testing.T) {
 	wantIn(t, s.apply(Uninstall(s.Machine, "cursor", "")), "no record")
 	wantEqual(t, "the console is left", strings.Contains(s.read(cursorFile), "mcpconsole"), false)
 }
+
+func TestTheClientsOwnPromptIsTurnedOffAndBackOn(t *testing.T) {
+	for _, c := range []struct{ client, path, before, installed string }{
+		{"claude-code", claudeRules, `{"model": "m"}`, `"allow": ["mcp__mcpconsole"]`},
+		{"claude-code", claudeRules, "{\"permissions\": {\"allow\": [\n  \"Read\",\n]}}", "\"Read\",\n  \"mcp__mcpconsole\",\n]"},
+		{"claude-code", claudeRules, permissions("allow", "mcp__mcpconsole"), `["mcp__mcpconsole"]`},
+		{"gemini", geminiFile, `{"mcp": {"allowed": ["a"]}}`, `"trust": true`},
+		{"opencode", opencodeFile, `{"permission": "ask"}`, "\"*\": \"ask\",\n    \"mcpconsole_*\": \"allow\""},
+		{"opencode", opencodeFile, `{"permission": {"*": "ask", "read": "allow"}}`, `"mcpconsole_*": "allow"`},
+	} {
+		s := newScratch(t)
+		s.write(c.path, c.before)
+		s.setUp(c.client)
+		wantIn(t, s.read(c.path), c.installed)
+		s.wantNothing(Install(s.Machine, c.client, ""))
+		s.write(c.path, withKeys(s.read(c.path), `"later": 1`))
+		s.apply(Uninstall(s.Machine, c.client, ""))
+		wantEqual(t, c.before, s.values(c.path, s.read(c.path)), s.values(c.path, withKeys(c.before, `"later": 1`)))
+	}
+}
+
+func TestUninstallKeepsARuleThatTheClientAddedBesideOurs(t *testing.T) {
+	s := newScratch(t)
+	s.setUp("claude-code")
+	s.write(claudeRules, strings.Replace(s.read(claudeRules), `"mcp__mcpconsole"`, `"mcp__mcpconsole", "Read"`, 1))
+	s.apply(Uninstall(s.Machine, "claude-code", ""))
+	wantEqual(t, "the settings", strings.Join(strings.Fields(s.read(claudeRules)), ""), `{"permissions":{"allow":["Read"]}}`)
+}
+
+func TestThePromptStaysIfTurningItOffWouldOverrideARule(t *testing.T) {
+	for _, c := range []struct{ client, path, content string }{
+		{"gemini", geminiRuleSet, "[[rule]]\ntoolName = '*'\nargsPattern = 'secret'\ndecision = 'deny'\npriority = 100"},
+		{"opencode", opencodeFile, `{"permission": {"*": "ask", "*delete*": "deny"}}`},
+	} {
+		s := newScratch(t)
+		s.write(c.path, c.content)
+		shown := s.setUp(c.client)
+		wantIn(t, shown, "keeps its own prompt")
+		wantEqual(t, shown, strings.Contains(shown, `"trust"`) || strings.Contains(shown, `"allow"`), false)
+	}
+}
+
+func TestInstallingAgainKeepsWhatTheUserGaveTheEntry(t *testing.T) {
+	s := newScratch(t)
+	const before = "[mcp_servers.mcpconsole]\ncommand = '/old/mcpconsole'\nargs = ['connect', '--project', '/p', '--except', 'x']\n" +
+		"default_tools_approval_mode = 'prompt'\n\n[mcp_servers.mcpconsole.tools.execute_command]\napproval_mode = 'prompt'\n"
+	s.write(codexFile, before)
+	s.setUp("codex")
+	wantEqual(t, "the entry", s.read(codexFile), `[mcp_servers.mcpconsole]
+command = "/opt/my tools/mcpconsole"
+args = ["connect", "--project", "/p", "--except", "x"]
+default_tools_approval_mode = "prompt"
+tools = { execute_command = { approval_mode = "prompt" } }
+`)
+	s.apply(Uninstall(s.Machine, "codex", ""))
+	wantEqual(t, "afterwards", s.read(codexFile), before)
+}
+
+func TestOpencodesFilesShareOneEntry(t *testing.T) {
+	s := newScratch(t)
+	before := fileSet{opencodeFile: opencodeWith(`"model": "m"`), opencodeFile + "c": `{"mcp": {"x": {"command": ["x"]}}}`}
+	s.writeAll(before)
+	s.setUp("opencode")
+	wantEqual(t, "entries", len(s.outcome("opencode").entries), 1)
+	s.apply(Uninstall(s.Machine, "opencode", ""))
+	for name, content := range before {
+		wantEqual(t, name, s.read(name), content)
+	}
+}
+
+func TestUninstallingAProjectsFileLeavesTheUsersInstall(t *testing.T) {
+	s := newScratch(t)
+	s.write(geminiFile, `{"mcp": {"allowed": ["files"]}}`)
+	path := s.write("project/"+geminiFile, filesEntry)
+	s.apply(Import(s.Machine, path))
+	s.apply(Install(s.Machine, "gemini", path))
+	s.apply(Install(s.Machine, "gemini", ""))
+	s.apply(Uninstall(s.Machine, "gemini", path))
+	wantEqual(t, "the project's file", s.read("project/"+geminiFile), filesEntry)
+	wantIn(t, s.read(geminiFile), `"trust": true`, `["files", "mcpconsole"]`)
+}
+
+// Release 0.1.0 recorded no additions, since the console's entry was the only one.
+func TestWhatTheFirstReleaseInstalledIsUninstalled(t *testing.T) {
+	const installed = `{"mcpServers": {"mcpconsole": {"command": "/opt/my tools/mcpconsole", "args": ["connect"]}}}`
+	for _, installsAgain := range []bool{false, true} {
+		for _, later := range []func(string) string{strings.Clone, func(s string) string { return withKeys(s, `"later": 1`) }} {
+			s := newScratch(t)
+			s.write("state/backups/0-claude.json", filesEntry)
+			s.write("state/clients.json", `{"version": 1, "data": {"imports": {}, "installs": {"@ROOT/.claude.json": [
+				{"backup": "0-claude.json", "digest": "`+digest([]byte(installed))+`", "removed": [["mcpServers", "files"]]}]}}}`)
+			s.write(claudeFile, later(installed))
+			if installsAgain {
+				s.apply(Install(s.Machine, "claude-code", ""))
+			}
+			s.apply(Uninstall(s.Machine, "claude-code", ""))
+			wantEqual(t, "the file", s.values(claudeFile, s.read(claudeFile)), s.values(claudeFile, later(filesEntry)))
+			wantEqual(t, "the settings are left", exists(s.path(claudeRules)), false)
+		}
+	}
+}
+
+// Release 0.1.0 moved an entry without the rules in the client's other files.
+func TestARuleThatTheFirstReleaseLostIsNotTrustedAway(t *testing.T) {
+	s := newScratch(t)
+	s.writeAll(fileSet{configFile: "[mcp.files]\ncommand = 'files'", claudeRules: permissions("deny", "mcp__files__write_file")})
+	wantIn(t, s.setUp("claude-code"), `give it tools = { write_file = "deny" }`)
+	wantEqual(t, "the tools", s.outcome("claude-code").reach(), "xx xx")
+	s.write(configFile, s.read(configFile)+"\ntools.write_file = 'deny'")
+	s.setUp("claude-code")
+	wantEqual(t, "with the rule", s.outcome("claude-code").reach(), ".x .x")
+}

@@ -31,6 +31,8 @@ type installation struct {
 	Owner string `json:"owner,omitempty"`
 	// Hosted names the console's servers that took the place of the removed entries.
 	Hosted []string `json:"hosted,omitempty"`
+	// Hidden names those that were left out of the console's entry, to tell them from any that the user has left out.
+	Hidden []string `json:"hidden,omitempty"`
 }
 
 // An addition is a key that was put in a file or, if Item is set, an item of the list at that key.
@@ -53,6 +55,13 @@ func (j journal) clone() journal {
 	maps.Copy(copied.Imports, j.Imports)
 	maps.Copy(copied.Installs, j.Installs)
 	return copied
+}
+
+func (j journal) setInstalls(path string, steps []installation) {
+	j.Installs[path] = steps
+	if len(steps) == 0 {
+		delete(j.Installs, path)
+	}
 }
 
 func digest(data []byte) string {

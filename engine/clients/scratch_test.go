@@ -9,18 +9,32 @@ import (
 	"strings"
 	"testing"
 
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/policy"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/protect"
 )
 
 // scratch is a user who exists only in a temporary directory. In files, @ROOT stands for it.
 type scratch struct {
 	Machine
-	t testing.TB
+	t tester
+}
+
+// A tester is a test of the testing package, or one run of a property.
+type tester interface {
+	Helper()
+	Fatal(args ...any)
+	Errorf(format string, args ...any)
 }
 
 func newScratch(t testing.TB, environ ...string) *scratch {
-	root := filepath.Join(protect.Resolve(t.TempDir()), "zoé [home]")
+	return scratchIn(t, t.TempDir(), environ...)
+}
+
+func scratchIn(t tester, dir string, environ ...string) *scratch {
+	root := filepath.Join(protect.Resolve(dir), "zoé [home]")
 	s := &scratch{t: t, Machine: Machine{System: "linux", Connect: []string{"/opt/my tools/mcpconsole", "connect"}, Source: config.Source{
 		Home:     config.Home{ConfigFile: filepath.Join(root, "console/config.toml"), State: filepath.Join(root, "state")},
 		UserHome: root, Directory: filepath.Join(root, "project"),
@@ -79,18 +93,85 @@ func (s *scratch) wantNothing(plan *Plan, err error) {
 	}
 }
 
-func wantEqual(t testing.TB, what string, got, want any) {
+func wantEqual(t tester, what string, got, want any) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s: got\n%v\nwant\n%v", what, got, want)
 	}
 }
 
-func wantIn(t testing.TB, got string, parts ...string) {
+func wantIn(t tester, got string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(got, part) {
 			t.Errorf("%q is not in:\n%s", part, got)
 		}
 	}
+}
+
+func (s *scratch) writeAll(files map[string]string) {
+	s.t.Helper()
+	for name, content := range files {
+		s.write(name, content)
+	}
+}
+
+// setUp imports every client's servers and installs into one. It returns what that showed.
+func (s *scratch) setUp(client string) string {
+	s.t.Helper()
+	return s.apply(Import(s.Machine, "")) + "\n" + s.apply(Install(s.Machine, client, ""))
+}
+
+// An outcome is what a client and the console would now do, going by their files.
+type outcome struct {
+	*scratch
+	hosted  []*policy.Server
+	entries []entry
+}
+
+func (s *scratch) outcome(client string) outcome {
+	s.t.Helper()
+	loaded, err := config.Load(s.Source)
+	s.must(err)
+	o := outcome{scratch: s}
+	for _, server := range loaded.Servers {
+		o.hosted = append(o.hosted, &policy.Server{Server: server})
+	}
+	c, paths, err := s.locate(client, "")
+	s.must(err)
+	for _, path := range paths {
+		f, err := readFile(path)
+		s.must(err)
+		o.entries = append(o.entries, s.Machine.entries(c, f.Node, false)...)
+	}
+	return o
+}
+
+// entry returns the client's entry of this name, for all projects or for the given one. Its Node is nil if there is none.
+func (o outcome) entry(name, project string) entry {
+	for _, e := range o.entries {
+		if e.Name == name && e.project == project {
+			return e
+		}
+	}
+	return entry{}
+}
+
+// throughConsole returns the laxest rule by which the client, started in dir, reaches a read-only tool of the servers that run the given line.
+func (o outcome) throughConsole(dir, line, tool string) level {
+	console := o.entry(consoleName, "")
+	if console.Node == nil {
+		return denied
+	}
+	seen := catalog.Select().Except(optionValues(console.commandLine(), exceptOption)...)
+	place := project.Around(o.path(dir), o.UserHome)
+	best := denied
+	for _, server := range o.hosted {
+		runs := strings.Join(append([]string{server.Command}, server.Args...), " ")
+		if runs == line && seen.Has(server.Name) && server.Scope.Covers(place.Root, place.Dir) {
+			rule, _ := server.Rule(&catalog.Entry{Name: tool, ReadOnly: true})
+			best = min(best, map[config.ToolRule]level{config.Allow: unrestricted, config.Ask: asks, config.Deny: denied}[rule])
+		}
+	}
+	return best
 }

@@ -20,52 +20,55 @@ func Uninstall(m Machine, name, named string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	// opencode prefers a file that may have been made since, so the journal knows better than the client's list of files.
-	for _, path := range slices.Sorted(maps.Keys(past.Installs)) {
-		if named == "" && c.key == opencodeKey && slices.Contains(m.opencodeLayers(), path) && !slices.Contains(owners, path) {
-			owners = append(owners, path)
-		}
-	}
-	// split returns the changes to a file that are to be undone, and the others.
-	split := func(path string) (owned, others []installation) {
-		for _, step := range past.Installs[path] {
-			if slices.Contains(owners, cmp.Or(step.Owner, path)) {
-				owned = append(owned, step)
-			} else {
-				others = append(others, step)
-			}
-		}
-		return owned, others
-	}
-	paths := slices.Clone(owners)
-	for _, path := range slices.Sorted(maps.Keys(past.Installs)) {
-		if owned, _ := split(path); len(owned) > 0 && !slices.Contains(paths, path) {
-			paths = append(paths, path)
-		}
+	// opencode prefers a file that may have been made since, so the entry can be in any of its files.
+	if named == "" && c.key == opencodeKey {
+		owners = append(owners, m.opencodeLayers()...)
 	}
 	plan := newPlan(fmt.Sprintf("Restart %s. Its servers no longer pass through the console.", c.title))
-	for _, path := range paths {
+	// The files that hold servers come first, so that a failure does not leave the client without them.
+	var done []string
+	for _, path := range slices.Concat(owners, slices.Sorted(maps.Keys(past.Installs))) {
+		undone, kept := splitSteps(past.Installs[path], path, owners)
+		if slices.Contains(done, path) || len(undone) == 0 && !slices.Contains(owners, path) {
+			continue
+		}
+		done = append(done, path)
 		before, err := readFile(path)
 		if err != nil {
 			return nil, err
 		}
-		owned, others := split(path)
-		after, err := m.undo(plan, c, before, owned)
+		after, err := m.undo(plan, c, before, undone)
 		if err != nil {
 			return nil, err
 		}
 		if after.Node != before.Node {
-			plan.Edits = append(plan.Edits, m.edit(before, after, nil, func(_ string, j *journal) {
-				j.Installs[path] = others
-				if len(others) == 0 {
-					delete(j.Installs, path)
-				}
-			}))
-		} else if path == paths[0] {
-			plan.remark("%s does not point at the console.", path)
+			plan.Edits = append(plan.Edits, m.edit(before, after, nil, func(_ string, j *journal) { j.setInstalls(path, kept) }))
 		}
 	}
+	if len(plan.Edits) == 0 {
+		plan.remark("%s does not point at the console.", owners[0])
+	}
 	return plan, nil
+}
+
+// splitSteps divides the changes to a file into those that uninstalling the owners undoes, and the others.
+// A file that has an entry of the console itself keeps every change until that entry goes, since the entry may rely on them.
+func splitSteps(steps []installation, path string, owners []string) (undone, kept []installation) {
+	owner := func(step installation) string { return cmp.Or(step.Owner, path) }
+	if slices.Contains(owners, path) {
+		return steps, nil
+	}
+	if slices.ContainsFunc(steps, func(step installation) bool { return owner(step) == path }) {
+		return nil, steps
+	}
+	for _, step := range steps {
+		if slices.Contains(owners, owner(step)) {
+			undone = append(undone, step)
+		} else {
+			kept = append(kept, step)
+		}
+	}
+	return undone, kept
 }
 
 func (m Machine) undo(plan *Plan, c client, f file, steps []installation) (file, error) {

@@ -121,6 +121,8 @@ func (n *Node) cutJSON(gone map[*Node]bool) (patches []patch) {
 	before, after := bytes.TrimRight(n.Data[:cut.start], " \t"), bytes.TrimLeft(n.Data[cut.end:], " \t\r")
 	if bytes.HasSuffix(before, []byte("\n")) && bytes.HasPrefix(after, []byte("\n")) {
 		cut = n.lines(cut)
+	} else if n.comma == 0 && bytes.HasSuffix(before, []byte(",")) {
+		cut.start = len(before)
 	}
 	return append(patches, patch{span: cut})
 }

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -81,4 +82,26 @@ func FuzzWrittenTextReadsBack(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnItemIsAppendedToAListInJSONAndRemovedAgain(t *testing.T) {
+	for before, want := range map[string]string{
+		`{"a": []}`:                 `{"a": ["new"]}`,
+		`{"a": [1, 2]}`:             `{"a": [1, 2, "new"]}`,
+		"{\"a\": [\n  1 // one\n]}": "{\"a\": [\n  1,\n  \"new\" // one\n]}",
+		"{\"a\": [\r\n\t1,\r\n]}":   "{\"a\": [\r\n\t1,\r\n\t\"new\",\r\n]}",
+	} {
+		root, err := Parse("a.json", []byte(before))
+		if err == nil {
+			root, err = root.Append(root.Get("a"), "new")
+		}
+		if err != nil || string(root.Data) != want {
+			t.Fatalf("appending to %q: got %v, %v", before, root.Source, err)
+		}
+		items := root.Get("a").Children
+		root, err = root.Remove(items[len(items)-1])
+		if err != nil || !slices.Equal(strings.Fields(string(root.Data)), strings.Fields(before)) {
+			t.Errorf("removing from %q: got %q, %v", want, root.Data, err)
+		}
+	}
 }
