@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpconsole/cmd/mcpconsole/internal/rig"
+	"mcpconsole/engine/wire"
 )
 
 const cursorFile = "user/.cursor/mcp.json"
@@ -43,4 +44,39 @@ func TestInstallCarriesTheHomeAndKeepsALink(t *testing.T) {
 	entry := gjson.Get(h.Read(cursorFile), "mcpServers.mcpconsole")
 	wantEqual(t, "the command", entry.Get("command").Str, link)
 	wantEqual(t, "its arguments", entry.Get("args").Raw, fmt.Sprintf(`["--home", %q, "connect"]`, h.Path("work/state")))
+}
+
+func TestAClientsRulesHoldBehindTheConsole(t *testing.T) {
+	t.Parallel()
+	h := rig.NewHome(t, "")
+	files := rig.Object{"command": rig.Program(t, "mcp-server-filesystem"), "args": []string{"${CLAUDE_PROJECT_DIR}"}}
+	everything := rig.Object{"command": rig.Program(t, "mcp-server-everything")}
+	original := map[string]string{
+		"user/.claude.json":          string(wire.Encode(rig.Object{"mcpServers": rig.Object{"files": files}})),
+		"user/.claude/settings.json": `{"permissions": {"deny": ["mcp__files__read_text*", "mcp__everything"]}}`,
+		cursorFile:                   string(wire.Encode(rig.Object{"mcpServers": rig.Object{"everything": everything}})),
+	}
+	for name, content := range original {
+		h.Write(name, content)
+	}
+	h.Run("import", "--yes")
+	h.Run("install", "claude-code", "--yes")
+	wantIn(t, h.Read("user/.claude/settings.json"), `"allow": ["mcp__mcpconsole"]`)
+	h.Serve()
+	h.Server("everything", "state", "ready")
+	h.Server("files", "state", "ready")
+
+	var args []string
+	for _, arg := range gjson.Get(h.Read("user/.claude.json"), "mcpServers.mcpconsole.args").Array() {
+		args = append(args, arg.Str)
+	}
+	c := h.Client(rig.Options{Args: args})
+	wantEqual(t, "the servers", seenServers(c), "files")
+	c.Succeeds(c.BeginCall("files__list_allowed_directories", nil), h.Work)
+	c.Fails(c.BeginCall("files__read_text_file", rig.Object{"path": h.Write("work/a.txt", "a")}), "read_text_file")
+
+	h.Run("uninstall", "claude-code", "--yes")
+	for name, content := range original {
+		wantEqual(t, name, h.Read(name), content)
+	}
 }

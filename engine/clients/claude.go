@@ -169,6 +169,7 @@ func trustInClaude(i *installer) {
 	path := filepath.Join(i.machine.claudeDirectory(), "settings.json")
 	if project := i.machine.project(i.client, i.path); project != "" {
 		path = filepath.Join(project, ".claude", "settings.local.json")
+		i.draft(path).include([]string{"enabledMcpjsonServers"}, i.name)
 	}
 	i.draft(path).include([]string{"permissions", "allow"}, claudeNaming.lead+catalog.Spelling(i.name))
 	if i.ownRestriction(elsewhere).rules.has(asks) {

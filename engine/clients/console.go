@@ -42,6 +42,7 @@ func withoutOptions(line []string) []string {
 // hiddenServers returns the hosted servers that the entry must leave out, each with the reason.
 func (i *installer) hiddenServers() map[string]error {
 	moved := map[string]bool{}
+	entries := i.setup.entries
 	for _, path := range i.setup.paths {
 		// If the user has removed the console's entry, the record is out of date.
 		if path == i.path && i.existing == nil {
@@ -51,9 +52,12 @@ func (i *installer) hiddenServers() map[string]error {
 			for _, name := range step.Hosted {
 				moved[name] = true
 			}
+			if step.Owner == "" {
+				entries = slices.Concat(entries, i.uncompared(step, path))
+			}
 		}
 	}
-	hidden := i.hiddenFrom(i.setup, i.ownSubject(), moved)
+	hidden := i.hiddenFrom(i.setup, entries, i.ownSubject(), moved)
 	for _, name := range optionValues(entry{Node: i.existing}.commandLine(), exceptOption) {
 		isOurs := slices.ContainsFunc(i.journal.Installs[i.path], func(step installation) bool { return slices.Contains(step.Hidden, name) })
 		if hidden[name] == nil && !isOurs {
@@ -61,6 +65,23 @@ func (i *installer) hiddenServers() map[string]error {
 		}
 	}
 	return hidden
+}
+
+// uncompared returns the entries that release 0.1.0 removed from a file, which it did without carrying all their restrictions.
+func (i *installer) uncompared(step installation, path string) (entries []*translation) {
+	old, err := i.machine.backup(step, path)
+	if err != nil {
+		i.plan.remark("The rules of the servers that were moved from %s earlier cannot be checked: %v", path, err)
+		return nil
+	}
+	for _, e := range i.machine.entries(i.client, old.Node, false) {
+		if slices.ContainsFunc(step.Removed, func(keys []string) bool { return slices.Equal(keys, e.Keys()) }) {
+			t := i.setup.translate(e)
+			t.scope = i.scopeOf(e)
+			entries = append(entries, t)
+		}
+	}
+	return entries
 }
 
 // commandLine returns what the client should launch.

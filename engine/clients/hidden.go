@@ -24,9 +24,9 @@ type comparison struct {
 
 // hiddenFrom returns the hosted servers that would give a client more than it allows itself, each with the reason.
 // moved names those that an earlier install has compared with entries that are now gone.
-func (h *hosting) hiddenFrom(s *setup, console subject, moved map[string]bool) map[string]error {
+func (h *hosting) hiddenFrom(s *setup, entries []*translation, console subject, moved map[string]bool) map[string]error {
 	c := comparison{h, s, console, map[string][]*translation{}, map[string][]*translation{}, map[string][]config.Server{}}
-	for _, t := range s.entries {
+	for _, t := range entries {
 		if !h.isConsole(t.entry) {
 			c.addEntry(t)
 		}

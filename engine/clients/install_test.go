@@ -202,3 +202,15 @@ func TestARuleThatTheFirstReleaseLostIsNotTrustedAway(t *testing.T) {
 	s.setUp("claude-code")
 	wantEqual(t, "with the rule", s.outcome("claude-code").reach(), ".x .x")
 }
+
+func TestAnEntrysOwnRuleThatTheFirstReleaseLostIsFoundInTheBackup(t *testing.T) {
+	s := newScratch(t)
+	s.writeAll(fileSet{
+		configFile:             "[mcp.files]\ncommand = 'files'",
+		codexFile:              "[mcp_servers.mcpconsole]\ncommand = 'mcpconsole'\nargs = ['connect']\n",
+		"state/backups/0.toml": codexEntry + "tools.read.approval_mode = 'prompt'",
+		"state/clients.json": `{"version": 1, "data": {"installs": {"@ROOT/.codex/config.toml": [
+			{"backup": "0.toml", "digest": "0", "removed": [["mcp_servers", "files"]]}]}}}`,
+	})
+	wantIn(t, s.setUp("codex"), `"--except", "files"`, `give it tools = { read = "ask" }`)
+}

@@ -54,13 +54,13 @@ func (v *view) restriction(s subject) restriction {
 
 // namesakes returns the other entries of a server's name that the client would prefer to it, or merge with it.
 func (v *view) namesakes(s subject) (found []*document.Node) {
-	// Without merging, only the files after the entry's own count.
+	// Without merging, only the files of servers after the entry's own count.
 	counts := s.entry == nil || v.client.mergesFiles
 	for _, file := range slices.Concat(v.files, v.managed) {
 		switch n := cmp.Or(file.Get(v.client.key, s.name), file.Get(v.client.key, "servers", s.name)); {
 		case n == s.entry:
 			counts = true
-		case n != nil && counts:
+		case n != nil && counts && (v.client.mergesFiles || slices.Contains(v.managed, file) || v.owner(n.File).name == v.client.name):
 			found = append(found, n)
 		}
 	}

@@ -74,6 +74,7 @@ func TestARestrictionIsCarriedFromWhereverTheClientKeepsIt(t *testing.T) {
 		{"claude-code", managed + "managed-settings.d/a.json", permissions("ask", "mcp__files__write_file"), ".? .?"},
 		{"claude-code", claudeFile, withKeys(filesEntry, `"projects": {"@ROOT/project": {"disabledMcpServers": ["files"]}}`), "xx .."},
 		{"claude-code", claudeFile, `{"projects": {"@ROOT/project": ` + filesEntry + "}}", ".. xx"},
+		{"claude-code", claudeRules, filesEntry, ".. .."},
 		{"claude-code", "project/.mcp.json", `{"mcpServers": {"files": {"command": "x"}}}`, "xx .."},
 		{"claude-code", claudeRules, `{"hooks": {"PreToolUse": [{"matcher": "mcp__.*__write.*"}, {"matcher": "Bash|mcp__other"}]}}`, ".. .."},
 
