@@ -181,6 +181,8 @@ func (l *Link) Send(request *Request) {
 	}
 }
 
+var metaKey = []byte("_meta")
+
 // numbered returns the frame to send, whose id is also its progress token. A tool call with a time limit
 // always has a token, since progress is how a server shows that it is still at work.
 func (r *Request) numbered() wire.Frame {
@@ -192,7 +194,8 @@ func (r *Request) numbered() wire.Frame {
 	wantsProgress := r.Meta.Get(wire.MetaProgress) != nil || r.Timeout > 0 && frame.Method == wire.MethodCallTool
 	switch {
 	case wantsProgress && len(r.Meta) == 0:
-		frame.Body = frame.Body.With("_meta", append(onlyToken, '}'))
+		// The params usually have room to spare, and nothing else appends to them.
+		frame.Body = append(frame.Body.Without("_meta"), wire.Member{Key: metaKey, Value: append(onlyToken, '}')})
 	case wantsProgress:
 		frame.Body = frame.Body.With("_meta", r.Meta.With(wire.MetaProgress, frame.ID).JSON())
 	case len(r.Meta) > 0:
