@@ -140,18 +140,23 @@ func (r *Run) declare(ctx context.Context, hc interp.HandlerContext, file *synta
 	defer l.mu.Unlock()
 	l.count++
 	name = fmt.Sprintf("@loaded%d", l.count)
-	l.tables.Lock()
+	l.slot.Cmd = r.declarations(name, file)
+	return name, hc.Builtin(context.WithValue(ctx, declaringKey{}, true), []string{"eval", declareLoaded})
+}
+
+// declarations rewrites loaded commands, and declares them as a function, together with those that the rewrite adds.
+func (r *Run) declarations(name string, file *syntax.File) *syntax.Block {
+	r.loader.tables.Lock()
+	defer r.loader.tables.Unlock()
 	functions := r.rewrite(file, name+"part")
 	functions[name] = block(file.Stmts...)
 	declarations := &syntax.Block{}
 	for _, name := range slices.Sorted(maps.Keys(functions)) {
 		r.addMeters(functions[name])
-		declaration := &syntax.FuncDecl{Name: &syntax.Lit{Value: name}, Body: functions[name]}
+		declaration := &syntax.FuncDecl{Name: bash.Text(name), Body: functions[name]}
 		declarations.Stmts = append(declarations.Stmts, &syntax.Stmt{Cmd: declaration})
 	}
-	l.tables.Unlock()
-	l.slot.Cmd = declarations
-	return name, hc.Builtin(context.WithValue(ctx, declaringKey{}, true), []string{"eval", declareLoaded})
+	return declarations
 }
 
 // adaptToFunction makes loaded commands act on their caller, though they run as a function. It reports whether they may change

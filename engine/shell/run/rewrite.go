@@ -120,7 +120,7 @@ func (r *Run) rewrite(file *syntax.File, prefix string) (functions map[string]*s
 	if w.pipeStatus {
 		w.watchPipelines(nodes)
 	}
-	// Children come first, so that a rewrite may copy or move them.
+	// Children come before their parents, so that a rewrite may copy or move them.
 	for _, node := range slices.Backward(nodes) {
 		switch node := node.(type) {
 		case *syntax.BinaryCmd:

@@ -159,8 +159,11 @@ func Prepare(options Options) (*Run, error) {
 		r.bounds.limit = maxUse
 	}
 	r.countChanged.L = &r.mu
-	var err error
-	if r.runner, err = r.prepare(); err != nil {
+	err := r.recovering(func() (err error) {
+		r.runner, err = r.prepare()
+		return err
+	})
+	if err != nil {
 		stop(err)
 		r.closeStreams()
 		return nil, err
@@ -209,6 +212,7 @@ func (r *Run) prepare() (runner *interp.Runner, err error) {
 	}
 	runner.Reset()
 	env.tmp = ""
+	r.Line.File.Name = addedVariables()[nameVariable].Str // The interpreter takes ${@:0} from here.
 	r.features = featuresOf(r.Line)
 	r.started = time.Now()
 	runner.Funcs = r.rewrite(r.Line.File, "@part")
