@@ -110,7 +110,8 @@ func (r *Run) addJob(ctx context.Context, hc interp.HandlerContext) error {
 	j.ctx, j.kill = context.WithCancel(context.WithValue(context.WithValue(parent, jobKey{}, j), depthKey{}, ctx.Value(depthKey{})))
 	j.claim = context.AfterFunc(parent, func() { r.endJob(j) })
 	r.jobs.add(j)
-	if r.assign(ctx, hc, nextJobVariable, j.name) != nil {
+	// The assignment also fails if the job around this one has just been killed, which must not end the whole line.
+	if r.assign(ctx, hc, nextJobVariable, j.name) != nil && ctx.Err() == nil {
 		r.stop(errLostJob)
 	}
 	return nil
