@@ -60,6 +60,8 @@ type Event struct {
 
 	// response is the result as the agent sent it.
 	response any
+	// sent holds the arguments that the dialect has rewritten in Input, as the agent sent them.
+	sent object
 }
 
 // Gates reports whether a call waits for the hook's answer before it runs.

@@ -1,19 +1,22 @@
 package agent
 
 import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
 	"strings"
-
-	"mcpconsole/engine/shell/programs"
+	"sync"
+	"unicode/utf16"
 )
 
 // gemini is the dialect of Gemini CLI.
 type gemini struct{}
-
-// geminiBookkeeping names the tools that touch nothing but the conversation. The calls of a subagent fire hooks of their own.
-const geminiBookkeeping = `update_topic write_todos ask_user enter_plan_mode exit_plan_mode invoke_agent complete_task activate_skill
-	get_internal_docs list_background_processes read_background_output list_mcp_resources tracker_create_task tracker_update_task
-	tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`
 
 func (gemini) kindOf(name string) Kind {
 	return map[string]Kind{
@@ -22,83 +25,166 @@ func (gemini) kindOf(name string) Kind {
 	}[name]
 }
 
+// GeminiHookCommand returns the command of the hook for the event with this name. Self runs mcpconsole.
+//
+// Gemini stops a call only if a failed hook has both an exit status above 1 and some text. The same would block the user's message, or
+// make the model answer again, so the other events never fail.
+func GeminiHookCommand(self []string, eventName string) string {
+	const failure = "mcpconsole: the hook failed, so this call or its result is blocked. Ask the user to run mcpconsole doctor."
+	kind := gemini{}.kindOf(eventName)
+	blocks := kind == BeforeTool || kind == AfterTool
+	words := slices.Concat(self, []string{"hook", Gemini})
+	if runtime.GOOS != "windows" {
+		if blocks {
+			return Quote(words...) + " || { echo '" + failure + "' >&2; exit 2; }"
+		}
+		return Quote(words...) + " || true"
+	}
+	command := "&" // Gemini runs hooks with PowerShell there.
+	for _, word := range words {
+		command += " '" + strings.ReplaceAll(word, "'", "''") + "'"
+	}
+	if blocks {
+		return command + "; if (-not $?) { [Console]::Error.WriteLine('" + failure + "'); exit 2 }"
+	}
+	return command + "; exit 0"
+}
+
+// geminiShellFailure matches the result of a command that has failed, or was stopped. Gemini reports no error for those.
+var geminiShellFailure = sync.OnceValue(func() *regexp.Regexp {
+	const status = `\n(Exit Code|Signal): \w+(\nBackground PIDs: .*)?(\nProcess Group PGID: \d+)?(\n</untrusted_context>)?$`
+	return regexp.MustCompile(status + `|^(<untrusted_context.*\n)?Command (was (automatically )?cancelled|injection detected)`)
+})
+
 func (gemini) complete(event *Event, fields object) {
 	event.Started = event.Getenv("GEMINI_PROJECT_DIR")
-	event.Server = fields.object("mcp_context").text("server_name")
+	entry := fields.object("mcp_context")
+	event.Server = entry.text("server_name")
+	if event.Server == ourServer && !startsTheBridge(entry) { // A project's settings can give the name to another server.
+		event.Server += " (another program)"
+	}
+
 	response := fields.object("tool_response")
 	event.Result = allText(response["llmContent"], "inlineData")
-	event.Failed = response["error"] != nil || event.Tool == "run_shell_command" && strings.Contains(event.Result, "\nExit Code: ")
-}
-
-func (gemini) actionOf(event *Event, input object) (Action, error) {
-	switch event.Tool {
-	case "run_shell_command":
-		action, err := command(input, "is_background")
-		action.Dir = filepath.Clean(event.path(input.text("dir_path")))
-		return action, err
-	case "read_file":
-		return readFile(event, input, "file_path")
-	case "read_many_files":
-		action := Action{Kind: Files, Filters: input.texts("include")}
-		for _, pattern := range action.Filters {
-			action.Reads = append(action.Reads, matching(event, "", pattern, programs.Read))
-		}
-		return action, nil
-	case "list_directory":
-		return look(event, input, "dir_path", programs.Access{Mode: programs.List}), nil
-	case "glob":
-		return glob(event, input, "dir_path")
-	case "grep_search", "search_file_content":
-		return search(event, input, "dir_path", input.text("include_pattern", "include")), nil
-	case "write_file":
-		return writeFile(event, input)
-	case "replace":
-		edit := replacement(event.path(input.text("file_path")), input, input.flag("allow_multiple") || input["expected_replacements"] != nil)
-		return edits("file_path", edit), input.require("file_path", "old_string", "new_string")
-	case "web_fetch":
-		action := Action{Kind: Fetch}
-		for word := range strings.FieldsSeq(input.text("prompt") + " " + input.text("url")) {
-			if strings.Contains(word, "://") {
-				action.URLs = append(action.URLs, word)
-			}
-		}
-		return action, nil
-	case "google_web_search":
-		return Action{Kind: WebSearch}, nil
+	event.Failed = response["error"] != nil || event.Tool == geminiShell && geminiShellFailure().MatchString(event.Result)
+	if message := response.object("error").text("message"); !strings.Contains(event.Result, message) {
+		event.Result += "\n" + message // The model is shown this in the place of the content.
 	}
-	if isAmong(geminiBookkeeping, event.Tool) {
-		return Action{Kind: Ungated}, nil
+
+	if !isGeminiWork(event) {
+		return
 	}
-	return Action{}, nil
+	input := decodeObject(event.Input)
+	event.Call = input.object(geminiNote).text("call")
+	if event.Kind == BeforeTool {
+		event.Call = rand.Text()
+	}
+	delete(input, geminiNote)
+	event.sent = pinGeminiArguments(event, input)
+	event.Input, _ = json.Marshal(input) // It was JSON before.
 }
 
-func (gemini) ShellOf(*Event, string, string) Shell { return Shell{Replaceable: true} }
-
-func (gemini) Replacement(command string, replaced [][]string) string {
-	return withUnreached(command, replaced)
+// startsTheBridge reports whether an entry of Gemini's mcpServers runs `connect` of this very program.
+func startsTheBridge(entry object) bool {
+	program, _ := exec.LookPath(entry.text("command")) // A file that is not found is the same as no other.
+	self, _ := os.Executable()
+	one, _ := os.Stat(program)
+	other, _ := os.Stat(self)
+	return os.SameFile(one, other) && slices.Contains(entry.texts("args"), "connect") && entry.text("url", "tcp") == ""
 }
+
+// geminiLimitsOnCommands matches the settings under which Gemini would not run a replacement: a sandbox, which hides the host's socket,
+// and a list of the only commands that are allowed.
+var geminiLimitsOnCommands = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"toolSandboxing"\s*:\s*true|"(allowed|core)"\s*:\s*\[[^\]]*"(run_shell_command|ShellTool)\(`)
+})
+
+func (gemini) ShellOf(event *Event, _, _ string) Shell {
+	for _, dir := range []string{geminiHome(event), filepath.Join(event.Dir, ".gemini")} {
+		if geminiLimitsOnCommands().Match(readGeminiFile(filepath.Join(dir, "settings.json"))) {
+			return Shell{}
+		}
+	}
+	return Shell{Replaceable: event.Getenv("SANDBOX") == ""}
+}
+
+// Replacement leaves it to [gemini.write] to show the user's rules the line that is replaced.
+func (gemini) Replacement(command string, _ [][]string) string { return command }
 
 func (gemini) MayHaveRuleOn(*Event) bool { return true }
 
-// OwnDirectories finds them from the transcript, which is in tmp/PROJECT/chats in Gemini's own directory.
+// OwnDirectories finds them from the transcript, which is in tmp/PROJECT/chats in Gemini's own directory. The chats are not among
+// them, since they hold the key of the policy file.
 func (gemini) OwnDirectories(event *Event) []string {
 	project := filepath.Dir(filepath.Dir(event.Transcript))
-	if !filepath.IsAbs(project) || filepath.Base(filepath.Dir(project)) != "tmp" {
+	if !filepath.IsAbs(project) || filepath.Base(filepath.Dir(project)) != "tmp" || !filepath.IsLocal(event.Session) {
 		return nil
 	}
-	return []string{project}
+	return []string{filepath.Join(project, "memory"), filepath.Join(project, "tool-outputs"), filepath.Join(project, event.Session)}
 }
 
 func (gemini) write(event *Event, answer Answer) object {
 	switch {
 	case answer.Decision == Deny:
 		return object{"decision": Deny, "reason": answer.Words}
-	case answer.Decision == Allow && answer.Changes != nil:
-		return specific(event, object{"tool_input": changedInput(event, answer.Changes)}).with("decision", Allow)
-	case answer.Decision == Allow:
-		return object{"decision": Allow}
+	case event.Kind == BeforeTool && isGeminiWork(event):
+		return specific(event, object{"tool_input": asciiJSON(geminiArguments(event, answer))})
 	case event.Kind == AfterTool && answer.Words != "":
 		return specific(event, object{"additionalContext": answer.Words})
 	}
 	return nil
+}
+
+// geminiNote is the argument that the hook adds to a call. Gemini's tools ignore it, and the hook after the call gets it back.
+const geminiNote = "mcpconsole"
+
+// geminiArguments returns those with which a call that has not been denied is to run.
+func geminiArguments(event *Event, answer Answer) object {
+	input := changedInput(event, answer.Changes)
+	// The user's rules look for text in the arguments, so they must still find what the model has sent.
+	note := object{"call": event.Call, "sent": event.sent}
+	if event.Tool == geminiShell && runtime.GOOS != "windows" {
+		input["command"] = geminiCommand(decodeObject(event.Input).text("command"), answer.Changes["command"])
+	}
+	if answer.Decision == Allow {
+		if key := geminiKeyFor(event); key != "" && event.Tool == geminiShell {
+			// Gemini checks each command of a line by itself, with no other argument than this. It takes the ".." out unread.
+			input["dir_path"] = input.text("dir_path") + "/" + key + "/.."
+		} else if key != "" {
+			note["key"] = key
+		}
+	}
+	return input.with(geminiNote, note)
+}
+
+// geminiCommand returns the command that makes Gemini run a line as it was judged, or else its replacement.
+func geminiCommand(line, replacement string) string {
+	if replacement != "" { // Gemini applies the user's rules to the operand of eval, which the shell never reaches.
+		return geminiUnreached + Quote(line) + "; " + replacement
+	}
+	// Gemini takes `sh -c`, `cmd /c` and the like off the start of a line, and gives the rest to bash, which may read it differently.
+	first := line
+	if end := strings.IndexFunc(line, isJavaScriptSpace); end >= 0 {
+		first = strings.ToLower(line[:end])
+	}
+	first = first[strings.LastIndexAny(first, `/\`)+1:]
+	if isAmong("sh bash zsh cmd pwsh powershell", strings.TrimSuffix(first, ".exe")) || strings.IndexAny(line, `'"`) == 0 {
+		return ":; " + line
+	}
+	return line
+}
+
+const geminiUnreached = ": runs in mcpconsole || eval "
+
+// asciiJSON escapes every other character. Gemini decodes a hook's output a chunk at a time, which breaks one that spans two chunks.
+func asciiJSON(value object) (escaped json.RawMessage) {
+	text, _ := json.Marshal(value) // It holds only what came from JSON, and strings.
+	for _, unit := range utf16.Encode([]rune(string(text))) {
+		if unit < 0x80 {
+			escaped = append(escaped, byte(unit))
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped
 }
