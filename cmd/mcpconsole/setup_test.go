@@ -72,8 +72,8 @@ func TestAClientsRulesHoldBehindTheConsole(t *testing.T) {
 	}
 	c := h.Client(rig.Options{Args: args})
 	wantEqual(t, "the servers", seenServers(c), "files")
-	c.Succeeds(c.BeginCall("files__list_allowed_directories", nil), h.Work)
-	c.Fails(c.BeginCall("files__read_text_file", rig.Object{"path": h.Write("work/a.txt", "a")}), "read_text_file")
+	c.Succeeds(c.BeginCall("files__list_allowed_directories", rig.Object{}), h.Work)
+	c.Fails(c.BeginCall("files__read_text_file", rig.Object{"path": h.Write("work/a.txt", "a")}), "denies this tool")
 
 	h.Run("uninstall", "claude-code", "--yes")
 	for name, content := range original {

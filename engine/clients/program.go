@@ -44,6 +44,9 @@ func (t *translation) program() {
 	case poshMCPStart().MatchString(strings.Join(args, " ")):
 		t.poshMCP(command, args, cwd)
 	default:
+		if t.client.offersRoots && t.client.startsInProject && hasOnlyRoots(command, args) {
+			args = append(args, cmp.Or(config.Literal(t.project), "${"+config.ProjectVariable+"}"))
+		}
 		set(&t.fields, "command", command)
 		set(&t.fields, "args", args)
 		t.inherited = t.inheritedVariables()
@@ -66,6 +69,17 @@ func (t *translation) readCommand() (command string, args []string) {
 		return words[0], append(words[1:], args...)
 	}
 	return command, args
+}
+
+// hasOnlyRoots reports whether a command line starts the reference file server with no directory, so that it has only the client's
+// roots. It asks for them once, as it starts, and a client of the modern revision can be asked only during a call.
+func hasOnlyRoots(command string, args []string) bool {
+	last := command
+	if len(args) > 0 {
+		last = args[len(args)-1]
+	}
+	name, _, _ := strings.Cut(programName(last), "@")
+	return name == "mcp-server-filesystem" || name == "server-filesystem" && strings.HasPrefix(last, "@modelcontextprotocol/")
 }
 
 func isRelativePath(arg string) bool {

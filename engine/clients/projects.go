@@ -66,8 +66,8 @@ func (h *hosting) knownProjects() []knownProject {
 	for _, n := range listed(m.claudeFile(), "projects") {
 		add(n.Name, n)
 	}
-	geminiProjects := listed(m.geminiFile("projects.json"), "projects")
-	for _, n := range slices.Concat(listed(m.codexFile("config.toml"), "projects"), listed(m.geminiFile("trustedFolders.json")), geminiProjects) {
+	inGemini := slices.Concat(listed(m.geminiFile("projects.json"), "projects"), listed(m.geminiFile("trustedFolders.json")))
+	for _, n := range slices.Concat(listed(m.codexFile("config.toml"), "projects"), inGemini) {
 		add(n.Name)
 	}
 	return h.projects

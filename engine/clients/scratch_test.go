@@ -157,7 +157,8 @@ func (o outcome) entry(name, project string) entry {
 	return entry{}
 }
 
-// throughConsole returns the laxest rule by which the client, started in dir, reaches a read-only tool of the servers that run the given line.
+// throughConsole returns the laxest rule by which the client, started in dir, reaches a read-only tool
+// of the servers that run the given line.
 func (o outcome) throughConsole(dir, line, tool string) level {
 	console := o.entry(consoleName, "")
 	if console.Node == nil {

@@ -20,6 +20,8 @@ func TestWhatAServerHadFromItsClientIsCarried(t *testing.T) {
 		{claudeFile, withKeys(claude(`"command": "x"`), `"env": {"MCP_TOOL_TIMEOUT": "5000", "MCP_TIMEOUT": "90000", "REGION": "eu"}`),
 			"REGION = \"eu\" }\ncwd = \"${MCPCONSOLE_PROJECT:-~}\"\nroots = true\ntimeout = \"5s\"\nstartup_timeout = \"90s\""},
 		{claudeFile, claude(`"command": "npx", "args": ["@acme/github-mcp"]`), `GITHUB_TOKEN = "${GITHUB_TOKEN:-}", GITHUB_HOST`},
+		{claudeFile, claude(`"command": "npx", "args": ["@modelcontextprotocol/server-filesystem@latest"]`),
+			`@latest", "${MCPCONSOLE_PROJECT}"]`},
 		{claudeFile, claude(`"command": "x", "args": ["-c", "run $OTHER"]`), `OTHER = "${OTHER:-}"`},
 		{claudeFile, claude(`"command": "x", "args": ["A:${AUTH}"], "env": {"AUTH": "a"}`), `args = ["A:$${AUTH}"]`},
 		{claudeFile, claude(`"url": "https://a", "oauth": {"clientId": "c", "callbackPort": 8080, "authServerMetadataUrl": "https://m"}`),
@@ -82,7 +84,8 @@ func TestADisabledOrHastyTableDoesNotReplaceAnEntry(t *testing.T) {
 
 func TestTheClientWaitsForTheOperatorAndThenForTheServer(t *testing.T) {
 	for _, c := range []struct{ client, path, content, want string }{
-		{"codex", codexFile, codexEntry + "tool_timeout_sec = 900\nstartup_timeout_sec = 70", "tool_timeout_sec = 1500\nstartup_timeout_sec = 70"},
+		{"codex", codexFile, codexEntry + "tool_timeout_sec = 900\nstartup_timeout_sec = 70",
+			"tool_timeout_sec = 1500\nstartup_timeout_sec = 70"},
 		{"codex", codexFile, "", "tool_timeout_sec = 720"},
 		{"gemini", geminiFile, filesEntry, `"timeout": 1200000`},
 		{"opencode", opencodeFile, "", `"timeout": 720000`},
