@@ -285,7 +285,7 @@ func (w *storeWatch) recoveryWords() (banner, notices []string) {
 		return nil, notices
 	}
 	last := recent[len(recent)-1]
-	words := "several files of the state directory were lost. The console's help page says what the host restored."
+	words := "several things went wrong in the state directory. The console's help page says what the host did."
 	if len(recent) == 1 {
 		words = last.words
 		notices = notices[:len(notices)-1]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -508,5 +509,8 @@ func TestAFullDiskDeniesWrites(t *testing.T) {
 	}
 	c.Succeeds(c.BeginCall("p__echo", object{"text": "reads go on"}), "reads go on")
 	findings, _, _ := h.Try("doctor")
-	wantIn(t, findings, "FAULT host")
+	// Whether the next record still fits depends on how much room was left, and the operator must hear of it either way.
+	if !regexp.MustCompile(`FAULT host.* are denied: cannot write|host.* were denied, .* disk was full`).MatchString(findings) {
+		t.Errorf("doctor does not tell of the fault:\n%s", findings)
+	}
 }

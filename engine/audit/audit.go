@@ -183,7 +183,7 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-// Recoveries returns, in words, each loss of a file that the Log has recovered from since the last call.
+// Recoveries returns, in words, each loss of a file, or fault that denied calls, that the Log has recovered from since the last call.
 func (l *Log) Recoveries() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()

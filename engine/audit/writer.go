@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -79,6 +80,8 @@ type writer struct {
 	lostHow string
 	// damage is why db is not written to.
 	damage error
+	// refused is true if an approval could not be stored during the present fault.
+	refused bool
 	// db is read through in search of damage at verifyDue, if that is set, and when it is written to, but not before verifyPause.
 	verifyDue, verifyPause time.Time
 	// lastStep is the last step towards the size limit: how many rows of each table it could remove, and how many
@@ -196,9 +199,15 @@ func (w *writer) writeQueue() (size int, closed bool) {
 	}
 	if err != nil {
 		l.queue.prepend(b)
+		w.refused = w.refused || len(b.approvals) > 0
 	} else {
 		l.lost -= lost
 	}
+	// A disk that is nearly full may take the small record of a denial a moment after it has refused the approval.
+	if err == nil && w.refused && errors.Is(l.Fault(), ErrDiskFull) {
+		l.recoveries = append(l.recoveries, "calls that need approval were denied, because the audit's disk was full. Writing has resumed.")
+	}
+	w.refused = w.refused && err != nil
 	l.setFault(err)
 	l.writing = false
 	if retrying && err == nil {
