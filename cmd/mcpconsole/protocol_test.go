@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -186,6 +187,17 @@ func TestRootsOnlyWhenConfigured(t *testing.T) {
 		}
 		wantEqual(t, "the server is told of roots", strings.Contains(c.Call("new__request", object{}).Text(), "roots"), false)
 	}
+}
+
+func TestAServerThatAsksForRootsAsItStartsGetsAModernClientsDirectory(t *testing.T) {
+	t.Parallel()
+	h, _ := serve(t, rig.Table("files", rig.Program(t, "mcp-server-filesystem"))+"roots = true")
+	h.Work = filepath.Dir(h.Write("my project/notes.txt", "x"))
+	c := h.Client(rig.Options{Revision: rig.Modern, Capabilities: object{"roots": object{}}})
+	c.Tools()
+	rig.Eventually(t, "the server has the root", func() bool {
+		return strings.Contains(c.Call("files__list_allowed_directories", object{}).Text(), h.Work)
+	})
 }
 
 func TestSubscriptionsAndListChanges(t *testing.T) {

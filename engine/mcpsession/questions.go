@@ -70,6 +70,9 @@ func (s *Session) AskClient(ctx context.Context, from *servers.Server, request w
 	if err := c.mayBeAsked(from, &request); err != nil {
 		return wire.Failure(nil, err)
 	}
+	if roots := s.impliedRoots(); c.modern && request.Method == "roots/list" && roots != nil {
+		return wire.Frame{Body: roots}
+	}
 	if c.modern {
 		return wire.Failure(nil, wire.Errorf(wire.CodeInvalidRequest, "%v", errOutsideCall))
 	}

@@ -1,9 +1,11 @@
 package mcpsession
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"mcpconsole/engine/config"
@@ -65,6 +67,17 @@ func (c *Call) listRoots() wire.Object {
 		return c.askModernClient(ctx, request).Body
 	}
 	return c.session.askLegacyClient(ctx, c.sendOrPush, request).Body
+}
+
+// impliedRoots is a result of roots/list with the directory in which the client was started, or nil if that is unknown. It serves a
+// server that asks as it starts, when a modern client cannot be asked.
+func (s *Session) impliedRoots() wire.Object {
+	dir := cmp.Or(s.Place().Dir, s.options.Directory)
+	if dir == "" {
+		return nil
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")}
+	return wire.Fields{"roots": []wire.Fields{{"uri": uri.String()}}}.Object()
 }
 
 // firstRoot returns the path of the first root in a result of roots/list, or "" if that is not on this machine.
