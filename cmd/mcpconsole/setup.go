@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpconsole/engine/clients"
+	"mcpconsole/engine/config"
+	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/text"
 )
 
@@ -22,23 +24,35 @@ func importCommand(g *globals) *cobra.Command {
 		Use: "import [FILE]", Short: "Add the servers of your AI clients to the configuration", Args: cobra.MaximumNArgs(1),
 		Long: "Add to the configuration the servers that your AI clients have, or those in FILE: a client's\n" +
 			"or a project's file, or one of cmd-line-mcp, PoshMCP or aidaemon. Their restrictions and time limits come too.",
-	}, func(m clients.Machine, args [2]string) (*clients.Plan, error) { return clients.Import(m, args[0]) })
+	}, func(s *setupRun, args [2]string) error { return s.carryOut(clients.Import(s.machine, args[0])) })
 }
 
 func installCommand(g *globals) *cobra.Command {
-	return clientCommand(g, "install", "Point a client at the console, in place of the servers that it hosts", clients.Install)
+	cmd := clientCommand("install", "Point a client at the console, in place of the servers that it hosts")
+	withHooks := cmd.Flags().Bool("hooks", false, "also gate the client's own shell and edit tools ("+strings.Join(agent.Names(), ", ")+")")
+	return setupCommand(g, cmd, func(s *setupRun, args [2]string) error {
+		client, file := args[0], args[1]
+		if *withHooks {
+			return s.carryOut(clients.InstallWithHooks(s.machine, client, file))
+		}
+		if err := s.carryOut(clients.Install(s.machine, client, file)); err != nil || file != "" {
+			return err
+		}
+		return s.offerHooks(client)
+	})
 }
 
 func uninstallCommand(g *globals) *cobra.Command {
-	return clientCommand(g, "uninstall", "Give a client its own servers back", clients.Uninstall)
+	cmd := clientCommand("uninstall", "Give a client its own servers back, and take the console's hooks out")
+	return setupCommand(g, cmd, func(s *setupRun, args [2]string) error {
+		return s.carryOut(clients.Uninstall(s.machine, args[0], args[1]))
+	})
 }
 
-// A clientPlanner plans a change to a client's configuration, or to the given file if that is not empty.
-type clientPlanner func(m clients.Machine, client, file string) (*clients.Plan, error)
-
-func clientCommand(g *globals, verb, short string, plan clientPlanner) *cobra.Command {
+// clientCommand returns a command whose arguments are a client and, optionally, one of its files.
+func clientCommand(verb, short string) *cobra.Command {
 	names := strings.Join(clients.Names(), ", ")
-	return setupCommand(g, &cobra.Command{
+	return &cobra.Command{
 		Use: verb + " CLIENT [FILE]", Short: short,
 		Long: short + ".\n\nCLIENT is one of: " + names + ".\nFILE is a project's file, to change in place of your own.",
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -53,44 +67,77 @@ func clientCommand(g *globals, verb, short string, plan clientPlanner) *cobra.Co
 			}
 			return clients.Names(), cobra.ShellCompDirectiveNoFileComp
 		},
-	}, func(m clients.Machine, args [2]string) (*clients.Plan, error) { return plan(m, args[0], args[1]) })
+	}
 }
 
-// setupCommand makes cmd show a plan, ask the user, and apply the plan. makePlan gets "" for a missing argument.
-func setupCommand(g *globals, cmd *cobra.Command, makePlan func(clients.Machine, [2]string) (*clients.Plan, error)) *cobra.Command {
+// A setupRun is one run of import, install or uninstall.
+type setupRun struct {
+	machine clients.Machine
+	// yes makes a change without asking.
+	yes     bool
+	answers *bufio.Reader
+}
+
+// setupCommand has cmd call run, which gets "" for a missing argument.
+func setupCommand(g *globals, cmd *cobra.Command, run func(*setupRun, [2]string) error) *cobra.Command {
 	yes := cmd.Flags().BoolP("yes", "y", false, "make the change without asking")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		source, err := g.source()
 		if err != nil {
 			return err
 		}
-		connect := append(g.self(), "connect")
-		connect[0] = stablePath(connect[0])
-		plan, err := makePlan(clients.Machine{Source: source, System: runtime.GOOS, Connect: connect}, [2]string(append(args, "", "")))
-		if err != nil {
-			return err
-		}
-		showPlan(plan)
-		if len(plan.Edits) == 0 {
-			fmt.Fprintln(os.Stderr, "Nothing to change.")
-			return nil
-		}
-		if !*yes && !confirm("Make this change?") {
-			return errors.New("nothing was changed; answer y, or pass --yes")
-		}
-		if err := plan.Apply(); err != nil {
-			return err
-		}
-		for _, edit := range plan.Edits {
-			printLines(os.Stderr, "Changed "+edit.Path)
-			if edit.Backup != "" {
-				printLines(os.Stderr, "Its backup is "+edit.Backup)
-			}
-		}
-		printLines(os.Stderr, plan.Next)
-		return nil
+		return run(&setupRun{g.machine(source), *yes, bufio.NewReader(os.Stdin)}, [2]string(append(args, "", "")))
 	}
 	return cmd
+}
+
+func (g *globals) machine(source config.Source) clients.Machine {
+	connect := append(g.self(), "connect")
+	connect[0] = stablePath(connect[0])
+	return clients.Machine{Source: source, System: runtime.GOOS, Connect: connect}
+}
+
+// carryOut shows a plan, asks the user, and applies the plan.
+func (s *setupRun) carryOut(plan *clients.Plan, err error) error {
+	if err != nil {
+		return err
+	}
+	showPlan(plan)
+	if len(plan.Edits) == 0 {
+		fmt.Fprintln(os.Stderr, "Nothing to change.")
+		return nil
+	}
+	if !s.yes && !confirm(s.answers, "Make this change?") {
+		return errors.New("nothing was changed; answer y, or pass --yes")
+	}
+	if err := plan.Apply(); err != nil {
+		return err
+	}
+	for _, edit := range plan.Edits {
+		printLines(os.Stderr, "Changed "+edit.Path)
+		if edit.Backup != "" {
+			printLines(os.Stderr, "Its backup is "+edit.Backup)
+		}
+	}
+	printLines(os.Stderr, plan.Next)
+	return nil
+}
+
+// offerHooks follows a plain install, if the client could have hooks that it lacks. --yes does not accept the offer.
+func (s *setupRun) offerHooks(client string) error {
+	if !clients.HasHooks(client) {
+		return nil
+	}
+	plan, err := clients.InstallWithHooks(s.machine, client, "")
+	if err == nil && len(plan.Edits) == 0 {
+		return nil
+	}
+	fmt.Fprintln(os.Stderr, "\nThis client's own shell and edit tools do not use MCP. Hooks make them pass through the console too.")
+	if s.yes || !confirm(s.answers, "Set the hooks up? You see the change first.") {
+		fmt.Fprintf(os.Stderr, "`mcpconsole install %s --hooks` sets them up.\n", client)
+		return nil
+	}
+	return s.carryOut(plan, err)
 }
 
 // stablePath returns the link by which the program was started, if there is one. A package manager
@@ -118,9 +165,9 @@ func showPlan(plan *clients.Plan) {
 }
 
 // confirm asks a question on stderr. The end of input counts as no.
-func confirm(question string) bool {
+func confirm(answers *bufio.Reader, question string) bool {
 	fmt.Fprint(os.Stderr, question, " [y/N] ")
-	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
+	answer, err := answers.ReadString('\n')
 	if err != nil {
 		fmt.Fprintln(os.Stderr)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -113,7 +114,9 @@ func (u *undoRun) confirm(ctx context.Context, plan operator.UndoPlan) error {
 	}
 	// Ctrl+C ends ctx, and does not interrupt the read.
 	answer := make(chan bool, 1)
-	go func() { answer <- confirm(fmt.Sprintf("Change %s?", amount(plan, changingActions...))) }()
+	go func() {
+		answer <- confirm(bufio.NewReader(os.Stdin), fmt.Sprintf("Change %s?", amount(plan, changingActions...)))
+	}()
 	select {
 	case yes := <-answer:
 		if yes {

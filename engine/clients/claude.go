@@ -29,7 +29,7 @@ func claudeCode() client {
 		readSettings: readClaudeSettings, readManaged: readClaudeManaged, restrict: restrictClaude,
 		startsInProject: true, offersRoots: true, passes: everyVariable, variablesOf: claudeVariables,
 		limitKey: "timeout", limitUnit: time.Millisecond, usualLimits: claudeLimits,
-		callback: claudeCallback, launch: typeCommandAndArgs, trust: trustInClaude,
+		callback: claudeCallback, launch: typeCommandAndArgs, trust: trustInClaude, hooks: claudeHooks(),
 	}
 }
 

@@ -67,6 +67,8 @@ type client struct {
 	launch func(line []string) []field
 	// trust turns off the client's own prompt for the console's tools.
 	trust func(*installer)
+	// hooks is nil if the console cannot gate the client's own tools.
+	hooks *hookSetup
 }
 
 const commonKey = "mcpServers"

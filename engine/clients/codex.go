@@ -24,7 +24,7 @@ func codex() client {
 		files:        func(m Machine) []string { return []string{m.codexFile("config.toml")} },
 		readSettings: readCodexSettings, readManaged: readCodexManaged, restrict: restrictCodex, startsInProject: true,
 		limitKey: "tool_timeout_sec", limitUnit: time.Second, usualLimits: fixedLimits(limits{call: 5 * time.Minute, start: 30 * time.Second}),
-		callback: codexCallback, launch: commandAndArgs,
+		callback: codexCallback, launch: commandAndArgs, hooks: codexHooks(),
 		trust: func(i *installer) { i.setInEntry("default_tools_approval_mode", "approve") },
 	}
 }

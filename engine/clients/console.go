@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"mcpconsole/engine/config/document"
 )
 
 const (
@@ -159,10 +157,7 @@ func (i *installer) extendLimits(hidden map[string]error, moved []*translation) 
 
 // writeEntry puts the entry in its file, unless it is there as it should be.
 func (i *installer) writeEntry() {
-	isUnchanged := i.existing != nil && len(i.fields) == len(i.existing.Children) && !slices.ContainsFunc(i.fields, func(f field) bool {
-		return i.existing.Get(f.Key) == nil || document.TOMLValue(i.existing.Get(f.Key)) != document.TOMLValue(f.Value)
-	})
-	if isUnchanged {
+	if i.existing != nil && hasFields(i.existing, i.fields) {
 		return
 	}
 	d := i.draft(i.path)

@@ -26,7 +26,7 @@ func gemini() client {
 		readSettings: readGeminiSettings, readManaged: readGeminiManaged, restrict: restrictGemini,
 		startsInProject: true, offersRoots: true, passes: func(variable string) bool { return !secretname.Matches(variable) },
 		limitKey: "timeout", limitUnit: time.Millisecond, usualLimits: fixedLimits(limits{call: 10 * time.Minute}),
-		launch: commandAndArgs, trust: trustInGemini,
+		launch: commandAndArgs, trust: trustInGemini, hooks: geminiHooks(),
 	}
 }
 

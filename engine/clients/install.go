@@ -20,6 +20,10 @@ const consoleName = "mcpconsole"
 // the entries that the console can take the place of. It changes the named file or, with none
 // named, the user's own.
 func Install(m Machine, name, named string) (*Plan, error) {
+	return install(m, name, named, false)
+}
+
+func install(m Machine, name, named string, withHooks bool) (*Plan, error) {
 	c, paths, err := m.locate(name, named)
 	if err != nil {
 		return nil, err
@@ -42,7 +46,7 @@ func Install(m Machine, name, named string) (*Plan, error) {
 	for _, set := range sets {
 		i, err := h.newInstaller(plan, s, set)
 		if err == nil {
-			err = i.install()
+			err = i.install(withHooks)
 		}
 		if err != nil {
 			return nil, err
@@ -89,7 +93,7 @@ func (h *hosting) newInstaller(plan *Plan, s *setup, paths []string) (*installer
 	return i, nil
 }
 
-func (i *installer) install() error {
+func (i *installer) install(withHooks bool) error {
 	hidden := i.hiddenServers()
 	i.draft(i.path) // The entry is written first, so that a failure leaves the client with its servers or with the console.
 	isBlocked := i.isBlockedIn(i.place())
@@ -123,6 +127,9 @@ func (i *installer) install() error {
 		i.client.trust(i)
 	}
 	i.writeEntry()
+	if withHooks {
+		i.addHooks()
+	}
 	if !slices.ContainsFunc(i.drafts, func(d *draft) bool { return d.err != nil || d.root != d.saved.Node }) {
 		i.plan.remark("%s already points at the console.", i.path)
 	}

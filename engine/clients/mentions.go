@@ -91,13 +91,13 @@ func (v *view) oldNameObstacle(n naming, server string) error {
 	return cmp.Or(v.hookObstacle(n, server), v.agentObstacle(n, server))
 }
 
-// An agent is a Markdown file that defines a subagent. header is its front matter, which lists the tools that it may use.
-type agent struct{ path, header string }
+// A subagent is the Markdown file that defines one. header is its front matter, which lists the tools that it may use.
+type subagent struct{ path, header string }
 
 var serverList = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^mcpServers:(.*(?:\n[ \t-].*)*)`) })
 
 // servers returns the words under the header's mcpServers.
-func (a agent) servers() []string {
+func (a subagent) servers() []string {
 	match := serverList().FindStringSubmatch(a.header)
 	if match == nil {
 		return nil

@@ -30,7 +30,7 @@ type setup struct {
 // settings are files that can restrict a server.
 type settings struct {
 	files  []*document.Node
-	agents []agent
+	agents []subagent
 	// turnedOff names servers, for a client that keeps a bare list of them.
 	turnedOff []string
 }
@@ -180,7 +180,7 @@ func (c *collector) addAgents(dirs ...string) {
 				content, _ := readText(path) // The client cannot read it either.
 				if rest, ok := strings.CutPrefix(content, "---"); ok {
 					header, _, _ := strings.Cut(rest, "\n---")
-					c.agents = append(c.agents, agent{path, header})
+					c.agents = append(c.agents, subagent{path, header})
 				}
 			}
 		}

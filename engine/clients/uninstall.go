@@ -26,10 +26,13 @@ func Uninstall(m Machine, name, named string) (*Plan, error) {
 	}
 	plan := newPlan(fmt.Sprintf("Restart %s. Its servers no longer pass through the console.", c.title))
 	// The files that hold servers come first, so that a failure does not leave the client without them.
-	var done []string
-	for _, path := range slices.Concat(owners, slices.Sorted(maps.Keys(past.Installs))) {
+	var done, hookFiles []string
+	if named == "" {
+		hookFiles = m.hookFiles(c)
+	}
+	for _, path := range slices.Concat(owners, hookFiles, slices.Sorted(maps.Keys(past.Installs))) {
 		undone, kept := splitSteps(past.Installs[path], path, owners)
-		if slices.Contains(done, path) || len(undone) == 0 && !slices.Contains(owners, path) {
+		if slices.Contains(done, path) || len(undone) == 0 && !slices.Contains(owners, path) && !slices.Contains(hookFiles, path) {
 			continue
 		}
 		done = append(done, path)
@@ -38,6 +41,9 @@ func Uninstall(m Machine, name, named string) (*Plan, error) {
 			return nil, err
 		}
 		after, err := m.undo(plan, c, before, undone)
+		if err == nil && slices.Contains(hookFiles, path) {
+			after, err = m.withoutHooks(c, after)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // A Field is a key and its value: a string, a []string, a bool, an int, a
-// []Field, or a *Node from a file of the same format.
+// []Field, a *Node from a file of the same format or, in JSON, a [][]Field.
 type Field struct {
 	Key   string
 	Value any
@@ -76,6 +76,11 @@ func (n *Node) Append(list *Node, item any) (*Node, error) {
 		separator = ",\n" + indent
 	}
 	return n.edited(insertAt(last.value.end, separator+jsonValue(item, indent, n.indentStep())))
+}
+
+// Replace puts a Field's value in the place of old, in the JSON file whose root is n.
+func (n *Node) Replace(old *Node, value any) (*Node, error) {
+	return n.edited(patch{old.value, jsonValue(value, n.indentAt(old.value.start), n.indentStep())})
 }
 
 // closest follows keys down from n, and returns the last node that exists.

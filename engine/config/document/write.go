@@ -63,6 +63,8 @@ func jsonValue(value any, indent, step string) string {
 		return "[" + join(value, jsonString, ", ") + "]"
 	case []Field:
 		return "{" + jsonMembers(value, indent+step, step) + "\n" + indent + "}"
+	case [][]Field:
+		return "[" + join(value, func(table []Field) string { return jsonValue(table, indent, step) }, ", ") + "]"
 	case *Node:
 		return string(value.Data[value.value.start:value.value.end])
 	}
