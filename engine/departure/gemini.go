@@ -28,14 +28,23 @@ func watchGeminiChats(call Call) func() string {
 	if !filepath.IsLocal(name) {
 		return nil
 	}
-	chats := &geminiChats{call: call, dir: filepath.Join(call.UserHome, ".gemini", "tmp", name, "chats"), read: map[string]int64{}}
+	chats := &geminiChats{call: call, root: filepath.Join(call.UserHome, ".gemini", "tmp", name, "chats"), read: map[string]int64{}}
 	return chats.left
+}
+
+// WatchGeminiChat is [Watch] for a call of a hook, which is told its own chat. Esc ends the whole turn, so any call that is cancelled
+// there counts. That of a subagent, for one, shows only as the call that started the subagent.
+func WatchGeminiChat(path string, arrived time.Time) (left func() (how string)) {
+	chat := &geminiChats{call: Call{Arrived: arrived}, root: path, read: map[string]int64{}}
+	return chat.left
 }
 
 // geminiChats are the saved chats of one project. Each is a file of JSON lines, and those of subagents are in subdirectories.
 type geminiChats struct {
+	// call has no Tool if every call counts.
 	call Call
-	dir  string
+	// root is the directory of the chats, or the only one of them that is watched.
+	root string
 	// read is how many bytes of each file have been looked at.
 	read map[string]int64
 }
@@ -43,7 +52,7 @@ type geminiChats struct {
 func (g *geminiChats) left() (how string) {
 	// A file's time comes from a coarser clock than the call's.
 	since := g.call.Arrived.Add(-time.Second)
-	_ = filepath.WalkDir(g.dir, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(g.root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return nil
 		}
@@ -90,14 +99,16 @@ type geminiCall struct {
 }
 
 func (g *geminiChats) isCancellation(ended geminiCall) bool {
-	if ended.Status != "cancelled" || ended.Timestamp.Before(g.call.Arrived.Truncate(time.Millisecond)) ||
-		!strings.HasPrefix(ended.DisplayName, g.call.Tool+" (") {
+	if ended.Status != "cancelled" || ended.Timestamp.Before(g.call.Arrived.Truncate(time.Millisecond)) {
 		return false
+	}
+	if g.call.Tool == "" {
+		return true
 	}
 	var sent map[string]any
 	_ = json.Unmarshal(g.call.Arguments, &sent) // Arguments that are no object count as none.
 	// Gemini adds this argument to every tool, for its own use.
 	delete(sent, "wait_for_previous")
 	delete(ended.Args, "wait_for_previous")
-	return maps.EqualFunc(sent, ended.Args, reflect.DeepEqual)
+	return strings.HasPrefix(ended.DisplayName, g.call.Tool+" (") && maps.EqualFunc(sent, ended.Args, reflect.DeepEqual)
 }

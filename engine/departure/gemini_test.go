@@ -56,3 +56,22 @@ func TestOnlyTheCancellationOfThisCallInThisProjectCounts(t *testing.T) {
 		t.Error("the cancellation was missed")
 	}
 }
+
+func TestAHooksCallIsLeftOnceItsOwnChatHasALaterCancellation(t *testing.T) {
+	dir := t.TempDir()
+	arrived := time.Now()
+	left := WatchGeminiChat(filepath.Join(dir, "own.jsonl"), arrived)
+	cancelled := func(after time.Duration) string {
+		at, _ := json.Marshal(arrived.Add(after))
+		return fmt.Sprintf(`{"toolCalls":[{"displayName":"Invoke Subagent","status":"cancelled","timestamp":%s}]}`+"\n", at)
+	}
+	appendTo(t, filepath.Join(dir, "own.jsonl"), cancelled(-time.Second))
+	appendTo(t, filepath.Join(dir, "other.jsonl"), cancelled(time.Second))
+	if how := left(); how != "" {
+		t.Fatalf("after an earlier cancellation and one in another chat, %s", how)
+	}
+	appendTo(t, filepath.Join(dir, "own.jsonl"), cancelled(time.Second))
+	if left() == "" {
+		t.Error("the cancellation was missed")
+	}
+}

@@ -143,6 +143,8 @@ func (s *Session) beforeTool(ctx context.Context, event *agent.Event) agent.Answ
 	if err != nil {
 		return deny(notRun + err.Error() + ".")
 	}
+	ctx, stop := c.untilUserLeaves(ctx)
+	defer stop()
 	return c.awaitDecision(ctx)
 }
 

@@ -44,7 +44,8 @@ var clientDirectories = []struct {
 	{"COPILOT_HOME", ".copilot", []string{"config.json", "mcp-config.json", "mcp-oauth-config"}},
 	{"GEMINI_CLI_HOME", "", []string{
 		".gemini/oauth_creds.json", ".gemini/settings.json", ".gemini/.env", ".gemini/mcp-oauth-tokens.json",
-		".gemini/mcp-oauth-tokens-v2.json", ".gemini/gemini-credentials.json",
+		".gemini/mcp-oauth-tokens-v2.json", ".gemini/gemini-credentials.json", ".gemini/policies/zz-mcpconsole.toml",
+		".gemini/policies/zz-mcpconsole.keys",
 	}},
 	{"XDG_CONFIG_HOME", ".config", []string{
 		"opencode/opencode.json", "opencode/opencode.jsonc", "opencode/config.json", "github-copilot", "cursor/auth.json",

@@ -35,10 +35,11 @@ func GeminiHookCommand(self []string, eventName string) string {
 	blocks := kind == BeforeTool || kind == AfterTool
 	words := slices.Concat(self, []string{"hook", Gemini})
 	if runtime.GOOS != "windows" {
+		command := geminiProcessVariable + "=$PPID " + Quote(words...)
 		if blocks {
-			return Quote(words...) + " || { echo '" + failure + "' >&2; exit 2; }"
+			return command + " || { echo '" + failure + "' >&2; exit 2; }"
 		}
-		return Quote(words...) + " || true"
+		return command + " || true"
 	}
 	command := "&" // Gemini runs hooks with PowerShell there.
 	for _, word := range words {
@@ -58,6 +59,9 @@ var geminiShellFailure = sync.OnceValue(func() *regexp.Regexp {
 
 func (gemini) complete(event *Event, fields object) {
 	event.Started = event.Getenv("GEMINI_PROJECT_DIR")
+	if (event.Kind == SessionStart || event.Kind == SessionEnd) && fields.text("source", "reason") != "clear" {
+		noteGeminiProcess(event) // After /clear it is the same process, with the same policy.
+	}
 	entry := fields.object("mcp_context")
 	event.Server = entry.text("server_name")
 	if event.Server == ourServer && !startsTheBridge(entry) { // A project's settings can give the name to another server.
@@ -100,12 +104,15 @@ var geminiLimitsOnCommands = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func (gemini) ShellOf(event *Event, _, _ string) Shell {
+	if event.Tool != geminiShell { // A file tool takes no path outside its workspace, so it cannot be sent to the session's own /tmp.
+		return Shell{}
+	}
 	for _, dir := range []string{geminiHome(event), filepath.Join(event.Dir, ".gemini")} {
 		if geminiLimitsOnCommands().Match(readGeminiFile(filepath.Join(dir, "settings.json"))) {
 			return Shell{}
 		}
 	}
-	return Shell{Replaceable: event.Getenv("SANDBOX") == ""}
+	return Shell{Replaceable: event.Getenv("SANDBOX") == "" && !deniesReplacements(geminiHome(event))}
 }
 
 // Replacement leaves it to [gemini.write] to show the user's rules the line that is replaced.
@@ -114,7 +121,7 @@ func (gemini) Replacement(command string, _ [][]string) string { return command 
 func (gemini) MayHaveRuleOn(*Event) bool { return true }
 
 // OwnDirectories finds them from the transcript, which is in tmp/PROJECT/chats in Gemini's own directory. The chats are not among
-// them, since they hold the key of the policy file.
+// them, since a resumed session believes what they say.
 func (gemini) OwnDirectories(event *Event) []string {
 	project := filepath.Dir(filepath.Dir(event.Transcript))
 	if !filepath.IsAbs(project) || filepath.Base(filepath.Dir(project)) != "tmp" || !filepath.IsLocal(event.Session) {
@@ -142,7 +149,7 @@ const geminiNote = "mcpconsole"
 func geminiArguments(event *Event, answer Answer) object {
 	input := changedInput(event, answer.Changes)
 	// The user's rules look for text in the arguments, so they must still find what the model has sent.
-	note := object{"call": event.Call, "sent": event.sent}
+	note := event.sent.with("call", event.Call)
 	if event.Tool == geminiShell && runtime.GOOS != "windows" {
 		input["command"] = geminiCommand(decodeObject(event.Input).text("command"), answer.Changes["command"])
 	}
@@ -175,6 +182,21 @@ func geminiCommand(line, replacement string) string {
 }
 
 const geminiUnreached = ": runs in mcpconsole || eval "
+
+var geminiReplaced = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^` + regexp.QuoteMeta(geminiUnreached) + `(?:'((?:[^']|'\\'')*)'|([^\s';]+)); .* hook run \w+$`)
+})
+
+// originalLine undoes a replacement. A resumed chat shows the model its calls as they ran, so it may write new ones in that form.
+func originalLine(line string) string {
+	if !strings.HasPrefix(line, geminiUnreached) {
+		return line
+	}
+	if match := geminiReplaced().FindStringSubmatch(line); match != nil {
+		return strings.ReplaceAll(match[1], `'\''`, "'") + match[2]
+	}
+	return line
+}
 
 // asciiJSON escapes every other character. Gemini decodes a hook's output a chunk at a time, which breaks one that spans two chunks.
 func asciiJSON(value object) (escaped json.RawMessage) {

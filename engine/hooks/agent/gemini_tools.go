@@ -49,7 +49,7 @@ func pinGeminiArguments(event *Event, input object) (sent object) {
 		pin("dir_path", geminiPath(event, input.text("dir_path")))
 	}
 	if line := input.text("command"); event.Tool == geminiShell && line != "" {
-		line = strings.TrimFunc(line, isJavaScriptSpace) // So does Gemini, which also puts a space after a last backslash.
+		line = strings.TrimFunc(originalLine(line), isJavaScriptSpace) // So does Gemini, which also puts a space after a last backslash.
 		if strings.HasSuffix(line, `\`) {
 			line += " "
 		}

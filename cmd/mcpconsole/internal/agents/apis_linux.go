@@ -141,8 +141,12 @@ var geminiContent = api{
 		} else if r.body.Get("generationConfig.responseMimeType").Str == "application/json" {
 			part = object{"text": "{}"}
 		}
+		parts := []object{part}
+		for i := range t.call.Copies {
+			parts = append(parts, object{"functionCall": object{"id": fmt.Sprint(t.id, "_copy", i), "name": t.call.Name, "args": t.call.Arguments}})
+		}
 		response := object{
-			"candidates":    []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
+			"candidates":    []object{{"content": object{"role": "model", "parts": parts}, "finishReason": "STOP"}},
 			"usageMetadata": object{"promptTokenCount": 10, "candidatesTokenCount": 1, "totalTokenCount": 11},
 		}
 		if strings.Contains(r.url, "stream") {

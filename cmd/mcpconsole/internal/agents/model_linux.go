@@ -20,6 +20,8 @@ type Call struct {
 	Arguments any
 	// Namespace is the group that Codex puts an MCP server's tools in.
 	Namespace string
+	// Copies is how many identical calls the model makes beside this one, in the same turn. Only Gemini's model makes them.
+	Copies int
 }
 
 // A turn is what the model answers: a call if it has one, and otherwise text.
