@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -36,19 +35,8 @@ priority = 0
 
 // hookedGemini returns Gemini CLI with the console's hooks, and some rules of the user's.
 func hookedGemini(h *rig.Home) *agents.Agent {
-	a := agents.New(h, agents.Gemini, agents.Bridge(h))
-	var settings object
-	_ = json.Unmarshal([]byte(h.Read(a.ConfigFile())), &settings)
-	hooks := object{}
-	for e := range strings.FieldsSeq("SessionStart SessionEnd BeforeAgent AfterAgent BeforeTool AfterTool") {
-		hook := object{"type": "command", "name": "mcpconsole", "command": agent.GeminiHookCommand([]string{h.Binary}, e), "timeout": 86400000}
-		hooks[e] = []object{{"hooks": []object{hook}}}
-	}
-	settings["hooks"] = hooks
-	settings["mcpServers"].(object)["mcpconsole"].(object)["trust"] = true
-	text, _ := json.Marshal(settings)
-	h.Write(a.ConfigFile(), string(text))
-	h.Write("user/.gemini/"+agent.GeminiPolicyFile, string(agent.GeminiPolicy(nil)))
+	a := agents.New(h, agents.Gemini)
+	h.Run("install", "gemini", "--hooks", "--yes")
 	h.Write("user/.gemini/policies/mine.toml", geminiUserRules)
 	return a
 }
@@ -194,7 +182,7 @@ func TestGeminiFailsClosedAndAsksAsBeforeWithItsHooksOff(t *testing.T) {
 
 		// The binary has gone. The user's message still passes, and the turn ends.
 		settings := h.Read(a.ConfigFile())
-		h.Write(a.ConfigFile(), strings.ReplaceAll(settings, h.Binary+" hook", h.Binary+"-gone hook"))
+		h.Write(a.ConfigFile(), strings.ReplaceAll(settings, "$PPID "+h.Binary, "$PPID "+h.Binary+"-gone"))
 		a.Headless(a.Unasking...)
 		wantIn(t, a.Call(a.Shell("touch unasked")), "the hook failed")
 		a.Finish()
