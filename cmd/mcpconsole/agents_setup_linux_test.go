@@ -47,7 +47,8 @@ func TestARealClientFromImportToUninstall(t *testing.T) {
 	t.Parallel()
 	agents.Each(t, agents.All, func(t *testing.T, client *agents.Client) {
 		h := rig.NewHome(t, scripted)
-		a := agents.New(h, client, agents.Server{Name: "files", Command: []string{rig.Program(t, "mcp-server-filesystem"), h.Path("user/project")}})
+		files := []string{rig.Program(t, "mcp-server-filesystem"), h.Path("user/project")}
+		a := agents.New(h, client, agents.Server{Name: "files", Command: files})
 		rules := denyInClient(h, a)
 		before := clientSettings(h, a.ConfigFile(), rules)
 

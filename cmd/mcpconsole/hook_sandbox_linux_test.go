@@ -62,7 +62,7 @@ func TestAnAgentsBackgroundCommandRunsUntilTheAgentEndsIt(t *testing.T) {
 	_, changes := lastChanges(h)
 	wantEqual(t, "the changes", changes, "created log")
 	wantEqual(t, "the calls in flight", h.Rows("sessions")[0].Get("in_flight").Int(), 1)
-	for _, child := range strings.Fields(h.Output("pgrep", "-P", strconv.Itoa(process.Pid))) {
+	for child := range strings.FieldsSeq(h.Output("pgrep", "-P", strconv.Itoa(process.Pid))) {
 		h.Output("kill", child)
 	}
 	wantEqual(t, "the record", lastCall(h, 2), "Bash unlisted error")

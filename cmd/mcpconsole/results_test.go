@@ -88,7 +88,8 @@ function Get-Steps { 1..16 | ForEach-Object { 'token `+key+`'; Start-Sleep -Mill
 function Get-Stuck { 'so far'; Start-Sleep 600 }`)
 	h.Write("work/notes.txt", "token "+key+"\n")
 	h.Serve()
-	for tool, arguments := range map[string]object{"execute_command": {"command": "cat notes.txt; sleep 2; echo finished"}, "ops__getSteps": {}} {
+	slowCalls := map[string]object{"execute_command": {"command": "cat notes.txt; sleep 2; echo finished"}, "ops__getSteps": {}}
+	for tool, arguments := range slowCalls {
 		c := h.Connect()
 		c.Succeeds(c.Begin("tools/call", object{"name": tool, "arguments": arguments, "_meta": object{"progressToken": 1}}), "finished")
 		progress := c.Next("the last line as progress", func(frame gjson.Result) bool {

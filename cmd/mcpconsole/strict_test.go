@@ -17,12 +17,15 @@ import (
 const (
 	soundCommon = `"title":«"T"»,"description":«"D"»,"_meta":«{"k":«1»}»,` +
 		`"icons":«[«{"src":«"https://example.com/i.png"»,"mimeType":«"image/png"»,"sizes":«[«"48x48"»]»,"theme":«"dark"»}»]»`
-	soundSchema = `«{"type":«"object"»,"$schema":«"http://json-schema.org/draft-07/schema#"»,"$id":«"https://example.com/NAME"»,"required":«[«"a"»]»,` +
+	soundSchema = `«{"type":«"object"»,"$schema":«"http://json-schema.org/draft-07/schema#"»,` +
+		`"$id":«"https://example.com/NAME"»,"required":«[«"a"»]»,` +
 		`"$defs":«{"d":«{"enum":«[«1»]»,"minimum":«0»,"exclusiveMaximum":«9»}»}»,"additionalProperties":«false»,"properties":«{` +
 		`"a":«{"type":«"string"»,"pattern":«"^(?!x)[a-z\\-]+$"»,"format":«"uri"»,"maxLength":«9»,"nullable":«true»}»,` +
 		`"b":«{"$ref":«"#/$defs/d"»}»,"c":«{"anyOf":«[«{"type":«["array","null"]»,"items":«{}»,"uniqueItems":«true»}»]»}»}»}»`
-	soundNotes = `"mimeType":«"text/plain"»,"annotations":«{"audience":«[«"user"»]»,"priority":«0.5»,"lastModified":«"2025-01-12T15:00:58Z"»}»,`
-	soundTool  = `{"name":"NAME","inputSchema":` + soundSchema + `,"outputSchema":` + soundSchema + `,"execution":«{"taskSupport":«"optional"»}»,` +
+	soundNotes = `"mimeType":«"text/plain"»,"annotations":«{"audience":«[«"user"»]»,"priority":«0.5»,` +
+		`"lastModified":«"2025-01-12T15:00:58Z"»}»,`
+	soundTool = `{"name":"NAME","inputSchema":` + soundSchema + `,"outputSchema":` + soundSchema +
+		`,"execution":«{"taskSupport":«"optional"»}»,` +
 		`"annotations":«{"title":«"T"»,"readOnlyHint":«false»,"destructiveHint":«true»,"idempotentHint":«true»,"openWorldHint":«true»}»,` +
 		soundCommon + `}`
 	soundPrompt   = `{"name":"NAME","arguments":«[«{"name":«"a"»,"title":«"T"»,"description":«"D"»,"required":«true»}»]»,` + soundCommon + `}`
@@ -35,8 +38,10 @@ const (
 )
 
 var oddValues = []string{
-	`null`, `"true"`, `1`, `-1.5`, `1e999`, `false`, `""`, `[]`, `{}`, `[null]`, `["a",1]`, `{"a":1,"a":2}`, `{"id":"x"}`, `"\ud83d"`, "\"\xff\"",
-	`"2025-01-12"`, `"2025-01-12T15:00:58"`, `"#/$defs/gone"`, `"https://example.com/schema"`, `"(?P<n>x)"`, `"\\_[\\w-.]{"`, `"[z-a]"`, `"urn:x"`,
+	`null`, `"true"`, `1`, `-1.5`, `1e999`, `false`, `""`, `[]`, `{}`, `[null]`, `["a",1]`, `{"a":1,"a":2}`, `{"id":"x"}`,
+	`"\ud83d"`, "\"\xff\"",
+	`"2025-01-12"`, `"2025-01-12T15:00:58"`, `"#/$defs/gone"`, `"https://example.com/schema"`, `"(?P<n>x)"`,
+	`"\\_[\\w-.]{"`, `"[z-a]"`, `"urn:x"`,
 }
 
 var innermostSlot = regexp.MustCompile(`«([^«»]*)»`)
@@ -91,7 +96,8 @@ func oddList(field, definition string, random *rand.Rand) string {
 
 func readWithSDK(t *testing.T, h *rig.Home, version string, args ...string) (names string, err error) {
 	modules := filepath.Join(rig.Toolchains(t), "../../npm")
-	output, err := h.Program(rig.Program(t, "node"), append([]string{listsFixture(t, "client.cjs"), modules, version}, args...)...).CombinedOutput()
+	args = append([]string{listsFixture(t, "client.cjs"), modules, version}, args...)
+	output, err := h.Program(rig.Program(t, "node"), args...).CombinedOutput()
 	return string(output), err
 }
 
@@ -132,7 +138,7 @@ func TestTheTypeScriptSDKReadsOddHandshakes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	h := rig.NewHome(t, "")
 	h.Binary = rig.PlainBinary(t)
-	said := ""
+	var said strings.Builder
 	for _, every := range []int{4, 5, 6, 7} {
 		name := fmt.Sprint("odd", every)
 		h.Configure(cannedServer(t, h, name, map[string]string{
@@ -144,7 +150,7 @@ func TestTheTypeScriptSDKReadsOddHandshakes(t *testing.T) {
 			t.Fatalf("%v\n%.3000s", err, output)
 		}
 		wantIn(t, output, "fine\n")
-		said += output
+		said.WriteString(output)
 	}
-	wantIn(t, said, "Its handshake is repaired")
+	wantIn(t, said.String(), "Its handshake is repaired")
 }

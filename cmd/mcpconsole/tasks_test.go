@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -217,7 +218,7 @@ func TestATaskIsCancelledOnItsServerWithItsCallOrItsSession(t *testing.T) {
 
 		leaving := connectWithTasks(h, wire.LatestLegacy)
 		leaving.created(t, leaving.begin("p__task", forever))
-		leaving.Kill()
+		leaving.Stop(syscall.SIGKILL)
 		awaitCancellation()
 		wantOutcomes(t, h, map[string]int{"cancelled": 4})
 	})

@@ -10,16 +10,17 @@ import (
 func TestRepairs(t *testing.T) {
 	const plainSchema = `"inputSchema":{"type":"object"}`
 	for given, want := range map[string]string{
-		`"title":null,` + plainSchema:                                         plainSchema,
-		`"annotations":{"readOnlyHint":"true"},` + plainSchema:                `"annotations":{},` + plainSchema,
-		`"icons":[{"src":"a","sizes":"48x48"},{},"b"],` + plainSchema:         `"icons":[{"src":"a"}],` + plainSchema,
-		`"description":"\ud83d\ude00 \ud83d \\ud83d",` + plainSchema:          `"description":"\ud83d\ude00 \ufffd \\ud83d",` + plainSchema,
-		`"outputSchema":{"type":"text"},` + plainSchema:                       plainSchema,
-		`"inputSchema":null`:                                                  plainSchema,
-		`"inputSchema":{"type":["object","null"],"required":null}`:            plainSchema,
-		`"inputSchema":{"properties":[]}`:                                     `"inputSchema":{"properties":{},"type":"object"}`,
-		`"inputSchema":{"type":"object","properties":{"a":true}}`:             `"inputSchema":{"type":"object","properties":{"a":{}}}`,
-		`"inputSchema":{"type":"object","default":[-1e999,9007199254740993]}`: `"inputSchema":{"type":"object","default":[-1e308,9007199254740993]}`,
+		`"title":null,` + plainSchema:                                 plainSchema,
+		`"annotations":{"readOnlyHint":"true"},` + plainSchema:        `"annotations":{},` + plainSchema,
+		`"icons":[{"src":"a","sizes":"48x48"},{},"b"],` + plainSchema: `"icons":[{"src":"a"}],` + plainSchema,
+		`"description":"\ud83d\ude00 \ud83d \\ud83d",` + plainSchema:  `"description":"\ud83d\ude00 \ufffd \\ud83d",` + plainSchema,
+		`"outputSchema":{"type":"text"},` + plainSchema:               plainSchema,
+		`"inputSchema":null`:                                          plainSchema,
+		`"inputSchema":{"type":["object","null"],"required":null}`:    plainSchema,
+		`"inputSchema":{"properties":[]}`:                             `"inputSchema":{"properties":{},"type":"object"}`,
+		`"inputSchema":{"type":"object","properties":{"a":true}}`:     `"inputSchema":{"type":"object","properties":{"a":{}}}`,
+		`"inputSchema":{"type":"object","default":[-1e999,9007199254740993]}`: `"inputSchema":{"type":"object",` +
+			`"default":[-1e308,9007199254740993]}`,
 	} {
 		definition := `{"name":"t",` + given + `}`
 		entry := tools("s__", definition).Entries()[0]

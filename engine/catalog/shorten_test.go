@@ -17,7 +17,8 @@ func TestAShortenedNameKeepsWhatTellsToolsApart(t *testing.T) {
 		{"github__", "averylongtoolnamewithoutanyseparatorsatallthatreads", "github__averylongtoolnamrsatallthatreads-845a"},
 		{"awslabs_aws-documentation-mcp-server__", "search_documentation", "aws-aws-doc-8544__search_documentation"},
 		{"awslabs_aws-documentation-mcp-server__", "read_documentation", "aws-aws-doc-8544__read_documentation"},
-		{"atlassian-confluence-production__", "confluence_get_page_children_by_space_and_title", "atl-con-pro-14f1__get_pag_chi_by_spa_titl-c47f"},
+		{"atlassian-confluence-production__", "confluence_get_page_children_by_space_and_title",
+			"atl-con-pro-14f1__get_pag_chi_by_spa_titl-c47f"},
 		{"atlassian-confluence-staging__", "delete_confluence_page_attachment_version", "atl-con-sta-a9d7__delete_pag_atta_version-3254"},
 	} {
 		prefix, name, want := test[0], test[1], test[2]

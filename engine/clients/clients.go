@@ -153,10 +153,6 @@ func (m Machine) directory(variable, usual string) string {
 	return filepath.Join(m.UserHome, usual)
 }
 
-func (m Machine) under(variable, usual, file string) []string {
-	return []string{filepath.Join(m.directory(variable, usual), file)}
-}
-
 // appData is where desktop applications keep their settings.
 func (m Machine) appData() string {
 	switch m.System {

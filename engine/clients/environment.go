@@ -46,11 +46,11 @@ func (t *translation) inheritedVariables() (env []field) {
 		return env
 	}
 	line := t.commandLine()
-	names := t.Name
+	names := []string{t.Name}
 	for _, arg := range line {
-		names += " " + programName(arg)
+		names = append(names, programName(arg))
 	}
-	words := word().FindAllString(strings.ToUpper(names), -1)
+	words := word().FindAllString(strings.ToUpper(strings.Join(names, " ")), -1)
 	script := strings.Join(line, " ")
 	basic := document.Environment(proc.Environment(nil))
 	for _, n := range document.Environment(t.machine.Environ).All() {

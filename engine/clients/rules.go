@@ -156,7 +156,7 @@ func unequal(a, b level) bool { return a != b }
 func (rules toolRules) withoutIdle() toolRules {
 	names, _ := rules.split()
 	patterns := rules[len(names):]
-	for i := len(patterns) - 1; i >= 0; i-- {
+	for i := range slices.Backward(patterns) {
 		fewer := slices.Delete(slices.Clone(patterns), i, i+1)
 		// Only the names that fit the pattern can change, so its overlaps with the others are all that has to be tried.
 		found, complete := cases(patterns[i:i+1], fewer)

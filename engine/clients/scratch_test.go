@@ -142,7 +142,7 @@ func (s *scratch) outcome(client string) outcome {
 	for _, path := range paths {
 		f, err := readFile(path)
 		s.must(err)
-		o.entries = append(o.entries, s.Machine.entries(c, f.Node, false)...)
+		o.entries = append(o.entries, s.entries(c, f.Node, false)...)
 	}
 	return o
 }

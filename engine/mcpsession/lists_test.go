@@ -36,7 +36,8 @@ func (p *peer) awaitReply() (string, time.Duration) {
 func (f *fixture) firstLook(client string, options SessionOptions) (string, time.Duration) {
 	p := f.open(options)
 	if options.Stateless {
-		p.meta = fmt.Sprintf(`"_meta":{%q:%q,%q:{},%q:{"name":%q}}`, wire.MetaRevision, wire.Modern, wire.MetaCapabilities, wire.MetaClient, client)
+		p.meta = fmt.Sprintf(`"_meta":{%q:%q,%q:{},%q:{"name":%q}}`,
+			wire.MetaRevision, wire.Modern, wire.MetaCapabilities, wire.MetaClient, client)
 		p.request(0, wire.MethodDiscover, "")
 	} else {
 		p.request(0, wire.MethodInitialize, fmt.Sprintf(`"protocolVersion":"2025-11-25","clientInfo":{"name":%q}`, client))

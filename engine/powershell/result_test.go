@@ -122,10 +122,12 @@ func TestCutOutputKeepsItsStartAndItsEnd(t *testing.T) {
 	needsPwsh(t)
 	const lines = `1..12000 | ForEach-Object { "line $_" }`
 	for script, want := range map[string]string{
-		lines + `; 'FAIL'`:                                                             `["line 1",…items left out…"line 12000","FAIL"]…`,
-		lines + `; throw 'It broke.'`:                                                  "error: It broke.\n" + `["line 1",…items left out…"line 12000"]…`,
-		`(` + lines + `) -join "` + "`n" + `"`:                                         `"line 1\n…characters left out…\nline 12000"…`,
-		`[ordered]@{ log = ` + lines + `; verdict = 'FAIL' }`:                          `{"log":["line 1",…items left out…"line 12000"],"verdict":"FAIL"}…`,
+		lines + `; 'FAIL'`: `["line 1",…items left out…"line 12000","FAIL"]…`,
+		lines + `; throw 'It broke.'`: "error: It broke.\n" +
+			`["line 1",…items left out…"line 12000"]…`,
+		`(` + lines + `) -join "` + "`n" + `"`: `"line 1\n…characters left out…\nline 12000"…`,
+		`[ordered]@{ log = ` + lines + `; verdict = 'FAIL' }`: `{"log":["line 1",…items left out…` +
+			`"line 12000"],"verdict":"FAIL"}…`,
 		`1..9 | ForEach-Object { 'x' * 1mb + $_ }`:                                     `["x…x1","… 7 items left out …","x…x9"]…`,
 		`'first'; '😀' * 200000 + 'end'`:                                                `["first","😀…😀\n…characters left out…\n😀…😀end"]…`,
 		`1..11000 | Select-Object @{ n = "Row"; e = { $_ } } | Format-Table -AutoSize`: `"Row…11000"…1004 rows were left out…`,

@@ -27,7 +27,8 @@ func (s *sandboxed) Prepare(call local.Call) (local.Work, error) {
 		return local.Work{}, nil
 	}
 	s.box.instance.server.deniedPath(sandbox.Denial{Path: path})
-	return local.Work{}, errors.New(call.Policy.Scanner.MaskKeys("The call did not run. This server runs in a sandbox, and cannot see " + path +
+	return local.Work{}, errors.New(call.Policy.Scanner.MaskKeys("The call did not run. " +
+		"This server runs in a sandbox, and cannot see " + path +
 		": it has a private directory in that place, so it would not read or change the real file. " +
 		"The operator can see this on the server's page in mcpconsole."))
 }

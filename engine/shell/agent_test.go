@@ -88,10 +88,11 @@ func TestAPlainReadIsOneInBashToo(t *testing.T) {
 	pick := func(choices []string) string { return choices[random.IntN(len(choices))] }
 	command := func() string { return strings.Replace(pick(forms), "%", pick(commands), 1) }
 	for range 5000 {
-		line := command()
+		parts := []string{command()}
 		for range 1 + random.IntN(3) {
-			line += pick(joints) + command()
+			parts = append(parts, pick(joints), command())
 		}
+		line := strings.Join(parts, "")
 		if !strings.Contains(line, "cat") || !isPlainRead(f.checkFor(judge.AgentShell, line)) {
 			continue
 		}

@@ -29,8 +29,10 @@ func TestAModelGetsNoKey(t *testing.T) {
 	const credential = "correct-horse-battery-staple"
 	s := New(config.Threats{}, nil, []string{credential})
 	for before, key := range map[string]string{
-		"sk-proj-": "Qm3_x9Lr-Tz07bWc-Ha5NdE2uKp", "sk-lf-": "3f9a1c2e-77b0-4d1e-9a3c-5be2f0c4d6a8", "Bearer ": "d41d8cd98f00b204e9800998ecf8427e",
-		"xoxb-": "123456789012-1234567890123-aB3dE6gH9jK2mN5pQ8sT1vW4", "postgres://app:": "Tr0ub4dor3x", "DB_PASSWORD=": "Tr0ub4dor3x", "it is ": credential,
+		"sk-proj-": "Qm3_x9Lr-Tz07bWc-Ha5NdE2uKp", "sk-lf-": "3f9a1c2e-77b0-4d1e-9a3c-5be2f0c4d6a8",
+		"Bearer ": "d41d8cd98f00b204e9800998ecf8427e",
+		"xoxb-":   "123456789012-1234567890123-aB3dE6gH9jK2mN5pQ8sT1vW4", "postgres://app:": "Tr0ub4dor3x",
+		"DB_PASSWORD=": "Tr0ub4dor3x", "it is ": credential,
 	} {
 		after := ""
 		if strings.Contains(before, "://") {

@@ -24,7 +24,7 @@ func Quote(words ...string) string {
 // denies `git push`, to the command that it is finally given. The words are quoted afresh, so that no shell can read them as syntax.
 func withUnreached(command string, unreached [][]string) string {
 	const maxWords, maxWordLength = 64, 200
-	chain := ": runs in mcpconsole"
+	chain := []string{": runs in mcpconsole"}
 	for _, words := range unreached {
 		shown := make([]string, min(len(words), maxWords))
 		for i := range shown {
@@ -33,10 +33,10 @@ func withUnreached(command string, unreached [][]string) string {
 				shown[i] = "…"
 			}
 		}
-		chain += " || " + Quote(shown...)
+		chain = append(chain, Quote(shown...))
 	}
 	if unreached == nil {
 		return command
 	}
-	return chain + "; " + command
+	return strings.Join(chain, " || ") + "; " + command
 }

@@ -236,7 +236,9 @@ func (s *simulation) foreseeBuiltin(args []string) {
 		return
 	}
 	// Several builtins evaluate a[$(command)] in an argument.
-	isOdd := func(word string) bool { return programs.IsUnknown(word) || strings.Contains(word, "[") && strings.ContainsAny(word, "$`") }
+	isOdd := func(word string) bool {
+		return programs.IsUnknown(word) || strings.Contains(word, "[") && strings.ContainsAny(word, "$`")
+	}
 	switch name := args[0]; {
 	case name == "echo":
 	case slices.ContainsFunc(args, isOdd):
@@ -259,7 +261,9 @@ func (s *simulation) foreseeCd(args []string) {
 }
 
 // changesExpansion reports whether an argument of set does more than make the shell stop at errors or trace its commands.
-func changesExpansion(word string) bool { return word != "pipefail" && strings.Trim(word, "-+euxo") != "" || word == "--" }
+func changesExpansion(word string) bool {
+	return word != "pipefail" && strings.Trim(word, "-+euxo") != "" || word == "--"
+}
 
 // foreseeProgram takes a program that the line names.
 func (a *analysis) foreseeProgram(c Command, name string, effects []programs.Effect) {
@@ -269,7 +273,9 @@ func (a *analysis) foreseeProgram(c Command, name string, effects []programs.Eff
 	showsVariables := slices.ContainsFunc(effects, func(effect programs.Effect) bool {
 		return effect.ShowsEnv && (effect.Wrapper == nil || len(effect.Wrapper.Command) == 0)
 	}) && strings.Contains(strings.ToLower(strings.Join(c.Args, " ")), "env")
-	isEndless := func(word string) bool { return slices.Contains([]string{"/dev/zero", "/dev/random", "/dev/urandom"}, word) }
+	isEndless := func(word string) bool {
+		return slices.Contains([]string{"/dev/zero", "/dev/random", "/dev/urandom"}, word)
+	}
 	switch {
 	case !c.piped && c.input == nil && !c.nested && !a.inOtherShell && waitsForCommands(c.Args):
 		a.refuse("%s would wait for commands on its input, which mcpconsole would not see. Give it a script, or a here-document.", name)

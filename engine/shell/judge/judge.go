@@ -160,7 +160,7 @@ type Call struct {
 	OwnTmp string
 	// AgentDirs are those in which an agent keeps its own notes and output. They count as temporary.
 	AgentDirs []string
-	Granted []approvals.Need
+	Granted   []approvals.Need
 }
 
 func (j *Judge) startingEnviron(call Call) []string {

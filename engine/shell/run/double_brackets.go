@@ -84,7 +84,7 @@ func rewriteTerm(expression syntax.TestExpr) *syntax.Stmt {
 // argument has a letter for each part: q if that is quoted, and u if not.
 func rewriteMatch(command string, text, expression *syntax.Word) *syntax.Stmt {
 	operands := []*syntax.Word{text}
-	quoting := ""
+	var quoting strings.Builder
 	for _, part := range bash.QuoteEscapes(expression.Parts) {
 		letter := "u"
 		switch written := part.(type) {
@@ -93,10 +93,10 @@ func rewriteMatch(command string, text, expression *syntax.Word) *syntax.Stmt {
 		case *syntax.Lit:
 			part = &syntax.SglQuoted{Value: written.Value}
 		}
-		quoting += letter
+		quoting.WriteString(letter)
 		operands = append(operands, bash.Word(part))
 	}
-	return withOperands(addedCommand(command, quoting), operands...)
+	return withOperands(addedCommand(command, quoting.String()), operands...)
 }
 
 // matchGlob is [matchPattern]. The interpreter would give a meaning to a quoted - or +(, and refuses to compare long texts.

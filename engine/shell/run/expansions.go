@@ -237,7 +237,7 @@ func inspectValues(hc interp.HandlerContext, check valueCheck) error {
 		}
 	case checkSlice:
 		var size, offset, length int
-		fmt.Sscan(strings.Join(operands, " "), &size, &offset, &length)
+		_, _ = fmt.Sscan(strings.Join(operands, " "), &size, &offset, &length) // Arithmetic has made the operands, and the last is optional.
 		if offset < 0 {
 			offset += size
 		}

@@ -76,7 +76,7 @@ func TestALineThatHoldsTooMuchIsStopped(t *testing.T) {
 		"many printf -v":               manyPrintfs.String(),
 		"an associative array":         `x=$(<big); declare -A m; for ((i = 0; ; i++)); do m[$i]=$i$x; done`,
 		"slices that keep the whole":   `while :; do x=$(<big); for first in $x; do a+=($first); break; done; done`,
-		"slices of a substitution": `while :; do for first in $(<big); do a+=($first); break; done; done`,
+		"slices of a substitution":     `while :; do for first in $(<big); do a+=($first); break; done; done`,
 		"a copy in each job":           `x=$(<big); for i in {1..40}; do x=.$x; sleep 50 & done`,
 		"braces around a variable":     `x=$(<big); : {1..16000}"$x"`,
 		"braces around a substitution": `: {1..16000}"$(<big)"`,

@@ -126,7 +126,8 @@ func withErrExit(statement *syntax.Stmt, hasOwnStatus bool) *syntax.Stmt {
 	}
 	opened := newVariable()
 	statement.Cmd = block(setNumber(opened, literalWord("1")), &syntax.Stmt{Cmd: statement.Cmd}).Cmd
-	return block(setNumber(opened, literalWord("0")), chain(statement, syntax.OrStmt, withOperands(addedCommand(checkFailure), valueOf(opened))))
+	check := withOperands(addedCommand(checkFailure), valueOf(opened))
+	return block(setNumber(opened, literalWord("0")), chain(statement, syntax.OrStmt, check))
 }
 
 // exitOnFailure is [checkFailure]. An operand of 1 says that the failure was not the statement's own.
