@@ -108,6 +108,7 @@ func (h *Host) answer(ctx context.Context, asked request) (answer agent.Answer, 
 	case agent.AfterTool:
 		return s.afterTool(ctx, event), nil
 	case agent.TurnStart, agent.TurnEnd:
+		s.takeMissedReports(ctx, event)
 		s.endTurn(event)
 	case agent.SessionEnd:
 		s.End(approvals.ByDisconnection)

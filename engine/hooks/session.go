@@ -138,7 +138,21 @@ func (s *Session) allowedFor(event *agent.Event) *Call {
 	return nil
 }
 
+// takeMissedReports ends the calls that are over without a hook after them, so that they are not charged with later changes.
+func (s *Session) takeMissedReports(ctx context.Context, event *agent.Event) {
+	for _, c := range s.inFlight() {
+		if !isClosed(c.allowed) || isClosed(c.reported) {
+			continue
+		}
+		turnEnded := !event.Gates() && c.event.Subagent == event.Subagent
+		if report := s.agent.MissedReport(c.event.Changed(c.allowance.Changes), c.gated.Record().Time, turnEnded); report != nil {
+			c.takeReport(ctx, report)
+		}
+	}
+}
+
 func (s *Session) beforeTool(ctx context.Context, event *agent.Event) agent.Answer {
+	s.takeMissedReports(ctx, event)
 	c, err := s.start(use{agent: s.agent, event: event, keepsCommand: s.keepsCommands.Load()})
 	if err != nil {
 		return deny(notRun + err.Error() + ".")

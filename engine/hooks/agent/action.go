@@ -73,6 +73,11 @@ func (a Agent) ActionOf(event *Event) (Action, error) {
 // DoesTheSame reports whether two events are about calls that would do the same.
 func (a Agent) DoesTheSame(one, other *Event) bool {
 	first, _ := a.ActionOf(one)
+	if first.Edits != nil && other.Kind == Permission { // Codex's question leaves out the directory of a patch that it found in a command.
+		moved := *other
+		moved.Dir = first.Dir
+		other = &moved
+	}
 	second, _ := a.ActionOf(other)
 	sameEdit := func(x, y effects.Edit) bool {
 		return x.Path == y.Path && x.MoveTo == y.MoveTo && x.Removes == y.Removes && x.Whole == y.Whole && x.Old == y.Old && x.New == y.New
