@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// watchCodexTerminals sees the last Codex in a directory end. Codex's MCP connections belong to a daemon, which outlives
+// WatchCodexTerminals sees the last Codex in a directory end. Its hooks and MCP connections belong to a daemon, which outlives
 // the terminal, and nothing says which terminal made a call. It finds no process on a system without /proc.
-func watchCodexTerminals(directory string) func() string {
+func WatchCodexTerminals(directory string) func() string {
 	isGone := func(process string) bool { return !isCodexTerminal(process, directory) }
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	terminals := slices.DeleteFunc(processes, isGone)

@@ -26,7 +26,7 @@ func Watch(call Call) (left func() (how string)) {
 	case call.Client == "gemini-cli-mcp-client":
 		return watchGeminiChats(call)
 	case call.Client == "codex-mcp-client":
-		return watchCodexTerminals(call.Directory)
+		return WatchCodexTerminals(call.Directory)
 	}
 	return nil
 }
