@@ -107,7 +107,7 @@ func TestCodexInItsSandboxAsksOnceAndIsRecorded(t *testing.T) {
 		wantEqual(t, "the files outside", len(h.Glob("user/escalated"))+len(h.Glob("user/ruled")), 2)
 		askedOnce(h, a, a.Shell("git tag one"), "once")
 		askedOnce(h, a, a.Shell("rm -rf inside"), "once")
-		askedOnce(h, a, execCommand(object{"cmd": "echo hello", "shell": "sh"}), "once")
+		askedOnce(h, a, execCommand(object{"cmd": "echo hello", "shell": "sh", "sandbox_permissions": "require_escalated"}), "once")
 		wantIn(t, neverAsked(h, a, execCommand(object{"cmd": "cat", "tty": true})), "without tty")
 
 		askedOnce(h, a, a.Shell("cd sub && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ../../far.txt\n+x\n*** End Patch\nEOF"), "once")
@@ -161,6 +161,11 @@ func TestCodexInCodeModePassesTheGate(t *testing.T) {
 		askedOnce(h, a, run(`{cmd: "sh -c true"}`), "project")
 		askedOnce(h, a, run(`{cmd: "./build inside computed", sandbox_permissions: "require_" + "escalated"}`), "once")
 		wantEqual(t, "the files outside", len(h.Glob("user/plain"))+len(h.Glob("user/computed")), 2)
+
+		// The approval of a command that still runs does not let the same command out again.
+		const slow = `{cmd: "./build slow slow; sleep 60", yield_time_ms: 250, sandbox_permissions: `
+		askedOnce(h, a, run(slow+`"require_escalated"}`), "once")
+		askedOnce(h, a, run(slow+`"require_" + "escalated"}`), "once")
 
 		wantIn(t, neverAsked(h, a, run(`{cmd: "cat", tty: true}`)), "TTY execution is disabled")
 

@@ -165,6 +165,12 @@ func (s *Session) beforeTool(ctx context.Context, event *agent.Event) agent.Answ
 // permission answers the agent's own question about a call, so that the user is asked only once.
 func (s *Session) permission(ctx context.Context, event *agent.Event) agent.Answer {
 	c := s.allowedFor(event)
+	// The question has no call's id. Of several calls that do the same, it may be about one that nobody has let out of the sandbox.
+	for _, other := range s.inFlight() {
+		if other.awaitsReportOf(event) && other.prepared.runner == judge.AgentSandbox {
+			c = other
+		}
+	}
 	switch {
 	case c == nil:
 	case c.prepared.line != nil && c.prepared.runner == judge.AgentSandbox:

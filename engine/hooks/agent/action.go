@@ -83,7 +83,7 @@ func (a Agent) DoesTheSame(one, other *Event) bool {
 		return x.Path == y.Path && x.MoveTo == y.MoveTo && x.Removes == y.Removes && x.Whole == y.Whole && x.Old == y.Old && x.New == y.New
 	}
 	switch {
-	case first.Kind == Command && second.Kind == Command:
+	case first.Line != "" && second.Line != "":
 		return first.Line == second.Line && first.Dir == second.Dir
 	case first.Edits != nil:
 		return slices.EqualFunc(first.Edits, second.Edits, sameEdit)
