@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -28,12 +29,27 @@ func TestCodexListsOnceAndStillGetsTheToolsOfASlowServer(t *testing.T) {
 		h.Run("install", "codex", "--yes")
 		h.Serve()
 		a.Headless()
-		takeTurnsUntil(t, a, "the slow server's name", func() bool { return strings.Contains(allText(a.Request()), "servers: shell, slow.") })
+		wantIn(t, allText(a.Request()), "servers: shell, slow.")
 		h.Server("slow", "state", "starting")
 		wantEqual(t, "the slow server's tool is offered", offers(a, "slow__read_text_file"), true)
 		a.Begin(a.Tool("slow__read_text_file", object{"path": h.Path("work/notes.txt")}))
 		h.Write("go", "")
 		wantIn(t, a.Result(), "first note")
+	})
+}
+
+func TestCodexsFirstTurnHasTheToolsOfAServerThatTakesSecondsToStart(t *testing.T) {
+	t.Parallel()
+	agents.Isolate(t, func() {
+		h := rig.NewHome(t, scripted+heldBack("slow", rig.Program(t, "mcp-server-filesystem"), "@ROOT/work"))
+		a := agents.New(h, agents.Codex)
+		h.Run("install", "codex", "--yes")
+		h.Serve()
+		a.Headless()
+		h.AwaitRows("sessions")
+		time.Sleep(3 * time.Second) // Left to itself, Codex waits for one.
+		h.Write("go", "")
+		wantIn(t, allText(a.Request()), "servers: shell, slow.")
 	})
 }
 

@@ -16,6 +16,8 @@ const (
 	codexProjectFile = ".codex/config.toml"
 	// codexRequirements holds the only servers that an administrator lets Codex have.
 	codexRequirements = "requirements.toml"
+	// codexStartTimeout is how long Codex lets a server take to start, unless its entry says otherwise.
+	codexStartTimeout = 30 * time.Second
 )
 
 func codex() client {
@@ -23,9 +25,21 @@ func codex() client {
 		name: "codex", title: "Codex", key: codexKey, projectFiles: []string{codexProjectFile}, mergesFiles: true,
 		files:        func(m Machine) []string { return []string{m.codexFile("config.toml")} },
 		readSettings: readCodexSettings, readManaged: readCodexManaged, restrict: restrictCodex, startsInProject: true,
-		limitKey: "tool_timeout_sec", limitUnit: time.Second, usualLimits: fixedLimits(limits{call: 5 * time.Minute, start: 30 * time.Second}),
+		limitKey: "tool_timeout_sec", limitUnit: time.Second, usualLimits: fixedLimits(limits{call: 5 * time.Minute, start: codexStartTimeout}),
 		callback: codexCallback, launch: commandAndArgs, hooks: codexHooks(),
-		trust: func(i *installer) { i.setInEntry("default_tools_approval_mode", "approve") },
+		trust: trustInCodex,
+	}
+}
+
+func trustInCodex(i *installer) {
+	i.setInEntry("default_tools_approval_mode", "approve")
+	// Codex runs a whole turn without a server that has not listed its tools within a second. Behind the console, one server
+	// that is starting would cost it all the others. The entry is not made `required`, since Codex would then not start without it.
+	const graceKey = "mcp_optional_startup_grace_ms"
+	if d := i.draft(i.path); d.err == nil && i.setup.viewIn(i.place()).last(graceKey) == nil {
+		d.record.Added = append(d.record.Added, addition{Keys: []string{graceKey}})
+		d.apply(d.root.Set([]string{graceKey}, int(codexStartTimeout.Milliseconds())))
+		i.plan.remark("Codex will wait for its servers to start, since it would otherwise begin without the console's tools.")
 	}
 }
 

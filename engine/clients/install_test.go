@@ -138,7 +138,9 @@ func TestInstallingAgainKeepsWhatTheUserGaveTheEntry(t *testing.T) {
 		"default_tools_approval_mode = 'prompt'\n\n[mcp_servers.mcpconsole.tools.execute_command]\napproval_mode = 'prompt'\n"
 	s.write(codexFile, before)
 	s.setUp("codex")
-	wantEqual(t, "the entry", s.read(codexFile), `[mcp_servers.mcpconsole]
+	wantEqual(t, "the entry", s.read(codexFile), `mcp_optional_startup_grace_ms = 30000
+
+[mcp_servers.mcpconsole]
 command = "/opt/my tools/mcpconsole"
 args = ["connect", "--project", "/p", "--except", "x"]
 default_tools_approval_mode = "prompt"
@@ -146,6 +148,26 @@ tools = { execute_command = { approval_mode = "prompt" } }
 `)
 	s.apply(Uninstall(s.Machine, "codex", ""))
 	wantEqual(t, "afterwards", s.read(codexFile), before)
+}
+
+func TestCodexIsMadeToWaitForTheConsoleUnlessTheUserHasChosenHowLong(t *testing.T) {
+	const grace = "mcp_optional_startup_grace_ms = "
+	for before, start := range map[string]string{
+		codexEntry:                    grace + "30000\n",
+		"#:schema s\n" + codexEntry:   "#:schema s\n" + grace + "30000\n",
+		"model = 'm'\n" + codexEntry:  "model = 'm'\n" + grace + "30000\n",
+		grace + "2000\n" + codexEntry: grace + "2000\n",
+	} {
+		s := newScratch(t)
+		s.write(codexFile, before)
+		s.setUp("codex")
+		wantEqual(t, s.read(codexFile), strings.HasPrefix(s.read(codexFile), start), true)
+		s.wantNothing(Install(s.Machine, "codex", ""))
+		const later = "[tui]\nlater = 1\n"
+		s.write(codexFile, s.read(codexFile)+later)
+		s.apply(Uninstall(s.Machine, "codex", ""))
+		wantEqual(t, before, s.values(codexFile, s.read(codexFile)), s.values(codexFile, before+later))
+	}
 }
 
 func TestOpencodesFilesShareOneEntry(t *testing.T) {

@@ -4,6 +4,7 @@ package servers
 
 import (
 	"context"
+	"slices"
 
 	"mcpconsole/engine/wire"
 )
@@ -35,8 +36,18 @@ func (i *Info) HasTasks() bool {
 func ExceedsAssumed(capabilities wire.Object) bool {
 	// A modern client declares tasks with each call, and the host can ask for a task on any client's behalf.
 	extensions := capabilities.Object("extensions").Without(wire.TasksExtension)
-	further := len(extensions) + len(capabilities.Object("experimental")) + len(capabilities.Object("sampling"))
-	return further+len(capabilities.Object("tasks").Object("requests")) > 0
+	if slices.ContainsFunc(slices.Concat(extensions, capabilities.Object("experimental")), concernsServers) {
+		return true
+	}
+	return len(capabilities.Object("sampling"))+len(capabilities.Object("tasks").Object("requests")) > 0
+}
+
+// connectionCapabilities are about Codex's own connection, which ends at the host. Codex always declares them,
+// so counting them would restart every server for each of its sessions.
+var connectionCapabilities = []string{"codex/auth-change", "codex/connection-lease"}
+
+func concernsServers(capability wire.Member) bool {
+	return !slices.Contains(connectionCapabilities, string(capability.Key))
 }
 
 // withExtensions adds the extensions and the experimental capabilities of a server to those of the gateway.

@@ -35,6 +35,14 @@ func (n *Node) Set(keys []string, value any) (*Node, error) {
 		}
 	}
 	last := len(keys) - 1
+	if last == 0 {
+		// A key outside any table must come before the first header. An editor's #:schema line stays at the top.
+		at := 0
+		if bytes.HasPrefix(n.Data, []byte("#:")) {
+			at = bytes.IndexByte(n.Data, '\n') + 1
+		}
+		return n.edited(insertAt(at, tomlPath(keys)+" = "+TOMLValue(value)+"\n"))
+	}
 	return n.Add(keys[:last], Field{keys[last], value})
 }
 
