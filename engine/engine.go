@@ -71,6 +71,8 @@ type Engine struct {
 	servers *servers.Set
 	stores  storeWatch
 
+	hookFindings hookFindings
+
 	// reloading is held while the policy is replaced or the engine closes, and reload is what became of the last saved configuration.
 	reloading sync.Mutex
 	reload    atomic.Pointer[reloadState]
@@ -85,6 +87,7 @@ func New(options Options) (_ *Engine, err error) {
 	e := &Engine{options: options, started: time.Now()}
 	e.policy.Store(policy.New(options.Config, options.Source))
 	e.reload.Store(&reloadState{})
+	e.hookFindings.latest = map[placedAgent][]operator.HookFinding{}
 	if e.audit, err = audit.Open(home.Path(auditFile), options.Config.Audit); err != nil {
 		return nil, err
 	}

@@ -55,6 +55,7 @@ func (e *Engine) State() (operator.State, error) {
 		}
 	}
 	state.Sessions = e.sessionRows()
+	e.describeHooks(state.Sessions)
 	for i, row := range state.Sessions {
 		state.Sessions[i].Jobs = jobs[row.ID]
 	}

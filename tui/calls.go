@@ -144,7 +144,7 @@ func (l *callList) cells(c record.Call) []string {
 		took(c, l.host.loop.now),
 		byteSize(c.RequestSize + c.ReplySize),
 		yellow.render(c.Changed.String()),
-		faint.render(argumentSummary(c.Arguments)),
+		faint.render(callSummary(c)),
 	}
 }
 

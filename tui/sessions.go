@@ -20,10 +20,11 @@ type sessionList struct {
 	showJob   func(id string)
 }
 
-// A sessionRow is either a session or one of its jobs.
+// A sessionRow is a session, one of its jobs, or the warning that its hooks have a fault.
 type sessionRow struct {
 	*operator.Session
-	job operator.Job
+	job       operator.Job
+	isWarning bool
 }
 
 func (r sessionRow) isJob() bool { return r.job.ID != "" }
@@ -33,12 +34,15 @@ func (l *sessionList) update(a area) {
 	for i := range l.host.state.Sessions {
 		s := &l.host.state.Sessions[i]
 		rows = append(rows, sessionRow{Session: s})
+		if s.Hooks.IsFault() {
+			rows = append(rows, sessionRow{Session: s, isWarning: true})
+		}
 		for _, job := range s.Jobs {
-			rows = append(rows, sessionRow{s, job})
+			rows = append(rows, sessionRow{Session: s, job: job})
 		}
 	}
 	l.set(rows, func(r sessionRow) []string {
-		return []string{r.ID + " " + r.job.ID, r.Client, r.Project, string(r.Transport), r.job.Command}
+		return []string{r.ID + " " + r.job.ID + onlyIf(r.isWarning, "hooks"), r.Client, r.Project, string(r.Transport), r.job.Command}
 	})
 	l.scroll(tableRows(a))
 	if slices.ContainsFunc(l.visible(), sessionRow.isJob) {
@@ -48,29 +52,38 @@ func (l *sessionList) update(a area) {
 
 func (l *sessionList) draw(a area) []string {
 	const (
-		idColumnWidth   = 44
-		allColumnsWidth = 72
+		idColumnWidth    = 44
+		allColumnsWidth  = 72
+		hooksColumnWidth = 24
 	)
+	// Where there is no room for both, the state of an agent's hooks matters more than how and when it came.
+	hasAgent := slices.ContainsFunc(l.visible(), func(r sessionRow) bool { return r.Hooks != "" })
+	originWidth := allColumnsWidth + ifElse(hasAgent, hooksColumnWidth, 0)
 	projectWidth := ifElse(a.inside() < allColumnsWidth, min(a.inside()/3, maxProjectWidth), a.inside()/4)
 	columns := []column{
 		{title: "CLIENT", maxWidth: ifElse(a.inside() < allColumnsWidth, a.inside()-projectWidth-8, 26)},
 		{title: "PROJECT", maxWidth: projectWidth},
 		{title: "ID", maxWidth: 12, minTableWidth: idColumnWidth},
-		{title: "VIA", maxWidth: 8, minTableWidth: allColumnsWidth},
-		{title: "SINCE", maxWidth: 8, minTableWidth: allColumnsWidth},
+		{title: "VIA", maxWidth: 8, minTableWidth: originWidth},
+		{title: "SINCE", maxWidth: 8, minTableWidth: originWidth},
 		{title: "GRANTS", maxWidth: 6, minTableWidth: allColumnsWidth, alignRight: true},
+		{title: "HOOKS", maxWidth: 13, minTableWidth: allColumnsWidth},
 		{title: "CALLS"},
 	}
 	rows := l.drawTable(a, columns, func(r sessionRow) []string {
 		if r.isJob() {
 			return []string{faint.render("└ ") + jobLine(r.job, l.host.loop.now, a.inside()-2)}
 		}
+		if r.isWarning {
+			return []string{faint.render("└ ") + hookWarning(r.Session, l.host.state.Host.UserHome, a.inside()-2)}
+		}
 		calls := ifElse(r.Paused, yellow.render("paused"), fmt.Sprint(r.Calls)+onlyIf(r.InFlight > 0, accent.render(" ▸")))
 		// The mark comes first, so that a long name cannot push it out of the column.
 		claimed := onlyIf(r.Claimed, yellow.render("?"))
 		project := claimed + projectName(r.Project, l.host.state.Host.UserHome, projectWidth-cells(claimed))
 		id := faint.render(label(r.ID))
-		return []string{clientName(r.Client), project, id, label(r.Transport), clock(r.Started), fmt.Sprint(len(r.Grants)), calls}
+		grants := fmt.Sprint(len(r.Grants))
+		return []string{clientName(r.Client), project, id, label(r.Transport), clock(r.Started), grants, hookState(r.Hooks), calls}
 	})
 	b := box{title: sessionsPane.title()}
 	if r, ok := l.selected(); ok && a.focused && a.inside() < idColumnWidth {
@@ -103,7 +116,7 @@ func (l *sessionList) keys() (handlers []handler) {
 		handlers = append(handlers, withoutHints(on(keyOpen, func() { l.showJob(r.job.ID) }))...)
 	case ok:
 		handlers = append([]handler{
-			on(keyOpen, func() { l.openPage(*r.Session) }).withHint("grants"),
+			on(keyOpen, func() { l.openPage(*r.Session) }).withHint(ifElse(r.isWarning, "why", "grants")),
 			on(keyEnd, func() { l.end(*r.Session) }),
 		}, l.sessionKeys(*r.Session)...)
 	}
@@ -168,6 +181,7 @@ func (p *sessionPage) facts(width int) []string {
 		fact("Project", project+onlyIf(s.Claimed, yellow.render("  as the client claims; not verified")), width),
 		fact("Started in", onlyIf(s.Directory != s.Project, projectPath(s.Directory, home)), width),
 		fact("Via", dotted(label(s.Transport), label(s.Revision), onlyIf(s.Server != "", "only "+label(s.Server))), width),
+		titled("Hooks", hookLines(s, home, width-titleWidth)...),
 		fact("Time", dotted("started "+clock(s.Started), onlyIf(!s.Active.IsZero(), "last active "+clock(s.Active))), width),
 		fact("Calls", dotted(fmt.Sprint(s.Calls), fmt.Sprint(s.InFlight, " in flight")), width),
 		titled("Jobs", p.jobLines(width-titleWidth)...),

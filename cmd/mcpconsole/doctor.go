@@ -23,7 +23,7 @@ import (
 func doctorCommand(g *globals) *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check the configuration, the sandbox, the stores and each server, and say what to fix", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Check the configuration, the sandbox, agents' hooks, the stores and each server, and say what to fix", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			ctx, stop := untilSignal()
 			defer stop()
@@ -47,9 +47,13 @@ func doctorCommand(g *globals) *cobra.Command {
 				return err
 			}
 			host, err := g.dial()
+			var sessions []operator.Session
 			if err == nil {
 				refreshStores(host)
+				state, _ := host.State() // If the host does not answer, a later step says so.
+				sessions = state.Sessions
 			}
+			d.hooks(g.machine(source), sessions)
 			canStart := d.stores(ctx, source.Home)
 			if errors.Is(err, socket.ErrNoHost) || err == nil && !runsConfig(host, cfg.Path) {
 				if !canStart {

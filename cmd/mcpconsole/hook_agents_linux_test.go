@@ -5,9 +5,11 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"mcpconsole/cmd/mcpconsole/internal/agents"
 	"mcpconsole/cmd/mcpconsole/internal/rig"
+	"mcpconsole/engine/hooks/agent"
 )
 
 // hookedAgent returns a real agent whose hooks `install` has set up, and the host that they reach.
@@ -28,7 +30,13 @@ func wantNoFile(t *testing.T, path string) {
 // Each agent runs in the mode in which it asks nothing itself, so only the hook stands in its way.
 func TestARealAgentsOwnToolsPassTheGate(t *testing.T) {
 	agents.Each(t, agents.WithHooks, func(t *testing.T, client *agents.Client) {
-		h, host, a := hookedAgent(t, client)
+		h := rig.NewHome(t, scripted)
+		a := agents.New(h, client)
+		h.Write(claudeSettingsFile, "{\n\t\"permissions\": {\"deny\": [\"WebSearch\"]}\n}\n")
+		files := []string{a.ConfigFile(), claudeSettingsFile, "user/.codex/hooks.json", "user/.gemini/" + agent.GeminiPolicyFile}
+		settings := clientSettings(h, files...)
+		h.Run("install", client.Name, "--hooks", "--yes")
+		host := h.Serve()
 		hello, marker := filepath.Join(a.Project, "hello.txt"), filepath.Join(a.Project, "marker")
 		before := h.Read(hello)
 		a.Headless(a.Unasking...)
@@ -69,5 +77,31 @@ func TestARealAgentsOwnToolsPassTheGate(t *testing.T) {
 		wantIn(t, a.Call(a.Shell("rm marker")), "start the console")
 		wantEqual(t, "the file", h.Read(marker), "edited\n")
 		wantIn(t, a.Call(a.Read(marker)), "edited")
+		a.Finish()
+
+		h.Run("uninstall", client.Name, "--yes")
+		wantEqual(t, "the client's files", clientSettings(h, files...), settings)
+		a.Headless(a.Unasking...)
+		a.Call(a.Shell("touch free"))
+		wantEqual(t, "the file of a command with no hooks", len(h.Glob("user/project/free")), 1)
+	})
+}
+
+func TestDoctorSeesWhetherCodexTrustsTheHooks(t *testing.T) {
+	agents.Isolate(t, func() {
+		h, _, a := hookedAgent(t, agents.Codex)
+		said, _, _ := h.Try("doctor")
+		wantIn(t, said, "FAULT Codex's hooks: untrusted")
+		a.Interactive()
+		a.Terminal.Shows("Trust all")
+		time.Sleep(time.Second) // Codex drops the keys that come as it opens the question.
+		a.Terminal.Type("2")
+		a.Terminal.Shows("› 2.")
+		a.Terminal.Type("\r")
+		a.Hold(a.Shell("touch marker"))
+		wantIn(t, h.Run("doctor"), "ok    Codex's hooks: set up")
+		for _, session := range h.Rows("sessions") {
+			wantEqual(t, "the hooks of "+session.Get("client").Str, session.Get("hooks").Str, "on")
+		}
 	})
 }

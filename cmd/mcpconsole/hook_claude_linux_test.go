@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,14 +13,9 @@ import (
 func TestClaudeCodeWorksAsBeforeBehindItsHooks(t *testing.T) {
 	agents.Isolate(t, func() {
 		h := rig.NewHome(t, scripted+"[threats]\nmode = 'hold'\n")
-		a := agents.New(h, agents.Claude, agents.Bridge(h))
-		hooks := ""
-		const events = "SessionStart SessionEnd UserPromptSubmit Stop SubagentStop PreToolUse PermissionRequest PostToolUse PostToolUseFailure"
-		for e := range strings.FieldsSeq(events) {
-			hooks += `,"` + e + `":[{"hooks":[{"type":"command","command":"` + h.Binary + ` hook claude-code","timeout":86400}]}]`
-		}
-		const rules = `{"allow":["mcp__mcpconsole"],"deny":["Bash(git push:*)"],"ask":["Bash(git tag:*)"]}`
-		h.Write("user/.claude/settings.json", `{"permissions":`+rules+`,"hooks":{`+hooks[1:]+`}}`)
+		a := agents.New(h, agents.Claude)
+		h.Write(claudeSettingsFile, `{"permissions":{"deny":["Bash(git push:*)"],"ask":["Bash(git tag:*)"]}}`)
+		h.Run("install", "claude-code", "--hooks", "--yes")
 		h.Serve()
 		a.Interactive(a.Asking...)
 
@@ -70,5 +66,30 @@ func TestClaudeCodeWorksAsBeforeBehindItsHooks(t *testing.T) {
 		h.Pending(1)
 		a.Terminal.Type("\x1b")
 		h.Pending(0)
+	})
+}
+
+func TestClaudeCodeRunsNothingWhenTheHooksProgramIsMissing(t *testing.T) {
+	agents.Isolate(t, func() {
+		h := rig.NewHome(t, scripted)
+		a := agents.New(h, agents.Claude)
+		link := h.Path("work/mcpconsole")
+		if err := os.Symlink(h.Binary, link); err != nil {
+			t.Fatal(err)
+		}
+		wantEqual(t, "the exit status", h.Start(h.Program(link, "install", "claude-code", "--hooks", "--yes")).Wait(), 0)
+		if err := os.Remove(link); err != nil {
+			t.Fatal(err)
+		}
+		h.Serve()
+		a.Headless(a.Unasking...)
+		marker := filepath.Join(a.Project, "marker")
+		for _, call := range []agents.Call{a.Shell("touch marker"), a.Write(marker, "made")} {
+			wantIn(t, a.Call(call), link, "not found")
+			wantNoFile(t, marker)
+		}
+		a.Finish() // The other hooks fail too, and do not keep the turn from ending.
+		said, _, _ := h.Try("doctor")
+		wantIn(t, said, "FAULT Claude Code's hooks: broken. The hooks run "+link+", which is missing")
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"mcpconsole/engine/clients"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/hooks/agent"
+	"mcpconsole/engine/project"
 	"mcpconsole/engine/text"
 )
 
@@ -33,7 +34,7 @@ func installCommand(g *globals) *cobra.Command {
 	return setupCommand(g, cmd, func(s *setupRun, args [2]string) error {
 		client, file := args[0], args[1]
 		if *withHooks {
-			return s.carryOut(clients.InstallWithHooks(s.machine, client, file))
+			return s.installHooks(client, file)
 		}
 		if err := s.carryOut(clients.Install(s.machine, client, file)); err != nil || file != "" {
 			return err
@@ -137,7 +138,18 @@ func (s *setupRun) offerHooks(client string) error {
 		fmt.Fprintf(os.Stderr, "`mcpconsole install %s --hooks` sets them up.\n", client)
 		return nil
 	}
-	return s.carryOut(plan, err)
+	return s.installHooks(client, "")
+}
+
+// installHooks ends by saying what still stands in the way of the hooks, such as the trust that only the user can give them.
+func (s *setupRun) installHooks(client, file string) error {
+	if err := s.carryOut(clients.InstallWithHooks(s.machine, client, file)); err != nil {
+		return err
+	}
+	for _, finding := range clients.CheckHooks(s.machine, client, project.Place{}).Findings {
+		printLines(os.Stderr, finding.Words)
+	}
+	return nil
 }
 
 // stablePath returns the link by which the program was started, if there is one. A package manager

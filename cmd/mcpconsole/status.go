@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -59,7 +60,8 @@ func serversCommand(g *globals) *cobra.Command {
 
 func sessionsCommand(g *globals) *cobra.Command {
 	return stateCommand(g, "sessions", "List the connected clients", func(out output, state operator.State) error {
-		heading := []string{"ID", "CLIENT", "PROJECT", "VIA", "REVISION", "STARTED", "CALLS", "PAUSED", "GRANTS"}
+		heading := []string{"ID", "CLIENT", "PROJECT", "VIA", "REVISION", "STARTED", "CALLS", "PAUSED", "HOOKS", "GRANTS"}
+		defer printHookFaults(state.Sessions)
 		return printTable(out, state.Sessions, heading, func(s operator.Session) []any {
 			var grants []string
 			for _, grant := range s.Grants {
@@ -68,9 +70,20 @@ func sessionsCommand(g *globals) *cobra.Command {
 			if s.Claimed {
 				s.Project += " (claimed)"
 			}
-			return []any{s.ID, s.Client, s.Project, s.Transport, s.Revision, s.Started, s.Calls, s.Paused, strings.Join(grants, "; ")}
+			return []any{s.ID, s.Client, s.Project, s.Transport, s.Revision, s.Started, s.Calls, s.Paused, s.Hooks, strings.Join(grants, "; ")}
 		})
 	})
+}
+
+// printHookFaults says on standard error why an agent's hooks cannot be relied on, and what to do.
+func printHookFaults(sessions []operator.Session) {
+	for _, s := range sessions {
+		for _, finding := range s.HookFindings {
+			if finding.State.IsFault() {
+				printLines(os.Stderr, fmt.Sprintf("%s's hooks: %s", s.ID, finding))
+			}
+		}
+	}
 }
 
 func pendingCommand(g *globals) *cobra.Command {

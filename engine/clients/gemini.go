@@ -42,11 +42,15 @@ func (m Machine) geminiSystemFile() string {
 	return cmp.Or(m.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), filepath.Join(m.geminiManagedDirectory(), "settings.json"))
 }
 
+func (m Machine) geminiDefaultsFile() string {
+	return cmp.Or(m.Getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(m.geminiSystemFile()), "system-defaults.json"))
+}
+
 func readGeminiSettings(c *collector, project string) {
 	dir := filepath.Join(project, ".gemini")
 	if project == "" {
 		dir = c.geminiFile("")
-		c.add(cmp.Or(c.Getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(c.geminiSystemFile()), "system-defaults.json")))
+		c.add(c.geminiDefaultsFile())
 		c.add(c.geminiFile(geminiEnablement))
 	}
 	c.add(filepath.Join(dir, "settings.json"))

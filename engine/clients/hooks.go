@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	hooksKey = "hooks"
+	hooksKey   = "hooks"
+	timeoutKey = "timeout"
 	// noticeTimeout is the limit of a hook that asks nobody.
 	noticeTimeout = 10 * time.Second
 )
@@ -27,15 +28,18 @@ const (
 type hookSetup struct {
 	// file returns the user's file of hooks.
 	file func(Machine) string
-	// ownFile, if set, returns a file that holds nothing but what the hooks need. Uninstall deletes it.
-	ownFile func(Machine) string
+	// ownFile and ownDirectory, if set, hold nothing but what the hooks need. Uninstall deletes them.
+	ownFile, ownDirectory func(Machine) string
 	// gate is the event that comes before a call. events lists it with all the others.
 	gate   string
 	events []string
 	// handler returns the keys of the hook for an event. Self runs the console.
-	handler func(self []string, event string) []field
-	// complete plans the other changes that the hooks need, and says what is left for the user to do.
+	handler     func(self []string, event string) []field
+	timeoutUnit time.Duration
+	// complete, if set, plans the other changes that the hooks need.
 	complete func(*installer)
+	// check finds what else would keep the hooks in this file from working.
+	check func(*hookCheck, file)
 }
 
 // HasHooks reports whether the console can gate the own tools of the client with this name.
@@ -59,7 +63,7 @@ func InstallWithHooks(m Machine, name, named string) (*Plan, error) {
 func (m Machine) self() []string { return m.Connect[:len(m.Connect)-1] }
 
 func commandHandler(command string, timeout, unit time.Duration) []field {
-	return []field{{Key: "type", Value: "command"}, {Key: "command", Value: command}, {Key: "timeout", Value: int(timeout / unit)}}
+	return []field{{Key: "type", Value: "command"}, {Key: "command", Value: command}, {Key: timeoutKey, Value: int(timeout / unit)}}
 }
 
 // blockOnFailure has Claude Code or Codex stop a call whose hook has crashed or run out of time.
@@ -78,7 +82,10 @@ func (h ownHook) fitsEveryTool() bool {
 	return slices.Contains([]string{"", "*", ".*"}, h.group.Get("matcher").String())
 }
 
-var hookCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(& )?(.+?)\s+'?hook'?\s+'?([\w-]+)`) })
+// hookCommand matches any variables that a command sets, PowerShell's call operator, the program with its options, and `hook AGENT`.
+var hookCommand = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)^(?:\w+=\S*\s+)*(& )?(.+?)\s+'?hook'?\s+'?([\w-]+)`)
+})
 
 // selfIn returns the command line by which a hook's command runs the console, wherever that was then. It is nil for any other command.
 func (m Machine) selfIn(command string) []string {
@@ -93,7 +100,8 @@ func (m Machine) selfIn(command string) []string {
 	if err != nil || len(words) == 0 {
 		return nil
 	}
-	if program := programName(words[0]); !strings.HasPrefix(program, consoleName) && program != programName(m.Connect[0]) {
+	program := programName(words[0])
+	if !strings.HasPrefix(program, consoleName) && (m.Connect == nil || program != programName(m.Connect[0])) {
 		return nil
 	}
 	return words
@@ -119,7 +127,9 @@ func (i *installer) addHooks() {
 			d.apply(i.machine.withHook(d.root, event, setup.handler(i.machine.self(), event)))
 		}
 	}
-	setup.complete(i)
+	if setup.complete != nil {
+		setup.complete(i)
+	}
 }
 
 // withHook returns root with exactly one hook of the console's for an event. An older hook is replaced where it stands, and a new one

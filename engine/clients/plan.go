@@ -26,6 +26,8 @@ type Plan struct {
 	Next string
 
 	remarked map[string]bool
+	// obsolete, if set, is a directory of the console's own files that goes once the edits are made.
+	obsolete string
 }
 
 func newPlan(next string) *Plan { return &Plan{Next: next, remarked: map[string]bool{}} }
@@ -152,7 +154,7 @@ func (p *Plan) Apply() error {
 			return fmt.Errorf("cannot change %s: %w", edit.Path, err)
 		}
 	}
-	return nil
+	return os.RemoveAll(p.obsolete)
 }
 
 // apply writes the backup and the journal first, so that a crash loses nothing that Uninstall needs.

@@ -29,6 +29,9 @@ func Uninstall(m Machine, name, named string) (*Plan, error) {
 	var done, hookFiles []string
 	if named == "" {
 		hookFiles = m.hookFiles(c)
+		if c.hooks != nil && c.hooks.ownDirectory != nil {
+			plan.obsolete = c.hooks.ownDirectory(m)
+		}
 	}
 	for _, path := range slices.Concat(owners, hookFiles, slices.Sorted(maps.Keys(past.Installs))) {
 		undone, kept := splitSteps(past.Installs[path], path, owners)

@@ -57,7 +57,7 @@ func newCall(s *Session, u use) *Call {
 	params := wire.Object{}.With("name", wire.Quote(u.event.Tool)).With("arguments", u.event.Input)
 	c.request = wire.Frame{Method: wire.MethodCallTool, Body: params}.Line()
 	arrival := record.Call{ID: c.id, Time: time.Now(), Client: u.agent.Name, Method: wire.MethodCallTool, RequestSize: len(c.request)}
-	c.gated = s.Begin(arrival, u.event.Input, gate.Hook{})
+	c.gated = s.Begin(arrival, subjectFirst(u.event.Input), gate.Hook{})
 	c.gated.Describe(u.agent.Name, u.event.Tool)
 	return c
 }

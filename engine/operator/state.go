@@ -141,13 +141,9 @@ type Session struct {
 	Jobs     []Job             `json:"jobs,omitempty"`
 	// Hooks is empty unless the client is an agent whose own tools can be put behind the gate.
 	Hooks HookState `json:"hooks,omitempty"`
+	// HookFindings say why the hooks are in that state, and what to do.
+	HookFindings []HookFinding `json:"hook_findings,omitempty"`
 }
-
-// HookState says whether an agent's own tools pass the gate.
-type HookState string
-
-// HooksOn means that they do.
-const HooksOn HookState = "on"
 
 // Job is a shell line that goes on in the background after its call was answered.
 type Job struct {

@@ -1,0 +1,54 @@
+package tui
+
+// This file says whether the own tools of a session's agent pass the gate.
+
+import (
+	"path/filepath"
+	"strings"
+
+	"mcpconsole/engine/operator"
+)
+
+func hookState(state operator.HookState) string {
+	switch {
+	case state == operator.HooksOn:
+		return green.render(label(state))
+	case state.IsFault():
+		return yellow.render(label(state))
+	}
+	return faint.render(label(state))
+}
+
+// findingWords shortens the path with which many findings begin.
+func findingWords(finding operator.HookFinding, home string) string {
+	if rest, ok := strings.CutPrefix(finding.Words, home+string(filepath.Separator)); ok && home != "" {
+		return "~" + string(filepath.Separator) + rest
+	}
+	return finding.Words
+}
+
+// hookWarning is the row under a session whose hooks have a fault. A wide pane has room for the start of the reason.
+func hookWarning(s *operator.Session, home string, width int) string {
+	const reasonWidth = 60
+	warning := yellow.render("! hooks " + label(s.Hooks))
+	if width < reasonWidth || len(s.HookFindings) == 0 {
+		return warning
+	}
+	return warning + faint.render("  "+label(findingWords(s.HookFindings[0], home)))
+}
+
+// hookLines give the state of a session's hooks, and then each reason with its remedy.
+func hookLines(s *operator.Session, home string, width int) (lines []string) {
+	if s.Hooks == "" {
+		return nil
+	}
+	meaning := map[operator.HookState]string{
+		operator.HooksOn:    "the agent's own tools pass through the console",
+		operator.HooksSetUp: "none has fired yet. An agent that started before they were installed needs a restart",
+	}[s.Hooks]
+	lines = wrap(dotted(hookState(s.Hooks), meaning), width)
+	for _, finding := range s.HookFindings {
+		lines = append(lines, wrapText(findingWords(finding, home), plain, width)...)
+	}
+	return lines
+}
