@@ -5,7 +5,9 @@ package clients
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/project"
@@ -16,9 +18,9 @@ type comparison struct {
 	*hosting
 	setup   *setup
 	console subject
-	// own holds the client's entries by the names of their hosted copies. alike holds them by name and by launchKey.
+	// own holds the client's entries by the names of their hosted copies. alike holds them by name, by launchKey and by programKey.
 	own, alike map[string][]*translation
-	// moved holds, in the same two ways, the hosted servers that have taken the place of entries of the client.
+	// moved holds, in the same three ways, the hosted servers that have taken the place of entries of the client.
 	moved map[string][]config.Server
 }
 
@@ -32,7 +34,7 @@ func (h *hosting) hiddenFrom(s *setup, entries []*translation, console subject, 
 		}
 	}
 	for _, hosted := range h.config.Servers {
-		for _, key := range []string{cmp.Or(h.servers.baseName(hosted), hosted.Name), launchKey(subjectOf(hosted))} {
+		for _, key := range []string{cmp.Or(h.servers.baseName(hosted), hosted.Name), launchKey(subjectOf(hosted)), programKey(hosted)} {
 			if moved[hosted.Name] && key != "" {
 				c.moved[key] = append(c.moved[key], hosted)
 			}
@@ -61,7 +63,7 @@ func (c comparison) addEntry(t *translation) {
 	if t.table == shellTables && len(t.copies) == 0 {
 		c.own[config.ShellServer] = append(c.own[config.ShellServer], t)
 	}
-	for _, key := range []string{config.SafeName(t.Name), launchKey(t.subject()), launchKey(subjectOf(t.wanted))} {
+	for _, key := range []string{config.SafeName(t.Name), launchKey(t.subject()), launchKey(subjectOf(t.wanted)), programKey(t.wanted)} {
 		if key != "" {
 			c.alike[key] = append(c.alike[key], t)
 		}
@@ -84,9 +86,15 @@ func (c comparison) escapes(hosted config.Server, place project.Place) (err erro
 	}
 	// The rules for every server go on applying to the console as a whole.
 	enforced := rulesOf(hosted).and(c.setup.viewIn(place).restriction(subject{name: anyServer}).rules)
+	if err := c.escapesAsCopy(hosted, place, enforced); err != nil {
+		return err
+	}
 	for _, r := range c.restrictionsOnLike(hosted, place) {
 		if len(enforced.laxer(r.rules)) == 0 {
 			r.rules = nil
+		}
+		if r.isOff && r.obstacle == nil {
+			return fmt.Errorf("the client has turned off a server of that name, address or command%s", inPlace(place))
 		}
 		if err := r.escapedBy(hosted); err != nil {
 			return err
@@ -129,6 +137,24 @@ func (c comparison) restrictionsOnLike(hosted config.Server, place project.Place
 	return found
 }
 
+// escapesAsCopy says whether a server gets round the rules of one that the client has for the same program, with any arguments.
+// A client that denies write_file of its own file server must not get the tool from another client's, which may reach the same files.
+func (c comparison) escapesAsCopy(hosted config.Server, place project.Place, enforced toolRules) error {
+	const words = "it runs the same program as %s, without this client's rules for that"
+	key := programKey(hosted)
+	for _, t := range c.alike[key] {
+		if r := t.restrictionIn(place); t.appliesIn(place) && (r.obstacle != nil || len(enforced.laxer(r.rules)) > 0) {
+			return cmp.Or(r.obstacle, fmt.Errorf(words, t.Name))
+		}
+	}
+	for _, moved := range c.moved[key] {
+		if isOffered(moved, place) && len(enforced.laxer(rulesOf(moved))) > 0 {
+			return fmt.Errorf(words, moved.Name)
+		}
+	}
+	return nil
+}
+
 func subjectOf(server config.Server) subject {
 	return subject{name: server.Name, commandLine: append([]string{server.Command}, server.Args...), url: server.URL}
 }
@@ -140,3 +166,30 @@ func launchKey(s subject) string {
 	}
 	return fmt.Sprintf("%q %q", s.url, s.commandLine)
 }
+
+// launchers are the words of a command line that come before the program that it runs.
+var launchers = strings.Fields("npx npm pnpx pnpm yarn bunx bun deno node uvx uv pipx python python3 docker podman cmd c run exec dlx tool")
+
+// programKey is equal for servers that seem to run the same program or package, in any version, or that have the same address.
+// A wrong guess only keeps another client's server from a client.
+func programKey(server config.Server) string {
+	// A proxy such as mcp-remote is known by its address.
+	for _, word := range append([]string{server.URL}, server.Args...) {
+		if strings.HasPrefix(word, "http://") || strings.HasPrefix(word, "https://") {
+			return "program at " + word
+		}
+	}
+	for at, word := range append([]string{server.Command}, server.Args...) {
+		name := strings.TrimSuffix(programName(word), ".cmd")
+		if word == "" || word[0] == '-' || slices.Contains(launchers, name) {
+			continue
+		}
+		if at > 0 {
+			name = strings.Replace(word, "@modelcontextprotocol/", "mcp-", 1)
+		}
+		return "program " + packageVersion.ReplaceAllString(name, "")
+	}
+	return ""
+}
+
+var packageVersion = regexp.MustCompile(`\b(@|==)[^/]*$`)

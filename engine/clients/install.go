@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/config/document"
@@ -122,6 +123,7 @@ func (i *installer) install(withHooks bool) error {
 		i.draft(path).remove(moving[path]...)
 	}
 	i.describeEntry(i.commandLine(hidden))
+	i.reportGains(hidden, moved)
 	i.extendLimits(hidden, moved)
 	if i.client.trust != nil && !isBlocked {
 		i.client.trust(i)
@@ -167,6 +169,26 @@ func (i *installer) reportDifferences(t *translation) {
 	}
 	if len(lacking) > 0 {
 		i.plan.remark("%s: to run it as the client did, add these keys to %s: %s.", t, t.copies[0].Name, document.TOMLValue(lacking))
+	}
+}
+
+// reportGains names the servers that a first install gives the client, beyond those that it had.
+func (i *installer) reportGains(hidden map[string]error, moved []*translation) {
+	had := map[string]bool{}
+	for _, t := range moved {
+		for _, hosted := range t.copies {
+			had[hosted.Name] = true
+		}
+	}
+	var gained []string
+	for _, server := range i.config.Servers {
+		if !had[server.Name] && hidden[server.Name] == nil && !server.Disabled {
+			gained = append(gained, server.Name)
+		}
+	}
+	if len(gained) > 0 && i.existing == nil {
+		i.plan.remark("%s also gets the console's other servers: %s. To leave one out, add %s NAME to the arguments of its %s entry.",
+			i.client.title, strings.Join(gained, ", "), exceptOption, i.name)
 	}
 }
 

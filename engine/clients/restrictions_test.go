@@ -175,6 +175,32 @@ func TestTheLaxerOfTwoClientsKeepsItsOwnEntry(t *testing.T) {
 	wantIn(t, s.setUp("codex"), "files (Codex) stays, ungated, because the console denies the tool write_file of files")
 }
 
+func TestADeniedToolIsNotReachedThroughAnotherClientsWayOfStartingItsProgram(t *testing.T) {
+	const ours = `"files": {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem", "/a"], "excludeTools": ["write_file"]}`
+	for theirs, isHidden := range map[string]bool{
+		`"command": "npx", "args": ["@modelcontextprotocol/server-filesystem@1.2", "/a", "/b"]`: true,
+		`"command": "/opt/bin/mcp-server-filesystem", "args": ["/"]`:                            true,
+		`"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory", "/a"]`:         false,
+		`"command": "npx", "args": ["-y", "@other/server-filesystem"]`:                          false,
+	} {
+		for _, comesLater := range []bool{false, true} {
+			s := newScratch(t)
+			s.write(geminiFile, servers(ours))
+			if comesLater {
+				s.setUp("gemini")
+			}
+			s.write(cursorFile, servers(`"disk": {`+theirs+`}`))
+			shown := s.setUp("gemini")
+			wantEqual(t, shown, strings.Contains(s.read(geminiFile), `["connect", "--except", "disk"]`), isHidden)
+			if isHidden {
+				wantIn(t, shown, "will not see the console's disk, because it runs the same program as files")
+			} else if !comesLater {
+				wantIn(t, shown, "Gemini CLI also gets the console's other servers: disk.")
+			}
+		}
+	}
+}
+
 func TestATableThatIsLaxerThanTheClientIsLeftOutUntilItMatches(t *testing.T) {
 	s := newScratch(t)
 	const mine = "[mcp.mine]\ncommand = 'files'\n"
