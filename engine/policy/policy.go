@@ -141,7 +141,7 @@ func basesOf(server config.Server, userHome string) []string {
 		}
 	}
 	if server.Roots {
-		bases = append(bases, userHome)
+		bases = append(bases, userHome) // withProjectAsRoot relies on its being the last.
 	}
 	return bases
 }

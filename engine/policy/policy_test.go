@@ -252,7 +252,8 @@ func TestAChangeThatDoesNotWidenLetsNoToolRunMoreReadily(t *testing.T) {
 func TestAToolIsAskedForWhereItsPathsAre(t *testing.T) {
 	m := newMachine(t)
 	home := m.source.UserHome
-	p := m.policy(server + fmt.Sprintf("[mcp.files]\ncommand = 'x'\nargs = [%q]", m.source.Directory))
+	p := m.policy(server + fmt.Sprintf("[mcp.files]\ncommand = 'x'\nargs = [%q]\n", m.source.Directory) +
+		"[mcp.rooted]\ncommand = 'x'\ncwd = '${MCPCONSOLE_PROJECT:-~}'\nroots = true")
 	if err := os.Symlink(home+"/other", m.source.Directory+"/link"); err != nil {
 		t.Fatal(err)
 	}
@@ -267,6 +268,8 @@ func TestAToolIsAskedForWhereItsPathsAre(t *testing.T) {
 		{"m", `{"title":"a/b","path":"/api/users"}`, approvals.NoPaths},
 		{"m", `{"command":"make","dir":"~/project"}`, ""},
 		{"files", `{"path":"src/a.go"}`, "~/src ~/project"},
+		{"rooted", `{"path":"src/a.go"}`, "~/project"},
+		{"rooted", `{"path":"../other/a"}`, "~/other"},
 	} {
 		plan, err := p.Judge(session, Action{Server: c.server, Tool: tool("edit", false), Arguments: []byte(c.arguments)})
 		var dirs []string

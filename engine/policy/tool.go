@@ -40,7 +40,7 @@ func (p *Policy) effectOf(place project.Place, action Action) (Effect, error) {
 		case config.Deny:
 			return effect, ErrDenied
 		case config.Ask:
-			paths, commands := p.Protected.PathsIn(call)
+			paths, commands := p.Protected.PathsIn(withProjectAsRoot(call, server, place))
 			effect.Needs = append(effect.Needs, p.toolNeeds(tool, why, paths, commands, place)...)
 			effect.Needs = append(effect.Needs, p.repositoryNeeds(tool, paths)...)
 		}
@@ -85,6 +85,15 @@ func (p *Policy) Bases(server *Server, place project.Place) []string {
 		return basesOf(server.InProject(place.Root), p.Source.UserHome)
 	}
 	return server.bases
+}
+
+// withProjectAsRoot takes the session's project for the client's roots. The search for protected paths supposes that the
+// home directory is one of them, but a grant that supposed so would name a file there for each relative path.
+func withProjectAsRoot(call protect.Call, server *Server, place project.Place) protect.Call {
+	if server.Roots && place.Root != "" && !place.Claimed {
+		call.Bases = append(slices.Clone(call.Bases[:len(call.Bases)-1]), place.Root)
+	}
+	return call
 }
 
 // repositoryNeeds asks every time before a tool that may write is given a path inside a .git directory.
