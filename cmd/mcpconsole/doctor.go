@@ -224,6 +224,8 @@ func (d *diagnosis) host(state operator.State, timeout time.Duration) {
 	d.note("confinement", state.Host.Confinement)
 	for _, s := range state.Servers {
 		switch {
+		case s.State == operator.Ready && s.Tools == 1:
+			d.say("ok", s.Name, "ready, with 1 tool")
 		case s.State == operator.Ready:
 			d.say("ok", s.Name, fmt.Sprintf("ready, with %d tools", s.Tools))
 		case s.State == operator.Disabled:
