@@ -10,15 +10,22 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpconsole/engine/clients"
 	"mcpconsole/engine/record"
 )
+
+// patchTool is the tool with which Codex edits files.
+const patchTool = "apply_patch"
+
+// isAgentsOwn reports whether a call is of an agent's own tool. The agent is then both its client and its server.
+func isAgentsOwn(client, server string) bool { return client == server && clients.HasHooks(server) }
 
 // patchedFile matches the line of a patch that names a file. It reads JSON text, since stored arguments may have been cut short.
 var patchedFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\n\*\*\* \w+ File: ((?:[^\\]|\\[^n])+)`) })
 
 // callSummary shows a call's arguments in one row. For an agent's own tool, that is only its command or its files.
 func callSummary(c record.Call) string {
-	if c.Server != c.Client { // An agent is the server of its own tools.
+	if !isAgentsOwn(c.Client, c.Server) {
 		return argumentSummary(c.Arguments)
 	}
 	inProject := func(path string) string {
@@ -28,7 +35,7 @@ func callSummary(c record.Call) string {
 		return label(inProject(path))
 	}
 	var files []string
-	if c.Tool == "apply_patch" {
+	if c.Tool == patchTool {
 		for _, match := range patchedFile().FindAllStringSubmatch(c.Arguments, -1) {
 			files = append(files, inProject(gjson.Parse(`"`+match[1]+`"`).Str))
 		}

@@ -25,13 +25,29 @@ func (w wording) abridge(arguments *node) {
 	if !slices.ContainsFunc(w.Effects, hasWholeDiff) {
 		return
 	}
-	for _, argument := range editArguments(arguments) {
+	for _, argument := range append(editArguments(arguments), w.shownPatch(arguments)...) {
 		size := text.Plural(len(argument.children), "edit")
 		if argument.kind == stringNode {
 			size = text.Plural(len(splitLines(argument.text)), "line")
 		}
 		*argument = node{key: argument.key, text: size + ", shown as the diff"}
 	}
+}
+
+// shownPatch returns the one argument of an agent's patch, if each file that the patch writes has its whole diff among the effects.
+func (w wording) shownPatch(arguments *node) []*node {
+	if !isAgentsOwn(w.Client, w.Server) || w.Tool != patchTool || !areStrings(arguments.children, "command") {
+		return nil
+	}
+	patch := arguments.children[0].text
+	unshown := strings.Count(patch, "*** Add File:") + strings.Count(patch, "*** Update File:")
+	for _, effect := range w.Effects {
+		if effect.DiffCut {
+			return nil
+		}
+		unshown -= ifElse(effect.Diff != "", 1, 0)
+	}
+	return when(unshown == 0, arguments.children[0])
 }
 
 // editArguments returns the arguments that hold an edit's text. It returns none unless they have

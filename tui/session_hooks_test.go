@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/wire"
@@ -38,4 +39,20 @@ func TestAnAgentsCallIsListedByItsCommandOrItsFiles(t *testing.T) {
 			t.Errorf("%s is listed as %q, and not %q", c[1], got, c[2])
 		}
 	}
+}
+
+func TestAPatchIsNotRepeatedBesideItsWholeDiffs(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		request := approvals.Request{
+			ID: "r1", Client: "codex", Server: "codex", Tool: patchTool,
+			Arguments: []byte(`{"command":"*** Begin Patch\n*** Add File: a\n+one\n*** Add File: b\n+two\n*** End Patch\n"}`),
+			Effects:   []approvals.Effect{{Words: "Creates a", Diff: "@@ -0,0 +1 @@\n+one\n"}},
+		}
+		c.set(func() { c.state.Pending = []approvals.Request{request} })
+		c.shows("*** Add File: b")
+		request.ID = "r2"
+		request.Effects = append(request.Effects, approvals.Effect{Words: "Creates b", Diff: "@@ -0,0 +1 @@\n+two\n"})
+		c.set(func() { c.state.Pending = []approvals.Request{request} })
+		c.shows("6 lines, shown as the diff", "Creates b")
+	})
 }
