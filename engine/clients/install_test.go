@@ -170,6 +170,19 @@ func TestCodexIsMadeToWaitForTheConsoleUnlessTheUserHasChosenHowLong(t *testing.
 	}
 }
 
+func TestAnEntryReturnsToAChangedFileAsItWasWritten(t *testing.T) {
+	const written = "[mcp_servers.files] # slow\ncommand = 'files'\nargs = [\n  # '/old',\n  '/new', # mine\n]\n\n[mcp_servers.files.env]\nA = 'b'\n"
+	for _, lineEnd := range []string{"\n", "\r\n"} {
+		s := newScratch(t)
+		typed := strings.NewReplacer("\n", lineEnd).Replace
+		s.write(codexFile, typed("model = 'm'\n\n"+written))
+		s.setUp("codex")
+		s.write(codexFile, s.read(codexFile)+typed("\n[tui]\nlater = 1\n"))
+		s.apply(Uninstall(s.Machine, "codex", ""))
+		wantEqual(t, "the file", s.read(codexFile), typed("model = 'm'\n\n[tui]\nlater = 1\n\n"+written))
+	}
+}
+
 func TestOpencodesFilesShareOneEntry(t *testing.T) {
 	s := newScratch(t)
 	before := fileSet{opencodeFile: opencodeWith(`"model": "m"`), opencodeFile + "c": `{"mcp": {"x": {"command": ["x"]}}}`}

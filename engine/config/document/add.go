@@ -18,19 +18,36 @@ type Field struct {
 type Addition struct {
 	Keys   []string
 	Fields []Field
+	// written, if set, is the whole table as a TOML file had it, with its comments.
+	written string
 }
 
 // AsAddition returns the Addition that puts n, a table, back into a later version of its file.
 func (n *Node) AsAddition() Addition {
 	if n.Format == JSON {
-		return Addition{n.parent.Keys(), []Field{{n.Name, n}}}
+		return Addition{Keys: n.parent.Keys(), Fields: []Field{{n.Name, n}}}
 	}
-	return Addition{n.Keys(), n.Fields()}
+	return Addition{Keys: n.Keys(), Fields: n.Fields(), written: n.writtenTOML()}
+}
+
+// writtenTOML returns the lines that Remove takes out for n, if n has a header, so that they mean the same anywhere in a file.
+func (n *Node) writtenTOML() string {
+	if n.origin != byHeader {
+		return ""
+	}
+	var lines strings.Builder
+	for _, s := range n.statements {
+		if s.defines.liesIn(n) {
+			cut := n.cutTOML(s)
+			lines.Write(n.Data[cut.start:cut.end])
+		}
+	}
+	return strings.TrimSuffix(strings.TrimLeft(lines.String(), " \t\r\n"), "\n") + "\n"
 }
 
 // Add makes one Addition.
 func (n *Node) Add(keys []string, fields ...Field) (*Node, error) {
-	return n.AddAll([]Addition{{keys, fields}})
+	return n.AddAll([]Addition{{Keys: keys, Fields: fields}})
 }
 
 // AddAll makes additions to the file whose root is n.
@@ -107,7 +124,7 @@ func (n *Node) addTOMLTables(additions []Addition) (patches []patch) {
 		if end+tables.Len() > 0 {
 			tables.WriteString("\n")
 		}
-		tables.WriteString("[" + tomlPath(addition.Keys) + "]\n" + body)
+		tables.WriteString(cmp.Or(addition.written, "["+tomlPath(addition.Keys)+"]\n"+body))
 	}
 	if end > 0 && n.Data[end-1] != '\n' {
 		patches = slices.Insert(patches, 0, insertAt(end, "\n"))
@@ -128,7 +145,7 @@ func nest(additions []Addition) (fields []Field) {
 		if under[key] == nil {
 			keys = append(keys, key)
 		}
-		under[key] = append(under[key], Addition{addition.Keys[1:], addition.Fields})
+		under[key] = append(under[key], Addition{Keys: addition.Keys[1:], Fields: addition.Fields})
 	}
 	for _, key := range keys {
 		fields = append(fields, Field{key, nest(under[key])})

@@ -11,7 +11,9 @@ func TestEditsLeaveTheRestAlone(t *testing.T) {
 	add := func(root *Node) (*Node, error) { return root.Add([]string{"s"}, Field{"n", []string{`C:\x`}}) }
 	removeTwo := func(root *Node) (*Node, error) { return root.Remove(root.Get("s", "b"), root.Get("s", "a")) }
 	addTwo := func(root *Node) (*Node, error) {
-		return root.AddAll([]Addition{{[]string{"s", "a"}, []Field{{"k", 1}}}, {[]string{"s", "b"}, []Field{{"k", 2}}}})
+		return root.AddAll([]Addition{
+			{Keys: []string{"s", "a"}, Fields: []Field{{"k", 1}}}, {Keys: []string{"s", "b"}, Fields: []Field{{"k", 2}}},
+		})
 	}
 	prepend := func(root *Node) (*Node, error) { return root.Get("l").Prepend([]string{"a"}) }
 	for _, c := range []struct {
