@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A Piece is a part of the regular expression after =~. A quoted one stands for itself.
+// A Piece is a part of a pattern, or of the regular expression after =~. A quoted one stands for itself.
 type Piece struct {
 	Text     string
 	IsQuoted bool
@@ -24,7 +24,7 @@ func CompileRegexp(pieces []Piece) (*regexp.Regexp, error) {
 			switch {
 			case inBrackets && (strings.HasPrefix(text, "[:") && strings.Contains(text, ":]")):
 				length = strings.Index(text, ":]") + 2
-				source.WriteString(unicodeClass(text[:length]))
+				source.WriteString(widenClass(text[:length]))
 			case inBrackets && char == "]":
 				inBrackets = strings.HasSuffix(source.String(), "[") && !strings.HasSuffix(source.String(), `\[`) ||
 					strings.HasSuffix(source.String(), "[^")
@@ -58,9 +58,4 @@ func CompileRegexp(pieces []Piece) (*regexp.Regexp, error) {
 		compiled.Longest()
 	}
 	return compiled, err
-}
-
-// unicodeClass widens a class of letters, which in Go holds only those of ASCII.
-func unicodeClass(class string) string {
-	return strings.NewReplacer("[:alpha:]", `\pL`, "[:alnum:]", `\pL0-9`, "[:upper:]", `\p{Lu}`, "[:lower:]", `\p{Ll}`).Replace(class)
 }

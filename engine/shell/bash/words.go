@@ -48,6 +48,7 @@ func (a *adapter) rewrite(node syntax.Node) {
 		if HasOperand(node) && a.isQuoted() {
 			a.keepSingleQuotes(node.Exp.Word)
 		}
+		adaptBrackets(PatternOf(node))
 	case *syntax.BinaryCmd:
 		if node.Op == syntax.PipeAll { // The interpreter would pipe the errors of all earlier stages, and before their redirections.
 			stage := node.X
@@ -57,14 +58,6 @@ func (a *adapter) rewrite(node syntax.Node) {
 			node.Op = syntax.Pipe
 			stage.Redirs = append(stage.Redirs, &syntax.Redirect{Op: syntax.DplOut, N: Text("2"), Word: Word(Text("1"))})
 		}
-	case *syntax.CallExpr:
-		if len(node.Args) > 1 {
-			node.Args = slices.Concat(node.Args[:1], markGlobs(node.Args[1:]))
-		}
-	case *syntax.WordIter:
-		node.Items = markGlobs(node.Items)
-	case *syntax.ArrayExpr:
-		markGlobsOfArray(node)
 	case *syntax.DblQuoted:
 		dropFieldOfUnsetArray(node)
 	case *syntax.ArithmExp:
@@ -105,6 +98,9 @@ func HasOperand(p *syntax.ParamExp) bool {
 
 // IsList reports whether an expansion is of all the elements of an array, or of all the positional parameters.
 func IsList(p *syntax.ParamExp) bool { return listSign(p) != "" && !p.Length }
+
+// IsStarred reports whether an expansion is of a list, and written with *.
+func IsStarred(p *syntax.ParamExp) bool { return listSign(p) == "*" }
 
 func listSign(p *syntax.ParamExp) string {
 	sign := p.Param.Value

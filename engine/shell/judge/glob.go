@@ -4,8 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"mcpconsole/approvals"
@@ -60,14 +58,6 @@ func (a *analysis) readDir(path string, checked func()) ([]fs.DirEntry, error) {
 	return nil, nil
 }
 
-// WithoutDotFiles removes from a listing the names that start with a dot.
-func WithoutDotFiles(entries []fs.DirEntry) []fs.DirEntry {
-	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
-		_, isGuard := entry.(guardEntry)
-		return !isGuard && strings.HasPrefix(entry.Name(), ".")
-	})
-}
-
 func (a *analysis) needGlobDirectory(dir string) {
 	a.actor = "a glob"
 	a.needDirectory(dir, a.directoryFor(dir, programs.List), programs.List)
@@ -118,5 +108,8 @@ func (t guardEntry) Name() string {
 	t.check()
 	return "/"
 }
+
+// IsUnlisted keeps a glob from asking for the name merely to leave out dot files.
+func (guardEntry) IsUnlisted() {}
 
 func (guardEntry) Type() fs.FileMode { return 0 }

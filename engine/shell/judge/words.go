@@ -114,9 +114,26 @@ func (s *simulation) substitutions(node syntax.Node) {
 	})
 }
 
+// countedVariables has no variables once the line has taken too much work. Arithmetic on values that name each other may never end.
+type countedVariables struct {
+	*variables
+	simulation *simulation
+	lookups    int
+}
+
+func (c *countedVariables) Get(name string) expand.Variable {
+	const freeLookups = 1000
+	variable := c.variables.Get(name)
+	c.lookups++
+	if c.lookups > freeLookups && variable.Str != "" && name != "IFS" && !c.simulation.spendWork(1+len(variable.Str)/16) {
+		return expand.Variable{}
+	}
+	return variable
+}
+
 func (s *simulation) expander(globs bool) *expand.Config {
 	config := &expand.Config{
-		Env:        s.vars,
+		Env:        &countedVariables{variables: s.vars, simulation: s},
 		DotGlob:    s.vars.options["dotglob"],
 		ExtGlob:    s.vars.options["extglob"],
 		GlobStar:   s.vars.options["globstar"],
@@ -129,11 +146,7 @@ func (s *simulation) expander(globs bool) *expand.Config {
 	}
 	if globs && s.dir != "" && !s.vars.options["noglob"] {
 		config.ReadDir2 = func(path string) ([]fs.DirEntry, error) {
-			entries, err := s.readDir(strings.ReplaceAll(path, unknown, programs.Unknown), func() {})
-			if bash.SkipsDots(s.vars) && !config.DotGlob {
-				entries = WithoutDotFiles(entries)
-			}
-			return entries, err
+			return s.readDir(strings.ReplaceAll(path, unknown, programs.Unknown), func() {})
 		}
 	}
 	return config
@@ -166,7 +179,7 @@ func (s *simulation) fields(words []*syntax.Word, globs bool) []string {
 	config := s.expander(globs)
 	// A pattern with an unknown part may well match something.
 	config.NullGlob = globs && s.vars.options["nullglob"] && !slices.ContainsFunc(s.fields(words, false), programs.IsUnknown)
-	for field, err := range expand.FieldsSeq(config, s.keepEmptyFields(s.maskUnpredictable(words...))...) {
+	for field, err := range bash.Fields(config, s.keepEmptyFields(s.maskUnpredictable(words...))...) {
 		if err != nil {
 			// An unset variable or a missing directory is reported when the command runs. An exceeded limit is reported now.
 			if strings.Contains(err.Error(), "would exceed") {
@@ -197,8 +210,7 @@ func (s *simulation) keepEmptyFields(words []*syntax.Word) (split []*syntax.Word
 			continue
 		}
 		for _, field := range bash.Split(strings.ReplaceAll(s.literal(word), programs.Unknown, unknown), ifs) {
-			value := &syntax.Expansion{Op: syntax.AlternateUnset, Word: bash.Word(&syntax.SglQuoted{Value: field})}
-			split = append(split, bash.Word(bash.Quoted(), &syntax.ParamExp{Param: bash.Text(bash.BlankName), Exp: value}))
+			split = append(split, bash.Word(bash.Quoted(), bash.Unquoted(field)))
 		}
 	}
 	return split

@@ -66,7 +66,7 @@ func (r *Run) runHelper(ctx context.Context, hc interp.HandlerContext, args []st
 	case printTarget:
 		return printOnlyField(hc, args[1:])
 	case checkValues:
-		return inspectValues(hc, valueCheck(args[1]))
+		return inspectValues(hc, valueCheck(args[1]), args[2:])
 	case splitValue:
 		err = r.split(ctx, hc, args[1])
 	case stopLine:

@@ -26,7 +26,7 @@ var (
 
 // prelude sets the values that compared lines use. The function p shows where each of its arguments begins and ends.
 const prelude = `p() { local w; for w; do echo -n "<$w>"; done; echo; }; e=; s=abc; t=' a  b '; g='*.txt'; c=a,,b,; f=d/x.tar.gz; q="it's"
-n=3; k=-2; r=1+2; l=$'x\ny'; U=éÀb; a=(one 'two 2' '' '*'); z=(); h=([2]=x [5]=y); set -- 'a b' '' c
+x='*.* .h*'; n=3; k=-2; r=1+2; l=$'x\ny'; U=éÀb; a=(one 'two 2' '' '*'); z=(); h=([2]=x [5]=y); set -- 'a b' '' c
 `
 
 // An outcome is what a line did.
@@ -60,7 +60,7 @@ func newComparer(t *testing.T) *comparer {
 
 func (c *comparer) reset() {
 	err := errors.Join(os.RemoveAll(c.dir), os.MkdirAll(c.dir+"/d/e", 0o755), os.Symlink("d/e", c.dir+"/link"))
-	for _, name := range []string{"a.txt", "b.txt", "B.md", ".hidden", "x y", "d/c.txt", "d/.h.txt", "d/e/f.txt"} {
+	for _, name := range []string{"a.txt", "b.txt", "B.md", ".hidden", ".d.md", "é.md", "x y", "d/c.txt", "d/.h.txt", "d/e/f.txt"} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(c.dir, name), []byte("1 2\n"+name+"\n"), 0o644))
 	}
 	if err != nil {
@@ -211,5 +211,26 @@ func TestTheJudgePredictsTheWordsOfGeneratedLines(t *testing.T) {
 	}
 	if predicted < *generatedLines/5 {
 		t.Errorf("only %d lines were predicted", predicted)
+	}
+}
+
+func TestEndlessArithmeticEndsAtTheTimeLimit(t *testing.T) {
+	const endless = `a=(1); s=abc; read x <<< 'n < 99 && (n++, x, x, n--)'; `
+	c := newComparer(t)
+	for _, use := range []string{
+		"((x))", "echo $((x))", "(let x)", "((x)) & wait", "{ echo $(echo ${a[x]}); } & wait", "echo ${s:x} | cat", "true | [[ x -eq 1 ]]",
+		"cat <(a[x]=1)", "v='a[x]'; echo ${!v}", "unset 'a[x]'", "declare 'a[x]=1'", "test -v 'a[x]'", "case 1 in $((x))) ;; esac",
+	} {
+		// The judge knows this value, and must come to an end too.
+		c.judge.Line(strings.Replace(endless, "read x <<< ", "x=", 1)+use, c.call)
+		line := c.judge.Line(endless+use, c.call)
+		r, err := Prepare(Options{Line: line, Checker: judge.Checker{Judge: c.judge, Call: c.call}, Space: &Space{},
+			MaxOutput: 1 << 20, Timeout: 20 * time.Millisecond})
+		if err != nil {
+			t.Fatal(use, err)
+		}
+		if result := runToEnd(r); !errors.Is(result.Stopped, ErrTimeLimit) {
+			t.Errorf("%s: gave %+v", use, result)
+		}
 	}
 }

@@ -44,8 +44,6 @@ func (r *Run) replacement(name string) (builtin, bool) {
 		return r.printf, true
 	case "set":
 		return r.set, true
-	case "shopt":
-		return r.shopt, true
 	case "test", "[":
 		return test, true
 	case "getopts":

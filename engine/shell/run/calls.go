@@ -115,7 +115,7 @@ func (w *rewriter) splitElements(array *syntax.ArrayExpr, isOnlyAssignment bool)
 	return statements
 }
 
-// split is [splitValue]. It keeps empty fields, and leaves the globs in the others to the interpreter.
+// split is [splitValue]. It keeps empty fields, and expands the globs in the others.
 func (r *Run) split(ctx context.Context, hc interp.HandlerContext, name string) error {
 	value := operandsOf(hc)[0]
 	ifs := bash.IFS(hc.Env)
@@ -124,14 +124,18 @@ func (r *Run) split(ctx context.Context, hc interp.HandlerContext, name string) 
 	}
 	defer r.memory.release(len(value) * splitFactor)
 	fields := bash.Split(value, ifs)
-	words := make([]string, len(fields))
-	for i, field := range fields {
-		words[i] = quoted(field)
+	var expanded []string
+	for _, field := range fields {
+		names := []string{field}
 		if strings.ContainsAny(field, "*?[") {
-			words[i] = asPattern(field)
+			var err error
+			if names, err = r.fields(configOf(hc), bash.Word(bash.Unquoted(field))); err != nil {
+				return err
+			}
 		}
+		expanded = append(expanded, names...)
 	}
-	return r.assign(ctx, hc, name, "("+strings.Join(words, " ")+")")
+	return r.assign(ctx, hc, name, "("+quoted(expanded...)+")")
 }
 
 func rewriteRedirection(redirect *syntax.Redirect) {

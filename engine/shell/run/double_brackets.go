@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/interp"
@@ -102,36 +103,28 @@ func rewriteMatch(command string, text, expression *syntax.Word) *syntax.Stmt {
 // matchGlob is [matchPattern]. The interpreter would give a meaning to a quoted - or +(, and refuses to compare long texts.
 func matchGlob(ctx context.Context, hc interp.HandlerContext, quoting string) error {
 	operands := operandsOf(hc)
-	var pattern strings.Builder
-	isPlain := true
-	for i, text := range operands[1:] {
-		isPlain = isPlain && (quoting[i] == 'q' || !strings.ContainsAny(text, `*?[(\`))
-		for _, char := range []byte(text) {
-			if quoting[i] == 'q' && strings.IndexByte(`*?[]\()|+@!^-`, char) >= 0 {
-				pattern.WriteByte('\\')
-			}
-			pattern.WriteByte(char)
-		}
-	}
+	pieces := piecesOf(operands[1:], quoting)
+	isPlain := !slices.ContainsFunc(pieces, func(piece bash.Piece) bool { return !piece.IsQuoted && strings.ContainsAny(piece.Text, `*?[(\`) })
 	if isPlain {
 		return succeedIf(operands[0] == strings.Join(operands[1:], ""))
 	}
-	return hc.Builtin(ctx, []string{"eval", fmt.Sprintf("[[ %s == %s ]]", quoted(operands[0]), asPattern(pattern.String()))})
+	return hc.Builtin(ctx, []string{"eval", fmt.Sprintf("[[ %s == %s ]]", quoted(operands[0]), asPattern(bash.JoinPattern(pieces)))})
+}
+
+func piecesOf(texts []string, quoting string) (pieces []bash.Piece) {
+	for i, text := range texts {
+		pieces = append(pieces, bash.Piece{Text: text, IsQuoted: quoting[i] == 'q'})
+	}
+	return pieces
 }
 
 func (r *Run) match(ctx context.Context, hc interp.HandlerContext, quoting string) error {
 	const maxExpressionLength = 64 << 10
 	operands := operandsOf(hc)
-	var pieces []bash.Piece
-	length := 0
-	for i, text := range operands[1:] {
-		pieces = append(pieces, bash.Piece{Text: text, IsQuoted: quoting[i] == 'q'})
-		length += len(text)
-	}
-	if length > maxExpressionLength {
+	if len(strings.Join(operands[1:], "")) > maxExpressionLength {
 		return bash.Difference{Construct: "so long a regular expression", Advice: "Use grep -E"}
 	}
-	expression, err := bash.CompileRegexp(pieces)
+	expression, err := bash.CompileRegexp(piecesOf(operands[1:], quoting))
 	if _, isDifference := errors.AsType[bash.Difference](err); isDifference {
 		return err
 	} else if err != nil {

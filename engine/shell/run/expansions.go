@@ -36,6 +36,16 @@ func (w *rewriter) rewriteExpansion(node syntax.Node) {
 		node.Parts = withValueChecks(node.Parts)
 	case *syntax.CallExpr:
 		w.checkJoinedWords(node.Args)
+	case *syntax.Assign:
+		if node.Name != nil {
+			w.checkUnsplitLists(node.Value)
+		}
+	case *syntax.CaseClause:
+		w.checkUnsplitLists(node.Word)
+	case *syntax.TestClause:
+		for _, word := range wordsOf(&syntax.Stmt{Cmd: node}) {
+			w.checkUnsplitLists(word.Word)
+		}
 	case *syntax.WordIter:
 		w.checkJoinedWords(node.Items)
 	case *syntax.ArrayElem:
@@ -90,6 +100,10 @@ const (
 	passFields  valueCheck = "pass"
 	// checkJoining stops the line if IFS is empty, so that a list which the interpreter has joined would not be split again.
 	checkJoining valueCheck = "joining"
+	// checkSeparator stops the line unless IFS starts with a space. Bash joins some lists with that character, and others with a space.
+	checkSeparator valueCheck = "separator"
+	// checkBrackets stops the line if brackets that an expansion completes would match otherwise, given the value and the pattern's parts.
+	checkBrackets valueCheck = "brackets"
 	// checkReplacement stops the line if an unquoted expansion puts & or \ into ${name/old/new}.
 	checkReplacement valueCheck = "replacement"
 	// checkUnset stops the line if ${name/old/new} gives text, though the parameter is not set.
@@ -142,6 +156,13 @@ func withValueChecks(parts []syntax.WordPart) (checked []syntax.WordPart) {
 			offset := cmp.Or(p.Slice.Offset, syntax.ArithmExpr(literalWord("0")))
 			checks = append(checks, valueChecker(checkSlice, size, &syntax.ArithmExp{X: offset}, &syntax.ArithmExp{X: p.Slice.Length}))
 		}
+		if pattern := bash.PatternOf(p); pattern != nil && mayComputeBrackets(pattern) {
+			value := bash.Joined(&syntax.ParamExp{Param: p.Param, Index: p.Index, Excl: p.Excl, Exp: &syntax.Expansion{Op: syntax.DefaultUnset}})
+			check := rewriteMatch(checkValues, bash.Word(value), pattern)
+			call := check.Cmd.(*syntax.CallExpr)
+			call.Args = slices.Insert(call.Args, 1, literalWord(string(checkBrackets)))
+			checks = append(checks, substitution(check))
+		}
 		for _, check := range checks {
 			check.Left = p.Pos()
 			checked = append(checked, check)
@@ -149,6 +170,38 @@ func withValueChecks(parts []syntax.WordPart) (checked []syntax.WordPart) {
 		checked = append(checked, part)
 	}
 	return checked
+}
+
+// mayComputeBrackets reports whether a pattern has an expansion that could give brackets, or stand in them.
+func mayComputeBrackets(pattern *syntax.Word) bool {
+	return bash.Mentions(pattern, "[") && slices.ContainsFunc(pattern.Parts, func(part syntax.WordPart) bool {
+		_, isQuoted := part.(*syntax.DblQuoted)
+		return isQuoted
+	}) || slices.ContainsFunc(pattern.Parts, func(part syntax.WordPart) bool {
+		p, ok := part.(*syntax.ParamExp)
+		return ok && p.Param.Value != bash.BlankName
+	})
+}
+
+// checkUnsplitLists checks the joining of a list with an operator, in a word that gives one text.
+func (w *rewriter) checkUnsplitLists(word *syntax.Word) {
+	if word == nil || !w.splitting {
+		return
+	}
+	hasList := false
+	syntax.Walk(word, func(node syntax.Node) bool {
+		p, ok := node.(*syntax.ParamExp)
+		hasList = hasList || ok && bash.IsList(p) && !bash.IsStarred(p) && p.Param.Value != bash.BlankName && (bash.IsJoinedList(p) || p.Slice != nil)
+		return !isSubstitution(node)
+	})
+	if hasList {
+		word.Parts = append(slices.Clip(word.Parts), valueChecker(checkSeparator, bash.Text("")))
+	}
+}
+
+func isSubstitution(node syntax.Node) bool {
+	_, ok := node.(*syntax.CmdSubst)
+	return ok
 }
 
 func isNumber(expression syntax.ArithmExpr) bool {
@@ -208,7 +261,7 @@ func checkSplitting(word *syntax.Word) {
 }
 
 // inspectValues is [checkValues].
-func inspectValues(hc interp.HandlerContext, check valueCheck) error {
+func inspectValues(hc interp.HandlerContext, check valueCheck, args []string) error {
 	operands := operandsOf(hc)
 	value := operands[0]
 	switch check {
@@ -226,6 +279,14 @@ func inspectValues(hc interp.HandlerContext, check valueCheck) error {
 	case checkJoining:
 		if bash.IFS(hc.Env) == "" {
 			return bash.Difference{Construct: "an unquoted list with an operator while IFS is empty", Advice: "Quote it"}
+		}
+	case checkSeparator:
+		if !strings.HasPrefix(bash.IFS(hc.Env), " ") {
+			return bash.Difference{Construct: "a list with an operator as one text while IFS is changed", Advice: "Assign it to an array first"}
+		}
+	case checkBrackets:
+		if bash.MisreadsBrackets(piecesOf(operands[1:], args[0]), value) {
+			return bash.Difference{Construct: "these brackets in the computed pattern of a ${…}", Advice: "Write the pattern out"}
 		}
 	case checkReplacement:
 		if strings.Contains(value, "&") || strings.Contains(value, `\\`) {

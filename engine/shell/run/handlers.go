@@ -39,10 +39,10 @@ const external = "@external"
 // builtin or a program, and returns the command to run in its place.
 func (r *Run) call(ctx context.Context, args []string) ([]string, error) {
 	hc := interp.HandlerCtx(ctx)
-	if !hc.Pos.IsValid() {
-		return args, nil
+	if err := r.supervise(ctx, hc); err != nil || !hc.Pos.IsValid() {
+		return args, err
 	}
-	if err := r.checkOrigin(); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if args[0] == declareLoaded && ctx.Value(declaringKey{}) == nil {
@@ -161,7 +161,7 @@ func exportedVariables(env expand.Environ, dir string) []string {
 // open is the interpreter's handler for redirections.
 func (r *Run) open(ctx context.Context, path string, flags int, _ os.FileMode) (io.ReadWriteCloser, error) {
 	hc := interp.HandlerCtx(ctx)
-	if err := r.checkOrigin(); err != nil {
+	if err := cmp.Or(r.supervise(ctx, hc), ctx.Err()); err != nil {
 		return nil, err
 	}
 	if hook, ok := r.hookAt(path); ok {
@@ -217,12 +217,10 @@ func (r *Run) openChecked(dir string, access programs.Access, flags int) (io.Rea
 }
 
 func (r *Run) readDir(ctx context.Context, path string) ([]fs.DirEntry, error) {
-	env := interp.HandlerCtx(ctx).Env
-	entries, err := r.Checker.ReadDir(path, r.deny)
-	if bash.SkipsDots(env) && env.Get(dotGlobVariable).Str != "-s" {
-		entries = judge.WithoutDotFiles(entries)
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	return entries, err
+	return r.Checker.ReadDir(path, r.deny)
 }
 
 func (r *Run) checkStat(path string) error {

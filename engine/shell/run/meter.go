@@ -41,10 +41,12 @@ type meteredWord struct {
 	variable string
 }
 
-// addMeters gives a meter to each statement under root that could make the line hold more.
+// addMeters gives a meter to each statement under root that could make the line hold more, and has its expansions supervised.
 func (r *Run) addMeters(root syntax.Node) {
 	stacks := map[*syntax.Stmt]int{}
-	for _, node := range slices.Collect(syntax.Preorder(root)) {
+	nodes := distinctNodes(root)
+	defer r.takeOverWords(nodes) // The meters must see the words as they were.
+	for _, node := range nodes {
 		switch node := node.(type) {
 		case *syntax.FuncDecl:
 			stacks[node.Body] = stackPerLevel * depthOf(node.Body)
@@ -52,6 +54,9 @@ func (r *Run) addMeters(root syntax.Node) {
 		case *syntax.Stmt:
 			m := &meter{run: r, words: wordsOf(node), stack: stacks[node]}
 			if m.stack == 0 && !slices.ContainsFunc(m.words, meteredWord.mayGrow) {
+				if mayEvaluate(node) {
+					node.Redirs = slices.Insert(node.Redirs, 0, r.addHook("2", keepStderr))
+				}
 				continue
 			}
 			node.Redirs = slices.Insert(node.Redirs, 0, r.addHook("2", m.openStatement))
@@ -159,7 +164,7 @@ func (m *meter) watchSubstitutions(root syntax.Node, split bool) {
 }
 
 func (m *meter) openStatement(hc interp.HandlerContext) (io.ReadWriteCloser, error) {
-	reserved := m.stack + estimate(m.words, hc.Env, &m.run.memory)
+	reserved := m.stack + estimate(m.words, newStoppableEnviron(m.run.ctx, hc.Env), &m.run.memory)
 	if err := m.run.reserve(reserved, hc.Env); err != nil {
 		return nil, err
 	}

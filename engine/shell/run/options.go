@@ -19,8 +19,6 @@ import (
 const (
 	// flagsVariable stands in for $-.
 	flagsVariable = bash.HiddenPrefix + "flags"
-	// dotGlobVariable is -s while that option of shopt is on.
-	dotGlobVariable = bash.HiddenPrefix + "dotglob"
 	// conditionVariable is exported to a function that is called as a condition.
 	conditionVariable = bash.HiddenPrefix + "condition"
 )
@@ -49,13 +47,6 @@ func (r *Run) set(ctx context.Context, hc interp.HandlerContext, args []string) 
 		passedOn = slices.Concat(passedOn, []string{"--"}, set.Parameters)
 	}
 	return cmp.Or(r.setFlags(ctx, hc, set.Options), hc.Builtin(ctx, passedOn))
-}
-
-func (r *Run) shopt(ctx context.Context, hc interp.HandlerContext, args []string) (err error) {
-	if slices.Contains(args, "dotglob") && args[1] != "-q" {
-		err = r.assign(ctx, hc, dotGlobVariable, quoted(args[1]))
-	}
-	return cmp.Or(err, hc.Builtin(ctx, args))
 }
 
 func (r *Run) setFlags(ctx context.Context, hc interp.HandlerContext, changes map[byte]bool) error {

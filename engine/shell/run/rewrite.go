@@ -104,17 +104,7 @@ func (r *Run) rewrite(file *syntax.File, prefix string) (functions map[string]*s
 	w := &rewriter{features: r.features, run: r, prefix: prefix, functions: map[string]*syntax.Stmt{},
 		conditions: map[*syntax.Stmt]bool{}, pipelines: map[syntax.Command][]string{}}
 	w.pipeStatus = w.pipeStatus || bash.Mentions(file, pipeStatus)
-	// Words that were adapted share some nodes, and each node must be rewritten once.
-	var nodes []syntax.Node
-	seen := map[syntax.Node]bool{}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		isNew := node != nil && !seen[node]
-		if isNew {
-			seen[node] = true
-			nodes = append(nodes, node)
-		}
-		return isNew
-	})
+	nodes := distinctNodes(file)
 	w.findConditions(file, false)
 	completeJumps(file, nil)
 	if w.pipeStatus {
@@ -132,12 +122,30 @@ func (r *Run) rewrite(file *syntax.File, prefix string) (functions map[string]*s
 		case *syntax.Stmt:
 			w.rewriteStatement(node)
 		case *syntax.Redirect:
+			if node.Op == syntax.WordHdoc {
+				w.checkUnsplitLists(node.Word)
+			}
+			w.checkUnsplitLists(node.Hdoc)
 			rewriteRedirection(node)
 		default:
 			w.rewriteExpansion(node)
 		}
 	}
 	return w.functions
+}
+
+// distinctNodes lists the nodes under root in preorder. Words that were adapted share some nodes, and each must be rewritten once.
+func distinctNodes(root syntax.Node) (nodes []syntax.Node) {
+	seen := map[syntax.Node]bool{}
+	syntax.Walk(root, func(node syntax.Node) bool {
+		isNew := node != nil && !seen[node]
+		if isNew {
+			seen[node] = true
+			nodes = append(nodes, node)
+		}
+		return isNew
+	})
+	return nodes
 }
 
 func (w *rewriter) moveToFunction(command string, body *syntax.Stmt) *syntax.Stmt {

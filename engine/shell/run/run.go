@@ -86,7 +86,9 @@ type Run struct {
 	hooks     map[string]hook
 	functions []string
 	loader    loader
-	features  features
+	// substitutions holds a [computation] for each $(…) and <(…) of the line. It is nil for those that the interpreter runs.
+	substitutions sync.Map
+	features      features
 	// started is the time from which SECONDS counts.
 	started time.Time
 	// inspecting is true in a run made by [Inspect].

@@ -26,7 +26,6 @@ func (r *Run) setTrap(ctx context.Context, hc interp.HandlerContext, args []stri
 
 // runWithExitTrap runs the line and then its trap. The status is the line's, unless the trap exits.
 func (r *Run) runWithExitTrap(ctx context.Context) error {
-	ctx = r.watchEvaluation(ctx)
 	status := r.runner.Run(ctx, r.Line.File)
 	text := r.runner.Vars[exitTrapVariable].String()
 	code, exited := errors.AsType[interp.ExitStatus](status)
