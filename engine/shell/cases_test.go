@@ -60,7 +60,7 @@ func TestReadsRunAtOnceAsInBash(t *testing.T) {
 				t.Errorf("%s: changed %v", line, changed)
 			}
 			want, status := f.bash(line)
-			if got.ExitCode == nil || *got.ExitCode != status || got.Output != want || got.CommandType != "read" || got.isError {
+			if got.ExitCode == nil || *got.ExitCode != status || got.Output != want || got.CommandType != "read" || got.isError != (status != 0) {
 				t.Errorf("%s:\n got %v, asking %v\nwant %q with status %d", line, got.keys, got.asked, want, status)
 			}
 		}

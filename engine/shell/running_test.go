@@ -46,7 +46,8 @@ func TestEndlessLinesEnd(t *testing.T) {
 			t.Errorf("%s: got %.300v", line, r.keys)
 		}
 	}
-	if r := f.read("seq 100000"); !r.Success || !r.Truncated || !strings.Contains(r.Output, "[output cut: 587894 more bytes") {
+	if r := f.read("seq 100000"); !r.Success || !r.Truncated || !strings.HasSuffix(r.Output, "\n100000\n") ||
+		!strings.Contains(r.Output, "output cut: 587896 bytes are left out here, in lines 153 to 99917") {
 		t.Errorf("got %v", r.keys)
 	}
 	for line, want := range map[string]string{

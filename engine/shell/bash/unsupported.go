@@ -205,6 +205,11 @@ func (a *adapter) checkRedirection(r *syntax.Redirect) {
 	}
 }
 
+// hasLoneTilde reports whether a word starts with a ~ whose slash is in a later part. The interpreter does not expand that.
+func hasLoneTilde(word *syntax.Word) bool {
+	return len(word.Parts) > 1 && strings.HasPrefix(word.Lit(), "~/") && !isTextWith(word.Parts[0], "~/")
+}
+
 // checkBraces reports braces that give too many words to check. It also reports $name{a,b}, where bash expands the braces first,
 // and so reads the variables namea and nameb.
 func (a *adapter) checkBraces(word *syntax.Word) {
@@ -213,7 +218,10 @@ func (a *adapter) checkBraces(word *syntax.Word) {
 	if !IsSplit(a.ancestor(1), word) || !syntax.SplitBraces(&copied) {
 		return
 	}
-	for range expand.BracesSeq(nil, &copied) {
+	for alternative := range expand.BracesSeq(nil, &copied) {
+		if alternative != nil && hasLoneTilde(alternative) {
+			a.report("a ~ that braces part from its path", "Write $HOME")
+		}
 		a.braceWords++
 		if a.braceWords > maxBraceWords {
 			a.report("braces that expand to too much", "Use seq")

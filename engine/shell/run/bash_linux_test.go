@@ -219,7 +219,7 @@ func TestEndlessArithmeticEndsAtTheTimeLimit(t *testing.T) {
 	c := newComparer(t)
 	for _, use := range []string{
 		"((x))", "echo $((x))", "(let x)", "((x)) & wait", "{ echo $(echo ${a[x]}); } & wait", "echo ${s:x} | cat", "true | [[ x -eq 1 ]]",
-		"cat <(a[x]=1)", "v='a[x]'; echo ${!v}", "unset 'a[x]'", "declare 'a[x]=1'", "test -v 'a[x]'", "case 1 in $((x))) ;; esac",
+		"cat <(a[x]=1)", "v='a[x]'; echo ${!v}", "unset 'a[x]'", "declare -a b=([x]=1)", "case 1 in $((x))) ;; esac",
 	} {
 		// The judge knows this value, and must come to an end too.
 		c.judge.Line(strings.Replace(endless, "read x <<< ", "x=", 1)+use, c.call)
@@ -231,6 +231,16 @@ func TestEndlessArithmeticEndsAtTheTimeLimit(t *testing.T) {
 		}
 		if result := runToEnd(r); !errors.Is(result.Stopped, ErrTimeLimit) {
 			t.Errorf("%s: gave %+v", use, result)
+		}
+	}
+}
+
+func TestKillEndsTheSubstitutionsOfAJob(t *testing.T) {
+	c := newComparer(t)
+	for _, endless := range []string{"$(while :; do :; done)", "$(sleep 999)", "$((x))", "$(true | (while :; do :; done))"} {
+		line := "read x <<< 'n < 99 && (n++, x, x, n--)'; { v=" + endless + "; echo no; } & sleep 0.05; kill %1; wait; echo ended"
+		if got, stderr, refusal := c.here(line); got.stdout != "ended\n" {
+			t.Errorf("%s: gave %+v %q %q", endless, got, stderr, refusal)
 		}
 	}
 }

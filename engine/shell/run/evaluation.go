@@ -42,6 +42,12 @@ func configOf(hc interp.HandlerContext) *expand.Config {
 	return (*expand.Config)(reflect.ValueOf(hc).FieldByIndex(configPath()).UnsafePointer())
 }
 
+// continueUnder makes the substitutions of the calling subshell end with ctx. They would otherwise keep the context that it started with.
+func (r *Run) continueUnder(ctx context.Context, hc interp.HandlerContext) error {
+	runner := (*interp.Runner)(reflect.ValueOf(hc).Field(configPath()[0]).UnsafePointer())
+	return runner.Run(ctx, &syntax.File{Name: r.Line.File.Name})
+}
+
 // A stoppableEnviron has no variables once its context has ended, which brings any arithmetic to an end. The handlers refuse to act
 // on words that were expanded so.
 type stoppableEnviron struct {

@@ -4,6 +4,7 @@ package run
 // so it has a name in place of a process ID.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,7 +136,7 @@ func (r *Run) runAsJob(hc interp.HandlerContext, work func(context.Context) erro
 		return statusTerminated
 	}
 	defer r.endJob(j)
-	err := r.recovering(func() error { return work(j.ctx) })
+	err := r.recovering(func() error { return cmp.Or(r.continueUnder(j.ctx, hc), work(j.ctx)) })
 	if status := builtinStatus(err); status != 0 && j.ctx.Err() == nil {
 		r.jobs.mu.Lock()
 		j.status = status
