@@ -47,7 +47,10 @@ func (w wording) shownPatch(arguments *node) []*node {
 		}
 		unshown -= ifElse(effect.Diff != "", 1, 0)
 	}
-	return when(unshown == 0, arguments.children[0])
+	if unshown != 0 {
+		return nil
+	}
+	return arguments.children
 }
 
 // editArguments returns the arguments that hold an edit's text. It returns none unless they have
