@@ -96,7 +96,7 @@ func TestAGrantStaysInItsProject(t *testing.T) {
 
 	id := beginLine(beta, "make spill")
 	p.Approve("session")
-	beta.Succeeds(id, "The sandbox does not let programs change")
+	beta.Fails(id, "The sandbox does not let programs change")
 	if _, err := os.Stat(p.Path("alpha/spilt")); err == nil {
 		t.Error("a program that was granted in one project wrote in the other")
 	}

@@ -225,7 +225,8 @@ func TestAllThatIsForwardedWasShown(t *testing.T) {
 
 func TestTheHoldCountsFromTheCallsArrival(t *testing.T) {
 	t.Parallel()
-	h, _ := serve(t, "[approvals]\nhold = \"2s\"\n"+rig.Puppet(t, "p", "-delay", "2500ms"))
+	// The handshake waits 4 s for a new server, and the call waits for the rest of its start.
+	h, _ := serve(t, "[approvals]\nhold = \"2s\"\n"+rig.Puppet(t, "p", "-delay", "6500ms"))
 	c := h.Connect()
 	c.Fails(c.BeginCall("p__write", writing(h, "x")), "still waiting")
 	// A further two seconds of waiting would have reported progress several times.

@@ -119,7 +119,7 @@ func TestAHostIsGrantedToOneProgram(t *testing.T) {
 
 	id = beginGet(h, c, "http://a.test")
 	h.Run("deny", h.Pending(1)[0].Get("id").Str, "--never")
-	c.Succeeds(id, "saved a rule")
+	c.Fails(id, "saved a rule")
 	c.Fails(c.BeginCall("execute_command", object{"command": "curl -sS http://a.test/"}), "never to connect to a.test:80")
 }
 

@@ -16,7 +16,7 @@ func TestOneAnswerCoversTheWorkInAProject(t *testing.T) {
 	wantEqual(t, "the offer", p.Pending(1)[0].Get("offers_project").Bool(), true)
 	p.Approve("project")
 	beta.Succeeds(id, `"success":true`)
-	wantIn(t, unasked(beta, "bash build.sh && source env.sh && sh -c 'cat out; echo $MODE' && rm -r made").Text(), `built\ntest`)
+	wantIn(t, unasked(beta, "bash build.sh && source env.sh && sh -c 'cat out; echo $MODE' && rm -r made").Text(), "built\ntest")
 	for _, line := range []string{"cat ../elsewhere/a", "git push -f", "touch ../alpha/x"} {
 		p.asks(beta, line)
 	}

@@ -49,8 +49,10 @@ func filled[T any]() (value T) {
 			v.Set(reflect.MakeMap(v.Type()))
 			v.SetMapIndex(key, element)
 		case v.Kind() == reflect.Struct:
-			for _, field := range v.Fields() {
-				fill(field)
+			for declared, field := range v.Fields() {
+				if declared.Tag.Get("json") != "-" { // Such a field is meant to stay in its own process.
+					fill(field)
+				}
 			}
 		}
 	}
