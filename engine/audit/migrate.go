@@ -44,14 +44,16 @@ var migrations = []string{
 	ALTER TABLE sessions ADD COLUMN project TEXT DEFAULT '';
 	ALTER TABLE sessions ADD COLUMN directory TEXT DEFAULT '';
 	ALTER TABLE sessions ADD COLUMN claimed INT DEFAULT 0;
-	CREATE TABLE connections (id INTEGER PRIMARY KEY, time INT, call INT, program TEXT, host TEXT, port INT, outcome TEXT,
-		decided_by TEXT, count INT, failed INT, reason TEXT, sent INT, received INT);
+	CREATE TABLE identity AS SELECT random() AS id;
+	CREATE TABLE connections (seq INTEGER PRIMARY KEY AUTOINCREMENT, id INT UNIQUE, time INT, call INT, program TEXT, host TEXT, port INT,
+		outcome TEXT, decided_by TEXT, count INT, failed INT, reason TEXT, sent INT, received INT);
 	CREATE INDEX connections_by_call ON connections (call);`,
 }
 
 // The first versions that have what their names say.
 const (
 	versionWithIndexes     = 2
+	versionWithIdentity    = 2
 	versionWithAlertMatch  = 2
 	versionWithProjects    = 2
 	versionWithConnections = 2

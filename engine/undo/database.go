@@ -33,6 +33,7 @@ var migrations = []string{`
 	CREATE TABLE changes (id INTEGER PRIMARY KEY AUTOINCREMENT, call INT, git_dir TEXT, path TEXT, is_directory INT, doubt INT,
 		guarded INT, before BLOB, after BLOB, UNIQUE (call, git_dir, path));
 	CREATE INDEX changes_guarded ON changes (call) WHERE guarded;
+	CREATE TABLE identity AS SELECT random() AS id;
 	CREATE TABLE visits (id INTEGER PRIMARY KEY, time INT);`,
 }
 
