@@ -4,18 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/operator"
-	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/threat"
-	"mcpconsole/engine/wire"
 )
 
 // Do implements [operator.Host].
@@ -30,7 +24,7 @@ func (e *Engine) Do(ctx context.Context, command operator.Command) (string, erro
 	}
 	result, err := e.do(ctx, command)
 	// Decisions and calls have records of their own.
-	if action := command.Action; err == nil && action != operator.Decide && action != operator.CallTool && action != operator.Replay {
+	if action := command.Action; err == nil && action != operator.Decide && !makesCall(action) {
 		words := strings.Fields(fmt.Sprint(action, " ", command.ID, " ", command.Tool, " ", command.Pattern, " ", command.Job))
 		words = append(words, strings.Fields(fmt.Sprint(command.Right.List, " ", command.Right.Item))...)
 		message := e.Policy().Label(strings.Join(words, " "))
@@ -59,11 +53,10 @@ func (e *Engine) do(ctx context.Context, command operator.Command) (string, erro
 		return "", e.killJob(command.Job)
 	case operator.CancelCall:
 		return "", e.cancelCall(command.Call)
-	case operator.CallTool:
-		p := e.Policy()
-		return e.callByHand(ctx, project.Around(p.Shell.Directory, p.Source.UserHome), command.Server, command.Tool, command.Arguments)
-	case operator.Replay:
-		return e.replay(ctx, command.Call, command.Arguments)
+	case operator.CallTool, operator.ReadResource, operator.GetPrompt:
+		return e.callByHand(ctx, command)
+	case operator.Replay, operator.RestartReplay:
+		return e.replay(ctx, command)
 	case operator.AcceptReload, operator.RejectReload:
 		return "", e.decideReload(command.ID, command.Action == operator.AcceptReload)
 	}
@@ -137,53 +130,4 @@ func (e *Engine) cancelCall(id record.ID) error {
 	}
 	request.Fail(record.Cancelled, errors.New("The operator cancelled this call."))
 	return nil
-}
-
-// callByHand returns the call's id when it has ended.
-func (e *Engine) callByHand(ctx context.Context, place project.Place, server, tool, arguments string) (string, error) {
-	if strings.TrimSpace(arguments) == "" {
-		arguments = "{}"
-	}
-	id, err := e.Sessions.CallByHand(ctx, place, server, tool, []byte(arguments))
-	if err != nil {
-		return "", err
-	}
-	return strconv.FormatInt(int64(id), 10), nil
-}
-
-// replay repeats a call's real arguments. The audit has only a masked preview, which must not be sent in their place.
-func (e *Engine) replay(ctx context.Context, id record.ID, edited string) (string, error) {
-	past, err := e.Call(id)
-	if err != nil {
-		return "", err
-	}
-	if past.Method != wire.MethodCallTool || past.Server == "" || past.IsUndo() {
-		return "", errors.New("only a call that reached a tool can be replayed")
-	}
-	if e.Policy().For(past.Server) == nil && slices.Contains(agent.Names(), past.Server) {
-		return "", errors.New("only the agent can call its own tools, so this call cannot be replayed")
-	}
-	original := past.Arguments
-	if exchange := e.exchange(id); exchange != nil {
-		if frame, err := wire.Parse(exchange.Request); err == nil {
-			original = string(frame.Body.Get("arguments"))
-		}
-	}
-	if edited == "" {
-		edited = original
-	}
-	if strings.Contains(edited, threat.Masked) && (original == past.Arguments || !strings.Contains(original, threat.Masked)) {
-		return "", errors.New("the arguments hold a masked secret; edit the call and put the real value in its place")
-	}
-	if edited == past.Arguments && wire.Members([]byte(edited)) == nil {
-		return "", errors.New("only the start of this call's arguments was kept; edit the call to replay it")
-	}
-	// A replay does not ask, so it must not start anywhere but where the call did.
-	place := project.Place{Root: past.Project, Dir: past.Origin.Directory}
-	if place.Root == "" {
-		place.Dir = ""
-	} else if place.Dir == "" {
-		return "", errors.New("the record of that call's session is gone, so it is unknown where the call ran")
-	}
-	return e.callByHand(ctx, place, past.Server, past.Tool, edited)
 }

@@ -71,6 +71,7 @@ var (
 	keyList    = bind("left right", "list", "On a server's page: tools, resources, prompts or what its sandbox saw")
 	keyGrant   = bind("enter", "grant", "On a denial: add it to the server's sandbox in config.toml")
 	keyCall    = bind("C", "call", "Call the tool from a form")
+	keyRead    = bind("C", "read", "On a resource or a prompt: read it, from a form if it takes values")
 	keyEdit    = bind("e", "call as JSON", "Call the tool with JSON written in $EDITOR")
 	keyAccept  = bind("a", "accept change", "Accept the tool's changed definition")
 
@@ -84,6 +85,7 @@ var (
 	keyFrames     = bind("f", "frames", "List every frame, or tool calls only")
 	keyHistory    = bind("h", "history", "Browse the audit, past runs included, or go back to this run")
 	keyReplay     = bind("R", "replay", "Replay the call and compare the results")
+	keyRerun      = bind("r", "restart+replay", "Restart the call's server, wait until it is ready, then replay")
 	keyEditReplay = bind("e", "edit+replay", "Edit the arguments in $EDITOR, then replay")
 	keyFold       = bind("enter", "fold", "Fold or unfold the JSON under the cursor")
 	keyFoldAll    = bind("- +", "", "Fold or unfold all of it")
@@ -129,10 +131,10 @@ func keyGroups() []keyGroup {
 		}},
 		{"Moving", []*binding{keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast}},
 		{"Servers", []*binding{
-			keyRestart, keyStop, keySandbox, keyLog, keyTraffic, keyList, keyGrant, keyCall, keyEdit, keyAccept, keyImport, keyInstall,
+			keyRestart, keyStop, keySandbox, keyLog, keyTraffic, keyList, keyGrant, keyCall, keyRead, keyEdit, keyAccept, keyImport, keyInstall,
 		}},
 		{"Sessions and grants", []*binding{keyPause, keyEnd, keyOutput, keyKill, keyRevoke}},
-		{"Calls", []*binding{keyCancel, keyFrames, keyHistory, keyReplay, keyEditReplay, keyFold, keyFoldAll, keyRaw}},
+		{"Calls", []*binding{keyCancel, keyFrames, keyHistory, keyReplay, keyRerun, keyEditReplay, keyFold, keyFoldAll, keyRaw}},
 		{"Changes and undo", []*binding{keyDiffs, keyOtherFile, keyUndo, keyScope, keyForce, keyConfirmUndo}},
 		{"Stderr", []*binding{keyServer, keyWrap}},
 		{"Alerts", []*binding{keyJump, keyMute, keyAccept}},

@@ -26,16 +26,14 @@ func callCommand(g *globals) *cobra.Command {
 	var servers []string
 	var named projectFlag
 	var out output
+	var resource, prompt bool
 	cmd := &cobra.Command{
-		Use: "call TOOL [JSON]", Short: "Call one tool, through the gate", Args: cobra.RangeArgs(1, 2),
+		Use: "call TOOL [JSON]", Short: "Call one tool, or read a resource or a prompt, through the gate", Args: cobra.RangeArgs(1, 2),
 		Long: "Call one tool, as a session of its own. JSON is its arguments, or - to read them from stdin.\n" +
+			"With --prompt, TOOL is the name of a prompt. With --resource, it is a URI, and there is no JSON.\n" +
 			"With no host running the servers are started for this call, and whatever needs approval is refused.",
 		RunE: func(_ *cobra.Command, args []string) error {
-			arguments, err := toolArguments(args[1:])
-			if err != nil {
-				return err
-			}
-			request, err := wire.ToolCall(args[0], arguments)
+			request, err := requestOf(args, resource, prompt)
 			if err != nil {
 				return err
 			}
@@ -49,9 +47,29 @@ func callCommand(g *globals) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringArrayVar(&servers, "server", nil, "`NAME` of the server, if TOOL is its own name for the tool")
+	cmd.Flags().BoolVar(&resource, "resource", false, "read the resource whose URI is given in place of TOOL")
+	cmd.Flags().BoolVar(&prompt, "prompt", false, "get the prompt whose name is given in place of TOOL")
+	cmd.MarkFlagsMutuallyExclusive("resource", "prompt")
 	named.addTo(cmd, sessionProjectHelp)
 	cmd.Flags().BoolVar(&out.json, "json", false, "print the whole result as JSON")
 	return cmd
+}
+
+// requestOf builds the request that the command line describes.
+func requestOf(args []string, resource, prompt bool) (wire.Frame, error) {
+	if resource && len(args) > 1 {
+		return wire.Frame{}, errors.New("a resource takes no arguments; put a template's values into its URI")
+	} else if resource {
+		return wire.NewRequest(wire.MethodRead, "", wire.Encode(wire.Fields{"uri": args[0]}))
+	}
+	arguments, err := toolArguments(args[1:])
+	if err != nil {
+		return wire.Frame{}, err
+	}
+	if prompt {
+		return wire.NewRequest(wire.MethodGetPrompt, args[0], arguments)
+	}
+	return wire.NewRequest(wire.MethodCallTool, args[0], arguments)
 }
 
 // toolArguments returns the JSON that follows the tool's name on the command line, or stdin if that is "-".
@@ -158,9 +176,9 @@ func callOver(conn net.Conn, request wire.Frame) (wire.Object, error) {
 	}
 }
 
-// printResult prints a tool's text blocks as text, and everything else as JSON.
+// printResult prints the text of a tool, a resource or a prompt as text, and everything else as JSON.
 func printResult(out output, result wire.Object) (err error) {
-	blocks := wire.Elements(result.Get("content"))
+	blocks := wire.Contents(result)
 	if out.json || len(blocks) == 0 {
 		err = printJSON(result.JSON())
 	} else {
@@ -172,15 +190,17 @@ func printResult(out output, result wire.Object) (err error) {
 	return err
 }
 
-func printBlocks(blocks [][]byte) (err error) {
-	for _, raw := range blocks {
-		block := wire.Members(raw)
-		if block.Text("type") != "text" {
-			err = cmp.Or(err, printJSON(raw))
+func printBlocks(blocks []wire.Content) (err error) {
+	for _, block := range blocks {
+		if block.Role != "" {
+			printLines(os.Stdout, "["+block.Role+"]")
+		}
+		if !block.IsText {
+			err = cmp.Or(err, printJSON(block.Raw))
 			continue
 		}
 		// Tabs are not escaped, because a file should print as it is and a tab cannot forge anything here.
-		for line := range strings.Lines(block.Text("text")) {
+		for line := range strings.Lines(block.Text) {
 			cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 			for at := range cells {
 				cells[at] = text.Visible(cells[at])

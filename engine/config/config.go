@@ -97,6 +97,8 @@ type Server struct {
 	Cwd     string
 	// Sandbox is nil unless the server is to run in one.
 	Sandbox *Sandbox
+	// Watch are the absolute files, directories and globs at whose change the server restarts.
+	Watch []string
 
 	URL     string
 	Headers map[string]string

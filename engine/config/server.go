@@ -132,6 +132,7 @@ func (l *loader) readServer(table *document.Node, kind serverKind, extra keys) (
 			server.fail(cwd.Errorf("%s is not a directory; create it, or correct cwd", text.Visible(server.Cwd)))
 		}
 	}
+	server.resolveWatch(table)
 	if server.Sandbox != nil {
 		server.Sandbox.CwdGiven = table.Get("cwd") != nil
 	}

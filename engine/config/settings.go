@@ -282,6 +282,11 @@ var serverSettings = []serverSetting{
 		key: SandboxKey, field: func(s *Server) **Sandbox { return &s.Sandbox },
 		format: sandboxTable,
 	}},
+	// A path that is added lets an edit start a program, and one that is removed is no longer protected, so either widens.
+	{kinds: programServer | powerShellServer, live: true, anySetting: setting[Server, []string]{
+		key: "watch", field: func(s *Server) *[]string { return &s.Watch },
+		format: watchList,
+	}},
 	// Whether a change to approval or to tools widens depends on both, so Compare asks asksLessThan about the two together.
 	{kinds: anyServer, live: true, anySetting: setting[Server, Approval]{
 		key: "approval", field: func(s *Server) *Approval { return &s.Approval },

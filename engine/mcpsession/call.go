@@ -169,12 +169,8 @@ func (c *Call) Elicit(ctx context.Context, question string) bool {
 	return reply.Body.Text("action") == "accept" && reply.Body.Object("content").True("allow")
 }
 
-// CallByHand makes one tool call for the operator, in a session of its own, and returns its id when it has ended.
-func (ss *Sessions) CallByHand(ctx context.Context, place project.Place, server, tool string, arguments []byte) (record.ID, error) {
-	frame, err := wire.ToolCall(tool, arguments)
-	if err != nil {
-		return 0, err
-	}
+// CallByHand sends one request for the operator, in a session of its own, and returns its id when it has ended.
+func (ss *Sessions) CallByHand(ctx context.Context, place project.Place, server string, frame wire.Frame) (record.ID, error) {
 	s, err := ss.Open(SessionOptions{Transport: record.ViaConsole, Servers: catalog.Select(server), Place: place})
 	if err != nil {
 		return 0, err

@@ -72,6 +72,9 @@ const (
 	CancelCall    Action = "cancel-call"    // Call
 	CallTool      Action = "call-tool"      // Server, Tool, Arguments; returns the new call's record.ID, once it has ended
 	Replay        Action = "replay"         // Call, and Arguments if edited; returns as CallTool does
+	RestartReplay Action = "restart-replay" // as Replay, once the call's server has been restarted; a failed start is the error
+	ReadResource  Action = "read-resource"  // Server, and Arguments that hold the "uri"; returns as CallTool does
+	GetPrompt     Action = "get-prompt"     // Server, the prompt's name in Tool, Arguments; returns as CallTool does
 	AcceptTool    Action = "accept-tool"    // Server, Tool, and the Change that was shown: pins the new definition
 	Mute          Action = "mute"           // Server, Pattern
 	Unmute        Action = "unmute"         // Server, Pattern

@@ -80,6 +80,12 @@ type Server struct {
 	// Reason says why it is not ready, with the exit code if it exited.
 	Reason     string   `json:"reason,omitempty"`
 	LastStderr []string `json:"last_stderr,omitempty"` // when it exited
+	// Crash is the error that it printed as it ended, as in "server.js:3: SyntaxError: …". Reason then begins with it.
+	Crash string `json:"crash,omitempty"`
+	// Changed names its scripts that have changed since it started.
+	Changed []string `json:"changed,omitempty"`
+	// Watch are the paths at whose change it restarts.
+	Watch []string `json:"watch,omitempty"`
 	// Problems are diagnoses in words, also of a server that serves.
 	Problems []string `json:"problems,omitempty"`
 	PID      int      `json:"pid,omitempty"`

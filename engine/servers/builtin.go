@@ -14,6 +14,9 @@ import (
 	"mcpconsole/engine/wire"
 )
 
+// loadTopic begins the topics of what a built-in server reports of its start.
+const loadTopic = "start "
+
 // builtIn is the Backend of a server that lives in the host's own process.
 type builtIn struct {
 	local.Server
@@ -62,7 +65,7 @@ func (b *builtIn) List(_ context.Context, kind wire.ListKind) (listing upstream.
 		if at < len(info.Problems) {
 			words = info.Problems[at]
 		}
-		b.problem(fmt.Sprint("start ", at), words)
+		b.problem(fmt.Sprint(loadTopic, at), words)
 	}
 	b.problems = len(info.Problems)
 	for _, tool := range info.Tools {

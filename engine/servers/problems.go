@@ -3,6 +3,7 @@ package servers
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -49,11 +50,16 @@ func (p *problems) clear() {
 	clear(p.byTopic)
 }
 
-func (p *problems) list() (all []string) {
+func (p *problems) list() []string { return p.withPrefix("") }
+
+// withPrefix returns the diagnoses whose topics begin alike.
+func (p *problems) withPrefix(prefix string) (all []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, topic := range slices.Sorted(maps.Keys(p.byTopic)) {
-		all = append(all, p.byTopic[topic])
+		if strings.HasPrefix(topic, prefix) {
+			all = append(all, p.byTopic[topic])
+		}
 	}
 	return all
 }

@@ -7,8 +7,6 @@ package wire
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"regexp"
 	"sync"
 
@@ -202,18 +200,6 @@ func Payload(line []byte) []byte {
 	s.value(0, nil)
 	_, payload, _ := bytes.Cut(line[s.at:], []byte(":"))
 	return bytes.TrimSuffix(payload, []byte("}\n"))
-}
-
-// ToolCall makes a request from arguments that a person typed.
-func ToolCall(tool string, arguments []byte) (Frame, error) {
-	arguments = bytes.TrimSpace(arguments)
-	if err := (&scanner{data: arguments, unique: true}).document(nil); err != nil {
-		return Frame{}, fmt.Errorf("the arguments cannot be used: %w", err)
-	} else if !IsObject(arguments) {
-		return Frame{}, errors.New(`the arguments must be a JSON object, such as {"path": "notes.txt"}`)
-	}
-	params := Object{}.With("name", Quote(tool)).With("arguments", arguments)
-	return ParseStrict(Frame{ID: []byte("1"), Method: MethodCallTool, Body: params}.Line())
 }
 
 // IsNotification reports whether a line that [Frame.Line] encoded is a notification.
