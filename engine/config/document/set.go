@@ -24,6 +24,11 @@ func (n *Node) Set(keys []string, value any) (*Node, error) {
 		}
 		return n.edited(insertAt(closest.value.start+1, entry))
 	}
+	last := len(keys) - 1
+	if closest == n && last > 0 {
+		// A dotted key at the top would make it an error to add the table's header later.
+		return n.Add(keys[:last], Field{keys[last], value})
+	}
 	for _, s := range slices.Backward(n.statements) {
 		if s.defines.liesIn(closest) && closest.liesIn(s.under) {
 			end := n.lines(s.span).end
@@ -34,7 +39,6 @@ func (n *Node) Set(keys []string, value any) (*Node, error) {
 			return n.edited(insertAt(end, line))
 		}
 	}
-	last := len(keys) - 1
 	if last == 0 {
 		// A key outside any table must come before the first header. An editor's #:schema line stays at the top.
 		at := 0
