@@ -118,22 +118,25 @@ func (s *simulation) substitutions(node syntax.Node) {
 type countedVariables struct {
 	*variables
 	simulation *simulation
-	lookups    int
+	// free is how many more lookups do not count as work.
+	free int
 }
 
 func (c *countedVariables) Get(name string) expand.Variable {
-	const freeLookups = 1000
 	variable := c.variables.Get(name)
-	c.lookups++
-	if c.lookups > freeLookups && variable.Str != "" && name != "IFS" && !c.simulation.spendWork(1+len(variable.Str)/16) {
+	c.free--
+	if c.free < 0 && variable.Str != "" && !c.simulation.spendWork(1+len(variable.Str)/16) {
 		return expand.Variable{}
 	}
 	return variable
 }
 
-func (s *simulation) expander(globs bool) *expand.Config {
+// expander returns the settings with which to expand this many words.
+func (s *simulation) expander(words int, globs bool) *expand.Config {
+	// Each word looks up a few variables, such as IFS, whatever it holds.
+	free := 1000 + 16*words
 	config := &expand.Config{
-		Env:        &countedVariables{variables: s.vars, simulation: s},
+		Env:        &countedVariables{variables: s.vars, simulation: s, free: free},
 		DotGlob:    s.vars.options["dotglob"],
 		ExtGlob:    s.vars.options["extglob"],
 		GlobStar:   s.vars.options["globstar"],
@@ -176,7 +179,7 @@ func (s *simulation) predictOutput(statements []*syntax.Stmt) string {
 func (s *simulation) fields(words []*syntax.Word, globs bool) []string {
 	fields := make([]string, 0, len(words))
 	defer func() { s.globbedOutside = nil }()
-	config := s.expander(globs)
+	config := s.expander(len(words), globs)
 	// A pattern with an unknown part may well match something.
 	config.NullGlob = globs && s.vars.options["nullglob"] && !slices.ContainsFunc(s.fields(words, false), programs.IsUnknown)
 	for field, err := range bash.Fields(config, s.keepEmptyFields(s.maskUnpredictable(words...))...) {
@@ -232,7 +235,7 @@ func (s *simulation) literal(word *syntax.Word) string {
 }
 
 func (s *simulation) expandWith(expander func(*expand.Config, *syntax.Word) (string, error), word *syntax.Word) string {
-	text, err := expander(s.expander(false), s.maskUnpredictable(word)[0])
+	text, err := expander(s.expander(1, false), s.maskUnpredictable(word)[0])
 	s.spendWork(len(text) / 256)
 	if err != nil {
 		return programs.Unknown
@@ -339,7 +342,7 @@ func (s *simulation) predictInput(redirects []*syntax.Redirect) *string {
 		case redirect.Word.Lit() == "" || strings.Contains(redirect.Word.Lit(), `\`): // quoted
 			text = redirect.Hdoc.Lit()
 		default:
-			text, _ = expand.Document(s.expander(false), s.maskUnpredictable(redirect.Hdoc)[0])
+			text, _ = expand.Document(s.expander(1, false), s.maskUnpredictable(redirect.Hdoc)[0])
 		}
 		if redirect.Op == syntax.DashHdoc {
 			lines := strings.SplitAfter(text, "\n")
