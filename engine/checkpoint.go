@@ -38,6 +38,8 @@ type checkpoint struct {
 	work atomic.Pointer[local.Running]
 	// settling happens when the call is answered or abandoned, whichever comes first.
 	settling sync.Once
+	// detached is true once the call has been answered, and its work goes on.
+	detached atomic.Bool
 
 	// takenBack counts how often changes of the call were taken back.
 	takenBack atomic.Int64
@@ -104,6 +106,7 @@ func (c *call) takeCheckpoint(bool) error {
 	}, *u.reach)
 	if err == nil && !slices.ContainsFunc(lost, u.isUnforeseen) {
 		u.taken = taken
+		c.engine.guarded.add(u)
 		context.AfterFunc(c.Context(), func() { u.settling.Do(func() { go u.endWithWork() }) })
 		return nil
 	}
@@ -158,11 +161,12 @@ func (c *call) recordChanges(mayWait bool) error {
 func (u *checkpoint) Record() (notes []string) {
 	if work := u.work.Load(); work == nil || isClosed((*work).Done()) {
 		u.settling.Do(func() {})
-		u.reportUnrecorded(u.taken.End())
+		u.end()
 		u.awaitDecision()
 	} else {
 		u.settling.Do(func() {
 			u.reportUnrecorded(u.taken.Detach())
+			u.detached.Store(true)
 			go u.endWithWork()
 		})
 	}
@@ -201,7 +205,12 @@ func (u *checkpoint) endWithWork() {
 	if work := u.work.Load(); work != nil {
 		<-(*work).Done()
 	}
+	u.end()
+}
+
+func (u *checkpoint) end() {
 	u.reportUnrecorded(u.taken.End())
+	u.call.engine.guarded.remove(u)
 }
 
 func (u *checkpoint) reportUnrecorded(err error) {

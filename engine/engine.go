@@ -70,6 +70,7 @@ type Engine struct {
 	gate    *gate.Gate
 	servers *servers.Set
 	stores  storeWatch
+	guarded guardedCalls
 
 	hookFindings hookFindings
 
@@ -107,6 +108,7 @@ func New(options Options) (_ *Engine, err error) {
 	e.servers = servers.NewSet(e.ctx, servers.Options{
 		Version: options.Version, Only: options.Only, Policy: e.Policy, Logs: e.logs, Changes: &e.changes,
 		Report: e.report, Record: e.audit.Event, ServesHTTPAt: e.servesHTTPAt,
+		Watch: !options.Guest, Running: e.runningCalls, MayTakeBack: e.guarded.mayTakeBack,
 		Alert:       func(about record.Alert, findings []threat.Finding) { e.gate.Alerts.Raise(about, findings) },
 		ListChanged: func(i *servers.Instance, kind wire.ListKind) { e.Sessions.ListChanged(i, kind) },
 		Notify:      func(session string, notification wire.Frame) { e.Sessions.Notify(session, notification) },

@@ -114,6 +114,7 @@ func (e *Engine) watchStores() {
 	defer e.stores.checking.Unlock()
 	if !e.stores.stopped {
 		e.checkStores()
+		e.servers.CheckScripts() // It shares this timer, so that an idle host wakes no more often.
 		e.stores.timer = time.AfterFunc(StoreCheckInterval, e.watchStores)
 	}
 }

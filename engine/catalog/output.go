@@ -3,8 +3,8 @@ package catalog
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -13,7 +13,6 @@ import (
 
 type outputSchema struct {
 	resolved func() (*jsonschema.Resolved, error)
-	checking atomic.Bool
 }
 
 func newOutputSchema(raw []byte) *outputSchema {
@@ -26,28 +25,41 @@ func newOutputSchema(raw []byte) *outputSchema {
 	})}
 }
 
-// CheckResult compares a successful result with the tool's outputSchema, in the
-// background, and reports the first that breaks it. It is a diagnosis and must not
-// slow calls, so results that arrive during a check are passed over.
-func (e *Entry) CheckResult(result wire.Object, broken func(error)) {
-	if e.output == nil || !e.output.checking.CompareAndSwap(false, true) {
-		return
+// maxCheckedOutput bounds what is validated, since that takes many times its size in memory.
+const maxCheckedOutput = 4 << 20
+
+// HasOutputSchema is false of a nil entry too.
+func (e *Entry) HasOutputSchema() bool { return e != nil && e.output != nil }
+
+// CheckOutput says how a successful result breaks the tool's outputSchema. It is too slow for the path of a reply.
+func (e *Entry) CheckOutput(result wire.Object) error {
+	if !e.HasOutputSchema() || result.True("isError") {
+		return nil
 	}
-	go func() {
-		resolved, err := e.output.resolved()
-		if err != nil {
-			return // a schema beyond this validator says nothing about the server
-		}
-		var value any
-		if raw := result.Get("structuredContent"); raw == nil {
-			err = errors.New("it has no structuredContent")
-		} else if json.Unmarshal(raw, &value) == nil {
-			err = resolved.Validate(value)
-		}
-		if err != nil {
-			broken(err)
-			return
-		}
-		e.output.checking.Store(false)
-	}()
+	switch structured := result.Get("structuredContent"); {
+	case structured == nil:
+		return errors.New("it has no structuredContent")
+	case len(structured) > maxCheckedOutput:
+		return nil
+	default:
+		return e.output.validate(structured)
+	}
+}
+
+// validate accepts anything if the schema is beyond this validator, since that says nothing about the server.
+func (o *outputSchema) validate(raw []byte) error {
+	resolved, err := o.resolved()
+	var value any
+	if err != nil || json.Unmarshal(raw, &value) != nil {
+		return nil
+	}
+	if err = resolved.Validate(value); err == nil {
+		return nil
+	}
+	// The validator names each schema on the way to the fault. The last says where that is.
+	words := err.Error()
+	if at := strings.LastIndex(words, "validating /"); at >= 0 {
+		return errors.New("at " + words[at+len("validating "):])
+	}
+	return errors.New(strings.TrimPrefix(words, "validating root: "))
 }

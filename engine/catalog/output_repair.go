@@ -1,10 +1,6 @@
 package catalog
 
-import (
-	"encoding/json"
-
-	"mcpconsole/engine/wire"
-)
+import "mcpconsole/engine/wire"
 
 // maxRepairedOutput bounds what is validated on the goroutine that reads a server.
 const maxRepairedOutput = 256 << 10
@@ -21,7 +17,7 @@ func (e *Entry) RepairResult(result wire.Object) (repaired wire.Object, fault st
 		return result, ""
 	}
 	blocks := wire.Elements(result.Get("content"))
-	if failed && !e.output.accepts(structured) {
+	if failed && e.output.validate(structured) != nil {
 		// The client would show the model its own complaint in place of the tool's error.
 		blocks = append(blocks, wire.Encode(wire.Fields{"type": "text", "text": string(structured)}))
 		return result.Without("structuredContent").With("content", wire.Array(blocks)), "an error's structuredContent broke the outputSchema"
@@ -29,15 +25,8 @@ func (e *Entry) RepairResult(result wire.Object) (repaired wire.Object, fault st
 	if failed || len(blocks) != 1 {
 		return result, ""
 	}
-	if text := []byte(wire.Members(blocks[0]).Text("text")); wire.Members(text) != nil && e.output.accepts(text) {
+	if text := []byte(wire.Members(blocks[0]).Text("text")); wire.Members(text) != nil && e.output.validate(text) == nil {
 		return result.With("structuredContent", text), "it gave only as text what the outputSchema promises as structuredContent"
 	}
 	return result, ""
-}
-
-// accepts is also true if the schema is beyond this validator.
-func (o *outputSchema) accepts(raw []byte) bool {
-	resolved, err := o.resolved()
-	var value any
-	return err != nil || json.Unmarshal(raw, &value) == nil && resolved.Validate(value) == nil
 }

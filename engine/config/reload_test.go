@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"mcpconsole/engine/watch"
 )
 
 func TestWhatLoosens(t *testing.T) {
@@ -179,7 +181,7 @@ func TestWatchIgnoresOtherFiles(t *testing.T) {
 	select {
 	case <-calls:
 		t.Error("another file's change was reported")
-	case <-time.After(3 * settleDelay):
+	case <-time.After(3 * watch.SettleDelay):
 	}
 }
 

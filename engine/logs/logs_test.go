@@ -277,7 +277,7 @@ func TestTheTailIsThatOfOneProcess(t *testing.T) {
 	second := store.Writer("s", record.Stderr)
 	fmt.Fprint(first, "0\n1\n2\n3\n4\n \n5\n6\n7\n8\n")
 	fmt.Fprint(second, "other\n")
-	if got := strings.Join(first.Tail(), ""); got != "12345678" {
+	if got := strings.Join(first.Tail(), ""); got != "012345678" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -3,12 +3,12 @@ package logs
 import (
 	"bytes"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
 
+	"mcpconsole/engine/crash"
 	"mcpconsole/engine/record"
 )
 
@@ -38,13 +38,13 @@ type writer struct {
 	timer    *time.Timer
 	timerSet bool
 	lines    []string // ready to be recorded
-	tail     []string
+	tail     crash.Tail
 }
 
 // An Output takes one stream of one process.
 type Output interface {
 	io.WriteCloser
-	// Tail returns the last few lines that are not blank, masked and oldest first.
+	// Tail returns the last lines that are not blank, masked and oldest first. They are enough for [crash.Find].
 	Tail() []string
 }
 
@@ -76,7 +76,7 @@ func (w *writer) Close() error {
 func (w *writer) Tail() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Clone(w.tail)
+	return w.tail.Lines()
 }
 
 func (w *writer) cancelTimer() {
@@ -183,14 +183,10 @@ func (w *writer) show(n int, mask func(string) string, ended bool) {
 
 // flush hands the finished lines to the Store.
 func (w *writer) flush() {
-	const maxTail = 8
 	w.store.addLines(w.log, w.stream, w.lines)
 	for _, line := range w.lines {
-		if strings.TrimSpace(line) != "" {
-			w.tail = append(w.tail, line)
-		}
+		w.tail.Add(line)
 	}
-	w.tail = slices.Delete(w.tail, 0, max(0, len(w.tail)-maxTail))
 	clear(w.lines)
 	w.lines = w.lines[:0]
 }

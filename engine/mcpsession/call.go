@@ -36,10 +36,13 @@ type Call struct {
 	// forwarded are the params that were last sent, and needsTask is true if the server has refused to answer without a task.
 	forwarded wire.Object
 	needsTask bool
+	// released, if set, is closed when the call has ended and let go of all that it held.
+	released chan struct{}
 
 	// The rest is guarded by Request.mu.
 	sent   *servers.Request // nil unless sentTo owes it a reply
 	sentTo servers.Backend
+	result *servers.Result // nil until a hosted server has answered
 	input  pendingInput
 }
 
@@ -67,12 +70,19 @@ func (c *Call) release(outcome record.Outcome) {
 	c.mu.Lock()
 	sent := c.sent
 	backend := c.sentTo
+	result := c.result
 	c.mu.Unlock()
+	if result != nil {
+		c.target.server().CheckResult(result)
+	}
 	if sent != nil {
 		backend.Cancel(sent, "the call was "+string(outcome))
 	}
 	if sub := c.subscription; sub != nil && sub.uri != "" && outcome != record.OK {
 		c.session.unsubscribe(sub)
+	}
+	if c.released != nil {
+		close(c.released)
 	}
 }
 
@@ -178,12 +188,15 @@ func (ss *Sessions) CallByHand(ctx context.Context, place project.Place, server 
 	defer s.Close()
 	operator := &client{info: wire.Encode(wire.Fields{"name": "operator", "version": ss.options.Version}), revision: wire.LatestLegacy}
 	s.introduce(operator)
-	c := &Call{Request: s.requestFrom(operator, Inbound{Frame: frame, Stream: discard{}}, nil)}
+	c := &Call{Request: s.requestFrom(operator, Inbound{Frame: frame, Stream: discard{}}, nil), released: make(chan struct{})}
 	if err := c.start(); err != nil {
 		return 0, err
 	}
 	select {
-	case <-c.ctx.Done():
+	case <-c.released:
+		if called, err := ss.options.Servers.Find(server); err == nil {
+			called.AwaitChecks() // The operator opens the call at once, and should see all that is wrong with it.
+		}
 		return c.ID(), nil
 	case <-ctx.Done():
 		return 0, ctx.Err()

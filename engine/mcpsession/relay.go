@@ -21,6 +21,8 @@ type Approved struct {
 	Permit *local.Permit
 	// Replied is given the server's last reply, and must end the call. It must not block.
 	Replied func(reply wire.Frame)
+	// Violated is told, after the call has ended, if that reply breaks the protocol or its tool's outputSchema.
+	Violated func(violation string)
 }
 
 // Send sends the call to its server, and does not block. If the server cannot answer, the call ends with the reason.
@@ -109,7 +111,11 @@ type relay struct{ call *Call }
 func (r relay) Reply(reply wire.Frame) {
 	c := r.call
 	server := c.target.server()
+	var repairs []string
 	c.mu.Lock()
+	if c.sent != nil {
+		repairs = c.sent.Repairs
+	}
 	c.sent = nil
 	c.mu.Unlock()
 	c.turn.leave()
@@ -118,7 +124,10 @@ func (r relay) Reply(reply wire.Frame) {
 		c.session.lastResources.Store(server)
 	}
 	if c.callsTool() && reply.Error == nil && c.approved.Work.Run == nil {
-		reply.Body = server.RepairResult(c.target.entry, reply.Body)
+		var fault string
+		if reply.Body, fault = c.target.entry.RepairResult(reply.Body); fault != "" {
+			repairs = append(repairs, fault)
+		}
 	}
 	switch {
 	case demandsTasks(reply.Error) && !c.needsTask && c.target.backend.Info().Modern():
@@ -130,15 +139,36 @@ func (r relay) Reply(reply wire.Frame) {
 		if forClient := c.handleInputRequired(reply.Body); !forClient {
 			return
 		}
-	case c.callsTool():
-		server.CheckResult(c.target.entry, reply.Body)
-	default:
+	case !c.callsTool():
 		reply.Body = c.withExposedURI(reply.Body)
+	}
+	if c.approved.Work.Run == nil && !inputRequired(reply.Body) {
+		c.keepForCheck(reply, repairs)
 	}
 	if reply.Error == nil && c.owesTask() && c.target.entry.TaskSupport != catalog.NoTasks {
 		c.noteTaskState(nil) // The server has answered at once, but the client can read only a task.
 	}
 	c.approved.Replied(reply)
+}
+
+// keepForCheck notes the server's last reply, which is checked once the client has got it.
+func (c *Call) keepForCheck(reply wire.Frame, repairs []string) {
+	result := &servers.Result{
+		Method: c.frame.Method, Entry: c.target.entry, Size: len(reply.Raw), Repairs: repairs, Modern: c.target.backend.Info().Modern(),
+		Flag: c.approved.Violated,
+	}
+	if reply.Error == nil {
+		result.Body = append(wire.Object{}, reply.Body...)
+	}
+	if result.Entry != nil {
+		result.Name = result.Entry.Name
+	} else {
+		_, result.Name = c.subject()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	result.Sent = c.ran
+	c.result = result
 }
 
 func (r relay) Fail(err error) { r.call.Fail(record.Error, err) }

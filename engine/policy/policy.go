@@ -15,6 +15,7 @@ import (
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/protect"
 	"mcpconsole/engine/threat"
+	"mcpconsole/engine/watch"
 )
 
 // A Policy is a configuration with all that is built from it. It never changes: a reload makes
@@ -63,6 +64,7 @@ func build(cfg *config.Config, source config.Source, earlierSecrets []string) *P
 		Console:         slices.Concat([]string{source.Home.State, source.Home.ConfigFile}, cfg.Files, usualFiles),
 		ConfigDirectory: configDirectory,
 		Scripts:         hostedScripts(cfg),
+		Watched:         watchedFiles(cfg),
 	})
 	p.Shell = newShell(cfg, source, p.Protected)
 	p.Hosted = []*Server{{Server: config.Server{Name: config.ShellServer, Approval: config.AskNever}}}
@@ -126,6 +128,14 @@ func hostedScripts(cfg *config.Config) (scripts []string) {
 		}
 	}
 	return scripts
+}
+
+// watchedFiles are those at whose change a server restarts, and so runs them.
+func watchedFiles(cfg *config.Config) (patterns watch.Patterns) {
+	for _, server := range cfg.Servers {
+		patterns = append(patterns, watch.Parse(server.Watch...)...)
+	}
+	return patterns
 }
 
 // basesOf includes the directories among a server's arguments, because file servers resolve paths from those.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"mcpconsole/engine/platform"
+	"mcpconsole/engine/watch"
 )
 
 // Options say where the protected files of one host are. Paths are absolute.
@@ -26,6 +27,8 @@ type Options struct {
 	ConfigDirectory string
 	// Scripts are this program and the hosted ones, which run ungated at the next start.
 	Scripts []string
+	// Watched are the files at whose change a hosted program restarts.
+	Watched watch.Patterns
 }
 
 // A Place is a file or a directory that is protected from reading as well as writing.
@@ -43,6 +46,9 @@ type Set struct {
 	places     index[Place]
 	// startup describes each file that later runs ungated.
 	startup index[string]
+	// watched are folded, and watchedRoots are the paths at which they begin.
+	watched      watch.Patterns
+	watchedRoots []string
 }
 
 // New resolves the links on the way to each protected path, so that it is known
@@ -63,6 +69,12 @@ func New(options Options) *Set {
 	}
 	for _, name := range spellings(options.Scripts...) {
 		s.startup.add(name, "mcpconsole or a program that it hosts")
+	}
+	for _, pattern := range options.Watched {
+		for _, root := range spellings(pattern.Root) {
+			s.watchedRoots = append(s.watchedRoots, root)
+			s.watched = append(s.watched, pattern.At(root).Map(fold))
+		}
 	}
 	for _, group := range homeStartup {
 		for _, name := range spellings(s.inUserDirectories(group.paths, options.Getenv)...) {

@@ -11,6 +11,7 @@ const (
 	shellStartup = "a shell start-up file"
 	gitSettings  = "git's hooks or configuration"
 	clientConfig = "an agent's or editor's configuration"
+	watchedFile  = "watched by a hosted server"
 	autostart    = "started by the system"
 )
 
@@ -24,6 +25,9 @@ func (s *Set) RunsUngated(path string) (what string, ok bool) {
 	if what, ok = ungatedName(fold(path)); ok {
 		return what, true
 	}
+	if s.watched != nil && s.watched.Match(fold(path)) {
+		return watchedFile, true
+	}
 	return s.startup.linkedTo(identify(path))
 }
 
@@ -32,6 +36,11 @@ func (s *Set) UngatedUnder(dir string) []string {
 	var found []string
 	for _, at := range s.startup.below(s.Plain(dir)) {
 		found = append(found, s.startup.paths[at])
+	}
+	for _, root := range s.watchedRoots {
+		if s.Within(dir, root) && !s.Same(dir, root) {
+			found = append(found, root)
+		}
 	}
 	return found
 }
@@ -110,10 +119,10 @@ var homeStartup = []struct {
 	{"a directory of programs on PATH", []string{"bin", ".local/bin"}},
 }
 
-// HoldsUngatedNames reports whether a directory's name alone shows that such files belong in it.
+// HoldsUngatedNames reports whether a directory's path alone shows that such files belong in it.
 func (s *Set) HoldsUngatedNames(dir string) bool {
 	prefix := fold(filepath.Base(s.Plain(dir))) + "/"
-	return strings.HasSuffix(prefix, ".git/") ||
+	return strings.HasSuffix(prefix, ".git/") || s.watched != nil && s.watched.MayHold(fold(s.Plain(dir))) ||
 		slices.ContainsFunc(projectClientFiles, func(file string) bool { return strings.HasPrefix(file, prefix) })
 }
 

@@ -66,11 +66,15 @@ func (i *Instance) explainFailure(request *Request, failure error) error {
 	name := i.server.name
 	words := fmt.Sprintf("server %s did not answer: %v.", name, failure)
 	if _, exited := errors.AsType[*upstream.ExitError](failure); exited {
-		words += " The call may or may not have taken effect, and was not repeated."
-		words += i.quoteStderr(request.Session, i.lastStderr())
+		crash, lines := i.lastWords(failure)
+		if crash != "" && !i.usedByOtherThan(request.Session) {
+			words = fmt.Sprintf("server %s did not answer: %s%s%v.", name, crash, afterCrash, failure)
+		}
+		words += " The call may or may not have taken effect, and was not repeated." + i.quoteStderr(request.Session, lines)
 	} else if _, late := errors.AsType[*upstream.TimeoutError](failure); late {
 		subject := cmp.Or(request.Frame.Body.Text("name"), request.Frame.Body.Text("uri"), request.Frame.Method)
-		i.Problem("timeout", fmt.Sprintf("A call of %.200q got %v, and was cancelled. If it needs longer, raise `timeout`.", subject, failure))
+		const advice = "A call of %.200q got %v, and was cancelled. If it needs longer, raise `timeout`."
+		i.Problem(timeoutTopic, fmt.Sprintf(advice, subject, failure))
 	}
 	return errors.New(i.host.Policy().Mask(words))
 }

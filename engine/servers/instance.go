@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcpconsole/engine/crash"
 	"mcpconsole/engine/logs"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
@@ -41,6 +42,8 @@ type Instance struct {
 	owner atomic.Pointer[Session]
 	// stderr is that of the latest process.
 	stderr atomic.Pointer[logs.Output]
+	// scripts are as they were when the latest backend started.
+	scripts atomic.Pointer[scripts]
 
 	mu      sync.Mutex
 	now     status
@@ -51,10 +54,11 @@ type Instance struct {
 }
 
 type status struct {
-	State      operator.ServerState
-	Since      time.Time
-	Reason     string
-	LastStderr []string
+	State operator.ServerState
+	Since time.Time
+	// Reason says why it does not serve. It begins with Crash, the error that the process printed, if there is one.
+	Reason, Crash string
+	LastStderr    []string
 	// Dormant marks a main instance that is ready but runs nothing, because a session has taken over its process.
 	Dormant bool
 	// Info is what that process said of itself.
@@ -75,7 +79,9 @@ func (s status) listed() bool { return s.State == operator.Ready || s.inTransit(
 func (i *Instance) explain(to Session) error {
 	now := i.status()
 	words := fmt.Sprintf("server %s is not running (%s)", i.server.name, now.State)
-	if now.Reason != "" {
+	if now.Reason != "" && i.usedByOtherThan(to.ID()) {
+		words += ": " + strings.TrimPrefix(now.Reason, now.Crash+afterCrash) // The error may be about another session's call.
+	} else if now.Reason != "" {
 		words += ": " + now.Reason
 	}
 	return errors.New(words + i.quoteStderr(to.ID(), now.LastStderr))
@@ -96,11 +102,24 @@ func (i *Instance) usedByOtherThan(session string) bool {
 	return slices.ContainsFunc(i.users, func(user Session) bool { return user.ID() != session })
 }
 
-func (i *Instance) lastStderr() []string {
-	if output := i.stderr.Load(); output != nil {
-		return (*output).Tail()
+// afterCrash is between the error that a process printed, and how it ended.
+const afterCrash = "; "
+
+// lastWords returns the error with which the latest process ended, if it printed one, and the lines of its stderr that say most.
+func (i *Instance) lastWords(ending error) (summary string, lines []string) {
+	const maxLines = 8
+	output := i.stderr.Load()
+	if output == nil {
+		return "", nil
 	}
-	return nil
+	lines = (*output).Tail()
+	// A process that was killed, or ended in good order, has survived any error that it printed.
+	if exit, exited := errors.AsType[*upstream.ExitError](ending); exited && exit.Exit.Code != 0 && exit.Exit.Signal == "" {
+		if report, found := crash.Find(lines, i.server.Settings().InProject(i.project).Cwd); found {
+			return report.String(), report.Lines
+		}
+	}
+	return "", lines[max(len(lines)-maxLines, 0):]
 }
 
 // quoteStderr words the lines for a session, unless they could be about another session's calls.
@@ -188,7 +207,10 @@ func (i *Instance) Backend() Backend {
 }
 
 // NoteAnswer says that the backend has answered a call. If it exits later, that is no sign of a crash loop.
-func (i *Instance) NoteAnswer() { i.answered.Store(true) }
+func (i *Instance) NoteAnswer() {
+	i.answered.Store(true)
+	i.server.noteActivity()
+}
 
 func (i *Instance) status() status {
 	now, _, _ := i.observe()
@@ -263,6 +285,7 @@ func (i *Instance) setStatus(next status, backend Backend) {
 	}
 	close(i.changed)
 	i.changed = make(chan struct{})
+	i.server.noteActivity()
 	i.reportStatus(next)
 	if was.listed() != next.listed() {
 		go i.announceLists()

@@ -42,6 +42,12 @@ type Server struct {
 	// instructions are the last that were scanned.
 	instructions atomic.Pointer[string]
 
+	// reloader is nil unless the server has paths to watch.
+	reloader atomic.Pointer[reloader]
+	// shownChanged is whether the console was last told that scripts have changed.
+	shownChanged atomic.Bool
+	checks       resultChecks
+
 	mu sync.Mutex
 	// owned are the instances that sessions have to themselves.
 	owned map[Session]*Instance
@@ -130,9 +136,17 @@ func (s *Server) instances() []*Instance {
 // Restart starts the server anew, also if it was stopped. It does not wait.
 // Sessions give up their instances, and get new ones at their next call, unless they are watching resources.
 func (s *Server) Restart() {
-	s.problems.clear()
+	if r := s.reloader.Load(); r != nil {
+		r.noteRestart()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.restart()
+}
+
+// restart is called with s.mu held.
+func (s *Server) restart() {
+	s.problems.clear()
 	if s.Main().status().Started || len(s.owned) > 0 {
 		s.restarts.Add(1)
 	}
@@ -147,6 +161,15 @@ func (s *Server) Restart() {
 		s.legacy.restart()
 	}
 	s.Main().startAfter(s.retiring...)
+}
+
+// close is Stop for a server that will not be started again.
+func (s *Server) close() {
+	if r := s.reloader.Swap(nil); r != nil {
+		r.stop()
+	}
+	s.Stop()
+	s.AwaitChecks()
 }
 
 // Stop returns once no process is left.

@@ -37,6 +37,13 @@ type Options struct {
 	// ServesHTTPAt, if set, reports whether "host:port" is where clients reach the host. No sandboxed server may connect there.
 	ServesHTTPAt func(hostPort string) bool
 
+	// Watch is true if servers restart when the paths in their `watch` change. It needs the two functions that follow.
+	Watch bool
+	// Running counts the calls that a server is working on.
+	Running func(server string) int
+	// MayTakeBack says whether an agent's program is at work which could have changed a file, and whose change would be taken back.
+	MayTakeBack func(path string) Writer
+
 	// Report is told in words of what happens. The words are not yet masked.
 	Report func(words string)
 	// Record is told of each change of an instance's state.
@@ -107,6 +114,9 @@ func (s *Set) Apply(restart []string) {
 	}
 	s.servers.Store(&servers)
 	stopAll(retired)
+	for _, server := range servers {
+		server.applyWatch()
+	}
 	for _, server := range starting {
 		server.Restart()
 	}
@@ -121,7 +131,7 @@ func (s *Set) Stop() {
 func stopAll(servers []*Server) {
 	var stopping sync.WaitGroup
 	for _, server := range servers {
-		stopping.Go(server.Stop)
+		stopping.Go(server.close)
 	}
 	stopping.Wait()
 }

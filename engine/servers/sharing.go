@@ -271,6 +271,9 @@ func (s *Server) endSession(session Session) {
 
 // retire stops a session's instance and forgets it, but for the wait until it is gone. The caller holds s.mu.
 func (s *Server) retire(session Session) {
+	if s.owned[session].status().State == operator.Failed {
+		s.problems.set(secondProcessTopic, "")
+	}
 	s.retiring = append(slices.DeleteFunc(slices.Clone(s.retiring), isClosed), s.owned[session].stop())
 	delete(s.owned, session)
 }

@@ -44,10 +44,13 @@ func (i *Instance) supervise(ctx context.Context) {
 		}
 
 		next, retry := i.afterFailure(err, backend != nil, failures)
-		next.LastStderr = i.lastStderr()
+		next.Crash, next.LastStderr = i.lastWords(err)
+		if next.Crash != "" {
+			next.Reason = next.Crash + afterCrash + next.Reason
+		}
 		if !retry && i.mayRunOnlyOnce() {
 			next.Reason += ". " + cannotRunTwice
-			i.Problem("second process", cannotRunTwice+".")
+			i.Problem(secondProcessTopic, cannotRunTwice+".")
 		}
 		i.enter(ctx, next, nil)
 		if backend != nil {
@@ -89,6 +92,8 @@ func (i *Instance) afterFailure(err error, served bool, failures int) (next stat
 	return next, true
 }
 
+const secondProcessTopic = "second process"
+
 const cannotRunTwice = "It runs for one session, but exits when it is started for another. " +
 	"If it cannot run twice, as when it locks a file or a port, set shared = true for it"
 
@@ -103,6 +108,7 @@ func (i *Instance) start(ctx context.Context) (Backend, error) {
 	i.answered.Store(false)
 	i.stderr.Store(nil)
 	i.launched.Store(new(i.server.launchKey()))
+	i.scripts.Store(i.findScripts())
 	backend, err := i.launch(ctx)
 	if err != nil {
 		return nil, err

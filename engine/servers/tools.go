@@ -74,6 +74,10 @@ func (s *Server) examineInstructions(instructions string) {
 func (s *Server) checkTools(tools *catalog.List) {
 	_ = s.pins.Check(tools) // The host calls CheckPins every second, and shows its error.
 	s.checkRules(tools)
+	s.problems.clearIf(func(topic string, _ problem) bool {
+		name, isOfTool := strings.CutPrefix(topic, resultTopic+wire.MethodCallTool+" ")
+		return isOfTool && tools.Find(name, true) == nil
+	})
 }
 
 func toolChanged(change string) threat.Finding {
@@ -126,20 +130,3 @@ func (s *Server) CheckPins() (err error) {
 
 // PinsRestored reports whether the server's pins were lost and written again since it was last called.
 func (s *Server) PinsRestored() bool { return s.pins.Restored() }
-
-// RepairResult returns a tool's result as a strict client accepts it, as far as it can, and diagnoses what it changes.
-func (s *Server) RepairResult(tool *catalog.Entry, result wire.Object) wire.Object {
-	repaired, fault := tool.RepairResult(result)
-	if fault != "" {
-		const words = "A result of %.80q was repaired, since a strict client would refuse it: %s."
-		s.setProblem("output "+tool.Name, fmt.Sprintf(words, tool.Name, fault))
-	}
-	return repaired
-}
-
-// CheckResult diagnoses, in the background, a successful result that breaks its tool's outputSchema.
-func (s *Server) CheckResult(tool *catalog.Entry, result wire.Object) {
-	tool.CheckResult(result, func(err error) {
-		s.setProblem("output "+tool.Name, fmt.Sprintf("A result of %.80q breaks its outputSchema: %v.", tool.Name, err))
-	})
-}

@@ -72,6 +72,8 @@ type Request struct {
 	// Timeout is how long the server may give no sign of life, such as progress. Zero means no limit.
 	Timeout time.Duration
 	Caller  Caller
+	// Repairs are the faults that were repaired in its reply. The link sets them before it calls Reply.
+	Repairs []string
 
 	id       int64
 	ahead    int // how many requests were in flight when it was sent

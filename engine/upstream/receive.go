@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -42,6 +43,11 @@ func (l *Link) receive(line []byte, cause int64) {
 	default:
 		l.handleNotification(frame, cause)
 	}
+}
+
+// IsIncident reports whether a topic of [Observer.Problem] tells of one message, and not of how the server is.
+func IsIncident(topic string) bool {
+	return slices.Contains([]string{"malformed", "repaired", "repeated id", "request", "unknown id"}, topic)
 }
 
 func ourID(raw []byte) int64 {
@@ -98,7 +104,7 @@ func (l *Link) handleReply(frame wire.Frame, cause int64) {
 
 func (l *Link) deliver(request *Request, reply wire.Frame) {
 	if request.Session != "" {
-		reply = l.repair(request.Frame.Method, reply)
+		reply, request.Repairs = repair(request.Frame.Method, reply)
 	}
 	request.Caller.Reply(reply)
 }
@@ -154,7 +160,7 @@ func (l *Link) handleRequest(frame wire.Frame, cause int64) {
 	const maxAsks = 256
 	started, key := time.Now(), string(frame.ID)
 	task := wire.RelatedTask(frame.Body)
-	frame = l.repair(frame.Method, frame)
+	frame = l.repairOwn(frame)
 	answer := func(reply wire.Frame) {
 		reply.ID = frame.ID
 		if task != "" {
@@ -216,7 +222,7 @@ func (l *Link) doneAsking(session string) {
 func (l *Link) handleNotification(frame wire.Frame, cause int64) {
 	observer := l.options.Observer
 	observer.Exchanged(frame.Method, frame.Raw, nil, time.Now(), false)
-	frame = l.repair(frame.Method, frame)
+	frame = l.repairOwn(frame)
 	var request *Request
 	session := ""
 	l.mu.Lock()

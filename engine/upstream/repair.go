@@ -31,9 +31,19 @@ func (r *repairs) add(fault string) {
 	}
 }
 
-// repair returns a server's frame as a strict client accepts it, and diagnoses what it had to change.
+// repairOwn repairs a request or a notification of the server's, and diagnoses what it had to change.
+func (l *Link) repairOwn(frame wire.Frame) wire.Frame {
+	frame, faults := repair(frame.Method, frame)
+	if faults != nil {
+		const words = "A message of its %.80s was repaired, since a strict client would refuse it: %s."
+		l.options.Observer.Problem("repaired", fmt.Sprintf(words, frame.Method, strings.Join(faults, "; ")))
+	}
+	return frame
+}
+
+// repair returns a server's frame as a strict client accepts it, and what it had to change.
 // Method is the frame's own, or that of the request which it answers.
-func (l *Link) repair(method string, frame wire.Frame) wire.Frame {
+func repair(method string, frame wire.Frame) (wire.Frame, []string) {
 	var r repairs
 	if frame.Extra != nil {
 		r.add(fmt.Sprintf("JSON-RPC has no member %.40q", frame.Extra[0].Key))
@@ -47,11 +57,7 @@ func (l *Link) repair(method string, frame wire.Frame) wire.Frame {
 	default:
 		frame.Body = r.withoutNulls(frame.Body)
 	}
-	if r != nil {
-		const words = "A message of its %.80s was repaired, since a strict client would refuse it: %s."
-		l.options.Observer.Problem("repaired", fmt.Sprintf(words, method, strings.Join(r, "; ")))
-	}
-	return frame
+	return frame, r
 }
 
 func (r *repairs) inError(raw []byte) []byte {

@@ -1,4 +1,7 @@
-// Package watch tells which paths in some directories have changed, where the kernel reports that.
+// Package watch tells which files have changed.
+//
+// [Follow] calls back soon after a save, on every system. A [Watcher] misses nothing up to the moment at which it is asked, but exists
+// only on Linux. [Patterns] choose files, and a [Snapshot] tells whether their content is still the same.
 package watch
 
 // Events says which changes a [Watcher] reports.
