@@ -20,6 +20,8 @@ type reloadState struct {
 	// waiting, if set, asks the operator whether to put saved in force.
 	waiting *operator.Reload
 	saved   *config.Config
+	// unseen names the disabled servers whose settings have changed without the operator being asked. It outlasts a reload.
+	unseen []string
 }
 
 func (r *reloadState) waitsFor(id string) bool { return r.waiting != nil && r.waiting.ID == id }
@@ -43,7 +45,6 @@ func (e *Engine) follow(files []string) {
 }
 
 // reloadSaved reads the configuration again, and returns it unless it is broken.
-// A change that starts a program or widens a permission waits for the operator.
 func (e *Engine) reloadSaved() *config.Config {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
@@ -56,9 +57,16 @@ func (e *Engine) reloadSaved() *config.Config {
 		e.setReload(reloadState{fault: fmt.Errorf("the running configuration stays in place: %w", err)})
 		return nil
 	}
+	e.offer(running, saved)
+	return saved
+}
+
+// offer puts a saved configuration in force, or has it wait for the operator if it starts a program or widens a permission.
+// It is called with e.reloading held.
+func (e *Engine) offer(running *policy.Policy, saved *config.Config) {
 	if reflect.DeepEqual(running.Config, saved) {
 		e.setReload(reloadState{})
-		return saved
+		return
 	}
 	next := running.Next(saved)
 	if policy.Widens(running, next) {
@@ -66,9 +74,26 @@ func (e *Engine) reloadSaved() *config.Config {
 		waiting := &operator.Reload{ID: approvals.NewID(), Diff: config.Compare(running.Config, saved).Diff}
 		e.setReload(reloadState{waiting: waiting, saved: saved})
 	} else {
-		e.putInForce(next)
+		e.putInForce(next, changedWhileDisabled(running.Config, saved)...)
 	}
-	return saved
+}
+
+// changedWhileDisabled names the disabled servers that saved adds or changes. Such a change starts nothing, and so never asks.
+func changedWhileDisabled(running, saved *config.Config) (names []string) {
+	for _, server := range saved.Servers {
+		old, _ := running.Server(server.Name)
+		old.Disabled = true
+		if server.Disabled && !reflect.DeepEqual(old, server) {
+			names = append(names, server.Name)
+		}
+	}
+	return names
+}
+
+// enablesUnseen reports whether a configuration turns on a server with settings that the operator may not know.
+func (e *Engine) enablesUnseen(next *config.Config) bool {
+	unseen := e.reload.Load().unseen
+	return slices.ContainsFunc(next.Servers, func(s config.Server) bool { return !s.Disabled && slices.Contains(unseen, s.Name) })
 }
 
 func loadSaved(running *policy.Policy) (*config.Config, error) {
@@ -79,16 +104,21 @@ func loadSaved(running *policy.Policy) (*config.Config, error) {
 	return config.Load(running.Source)
 }
 
-// putInForce is called with e.reloading held.
-func (e *Engine) putInForce(next *policy.Policy) {
+// putInForce is called with e.reloading held. unseen adds to the servers of [reloadState].
+func (e *Engine) putInForce(next *policy.Policy, unseen ...string) {
 	old := e.policy.Swap(next)
 	e.applyToServers(config.Compare(old.Config, next.Config).Restart)
 	e.report("the configuration was reloaded")
 	var state reloadState
+	for _, server := range next.Servers {
+		if server.Disabled && (slices.Contains(unseen, server.Name) || slices.Contains(e.reload.Load().unseen, server.Name)) {
+			state.unseen = append(state.unseen, server.Name)
+		}
+	}
 	if next.HTTP != e.options.Config.HTTP || next.Audit != e.options.Config.Audit {
 		state.fault = errors.New("the changes to [http] or [audit] take effect when the host is started again")
 	}
-	e.setReload(state)
+	e.storeReload(state)
 }
 
 func (e *Engine) applyToServers(restart []string) {
@@ -98,7 +128,13 @@ func (e *Engine) applyToServers(restart []string) {
 	}
 }
 
+// setReload is for an outcome that leaves the running configuration in place.
 func (e *Engine) setReload(state reloadState) {
+	state.unseen = e.reload.Load().unseen
+	e.storeReload(state)
+}
+
+func (e *Engine) storeReload(state reloadState) {
 	if state.fault != nil {
 		e.report(state.fault.Error())
 	}

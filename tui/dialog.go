@@ -13,9 +13,9 @@ type dialog struct {
 	title, text string
 	answers     []string
 	cursor      int
-	// choose is called with the index of the answer, after close. Cancelling calls only close.
-	choose func(answer int)
-	close  func()
+	// choose is called with the index of the answer, after close. Cancelling calls close, and then cancelled if it is set.
+	choose           func(answer int)
+	close, cancelled func()
 	// yesNo is true if the answers are answerNo and answerYes.
 	yesNo bool
 	// quitting is true if pressing a quit key again confirms.
@@ -49,11 +49,17 @@ func (d *dialog) keys() []handler {
 			d.choose(n)
 		}
 	}
+	cancel := func() {
+		d.close()
+		if d.cancelled != nil {
+			d.cancelled()
+		}
+	}
 	move := func(by int) { d.cursor = cycle(d.cursor, by, len(d.answers)) }
 	return slices.Concat(
 		when(d.quitting, on(keyQuit, answer(answerYes)), on(keyInterrupt, answer(answerYes))),
-		when(d.yesNo, on(keyYes, answer(answerYes)), on(keyNo, d.close), onPair(keyChoice, move)),
-		[]handler{on(keySubmit, answer(d.cursor)).withHint("select"), on(keyDismiss, d.close), on(keyInterrupt, d.close)},
+		when(d.yesNo, on(keyYes, answer(answerYes)), on(keyNo, cancel), onPair(keyChoice, move)),
+		[]handler{on(keySubmit, answer(d.cursor)).withHint("select"), on(keyDismiss, cancel), on(keyInterrupt, cancel)},
 		withoutHints(on(keyNextField, func() { move(1) }), on(keyPreviousField, func() { move(-1) })),
 		moveKeys(len(d.answers), func(by int) { d.cursor = clamp(d.cursor+by, 0, len(d.answers)-1) }),
 	)

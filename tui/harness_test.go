@@ -32,6 +32,9 @@ type fakeHost struct {
 	calls    []record.Detail
 	past     []record.Detail
 	commands []operator.Command
+	edits    []operator.Edit
+	// edited stands in for the engine's side of an edit.
+	edited func(operator.Edit) (operator.EditResult, error)
 	// answer stands in for the engine's side of a command.
 	answer func(operator.Command) (string, error)
 	// delay is how long a query of the panes takes.
@@ -160,6 +163,16 @@ func (h *fakeHost) Do(_ context.Context, command operator.Command) (result strin
 		}
 	})
 	return result, err
+}
+
+func (h *fakeHost) Edit(edit operator.Edit) (operator.EditResult, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.edits = append(h.edits, edit)
+	if h.edited == nil {
+		return operator.EditResult{Changed: true, Servers: []string{"files"}}, nil
+	}
+	return h.edited(edit)
 }
 
 // A console is the real program between a terminal emulator and a fake host, on synctest's clock.

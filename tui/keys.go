@@ -75,6 +75,16 @@ var (
 	keyEdit    = bind("e", "call as JSON", "Call the tool with JSON written in $EDITOR")
 	keyAccept  = bind("a", "accept change", "Accept the tool's changed definition")
 
+	keyAdd        = bind("+", "add", "Add a server, from a command line, a URL or a pasted snippet; also on the empty screen")
+	keyRename     = bind("r", "rename", "Before a server is added: give it another name")
+	keyEditServer = bind("E", "edit", "Edit the server's table of config.toml in $EDITOR")
+	keyEnable     = bind("o", "disable", "Turn the server off in config.toml, or on again")
+	keyRemove     = bind("X", "remove", "Take the server out of config.toml; asks first")
+	keyAllowTool  = bind("A", "allow", "On a tool: let it run without asking")
+	keyAskTool    = bind("K", "ask", "On a tool: ask before it runs")
+	keyDenyTool   = bind("D", "deny", "On a tool: refuse it, and hide it from clients")
+	keyResetTool  = bind("=", "", "On a tool: leave it to the server's approval setting again")
+
 	keyPause  = bind("p", "pause", "Pause the session, or resume it")
 	keyEnd    = bind("x", "end", "End the session")
 	keyOutput = bind("l", "its output", "On a background job: follow its output in Stderr")
@@ -132,6 +142,9 @@ func keyGroups() []keyGroup {
 		{"Moving", []*binding{keyUp, keyDown, keyPageUp, keyPageDown, keyFirst, keyLast}},
 		{"Servers", []*binding{
 			keyRestart, keyStop, keySandbox, keyLog, keyTraffic, keyList, keyGrant, keyCall, keyRead, keyEdit, keyAccept, keyImport, keyInstall,
+		}},
+		{"Changing servers", []*binding{
+			keyAdd, keyRename, keyEditServer, keyEnable, keyRemove, keyAllowTool, keyAskTool, keyDenyTool, keyResetTool,
 		}},
 		{"Sessions and grants", []*binding{keyPause, keyEnd, keyOutput, keyKill, keyRevoke}},
 		{"Calls", []*binding{keyCancel, keyFrames, keyHistory, keyReplay, keyRerun, keyEditReplay, keyFold, keyFoldAll, keyRaw}},

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"os"
 	"slices"
 	"time"
 
@@ -47,6 +48,8 @@ func newModel(ctx context.Context, api operator.Host, options Options) *model {
 	calls := newCallList(host, nav, export, onCall, guide)
 	logs := newLogList(host, nav, export)
 	onServer := &serverActions{host: host, nav: nav, export: export, calls: onCall, showLog: logs.showServer, showCalls: calls.showMatching}
+	onServer.directory, _ = os.Getwd() // Without it, a relative path starts at the configuration's directory.
+	guide.add = onServer.addKey()
 	nav.panes = [paneCount]view{
 		serversPane:  &serverList{host: host, nav: nav, actions: onServer, guide: guide},
 		sessionsPane: &sessionList{host: host, nav: nav, changes: changes, showCalls: calls.showMatching, showJob: logs.showJob},

@@ -3,7 +3,6 @@ package tui
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,12 +11,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
-	"mvdan.cc/sh/v3/shell"
 
+	"mcpconsole/engine/manage"
 	"mcpconsole/engine/text"
 )
 
@@ -79,19 +77,6 @@ func (p *programs) run(argv []string, waitForEnter bool, then func(error)) {
 	}))
 }
 
-// editorCommand returns the operator's editor with its arguments.
-func editorCommand() ([]string, error) {
-	line := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), ifElse(runtime.GOOS == "windows", "notepad", "vi"))
-	if _, err := exec.LookPath(line); err == nil {
-		return []string{line}, nil
-	}
-	words, err := shell.Fields(line, nil)
-	if err != nil || len(words) == 0 {
-		return nil, fmt.Errorf("cannot read the editor's command %q; check $VISUAL and $EDITOR", line)
-	}
-	return words, nil
-}
-
 // editJSON opens a JSON object in the editor, and calls then with the result once the operator has confirmed it.
 func (p *programs) editJSON(draft string, then func(edited string)) {
 	var indented bytes.Buffer
@@ -99,7 +84,7 @@ func (p *programs) editJSON(draft string, then func(edited string)) {
 		draft = text.VisibleJSON(indented.String())
 	}
 	p.loop.background(func() (callback, error) {
-		argv, err := editorCommand()
+		argv, err := manage.EditorCommand()
 		if err != nil {
 			return nil, err
 		}

@@ -2,7 +2,9 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/text"
 )
@@ -15,6 +17,12 @@ type serverActions struct {
 	calls     *callActions
 	showLog   func(server string)
 	showCalls func(key, name string)
+	// directory is the console's own, where the relative paths that the operator types start.
+	directory string
+	// lastEdit is closed when the host has answered the latest edit.
+	lastEdit chan struct{}
+	// added names a new server, until the servers pane has selected it.
+	added string
 }
 
 func (s *serverActions) keys(server operator.Server) []handler {
@@ -34,6 +42,7 @@ func (s *serverActions) keys(server operator.Server) []handler {
 	return slices.Concat(
 		when(controllable, on(keyRestart, confirmIfBusy("Restart", restart)).withHint(onlyIf(down, "start"))),
 		when(controllable && !down, on(keyStop, confirmIfBusy("Stop", stop))),
+		when(server.Kind != operator.ShellServer, s.editKeys(server, confirmIfBusy)...),
 		when(server.Kind == operator.StdioServer || server.Kind == operator.PowerShellServer, s.sandboxKey(server, confirmIfBusy)),
 		[]handler{
 			on(keyLog, func() { s.showLog(name) }),
@@ -49,6 +58,15 @@ func (s *serverActions) toolKeys(server string, tool operator.Entry) []handler {
 		on(keyEdit, func() { newForm(s.calls, server, tool).editAsJSON() }))
 }
 
+// savedRules describes the saved rules that answer for a tool.
+func (s *serverActions) savedRules(tool operator.Entry) (words []string) {
+	for _, rule := range tool.SavedRules(s.host.state.Rules) {
+		need := strings.ReplaceAll(rule.Need.String(), tool.Exposed, "it")
+		words = append(words, tool.GateWords([]approvals.Grant{rule})+onlyIf(!rule.Deny, ": "+need))
+	}
+	return words
+}
+
 // openEntry opens the page of a tool, a resource or a prompt, on which the given keys apply.
 func (s *serverActions) openEntry(entry operator.Entry, handlers []handler) {
 	p := &page{
@@ -62,7 +80,7 @@ func (s *serverActions) openEntry(entry operator.Entry, handlers []handler) {
 	if tree != nil {
 		p.trees = []*node{tree}
 	}
-	p.build = func(width int) []row { return entryRows(entry, tree, width) }
+	p.build = func(width int) []row { return entryRows(entry, s.savedRules(entry), tree, width) }
 	s.nav.open(p)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/text"
@@ -97,9 +98,10 @@ func (p *serverPage) update(a area) {
 		return
 	}
 	entry, _ := p.selected()
-	if key := string(entry.Gate) + entry.Change + string(entry.Definition); p.preview.build == nil || p.previewKey != key {
+	saved := p.actions.savedRules(entry)
+	if key := fmt.Sprint(entry.Gate, saved, entry.Change, string(entry.Definition)); p.preview.build == nil || p.previewKey != key {
 		p.previewKey = key
-		p.preview = document{build: func(width int) []row { return entryRows(entry, nil, width) }}
+		p.preview = document{build: func(width int) []row { return entryRows(entry, saved, nil, width) }}
 	}
 	p.preview.update(preview)
 }
@@ -152,6 +154,7 @@ func (p *serverPage) factLines(width int) []string {
 		fact("Process", process, width),
 		titled("Sessions", p.processLines()...),
 		fact("Protocol", dotted(label(d.Revision), label(d.Identity)), width),
+		fact("Costs", onlyIf(d.Tokens > 0, tokenCount(d.Tokens)+" tokens"+faint.render(" of a model's context, as an estimate")), width),
 		fact("Calls", dotted(fmt.Sprint(d.Calls), errors, fmt.Sprint(d.InFlight, " in flight")), width),
 		fact("Latency", onlyIf(len(d.Recent) > 0, latency+accent.render(sparkline(d.Recent, valueWidth-cells(latency)))), width),
 		titled("Stderr", stderr...),
@@ -192,8 +195,8 @@ func (p *serverPage) drawEntries(a area) []string {
 	}
 	columns := []column{
 		{title: "NAME", maxWidth: 34},
-		{title: "GATE", maxWidth: 8, minTableWidth: ifElse(p.tab == toolsTab, 0, unbounded)},
-		{title: "SIZE", maxWidth: 6, alignRight: true},
+		{title: "GATE", maxWidth: 23, minTableWidth: ifElse(p.tab == toolsTab, 0, unbounded)},
+		{title: ifElse(p.tab == toolsTab, "TOKENS", "SIZE"), maxWidth: 6, alignRight: true},
 		{title: "ABOUT"},
 	}
 	rows := p.drawTable(a, columns, func(e operator.Entry) []string {
@@ -204,25 +207,31 @@ func (p *serverPage) drawEntries(a area) []string {
 		case e.Change != "":
 			about = yellow.render("▲ changed")
 		}
-		return []string{label(e.Name), gateLabel(e.Gate), byteSize(len(e.Definition)), about}
+		size := ifElse(p.tab == toolsTab, tokenCount(e.Tokens), byteSize(len(e.Definition)))
+		gate := gateStyle(e, p.host.state.Rules).render(label(e.GateWords(p.host.state.Rules)))
+		return []string{label(e.Name), gate, ifElse(e.Gate == config.Deny || e.Withheld != "", faint, plain).render(size), about}
 	})
 	return p.drawBox(a, box{title: dotted(tabs...)}, rows, "No "+strings.ToLower(tabNames[p.tab])+".")
 }
 
-func gateLabel(gate config.ToolRule) string {
-	switch gate {
-	case config.Allow:
-		return green.render(label(gate))
-	case config.Ask:
-		return yellow.render(label(gate))
+func gateStyle(tool operator.Entry, rules []approvals.Grant) style {
+	saved := tool.SavedRules(rules)
+	switch {
+	case tool.Gate == config.Deny || slices.ContainsFunc(saved, func(rule approvals.Grant) bool { return rule.Deny }):
+		return red
+	case tool.Gate == config.Allow || saved != nil:
+		return green
 	}
-	return red.render(label(gate))
+	return yellow
 }
 
 func (p *serverPage) keys() (handlers []handler) {
 	if entry, ok := p.selected(); ok {
 		toolKeys := when(p.tab == toolsTab, p.actions.toolKeys(p.detail.Name, entry)...)
 		handlers = append([]handler{on(keyOpen, func() { p.actions.openEntry(entry, toolKeys) })}, toolKeys...)
+		if p.tab == toolsTab {
+			handlers = slices.Insert(handlers, len(handlers)-1, p.actions.gateKeys(p.detail.Name, entry)...)
+		}
 	}
 	switchTab := func(by int) {
 		p.tab = entryTab(cycle(int(p.tab), by, int(p.tabs())))
@@ -231,14 +240,21 @@ func (p *serverPage) keys() (handlers []handler) {
 	if p.tab == sandboxTab {
 		return slices.Concat(p.sandbox.grantKeys(), []handler{onPair(keyList, switchTab)}, p.actions.keys(p.detail.Server), p.sandbox.keys(p.nav))
 	}
-	return slices.Concat(handlers, []handler{onPair(keyList, switchTab)}, p.actions.keys(p.detail.Server), p.list.keys(p.nav))
+	return slices.Concat(handlers, []handler{onPair(keyList, switchTab)}, p.actions.keys(p.detail.Server), p.list.keys(p.nav),
+		withoutHints(p.actions.addKey()))
 }
 
 // entryRows describes an entry. It shows the definition as the foldable tree if one is given, and otherwise as an outline.
-func entryRows(entry operator.Entry, tree *node, width int) []row {
+func entryRows(entry operator.Entry, saved []string, tree *node, width int) []row {
+	var rules []string
+	for _, rule := range saved {
+		rules = append(rules, wrapText(rule, plain, width-titleWidth)...)
+	}
 	lines := slices.Concat(
 		fact("Exposed as", label(entry.Exposed), width),
-		fact("Gate", gateLabel(entry.Gate), width),
+		fact("Gate", gateStyle(entry, nil).render(label(entry.Gate))+onlyIf(saved != nil, ", unless a saved rule answers"), width),
+		titled("Saved", rules...),
+		fact("Costs", onlyIf(entry.Tokens > 0, tokenCount(entry.Tokens)+" tokens"+faint.render(", as an estimate")), width),
 		fact("Withheld", red.render(safe(entry.Withheld)), width),
 	)
 	if entry.Change != "" {

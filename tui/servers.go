@@ -58,34 +58,62 @@ func serverRow(server operator.Server, width int) string {
 	sign, st := stateStyle(server.State)
 	state := st.render(label(server.State))
 	tools := text.Plural(server.Tools, "tool")
+	cost := onlyIf(server.Tokens > 0, tokenCount(server.Tokens))
 	wide := width >= 72
-	nameWidth := ifElse(wide, min(width-56, 28), width-cells(state)-1)
+	nameWidth := ifElse(wide, min(width-60, 28), width-cells(state)-1)
 	mark := onlyIf(server.Sandbox != nil, green.render(" ▣"))
 	name := st.render(sign) + " " + shorten(label(server.Name), nameWidth-2-cells(mark)) + mark
 	if !wide {
-		showTools := server.State == operator.Ready && cells(name+tools) < nameWidth
-		return spread(name, onlyIf(showTools, faint.render(tools)+" ")+state, width)
+		size := ""
+		for _, words := range []string{cost, tools, dotted(tools, cost)} {
+			if server.State == operator.Ready && words != "" && cells(name+words) < nameWidth {
+				size = faint.render(words) + " "
+			}
+		}
+		return spread(name, size+state, width)
 	}
 	kind := ifElse(server.Sandbox != nil, "sandboxed", label(server.Kind))
-	counts := faint.render(fmt.Sprintf(" %-10s %9s %12s ", kind, tools, text.Plural(server.Calls, "call")))
-	errors := ifElse(server.Errors > 0, red, faint).render(fmt.Sprintf("%10s", text.Plural(server.Errors, "error")))
+	counts := faint.render(fmt.Sprintf(" %-10s %9s %6s %11s ", kind, tools, cost, text.Plural(server.Calls, "call")))
+	errors := ifElse(server.Errors > 0, red, faint).render(fmt.Sprintf("%9s", text.Plural(server.Errors, "error")))
 	return fit(name, nameWidth) + " " + fit(state, 10) + counts + errors
+}
+
+// tokenCount writes an estimate of tokens with no more digits than it deserves.
+func tokenCount(tokens int) string {
+	switch {
+	case tokens < 100:
+		return fmt.Sprint("~", tokens)
+	case tokens < 995:
+		return fmt.Sprint("~", (tokens+5)/10*10)
+	case tokens < 9950:
+		return fmt.Sprintf("~%.1fk", float64(tokens)/1000)
+	}
+	return fmt.Sprint("~", (tokens+500)/1000, "k")
 }
 
 func (l *serverList) update(a area) {
 	l.set(l.host.state.Servers, func(s operator.Server) []string { return []string{s.Name, string(s.Kind), string(s.State)} })
+	if at := slices.IndexFunc(l.items, func(s operator.Server) bool { return s.Name == l.actions.added }); at >= 0 {
+		l.move(at - l.cursor)
+		l.actions.added = ""
+	}
 	l.scrollMultiline(a.rows(), func(s operator.Server) []string { return serverLines(s, a.inside()) })
 }
 
 func (l *serverList) draw(a area) []string {
 	rows := l.drawMultiline(a, func(s operator.Server) []string { return serverLines(s, a.inside()) })
-	return l.drawBox(a, box{title: serversPane.title()}, rows, "No servers.")
+	total := 0
+	for _, server := range l.host.state.Servers {
+		total += server.Tokens
+	}
+	cost := onlyIf(total > 0, faint.render(tokenCount(total)+" tokens"+onlyIf(a.width >= 60, " of a model's context, estimated")))
+	return l.drawBox(a, box{title: serversPane.title(), status: cost}, rows, "No servers.")
 }
 
 func (l *serverList) keys() (handlers []handler) {
 	if server, ok := l.selected(); ok {
 		open := func() { l.nav.open(newServerPage(l.host, l.nav, l.actions, server)) }
-		handlers = append([]handler{on(keyOpen, open)}, l.actions.keys(server)...)
+		handlers = append([]handler{on(keyOpen, open), l.actions.addKey()}, l.actions.keys(server)...)
 	}
-	return slices.Concat(handlers, l.list.keys(l.nav), l.guide.keys())
+	return slices.Concat(handlers, l.list.keys(l.nav), l.guide.clientKeys(), when(handlers == nil, l.actions.addKey()))
 }

@@ -52,13 +52,15 @@ func (l *sessionList) update(a area) {
 
 func (l *sessionList) draw(a area) []string {
 	const (
-		idColumnWidth    = 44
-		allColumnsWidth  = 72
-		hooksColumnWidth = 24
+		idColumnWidth      = 44
+		allColumnsWidth    = 72
+		hooksColumnWidth   = 24
+		serversColumnWidth = 18
 	)
 	// Where there is no room for both, the state of an agent's hooks matters more than how and when it came.
 	hasAgent := slices.ContainsFunc(l.visible(), func(r sessionRow) bool { return r.Hooks != "" })
-	originWidth := allColumnsWidth + ifElse(hasAgent, hooksColumnWidth, 0)
+	isLimited := slices.ContainsFunc(l.visible(), func(r sessionRow) bool { return r.Server != "" })
+	originWidth := allColumnsWidth + ifElse(hasAgent, hooksColumnWidth, 0) + ifElse(isLimited, serversColumnWidth, 0)
 	projectWidth := ifElse(a.inside() < allColumnsWidth, min(a.inside()/3, maxProjectWidth), a.inside()/4)
 	columns := []column{
 		{title: "CLIENT", maxWidth: ifElse(a.inside() < allColumnsWidth, a.inside()-projectWidth-8, 26)},
@@ -68,6 +70,7 @@ func (l *sessionList) draw(a area) []string {
 		{title: "SINCE", maxWidth: 8, minTableWidth: originWidth},
 		{title: "GRANTS", maxWidth: 6, minTableWidth: allColumnsWidth, alignRight: true},
 		{title: "HOOKS", maxWidth: 13, minTableWidth: allColumnsWidth},
+		{title: "SERVERS", maxWidth: 16, minTableWidth: allColumnsWidth},
 		{title: "CALLS"},
 	}
 	rows := l.drawTable(a, columns, func(r sessionRow) []string {
@@ -83,7 +86,9 @@ func (l *sessionList) draw(a area) []string {
 		project := claimed + projectName(r.Project, l.host.state.Host.UserHome, projectWidth-cells(claimed))
 		id := faint.render(label(r.ID))
 		grants := fmt.Sprint(len(r.Grants))
-		return []string{clientName(r.Client), project, id, label(r.Transport), clock(r.Started), grants, hookState(r.Hooks), calls}
+		return []string{
+			clientName(r.Client), project, id, label(r.Transport), clock(r.Started), grants, hookState(r.Hooks), label(r.Server), calls,
+		}
 	})
 	b := box{title: sessionsPane.title()}
 	if r, ok := l.selected(); ok && a.focused && a.inside() < idColumnWidth {
@@ -180,7 +185,8 @@ func (p *sessionPage) facts(width int) []string {
 		fact("Client", bold.render(clientName(s.Client))+faint.render("  as it calls itself"), width),
 		fact("Project", project+onlyIf(s.Claimed, yellow.render("  as the client claims; not verified")), width),
 		fact("Started in", onlyIf(s.Directory != s.Project, projectPath(s.Directory, home)), width),
-		fact("Via", dotted(label(s.Transport), label(s.Revision), onlyIf(s.Server != "", "only "+label(s.Server))), width),
+		fact("Via", dotted(label(s.Transport), label(s.Revision)), width),
+		fact("Servers", cmp.Or(label(s.Server), "all"), width),
 		titled("Hooks", hookLines(s, home, width-titleWidth)...),
 		fact("Time", dotted("started "+clock(s.Started), onlyIf(!s.Active.IsZero(), "last active "+clock(s.Active))), width),
 		fact("Calls", dotted(fmt.Sprint(s.Calls), fmt.Sprint(s.InFlight, " in flight")), width),

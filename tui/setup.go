@@ -14,6 +14,7 @@ type setupGuide struct {
 	programs *programs
 	// self is Options.Self.
 	self []string
+	add  handler
 }
 
 // clientEntry returns the JSON that a client's configuration needs.
@@ -41,18 +42,23 @@ func (g *setupGuide) lines(width int) []string {
 	lines := slices.Concat(
 		wrap(bold.render("No client is connected.")+" Put this in your client's MCP configuration:", width), []string{""},
 		indent("  ", wrapText(g.clientEntry(), green, width-2)), []string{""})
+	lines = append(lines, offer(keyAdd, "add a server, from a command line, a URL or a pasted snippet")...)
 	if len(g.self) > 0 {
 		lines = slices.Concat(lines,
 			offer(keyImport, "import the servers that your clients already use"),
 			offer(keyInstall, "install this entry in a client; you see the change first"))
 	}
-	return append(lines, offer(keyCopy, "copy it")...)
+	return append(lines, offer(keyCopy, "copy this entry")...)
 }
 
 // height returns the height of a box of the given width that holds the guide.
 func (g *setupGuide) height(width int) int { return len(g.lines(width-4)) + 2 }
 
 func (g *setupGuide) keys() []handler {
+	return append([]handler{g.add}, g.clientKeys()...)
+}
+
+func (g *setupGuide) clientKeys() []handler {
 	return when(len(g.self) > 0, on(keyImport, func() { g.runSelf("import") }), on(keyInstall, g.chooseClient))
 }
 

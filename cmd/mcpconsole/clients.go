@@ -1,17 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"mcpconsole/engine"
 	"mcpconsole/engine/bridge"
 	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/config"
 	"mcpconsole/engine/control"
 	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/mcpsession"
@@ -106,6 +109,7 @@ func stdioCommand(g *globals) *cobra.Command {
 
 func tokenCommand(g *globals) *cobra.Command {
 	var list, revoke bool
+	var servers []string
 	var named projectFlag
 	var out output
 	cmd := &cobra.Command{
@@ -119,6 +123,8 @@ func tokenCommand(g *globals) *cobra.Command {
 			switch {
 			case named != "" && (revoke || list || len(args) == 0):
 				return errors.New("--project is for a new token, as in `mcpconsole token NAME --project DIR`")
+			case len(servers) > 0 && (revoke || list || len(args) == 0):
+				return errors.New("--server is for a new token, as in `mcpconsole token NAME --server SERVER`")
 			case revoke && len(args) == 0:
 				return errors.New("name the token to revoke")
 			case revoke:
@@ -128,8 +134,8 @@ func tokenCommand(g *globals) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printTable(out, all, []string{"NAME", "CREATED", "PROJECT"}, func(t tokens.Token) []any {
-					return []any{t.Name, t.Created, t.Project}
+				return printTable(out, all, []string{"NAME", "CREATED", "PROJECT", "SERVERS"}, func(t tokens.Token) []any {
+					return []any{t.Name, t.Created, t.Project, cmp.Or(strings.Join(t.Servers, ", "), "all")}
 				})
 			}
 			// The client of a token runs elsewhere, so this command's own directory says nothing of its project.
@@ -137,7 +143,10 @@ func tokenCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			secret, err := store.Create(args[0], place.Root)
+			if err := g.checkServerNames(servers); err != nil {
+				return err
+			}
+			secret, err := store.Create(args[0], place.Root, catalog.Select(servers...)...)
 			if err != nil {
 				return err
 			}
@@ -148,9 +157,29 @@ func tokenCommand(g *globals) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&list, "list", false, "list the tokens")
 	cmd.Flags().BoolVar(&revoke, "revoke", false, "revoke the named token")
+	cmd.Flags().StringArrayVar(&servers, "server", nil, serverFlagHelp)
 	named.addTo(cmd, "the project `DIR` of the new token's sessions")
 	out.addFlag(cmd)
 	return cmd
+}
+
+// checkServerNames refuses a name that is not in the configuration, which is the running host's unless --config names another.
+func (g *globals) checkServerNames(names []string) (err error) {
+	if len(names) == 0 {
+		return nil
+	}
+	var c configurer
+	if c.source, err = g.source(); err != nil {
+		return err
+	}
+	if c.dial() == nil && c.host != nil {
+		c.host.Close()
+	}
+	cfg, err := config.Load(c.source)
+	if err != nil {
+		return err
+	}
+	return cfg.CheckServerNames(names...)
 }
 
 func loginCommand(g *globals) *cobra.Command {

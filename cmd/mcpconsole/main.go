@@ -61,6 +61,7 @@ func rootCommand() *cobra.Command {
 		serversCommand(g), sessionsCommand(g), pendingCommand(g), approveCommand(g), denyCommand(g), rulesCommand(g),
 		auditCommand(g), changesCommand(g), undoCommand(g),
 		checkCommand(g), callCommand(g), doctorCommand(g), tokenCommand(g), loginCommand(g),
+		addCommand(g), editCommand(g), removeCommand(g), enableCommand(g), disableCommand(g), toolsCommand(g),
 		importCommand(g), installCommand(g), uninstallCommand(g), demoCommand(),
 	)
 	return root

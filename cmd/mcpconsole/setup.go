@@ -31,8 +31,11 @@ func importCommand(g *globals) *cobra.Command {
 func installCommand(g *globals) *cobra.Command {
 	cmd := clientCommand("install", "Point a client at the console, in place of the servers that it hosts")
 	withHooks := cmd.Flags().Bool("hooks", false, "also gate the client's own shell and edit tools ("+strings.Join(agent.Names(), ", ")+")")
+	only := cmd.Flags().StringArray("server", nil,
+		"give the client only the server with this `NAME`; repeat it for several, or give '*' for all again")
 	return setupCommand(g, cmd, func(s *setupRun, args [2]string) error {
 		client, file := args[0], args[1]
+		s.machine.Only = *only
 		if *withHooks {
 			return s.installHooks(client, file)
 		}
@@ -165,13 +168,21 @@ func stablePath(program string) string {
 
 func showPlan(plan *clients.Plan) {
 	for _, edit := range plan.Edits {
-		fmt.Fprintln(os.Stderr, text.Visible(edit.Path))
-		for _, line := range edit.Diff {
-			fmt.Fprintln(os.Stderr, text.Visible(strings.ReplaceAll(line, "\t", "    ")))
-		}
-		fmt.Fprintln(os.Stderr)
+		showChange(edit.Path, edit.Diff)
 	}
-	for _, remark := range plan.Remarks {
+	showRemarks(plan.Remarks)
+}
+
+func showChange(path string, diff []string) {
+	fmt.Fprintln(os.Stderr, text.Visible(path))
+	for _, line := range diff {
+		fmt.Fprintln(os.Stderr, text.Visible(strings.ReplaceAll(line, "\t", "    ")))
+	}
+	fmt.Fprintln(os.Stderr)
+}
+
+func showRemarks(remarks []string) {
+	for _, remark := range remarks {
 		fmt.Fprintln(os.Stderr, "*", text.Visible(remark))
 	}
 }

@@ -38,6 +38,8 @@ type Entry struct {
 	changedFrom string
 
 	repaired, renamed []byte
+	// tokens is zero until Tokens is first called.
+	tokens atomic.Int64
 	// modernOnlyOutput marks an outputSchema at which a legacy client would drop the whole list.
 	modernOnlyOutput bool
 }

@@ -4,7 +4,6 @@
 package clients
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -23,6 +22,8 @@ type Machine struct {
 	System string
 	// Connect is the command line that a client should launch, with an absolute path.
 	Connect []string
+	// Only, if set, names the servers that an installed client is to see, or is "*" for all. Otherwise its entry keeps those that it has.
+	Only []string
 	// SystemRoot, if set, is put before the paths of the files that an administrator keeps.
 	SystemRoot string
 }
@@ -195,8 +196,4 @@ func matching(dir, pattern string) []string {
 		found[i] = filepath.Join(dir, name)
 	}
 	return found
-}
-
-func (m Machine) configFile() (string, error) {
-	return filepath.Abs(cmp.Or(m.File, m.Home.ConfigFile))
 }

@@ -8,14 +8,21 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"mcpconsole/engine/catalog"
+	"mcpconsole/engine/config"
 )
 
 const (
+	serverOption  = "--server"
 	exceptOption  = "--except"
 	projectOption = "--project"
 )
 
-var errLeftOutByUser = errors.New("its entry says so")
+var (
+	errLeftOutByUser = errors.New("its entry says so")
+	errNotChosen     = errors.New("it is not among the servers that " + serverOption + " names")
+)
 
 // optionValues returns the values that a command line gives an option.
 func optionValues(line []string, option string) (values []string) {
@@ -35,6 +42,23 @@ func withoutOptions(line []string) []string {
 		return line[:at]
 	}
 	return line
+}
+
+// wasInstalled reports whether an earlier install has written an entry.
+func (i *installer) wasInstalled(e entry) bool {
+	return i.isConsole(e) && slices.ContainsFunc(i.journal.Installs[e.File], func(step installation) bool {
+		return slices.ContainsFunc(step.Added, func(added addition) bool { return slices.Equal(added.Keys, e.Keys()) })
+	})
+}
+
+// chosenServers returns the only servers that the entry is to give the client, or nil for all.
+func (i *installer) chosenServers() []string {
+	if slices.Contains(i.machine.Only, config.Wildcard) {
+		return nil
+	} else if len(i.machine.Only) > 0 {
+		return catalog.Select(i.machine.Only...)
+	}
+	return optionValues(entry{Node: i.existing}.commandLine(), serverOption)
 }
 
 // hiddenServers returns the hosted servers that the entry must leave out, each with the reason.
@@ -60,6 +84,14 @@ func (i *installer) hiddenServers() map[string]error {
 		isOurs := slices.ContainsFunc(i.journal.Installs[i.path], func(step installation) bool { return slices.Contains(step.Hidden, name) })
 		if hidden[name] == nil && !isOurs {
 			hidden[name] = errLeftOutByUser
+		}
+	}
+	chosen := i.chosenServers()
+	for _, name := range i.config.ServerNames() {
+		if len(chosen) > 0 && !slices.Contains(chosen, name) {
+			hidden[name] = errNotChosen
+		} else if slices.Contains(i.machine.Only, name) && errors.Is(hidden[name], errLeftOutByUser) {
+			delete(hidden, name)
 		}
 	}
 	return hidden
@@ -93,6 +125,18 @@ func (i *installer) commandLine(hidden map[string]error) []string {
 	for _, project := range projects {
 		line = append(line, projectOption, project)
 	}
+	chosen := i.chosenServers()
+	for _, name := range chosen {
+		line = append(line, serverOption, name)
+	}
+	// Alone, a server would show its tools without their prefix, and the client's own rules for them would stop matching.
+	excepted := optionValues(entry{Node: i.existing}.commandLine(), exceptOption)
+	keepsPrefix := len(i.machine.Only) > 0 || slices.Contains(excepted, config.ShellServer)
+	if len(chosen) == 1 && chosen[0] != config.ShellServer && keepsPrefix {
+		record := &i.draft(i.path).record
+		record.Hidden = append(record.Hidden, config.ShellServer)
+		line = append(line, exceptOption, config.ShellServer)
+	}
 	for _, name := range slices.Sorted(maps.Keys(hidden)) {
 		line = i.leaveOut(line, name, hidden[name])
 	}
@@ -100,6 +144,9 @@ func (i *installer) commandLine(hidden map[string]error) []string {
 }
 
 func (i *installer) leaveOut(line []string, server string, why error) []string {
+	if errors.Is(why, errNotChosen) {
+		return line
+	}
 	if !errors.Is(why, errLeftOutByUser) {
 		record := &i.draft(i.path).record
 		record.Hidden = append(record.Hidden, server)

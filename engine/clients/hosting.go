@@ -41,7 +41,7 @@ type hosting struct {
 }
 
 func (m Machine) readHosting() (*hosting, error) {
-	path, err := m.configFile()
+	path, err := m.MainFile()
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package clients
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,7 +41,7 @@ func Import(m Machine, named string) (*Plan, error) {
 		return nil, err
 	}
 	edit := m.edit(h.saved, after, h.secrets, func(_ string, j *journal) { j.Imports = h.journal.Imports })
-	if m.System != "windows" && isOpenToOthers(edit.Path) && edit.addsSecret() {
+	if mustBecomePrivate(m.System, edit.Path, edit.Diff) {
 		edit.private = true
 		plan.remark("%s will hold a secret, so it becomes readable by you alone.", edit.Path)
 	}
@@ -201,9 +200,4 @@ func (t *translation) report(plan *Plan, notes []string) {
 	for _, note := range notes {
 		plan.remark("%s: %s.", t, note)
 	}
-}
-
-func isOpenToOthers(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().Perm()&0o077 != 0
 }

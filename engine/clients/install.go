@@ -33,6 +33,9 @@ func install(m Machine, name, named string, withHooks bool) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := h.config.CheckServerNames(m.Only...); err != nil && !slices.Equal(m.Only, []string{config.Wildcard}) {
+		return nil, err
+	}
 	h.namedProjects = []string{m.project(c, paths[0])}
 	s, err := h.readSetup(c, false, paths...)
 	if err != nil {
@@ -85,7 +88,8 @@ func (h *hosting) newInstaller(plan *Plan, s *setup, paths []string) (*installer
 		case !isAtTop:
 		case t.Name == consoleName && !h.isConsole(t.entry):
 			return nil, t.Errorf("another server is called %s; rename it, and run this again", consoleName)
-		case t.Name == consoleName, i.existing == nil && !turnedOff(t.Node) && slices.Equal(withoutOptions(line), h.machine.Connect):
+		case t.Name == consoleName,
+			i.existing == nil && !turnedOff(t.Node) && (slices.Equal(withoutOptions(line), h.machine.Connect) || i.wasInstalled(t.entry)):
 			i.path = t.File
 			i.name = t.Name
 			i.existing = t.Node
@@ -186,7 +190,7 @@ func (i *installer) reportGains(hidden map[string]error, moved []*translation) {
 			gained = append(gained, server.Name)
 		}
 	}
-	if len(gained) > 0 && i.existing == nil {
+	if len(gained) > 0 && i.existing == nil && len(i.machine.Only) == 0 {
 		i.plan.remark("%s also gets the console's other servers: %s. To leave one out, add %s NAME to the arguments of its %s entry.",
 			i.client.title, strings.Join(gained, ", "), exceptOption, i.name)
 	}

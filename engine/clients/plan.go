@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -101,15 +102,29 @@ func (m Machine) edit(before, after file, secrets []string, updateJournal func(b
 		edit.Backup = m.Home.Path("backups", digest(before.stored)[:12]+"-"+strings.TrimPrefix(filepath.Base(before.File), "."))
 	}
 	edit.updateJournal = func(j *journal) { updateJournal(edit.Backup, j) }
-	scanner := threat.New(config.Threats{}, nil, nil)
-	for _, line := range text.Diff(before.masked(secrets), after.masked(secrets)) {
-		edit.Diff = append(edit.Diff, scanner.Mask(maskComment(line)))
-	}
+	edit.Diff = maskedDiff(before, after, secrets)
 	return edit
 }
 
-func (e Edit) addsSecret() bool {
-	return slices.ContainsFunc(e.Diff, func(line string) bool { return line[0] == '+' && strings.Contains(line, threat.Masked) })
+func maskedDiff(before, after file, secrets []string) (diff []string) {
+	scanner := threat.New(config.Threats{}, nil, nil)
+	for _, line := range text.Diff(before.masked(secrets), after.masked(secrets)) {
+		diff = append(diff, scanner.Mask(maskComment(line)))
+	}
+	return diff
+}
+
+// DescribeChange compares two versions of a file as an [Edit] does, and reports whether the file must become private.
+func DescribeChange(before, after *document.Node, secrets []string) (diff []string, private bool) {
+	diff = maskedDiff(file{before, before.Data}, file{after, after.Data}, secrets)
+	return diff, mustBecomePrivate(runtime.GOOS, before.File, diff)
+}
+
+// mustBecomePrivate reports whether a change adds a secret to a file that other users can read.
+func mustBecomePrivate(system, path string, diff []string) bool {
+	info, err := os.Stat(path)
+	addsSecret := func(line string) bool { return line[0] == '+' && strings.Contains(line, threat.Masked) }
+	return system != "windows" && err == nil && info.Mode().Perm()&0o077 != 0 && slices.ContainsFunc(diff, addsSecret)
 }
 
 // masked returns the file's text with each secret hidden where it stands and nowhere else,

@@ -38,6 +38,11 @@ func (s Source) Expand(text string) (string, error) {
 // unsetError reports a variable that is not set, or a path that is empty. In a server's table it fails only that server.
 type unsetError struct{ error }
 
+const notSet = ", which is not set; "
+
+// LacksVariable reports whether the server's Fault is a variable with no value, which another environment may have.
+func (s *Server) LacksVariable() bool { return strings.Contains(s.Fault, notSet) }
+
 func (l *loader) variable(name string) *document.Node {
 	for _, layer := range slices.Backward(l.variables) {
 		if variable := layer.Get(name); variable != nil {
@@ -64,7 +69,7 @@ func (l *loader) expanded(n *document.Node) (string, error) {
 	} else if unset == ProjectVariable {
 		err = unsetError{n.Errorf("%s uses ${%s}, which works only in a server's cwd, args, env and sandbox", n.Path(), unset)}
 	} else if unset != "" {
-		err = unsetError{n.Errorf("%s uses the variable %s, which is not set; "+
+		err = unsetError{n.Errorf("%s uses the variable %s"+notSet+
 			"set it where mcpconsole starts or in the --env file, or write ${%[2]s:-default}", n.Path(), unset)}
 	}
 	return value, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mcpconsole/engine/config/document"
+	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/platform"
 )
 
@@ -36,6 +37,11 @@ func (s Source) Getenv(name string) string {
 		}
 	}
 	return ""
+}
+
+// MainFile returns the absolute path of the file that edits go to, which need not exist.
+func (s Source) MainFile() (string, error) {
+	return filepath.Abs(homedir.Expand(cmp.Or(s.File, s.Home.ConfigFile), s.UserHome))
 }
 
 // A loader builds a Config by applying files and variables, in order, over the defaults.

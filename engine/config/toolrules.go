@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,6 +16,17 @@ func (c *Config) ServerNames() []string {
 		names = append(names, server.Name)
 	}
 	return names
+}
+
+// CheckServerNames refuses a name that is not among [Config.ServerNames].
+func (c *Config) CheckServerNames(names ...string) error {
+	known := c.ServerNames()
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("no server is called %.80q; the servers are %q", name, known)
+		}
+	}
+	return nil
 }
 
 // Wildcard stands for any text in a key of `tools`. Such a key is a pattern for the server's own names of its tools.

@@ -86,10 +86,27 @@ func TestEveryFieldCrosses(t *testing.T) {
 	equals(own.calls)(client.Calls(calls))
 	equals(detail)(client.Call(detail.ID))
 	equals("did " + command.ID)(client.Do(t.Context(), command))
+	equals(filled[operator.EditResult]())(client.Edit(filled[operator.Edit]()))
 	command.Decision.By = "console"
 	equals([]operator.Command{command})(own.commands(), nil)
-	own.with(func() { equals([]any{"files", logs, calls})(own.asked, nil) })
+	own.with(func() { equals([]any{"files", logs, calls, filled[operator.Edit]()})(own.asked, nil) })
 	if _, err := client.Call(1); fmt.Sprint(err) != "no such call" {
+		t.Error(err)
+	}
+}
+
+func TestAScriptEditsOnlyWhenLet(t *testing.T) {
+	var scripted atomic.Bool
+	own, home := &fake{}, newHome(t)
+	serve(t, home, own, Options{Scripted: scripted.Load})
+	script := dial(t, home, Script)
+	for _, edit := range []operator.Edit{{Kind: operator.AddServer}, {Kind: operator.DisableServer, Preview: true}} {
+		if _, err := script.Edit(edit); err == nil || len(own.asked) > 0 {
+			t.Errorf("%+v reached the engine: %v", edit, err)
+		}
+	}
+	scripted.Store(true)
+	if _, err := script.Edit(operator.Edit{Kind: operator.AddServer}); err != nil {
 		t.Error(err)
 	}
 }

@@ -50,6 +50,7 @@ const (
 	methodCall        method = "call"
 	methodScriptState method = "script-state"
 	methodDo          method = "do"
+	methodEdit        method = "edit"
 
 	methodChangedSessions method = "changed-sessions"
 	methodChangeSets      method = "change-sets"
@@ -68,6 +69,7 @@ type request struct {
 	Calls   operator.CallQuery `json:",omitzero"`
 	Call    record.ID          `json:",omitzero"`
 	Command operator.Command   `json:",omitzero"`
+	Edit    operator.Edit      `json:",omitzero"`
 
 	ChangeQuery   operator.ChangeQuery `json:",omitzero"`
 	Offset, Limit int                  `json:",omitzero"`
@@ -86,6 +88,7 @@ type reply struct {
 	Calls  []record.Call         `json:",omitzero"`
 	Detail record.Detail         `json:",omitzero"`
 	Text   string                `json:",omitzero"`
+	Edited operator.EditResult   `json:",omitzero"`
 
 	ChangedSessions []record.ChangedSession `json:",omitzero"`
 	ChangeSets      []record.ChangeSet      `json:",omitzero"`

@@ -44,6 +44,11 @@ func (f *fake) change(alter func()) {
 	f.changed.Now()
 }
 
+func (f *fake) Edit(edit operator.Edit) (operator.EditResult, error) {
+	f.with(func() { f.asked = append(f.asked, edit) })
+	return filled[operator.EditResult](), nil
+}
+
 func (f *fake) waitWhileFrozen() {
 	var frozen chan struct{}
 	f.with(func() { frozen = f.frozen })

@@ -23,7 +23,7 @@ type Role string
 const (
 	// Console may do everything, and must be on a terminal.
 	Console Role = "console"
-	// Script may read, deny, and ask what an undo would do. It may allow or undo only with approvals.scripted.
+	// Script may read, deny, and ask what an undo would do. It may allow, undo or edit only with approvals.scripted.
 	Script Role = "script"
 	// roleGuest may send no requests. The host sends requests to it.
 	roleGuest Role = "guest"

@@ -94,6 +94,8 @@ func perform(ctx context.Context, codec *codec, host Engine, r *request) (result
 		result.Detail, err = host.Call(r.Call)
 	case methodDo:
 		result.Text, err = host.Do(ctx, r.Command)
+	case methodEdit:
+		result.Edited, err = host.Edit(r.Edit)
 	case methodChangedSessions:
 		result.ChangedSessions, err = host.ChangedSessions(r.ChangeQuery.Filter)
 	case methodChangeSets:

@@ -6,12 +6,14 @@ package httpfront
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -70,7 +72,7 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if x.server, under = strings.CutPrefix(path, "/mcp/"); !under {
 			x.refuse(http.StatusNotFound, nil, "the endpoints are /mcp and /mcp/NAME")
 			return
-		} else if err := f.host.CheckServer(x.server); err != nil {
+		} else if err := x.checkServer(); err != nil {
 			x.refuse(http.StatusNotFound, nil, err.Error())
 			return
 		}
@@ -86,6 +88,15 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Allow", "POST")
 		x.refuse(http.StatusMethodNotAllowed, nil, "use POST; GET and DELETE need an Mcp-Session-Id")
 	}
+}
+
+// checkServer says why the server in the path cannot be reached. A token that is limited to some servers learns of no other.
+func (x *exchange) checkServer() error {
+	err := x.front.host.CheckServer(x.server)
+	if only := x.token.Servers; len(only) > 0 && (err != nil || !slices.Contains(only, x.server)) {
+		return fmt.Errorf("this token reaches no server called %.80q; it was given %q", x.server, only)
+	}
+	return err
 }
 
 func loopbackOrigin(origin string) bool {

@@ -101,6 +101,9 @@ func (f *front) acquire(key sessionKey, token tokens.Token, secret string, creat
 		}
 		s = &session{stateless: key.id == "", pushed: newMailbox()}
 		options := mcpsession.SessionOptions{Transport: record.ViaHTTP, Servers: catalog.Select(key.server), Stateless: s.stateless, Push: s.push}
+		if key.server == "" {
+			options.Servers = token.Servers
+		}
 		options.Place, err = f.host.Locate(bridge.Start{Project: token.Project})
 		if err == nil && options.Place.Root != token.Project {
 			err = fmt.Errorf("its project %s has become a link to %s", token.Project, options.Place.Root)

@@ -18,10 +18,13 @@ func (s *Session) sees(server *servers.Server) bool {
 // filteredServer returns the one server that the request can reach.
 func (r *Request) filteredServer() (*servers.Server, error) {
 	server, err := r.session.host.Servers.Find(r.serverFilter)
-	if err == nil && !r.sees(server) {
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("no server is called %q any longer", r.serverFilter) // The client is not told of the others.
+	case !r.sees(server):
 		return nil, fmt.Errorf("%s is not offered in this session's project; see its projects and except_projects", server.Name())
 	}
-	return server, err
+	return server, nil
 }
 
 // sees reports whether the request can reach a server.

@@ -84,7 +84,7 @@ func (s *Session) requestFrom(from *client, in Inbound, meta wire.Object) *Reque
 	if r.purpose == wire.Unserved {
 		r.arrival.Method = s.host.Policy().Label(frame.Method)
 	}
-	if s.options.Stateless {
+	if s.options.Stateless && in.Server != "" {
 		r.serverFilter = in.Server
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())

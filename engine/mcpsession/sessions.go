@@ -16,6 +16,7 @@ import (
 	"mcpconsole/engine/changes"
 	"mcpconsole/engine/gate"
 	"mcpconsole/engine/policy"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/servers"
 	"mcpconsole/engine/traffic"
 	"mcpconsole/engine/wire"
@@ -59,7 +60,8 @@ var errClosing = errors.New("the host is shutting down")
 // Open starts a session with no grants.
 func (ss *Sessions) Open(options SessionOptions) (*Session, error) {
 	for _, server := range options.Servers.Named() {
-		if err := ss.CheckServer(server); err != nil {
+		// A token outlives the removal of one of its servers.
+		if err := ss.CheckServer(server); err != nil && options.Transport != record.ViaHTTP {
 			return nil, err
 		}
 	}

@@ -28,6 +28,7 @@ type Host interface {
 	Do(ctx context.Context, command Command) (string, error)
 
 	ChangeLog
+	Editor
 }
 
 // A LogQuery asks for the last Limit lines before Before or, when Forward is

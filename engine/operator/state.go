@@ -95,6 +95,8 @@ type Server struct {
 	Calls    int64    `json:"calls"`
 	Errors   int64    `json:"errors"`
 	InFlight int      `json:"in_flight"`
+	// Tokens estimates what its instructions, and the tools that clients are shown, cost a model.
+	Tokens int `json:"tokens"`
 	// Processes are all that run for the server, oldest first. The fields above speak for the one that most needs attention.
 	Processes []Process `json:"processes"`
 	// Sandbox is nil unless the server is to run in one.
@@ -129,6 +131,9 @@ type Entry struct {
 	Definition json.RawMessage
 	// Gate is what the configuration makes of a tool's calls. It is empty for anything but a tool.
 	Gate config.ToolRule
+	// Tokens estimates what a tool costs a model that is shown it. Former and Digest are how saved rules know the tool.
+	Tokens         int
+	Former, Digest string
 	// Withheld says why clients do not see it.
 	Withheld string
 	// Change is the diff from the pinned definition, until that is accepted.
@@ -138,7 +143,7 @@ type Entry struct {
 // Session is a row of the sessions pane.
 type Session struct {
 	record.Session
-	Server   string            `json:"server,omitempty"` // when it sees only one
+	Server   string            `json:"server,omitempty"` // in words, unless it sees all
 	Active   time.Time         `json:"active"`
 	Paused   bool              `json:"paused"`
 	Calls    int64             `json:"calls"`

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/wire"
@@ -26,6 +27,7 @@ func (s *Server) Row() operator.Server {
 			row.Tools++
 		}
 	}
+	row.Tokens = lead.tokens()
 	if backend != nil {
 		row.PID = cmp.Or(backend.PIDs()...)
 		row.Revision = backend.Info().Revision
@@ -34,6 +36,25 @@ func (s *Server) Row() operator.Server {
 		row.Processes = append(row.Processes, i.process())
 	}
 	return row
+}
+
+// tokens estimates what the instance costs a model: its instructions, and the tools that clients are shown.
+func (i *Instance) tokens() (tokens int) {
+	if !i.status().listed() {
+		return 0
+	}
+	if i.server.kind == operator.ShellServer {
+		tokens = catalog.EstimateTokens(len(howCallsWait + shellSummary))
+	} else if info := i.knownInfo(); info != nil {
+		tokens = catalog.EstimateTokens(len(info.Instructions))
+	}
+	settings := i.server.Settings()
+	for _, tool := range i.List(wire.Tools).Entries() {
+		if tool.Withheld == "" && !settings.Denies(tool) {
+			tokens += tool.Tokens()
+		}
+	}
+	return tokens
 }
 
 // running returns the instances that are not dormant. There is always one.
@@ -108,6 +129,9 @@ func (i *Instance) entries(kind wire.ListKind) (entries []operator.Entry) {
 		}
 		if kind == wire.Tools {
 			shown.Gate, _ = i.server.Settings().Rule(entry)
+			shown.Tokens = entry.Tokens()
+			shown.Former = mask(entry.Former)
+			shown.Digest = entry.Digest
 		}
 		entries = append(entries, shown)
 	}

@@ -26,6 +26,8 @@ type Token struct {
 	Created time.Time `json:"created"`
 	// Project is that of the token's sessions, or empty if they have none.
 	Project string `json:"project"`
+	// Servers are the only ones that the token's sessions see. With none, they see all.
+	Servers []string `json:"servers,omitempty"`
 
 	key string
 }
@@ -39,19 +41,20 @@ type entry struct {
 	Name    string    `json:"name"`
 	Created time.Time `json:"created"`
 	Project string    `json:"project,omitempty"`
+	Servers []string  `json:"servers,omitempty"`
 	// A secret is long and random, so a slow or salted hash would add nothing.
 	SHA256 []byte `json:"sha256"`
 }
 
 func (e entry) token() Token {
-	return Token{Name: e.Name, Created: e.Created, Project: e.Project, key: e.ID}
+	return Token{Name: e.Name, Created: e.Created, Project: e.Project, Servers: e.Servers, key: e.ID}
 }
 
 // A list is all that the file holds.
 type list []entry
 
-// FormatVersion is that of tokens.json. Version 2 has projects. A reader of version 1 would give such a token's sessions the
-// console's directory instead, and drop the project when it saved the file. A token of version 1 reads as it is.
+// FormatVersion is that of tokens.json. Version 2 has projects and servers. A reader of version 1 would give such a token's sessions the
+// console's directory and every server, and drop both limits when it saved the file. A token of version 1 reads as it is.
 func (list) FormatVersion() int { return 2 }
 
 // A Store is safe for concurrent use, by any number of processes.
@@ -69,8 +72,8 @@ func Open(home config.Home) *Store {
 // Checker returns a function that says why the tokens at path cannot be read.
 func Checker(path string) func() error { return store.Checker[list](path) }
 
-// Create makes a token and returns its secret, which is not stored and cannot be shown again. Project may be empty.
-func (s *Store) Create(name, project string) (secret string, err error) {
+// Create makes a token and returns its secret, which is not stored and cannot be shown again. Project and servers may be empty.
+func (s *Store) Create(name, project string, servers ...string) (secret string, err error) {
 	const maxNameLength = 64
 	if name == "" || utf8.RuneCountInString(name) > maxNameLength || strings.TrimSpace(name) != name || text.Visible(name) != name {
 		return "", fmt.Errorf("%.80q cannot name a token; use 1 to %d visible characters, such as the client's name", name, maxNameLength)
@@ -82,7 +85,7 @@ func (s *Store) Create(name, project string) (secret string, err error) {
 			return nil, fmt.Errorf("a token named %q exists; to replace it, first run `mcpconsole token --revoke %q`", name, name)
 		}
 		created := time.Now().UTC().Truncate(time.Second)
-		return append(entries, entry{ID: rand.Text(), Name: name, Created: created, Project: project, SHA256: hash[:]}), nil
+		return append(entries, entry{ID: rand.Text(), Name: name, Created: created, Project: project, Servers: servers, SHA256: hash[:]}), nil
 	})
 	if err != nil {
 		return "", err
