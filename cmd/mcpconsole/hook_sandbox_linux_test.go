@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"mcpconsole/cmd/mcpconsole/internal/rig"
 )
 
@@ -71,6 +73,30 @@ func TestAnAgentsBackgroundCommandRunsUntilTheAgentEndsIt(t *testing.T) {
 	printed, _ := a.run(a.bash("sh -c 'sleep 60' &"))
 	wantIn(t, printed, "goes on until it is killed")
 	wantEqual(t, "the job", h.Rows("sessions")[0].Get("jobs.0.command").Str, "sh -c 'sleep 60' &")
+}
+
+func TestAnAgentKillsAJobFromALaterCommand(t *testing.T) {
+	h, a := serveGrantedAgent(t)
+	jobs := func() []gjson.Result { return h.Rows("sessions")[0].Get("jobs").Array() }
+	a.run(a.bash("sh -c 'sleep 60' & echo $! > pid"))
+
+	stranger := newPretendAgent(h, "claude-code")
+	stranger.session = "second"
+	theirs := stranger.bash("kill $(cat pid) " + jobs()[0].Get("id").Str)
+	h.Approve("project")
+	printed, _ := stranger.run(theirs)
+	wantEqual(t, "the refusals for another session", strings.Count(printed, "is not one of this session's"), 2)
+
+	wantRun(a, "kill -0 $(cat pid) && kill $(cat pid)", "", 0)
+	rig.Eventually(t, "the job ends", func() bool { return len(jobs()) == 0 })
+	a.run(a.bash("sh -c 'sleep 60' &"))
+	wantRun(a, "kill "+jobs()[0].Get("id").Str, "", 0)
+	rig.Eventually(t, "the second job ends", func() bool { return len(jobs()) == 0 })
+}
+
+func TestNpmAsksForNoHostToCheckForUpdates(t *testing.T) {
+	_, a := serveGrantedAgent(t)
+	wantRun(a, "npm config get update-notifier", "false\n", 0)
 }
 
 func TestATicketIsGoodForOneRunInOnePlace(t *testing.T) {

@@ -99,7 +99,7 @@ func TestKillReachesOnlyTheSandbox(t *testing.T) {
 	outsider := exec.Command("sleep", "300")
 	process := h.Start(outsider)
 	line := fmt.Sprint("kill ", outsider.Process.Pid)
-	wantIn(t, resultOf(c, line).Get("note").Str, "get_job_output")
+	wantIn(t, resultOf(c, line).Get("note").Str, "give kill its")
 	wantEqual(t, "the process outside has ended", process.Ended(), false)
 
 	other := h.Connect()

@@ -73,7 +73,7 @@ func TestKillEndsAJobOfTheLine(t *testing.T) {
 		t.Errorf("jobs that start jobs: %v", r.keys)
 	}
 	f.execute(`true & echo $! > pid`)
-	if r := f.execute(`sleep 0.2 & kill $(cat pid)`); r.Success || !strings.Contains(r.Error, "get_job_output") {
+	if r := f.execute(`sleep 0.2 & kill $(cat pid)`); r.Success || !strings.Contains(r.Error, "has ended") {
 		t.Errorf("the job of an earlier line: %v", r.keys)
 	}
 }

@@ -80,7 +80,7 @@ func (s *Server) portOwners(session string) (sentences []string) {
 		return nil
 	}
 	return append(slices.Compact(sentences),
-		"Programs such as lsof and fuser cannot see the ports of a job. To end it, use get_job_output with its job_id and kill.")
+		"Programs such as lsof and fuser cannot see the ports of a job. To end it, give kill its job ID.")
 }
 
 // KillJob ends a background job with all its processes. Its session can still fetch the output.
@@ -90,6 +90,24 @@ func (s *Server) KillJob(id string) error {
 		return fmt.Errorf("there is no job %q", id)
 	}
 	j.run.Stop(errors.New("the operator killed it"))
+	return nil
+}
+
+// killerOf returns the function that ends a session's running job, which word names by its $! or its ID. It is nil if there is none.
+func (s *Server) killerOf(session, word string) func() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range s.jobs {
+		if j.session != session || j.ended() {
+			continue
+		}
+		if j.id == word {
+			return func() { go j.run.Stop(unwanted("the assistant killed it")) } // Stop waits, and a line may name itself.
+		}
+		if kill := j.run.KillerOf(word); kill != nil {
+			return kill
+		}
+	}
 	return nil
 }
 
@@ -123,6 +141,7 @@ func (s *Server) startJob(r request, options run.Options, checkpoint local.Check
 	}
 	options.Space = &s.sessions[r.Session].space
 	options.Sandbox = s.sandboxFor(r, options.Checker)
+	options.KillerElsewhere = func(word string) func() { return s.killerOf(r.Session, word) }
 	options.Listening = func(port run.Port, open bool) {
 		if open {
 			s.log("%s listens on port %d, which is open to you at http://localhost:%d", brief(r.text("command")), port.Inside, port.Host)
@@ -200,7 +219,10 @@ func (s *Server) watch(j *job, id string, failedLater func(sentence string)) {
 		s.log("%s %s", id, failure)
 		s.mu.Lock()
 		if j.toldFailures == 0 {
-			j.news = fmt.Sprintf("The background job %s, %s, %s. get_job_output has its output.", id, brief(j.command), failure)
+			j.news = fmt.Sprintf("The background job %s, %s, %s.", id, brief(j.command), failure)
+			if j.run.Stdout == nil { // An agent's own shell may be in another session than its connection, if it has one.
+				j.news += " get_job_output has its output."
+			}
 		}
 		s.mu.Unlock()
 		if failedLater != nil {

@@ -63,7 +63,7 @@ func (s *Server) look(j *job, r request) lineOutcome {
 	s.addStatus(&o, j, taken)
 
 	for _, sentence := range withheldFrom(taken) {
-		s.log("%s failed. %s", brief(j.command), sentence)
+		s.log("%s: %s", brief(j.command), sentence)
 	}
 	if taken.SoughtPortOwners {
 		taken.Notes = append(taken.Notes, s.portOwners(j.session)...)

@@ -29,8 +29,8 @@ const (
 // jobCount numbers the jobs of all lines, so that a name that was saved in a file never stands for a job of a later line.
 var jobCount atomic.Int64
 
-// jobWord matches a job's name, also as a process group, and the forms %1 and %%.
-var jobWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(-?g\d+|%.*)$`) })
+// jobWord matches a job's name, also as a process group, the ID of a line that goes on in the background, and the forms %1 and %%.
+var jobWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(-?g\d+|job-\w+|%.*)$`) })
 
 // jobKey is the key under which a context holds the job that it belongs to.
 type jobKey struct{}
@@ -235,6 +235,14 @@ func (r *Run) listJobs(args []string, s streams) error {
 // endingSignals are those for which kill ends a job.
 var endingSignals = strings.Fields("TERM INT QUIT KILL 15 2 3 9")
 
+// KillerOf returns the function that ends the line's job for which a word stands, or nil if no such job runs.
+func (r *Run) KillerOf(word string) func() {
+	if j := r.jobs.find(word); j != nil && j.isRunning() {
+		return j.kill
+	}
+	return nil
+}
+
 // killJobs does the part of a kill command that names jobs. It returns the command for the remaining processes, or nil if there are none.
 func (r *Run) killJobs(args []string, s streams) (rest []string, status error) {
 	signal := "TERM"
@@ -255,17 +263,20 @@ func (r *Run) killJobs(args []string, s streams) (rest []string, status error) {
 	signal = strings.TrimPrefix(strings.ToUpper(signal), "SIG")
 	rest = slices.Clone(args[:first])
 	for _, word := range args[first:] {
-		switch j := r.jobs.find(word); {
-		case !jobWord().MatchString(word):
+		if !jobWord().MatchString(word) {
 			rest = append(rest, word)
-		case j == nil:
-			s.printError("kill: %s is not a job of this line. To end the job of an earlier call, use get_job_output with kill.", word)
-			status = interp.ExitStatus(1)
-		case !j.isRunning():
-			s.printError("kill: the job %s has ended", word)
+			continue
+		}
+		kill := r.KillerOf(word)
+		if kill == nil && r.KillerElsewhere != nil && !strings.HasPrefix(word, "%") {
+			kill = r.KillerElsewhere(word)
+		}
+		switch {
+		case kill == nil:
+			s.printError("kill: the job %s has ended, or is not one of this session's", word)
 			status = interp.ExitStatus(1)
 		case slices.Contains(endingSignals, signal):
-			j.kill()
+			kill()
 		case signal != "0":
 			s.printError("kill: a job can only be ended. To send %s to one of its programs, use pkill.", signal)
 			status = interp.ExitStatus(1)

@@ -52,6 +52,8 @@ type Options struct {
 	Stdout, Stderr io.Writer
 	// IsJob is true if the caller does not wait for the line, so that all of it runs in the background.
 	IsJob bool
+	// KillerElsewhere, if set, is [Run.KillerOf] for the session's other lines. It also takes the ID of a whole line.
+	KillerElsewhere func(word string) func()
 	// Space is shared by the lines of one session.
 	Space *Space
 	// Unconfined exempts the unlisted programs, and only those, from confinement.

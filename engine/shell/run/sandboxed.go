@@ -60,7 +60,7 @@ const onlyInside = "%s exists only in this session's sandbox, which has its own 
 	"such as cat, looked at the real path. Pass files through the project or $TMPDIR, or use this one inside sh -c."
 
 const signalsStayInside = "kill and pkill reach only the programs in this session's sandbox, by the process IDs that they have there. " +
-	"To end a background job, use get_job_output with kill. To end any other process, ask the user."
+	"To end a background job, give kill its $! or its job ID. To end any other process, ask the user."
 
 // addNote adds a sentence to the result's notes.
 func (r *Run) addNote(sentence string) {
