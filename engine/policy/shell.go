@@ -131,6 +131,8 @@ func shellEnvironment(source config.Source) []string {
 	env := []string{
 		"PATH=" + strings.Join(path, string(filepath.ListSeparator)), "HOME=" + source.UserHome,
 		"TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "LESSSECURE=1",
+		// A check for updates would make `npm test` ask for a host.
+		"npm_config_update_notifier=false", "NO_UPDATE_NOTIFIER=1",
 	}
 	for _, pair := range environ.Select(source.System, environ.ForShell, source.Environ) {
 		if _, value, _ := strings.Cut(pair, "="); value != "" {
