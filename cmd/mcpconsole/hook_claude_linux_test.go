@@ -14,7 +14,7 @@ func TestClaudeCodeWorksAsBeforeBehindItsHooks(t *testing.T) {
 	agents.Isolate(t, func() {
 		h := rig.NewHome(t, scripted+"[threats]\nmode = 'hold'\n")
 		a := agents.New(h, agents.Claude)
-		h.Write(claudeSettingsFile, `{"permissions":{"deny":["Bash(git push:*)"],"ask":["Bash(git tag:*)"]}}`)
+		h.Write(claudeSettingsFile, `{"permissions":{"deny":["Bash(git p*sh)","Bash(npm publish:*)"],"ask":["Bash(git tag:*)"]}}`)
 		h.Run("install", "claude-code", "--hooks", "--yes")
 		h.Serve()
 		a.Interactive(a.Asking...)
@@ -41,6 +41,11 @@ func TestClaudeCodeWorksAsBeforeBehindItsHooks(t *testing.T) {
 		h.Approve("once")
 		wantIn(t, a.Result(), "has been denied")
 		wantEqual(t, "the file of the denied line", h.Glob("user/project/sub/pushed") == nil, true)
+		wantIn(t, a.Call(a.Shell("npm publish")), "a rule in the user's settings for claude-code denies `npm publish`")
+		rig.Eventually(t, "the denied line is over", func() bool {
+			a.Call(a.Shell("true"))
+			return outcomesOf(h, "touch pushed") == "error"
+		})
 		a.Begin(a.Shell("git tag one"))
 		rig.Eventually(t, "the user's rule asks", a.Asks)
 		a.Terminal.Type("\r")

@@ -17,7 +17,6 @@ import (
 )
 
 const codexRules = `prefix_rule(pattern=["git", "tag"], decision="prompt")
-prefix_rule(pattern=["git", "push"], decision="forbidden")
 prefix_rule(pattern=["./build", "trusted"], decision="allow")
 `
 
@@ -27,6 +26,8 @@ func hookedCodex(t *testing.T) (*rig.Home, *agents.Agent) {
 	a := agents.New(h, agents.Codex)
 	h.Write(a.ConfigFile(), h.Read(a.ConfigFile())+"\n[sandbox_workspace_write]\nexclude_slash_tmp = true\n")
 	h.Write("user/.codex/rules/default.rules", codexRules)
+	// The hook leaves a project's denials to Codex.
+	h.Write(filepath.Join(a.Project, ".codex/rules/own.rules"), `prefix_rule(pattern=["git", "push"], decision="forbidden")`)
 	h.Write(filepath.Join(a.Project, "key.txt"), leakedKey)
 	h.Write(filepath.Join(a.Project, "sub/kept.txt"), "kept\n")
 	// The judge cannot see what this program does. It makes one file where it runs, and one in the home.

@@ -16,7 +16,7 @@ import (
 
 const geminiUserRules = `[[rule]]
 toolName = "run_shell_command"
-commandPrefix = "git push"
+commandRegex = "git push"
 decision = "deny"
 priority = 0
 

@@ -102,6 +102,10 @@ func (u use) settingsNeeds(effect policy.Effect) []approvals.Need {
 
 // prepareCommand leaves a command to the agent's shell if the console's could add nothing to its verdict.
 func (u use) prepareCommand(sh *shell.Server, call local.Call, action agent.Action) (preparation, error) {
+	if denied := u.agent.DeniedCommand(u.event, action.Line); denied != "" {
+		const words = "This call did not run: a rule in the user's settings for %s denies `%s`. Do not try another way to run it."
+		return preparation{}, fmt.Errorf(words, u.agent.Name, denied)
+	}
 	offered := u.shell(action.Line, call)
 	command := shell.AgentCommand{
 		Line: action.Line, Dir: action.Dir, Background: action.Background, Environ: u.event.Environ, OwnDirs: u.agent.OwnDirectories(u.event),

@@ -6,6 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"mcpconsole/engine/effects"
 	"mcpconsole/engine/shell/programs"
@@ -119,6 +122,19 @@ func (claude) Replacement(command string, replaced [][]string) string {
 
 // MayHaveRuleOn is always true, since the hook's allowance ends every other question of Claude Code's about an ordinary file.
 func (claude) MayHaveRuleOn(*Event) bool { return true }
+
+// claudeRefusal finds in the transcript that Claude Code has refused a call which the hook had allowed. No hook fires after that.
+func claudeRefusal(call *Event, began time.Time) *Event {
+	for record := range endOfTranscript(call, maxCallDistance).records() {
+		if written := gjson.GetBytes(record, "timestamp"); written.Exists() && written.Time().Before(began) {
+			break
+		}
+		if field(record, "message.content.0.tool_use_id") == call.Call && field(record, "toolDenialKind") != "" {
+			return call.reported(field(record, "message.content.0.content"), true)
+		}
+	}
+	return nil
+}
 
 // OwnDirectories finds them from the transcript, which is projects/PROJECT/SESSION.jsonl in Claude Code's own directory.
 func (claude) OwnDirectories(event *Event) []string {

@@ -175,19 +175,18 @@ func hasFailed(event *Event) bool {
 }
 
 // MissedReport returns the event that should have followed a call which began at a certain time, if the call has ended without one.
-// Codex fires no hook after a tool that it has refused, or after a long command whose end the model has not waited for.
 func (a Agent) MissedReport(call *Event, began time.Time, turnEnded bool) *Event {
-	if a.Name != Codex {
-		return nil
+	switch a.Name {
+	case ClaudeCode:
+		return claudeRefusal(call, began)
+	case Codex:
+		return codexMissedReport(call, began, turnEnded)
 	}
-	var report *Event
-	reportOf := func(result string, failed bool) *Event {
-		after := *call
-		after.Kind = AfterTool
-		after.Result = result
-		after.Failed = failed
-		return &after
-	}
+	return nil
+}
+
+// codexMissedReport is for a tool that Codex has refused, and for a long command whose end the model has not waited for.
+func codexMissedReport(call *Event, began time.Time, turnEnded bool) (report *Event) {
 	for record := range endOfTranscript(call, maxCallDistance).records() {
 		if gjson.GetBytes(record, "timestamp").Time().Before(began) {
 			break
@@ -196,10 +195,10 @@ func (a Agent) MissedReport(call *Event, began time.Time, turnEnded bool) *Event
 			if !turnEnded && report == nil { // The hook fires yet if the model asks for the output, which can then be withheld.
 				return nil
 			}
-			return reportOf(item.Get("aggregated_output").Str+item.Get("stderr").Str, item.Get("status").Str != "completed")
+			return call.reported(item.Get("aggregated_output").Str+item.Get("stderr").Str, item.Get("status").Str != "completed")
 		}
 		if words, ok := refusalOf(record, call); ok {
-			report = reportOf(words, true)
+			report = call.reported(words, true)
 		}
 	}
 	return report

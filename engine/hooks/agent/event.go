@@ -84,6 +84,15 @@ func (e *Event) Changed(changes map[string]string) *Event {
 	return &changed
 }
 
+// reported returns the event that would follow this call.
+func (e *Event) reported(result string, failed bool) *Event {
+	after := *e
+	after.Kind = AfterTool
+	after.Result = result
+	after.Failed = failed
+	return &after
+}
+
 // Holds reports whether the event's arguments have this word in them.
 func (e *Event) Holds(word string) bool { return bytes.Contains(e.Input, []byte(word)) }
 

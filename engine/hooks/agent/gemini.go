@@ -108,7 +108,7 @@ func (gemini) ShellOf(event *Event, _, _ string) Shell {
 		return Shell{}
 	}
 	for _, dir := range []string{geminiHome(event), filepath.Join(event.Dir, ".gemini")} {
-		if geminiLimitsOnCommands().Match(readGeminiFile(filepath.Join(dir, "settings.json"))) {
+		if geminiLimitsOnCommands().Match(readSettings(filepath.Join(dir, "settings.json"))) {
 			return Shell{}
 		}
 	}

@@ -58,16 +58,6 @@ func geminiHome(event *Event) string {
 	return filepath.Join(cmp.Or(event.Getenv("GEMINI_CLI_HOME"), event.Getenv("HOME"), event.Getenv("USERPROFILE")), ".gemini")
 }
 
-// readGeminiFile returns nothing unless the file is an ordinary one. A project could have a pipe or a link to a device in its place.
-func readGeminiFile(path string) []byte {
-	const maxSize = 4 << 20
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSize {
-		return nil
-	}
-	content, _ := os.ReadFile(path) // Gemini cannot read it either.
-	return content
-}
-
 // geminiKeyFor returns the key for a call, or "" if Gemini needs none, or should decide as it would without the console.
 func geminiKeyFor(event *Event) string {
 	home := geminiHome(event)
@@ -75,8 +65,8 @@ func geminiKeyFor(event *Event) string {
 		return ""
 	}
 	path := filepath.Join(home, GeminiPolicyFile)
-	policy := string(readGeminiFile(path))
-	key := geminiKeyIn(readGeminiFile(geminiKeyFile(event)))
+	policy := string(readSettings(path))
+	key := geminiKeyIn(readSettings(geminiKeyFile(event)))
 	if key != "" && strings.Contains(policy, key) {
 		if err := text.WriteFile(path, []byte(strings.ReplaceAll(policy, key, newGeminiKey()))); err != nil {
 			return ""
@@ -95,7 +85,7 @@ func geminiKeyFile(event *Event) string {
 func noteGeminiProcess(event *Event) {
 	file := geminiKeyFile(event)
 	_ = os.Remove(file)
-	if key := geminiKeyIn(readGeminiFile(filepath.Join(geminiHome(event), GeminiPolicyFile))); key != "" && event.Kind == SessionStart {
+	if key := geminiKeyIn(readSettings(filepath.Join(geminiHome(event), GeminiPolicyFile))); key != "" && event.Kind == SessionStart {
 		_ = os.Mkdir(filepath.Dir(file), 0o700)
 		_ = os.WriteFile(file, []byte(key), 0o600)
 	}
@@ -106,7 +96,7 @@ func hasExtensionRuleOn(home, tool string) bool {
 	extensions, _ := os.ReadDir(filepath.Join(home, "extensions")) // Most users have none.
 	for _, extension := range extensions {
 		dir := filepath.Join(home, "extensions", extension.Name())
-		if installed := decodeObject(readGeminiFile(filepath.Join(dir, ".gemini-extension-install.json"))); installed.text("type") == "link" {
+		if installed := decodeObject(readSettings(filepath.Join(dir, ".gemini-extension-install.json"))); installed.text("type") == "link" {
 			dir = installed.text("source")
 		}
 		if len(geminiRulesOn(dir, tool)) > 0 {
@@ -130,7 +120,7 @@ func geminiRulesOn(dir, tool string) (rules []object) {
 	for _, file := range files {
 		var policy struct{ Rule []object }
 		if filepath.Ext(file.Name()) == ".toml" {
-			_ = toml.Unmarshal(readGeminiFile(filepath.Join(dir, "policies", file.Name())), &policy) // Gemini skips a broken file.
+			_ = toml.Unmarshal(readSettings(filepath.Join(dir, "policies", file.Name())), &policy) // Gemini skips a broken file.
 		}
 		for _, rule := range policy.Rule {
 			if names := rule.texts("toolName"); rule["mcpName"] == nil && (slices.Contains(names, tool) || slices.Contains(names, "*")) {

@@ -36,7 +36,7 @@ func (g geminiProcess) put(name, content string) {
 }
 
 func (g geminiProcess) policyKey() string {
-	return geminiKeyIn(readGeminiFile(filepath.Join(g.home, ".gemini", GeminiPolicyFile)))
+	return geminiKeyIn(readSettings(filepath.Join(g.home, ".gemini", GeminiPolicyFile)))
 }
 
 func (g geminiProcess) fire(name string, fields object) *Event {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 )
 
@@ -26,4 +27,14 @@ func (a Agent) SettingsOf(event *Event) (paths []string) {
 		paths = append(paths, event.path(filepath.Join(dir, name)))
 	}
 	return paths
+}
+
+// readSettings returns nothing unless the file is an ordinary one. A project could have a pipe or a link to a device in its place.
+func readSettings(path string) []byte {
+	const maxSize = 4 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSize {
+		return nil
+	}
+	content, _ := os.ReadFile(path) // The agent cannot read it either.
+	return content
 }
