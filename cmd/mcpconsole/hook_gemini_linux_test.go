@@ -57,7 +57,9 @@ func TestGeminiWorksAsBeforeBehindItsHooks(t *testing.T) {
 	agents.Isolate(t, func() {
 		h := rig.NewHome(t, scripted+"[threats]\nmode = 'hold'\n")
 		a := hookedGemini(h)
-		shell := func(arguments object) agents.Call { return agents.Call{Name: "run_shell_command", Arguments: arguments} }
+		shell := func(arguments object) agents.Call {
+			return agents.Call{Name: "run_shell_command", Arguments: arguments}
+		}
 		h.Serve()
 		a.Interactive()
 

@@ -33,7 +33,7 @@ func TestInstallOffersTheHooks(t *testing.T) {
 	wantEqual(t, "whether they are offered again", strings.Contains(install(""), "hooks"), false)
 
 	h.Write(claudeSettingsFile, `{"sandbox": {"enabled": false}, "disableAllHooks": true}`)
-	wantIn(t, install("", "--hooks", "--yes"), "turns the hooks off with disableAllHooks")
+	wantIn(t, install("", "--hooks", "--yes"), "turns the hooks off with disableAllHooks", "`mcpconsole uninstall claude-code` undoes this")
 }
 
 func TestDoctorAndSessionsSayWhenAProjectTurnsHooksOff(t *testing.T) {

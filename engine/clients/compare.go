@@ -67,7 +67,8 @@ func (h *hosting) shortfallOf(hosted config.Server, t *translation, wanted restr
 		return err
 	}
 	if lost := rulesOf(hosted).deniesMore(wanted.rules); len(lost) > 0 {
-		return fmt.Errorf("the console denies %s of %s, which this client allows", describeTools(lost), hosted.Name)
+		const words = "the console denies %s of %s, which this client allows; deny the same in the client"
+		return fmt.Errorf(words, describeTools(lost), hosted.Name)
 	}
 	if fault := h.fault(hosted); fault != "" {
 		return fmt.Errorf("the console cannot start it yet: %s", fault)

@@ -26,7 +26,7 @@ func TestOneServerInTwoClientsIsImportedOnce(t *testing.T) {
 	s.write(".gemini/settings.json", "{")
 	shown := s.apply(Import(s.Machine, ""))
 	wantIn(t, shown, "files (Claude Code) is already hosted, as mine", "same (Cursor) is already hosted, as git",
-		"the console denies the tool push of git, which this client allows", "+ [mcp.Git-2]",
+		"the console denies the tool push of git, which this client allows; deny the same in the client", "+ [mcp.Git-2]",
 		"Skipped Gemini CLI: @ROOT/.gemini/settings.json, line 1")
 	wantEqual(t, "servers", strings.Count(s.read(configFile), "[mcp."), 3)
 }

@@ -11,6 +11,7 @@ import (
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/config/document"
+	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/project"
 )
 
@@ -41,7 +42,8 @@ func install(m Machine, name, named string, withHooks bool) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := newPlan(fmt.Sprintf("Restart %s, and keep the console running. `uninstall`, with the same arguments, undoes this.", c.title))
+	undo := agent.Quote(slices.DeleteFunc([]string{c.name, named}, func(word string) bool { return word == "" })...)
+	plan := newPlan(fmt.Sprintf("Restart %s, and keep the console running. `mcpconsole uninstall %s` undoes this.", c.title, undo))
 	// Each file needs an entry of its own, unless the client merges them.
 	sets := slices.Collect(slices.Chunk(paths, 1))
 	if c.mergesFiles {
