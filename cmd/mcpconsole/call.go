@@ -31,7 +31,8 @@ func callCommand(g *globals) *cobra.Command {
 		Use: "call TOOL [JSON]", Short: "Call one tool, or read a resource or a prompt, through the gate", Args: cobra.RangeArgs(1, 2),
 		Long: "Call one tool, as a session of its own. JSON is its arguments, or - to read them from stdin.\n" +
 			"With --prompt, TOOL is the name of a prompt. With --resource, it is a URI, and there is no JSON.\n" +
-			"With no host running the servers are started for this call, and whatever needs approval is refused.",
+			"With no host running the servers are started for this call, and whatever needs approval is refused.\n" +
+			"It exits with 1 if the tool reports an error.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			request, err := requestOf(args, resource, prompt)
 			if err != nil {

@@ -28,13 +28,23 @@ type changesView struct {
 	diff     bool
 }
 
+const changeFieldsHelp = `--json prints one object for each path, with these fields:
+  call, time, session, project   the call's id as a string, and when and where it ran
+  path                           relative if it lies in the project
+  type                           file, directory or link
+  change                         created, modified or removed
+  git                            for one of git's own files, what it holds, such as "HEAD" or "branch main"
+  unsure                         if present, why somebody else may have made the change
+  not_held                       if present, why the change cannot be undone
+  diff, notes                    with --diff: unified hunks, and what they cannot show, such as a new mode`
+
 func changesCommand(g *globals) *cobra.Command {
 	var view changesView
 	var only filterFlags
 	cmd := &cobra.Command{
 		Use: "changes [FILTER...]", Short: "Show which files each call changed; needs no running host",
 		Long: "Show which files each call created, modified or removed, oldest call first. FILTER chooses calls as it does for\n" +
-			"`audit`, and its words are looked for in a call's id, its command and its paths.",
+			"`audit`, and its words are looked for in a call's id, its command and its paths.\n\n" + changeFieldsHelp,
 		Example: "  mcpconsole changes --since 1d --project .\n" +
 			"  mcpconsole changes package.json --diff\n" +
 			"  mcpconsole changes server:files --json",

@@ -30,7 +30,10 @@ func undoCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "undo {CALL [PATH...] | --session ID [CALL]}", Short: "Take back what a call or a session did to files; needs no running host",
 		Long: "Take back what a call did to files, or only to some of them. With --session, take back all that a session did,\n" +
-			"or all from CALL on. It shows its plan and asks first. `mcpconsole changes` lists the calls.",
+			"or all from CALL on. It shows its plan and asks first. `mcpconsole changes` lists the calls.\n\n" +
+			"CALL may be an earlier undo. A relative PATH may start at the working directory or at the project.\n" +
+			"With neither a terminal nor --yes, it only shows the plan. It exits with 1 if the plan was not confirmed,\n" +
+			"if a path could not be restored, or if it changed nothing because files were left.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if err := u.parse(args); err != nil {
 				return err

@@ -95,6 +95,7 @@ func createPrivateFile(path string) error {
 
 func (db *database) prepareForWriting(steps []string) error {
 	// In WAL mode, NORMAL loses nothing when the process dies, and syncs only at checkpoints.
+	// A power cut leaves the database sound, but can lose the latest records, approvals included.
 	const settings = `PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512; PRAGMA journal_size_limit = 16777216;
 		PRAGMA foreign_keys = OFF`
 	if db.version == 0 {

@@ -21,6 +21,7 @@ import (
 var ErrPinsUnsaved = errors.New("its pins cannot be saved, so the next host will not notice a changed tool")
 
 // Pins remember one server's tools as they were first seen, or last accepted.
+// If the file is removed while no host runs, the tools are pinned as they are next seen.
 type Pins struct {
 	mask func(string) string
 

@@ -1,6 +1,7 @@
 package clients
 
 // Behind the console a tool has another name, so a hook or an agent that knows it by its old name would stop applying to it.
+// A hook that matches every tool, and tests the name in its own script, cannot be found.
 
 import (
 	"cmp"

@@ -73,6 +73,7 @@ func (t *translation) readCommand() (command string, args []string) {
 
 // hasOnlyRoots reports whether a command line starts the reference file server with no directory, so that it has only the client's
 // roots. It asks for them once, as it starts, and a client of the modern revision can be asked only during a call.
+// Such a server is given the project as an argument, so it does not get the directories that are added in the client.
 func hasOnlyRoots(command string, args []string) bool {
 	last := command
 	if len(args) > 0 {

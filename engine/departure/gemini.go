@@ -17,6 +17,7 @@ import (
 )
 
 // watchGeminiChats sees Esc in Gemini CLI, which sends nothing to a server, but at once appends the call to its saved chat as cancelled.
+// The chats are the user's own, so nothing from them is stored.
 func watchGeminiChats(call Call) func() string {
 	var registry struct{ Projects map[string]string }
 	content, _ := os.ReadFile(filepath.Join(call.UserHome, ".gemini", "projects.json"))

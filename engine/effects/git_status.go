@@ -53,6 +53,7 @@ func settled(s state) state {
 
 // status returns the states of the changed files that match pathspecs, as they will be after the earlier commands of the line.
 // Options are those of git status.
+// Git runs no filter here, so a file that needs one, as with Git LFS, may count as edited when only its time has changed.
 func (g *gitCommand) status(pathspecs []string, options ...string) map[string]state {
 	states := map[string]state{}
 	args := slices.Concat([]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"}, options, []string{"--"}, pathspecs)

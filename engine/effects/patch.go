@@ -44,6 +44,7 @@ func (r *lineReport) patch(stage judge.Stage) bool {
 
 // showPatch shows the hunks of the patch in the file named source, or else on the stage's input, and reports whether it understood them.
 // Target, if set, is the one file to change. Strip is how many directories to take off a name, or empty for all of them.
+// It does not check that the hunks apply.
 func (r *lineReport) showPatch(stage judge.Stage, dir, source, target, strip string) bool {
 	input := unknownFile
 	redirected := slices.IndexFunc(stage.Paths, func(use judge.Use) bool { return use.Redirected && use.Mode == programs.Read })

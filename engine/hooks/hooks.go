@@ -3,6 +3,9 @@
 // [Run] is that program, and [Host] is the host's side. Package agent reads the hook's input, and says what the tool would do. A
 // [Call] then passes the same stages as a call over MCP, but it is the agent that runs it. A command that needs the console's checks
 // or its sandbox is replaced by one that has the host run it, which is [RunTicket].
+//
+// A hook sees only the model's calls, and not the commands and @files that the user types in the agent. Where the agent carries a call
+// out itself, nothing checks it while it runs, and what a background job changes after the result was reported is not recorded.
 package hooks
 
 import "mcpconsole/engine/hooks/agent"

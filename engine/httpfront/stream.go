@@ -98,6 +98,7 @@ func modernStatus(reply []byte) int {
 
 // stream answers with JSON if the reply is all that comes, and otherwise with
 // events. It reports whether the mailbox finished before the client left.
+// A stream that breaks cannot be resumed.
 func (x *exchange) stream(s *session, from *mailbox, streaming bool) (finished bool) {
 	if streaming {
 		x.beginEvents()

@@ -1,6 +1,7 @@
 package mcpsession
 
 // This file keeps a session's tasks, and answers the client's requests about them.
+// Clients of the modern revision poll for a task's status, since subscriptions/listen does not carry tasks here.
 
 import (
 	"context"

@@ -27,6 +27,7 @@ var setting = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // Parse returns the last registry of each scope, without a user name, password or query. It leaves out one that needs a variable.
+// A token in the path of an address is not recognised, and stays.
 func Parse(settings string) (registries []Registry) {
 	for _, match := range setting().FindAllStringSubmatch(settings, -1) {
 		scope := match[1]

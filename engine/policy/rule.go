@@ -73,6 +73,7 @@ const (
 )
 
 // rank says how closely a key of `tools` names a tool. It accepts every spelling that a person might copy into a rule.
+// An exact name outranks every pattern, and a longer pattern a shorter one.
 func (s *Server) rank(tool *catalog.Entry, name string) int {
 	switch own := s.OwnName(name); {
 	case config.IsPattern(name) && (Matches(own, tool.Name) || Matches(own, catalog.Spelling(tool.Name))):

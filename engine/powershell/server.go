@@ -148,6 +148,7 @@ func (s *Server) Prepare(call local.Call) (local.Work, error) {
 }
 
 // preview runs the call with -WhatIf, and returns all that it printed, returned and raised.
+// That runs the command's own code, which is harmless only if the code honours ShouldProcess.
 func (s *Server) preview(ctx context.Context, call invocation) (preview string, err error) {
 	err = s.converse(ctx, call, forPreview, func(ctx context.Context, w *worker) error {
 		w.call(ctx, call.tool.listed, call.whatIf().values(), w.output.expectPreview())

@@ -1,5 +1,7 @@
 // Package redact takes what a call writes to a secret file out of the text that is stored about the call.
 // The values there can have any name and shape, so they are found by their place in the call. Start with [Arguments].
+//
+// Text that a call writes to an ordinary file gets only the usual masking, even if a later call renames that file to a secret one.
 package redact
 
 import (

@@ -49,6 +49,7 @@ type credentials struct {
 func (c *credentials) renewable() bool { return c.Token.RefreshToken != "" || c.ClientCredentials }
 
 // A login is one server's stored credentials, which other processes share.
+// The file is private to the user, and is not encrypted.
 type login struct {
 	server   string
 	file     store.File[credentials]

@@ -267,6 +267,7 @@ func (p *planner) finish(l *layout) {
 
 // maskSockets covers the sockets on which the host's programs listen, where they lie among the host's files that are shown. A
 // read-only mount does not keep a program from connecting to one.
+// It finds only the sockets that are bound, by an absolute path, before the program starts.
 func (l *layout) maskSockets() {
 	const fieldsBeforePath = 7
 	table, _ := os.ReadFile("/proc/net/unix")

@@ -2,6 +2,7 @@ package servers
 
 // This file refuses a call that names a path in a sandbox's private home or /tmp. The server would report success there, although the
 // user's file was neither read nor written.
+// If a server's paths are those of another machine, listing /tmp in its sandbox's `read` lets such calls run.
 
 import (
 	"encoding/json"

@@ -9,6 +9,8 @@ package servers
 //
 // The main instance of a server that uses ${MCPCONSOLE_PROJECT} runs in the console's project, and only a session of that
 // project takes it over. See project.go.
+//
+// A shared server of a legacy revision shakes hands once for all sessions, so it is not told of any client's extensions.
 
 import (
 	"context"

@@ -99,6 +99,7 @@ func urlSpellings(secret string) []string {
 
 // base64Spellings returns the characters that secret alone decides when it is part of a text in base64.
 // Base64 encodes three bytes at a time, so they depend on which of the three the secret starts at.
+// A secret is missed if a line break in the base64 splits it.
 func base64Spellings(secret string) []string {
 	var spellings []string
 	for before := range 3 {

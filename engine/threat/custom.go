@@ -42,6 +42,7 @@ var decodeBuffers = sync.Pool{New: func() any { return new([2][]byte) }}
 
 // findCustom appends a finding for each custom pattern that matches the decoded text.
 // It decodes and matches a second time, because a JSON string often holds JSON.
+// Each pattern is a further pass over the text, and far slower than the built-in rules unless it begins with fixed text.
 func (s *Scanner) findCustom(findings []Finding, where place, text string) []Finding {
 	if !slices.ContainsFunc(s.custom, func(custom customPattern) bool { return custom.where&where != 0 }) {
 		return findings

@@ -101,6 +101,7 @@ func hiddenPattern(previous, r rune) string {
 
 // A phrase is a way of addressing the model: one of firstWords, followed by a match of rest.
 // The regular expression runs only after such a word, because a host may have thousands of tools to scan.
+// Only English phrases are known.
 type phrase struct {
 	pattern    string
 	severity   record.Severity

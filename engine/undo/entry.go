@@ -58,6 +58,7 @@ func (o omission) sentence() string {
 const permissions = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
 // An entry is the state of one path. The zero entry says that nothing is there.
+// An undo does not restore times, extended attributes, or which files were hard links of each other.
 type entry struct {
 	kind        kind
 	omitted     omission

@@ -1,6 +1,7 @@
 package undo
 
 // This file says which paths a guarded call must leave alone, and which changes to them can do no harm.
+// Only those paths are guarded: a hook that the user already has may still run a script of the project that the call has changed.
 
 import (
 	"errors"

@@ -2,6 +2,8 @@
 //
 // Start with [Status] and [Pool.Do]. On Linux, Landlock restricts files, and a
 // seccomp filter closes what Landlock leaves open. Other systems have neither.
+//
+// A confined program can still see whether any path exists. It gains no privileges, so a set-user-ID program such as ping does not work.
 package confine
 
 // Rules say what a program may do. Paths are resolved; those that do not exist are left out.

@@ -6,6 +6,9 @@
 //
 // The host does this only for the processes of gh and git themselves; see [lineage]. A hook, a filter or any other program that they
 // start finds the placeholder, which is worth nothing.
+//
+// So Git LFS gets no login, and neither does a gh or git that is a wrapper script or a version manager's shim. Git's includeIf,
+// http.extraHeader and http.proxy do not apply to the login.
 package login
 
 import (

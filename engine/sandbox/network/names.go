@@ -33,6 +33,7 @@ const (
 var hostName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*$`) })
 
 // names is the sandbox's resolver. It looks nothing up, so a query carries no data out.
+// A name that does not exist therefore shows as a failed connection, and look-ups of MX, SRV and TXT records find nothing.
 type names struct {
 	mu        sync.Mutex
 	last      uint16 // the low half of the newest address

@@ -8,6 +8,10 @@
 // capability over the namespace, because with CAP_NET_RAW one could write into another's connection.
 //
 // The sandbox's first process calls SetUp and Trap. The host calls New and Supervise. All of that works on Linux only.
+//
+// The host does not read the traffic, so a program can send anything to an allowed destination, and ask it for another site that it
+// serves. Revoking a grant closes no open connection. While the operator decides, the program sees a slow server, and its own time limit
+// still runs.
 package network
 
 import (

@@ -34,6 +34,8 @@ func (d dialer) proxyFor(hostPort string) (*url.URL, error) {
 func isPlainHTTP(hostPort string) bool { return strings.HasSuffix(hostPort, ":80") }
 
 // dialThrough has a proxy connect to a destination. The proxy looks the name up.
+// An HTTP proxy is asked with CONNECT, which some allow only for port 443. If the proxy is on loopback, a program that is granted its
+// port can reach all that the proxy can.
 func (d dialer) dialThrough(ctx context.Context, address *url.URL, hostPort string) (net.Conn, error) {
 	defaultPort, known := map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}[address.Scheme]
 	if !known {

@@ -3,6 +3,8 @@ package access
 // This file keeps the knowledge graph of @modelcontextprotocol/server-memory, which by default lies beside the server's own code.
 // A server must not change its code, and what it writes in npx's cache would stay in a private copy. So the graph moves to the state
 // directory, and a link takes its place, through which the server still finds it without a sandbox.
+// If npx has only ever fetched the server inside the sandbox, there is no such link. The user must then set MEMORY_FILE_PATH before
+// turning the sandbox off.
 
 import (
 	"cmp"

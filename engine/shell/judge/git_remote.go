@@ -147,6 +147,7 @@ func remoteAddresses(repo Repository, options programs.Parsed) (addresses []stri
 }
 
 // gitSettings holds a repository's own configuration, by keys such as remote.origin.url.
+// It lacks what comes from included files, insteadOf or ~/.gitconfig, so a line's prompt does not name such a remote.
 type gitSettings struct {
 	values  map[string][]string
 	remotes []string

@@ -66,6 +66,7 @@ type Access struct {
 	// NoFollow is true if Path, when it is a link, is taken as the link itself.
 	NoFollow bool
 	// Summary is true if a read shows only facts about the content, such as its length or its type.
+	// It is false for grep -l, -c and -q, because a series of patterns can spell the content out.
 	Summary bool
 	// From is the file or tree that is copied or moved to Path.
 	From string
