@@ -15,6 +15,7 @@ import (
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/changes"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/export"
 	"mcpconsole/engine/gate"
 	"mcpconsole/engine/hooks"
 	"mcpconsole/engine/logs"
@@ -70,7 +71,9 @@ type Engine struct {
 	gate    *gate.Gate
 	servers *servers.Set
 	stores  storeWatch
-	guarded guardedCalls
+	// exporter holds nil while the export is turned off.
+	exporter atomic.Pointer[export.Exporter]
+	guarded  guardedCalls
 
 	hookFindings hookFindings
 
@@ -122,6 +125,7 @@ func New(options Options) (_ *Engine, err error) {
 		Policy: e.Policy, Gate: e.gate, Changes: &e.changes, Shell: e.servers.Shell, Opened: e.prepareCheckpoint,
 		Perform: func(c *hooks.Call) { e.perform(agentCall{c}) },
 	})
+	e.startExport(options.Config)
 	e.applyToServers(nil)
 	e.watchStores()
 	if !options.Guest {
@@ -143,6 +147,7 @@ func (e *Engine) Close() error {
 	e.undo.Close()
 	e.Sessions.AwaitBridges()
 	e.logs.Close()
+	e.stopExport()
 	return e.audit.Close()
 }
 

@@ -67,8 +67,9 @@ func (e *Engine) State() (operator.State, error) {
 	}
 	e.showAuditRecoveries()
 	banner, notices := e.stores.recoveryWords()
-	state.Faults = append(state.Faults, banner...)
-	state.Notices = slices.Concat(state.Notices, notices)
+	export := e.exportStatus()
+	state.Faults = slices.Concat(state.Faults, export.Faults, banner)
+	state.Notices = slices.Concat(state.Notices, export.Notices, notices)
 	return state, nil
 }
 

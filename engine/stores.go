@@ -14,6 +14,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/export"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/store"
@@ -38,21 +39,19 @@ type Store struct {
 	// place is a file or, with a final slash, a directory of files.
 	place   string
 	checker func(path string) func() error
-	// without says what a host does while it has no such file to read.
+	// without says what a host does while it has no such file to read. It is empty if the store's users check and restore it themselves.
 	without string
 }
-
-// pinsStore is not watched as the other stores are, because each server checks its own pins.
-var pinsStore = Store{Name: "pins", place: "pins/", checker: catalog.PinsChecker}
 
 // Stores are all the stores but the audit and the caches.
 var Stores = []Store{
 	{Name: "rules", NeededToStart: true, place: "rules.json", checker: store.Checker[approvals.Rules], without: "no saved rule applies"},
-	pinsStore,
+	{Name: "pins", place: "pins/", checker: catalog.PinsChecker},
 	{Name: "tokens", place: "tokens.json", checker: tokens.Checker, without: "every HTTP client is refused"},
 	{Name: "mutes", NeededToStart: true, place: "muted.json", checker: store.Checker[map[string][]string], without: "no saved mute applies"},
 	{Name: "logins", place: "logins/", checker: store.Checker[map[string]any], without: "a remote server needs `mcpconsole login` again"},
 	{Name: "installs", place: "clients.json", checker: store.Checker[map[string]any], without: "`uninstall` cannot restore a client's files"},
+	{Name: "export cursors", place: export.DirName + "/", checker: export.Checker},
 }
 
 // files returns the paths of the store's files that exist, or may exist.
@@ -134,7 +133,7 @@ func (e *Engine) checkStores() {
 	e.showAuditRecoveries()
 	faults := e.checkPins()
 	for _, s := range Stores {
-		if s.Name != pinsStore.Name {
+		if s.without != "" {
 			faults = append(faults, e.checkStore(s)...)
 		}
 	}

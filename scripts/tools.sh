@@ -63,3 +63,10 @@ fi
 install_apart memory "$memory_package"
 install_apart app "$app_package"
 install_apart agents "${agent_packages[@]}"
+# The export's test runs the OpenTelemetry Collector, built from a module of its own.
+collector_module=cmd/mcpconsole/testdata/otelcol
+wanted=$(cat "$collector_module"/* | cksum)
+if [ "$(cat "$tools/otelcol/installed" 2>/dev/null)" != "$wanted" ]; then
+	go build -C "$collector_module" -buildvcs=false -ldflags=-w -o "$tools/otelcol/otelcol" . &&
+		echo "$wanted" >"$tools/otelcol/installed"
+fi

@@ -23,7 +23,8 @@ import (
 func doctorCommand(g *globals) *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Check the configuration, the sandbox, agents' hooks, the stores and each server, and say what to fix", Args: cobra.NoArgs,
+		Use: "doctor", Args: cobra.NoArgs,
+		Short: "Check the configuration, the sandbox, agents' hooks, the stores, the export and each server, and say what to fix",
 		RunE: func(*cobra.Command, []string) error {
 			ctx, stop := untilSignal()
 			defer stop()
@@ -55,7 +56,9 @@ func doctorCommand(g *globals) *cobra.Command {
 			}
 			d.hooks(g.machine(source), sessions)
 			canStart := d.stores(ctx, source.Home)
-			if errors.Is(err, socket.ErrNoHost) || err == nil && !runsConfig(host, cfg.Path) {
+			hosted := err == nil && runsConfig(host, cfg.Path)
+			d.export(ctx, source, cfg, hosted, timeout)
+			if errors.Is(err, socket.ErrNoHost) || err == nil && !hosted {
 				if !canStart {
 					d.note("host", "none can start until the faults above are mended, so the servers were not checked")
 					return errReported

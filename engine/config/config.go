@@ -30,6 +30,7 @@ type Config struct {
 	Audit     Audit
 	Undo      Undo
 	Notify    Notify
+	Export    Export
 	// OnlyServer names the one server that a PoshMCP or cmd-line-mcp file describes.
 	OnlyServer string
 	// Secrets are configured values to mask wherever text is shown or stored.

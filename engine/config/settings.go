@@ -29,6 +29,7 @@ func init() {
 		{"audit", auditSettings},
 		{"undo", undoSettings},
 		{"notify", notifySettings},
+		{"export", exportSettings},
 	}
 }
 

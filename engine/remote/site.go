@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -40,14 +39,8 @@ type site struct {
 
 func newSite(server config.Server, home config.Home) *site {
 	const idleConnections = 256
-	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport := environ.Transport(os.Getenv)
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = idleConnections, idleConnections
-	transport.Proxy = func(request *http.Request) (*url.URL, error) {
-		return environ.ProxyFor(os.Getenv, request.URL.Host, request.URL.Scheme == "http")
-	}
-	transport.TLSClientConfig = &tls.Config{RootCAs: environ.Roots(os.Getenv), MinVersion: tls.VersionTLS12}
-	// A connection can die in silence, as when a laptop sleeps or changes networks.
-	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
 	s := &site{
 		headers: http.Header{"User-Agent": {"mcpconsole"}},
 		client:  &http.Client{Transport: transport, CheckRedirect: checkRedirect},

@@ -25,7 +25,8 @@ type FedChange struct {
 }
 
 func (db *database) changesState(bookmarked int64) (state record.TableState, err error) {
-	const query = `SELECT id, coalesce((SELECT min(id) FROM changes), 0), coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'changes'), 0),
+	const query = `SELECT id, coalesce((SELECT min(id) FROM changes), 0),
+		coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'changes'), 0),
 		coalesce((SELECT call FROM changes WHERE id = ?), 0) FROM identity`
 	err = db.row(query, []any{bookmarked}, &state.Store, &state.Oldest, &state.Newest, &state.Stamp)
 	return state, err
