@@ -31,6 +31,8 @@ func connectCommand(g *globals) *cobra.Command {
 	var named projectFlag
 	cmd := &cobra.Command{
 		Use: "connect", Short: "The stdio bridge that AI clients launch", Args: cobra.NoArgs,
+		Long: "Connect an AI client to the host, over standard input and output. While no host runs, it answers calls with\n" +
+			"an error that says to start one. Given --config, it refuses a host that runs another configuration file.",
 		RunE: func(*cobra.Command, []string) (err error) {
 			if options.Source, err = g.source(); err != nil {
 				return err
@@ -185,6 +187,8 @@ func (g *globals) checkServerNames(names []string) (err error) {
 func loginCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "login NAME", Short: "Sign in to a remote server with OAuth", Args: cobra.ExactArgs(1),
+		Long: "Sign in to a remote server with OAuth. A login belongs to the server's name and url, so changing either needs a new one.\n" +
+			"It is stored unencrypted under logins/ in the state directory. To log out, delete the file there that names the server.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			source, cfg, err := g.load()
 			if err != nil {

@@ -18,7 +18,8 @@ func hookCommand(g *globals) *cobra.Command {
 	var named projectFlag
 	cmd := &cobra.Command{
 		Use: "hook AGENT", Short: "The program that an agent's hooks run; `install AGENT --hooks` sets it up", Args: cobra.ExactArgs(1),
-		Long: "Reads one event of an agent's hooks on standard input, and answers it.\nAGENT is " + strings.Join(agent.Names(), ", ") + ".",
+		Long: "Reads one event of an agent's hooks on standard input, and answers it. It exits with 2 if it fails.\n" +
+			"AGENT is " + strings.Join(agent.Names(), ", ") + ".",
 		RunE: func(_ *cobra.Command, args []string) error {
 			source, err := g.source()
 			if err != nil {

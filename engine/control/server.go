@@ -13,6 +13,7 @@ import (
 type Engine interface {
 	operator.Host
 	// ScriptState is State without the configuration's secrets, which a prompt shows to the operator where they could be a command.
+	// An agent with a shell of its own could run the commands that read it.
 	ScriptState() (operator.State, error)
 }
 

@@ -152,6 +152,9 @@ func (r *Run) Activity() string {
 	return r.Sandbox.Activity()
 }
 
+// findFrozen returns the directories, such as .vscode, that a job finds read-only, so that the user's own edits there are not taken for
+// the job's. A daemon that the line does not show, as when a script starts one, is not known to be a job, so those edits are then taken
+// back.
 func (r *Run) findFrozen() []string {
 	j := r.Checker.Judge
 	if !r.expectsJob() || r.Unconfined || r.Pool == nil || r.Checker.Call.Project == "" || j.Sandbox == nil || !j.Sandbox() {
