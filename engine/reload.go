@@ -107,6 +107,7 @@ func loadSaved(running *policy.Policy) (*config.Config, error) {
 // putInForce is called with e.reloading held. unseen adds to the servers of [reloadState].
 func (e *Engine) putInForce(next *policy.Policy, unseen ...string) {
 	old := e.policy.Swap(next)
+	e.applyToExport(old.Config, next.Config)
 	e.applyToServers(config.Compare(old.Config, next.Config).Restart)
 	e.report("the configuration was reloaded")
 	var state reloadState
