@@ -38,6 +38,13 @@ alias pydoc >/dev/null 2>&1 && unalias pydoc || true`)
 	}
 }
 
+// The scripts that Python's venv wrote before 3.12 make this test.
+func TestAScriptTellsBashByItsVariable(t *testing.T) {
+	f := newProjectFixture(t)
+	f.write("ws/activate", `if [ -n "${BASH:-}" -o -n "${ZSH_VERSION:-}" ] ; then hash -r 2> /dev/null; echo "${BASH##*/}"; fi`)
+	f.expectAsInBash(`source ./activate; "$BASH" -c 'echo inner'; printenv BASH`)
+}
+
 func TestAnEnvironmentOfUvIsActivated(t *testing.T) {
 	skipIfShort(t, "it needs uv")
 	f := newProjectFixture(t)

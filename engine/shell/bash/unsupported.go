@@ -14,7 +14,7 @@ import (
 )
 
 // missingVariables are those that bash maintains and this shell does not.
-var missingVariables = strings.Fields(`_ BASH BASHOPTS BASHPID BASH_ALIASES BASH_ARGC BASH_ARGV BASH_ARGV0 BASH_CMDS BASH_COMMAND
+var missingVariables = strings.Fields(`_ BASHOPTS BASHPID BASH_ALIASES BASH_ARGC BASH_ARGV BASH_ARGV0 BASH_CMDS BASH_COMMAND
 	BASH_EXECUTION_STRING BASH_LINENO BASH_SUBSHELL FUNCNAME GROUPS HOSTTYPE MACHTYPE SHELLOPTS SHLVL`)
 
 // steeringVariables are those whose value changes what bash does, and not what this shell does.

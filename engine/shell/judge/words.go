@@ -25,8 +25,8 @@ const (
 )
 
 // unpredictableVariables are those that the running shell maintains.
-var unpredictableVariables = strings.Fields(`? $ ! # - 0 BASH_REMATCH BASH_VERSINFO BASH_VERSION EPOCHREALTIME EPOCHSECONDS EUID HOSTNAME
-	OPTARG OPTIND OSTYPE PIPESTATUS PPID RANDOM SECONDS SRANDOM UID`)
+var unpredictableVariables = strings.Fields(`? $ ! # - 0 BASH BASH_REMATCH BASH_VERSINFO BASH_VERSION EPOCHREALTIME EPOCHSECONDS EUID
+	HOSTNAME OPTARG OPTIND OSTYPE PIPESTATUS PPID RANDOM SECONDS SRANDOM UID`)
 
 // variables holds the predicted values of the line's variables. It implements [expand.WriteEnviron].
 type variables struct {

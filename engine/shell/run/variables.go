@@ -1,9 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
 	"strconv"
 	"strings"
@@ -33,8 +35,10 @@ var addedVariables = sync.OnceValue(func() map[string]expand.Variable {
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: values}
 	}
 	hostname, _ := os.Hostname()
+	program, _ := exec.LookPath("bash")
 	return map[string]expand.Variable{
-		// Scripts look at the version to choose between the syntax of bash and that of other shells.
+		// Scripts look at these to choose between the syntax of bash and that of other shells.
+		"BASH":          text(cmp.Or(program, "bash")),
 		"BASH_VERSION":  text("5.2.0(1)-release"),
 		"BASH_VERSINFO": list("5", "2", "0", "1", "release"),
 		"HOSTNAME":      text(hostname),
