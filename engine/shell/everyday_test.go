@@ -79,6 +79,9 @@ func TestKillEndsAJobOfTheLine(t *testing.T) {
 	if r := f.execute(`for i in {1..20}; do { sleep 600 | cat & sleep 600 & wait; } & kill $!; done`); !r.Success {
 		t.Errorf("jobs that start jobs: %v", r.keys)
 	}
+	if note, _ := f.execute(`sleep 600 & ps -p $! >/dev/null 2>&1; kill $!`).keys["note"].(string); !strings.Contains(note, "kill -0") {
+		t.Errorf("ps with a job's name: the note is %q", note)
+	}
 	f.execute(`true & echo $! > pid`)
 	if r := f.execute(`sleep 0.2 & kill $(cat pid)`); r.Success || !strings.Contains(r.Error, "has ended") {
 		t.Errorf("the job of an earlier line: %v", r.keys)

@@ -32,6 +32,8 @@ var jobCount atomic.Int64
 // jobWord matches a job's name, also as a process group, the ID of a line that goes on in the background, and the forms %1 and %%.
 var jobWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(-?g\d+|job-\w+|%.*)$`) })
 
+func isJobName(word string) bool { return jobWord().MatchString(word) && !strings.HasPrefix(word, "%") }
+
 // jobKey is the key under which a context holds the job that it belongs to.
 type jobKey struct{}
 

@@ -63,6 +63,8 @@ func (r *Run) launch(ctx context.Context, command judge.Command, s streams) erro
 			return status
 		}
 		return cmp.Or(r.startChecked(ctx, command, clearance, s), status)
+	case clearance.Program == "ps" && slices.ContainsFunc(command.Args, isJobName):
+		r.addNote("In this shell $! is the name of a job, and not a process ID that ps takes. To see whether the job runs, use kill -0.")
 	}
 	return r.startChecked(ctx, command, clearance, s)
 }
