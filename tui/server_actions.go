@@ -29,26 +29,28 @@ func (s *serverActions) keys(server operator.Server) []handler {
 	name := server.Name
 	restart := func() { s.host.do(operator.Command{Action: operator.RestartServer, Server: name}, "Restarting "+name) }
 	stop := func() { s.host.do(operator.Command{Action: operator.StopServer, Server: name}, "Stopped "+name) }
-	confirmIfBusy := func(verb string, act func()) func() {
-		if server.InFlight == 0 {
-			return act
-		}
-		return func() {
-			s.nav.confirm(verb, name+" has "+text.Plural(server.InFlight, "call")+" in flight, which will fail.", act)
-		}
-	}
 	controllable := server.Kind != operator.ShellServer && server.State != operator.Disabled
 	down := server.State == operator.Stopped || server.State == operator.Failed
 	return slices.Concat(
-		when(controllable, on(keyRestart, confirmIfBusy("Restart", restart)).withHint(onlyIf(down, "start"))),
-		when(controllable && !down, on(keyStop, confirmIfBusy("Stop", stop))),
-		when(server.Kind != operator.ShellServer, s.editKeys(server, confirmIfBusy)...),
-		when(server.Kind == operator.StdioServer || server.Kind == operator.PowerShellServer, s.sandboxKey(server, confirmIfBusy)),
+		when(controllable, on(keyRestart, s.confirmIfBusy(server, "Restart", restart)).withHint(onlyIf(down, "start"))),
+		when(controllable && !down, on(keyStop, s.confirmIfBusy(server, "Stop", stop))),
+		s.editKeys(server),
+		when(server.Kind == operator.StdioServer || server.Kind == operator.PowerShellServer, s.sandboxKey(server)),
 		[]handler{
 			on(keyLog, func() { s.showLog(name) }),
 			on(keyTraffic, func() { s.showCalls("server", name) }),
 		},
 	)
+}
+
+// confirmIfBusy returns act, or a function that asks first if the server has calls in flight.
+func (s *serverActions) confirmIfBusy(server operator.Server, verb string, act func()) func() {
+	if server.InFlight == 0 {
+		return act
+	}
+	return func() {
+		s.nav.confirm(verb, server.Name+" has "+text.Plural(server.InFlight, "call")+" in flight, which will fail.", act)
+	}
 }
 
 func (s *serverActions) toolKeys(server string, tool operator.Entry) []handler {

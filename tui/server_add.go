@@ -87,7 +87,7 @@ func (p *addPage) add() {
 		return
 	}
 	p.busy = true
-	p.actions.edit(p.edit, "Added "+strings.Join(p.plan.Servers, ", "), func(result operator.EditResult, err error) {
+	p.actions.edit(p.edit, "Added server "+strings.Join(p.plan.Servers, ", "), func(result operator.EditResult, err error) {
 		p.busy = false
 		if err == nil && p.actions.nav.top() == view(p) {
 			p.actions.nav.show(serversPane)
@@ -142,12 +142,8 @@ func (p *addPage) problemLines(width int) []string {
 
 func (p *addPage) previewRows(width int) []row {
 	file := fromHome(p.plan.File, p.actions.host.state.Host.UserHome)
-	added := slices.DeleteFunc(slices.Clone(p.plan.Diff), func(line string) bool { return !strings.HasPrefix(line, "+") })
-	for len(added) > 0 && strings.TrimSpace(added[0]) == "+" {
-		added = added[1:]
-	}
 	lines := slices.Concat(p.problemLines(width), wrapText("This will be added to "+file+":", plain, width), []string{""},
-		diffLines(added, width))
+		diffLines(p.plan.Diff, width))
 	for _, remark := range p.plan.Remarks {
 		lines = slices.Concat(lines, []string{""}, wrapText(remark, yellow, width))
 	}

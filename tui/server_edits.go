@@ -31,8 +31,10 @@ func (s *serverActions) edit(edit operator.Edit, done string, then func(result o
 				s.host.loop.showNote("Saved. The file has changes by someone else too, so it waits until you accept it.")
 			case !result.Changed:
 				s.host.loop.showNote("Nothing to change.")
+			case len(result.Remarks) == 0 || edit.Kind == operator.AddServer: // The page for adding has shown them.
+				s.host.loop.showSuccess(done)
 			default:
-				s.host.loop.showSuccess(strings.Join(append([]string{done + "."}, result.Remarks...), " "))
+				s.host.loop.showNote(done + ". " + strings.Join(result.Remarks, " "))
 			}
 			if then != nil {
 				then(result, err)
@@ -42,16 +44,17 @@ func (s *serverActions) edit(edit operator.Edit, done string, then func(result o
 }
 
 // editKeys returns the keys that change a server's table.
-func (s *serverActions) editKeys(server operator.Server, confirmIfBusy func(verb string, act func()) func()) []handler {
+func (s *serverActions) editKeys(server operator.Server) []handler {
 	name := server.Name
-	toggle := on(keyEnable, confirmIfBusy("Disable", func() {
+	toggle := on(keyEnable, s.confirmIfBusy(server, "Disable", func() {
 		s.edit(operator.Edit{Kind: operator.DisableServer, Server: name}, "Disabled "+name, nil)
 	}))
 	if server.State == operator.Disabled {
 		toggle = on(keyEnable, func() { s.edit(operator.Edit{Kind: operator.EnableServer, Server: name}, "Enabled "+name, nil) })
 		toggle.hint = "enable"
 	}
-	return []handler{toggle, on(keyEditServer, func() { s.editTable(name) }), on(keyRemove, func() { s.remove(name) })}
+	return when(server.Kind != operator.ShellServer,
+		toggle, on(keyEditServer, func() { s.editTable(name) }), on(keyRemove, func() { s.remove(name) }))
 }
 
 func (s *serverActions) remove(name string) {
@@ -117,7 +120,7 @@ func (s *serverActions) runEditor(argv []string, draft *manage.TableDraft) {
 		}
 		s.host.loop.background(func() (callback, error) {
 			edit, err := draft.Edit()
-			return func() { s.edit(edit, "Saved "+draft.Server, saved) }, err
+			return func() { s.edit(edit, "Saved the table of "+draft.Server, saved) }, err
 		})
 	})
 }

@@ -110,6 +110,7 @@ func (p *serverPage) draw(a area) []string {
 	facts, entries, preview := p.split(a)
 	sign, st := stateStyle(p.detail.State)
 	top := box{title: "Server " + label(p.detail.Name), status: st.render(sign + " " + label(p.detail.State))}
+	top.foot = hints(p.actions.editKeys(p.detail.Server), a.width/2)
 	bottom := p.drawEntries(entries)
 	if preview.width > 0 {
 		entry, _ := p.selected()
@@ -211,7 +212,12 @@ func (p *serverPage) drawEntries(a area) []string {
 		gate := gateStyle(e, p.host.state.Rules).render(label(e.GateWords(p.host.state.Rules)))
 		return []string{label(e.Name), gate, ifElse(e.Gate == config.Deny || e.Withheld != "", faint, plain).render(size), about}
 	})
-	return p.drawBox(a, box{title: dotted(tabs...)}, rows, "No "+strings.ToLower(tabNames[p.tab])+".")
+	b := box{title: dotted(tabs...)}
+	// The footer has no room for these keys at 80 columns.
+	if tool, ok := p.selected(); ok && p.tab == toolsTab && p.query == "" {
+		b.status = hints(p.actions.gateKeys(p.detail.Name, tool), a.width/2)
+	}
+	return p.drawBox(a, b, rows, "No "+strings.ToLower(tabNames[p.tab])+".")
 }
 
 func gateStyle(tool operator.Entry, rules []approvals.Grant) style {
@@ -230,7 +236,7 @@ func (p *serverPage) keys() (handlers []handler) {
 		toolKeys := when(p.tab == toolsTab, p.actions.toolKeys(p.detail.Name, entry)...)
 		handlers = append([]handler{on(keyOpen, func() { p.actions.openEntry(entry, toolKeys) })}, toolKeys...)
 		if p.tab == toolsTab {
-			handlers = slices.Insert(handlers, len(handlers)-1, p.actions.gateKeys(p.detail.Name, entry)...)
+			handlers = append(handlers, withoutHints(p.actions.gateKeys(p.detail.Name, entry)...)...)
 		}
 	}
 	switchTab := func(by int) {

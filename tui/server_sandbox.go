@@ -13,10 +13,10 @@ import (
 )
 
 // sandboxKey turns a server's sandbox on at once, or off after a confirmation. Either restarts the server.
-func (s *serverActions) sandboxKey(server operator.Server, confirmIfBusy func(verb string, act func()) func()) handler {
+func (s *serverActions) sandboxKey(server operator.Server) handler {
 	name := server.Name
 	if server.Sandbox == nil {
-		return on(keySandbox, confirmIfBusy("Restart in a sandbox", func() {
+		return on(keySandbox, s.confirmIfBusy(server, "Restart in a sandbox", func() {
 			s.host.do(operator.Command{Action: operator.SandboxOn, Server: name}, "Saved sandbox = true; restarting "+name+" in its sandbox")
 		}))
 	}

@@ -60,7 +60,7 @@ func serverRow(server operator.Server, width int) string {
 	tools := text.Plural(server.Tools, "tool")
 	cost := onlyIf(server.Tokens > 0, tokenCount(server.Tokens))
 	wide := width >= 72
-	nameWidth := ifElse(wide, min(width-60, 28), width-cells(state)-1)
+	nameWidth := ifElse(wide, min(width-59, 28), width-cells(state)-1)
 	mark := onlyIf(server.Sandbox != nil, green.render(" ▣"))
 	name := st.render(sign) + " " + shorten(label(server.Name), nameWidth-2-cells(mark)) + mark
 	if !wide {
@@ -73,7 +73,7 @@ func serverRow(server operator.Server, width int) string {
 		return spread(name, size+state, width)
 	}
 	kind := ifElse(server.Sandbox != nil, "sandboxed", label(server.Kind))
-	counts := faint.render(fmt.Sprintf(" %-10s %9s %6s %11s ", kind, tools, cost, text.Plural(server.Calls, "call")))
+	counts := faint.render(fmt.Sprintf(" %-10s %9s %5s %10s ", kind, tools, cost, text.Plural(server.Calls, "call")))
 	errors := ifElse(server.Errors > 0, red, faint).render(fmt.Sprintf("%9s", text.Plural(server.Errors, "error")))
 	return fit(name, nameWidth) + " " + fit(state, 10) + counts + errors
 }

@@ -93,7 +93,7 @@ func (c *configurer) dial() error {
 	return nil
 }
 
-// apply makes an edit, and says what became of it. done, such as "Added", begins that sentence.
+// apply makes an edit, and says what became of it. done, such as "Added server", begins that sentence.
 func (c *configurer) apply(edit operator.Edit, done string) (result operator.EditResult, err error) {
 	if c.host != nil && c.terminal != nil {
 		result, err = c.applyAsOperator(edit)
@@ -145,7 +145,8 @@ func (c *configurer) save(edit operator.Edit) (operator.EditResult, error) {
 		return operator.EditResult{}, err
 	}
 	if c.host != nil {
-		state, _ := c.host.State() // The state only adds to the message.
+		// This only words the message. A change that waits holds up any other, unless this one takes it back.
+		state, _ := c.host.State()
 		draft.Waits = draft.Widens || state.Reload != nil && edit.Kind != operator.RemoveServer
 	}
 	return draft.EditResult, nil

@@ -36,15 +36,15 @@ func addCommand(g *globals) *cobra.Command {
 			return err
 		}
 		given.Directory = c.source.Directory
-		_, err = c.apply(operator.Edit{Kind: operator.AddServer, Server: name, New: given}, "Added")
+		_, err = c.apply(operator.Edit{Kind: operator.AddServer, Server: name, New: given}, "Added server")
 		return err
 	})
 }
 
 // readAddArguments completes given, and returns the server's name if the arguments have one. dash is where -- stood, or -1.
 func readAddArguments(args []string, dash int, given *operator.NewServer) (name string, err error) {
-	isText := func(arg string) bool { return arg == "-" || manage.IsURL(arg) || strings.ContainsAny(arg, "{\n") }
-	if len(args) > 0 && dash != 0 && !isText(args[0]) && (len(args) > 1 || given.URL != "" || !strings.Contains(args[0], " ")) {
+	isText := func(arg string) bool { return arg == "-" || manage.IsURL(arg) || strings.ContainsAny(arg, "{ \n") }
+	if len(args) > 0 && dash != 0 && (len(args) > 1 || given.URL != "" || !isText(args[0])) {
 		name, args = args[0], args[1:]
 		dash--
 	}
@@ -56,8 +56,11 @@ func readAddArguments(args []string, dash int, given *operator.NewServer) (name 
 	case given.URL != "":
 	case dash == 0 && len(args) == 0:
 		return "", errors.New("the server's command is missing after --")
-	case len(args) > 1, dash == 0 && !manage.IsURL(args[0]):
+	case dash == 0 && (len(args) > 1 || !manage.IsURL(args[0])):
 		given.Command = args
+	case len(args) > 1, len(args) == 1 && !isText(args[0]):
+		// An option of the server's own, such as npx's -y, would have been taken for one of ours.
+		return "", errors.New("put -- before the server's command, as in `mcpconsole add NAME -- COMMAND`")
 	case len(args) == 1 && args[0] != "-":
 		given.Text = args[0]
 	default:
@@ -88,15 +91,15 @@ func serverCommand(g *globals, kind operator.EditKind, short, done string) *cobr
 }
 
 func removeCommand(g *globals) *cobra.Command {
-	return serverCommand(g, operator.RemoveServer, "Take a server out of the configuration, and keep a backup", "Removed")
+	return serverCommand(g, operator.RemoveServer, "Take a server out of the configuration, and keep a backup", "Removed server")
 }
 
 func enableCommand(g *globals) *cobra.Command {
-	return serverCommand(g, operator.EnableServer, "Turn a disabled server on again", "Enabled")
+	return serverCommand(g, operator.EnableServer, "Turn a disabled server on again", "Enabled server")
 }
 
 func disableCommand(g *globals) *cobra.Command {
-	return serverCommand(g, operator.DisableServer, "Turn a server off, and keep its settings", "Disabled")
+	return serverCommand(g, operator.DisableServer, "Turn a server off, and keep its settings", "Disabled server")
 }
 
 func namesServer(cmd *cobra.Command, args []string) error {
@@ -156,7 +159,7 @@ func (c *configurer) editOnce(draft *manage.TableDraft) error {
 	}
 	edit, err := draft.Edit()
 	if err == nil {
-		_, err = c.apply(edit, "Changed")
+		_, err = c.apply(edit, "Changed server")
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
@@ -42,7 +44,7 @@ func toolsCommand(g *globals) *cobra.Command {
 		if len(edit.Tools) == 0 || !slices.Contains(manage.Rules, edit.Rule) {
 			return errors.New("name the tools and then allow, ask, deny or default, as in `mcpconsole tools NAME 'read_*' allow`")
 		}
-		if _, err := c.apply(edit, "Changed the rules of"); err != nil {
+		if _, err := c.apply(edit, "Changed the rules of server"); err != nil {
 			return err
 		}
 		c.pointOutUnknown(edit)
@@ -93,23 +95,27 @@ func (c *configurer) listTools(out output, name string) error {
 		return errors.New(strings.TrimSuffix(fmt.Sprintf("%s lists no tools, because it is %s: %s", name, detail.State, detail.Reason), ": "))
 	}
 	var rows []toolRow
+	longestName, longestGate := 0, 0
 	for _, tool := range detail.ToolList {
 		description := gjson.GetBytes(tool.Definition, "description").Str
 		rows = append(rows, toolRow{tool.Name, tool.Exposed, tool.Gate, tool.GateWords(rules), tool.Tokens, tool.Withheld, description})
+		longestName = max(longestName, len(tool.Name))
+		longestGate = max(longestGate, len(tool.GateWords(rules)))
 	}
+	width, _, _ := term.GetSize(os.Stdout.Fd()) // It is zero for anything but a terminal.
+	maxAbout := max(cmp.Or(width, 120)-longestName-longestGate-len("    ~TOKENS  "), 20)
 	err = printTable(out, rows, []string{"TOOL", "GATE", "~TOKENS", "ABOUT"}, func(row toolRow) []any {
 		about := strings.Join(strings.Fields(row.Description), " ")
 		if row.Withheld != "" {
 			about = "withheld: " + row.Withheld
 		}
-		const maxAbout = 60
 		if runes := []rune(about); len(runes) > maxAbout {
 			about = string(runes[:maxAbout-1]) + "…"
 		}
 		return []any{row.Name, row.Effect, row.Tokens, about}
 	})
 	if err == nil && !out.json {
-		const words = "\nWith its instructions, and without any denied tool, %s costs a model an estimated %s."
+		const words = "\n%s costs a model an estimated %s, with its instructions and without denied tools."
 		printLines(os.Stderr, fmt.Sprintf(words, name, text.Plural(detail.Tokens, "token")))
 	}
 	return err

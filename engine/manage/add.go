@@ -34,14 +34,19 @@ func (d *Draft) add(name string, given operator.NewServer) error {
 	if name != "" && len(tables) > 1 {
 		return fmt.Errorf("the text has %d servers, so they cannot all be called %s; leave the name out", len(tables), name)
 	}
+	d.addsTables = true
 	for _, table := range tables {
 		if err := d.addTable(table, name, given); err != nil {
 			return err
 		}
 	}
+	if len(d.Servers) == 0 {
+		return errors.New(strings.TrimSuffix(d.Remarks[len(d.Remarks)-1], "."))
+	}
 	return nil
 }
 
+// addTable leaves out a server that is already there, unless it is given a name, and says so in the last remark.
 func (d *Draft) addTable(table *document.Node, name string, given operator.NewServer) error {
 	chosen := cmp.Or(name, d.freeName(table.Name))
 	if name != "" && d.isTaken(name) {
@@ -59,7 +64,8 @@ func (d *Draft) addTable(table *document.Node, name string, given operator.NewSe
 		return withoutLine(err)
 	}
 	if twin := d.twinOf(alone, chosen); twin != "" && name == "" {
-		return fmt.Errorf("that server is already there, as %s; to add it again, give it a name", twin)
+		d.remark("%s is already there, as %s; to add it again, use `mcpconsole add NAME` with another name.", table.Name, twin)
+		return nil
 	}
 	if name == "" && chosen != config.SafeName(table.Name) {
 		d.remark("The name %s is taken, so this server is called %s.", table.Name, chosen)

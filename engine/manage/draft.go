@@ -36,6 +36,7 @@ type Draft struct {
 	secrets []string
 	// losesText asks for a backup, and private makes the file readable by its owner alone.
 	losesText, private bool
+	addsTables         bool
 }
 
 // Apply makes an edit to the configuration file of source. It saves the file, unless the edit is a preview.
@@ -118,7 +119,16 @@ func (d *Draft) describe() (err error) {
 		return nil
 	}
 	d.Widens = d.Before == nil || policy.Widens(policy.New(d.Before, d.source), policy.New(d.After, d.source))
-	if d.Diff, d.private = clients.DescribeChange(d.saved, d.root, d.secrets); d.private {
+	before, after := d.saved, d.root
+	// Tables that are added at the end are shown without the lines before them.
+	if added, ok := bytes.CutPrefix(after.Data, before.Data); ok && d.addsTables {
+		before, _ = document.Parse(d.File, nil) // An empty file is valid.
+		if after, err = document.Parse(d.File, bytes.TrimLeft(added, "\r\n")); err != nil {
+			return err
+		}
+	}
+	d.Diff, d.private = clients.DescribeChange(before, after, d.secrets)
+	if d.private {
 		d.remark("%s holds a secret from now on, so it becomes readable by you alone.", d.File)
 	}
 	return nil

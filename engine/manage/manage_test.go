@@ -160,6 +160,13 @@ func TestWhatCannotBeAddedChangesNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyTheNewServersOfASnippetAreAdded(t *testing.T) {
+	const before = "[mcp.a]\ncommand = 'x'\n"
+	h := newHome(t, before)
+	h.apply(h.adding(`"same": {"command": "x"}, "A": {"command": "y"}`))
+	h.holds(before + "\n[mcp.A-2]\ncommand = \"y\"\n")
+}
+
 func TestASecretIsMaskedAndMakesTheFilePrivate(t *testing.T) {
 	h := newHome(t, "# mine\n")
 	h.apply(h.adding("plain"))
