@@ -74,8 +74,8 @@ func (b *Bookmark) CaughtUp(at time.Time) {
 	}
 }
 
-// Wants reports whether a record of this time is to be read.
-func (b *Bookmark) Wants(t time.Time) bool { return !t.Before(b.Floor) }
+// Wants reports whether a record of this time is to be read. A floor in the future comes from a clock that has been put back.
+func (b *Bookmark) Wants(t time.Time) bool { return !t.Before(b.Floor) || time.Now().Before(b.Floor) }
 
 // IsOpen reports whether a call is among the open ones.
 func (b *Bookmark) IsOpen(call ID) bool {
