@@ -44,6 +44,8 @@ type Request struct {
 	Tool    string `json:"tool"`
 	// OwnTool is true if the tool is the client's own, and Server is then the client.
 	OwnTool bool `json:"own_tool,omitempty"`
+	// ByHand is true if the operator made the call in the console. Its session ends with it, so nothing can be granted to that.
+	ByHand bool `json:"by_hand,omitempty"`
 	// Command is the call as a command line, for the shell and PowerShell.
 	Command string `json:"command,omitempty"`
 	// Dir is where that line starts.

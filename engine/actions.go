@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"mcpconsole/approvals"
@@ -22,13 +21,14 @@ func (e *Engine) Do(ctx context.Context, command operator.Command) (string, erro
 			command.Action = operator.AcceptReload
 		}
 	}
-	result, err := e.do(ctx, command)
 	// Decisions and calls have records of their own.
-	if action := command.Action; err == nil && action != operator.Decide && !makesCall(action) {
-		words := strings.Fields(fmt.Sprint(action, " ", command.ID, " ", command.Tool, " ", command.Pattern, " ", command.Job))
-		words = append(words, strings.Fields(fmt.Sprint(command.Right.List, " ", command.Right.Item))...)
-		message := e.Policy().Label(strings.Join(words, " "))
-		e.audit.Event(record.Event{Time: time.Now(), Server: command.Server, Kind: "operator", Message: message})
+	if command.Action == operator.Decide || makesCall(command.Action) {
+		return e.do(ctx, command)
+	}
+	message := e.Policy().Label(command.Action.Done(e.objectOf(command)))
+	result, err := e.do(ctx, command)
+	if err == nil {
+		e.audit.Event(record.Event{Time: time.Now(), Server: command.Server, Kind: operator.KindOperator, Message: message})
 	}
 	return result, err
 }

@@ -15,6 +15,7 @@ import (
 // An agentCall is a [request] that has no server to find, and that comes in the order which its agent keeps.
 type agentCall struct{ *hooks.Call }
 
+func (agentCall) Identify()              {}
 func (agentCall) FindProject(bool) error { return nil }
 func (agentCall) Route(bool) error       { return nil }
 func (agentCall) Reroute() error         { return nil }

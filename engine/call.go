@@ -26,13 +26,12 @@ func (e *Engine) perform(asked request) {
 		(*call).replyAndAudit, // mcpsession: answer the client; gate: complete the record
 	}
 	arriving := []stage{
-		(*call).waitOutPause,  // gate: wait while the operator has paused the session
-		(*call).findProject,   // mcpsession: ask for the client's roots, if the session has no project
-		(*call).route,         // mcpsession, servers: find the running server and its tool
-		(*call).scanArguments, // gate: raise alerts for what is sent
+		(*call).waitOutPause, // gate: wait while the operator has paused the session
+		(*call).findProject,  // mcpsession: ask for the client's roots, if the session has no project
+		(*call).route,        // mcpsession, servers: find the running server and its tool
 	}
 	c.fromJudging = []stage{
-		(*call).judge,            // policy: work out what the call would do, and what it needs
+		(*call).judge,            // policy: work out what the call would do, and what it needs; gate: raise alerts for that
 		(*call).resumeHeldResult, // gate: a repeat of a call whose result is held does not run again
 		(*call).foreseeUndo,      // undo, policy: what could not be undone needs more
 		(*call).authorize,        // gate: use grants, ask the operator for the rest, and commit the decision
@@ -48,6 +47,7 @@ func (e *Engine) perform(asked request) {
 type request interface {
 	Context() context.Context
 	Gated() *gate.Call
+	Identify()
 	FindProject(mayWait bool) error
 	Route(mayWait bool) error
 	Reroute() error
@@ -124,6 +124,7 @@ func (c *call) refuse(err error) {
 func (c *call) waitOutPause(mayWait bool) error {
 	switch {
 	case mayWait:
+		c.Identify()
 		return c.gated.WaitOutPause(c.Context())
 	case c.gated.Session().Paused():
 		return mcpsession.ErrMustWait
@@ -135,14 +136,13 @@ func (c *call) findProject(mayWait bool) error { return c.FindProject(mayWait) }
 
 func (c *call) route(mayWait bool) error { return c.Route(mayWait) }
 
-func (c *call) scanArguments(bool) error {
-	c.alerted = !c.OnlyLooks() && c.gated.ScanArguments(c.engine.Policy(), c.gated.Arguments())
-	return nil
-}
-
 func (c *call) judge(bool) error {
+	isFirstTime := c.policy == nil
 	c.policy = c.engine.Policy()
 	action, work, unfit := c.Prepare(c.policy)
+	if isFirstTime && !c.OnlyLooks() {
+		c.alerted = c.gated.ScanAction(c.policy, action.Effect)
+	}
 	action.Alerted = c.alerted
 	plan, denied := c.policy.Judge(c.gated.Session().Standing(), action)
 	// A rule that denies the tool comes first, so that the model learns nothing more about that tool.

@@ -5,12 +5,14 @@ package engine
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"mcpconsole/engine/audit"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 	"mcpconsole/engine/traffic"
 	"mcpconsole/engine/undo"
 	"mcpconsole/engine/wire"
@@ -57,6 +59,15 @@ func (e *Engine) recordUndo(plan operator.UndoPlan) {
 	}
 	if sets, _ := e.undo.ChangeSets(operator.ChangeQuery{Call: plan.Done}); len(sets) > 0 { // It has none if every step failed.
 		done.Session, done.Client = sets[0].Session, sets[0].Client
+		done.Summary = sets[0].Summary
+	}
+	if done.Session == record.GuardSession {
+		var paths []string
+		for _, step := range plan.Steps {
+			paths = append(paths, step.Path)
+		}
+		const maxPaths = 300
+		done.Summary = "took back a change to " + text.Ends(e.mask(strings.Join(paths, ", ")), maxPaths)
 	}
 	if plan.Counts[operator.Impossible] > 0 {
 		done.Outcome = record.Error

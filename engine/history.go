@@ -48,7 +48,7 @@ func (e *Engine) Call(id record.ID) (record.Detail, error) {
 	const slack = 100 * time.Millisecond
 	const maxLines = 200
 	if detail.Server != "" {
-		detail.Stderr = e.logs.Between(detail.Server, detail.Time, detail.Time.Add(detail.Duration+slack), maxLines)
+		detail.Stderr = e.logs.Between(detail.Server, detail.Time, detail.End().Add(slack), maxLines)
 	}
 	return detail, nil
 }

@@ -7,6 +7,7 @@ import (
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/text"
+	"mcpconsole/engine/threat"
 )
 
 // An alertList is the alerts pane. It shows the latest alert first.
@@ -56,39 +57,46 @@ func (l *alertList) update(a area) {
 	alerts := slices.Clone(l.host.state.Alerts)
 	slices.Reverse(alerts)
 	l.set(alerts, func(alert operator.Alert) []string {
-		id := alert.Server + " " + alert.Tool + " " + string(alert.Place) + " " + alert.Pattern
+		id := alert.Server + " " + alert.Tool + " " + string(alert.Place) + " " + alert.Pattern + " " + string(alert.Severity)
 		return []string{id, alert.Kind, string(alert.Severity), alert.Context}
 	})
 	l.scroll(tableRows(a))
 }
 
 func (l *alertList) draw(a area) []string {
+	visible := l.visible()
+	shrink := func(row, width int) string {
+		alert := &visible[row].Alert
+		// What comes before the match gets the room that the match and the text after it leave, and at least a third.
+		return matchInContext(alert, max(width-(len(alert.Context)-alert.Match.From)-2, width/3))
+	}
 	columns := []column{
 		{title: "TIME", maxWidth: 8, minTableWidth: 60},
 		{title: "SEVERITY", maxWidth: 8},
-		{title: "KIND", maxWidth: 20},
-		{title: "PATTERN", maxWidth: 16, minTableWidth: 90},
-		{title: "SERVER", maxWidth: maxServerWidth, minTableWidth: 60},
-		{title: "TOOL", maxWidth: 22, minTableWidth: 115},
-		{title: "IN", maxWidth: 10, minTableWidth: 135},
+		{title: "MATCH", maxWidth: 100, shrink: shrink},
 		{title: "SEEN", maxWidth: 7, alignRight: true},
-		{title: "CONTEXT"},
+		{title: "KIND", maxWidth: 20, minTableWidth: 68},
+		{title: "SERVER", maxWidth: maxServerWidth, minTableWidth: 100},
+		{title: "IN", maxWidth: 10, minTableWidth: 125},
+		{title: "TOOL", maxWidth: 22, minTableWidth: 145},
 	}
-	maxBefore := ifElse(a.inside() < 80, 10, max(a.inside()/5, 16))
 	rows := l.drawTable(a, columns, func(alert operator.Alert) []string {
 		return []string{
 			faint.render(clock(alert.Time)),
 			ifElse(l.muted(&alert.Alert), faint.render("muted"), severity(alert.Severity)),
+			matchInContext(&alert.Alert, unbounded),
+			onlyIf(alert.Count > 1, bold.render(fmt.Sprint("×", alert.Count))),
 			label(alert.Kind),
-			label(alert.Pattern),
-			accent.render(shorten(label(alert.Server), maxServerWidth)),
-			label(alert.Tool),
+			shorten(label(alert.Server), maxServerWidth),
 			faint.render(label(alert.Place)),
-			ifElse(alert.Count > 1, bold, faint).render(fmt.Sprint("×", alert.Count)),
-			matchInContext(&alert.Alert, maxBefore),
+			label(alert.Tool),
 		}
 	})
-	return l.drawBox(a, box{title: alertsPane.title()}, rows, "No alerts.")
+	b := box{title: alertsPane.title()}
+	if alert, ok := l.selected(); ok && a.focused {
+		b.foot = dotted(label(alert.Server), label(alert.Tool), faint.render("in the "+label(alert.Place)))
+	}
+	return l.drawBox(a, b, rows, "No alerts.")
 }
 
 func (l *alertList) keys() (handlers []handler) {
@@ -113,6 +121,21 @@ func (l *alertList) alertKeys(alert record.Alert) []handler {
 		on(keyMute, toggleMute).withHint(onlyIf(muted, "unmute")))
 }
 
+// alertMeanings say why each kind of alert deserves a look.
+var alertMeanings = map[string]string{
+	threat.FileAccess:        "The call names or has changed a file that holds credentials, or that decides what runs on this machine.",
+	threat.Secrets:           "The call holds a secret, or names a file that often does.",
+	threat.Network:           "The call names a program that can send data off this machine, or hide it by encoding it.",
+	threat.CodeExecution:     "The call holds text that would run other text as code.",
+	threat.Destructive:       "The call holds a command that can delete files or weaken the system.",
+	threat.Keys:              "The result holds what looks like a key or a token, and the model reads results.",
+	threat.Terms:             "The result mentions a password or a token, and the model reads results.",
+	threat.HiddenCharacters:  "The server's text has characters that a model reads and a person does not see.",
+	threat.Instructions:      "The server's text gives the model orders, where it should only describe what it offers.",
+	threat.Custom:            "One of the patterns under [[threats.patterns]] in your configuration has matched.",
+	operator.KindToolChanged: "The server now describes this tool differently than when you first accepted it.",
+}
+
 func (l *alertList) newPage(alert operator.Alert) *page {
 	p := &page{
 		box:      box{title: "Alert: " + label(alert.Kind), status: severity(alert.Severity)},
@@ -122,16 +145,18 @@ func (l *alertList) newPage(alert operator.Alert) *page {
 		ownKeys:  func() []handler { return l.alertKeys(alert.Alert) },
 	}
 	p.build = func(width int) []row {
-		context := append(heading("Context", "secrets are masked"), quotedLine(matchInContext(&alert.Alert, unbounded), width)...)
+		context := append(heading("Match", "secrets are masked"), quotedLine(matchInContext(&alert.Alert, unbounded), width)...)
 		if alert.Kind == operator.KindToolChanged {
 			context = append(heading("Change", "the tool asks until you accept it"), diffLines(splitLines(alert.Context), width)...)
 		}
 		return plainRows(slices.Concat(
+			context[1:],
+			[]string{""},
+			fact("Why", alertMeanings[alert.Kind], width),
 			fact("Pattern", label(alert.Pattern), width),
 			fact("Found in", dotted(label(alert.Server), label(alert.Tool), label(alert.Place)), width),
 			fact("Session", label(alert.Session), width),
 			fact("Seen", text.Plural(alert.Count, "time")+", last at "+clock(alert.Time), width),
-			context,
 		)...)
 	}
 	return p

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"mcpconsole/engine/record"
@@ -26,10 +27,26 @@ type callPage struct {
 	// files are the first of those that the call changed, and filesErr is why they could not be fetched.
 	files    fileWindow
 	filesErr error
-	// raw shows the payloads as they were sent, in place of their trees.
-	raw bool
+	text     callText
+	view     callView
 	// sideContext is the context while it has a box beside the payloads. While it is nil, the context comes above them.
 	sideContext []string
+}
+
+// A callView is one way to show a call. One key goes through them in this order.
+type callView int
+
+const (
+	textView callView = iota
+	jsonView
+	rawView // the payloads as they were sent
+)
+
+func (v callView) String() string { return [...]string{"text", "JSON", "raw"}[v] }
+
+// shownView is the chosen view, unless that is a text view which the call does not have.
+func (p *callPage) shownView() callView {
+	return max(p.view, ifElse(hasText(p.detail.Call), textView, jsonView))
 }
 
 // A payload is a request or a reply. Its tree is nil if its source is not valid JSON.
@@ -59,11 +76,13 @@ func (p *callPage) load() {
 		detail, err := p.host.api.Call(id)
 		request = request.withSource(cmp.Or(detail.Request, detail.Arguments))
 		reply = reply.withSource(cmp.Or(detail.Reply, detail.Result))
+		asText := readCall(&detail)
 		files, filesErr := fetchFiles(p.host.api, id, detail.Changed, 0, maxListedFiles)
 		return func() {
 			p.loaded = true
 			p.files, p.filesErr = files, filesErr
 			p.detail = detail
+			p.text = asText
 			p.request, p.reply = request, reply
 			p.invalidate()
 		}, err
@@ -83,7 +102,7 @@ func (p *callPage) update(a area) {
 		p.host.loop.tickEverySecond()
 	}
 	// A call no longer changes once it has ended, but its stderr and alerts can arrive a moment later.
-	justEnded := p.host.loop.now.Sub(call.Time)-call.Duration < 2*time.Second
+	justEnded := p.host.loop.now.Sub(call.End()) < 2*time.Second
 	if !p.loaded || inFlight(call) || justEnded {
 		p.load()
 	}
@@ -107,7 +126,7 @@ func (p *callPage) draw(a area) []string {
 	call := p.detail.Call
 	b := box{
 		title:  dotted(label(call.Server), accent.bold().render(label(callName(call)))),
-		status: dotted(onlyIf(p.raw, accent.render("raw")), outcome(call.Outcome), took(call, p.host.loop.now)),
+		status: dotted(onlyIf(p.view != textView, accent.render(p.view.String())), outcome(call.Outcome), took(call, p.host.loop.now)),
 	}
 	if p.sideContext == nil {
 		return p.drawIn(b, a)
@@ -117,11 +136,11 @@ func (p *callPage) draw(a area) []string {
 }
 
 func (p *callPage) buildRows(width int) (rows []row) {
-	if p.sideContext == nil {
-		rows = plainRows(p.contextLines(width)...)
-	}
 	d := &p.detail
 	p.trees = nil
+	if p.shownView() == textView {
+		return plainRows(p.textLines(width)...)
+	}
 	// kept is as much of the frame as the host has, and sentSize is the size of all of it.
 	add := func(title string, content payload, kept string, sentSize int) {
 		note := byteSize(sentSize)
@@ -134,7 +153,7 @@ func (p *callPage) buildRows(width int) (rows []row) {
 			note += "; only the first " + byteSize(len(kept)) + " is kept"
 		}
 		rows = append(rows, plainRows(heading(title, note)[ifElse(rows == nil, 1, 0):]...)...)
-		if content.tree != nil && !p.raw {
+		if content.tree != nil && p.view != rawView {
 			rows = content.tree.appendRows(rows, "", "", 0, width)
 			p.trees = append(p.trees, content.tree)
 		} else if content.source != "" {
@@ -146,24 +165,57 @@ func (p *callPage) buildRows(width int) (rows []row) {
 	return rows
 }
 
+// textLines lead with the call and what came of it. Unless the context has a box of its own, the rest of that follows the result.
+func (p *callPage) textLines(width int) []string {
+	d := &p.detail
+	lines := append(p.text.requestLines(width), fact("Status", p.text.statusLine(d.Call), width)...)
+	if p.sideContext == nil {
+		lines = append(lines, p.consequenceLines(width)...)
+	}
+	lines = append(lines, p.text.resultLines(width)...)
+	if isCut := strings.HasSuffix(cmp.Or(d.Reply, d.Result), "…"); isCut {
+		lines = append(lines, faint.render("Only the start of this result is kept. It had "+byteSize(d.ReplySize)+"."))
+	}
+	if p.sideContext == nil {
+		lines = slices.Concat(lines, []string{""}, p.originLines(width))
+	}
+	return lines
+}
+
 func (p *callPage) contextLines(width int) []string {
+	return append(p.consequenceLines(width), p.originLines(width)...)
+}
+
+// consequenceLines say what the call has changed, reached and raised.
+func (p *callPage) consequenceLines(width int) []string {
 	d := &p.detail
 	valueWidth := width - titleWidth
-	var decisions, alerts, stderr []string
+	var alerts []string
+	for _, alert := range d.Alerts {
+		summary := severity(alert.Severity) + " " + label(alert.Kind) + faint.render(" in the "+label(alert.Place))
+		alerts = slices.Concat(alerts, wrap(summary, valueWidth), quotedLine(matchInContext(&alert, unbounded), valueWidth))
+	}
+	return slices.Concat(
+		titled("Changed", p.changedLines(valueWidth)...),
+		titled("Network", connectionLines(d.Connections, valueWidth)...),
+		titled("Alerts", alerts...),
+	)
+}
+
+// originLines say who made the call and who decided on it, and what its server logged meanwhile.
+func (p *callPage) originLines(width int) []string {
+	d := &p.detail
+	home := p.host.state.Host.UserHome
+	valueWidth := width - titleWidth
+	var decisions, stderr []string
 	for _, decision := range d.Decisions {
-		answer := red.render("denied")
-		if decision.Allow {
-			answer = green.render("allowed " + label(decision.Scope) + onlyIf(decision.Unconfined, ", unconfined"))
-		}
+		answer := ifElse(decision.Allow, green, red).render(decision.Answer() + onlyIf(decision.Unconfined, ", outside the sandbox"))
 		summary := dotted(answer+" by "+label(decision.By), clock(decision.Time), label(decision.Reason))
 		decisions = append(decisions, wrap(summary, valueWidth)...)
 		for _, need := range decision.Needs {
-			decisions = append(decisions, needLines(need, valueWidth)...)
+			words := safe(record.RightWords(need, d.Project, home))
+			decisions = append(decisions, wrapHanging(faint.render("• "), faint.render("↪ "), words, valueWidth)...)
 		}
-	}
-	for _, alert := range d.Alerts {
-		summary := severity(alert.Severity) + " " + label(alert.Kind) + faint.render(" in "+label(alert.Place))
-		alerts = slices.Concat(alerts, wrap(summary, valueWidth), quotedLine(matchInContext(&alert, unbounded), valueWidth))
 	}
 	for _, line := range d.Stderr {
 		stderr = append(stderr, quotedLine(logText(line.Text), valueWidth)...)
@@ -171,14 +223,16 @@ func (p *callPage) contextLines(width int) []string {
 	return slices.Concat(
 		fact("Time", d.Time.Local().Format("2006-01-02 15:04:05.000"), width),
 		fact("From", ifElse(d.Session == "", "the host", dotted(clientName(d.Client), faint.render("session ")+label(d.Session))), width),
-		fact("Project", projectPath(d.Project, p.host.state.Host.UserHome), width),
-		fact("Method", dotted(label(d.Method), label(d.Verdict)), width),
-		titled("Changed", p.changedLines(valueWidth)...),
+		fact("Project", projectPath(d.Project, home), width),
+		fact("Method", dotted(label(d.Method), verdictWords[d.Verdict]), width),
 		titled("Decision", decisions...),
-		titled("Network", connectionLines(d.Connections, valueWidth)...),
-		titled("Alerts", alerts...),
-		titled("Stderr", stderr...),
+		titled("Server log", stderr...),
 	)
+}
+
+var verdictWords = map[record.Verdict]string{
+	record.VerdictRead: "only reads", record.VerdictWrite: "can change things", record.VerdictSystem: "uses the system or the network",
+	record.VerdictUnlisted: "runs a program that is on no command list",
 }
 
 func (p *callPage) changedLines(width int) []string {
@@ -194,13 +248,15 @@ func (p *callPage) changedLines(width int) []string {
 }
 
 func (p *callPage) keys() []handler {
-	toggleRaw := func() {
-		p.raw = !p.raw
+	next := max((p.shownView()+1)%(rawView+1), ifElse(hasText(p.detail.Call), textView, jsonView))
+	showNext := func() {
+		p.view = next
+		p.top, p.cursor = 0, 0
 		p.invalidate()
 	}
 	return slices.Concat(
 		p.document.keys(),
-		[]handler{on(keyRaw, toggleRaw).withHint(onlyIf(p.raw, "JSON"))},
+		[]handler{on(keyRaw, showNext).withHint(next.String())},
 		p.actions.keys(p.detail.Call),
 		p.export.keys("call.json", func() string { return asJSON(p.detail) }),
 	)

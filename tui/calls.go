@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 )
 
 // A callList is the calls pane.
@@ -100,51 +102,80 @@ func (l *callList) draw(a area) []string {
 	case len(l.rows) == 0:
 		return b.draw(a, placeholder(ifElse(l.source.query == "", "No calls yet.", "No call matches the filter."), a))
 	}
-	// The columns that matter less make way for that of the changes, so that the arguments keep their room.
-	changed := ifElse(slices.ContainsFunc(l.visible(), changedFiles), 14, 0)
-	allColumnsWidth := 135 + changed
-	columns := []column{
-		{title: "TIME", maxWidth: 14},
-		{title: "OUTCOME", maxWidth: 13},
-		{title: "CLIENT", maxWidth: 16, minTableWidth: 96 + changed},
-		{title: "PROJECT", maxWidth: maxProjectWidth, minTableWidth: 72 + changed},
-		{title: "SESSION", maxWidth: 8, minTableWidth: allColumnsWidth},
-		{title: "SERVER", maxWidth: maxServerWidth, minTableWidth: 60},
-		{title: "TOOL", maxWidth: ifElse(a.inside() < 110, 20, 30)},
-		{title: "VERDICT", maxWidth: 8, minTableWidth: 108 + changed},
-		{title: "TOOK", maxWidth: 6, alignRight: true},
-		{title: "SIZE", maxWidth: 6, alignRight: true, minTableWidth: 108 + changed},
-		{title: "CHANGED", maxWidth: 16},
-		{title: "ARGUMENTS"},
-	}
 	var rows [][]string
 	for _, call := range l.visible() {
 		rows = append(rows, l.cells(call))
 	}
 	// Where some columns do not fit, the bottom border shows their values for the selected call.
-	if a.inside() < allColumnsWidth && a.focused {
+	if a.inside() < allCallColumnsWidth && a.focused {
 		c := l.rows[l.cursor()]
 		session := onlyIf(c.Session != "", faint.render("session ")+label(c.Session))
-		project := projectName(c.Project, l.host.state.Host.UserHome, maxProjectWidth)
-		b.foot = dotted(clip(label(c.Client), 20), project, session, label(c.Verdict), byteSize(c.RequestSize+c.ReplySize))
+		project := projectName(c.Project, l.host.state.Host.UserHome, 2*maxProjectWidth)
+		b.foot = dotted(clip(label(c.Client), 20), project, onlyIf(c.Server != c.Client, label(c.Server)), session)
 	}
-	return b.draw(a, drawTable(a, columns, rows, l.cursor()-l.top))
+	return b.draw(a, drawTable(a, l.columns(), rows, l.cursor()-l.top))
+}
+
+// allCallColumnsWidth is the width from which the calls pane has every column.
+const allCallColumnsWidth = 170
+
+// columns give the call itself about half of any width. Of the others, those that tell the rows apart come in first.
+func (l *callList) columns() []column {
+	visible := l.visible()
+	severalProjects := slices.ContainsFunc(l.rows, func(c record.Call) bool { return c.Project != l.rows[0].Project })
+	shrink := func(row, width int) string { return headline(visible[row], l.host.state.Host.UserHome, width) }
+	return []column{
+		{title: "TIME", maxWidth: 14, minTableWidth: 50},
+		{title: "CALL", maxWidth: 100, shrink: shrink},
+		{title: "OUTCOME", maxWidth: 22},
+		{title: "TOOK", maxWidth: 6, alignRight: true, minTableWidth: ifElse(severalProjects, 90, 60)},
+		{title: "PROJECT", maxWidth: maxProjectWidth, minTableWidth: ifElse(severalProjects, 68, 120)},
+		{title: "CLIENT", maxWidth: 16, minTableWidth: 104},
+		{title: "SERVER", maxWidth: maxServerWidth, minTableWidth: ifElse(severalProjects, 120, 72)},
+		{title: "SESSION", maxWidth: 8, minTableWidth: 150},
+		{title: "VERDICT", maxWidth: 8, minTableWidth: allCallColumnsWidth},
+		{title: "SIZE", maxWidth: 6, alignRight: true, minTableWidth: allCallColumnsWidth},
+	}
 }
 
 func (l *callList) cells(c record.Call) []string {
+	home, now := l.host.state.Host.UserHome, l.host.loop.now
 	return []string{
 		faint.render(onlyIf(l.source.audit, c.Time.Local().Format("01-02 ")) + clock(c.Time)),
-		outcome(c.Outcome),
+		headline(c, home, unbounded),
+		outcomeCell(c, now),
+		took(c, now),
+		onlyIf(c.Project != "", shorten(label(filepath.Base(fromHome(c.Project, home))), maxProjectWidth)),
 		label(c.Client),
-		projectName(c.Project, l.host.state.Host.UserHome, maxProjectWidth),
+		shorten(label(c.Server), maxServerWidth),
 		faint.render(label(c.Session)),
-		accent.render(shorten(label(c.Server), maxServerWidth)),
-		label(callName(c)),
 		faint.render(label(c.Verdict)),
-		took(c, l.host.loop.now),
 		byteSize(c.RequestSize + c.ReplySize),
-		yellow.render(c.Changed.String()),
-		faint.render(callSummary(c)),
+	}
+}
+
+// headline shows a call's command, or its tool with its files or arguments, in width cells. The subject is cut in the middle.
+func headline(c record.Call, home string, width int) string {
+	name, subject := c.Headline(home)
+	subject = safe(strings.ReplaceAll(text.Ends(subject, 600), "\n", "↵"))
+	if name == "" {
+		return ifElse(c.IsUndo(), magenta, plain).render(shorten(subject, width))
+	}
+	name = shorten(label(name), max(width-cells(subject)-1, width/2))
+	return ifElse(c.IsUndo(), magenta, accent).render(name) + onlyIf(subject != "", " "+shorten(subject, width-cells(name)-1))
+}
+
+// outcomeCell says how a call ended and what it changed, or how long it has waited.
+func outcomeCell(c record.Call, now time.Time) string {
+	switch changed := yellow.render(c.Changed.String()); {
+	case c.Outcome == record.Waiting:
+		return outcome(c.Outcome) + " " + yellow.render(age(now.Sub(c.Time)))
+	case changed == "":
+		return outcome(c.Outcome)
+	case c.Outcome == record.OK:
+		return green.render("✓ ") + changed
+	default:
+		return outcome(c.Outcome) + ", " + changed
 	}
 }
 
@@ -181,10 +212,13 @@ func changedFiles(c record.Call) bool { return c.Changed != record.ChangeCount{}
 
 func inFlight(c record.Call) bool { return c.Outcome == record.Waiting || c.Outcome == record.Running }
 
-// took returns a call's duration, or its age while it is in flight.
+// took returns how long a call has worked, without the time for which it waited for a person. It is empty for one that did not run.
 func took(c record.Call, now time.Time) string {
-	if inFlight(c) {
-		return accent.render(age(now.Sub(c.Time)))
+	switch c.Outcome {
+	case record.Running:
+		return accent.render(age(now.Sub(c.Time) - c.Waited))
+	case record.Waiting, record.Denied, record.Refused, record.Deferred:
+		return ""
 	}
 	return ifElse(c.Duration >= time.Second, yellow, plain).render(elapsed(c.Duration))
 }

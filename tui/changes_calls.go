@@ -86,22 +86,28 @@ func (l *changeSetList) draw(a area) []string {
 	}
 	_, sentence := changeSetState(selected)
 	b.foot = dotted(sentence, position(l.cursor, l.shown, l.size()))
-	columns := []column{{maxWidth: maxDayWidth, minTableWidth: 50}, {maxWidth: 8}, {maxWidth: 3}, {maxWidth: 18}, {}}
+	shrink := func(row, width int) string { return changeSetLine(l.visible()[row], width) }
+	columns := []column{{maxWidth: maxDayWidth, minTableWidth: 50}, {maxWidth: 8}, {maxWidth: 3}, {maxWidth: 18}, {shrink: shrink}}
 	var rows [][]string
 	var lastDay string
 	for _, c := range l.visible() {
 		day := dayName(c.Time, host.loop.now)
-		marks, _ := changeSetState(c)
 		rows = append(rows, []string{
 			bold.render(onlyIf(day != lastDay, day)),
 			faint.render(clock(c.Time)),
 			newMark(l.actions.away.includes(c.Time)),
 			c.Count.String(),
-			marks + ifElse(c.Undone, faint, plain).render(summaryLine(c)),
+			changeSetLine(c, unbounded),
 		})
 		lastDay = day
 	}
 	return b.draw(a, drawChoices(a, columns, rows, l.cursor-l.top))
+}
+
+// changeSetLine shows a call's marks and its command in width cells. The command is cut in the middle.
+func changeSetLine(c record.ChangeSet, width int) string {
+	marks, _ := changeSetState(c)
+	return marks + ifElse(c.Undone, faint, plain).render(shorten(summaryLine(c), max(width-cells(marks), 2)))
 }
 
 func summaryLine(c record.ChangeSet) string {
@@ -119,7 +125,9 @@ func changeSetState(c record.ChangeSet) (marks, sentence string) {
 	add(c.Undone, green, "undone", "All of this has been undone")
 	add(c.Running, accent, "running", "It is still running, and may change more")
 	add(c.Unsure, yellow, "unsure", "Somebody else may have made some of these changes")
-	add(c.IsUndo, magenta, "undo", "You made these changes with an undo")
+	byConsole := c.IsUndo && c.Session == record.GuardSession
+	add(byConsole, magenta, "guard", "The console took this back, because the file later runs without asking")
+	add(c.IsUndo && !byConsole, magenta, "undo", "You made these changes with an undo")
 	return marks, sentence
 }
 

@@ -144,13 +144,13 @@ func TestLongListsOfChangesAreFetchedInWindows(t *testing.T) {
 
 func TestACallSaysWhatItChanged(t *testing.T) {
 	narrow.worked(t, 0, func(c *console) {
-		c.shows("CHANGED", "3 files, git", "d diffs", "U undo")
+		c.shows("✓ 3 files, git", "d diffs", "U undo")
 		c.press(enter)
 		c.shows("Changed    3 files, git", "removed   src/app.js", "git: branch main, index")
 		c.press("d")
 		c.shows("git reset --hard", "new <301>")
 		c.press(esc)
-		c.shows("Request")
+		c.shows("Status")
 		c.set(func() { c.calls = append(c.calls, toolCall(4, "read", "{}", "{}")) })
 		c.press(esc)
 		c.lacks("U undo")

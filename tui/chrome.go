@@ -12,9 +12,6 @@ import (
 	"mcpconsole/engine/text"
 )
 
-// maxMessageBytes is how much of a banner or a toast is shown.
-const maxMessageBytes = 2000
-
 func (m *model) windowTitle() string {
 	if n := len(m.prompt.waiting); n > 0 {
 		return fmt.Sprintf("(%d) mcpconsole", n)
@@ -65,57 +62,6 @@ func (m *model) tabs() string {
 		line.WriteString(" " + faint.render(fmt.Sprint(pane+1)) + ifElse(focused, accent.bold(), plain).render(name) + " ")
 	}
 	return fit(line.String(), m.width)
-}
-
-// banners returns the lines under the header, the most urgent first.
-func (m *model) banners(maxLines int) (lines []string) {
-	add := func(sign string, st style, message string) {
-		wrapped := indent("   ", wrapText(head(message, maxMessageBytes), st, m.width-4))
-		wrapped[0] = " " + st.render(sign) + wrapped[0][2:]
-		lines = append(lines, wrapped...)
-	}
-	if n := len(m.prompt.waiting); n > 0 && !m.prompt.shown {
-		how := ifElse(m.nav.dialog != nil || m.nav.typing(), "shown when you finish here", "press v to decide")
-		add("◆", yellow.bold(), text.Plural(n, "request")+" waiting for you: "+how)
-	}
-	for _, fault := range m.host.state.Faults {
-		if strings.HasPrefix(fault, operator.RecoveredPrefix) {
-			add("•", plain, fault)
-		} else {
-			add("✗", red, fault)
-		}
-	}
-	if notice := m.changes.away.notice; notice != "" {
-		add("»", accent, notice)
-	}
-	if m.options.Tip != nil {
-		if tip := m.options.Tip(); tip != "" {
-			add("»", accent.bold(), tip)
-		}
-	}
-	if m.options.Banner != "" {
-		add("»", faint, m.options.Banner)
-	}
-	if !m.keyPressed { // After the first key, the notices are only on the help page.
-		for _, notice := range m.host.state.Notices {
-			add("•", faint, notice)
-		}
-	}
-	return lines[:min(len(lines), maxLines)]
-}
-
-// toastLines returns nil if no toast is showing.
-func (m *model) toastLines(maxLines int) []string {
-	t := m.loop.toast
-	if m.nav.line != nil || !m.loop.now.Before(t.expires) {
-		return nil
-	}
-	message := t.style.render(safe(head(t.message, maxMessageBytes)))
-	if t.confirmsAnswer && m.prompt.shown { // The operator must not take it for the answer to the request that is now on screen.
-		return []string{" " + clip(faint.render("Before this one: ")+message, m.width-2)}
-	}
-	lines := wrap(message, m.width-2)
-	return margin(lines[:min(len(lines), maxLines, 3)])
 }
 
 func (m *model) footer() string {

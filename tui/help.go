@@ -21,12 +21,13 @@ func newHelpPage(state *operator.State, closePage func()) *helpPage {
 	p := &helpPage{close: closePage}
 	p.build = func(width int) []row {
 		groups := keyGroups()
+		faults := faultLines(state, width)
 		if width < wideWidth {
-			return plainRows(slices.Concat(helpLines(groups, width)[1:], hostLines(state, width))...)
+			return plainRows(slices.Concat(faults, helpLines(groups, width)[1:], hostLines(state, width))...)
 		}
 		half := width / 2
 		left := append(helpLines(groups[:3], half-3), hostLines(state, half-3)...)[1:]
-		return plainRows(beside(left, indent("   ", helpLines(groups[3:], half)[1:]))...)
+		return plainRows(append(faults, beside(left, indent("   ", helpLines(groups[3:], half)[1:]))...)...)
 	}
 	return p
 }
@@ -50,6 +51,17 @@ func helpLines(groups []keyGroup, width int) (lines []string) {
 		lines = slices.Concat(lines, heading(group.title, ""), splitLines(keys.Render()))
 	}
 	return lines
+}
+
+// faultLines show each fault whole, since the room under the header may have made it short.
+func faultLines(state *operator.State, width int) (lines []string) {
+	for _, fault := range state.Faults {
+		lines = append(lines, faultBanner(fault).lines(state.Host.UserHome, width, unbounded)...)
+	}
+	if lines == nil {
+		return nil
+	}
+	return append(lines, "")
 }
 
 func hostLines(state *operator.State, width int) []string {

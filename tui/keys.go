@@ -99,7 +99,7 @@ var (
 	keyEditReplay = bind("e", "edit+replay", "Edit the arguments in $EDITOR, then replay")
 	keyFold       = bind("enter", "fold", "Fold or unfold the JSON under the cursor")
 	keyFoldAll    = bind("- +", "", "Fold or unfold all of it")
-	keyRaw        = bind("b", "raw", "Show the raw bytes, or JSON again")
+	keyRaw        = bind("b", "JSON", "On a call's page: show the JSON, then the raw bytes, then the text again")
 
 	keyDiffs       = bind("d", "diffs", "On a call: show the files that it changed, with their diffs")
 	keyOtherFile   = bind("left right", "file", "In a diff: show the previous or the next file")

@@ -113,7 +113,7 @@ func (l *list[T]) drawBox(a area, b box, rows []string, emptyMessage string) []s
 		rows = placeholder(ifElse(l.query == "", emptyMessage, "Nothing matches the filter."), a)
 	}
 	b.status = dotted(filterStatus(l.query), b.status)
-	b.foot = position(l.cursor, l.shown, len(l.items))
+	b.foot = dotted(b.foot, position(l.cursor, l.shown, len(l.items)))
 	return b.draw(a, rows)
 }
 

@@ -207,7 +207,7 @@ func TestNarrowScreenKeepsWhatMatters(t *testing.T) {
 				Context: strings.Repeat("far ", 10) + "CURL x", Match: record.Span{From: 40, To: 44},
 			}}}
 		})
-		c.shows("editor · session sess1234 · write · 1.5kB")
+		c.shows("editor · files · session sess1234")
 		c.press(enter)
 		c.shows("Esc back")
 		c.press("6")
@@ -304,7 +304,7 @@ func TestCallsFilterScrollAndReachPastRuns(t *testing.T) {
 		c.shows("ping")
 		c.press(pageUp, pageUp, "k")
 		c.set(func() { c.calls = append(c.calls, toolCall(201, "<201>", "{}", "{}")) })
-		c.press(enter)
+		c.press(enter, "b")
 		c.shows(`"name": "<165>"`)
 		c.press(esc, "/", "status:wrong", enter)
 		c.shows("is not an outcome")
@@ -321,7 +321,9 @@ func TestCallPage(t *testing.T) {
 	s.options.SaveDir = filepath.Join(t.TempDir(), "saved")
 	s.populated(t, func(c *console) {
 		c.press("6", "t")
-		c.shows(`"path": "/srv/a"`, "│ two", `"deep": 1`, "allowed once by console", "cat .env", "opening a")
+		c.shows(`path: "/srv/a"`, "│ two", "allowed once by console", "cat .env", "opening a")
+		c.press("b")
+		c.shows(`"path": "/srv/a"`, "│ two", `"deep": 1`)
 		c.press("-")
 		c.shows(`"result": { 2 keys }`)
 		c.press("G", "k", enter)
@@ -385,7 +387,7 @@ func TestReplayDoesNotCallSameWhatItCannotCompare(t *testing.T) {
 			c.lacks("same result")
 			c.press(enter, "G")
 			if call.ReplySize == cut.ReplySize {
-				c.shows("3.0MB; only the first")
+				c.shows("Only the start of this result is kept. It had 3.0MB.")
 			}
 		})
 	}
@@ -423,6 +425,6 @@ func TestServerPageAndForm(t *testing.T) {
 		c.shows("wants to run") // The form's own call may be the one that asks.
 		c.press("n")
 		c.wait(time.Second)
-		c.shows("Reply")
+		c.shows("Result")
 	})
 }

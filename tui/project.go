@@ -3,7 +3,7 @@ package tui
 import (
 	"path/filepath"
 
-	"mcpconsole/approvals"
+	"mcpconsole/engine/homedir"
 )
 
 // maxProjectWidth is the most cells that a table gives to a project's name.
@@ -13,12 +13,7 @@ const maxProjectWidth = 14
 func projectPath(project, home string) string { return label(fromHome(project, home)) }
 
 // fromHome returns a path with ~ for the user's home directory.
-func fromHome(path, home string) string {
-	if approvals.Within(home, path) && filepath.Dir(home) != home {
-		return "~" + path[len(home):]
-	}
-	return path
-}
+func fromHome(path, home string) string { return homedir.Abbreviate(path, home) }
 
 // projectName is like projectPath, but returns only the last element if the path is wider than width.
 func projectName(project, home string, width int) string {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"regexp"
 	"testing"
 	"time"
 
@@ -42,19 +43,21 @@ func TestPanesShowTheProject(t *testing.T) {
 				{ID: "r4", Need: network},
 			}
 			c.calls[0].Project = "/home/u/api"
-			c.calls[0].Changed = record.ChangeCount{} // At this width, the column of changes takes the place of that of projects.
 		})
-		c.shows("PROJECT", "~/api")
+		c.shows("editor · ~/api")
 		c.press(enter)
 		c.shows("Project    ~/api")
 		c.press("3")
-		c.shows("never      use the network", "for ~/api · last used 2026-03-04 10:30 · saved for editor: curl",
-			"for ~/web · not used yet", "for sessions with no project", "for every project")
+		c.shows("› never   use the network", "last used 2026-03-04 10:30 · saved for editor: curl")
+		groups := regexp.MustCompile(`(?s)~/api.*never.*~/web.*always.*Sessions with no project.*always.*Every project.*always`)
+		if !groups.MatchString(c.screen()) {
+			t.Errorf("the rules are not grouped by project:\n%s", c.screen())
+		}
 		c.press("2")
 		c.shows(" ~/api", "?~/web")
 		c.press(enter)
-		c.shows("Started in ~/api/cmd", "for ~/api", "for every project")
-		c.lacks("for ~/web", "no project", "claims")
+		c.shows("Started in ~/api/cmd", "never   use the network", "Every project")
+		c.lacks("~/web", "no project", "claims")
 		c.press(esc, "j", enter)
 		c.shows("~/web  as the client claims")
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/operator"
 )
 
@@ -92,10 +93,7 @@ func (w wording) sentence(s string) string {
 	if w.Project != "" {
 		s = strings.ReplaceAll(s, " "+w.Project+separator, " ."+separator)
 	}
-	if w.home != "" {
-		s = strings.ReplaceAll(s, " "+w.home+separator, " ~"+separator)
-	}
-	return s
+	return homedir.AbbreviateAll(s, w.home)
 }
 
 func (w wording) startsElsewhere() bool { return w.Dir != "" && !approvals.Within(w.Project, w.Dir) }

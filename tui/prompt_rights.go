@@ -13,14 +13,17 @@ import (
 func (w wording) sessionWords() string {
 	rights, _ := w.Grants(approvals.Session)
 	words := listed(w.actions(rights), w.places(rights))
-	return onlyIf(words != "", words+", this session")
+	return onlyIf(words != "" && w.sessionGoesOn(), words+", this session")
 }
+
+// sessionGoesOn reports whether a grant for the session could still be used. That of a call by hand ends with the call.
+func (w wording) sessionGoesOn() bool { return !w.ByHand || w.Running }
 
 // projectWords names what the answer p grants. It is empty if the request does not offer that.
 func (w wording) projectWords() string {
 	rights, _ := w.Grants(approvals.ProjectSession)
 	words := onlyIf(len(placeRights(rights)) > 0, "all files and ") + "any sandboxed work " + w.where(w.Project)
-	return onlyIf(w.OffersProject, words+", this session")
+	return onlyIf(w.OffersProject && w.sessionGoesOn(), words+", this session")
 }
 
 // alwaysWords names what an approval for always keeps. It is empty if that would save no rule.

@@ -2,12 +2,7 @@ package tui
 
 // This file says whether the own tools of a session's agent pass the gate.
 
-import (
-	"path/filepath"
-	"strings"
-
-	"mcpconsole/engine/operator"
-)
+import "mcpconsole/engine/operator"
 
 func hookState(state operator.HookState) string {
 	switch {
@@ -19,22 +14,14 @@ func hookState(state operator.HookState) string {
 	return faint.render(label(state))
 }
 
-// findingWords shortens the path with which many findings begin.
-func findingWords(finding operator.HookFinding, home string) string {
-	if rest, ok := strings.CutPrefix(finding.Words, home+string(filepath.Separator)); ok && home != "" {
-		return "~" + string(filepath.Separator) + rest
-	}
-	return finding.Words
-}
-
-// hookWarning is the row under a session whose hooks have a fault. A wide pane has room for the start of the reason.
+// hookWarning is the row under a session whose hooks have a fault. A wide pane has room for the reason.
 func hookWarning(s *operator.Session, home string, width int) string {
 	const reasonWidth = 60
 	warning := yellow.render("! hooks " + label(s.Hooks))
 	if width < reasonWidth || len(s.HookFindings) == 0 {
 		return warning
 	}
-	return warning + faint.render("  "+label(findingWords(s.HookFindings[0], home)))
+	return warning + "  " + fitMessage(s.HookFindings[0].Words, home, faint, width-cells(warning)-2, 1)[0]
 }
 
 // hookLines give the state of a session's hooks, and then each reason with its remedy.
@@ -48,7 +35,7 @@ func hookLines(s *operator.Session, home string, width int) (lines []string) {
 	}[s.Hooks]
 	lines = wrap(dotted(hookState(s.Hooks), meaning), width)
 	for _, finding := range s.HookFindings {
-		lines = append(lines, wrapText(findingWords(finding, home), plain, width)...)
+		lines = append(lines, fitMessage(finding.Words, home, plain, width, unbounded)...)
 	}
 	return lines
 }

@@ -1,13 +1,11 @@
 package tui
 
 import (
-	"path/filepath"
 	"testing"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/wire"
 )
 
 func TestASessionSaysWhyItsHooksAreOff(t *testing.T) {
@@ -24,21 +22,6 @@ func TestASessionSaysWhyItsHooksAreOff(t *testing.T) {
 		c.shows("Session s1", "overridden", "A file␛[2J turns them off.")
 		c.bordersIntact()
 	})
-}
-
-func TestAnAgentsCallIsListedByItsCommandOrItsFiles(t *testing.T) {
-	file := func(name string) string { return string(wire.Quote(filepath.Join(webapp, name))) }
-	for _, c := range [][3]string{
-		{"Bash", `{"command":"npm test","description":"Run the tests"}`, "npm test"},
-		{"Edit", `{"file_path":` + file("a.js") + `,"old_string":"cut sho`, "a.js"},
-		{"Read", `{"file_path":"/etc/hosts"}`, "/etc/hosts"},
-		{"apply_patch", `{"command":"*** Begin Patch\n*** Delete File: a \"b\"\n*** Add File: c\n+*** Add File: d\n+cut sho`, `a "b", c`},
-	} {
-		call := record.Call{Client: "codex", Server: "codex", Project: filepath.Clean(webapp), Tool: c[0], Arguments: c[1]}
-		if got := callSummary(call); got != c[2] {
-			t.Errorf("%s is listed as %q, and not %q", c[1], got, c[2])
-		}
-	}
 }
 
 func TestAPatchIsNotRepeatedBesideItsWholeDiffs(t *testing.T) {

@@ -1,6 +1,9 @@
 package tui
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A column of a table is as wide as its widest cell, up to maxWidth. It is left out if all of its cells are empty.
 type column struct {
@@ -9,6 +12,9 @@ type column struct {
 	// A table that is narrower than minTableWidth leaves the column out.
 	minTableWidth int
 	alignRight    bool
+	// shrink, if it is set, makes this the column that gets the room which the others leave, in place of the last.
+	// It returns a row's cell for a width that the whole cell does not fit in.
+	shrink func(row, width int) string
 }
 
 // maxServerWidth is the most cells that a table gives to a server's name.
@@ -38,14 +44,44 @@ func drawChoices(a area, columns []column, rows [][]string, selected int) []stri
 	return lines
 }
 
-// tableLines lays out a heading and then the rows. The last column takes the remaining width, and a row of one cell spans all columns.
+// tableLines lays out a heading and then the rows. A row of one cell spans all columns.
 // The tables of Lip Gloss and Bubbles take ten times as long, which every frame would pay, and cannot drop or span columns.
 func tableLines(columns []column, rows [][]string, width int) []string {
-	last := len(columns) - 1
-	widths := make([]int, last)
-	spare := width
-	for c, col := range columns[:last] {
-		if width < col.minTableWidth {
+	widths, gutter := columnWidths(columns, rows, width)
+	titles := make([]string, len(columns))
+	for c, col := range columns {
+		titles[c] = faint.render(col.title)
+	}
+	var lines []string
+	for at, row := range append([][]string{titles}, rows...) {
+		if len(row) == 1 {
+			lines = append(lines, clip(row[0], width))
+			continue
+		}
+		var line []string
+		for c, cell := range row {
+			if shrink := columns[c].shrink; shrink != nil && at > 0 && cells(cell) > widths[c] {
+				cell = shrink(at-1, widths[c])
+			}
+			if widths[c] > 0 {
+				line = append(line, fit(onlyIf(columns[c].alignRight, spaces(widths[c]-cells(cell)))+cell, widths[c]))
+			}
+		}
+		lines = append(lines, clip(strings.TrimRight(strings.Join(line, gutter), " "), width))
+	}
+	return lines
+}
+
+// columnWidths returns the width of each column, which is 0 for one that is left out, and the space between them.
+func columnWidths(columns []column, rows [][]string, width int) (widths []int, gutter string) {
+	flexible := slices.IndexFunc(columns, func(col column) bool { return col.shrink != nil })
+	if flexible < 0 {
+		flexible = len(columns) - 1
+	}
+	widths = make([]int, len(columns))
+	room, gutters := width, 0
+	for c, col := range columns {
+		if c == flexible || width < col.minTableWidth {
 			continue
 		}
 		for _, row := range rows {
@@ -55,23 +91,15 @@ func tableLines(columns []column, rows [][]string, width int) []string {
 		}
 		if widths[c] > 0 {
 			widths[c] = max(widths[c], len(col.title))
-			spare -= widths[c] + 2
+			room -= widths[c]
+			gutters++
 		}
 	}
-	gutter := spaces(ifElse(spare >= min(width/4, 24), 2, 1))
-	titles := make([]string, len(columns))
-	for c, col := range columns {
-		titles[c] = faint.render(col.title)
+	gutter = spaces(ifElse(room-2*gutters >= min(width/4, 24), 2, 1))
+	// The flexible column takes all of its room, so that the others stay where they are as rows come and go.
+	widths[flexible] = max(room-len(gutter)*gutters, 1)
+	if limit := columns[flexible].maxWidth; limit > 0 {
+		widths[flexible] = min(widths[flexible], limit)
 	}
-	var lines []string
-	for _, row := range append([][]string{titles}, rows...) {
-		var line strings.Builder
-		for c, columnWidth := range widths[:len(row)-1] {
-			if columnWidth > 0 {
-				line.WriteString(fit(onlyIf(columns[c].alignRight, spaces(columnWidth-cells(row[c])))+row[c], columnWidth) + gutter)
-			}
-		}
-		lines = append(lines, clip(line.String()+row[len(row)-1], width))
-	}
-	return lines
+	return widths, gutter
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -14,8 +13,10 @@ import (
 
 	"mcpconsole/engine/audit"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 )
 
 // auditView is what the audit command was asked to show.
@@ -31,8 +32,8 @@ type filterFlags struct{ since, until, outcome, session, project, server, tool s
 // addTo adds the flags that audit and changes share.
 func (f *filterFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.since, "since", "", "`TIME` ago (2h, 3d), a date, or an RFC 3339 time")
-	flags.StringVar(&f.until, "until", "", "`TIME`, as for --since")
+	flags.StringVar(&f.since, "since", "", "from this `TIME`: 2h, \"3 days ago\", yesterday, monday, 9am, 14:30, \"jan 31\" or 2026-01-31")
+	flags.StringVar(&f.until, "until", "", "up to this `TIME`, as for --since; a day alone means its start")
 	flags.StringVar(&f.session, "session", "", "only this session's `ID`")
 	flags.StringVar(&f.project, "project", "", "only this project: its `DIR`, or that directory's name")
 	flags.StringVar(&f.server, "server", "", "only this server's `NAME`")
@@ -146,35 +147,38 @@ func (v auditView) show(ctx context.Context, log *audit.Log) error {
 		if err != nil {
 			return err
 		}
-		return printTable(v.output, events, []string{"TIME", "SERVER", "KIND", "WHAT"}, func(e record.Event) []any {
-			return []any{e.Time, e.Server, e.Kind, e.Message}
+		t := &table{titles: []string{"TIME", "WHAT HAPPENED"}, main: 1, kept: 2, wraps: true}
+		return printRows(v.output, t, events, func(e record.Event) []any {
+			return []any{recentTime(e.Time), homedir.AbbreviateAll(operator.EventSentence(e), userHome())}
 		})
 	}
 	if v.alerts {
-		heading := []string{"TIME", "SEVERITY", "KIND", "SERVER", "TOOL", "IN", "MATCH"}
-		return showRecords(ctx, v, heading, log.Alerts, log.TailAlerts, func(a record.Alert) record.ID { return a.ID },
-			func(alerts []record.Alert, heading []string) error {
-				return printTable(v.output, alerts, heading, func(a record.Alert) []any {
-					return []any{a.Time, a.Severity, a.Kind, a.Server, a.Tool, a.Place, a.Context}
+		titles := []string{"TIME", "SEVERITY", "MATCH", "KIND", "SERVER", "TOOL", "IN"}
+		t := &table{titles: titles, main: 2, kept: 4, wraps: true, grows: v.follow}
+		return showRecords(ctx, v, log.Alerts, log.TailAlerts, func(a record.Alert) record.ID { return a.ID },
+			func(alerts []record.Alert) error {
+				return printRows(v.output, t, alerts, func(a record.Alert) []any {
+					return []any{recentTime(a.Time), a.Severity, a.Context, a.Kind, a.Server, a.Tool, a.Place}
 				})
 			})
 	}
-	heading := []string{"TIME", "SESSION", "CLIENT", "PROJECT", "SERVER", "TOOL", "OUTCOME", "TOOK", "DECISION", "ARGUMENTS"}
-	return showRecords(ctx, v, heading, log.Calls, log.Tail, func(c record.Call) record.ID { return c.ID },
-		func(calls []record.Call, heading []string) error { return v.printCalls(log, calls, heading) })
+	titles := []string{"TIME", "CALL", "OUTCOME", "TOOK", "PROJECT", "CLIENT", "DECISION", "SERVER", "SESSION", "TOOL"}
+	t := &table{titles: titles, main: 1, kept: 4, grows: v.follow}
+	return showRecords(ctx, v, log.Calls, log.Tail, func(c record.Call) record.ID { return c.ID },
+		func(calls []record.Call) error { return v.printCalls(log, calls, t) })
 }
 
 // showRecords prints the last records, or all of them a page at a time, or follows them.
-func showRecords[T any](ctx context.Context, v auditView, heading []string,
+func showRecords[T any](ctx context.Context, v auditView,
 	list func(operator.CallQuery) ([]T, error), tail func(context.Context, operator.CallQuery, func(T)) error,
-	id func(T) record.ID, show func(page []T, heading []string) error,
+	id func(T) record.ID, show func(page []T) error,
 ) error {
 	const pageSize = 5000
 	if v.follow {
 		ctx, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
 		err := tail(ctx, v.query, func(one T) {
-			if err := show([]T{one}, nil); err != nil {
+			if err := show([]T{one}); err != nil {
 				stop(err)
 			}
 		})
@@ -185,10 +189,10 @@ func showRecords[T any](ctx context.Context, v auditView, heading []string,
 		query.Forward = true
 		query.Limit = pageSize
 	}
-	for ; ctx.Err() == nil; heading = nil {
+	for ctx.Err() == nil {
 		page, err := list(query)
 		if err == nil {
-			err = show(page, heading)
+			err = show(page)
 		}
 		if err != nil || !query.Forward || len(page) < pageSize {
 			return err
@@ -198,7 +202,7 @@ func showRecords[T any](ctx context.Context, v auditView, heading []string,
 	return nil
 }
 
-func (v auditView) printCalls(log *audit.Log, calls []record.Call, heading []string) error {
+func (v auditView) printCalls(log *audit.Log, calls []record.Call, t *table) error {
 	ids := make([]record.ID, len(calls))
 	for at, call := range calls {
 		ids[at] = call.ID
@@ -215,22 +219,20 @@ func (v auditView) printCalls(log *audit.Log, calls []record.Call, heading []str
 	for at, call := range calls {
 		rows[at] = decidedCall{call, decisions[call.ID], connections[call.ID]}
 	}
-	return printTable(v.output, rows, heading, func(c decidedCall) []any {
-		arguments := fmt.Sprintf("%.100s", c.Arguments)
-		return []any{c.Time, c.Session, c.Client, c.Project, c.Server, c.Tool, c.Outcome, c.Duration, describeDecisions(c.Decisions), arguments}
+	const maxTitle = 400
+	home := userHome()
+	return printRows(v.output, t, rows, func(c decidedCall) []any {
+		return []any{
+			recentTime(c.Time), oneLine(text.Ends(c.Title(home), maxTitle)), c.Outcome, c.Duration, homedir.Abbreviate(c.Project, home),
+			c.Client, describeDecisions(c.Decisions), c.Server, c.Session, c.Tool,
+		}
 	})
 }
 
-// describeDecisions puts decisions in a few words each: the verdict, its scope if it has one, and who decided.
 func describeDecisions(decisions []record.Decision) string {
-	var described []string
-	for _, d := range decisions {
-		verdict := "denied"
-		if d.Allow {
-			verdict = "allowed"
-		}
-		words := strings.Fields(fmt.Sprint(verdict, " ", d.Scope, " by ", d.By))
-		described = append(described, strings.Join(words, " "))
+	described := make([]string, len(decisions))
+	for at, d := range decisions {
+		described[at] = d.Answer() + " by " + string(d.By)
 	}
 	return strings.Join(described, ", ")
 }

@@ -72,11 +72,11 @@ func checkLine(p *policy.Policy, line, cwd string, projectGranted bool) (judge.V
 	verdict, effect := shell.New(shell.Options{TempDir: p.Source.Getenv("TMPDIR")}).Check(call, line, cwd)
 
 	arguments := wire.Encode(wire.Fields{"command": line, "cwd": cwd})
-	alerted, err := gate.WouldAlert(p, config.ShellServer, arguments)
-	if err != nil {
+	action := policy.Action{Server: config.ShellServer, Arguments: arguments, Effect: effect}
+	if action.Alerted, err = gate.WouldAlert(p, place.Root, action); err != nil {
 		return verdict, err
 	}
-	plan, err := p.Judge(session, policy.Action{Server: config.ShellServer, Arguments: arguments, Effect: effect, Alerted: alerted})
+	plan, err := p.Judge(session, action)
 	verdict.Needs = plan.Missing
 	if err != nil {
 		verdict.Category = record.VerdictRefused

@@ -289,7 +289,7 @@ func TestOperatingServersAndSessions(t *testing.T) {
 	console.Type("x")
 	confirm("End session")
 	c.Says("the operator ended this session")
-	rig.Eventually(t, "the record", func() bool { return strings.Contains(h.Run("audit", "--events"), "end-session") })
+	rig.Eventually(t, "the record", func() bool { return strings.Contains(h.Run("audit", "--events"), "ended the session") })
 }
 
 func TestAttachAndDetach(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
 	"mcpconsole/engine/text"
@@ -33,14 +34,16 @@ func printTable[T any](o output, rows []T, heading []string, cells func(T) []any
 			}
 			continue
 		}
-		var words []string
-		for _, value := range cells(row) {
-			words = append(words, cell(value))
-		}
-		fmt.Fprintln(table, strings.Join(words, "\t"))
+		fmt.Fprintln(table, strings.Join(cellTexts(cells(row)), "\t"))
 	}
 	return table.Flush()
 }
+
+// A recentTime is the time of a record in a table.
+type recentTime time.Time
+
+// oneLine marks where the lines of a command end.
+func oneLine(s string) string { return strings.ReplaceAll(s, "\n", "↵") }
 
 // cell formats one value of a table. It rounds a duration to three digits, and shows an empty value as a dash.
 func cell(value any) string {
@@ -50,6 +53,12 @@ func cell(value any) string {
 			return "-"
 		}
 		return value.Local().Format(time.DateTime)
+	case recentTime:
+		// A terminal has no room for the year, which a reader of recent records knows.
+		if t := time.Time(value).Local(); term.IsTerminal(os.Stdout.Fd()) && t.After(time.Now().AddDate(0, -10, 0)) {
+			return t.Format("Jan 02 15:04:05")
+		}
+		return cell(time.Time(value))
 	case time.Duration:
 		unit := time.Microsecond
 		for value > 1000*unit {

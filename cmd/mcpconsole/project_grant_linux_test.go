@@ -28,7 +28,7 @@ func TestOneAnswerCoversTheWorkInAProject(t *testing.T) {
 
 	p.approved(p.clientIn("beta"), "touch again", "project-always")
 	unasked(p.clientIn("beta/src"), "sh -c 'touch later'")
-	wantIn(t, p.Run("rules"), "run any program in the sandbox of "+p.Path("beta"))
+	wantIn(t, p.Run("rules"), p.Path("beta"), "run any program in the sandbox of this project")
 	p.Run("rules", "--revoke", p.Rows("rules")[0].Get("id").Str)
 	p.asks(p.clientIn("beta"), "touch revoked")
 	p.asks(p.clientIn("alpha"), "touch other")

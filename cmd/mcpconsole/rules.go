@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"mcpconsole/engine/control"
 	"mcpconsole/engine/gate"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
 	"mcpconsole/engine/socket"
 )
 
@@ -42,15 +42,28 @@ func rulesCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
+// printRules lists the rules under their projects.
 func printRules(out output, rules approvals.Rules) error {
-	heading := []string{"ID", "PROJECT", "SAVED", "LAST USED", "RULE", "ORIGIN"}
-	return printTable(out, rules, heading, func(rule approvals.Grant) []any {
-		verb := "allow: "
-		if rule.Deny {
-			verb = "refuse: "
+	if out.json {
+		return printTable(out, rules, nil, nil)
+	}
+	if len(rules) == 0 {
+		_, err := fmt.Println("No rules are saved. Answer a prompt with A (always) or N (never) to save one.")
+		return err
+	}
+	home := userHome()
+	byProject := func(a, b approvals.Grant) int { return record.CompareProjects(a.Project, b.Project) }
+	rules = slices.SortedStableFunc(slices.Values(rules), byProject)
+	var rows [][]string
+	for at, rule := range rules {
+		if at == 0 || rule.Project != rules[at-1].Project {
+			rows = append(rows, []string{""}, []string{cell(record.ProjectTitle(rule.Project, home))})
 		}
-		return []any{rule.ID, cmp.Or(rule.Project, "all"), rule.Granted, rule.LastUsed, verb + rule.Need.String(), rule.Origin}
-	})
+		words := record.RuleWords(rule, home)
+		rows = append(rows, cellTexts([]any{"  " + rule.ID, words, recentTime(rule.LastUsed), recentTime(rule.Granted), oneLine(rule.Origin)}))
+	}
+	t := &table{titles: []string{"  ID", "RULE", "LAST USED", "SAVED", "SAVED FOR"}, main: 1, kept: 3, wraps: true}
+	return t.print(rows)
 }
 
 func (g *globals) revokeRule(store approvals.Store, rules approvals.Rules, id string) error {

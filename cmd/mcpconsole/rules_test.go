@@ -41,13 +41,15 @@ func TestRulesAreListedAndRevoked(t *testing.T) {
 		wantIn(t, stderr, "approvals.scripted")
 	}
 	h.Run("rules", "--revoke", rules[0].Get("id").Str)
-	rig.Eventually(t, "the event", func() bool { return strings.Contains(h.Run("audit", "--events"), "revoke "+rules[0].Get("id").Str) })
+	rig.Eventually(t, "the event", func() bool {
+		return strings.Contains(h.Run("audit", "--events"), "revoked the rule to always call p__write")
+	})
 	id = allowed.BeginCall("p__write", object{"path": api.Work + "/out"})
 	h.Deny("asked again")
 	allowed.Fails(id, "asked again")
 
 	host.Stop(syscall.SIGTERM)
-	wantIn(t, h.Run("rules"), "LAST USED", refusal, web.Work, "refuse: call p__write", "tester, for ")
+	wantIn(t, h.Run("rules"), "LAST USED", refusal, web.Work, "never call p__write", "tester, for ")
 	for id, want := range map[string]string{refusal: "approvals.scripted", "nope": "no rule has the id", "": "no rule has the id"} {
 		_, stderr, _ := h.Try("rules", "--revoke", id)
 		wantIn(t, stderr, want)

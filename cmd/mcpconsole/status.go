@@ -12,7 +12,9 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/control"
+	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
 )
 
 func (g *globals) dial() (*control.Client, error) {
@@ -60,17 +62,21 @@ func serversCommand(g *globals) *cobra.Command {
 
 func sessionsCommand(g *globals) *cobra.Command {
 	return stateCommand(g, "sessions", "List the connected clients", func(out output, state operator.State) error {
-		heading := []string{"ID", "CLIENT", "PROJECT", "VIA", "REVISION", "STARTED", "CALLS", "PAUSED", "HOOKS", "GRANTS"}
+		titles := []string{"ID", "CLIENT", "PROJECT", "CALLS", "PAUSED", "HOOKS", "STARTED", "VIA", "REVISION", "GRANTS"}
+		home := state.Host.UserHome
 		defer printHookFaults(state.Sessions)
-		return printTable(out, state.Sessions, heading, func(s operator.Session) []any {
+		return printRows(out, &table{titles: titles, main: 2, kept: 4}, state.Sessions, func(s operator.Session) []any {
 			var grants []string
 			for _, grant := range s.Grants {
-				grants = append(grants, grant.Need.String())
+				grants = append(grants, record.RightWords(grant.Need, s.Project, home))
 			}
+			project := homedir.Abbreviate(s.Project, home)
 			if s.Claimed {
-				s.Project += " (claimed)"
+				project += " (claimed)"
 			}
-			return []any{s.ID, s.Client, s.Project, s.Transport, s.Revision, s.Started, s.Calls, s.Paused, s.Hooks, strings.Join(grants, "; ")}
+			return []any{
+				s.ID, s.Client, project, s.Calls, s.Paused, s.Hooks, recentTime(s.Started), s.Transport, s.Revision, strings.Join(grants, "; "),
+			}
 		})
 	})
 }
@@ -94,17 +100,22 @@ func pendingCommand(g *globals) *cobra.Command {
 				Needs: []approvals.Need{{Kind: approvals.EachTime, Subject: "apply the saved configuration"}},
 			})
 		}
-		heading := []string{"ID", "CLIENT", "PROJECT", "SERVER", "TOOL", "EXPIRES IN", "NEEDS", "CALL"}
-		return printTable(out, state.Pending, heading, func(r approvals.Request) []any {
+		titles := []string{"ID", "CALL", "EXPIRES IN", "PROJECT", "CLIENT", "NEEDS", "SERVER", "TOOL", "ARGUMENTS"}
+		home := state.Host.UserHome
+		return printRows(out, &table{titles: titles, main: 1, kept: 3}, state.Pending, func(r approvals.Request) []any {
 			var needs []string
 			for _, need := range r.Needs {
-				needs = append(needs, strings.TrimSpace(fmt.Sprint(need.Kind, " ", need.Subject)))
+				needs = append(needs, record.RightWords(need, r.Project, home))
 			}
 			left := ""
 			if !r.Expires.IsZero() {
 				left = time.Until(r.Expires).Round(time.Second).String()
 			}
-			return []any{r.ID, r.Client, r.Project, r.Server, r.Tool, left, strings.Join(needs, ", "), cmp.Or(r.Command, string(r.Arguments))}
+			call := record.Call{Tool: r.Tool, Project: r.Project, Summary: r.Command, Arguments: string(r.Arguments)}
+			return []any{
+				r.ID, oneLine(call.Title(home)), left, homedir.Abbreviate(r.Project, home), r.Client, strings.Join(needs, "; "),
+				r.Server, r.Tool, string(r.Arguments),
+			}
 		})
 	})
 }

@@ -81,7 +81,7 @@ func TestAnAuditThatIsLostUnderAHostComesBackWhole(t *testing.T) {
 			wantIn(t, h.Run("doctor"), "ok    audit: sound", "note  host: Recovered at", "The host has restored")
 			host.Stop(syscall.SIGKILL)
 			wantEqual(t, "the recorded writes", recordedWrites(h), "ab")
-			wantIn(t, h.Run("audit", "--events"), "audit recovered")
+			wantIn(t, h.Run("audit", "--events", "--json"), "audit recovered")
 		})
 	}
 }

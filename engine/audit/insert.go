@@ -94,7 +94,7 @@ func (w *writer) insertCalls(calls []record.Call) error {
 	return nil
 }
 
-// callNames are the values of the last of callColumns, from session on, which mostly repeat from call to call.
+// callNames are the values of callColumns from session to project, which mostly repeat from call to call.
 type callNames [8]string
 
 // execInsertCalls runs a statement that stores len(calls) calls. It runs for every call of the host, so it does not allocate.
@@ -120,6 +120,8 @@ func (w *writer) execInsertCalls(sql string, batchNumber int64, calls []record.C
 			}
 		}
 		bound[i] = names
+		b.text(c.Summary)
+		b.int(int64(c.Waited))
 	}
 	if b.err != nil {
 		clear(bound)

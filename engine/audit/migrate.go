@@ -41,6 +41,8 @@ var migrations = []string{
 	ALTER TABLE alerts ADD COLUMN match_from INT DEFAULT 0;
 	ALTER TABLE alerts ADD COLUMN match_to INT DEFAULT 0;
 	ALTER TABLE calls ADD COLUMN project TEXT DEFAULT '';
+	ALTER TABLE calls ADD COLUMN summary TEXT DEFAULT '';
+	ALTER TABLE calls ADD COLUMN waited INT DEFAULT 0;
 	ALTER TABLE sessions ADD COLUMN project TEXT DEFAULT '';
 	ALTER TABLE sessions ADD COLUMN directory TEXT DEFAULT '';
 	ALTER TABLE sessions ADD COLUMN claimed INT DEFAULT 0;

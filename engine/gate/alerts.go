@@ -65,10 +65,10 @@ func (a *Alerts) unmuted(server string, findings []threat.Finding) []threat.Find
 	})
 }
 
-// WouldAlert reports what [Call.ScanArguments] would for a call of the shell or of an agent's tool, and raises nothing.
-func WouldAlert(p *policy.Policy, server string, arguments []byte) (bool, error) {
+// WouldAlert reports what [Call.ScanAction] would for an action, and raises nothing.
+func WouldAlert(p *policy.Policy, project string, action policy.Action) (bool, error) {
 	a, err := openAlerts(Options{Policy: func() *policy.Policy { return p }})
-	return anyAboveLow(a.unmuted(server, findInArguments(p.Scanner, true, arguments))), err
+	return anyAboveLow(a.unmuted(action.Server, findInCall(p, project, action.Effect, action.Arguments))), err
 }
 
 func anyAboveLow(findings []threat.Finding) bool {
@@ -81,7 +81,9 @@ func (a *Alerts) show(alert record.Alert) int {
 	defer a.mu.Unlock()
 	count := 1
 	for at, old := range slices.Backward(a.latest) {
-		if old.Pattern == alert.Pattern && old.Tool == alert.Tool && old.Server == alert.Server && old.Place == alert.Place {
+		// A harmless match must not take the place of a serious one.
+		sameSource := old.Tool == alert.Tool && old.Server == alert.Server && old.Place == alert.Place
+		if sameSource && old.Pattern == alert.Pattern && old.Severity == alert.Severity {
 			count += old.Count
 			a.latest = slices.Delete(a.latest, at, at+1)
 			break

@@ -11,6 +11,7 @@ import (
 	"mcpconsole/approvals"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 	"mcpconsole/engine/threat"
 )
 
@@ -100,8 +101,8 @@ func (c *Call) AllowNextRound(round string, plan policy.Plan) {
 
 // summary names the call for the list of grants.
 func (c *Call) summary() string {
-	const maxArguments = 120
-	return fmt.Sprintf("the call %s %s", c.snapshot().Tool, c.storedArguments(c.gate.options.Policy().Scanner, maxArguments))
+	const maxLength = 120
+	return "the call " + text.Ends(c.Headline(), maxLength)
 }
 
 // askOperator holds the call until a person decides. It returns an error unless the answer is yes.
@@ -117,6 +118,7 @@ func (c *Call) askOperator(ctx context.Context, request Request, key string) (ap
 		return approvals.Decision{}, err
 	}
 	c.setOutcome(record.Waiting)
+	defer c.AwaitPerson()()
 	if !c.gate.options.Attended(ctx) {
 		return c.askClient(ctx, p, prompt)
 	}
@@ -168,6 +170,7 @@ func (c *Call) prompt(p *policy.Policy, request Request) approvals.Request {
 	prompt := approvals.Request{
 		Session: about.Session, Client: about.Client, Project: about.Project, Dir: request.Dir, HasRun: request.heldSize > 0,
 		Server: about.Server, Tool: about.Tool, OwnTool: c.isByHook(), Needs: request.Missing,
+		ByHand:  c.session.transport == record.ViaConsole,
 		Command: p.Scanner.MaskPrompt(request.Command), Arguments: threat.MaskBytes(p.Scanner.MaskPrompt, c.arguments),
 		OffersUnconfined: request.OffersUnconfined, OffersProject: request.OffersProject,
 	}
@@ -222,6 +225,7 @@ func (c *Call) WaitOutPause(ctx context.Context) error {
 		return nil
 	}
 	c.setOutcome(record.Waiting)
+	defer c.AwaitPerson()()
 	defer c.setOutcome(record.Running)
 	defer c.keepWaiting()()
 	select {

@@ -1,19 +1,14 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/catalog"
@@ -59,9 +54,7 @@ type Call struct {
 	// name is what record.Tool is a masked and bounded copy of.
 	name     string
 	finished bool
-	// isLine is true if the call runs a shell line. Path is the first that it is known to use.
-	isLine bool
-	path   string
+	waits    stopwatch
 	// laterFailure says how work that outlived the call has failed.
 	laterFailure string
 	// readsSecrets keeps the result, and the text around its alerts, out of the record.
@@ -126,13 +119,11 @@ func (c *Call) Judged(effect policy.Effect, refusal error) {
 	if r := redactionFor(c.gate.options.Policy(), effect, c.arguments); r != nil {
 		c.redaction.Store(r)
 	}
+	summary := c.summaryOf(effect)
 	c.mu.Lock()
 	c.record.Verdict = effect.Verdict
 	c.readsSecrets = c.readsSecrets || effect.ReadsSecrets
-	c.isLine = effect.Complete && effect.Command != ""
-	if len(effect.Paths) > 0 {
-		c.path = effect.Paths[0].Path
-	}
+	c.record.Summary = summary
 	c.judged = true
 	findings := c.unraised
 	c.unraised = nil
@@ -181,29 +172,16 @@ func (c *Call) Waiting() bool { return c.snapshot().Outcome == record.Waiting }
 
 // Record is the call as it stands.
 func (c *Call) Record() record.Call {
-	shown := c.snapshot()
+	c.mu.Lock()
+	if !c.finished {
+		c.updateTimes(time.Now())
+	}
+	shown := c.record
+	c.mu.Unlock()
 	if shown.Arguments == "" {
 		shown.Arguments = c.storedArguments(c.gate.options.Policy().Scanner, maxReadArguments)
 	}
 	return shown
-}
-
-// Headline is the call in a line, as it may be stored: its command, or else its tool with the start of its arguments.
-func (c *Call) Headline() string {
-	const maxLength = 300
-	about := c.Record()
-	line := gjson.Get(about.Arguments, "command").String()
-	c.mu.Lock()
-	isLine, path := c.isLine, c.path
-	c.mu.Unlock()
-	if !isLine || line == "" {
-		path = c.gate.options.Policy().Mask(strings.TrimPrefix(path, about.Project+string(filepath.Separator)))
-		line = about.Tool + " " + cmp.Or(gjson.Get(about.Arguments, "path").String(), path, about.Arguments)
-	}
-	if len(line) > maxLength {
-		line = strings.ToValidUTF8(line[:maxLength], "") + "…"
-	}
-	return line
 }
 
 // History returns the decisions on the call and the alerts that it has raised, so far.
@@ -234,7 +212,7 @@ func (c *Call) Finish(outcome record.Outcome, result []byte, replySize int) reco
 	defer c.mu.Unlock()
 	c.finished = true
 	c.record.Outcome = outcome
-	c.record.Duration = now.Sub(c.record.Time)
+	c.updateTimes(now)
 	c.record.ReplySize = replySize
 	if c.record.Arguments == "" {
 		c.record.Arguments = c.storedArguments(p.Scanner, maxReadArguments)

@@ -177,6 +177,7 @@ func (cs *Connections) ask(ctx context.Context, need approvals.Need, missing []a
 	for at := range request.Needs {
 		request.Needs[at].Subject = p.Scanner.MaskPrompt(request.Needs[at].Subject)
 	}
+	defer c.AwaitPerson()()
 	defer c.keepWaiting()()
 	answer, err := c.askAside(ctx, p, request)
 	switch {

@@ -61,7 +61,7 @@ func TestALateApprovalServesTheRepeatOnce(t *testing.T) {
 	withGate(t, func(f *fixture) {
 		f.wantOutcome(<-f.write(`{"a":1,"b":2}`), record.Deferred, "still waiting")
 		f.must(f.answer(approvals.Once))
-		if grants := f.session.Row().Grants; len(grants) != 1 || grants[0].Need.String() != `repeat the call edit {"a":1,"b":2}` {
+		if grants := f.session.Row().Grants; len(grants) != 1 || grants[0].Need.String() != `repeat the call edit a=1 b=2` {
 			t.Errorf("the session lists %+v", grants)
 		}
 		f.must(<-f.write(`{"b":2, "a":1}`))

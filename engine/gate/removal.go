@@ -33,13 +33,8 @@ func findInArguments(scanner *threat.Scanner, takesLine bool, arguments []byte) 
 // withoutOrdinaryRemovals renames each rm that is a command of the line itself, unless it is aimed at the root or the home directory.
 // One in quoted text, in a substitution or behind another program keeps its name.
 func withoutOrdinaryRemovals(line string) string {
-	// The parser recurses, and the shell has not yet refused a line that is nested too deeply.
-	const maxLength = 16 << 10
-	if len(line) > maxLength {
-		return line
-	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
-	if err != nil {
+	file := parseLine(line)
+	if file == nil {
 		return line
 	}
 	isEverything := func(word *syntax.Word) bool {
@@ -56,4 +51,18 @@ func withoutOrdinaryRemovals(line string) string {
 		return !isSubstitution
 	})
 	return string(renamed)
+}
+
+// parseLine returns nil if a line is long or has a syntax error.
+func parseLine(line string) *syntax.File {
+	// The parser recurses, and the line may be one that the shell has refused for being nested too deeply.
+	const maxLength = 16 << 10
+	if len(line) > maxLength {
+		return nil
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		return nil
+	}
+	return file
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
-	"mcpconsole/engine/config"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/threat"
@@ -19,7 +18,15 @@ import (
 // ScanArguments raises alerts for what goes to a server, and reports whether any is above low.
 // The alerts of a call that is not yet judged are raised by [Call.Judged].
 func (c *Call) ScanArguments(p *policy.Policy, arguments []byte) (alerted bool) {
-	findings := findInArguments(p.Scanner, c.Server() == config.ShellServer || c.isByHook(), arguments)
+	return c.noteFindings(p.Scanner.Arguments(arguments))
+}
+
+// ScanAction is like [Call.ScanArguments] for the call's own arguments, and ranks the alerts by what the call would do.
+func (c *Call) ScanAction(p *policy.Policy, effect policy.Effect) (alerted bool) {
+	return c.noteFindings(findInCall(p, c.snapshot().Project, effect, c.arguments))
+}
+
+func (c *Call) noteFindings(findings []threat.Finding) (alerted bool) {
 	if len(findings) == 0 {
 		return false
 	}

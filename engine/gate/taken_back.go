@@ -32,6 +32,7 @@ func (c *Call) AskToKeep(plan policy.Plan, changes []approvals.Effect) bool {
 
 // HoldUntil keeps the caller waiting until done is closed, for as long as it can be kept.
 func (c *Call) HoldUntil(ctx context.Context, done <-chan struct{}) {
+	defer c.AwaitPerson()()
 	defer c.keepWaiting()()
 	select {
 	case <-done:

@@ -73,9 +73,7 @@ func (c *Call) Gated() *gate.Call { return c.gated }
 
 // Exchange is the call as the traffic shows it while it is in flight.
 func (c *Call) Exchange() *traffic.Exchange {
-	shown := c.gated.Record()
-	shown.Duration = time.Since(shown.Time)
-	return &traffic.Exchange{Call: shown, Request: c.request}
+	return &traffic.Exchange{Call: c.gated.Record(), Request: c.request}
 }
 
 // Prepare works out what the call would do under a policy. Its work lets the agent run it, and returns the agent's report.

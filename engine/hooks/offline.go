@@ -34,7 +34,7 @@ func answerWithoutHost(source config.Source, caller agent.Agent, asked request) 
 		return deny(noConsole + ". " + startTheConsole + " Without it: " + p.Mask(err.Error()))
 	}
 	action := prepared.actionOf(judging)
-	action.Alerted, _ = gate.WouldAlert(p, caller.Name, asked.Event.Input) // If the mutes cannot be read, none applies.
+	action.Alerted, _ = gate.WouldAlert(p, place.Root, action) // If the mutes cannot be read, none applies.
 	if plan, err := p.Judge(standing, action); err != nil || !plan.Harmless() {
 		return deny(noConsole + ". " + startTheConsole)
 	}

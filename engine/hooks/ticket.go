@@ -20,6 +20,7 @@ import (
 	"mcpconsole/engine/record"
 	"mcpconsole/engine/shell"
 	"mcpconsole/engine/threat"
+	"mcpconsole/engine/wire"
 )
 
 const (
@@ -134,7 +135,9 @@ func (c *Call) runLine(ctx context.Context, permit local.Permit) (result json.Ra
 		case <-ctx.Done():
 		}
 	}
-	return resultOf(ending.Output, ending.Status != 0), true
+	// The status comes first, because the audit keeps only the start of a result.
+	status := wire.Object{}.With("structuredContent", wire.Encode(wire.Fields{"exit_code": ending.Status}))
+	return slices.Concat(status, wire.Members(resultOf(ending.Output, ending.Status != 0))).JSON(), true
 }
 
 func (c *Call) awaitPresenter(ctx context.Context) *presenter {

@@ -104,6 +104,9 @@ func (c *Call) askClient(ctx context.Context, request wire.Frame) wire.Frame {
 	request.Body = c.related(c.session.withoutCredentials(request.Body))
 	ctx, cancel := context.WithTimeout(ctx, c.session.host.Policy().Approvals.Expire)
 	defer cancel()
+	if request.Method == "elicitation/create" {
+		defer c.gated.AwaitPerson()()
+	}
 	switch {
 	case !c.client.modern:
 		if request.Body.Text("mode") == "url" {

@@ -105,8 +105,7 @@ func (r *Request) Exchange() *traffic.Exchange {
 	shown := r.arrival
 	if r.gated != nil {
 		shown = r.gated.Record()
-	}
-	if shown.Outcome == record.Running || shown.Outcome == record.Waiting {
+	} else if shown.Outcome == record.Running || shown.Outcome == record.Waiting {
 		shown.Duration = time.Since(shown.Time)
 	}
 	return &traffic.Exchange{Call: shown, Request: r.frame.Raw}

@@ -49,6 +49,25 @@ func (c *Call) Route(mayWait bool) (err error) {
 	return err
 }
 
+// Identify notes whom a call is for that waits before it is routed. It starts no server, and reads only the lists at hand.
+func (c *Call) Identify() {
+	kind, name := c.subject()
+	server := c.expectedServer()
+	if server == nil {
+		c.gated.Describe("", name)
+		return
+	}
+	if listed := server.Listing(c.session.asClient(c.client)).List(kind).Find(name, c.usesOwnName(server, name)); listed != nil {
+		name = listed.Name
+	}
+	c.describe(server, name)
+}
+
+// usesOwnName reports whether a name is the server's own. One that lacks its server's prefix has come from that server's App.
+func (c *Call) usesOwnName(server *servers.Server, name string) bool {
+	return c.serverFilter != "" || !catalog.Claims(server.Settings().Prefix, name)
+}
+
 // Reroute finds the target again, after the call has waited, and fails unless that is still the same tool.
 func (c *Call) Reroute() error {
 	was := c.target
@@ -82,8 +101,7 @@ func (c *Call) findTarget(mayWait bool) (to target, err error) {
 		return to, err
 	}
 
-	// A name that lacks its server's prefix has come from that server's App.
-	ownName := c.serverFilter != "" || !catalog.Claims(server.Settings().Prefix, name)
+	ownName := c.usesOwnName(server, name)
 	client := c.session.asClient(c.client)
 	to.instance, to.backend, _ = server.Assign(client) // Await reports the error.
 	if to.backend == nil || to.backend.Err() != nil || to.instance.Stale(kind) {

@@ -58,6 +58,8 @@ type Effect struct {
 	Needs []approvals.Need
 	// Complete is true if the action was understood fully, as a shell line is, so that no tool rule or search for paths applies.
 	Complete bool
+	// Danger, if set, says why a shell line was refused as dangerous.
+	Danger string
 	// ReadsSecrets is true if the action names a file of secrets or credentials. Its result is not stored.
 	ReadsSecrets bool
 	// OffersUnconfined lets the operator allow one run without kernel confinement.

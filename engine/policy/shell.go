@@ -80,7 +80,7 @@ func (s *Shell) whitelists(path string) bool {
 // EffectOf is the effect of a command line that starts in dir and was given this verdict.
 func (s *Shell) EffectOf(command, dir string, verdict judge.Verdict) Effect {
 	if verdict.Refusal != "" {
-		return Effect{Verdict: record.VerdictRefused, Command: command, Dir: dir, Complete: true}
+		return Effect{Verdict: record.VerdictRefused, Command: command, Dir: dir, Complete: true, Danger: verdict.Danger()}
 	}
 	return Effect{
 		Verdict: verdict.Category, Command: command, Dir: dir, Paths: verdict.Paths, Needs: verdict.Needs, Complete: true,

@@ -72,6 +72,10 @@ const (
 	UndoTool   = "undo"
 )
 
+// GuardSession is the session of the undos with which the console takes back a change to a file that later runs unasked.
+// It is not that of the operator's own undos, so that undoing those accepts no such change.
+const GuardSession = "guard"
+
 // IsUndo reports whether the call is the record of an undo, and so reached no server.
 func (c Call) IsUndo() bool { return c.Server == UndoServer && c.Tool == UndoTool }
 

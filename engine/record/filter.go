@@ -3,7 +3,6 @@ package record
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -113,45 +112,6 @@ func ParseOutcome(s string) (Outcome, error) {
 		return "", fmt.Errorf("%q is not an outcome; use %s", s, names)
 	}
 	return outcome, nil
-}
-
-// ParseTime reads a time ago (90s, 2h, 3d, 1w), a time of today (14:30), a date
-// with or without a time, or RFC 3339. A time with no zone is in now's zone.
-func ParseTime(s string, now time.Time) (time.Time, error) {
-	s = strings.TrimSpace(s)
-	if ago, err := parseDuration(s); err == nil {
-		return now.Add(-ago), nil
-	}
-	stamp := strings.Replace(strings.ToUpper(s), " ", "T", 1)
-	for _, text := range []string{stamp, now.Format(time.DateOnly) + "T" + stamp} {
-		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-			if t, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
-				return t, nil
-			}
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is not a time; use one such as 2h, 3d, 14:30, 2026-01-31 or 2026-01-31T14:30:00Z", s)
-}
-
-// parseDuration adds days and weeks to Go's durations.
-func parseDuration(s string) (time.Duration, error) {
-	const maxHours = 100 * 365 * 24
-	spelled := strings.ToLower(s)
-	if i := strings.IndexAny(spelled, "dw"); i > 0 {
-		hours, err := strconv.ParseFloat(spelled[:i], 64)
-		hours *= 24
-		if spelled[i] == 'w' {
-			hours *= 7
-		}
-		if err == nil {
-			spelled = strconv.FormatFloat(min(hours, maxHours), 'f', -1, 64) + "h" + spelled[i+1:]
-		}
-	}
-	duration, err := time.ParseDuration(spelled)
-	if err != nil || duration < 0 {
-		return 0, fmt.Errorf("%q is not a duration; use one such as 500ms, 2s or 1h", s)
-	}
-	return duration, nil
 }
 
 // Match reports whether a call matches the filter. Names match whole and exactly.

@@ -41,17 +41,21 @@ const (
 
 // A Call is a request with its reply, or a notification.
 type Call struct {
-	ID       ID            `json:"id,string"`
-	Time     time.Time     `json:"time"`
-	Session  string        `json:"session,omitempty"` // empty for the host's own frames
-	Client   string        `json:"client,omitempty"`
-	Project  string        `json:"project"` // the session's, or empty if it has none
-	Server   string        `json:"server,omitempty"`
-	Method   string        `json:"method"`
-	Tool     string        `json:"tool,omitempty"` // the server's own name for it
-	Verdict  Verdict       `json:"verdict,omitempty"`
-	Outcome  Outcome       `json:"outcome"`
+	ID      ID        `json:"id,string"`
+	Time    time.Time `json:"time"`
+	Session string    `json:"session,omitempty"` // empty for the host's own frames
+	Client  string    `json:"client,omitempty"`
+	Project string    `json:"project"` // the session's, or empty if it has none
+	Server  string    `json:"server,omitempty"`
+	Method  string    `json:"method"`
+	Tool    string    `json:"tool,omitempty"` // the server's own name for it
+	Verdict Verdict   `json:"verdict,omitempty"`
+	Outcome Outcome   `json:"outcome"`
+	// Duration is how long the call took, without the time for which it Waited for a person.
 	Duration time.Duration `json:"duration_ns"`
+	Waited   time.Duration `json:"waited_ns,omitempty"`
+	// Summary is the call in one masked line. It is set only if [Call.Headline] could not tell that from the stored arguments.
+	Summary string `json:"summary,omitempty"`
 	// The sizes are those of the whole frames.
 	RequestSize int `json:"request_size"`
 	ReplySize   int `json:"reply_size"`
@@ -62,6 +66,9 @@ type Call struct {
 	Changed ChangeCount `json:"changed,omitzero"`
 }
 
+// End is when the call ended or, while it is in flight, when this record was made.
+func (c Call) End() time.Time { return c.Time.Add(c.Waited + c.Duration) }
+
 // A Decision records whether a call was allowed, and by whom.
 type Decision struct {
 	Time    time.Time        `json:"time"`
@@ -70,6 +77,20 @@ type Decision struct {
 	Session string           `json:"session"`
 	Needs   []approvals.Need `json:"needs"`
 	approvals.Decision
+}
+
+// Answer says in a few words what was decided, and for how long.
+func (d Decision) Answer() string {
+	switch {
+	case !d.Allow && d.Scope == approvals.Always:
+		return "denied from now on"
+	case !d.Allow:
+		return "denied"
+	}
+	return "allowed" + map[approvals.Scope]string{
+		approvals.Once: " once", approvals.Session: " for the session", approvals.Always: " always",
+		approvals.ProjectSession: " with all sandboxed work", approvals.ProjectAlways: " with all sandboxed work, always,",
+	}[d.Scope]
 }
 
 // Severity ranks alerts.

@@ -104,6 +104,7 @@ func argumentRules() []*rule {
 		{kind: CodeExecution, pattern: "| sh", literal: "zsh", after: afterCommand, check: pipedInto},
 		{kind: CodeExecution, pattern: "| bash", literal: "bash", check: pipedInto},
 		{kind: Destructive, pattern: chainedRemoval, literal: "rm", before: beforeCommand, after: " \t\"", check: chainedRemove},
+		{kind: Destructive, pattern: "rm -rf ~", literal: "rm", before: beforeCommand, after: " \t", check: removesEverything},
 		{kind: Destructive, pattern: "chmod 777", literal: "chmod", check: worldWritable},
 	}
 	for _, rule := range rules {
@@ -181,6 +182,30 @@ func chainedRemove(_ *search, start, end cursor) record.Severity {
 	_, flagged := end.skipAll(blanks).take("-r")
 	bare := quotes.has(end.skipAll(blanks).next()) && prefix.previous() == ';'
 	return severityIf((hasOperand(end) || bare) && (chained || flagged && prefix.previous() == '\n'), record.High)
+}
+
+// removesEverything accepts an rm with options, one of whose first operands is the root or the home directory.
+func removesEverything(_ *search, start, end cursor) record.Severity {
+	const maxWords, maxWordLen = 8, 256
+	word := end.skipAll(blanks)
+	if word == end || word.next() != '-' || tokenChars.has(start.previous()) {
+		return none
+	}
+	for range maxWords {
+		path, _ := word.skip(quotes, 1)
+		for _, everything := range [...]string{"~", "$home", "${home}", "/"} {
+			rest, ok := path.take(everything)
+			rest, _ = rest.skip(classOf(`/*"'`), 4)
+			if ok && (rest.next() == noChar || oneOf(" \t\r\n;&|)`,}]", rest.next())) {
+				return record.High
+			}
+		}
+		after, _ := word.skip(tokenChars.with(`./~*$=`), maxWordLen)
+		if word = after.skipAll(blanks); word == after {
+			break
+		}
+	}
+	return none
 }
 
 func netcat(_ *search, start, end cursor) record.Severity {

@@ -57,6 +57,11 @@ func (f Finding) IsCredential() bool { return f.Kind != Custom && f.Pattern == C
 // IsChainedRemoval reports whether an rm was found after a separator.
 func (f Finding) IsChainedRemoval() bool { return f.Kind == Destructive && f.Pattern == chainedRemoval }
 
+// NamesCode reports whether the finding is of text that would do harm only if it were run. Encoding is not, since it hides what is read.
+func (f Finding) NamesCode() bool {
+	return f.Kind == CodeExecution || f.Kind == Destructive || f.Kind == Network && f.Pattern != "base64"
+}
+
 // A Scanner finds threats and masks secrets. It is safe for concurrent use, and
 // a scan holds no lock, so a long one never delays another.
 type Scanner struct {
@@ -120,7 +125,7 @@ func (s *Scanner) find(filter *prefilter, where place, text string) []Finding {
 	}
 	var findings []Finding
 	for _, hit := range found.hits {
-		around := newExcerpt(text, hit.span, found.secrets).unescaped()
+		around := newExcerpt(text, hit.span, found.secrets).readable(inNestedJSON(text, hit.span.from))
 		findings = append(findings, around.finding(hit.rule.kindIn(where), hit.rule.pattern, hit.severity))
 	}
 	if len(s.custom) > 0 {

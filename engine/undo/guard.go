@@ -15,9 +15,6 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// guardSession is the session under which taking back is recorded, so that undoing the operator's own undos accepts nothing.
-const guardSession = "guard"
-
 // A TakenBack tells of changes that a guarded call has made, and that were taken back.
 type TakenBack struct {
 	Call record.ChangeSet
@@ -186,7 +183,8 @@ func (s *Store) takeBack(call record.ID, isOthers func(path string) bool) (taken
 	rules := newIgnoreRules(taken.Call.Project)
 	taken.Tracked = slices.ContainsFunc(taken.changes, func(c change) bool { return rules.trackedAround(c.path).from(c.path).path == c.path })
 	if len(taken.changes) > 0 {
-		about := record.ChangeSet{Session: guardSession, Client: "mcpconsole", Summary: "taken back until you accept it: " + taken.Call.Summary}
+		summary := "taken back until you accept it: " + taken.Call.Summary
+		about := record.ChangeSet{Session: record.GuardSession, Client: "mcpconsole", Summary: summary}
 		if taken.Undo, taken.Err = s.carryOut(context.Background(), p, about); taken.Err != nil {
 			return taken
 		}

@@ -98,7 +98,9 @@ func (r prefixRule) matches(words []string) bool {
 		return false
 	}
 	for i, alternatives := range r.pattern {
-		isWord := func(word string) bool { return word == words[i] || i == 0 && filepath.Base(word) == filepath.Base(words[0]) }
+		isWord := func(word string) bool {
+			return word == words[i] || i == 0 && filepath.Base(word) == filepath.Base(words[0])
+		}
 		if !slices.ContainsFunc(alternatives, isWord) {
 			return false
 		}

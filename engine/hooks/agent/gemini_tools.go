@@ -79,7 +79,9 @@ func withoutAtSign(event *Event, path string) string {
 	return cmp.Or(strings.TrimLeft(rest, `/\`), path)
 }
 
-func isJavaScriptSpace(char rune) bool { return char == '\ufeff' || char != '\u0085' && unicode.IsSpace(char) }
+func isJavaScriptSpace(char rune) bool {
+	return char == '\ufeff' || char != '\u0085' && unicode.IsSpace(char)
+}
 
 func (gemini) actionOf(event *Event, input object) (Action, error) {
 	action, err := geminiActionOf(event, input)

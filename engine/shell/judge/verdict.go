@@ -43,6 +43,16 @@ type Verdict struct {
 	Changes      []undo.Path `json:"-"`
 }
 
+// Danger returns the sentence that says why the line was refused as dangerous, or "" if it was not.
+func (v Verdict) Danger() string {
+	why, isDangerous := strings.CutPrefix(v.Refusal, "Refused as dangerous: ")
+	if !isDangerous {
+		return ""
+	}
+	sentence, _, _ := strings.Cut(why, ". ")
+	return sentence
+}
+
 // A Stage is one simple command with its redirections. In its text, … stands for a word that is known only once the line runs.
 type Stage struct {
 	Command  string            `json:"command"`
