@@ -19,14 +19,14 @@ type build struct {
 	connect, web contender
 }
 
-func startBuild(b *testing.B, binary string, source []byte) build {
-	h, _ := echoHome(b, source, "tools = { write = \"allow\" }\n[http]\nlisten = \"127.0.0.1:0\"")
+func startBuild(b *testing.B, binary string, texts *corpus) build {
+	h, _ := gatewayHome(b, texts, "127.0.0.1:0")
 	h.Binary = binary
 	host := h.Serve()
 	address := host.Says("listening at ")
 	token := strings.TrimSpace(h.Run("token", "bench"))
-	web := contend("e__echo", sessions, func() session { return openHTTP(b, address, token) })
-	return build{h, host, bridges(h, "e__echo", sessions), web}
+	web := contend("HTTP", "e__", sessions, func() session { return openHTTP(b, address, token) })
+	return build{h, host, bridges(h, "e", sessions), web}
 }
 
 // A sample is the result of calling one build for a while.
@@ -35,9 +35,9 @@ type sample struct {
 	cpuPerCall float64 // the host's, in microseconds
 }
 
-func (u build) sample(b *testing.B, via contender, sessions int, result []byte) sample {
+func (u build) sample(b *testing.B, via contender, work workload) sample {
 	started, cpuBefore := time.Now(), cpu(b, u.home, u.host)
-	rate := via.rate(b, sessions, result, 200*time.Millisecond)
+	rate := via.rate(b, work, 200*time.Millisecond)
 	calls := rate * time.Since(started).Seconds()
 	return sample{rate, float64((cpu(b, u.home, u.host) - cpuBefore).Microseconds()) / calls}
 }
@@ -68,26 +68,15 @@ func BenchmarkBaseline(b *testing.B) {
 	if binaries[0] == "" {
 		b.Skip("set BASELINE to the path of a binary to compare with")
 	}
-	source := sourceCode(b)
-	builds := [2]build{startBuild(b, binaries[0], source), startBuild(b, binaries[1], source)}
-	compare := func(b *testing.B, name string, work workload, via func(build) contender) {
-		result := cut(source, work.size)
-		sampler := func(u build) func() sample {
-			return func() sample { return u.sample(b, via(u), work.sessions, result) }
+	texts := newCorpus(b)
+	builds := [2]build{startBuild(b, binaries[0], texts), startBuild(b, binaries[1], texts)}
+	eachWorkload(b, texts, texts.kinds[:1], func(b *testing.B, name string, in func(dir string) workload) {
+		sampler := func(u build, via contender) func() sample {
+			return func() sample { return u.sample(b, via, in(u.home.Work)) }
 		}
-		compareCalls(name, sampler(builds[0]), sampler(builds[1]))
-	}
-	for _, work := range workloads {
-		b.Run(work.name, func(b *testing.B) {
-			compare(b, work.name+", connect", work, func(u build) contender { return u.connect })
-			compare(b, work.name+", HTTP", work, func(u build) contender { return u.web })
-			row(work.name+", private memory", "%.1f to %.1f MB", privateMB(builds[0].host), privateMB(builds[1].host))
-		})
-	}
-	b.Run("writes", func(b *testing.B) {
-		compare(b, "writes, each committed first", workload{sessions: 1}, func(u build) contender {
-			return contender{"e__write", u.connect.sessions}
-		})
+		compareCalls(name+", connect", sampler(builds[0], builds[0].connect), sampler(builds[1], builds[1].connect))
+		compareCalls(name+", HTTP", sampler(builds[0], builds[0].web), sampler(builds[1], builds[1].web))
+		row(name+", private memory", "%.1f to %.1f MB", privateMB(builds[0].host), privateMB(builds[1].host))
 	})
 	b.Run("shell", func(b *testing.B) {
 		cat := func(u build) func() {

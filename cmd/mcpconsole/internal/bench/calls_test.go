@@ -5,11 +5,14 @@ package bench
 import (
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"mcpconsole/cmd/mcpconsole/internal/rig"
+	"mcpconsole/engine/wire"
 )
 
 const sessions = 16
@@ -36,63 +39,96 @@ func echoHome(b *testing.B, source []byte, more string) (h *rig.Home, echo []str
 	return h, echo
 }
 
-func bridges(h *rig.Home, tool string, n int) contender {
-	return contend(tool, n, func() session { return openStdio(h, h.Command("connect")) })
+// gatewayHome also serves HTTP at an address, and lets the echo server write. Its project is a git repository of Go source.
+func gatewayHome(b *testing.B, texts *corpus, address string) (h *rig.Home, echo []string) {
+	h, echo = echoHome(b, texts.data, fmt.Sprintf("tools = { write = \"allow\" }\n[http]\nlisten = %q", address))
+	must(b, os.CopyFS(h.Work, os.DirFS(filepath.Join(goRoot(b), "src/net"))))
+	must(b, h.Program("git", "init", "--quiet").Run())
+	return h, echo
 }
 
-// A workload is a number of sessions that all ask for results of one size.
-type workload struct {
-	name           string
-	sessions, size int
+func bridges(h *rig.Home, server string, n int) contender {
+	return contend("connect", server+"__", n, func() session { return openStdio(h, h.Command("connect")) })
 }
 
-var workloads = []workload{
-	{"small-1", 1, 0}, {"small-16", sessions, 0},
-	{"64KB-1", 1, 64 << 10}, {"64KB-16", sessions, 64 << 10},
-	{"1MB-1", 1, 1 << 20}, {"1MB-16", sessions, 1 << 20},
+func npmPeer(b *testing.B, h *rig.Home, echo []string) contender {
+	address := freeAddress(b)
+	host, port, _ := net.SplitHostPort(address)
+	args := append([]string{"--host", host, "--port", port, "--server", "stream", "--no-eventStore", "--"}, echo...)
+	h.Start(h.Program(rig.Program(b, "mcp-proxy"), args...))
+	awaitListener(b, address)
+	peer := contend("npm peer", "", sessions, func() session { return openHTTP(b, "http://"+address+"/mcp", "") })
+	peer.rate(b, workload{sessions, "echo", nil}, 5*time.Second) // This lets its JIT compiler warm up.
+	return peer
 }
 
-func BenchmarkCalls(b *testing.B) {
-	source := sourceCode(b)
-	ours, theirs := freeAddress(b), freeAddress(b)
-	h, echo := echoHome(b, source, fmt.Sprintf("tools = { write = \"allow\" }\n[http]\nlisten = %q", ours))
-	h.Serve()
-	token := strings.TrimSpace(h.Run("token", "bench"))
-	host, port, _ := net.SplitHostPort(theirs)
-	peerArgs := append([]string{"--host", host, "--port", port, "--server", "stream", "--no-eventStore", "--"}, echo...)
-	h.Start(h.Program(rig.Program(b, "mcp-proxy"), peerArgs...))
-	awaitListener(b, theirs)
+// goPeer runs a build of github.com/TBXark/mcp-proxy.
+func goPeer(b *testing.B, h *rig.Home, echo []string, binary string) contender {
+	address := freeAddress(b)
+	settings := wire.Encode(wire.Fields{
+		"mcpProxy":   wire.Fields{"baseURL": "http://" + address, "addr": address, "name": "peer", "version": "1", "type": "streamable-http"},
+		"mcpServers": wire.Fields{"e": wire.Fields{"command": echo[0], "args": echo[1:]}},
+	})
+	h.Start(h.Program(binary, "-config", h.Write("peer.json", string(settings)))).Says("All clients initialized")
+	awaitListener(b, address)
+	peer := contend("Go peer", "", sessions, func() session { return openHTTP(b, "http://"+address+"/e/mcp", "") })
+	peer.escapesHTML = true
+	return peer
+}
 
-	peer := contend("echo", sessions, func() session { return openHTTP(b, "http://"+theirs+"/mcp", "") })
-	connect := bridges(h, "e__echo", sessions)
-	web := contend("e__echo", sessions, func() session { return openHTTP(b, "http://"+ours+"/mcp", token) })
-	direct := contend("echo", sessions, func() session { return openStdio(h, h.Program(echo[0], echo[1:]...)) })
-	peer.rate(b, sessions, nil, 5*time.Second) // This lets the peer's JIT compiler warm up.
-
-	for _, work := range workloads {
-		b.Run(work.name, func(b *testing.B) {
-			r := inTurns(b, work.sessions, cut(source, work.size), peer, connect, web, direct)
-			row(work.name, "peer %.0f/s; connect %.0f/s = %.1fx; HTTP %.0f/s = %.1fx; direct %.0f/s = %.1fx",
-				r[0], r[1], r[1]/r[0], r[2], r[2]/r[0], r[3], r[3]/r[0])
-		})
-	}
-	b.Run("writes", func(b *testing.B) {
-		for _, n := range []int{1, sessions} {
-			r := inTurns(b, n, nil, peer, contender{"e__write", connect.sessions})
-			row(fmt.Sprint("writes, each committed first, ", n), "peer %.0f/s; connect %.0f/s = %.1fx", r[0], r[1], r[1]/r[0])
+// eachWorkload runs a benchmark for small results, for large ones of some kinds of text, and for a tool that is allowed to write.
+// That tool writes nothing, or a file in the directory that run names.
+func eachWorkload(b *testing.B, texts *corpus, kinds []string, run func(b *testing.B, name string, in func(dir string) workload)) {
+	for _, n := range []int{1, sessions} {
+		add := func(name, tool string, p func(dir string) *payload) {
+			name = fmt.Sprint(name, "-", n)
+			b.Run(name, func(b *testing.B) { run(b, name, func(dir string) workload { return workload{n, tool, p(dir)} }) })
 		}
+		add("small", "echo", func(string) *payload { return nil })
+		for _, kind := range kinds {
+			add("64KB-"+kind, "echo", func(string) *payload { return texts.read(kind, 64<<10) })
+			add("1MB-"+kind, "echo", func(string) *payload { return texts.read(kind, largest) })
+		}
+		add("write-nothing", "write", func(string) *payload { return nil })
+		add("write-file", "write", texts.write)
+	}
+}
+
+// BenchmarkCalls gives rates as multiples of the npm peer's. $GO_PEER may name the binary of a second peer.
+func BenchmarkCalls(b *testing.B) {
+	texts := newCorpus(b)
+	address := freeAddress(b)
+	h, echo := gatewayHome(b, texts, address)
+	h.Serve()
+	token := strings.TrimSpace(h.Run("token", "bench", "--project", h.Work))
+	contenders := []contender{
+		npmPeer(b, h, echo),
+		bridges(h, "e", sessions),
+		contend("HTTP", "e__", sessions, func() session { return openHTTP(b, "http://"+address+"/mcp", token) }),
+		contend("direct", "", sessions, func() session { return openStdio(h, h.Program(echo[0], echo[1:]...)) }),
+	}
+	if binary := os.Getenv("GO_PEER"); binary != "" {
+		contenders = append(contenders, goPeer(b, h, echo, binary))
+	}
+	eachWorkload(b, texts, texts.kinds, func(b *testing.B, name string, in func(dir string) workload) {
+		rates := inTurns(b, in(h.Work), contenders...)
+		figures := fmt.Sprintf("%s %.0f/s", contenders[0].name, rates[0])
+		for at := 1; at < len(rates); at++ {
+			figures += fmt.Sprintf("; %s %.0f/s = %.2fx", contenders[at].name, rates[at], rates[at]/rates[0])
+		}
+		row(name, "%s", figures)
 	})
 }
 
 func BenchmarkOnScreen(b *testing.B) {
-	source := sourceCode(b)
-	headless, _ := echoHome(b, source, "")
+	texts := newCorpus(b)
+	headless, _ := echoHome(b, texts.data, "")
 	headless.Serve()
-	onScreen, _ := echoHome(b, source, "")
+	onScreen, _ := echoHome(b, texts.data, "")
 	onScreen.Console(160, 45).StopEmulating()
-	serve, console := bridges(headless, "e__echo", sessions), bridges(onScreen, "e__echo", sessions)
-	for _, work := range [][2]int{{1, 0}, {sessions, 0}, {1, 64 << 10}, {1, 1 << 20}} {
-		r := inTurns(b, work[0], cut(source, work[1]), serve, console)
+	serve, console := bridges(headless, "e", sessions), bridges(onScreen, "e", sessions)
+	for _, work := range [][2]int{{1, 0}, {sessions, 0}, {1, 64 << 10}, {1, largest}} {
+		r := inTurns(b, workload{work[0], "echo", texts.read("Go", work[1])}, serve, console)
 		row(fmt.Sprintf("%d sessions, %d KB", work[0], work[1]>>10), "serve %.0f/s; console %.0f/s = %.0f%%", r[0], r[1], 100*r[1]/r[0])
 	}
 }
@@ -112,7 +148,7 @@ func BenchmarkScale(b *testing.B) {
 	for n := range 100 {
 		large.Server(fmt.Sprint("s", n), "state", "ready")
 	}
-	crowd := bridges(large, "s99__echo", 200)
+	crowd := bridges(large, "s99", 200)
 	list := timed(50, func() {
 		reply, err := crowd.sessions[0].exchange([]byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}` + "\n"))
 		must(b, err)
@@ -120,7 +156,7 @@ func BenchmarkScale(b *testing.B) {
 			b.Fatal("the list is not whole")
 		}
 	})
-	r := inTurns(b, 1, nil, bridges(small, "e__echo", 1), crowd)
+	r := inTurns(b, workload{1, "echo", nil}, bridges(small, "e", 1), crowd)
 	row("100 servers, 5,000 tools, 200 sessions", "list %s; a call takes %.2f times as long; %d MB private",
 		ms(list), r[0]/r[1], host.Memory(rig.PrivateMemory)>>20)
 }

@@ -6,6 +6,7 @@ package bench
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -13,7 +14,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -141,31 +141,19 @@ func goRoot(b *testing.B) string {
 	return strings.TrimSpace(string(root))
 }
 
-// sourceCode is the start of net/http, escaped for a JSON string.
-func sourceCode(b *testing.B) []byte {
-	files, _ := filepath.Glob(filepath.Join(goRoot(b), "src/net/http/*.go"))
-	var all []byte
-	for _, file := range files {
-		content, err := os.ReadFile(file)
-		must(b, err)
-		all = append(all, content...)
-	}
-	return wire.Encode(string(all))[1:]
-}
-
-// cut returns as many whole lines of source as fit in size.
-func cut(source []byte, size int) []byte {
-	return source[:max(0, bytes.LastIndex(source[:size], []byte(`\n\t`)))]
-}
-
 var lastID atomic.Int64
 
 // call makes one call, and checks that the reply is its own and whole.
-func call(s session, tool string, result []byte) error {
+func call(s session, tool string, p *payload) error {
 	id := lastID.Add(1)
+	var arguments string
+	var result []byte
+	if p != nil {
+		arguments, result = p.arguments(id), p.result
+	}
 	const format = `{"jsonrpc":"2.0","id":%d,"method":"tools/call",` +
-		`"params":{"name":%q,"arguments":{"text":"call %[1]d.","size":%[3]d}}}` + "\n"
-	reply, err := s.exchange(fmt.Appendf(nil, format, id, tool, len(result)))
+		`"params":{"name":%q,"arguments":{"text":"call %[1]d."%[3]s}}}` + "\n"
+	reply, err := s.exchange(fmt.Appendf(nil, format, id, tool, arguments))
 	if err != nil {
 		return err
 	}
@@ -180,31 +168,48 @@ func call(s session, tool string, result []byte) error {
 
 // A contender is a set of sessions that all reach the echo server in the same way.
 type contender struct {
-	tool     string
+	name string
+	// prefix comes before the name of each tool.
+	prefix   string
 	sessions []session
+	// escapesHTML is true of a gateway that spells <, > and & as escapes.
+	escapesHTML bool
 }
 
-func contend(tool string, n int, open func() session) contender {
-	c := contender{tool: tool}
+func contend(name, prefix string, n int, open func() session) contender {
+	c := contender{name: name, prefix: prefix}
 	for range n {
 		c.sessions = append(c.sessions, open())
 	}
 	return c
 }
 
-// rate is the calls a second of some of the sessions, each with one call in flight.
-func (c contender) rate(b *testing.B, sessions int, result []byte, period time.Duration) float64 {
+// A workload is a number of sessions that all call one tool, each with one call in flight.
+type workload struct {
+	sessions int
+	tool     string
+	payload  *payload
+}
+
+// rate is the calls a second.
+func (c contender) rate(b *testing.B, work workload, period time.Duration) float64 {
+	if c.escapesHTML && work.payload != nil {
+		var escaped bytes.Buffer
+		json.HTMLEscape(&escaped, work.payload.result)
+		work.payload = &payload{work.payload.arguments, escaped.Bytes()}
+	}
+	tool := c.prefix + work.tool
 	var calls atomic.Int64
 	var calling sync.WaitGroup
 	started := time.Now()
-	for _, s := range c.sessions[:sessions] {
+	for _, s := range c.sessions[:work.sessions] {
 		calling.Go(func() {
 			var err error
 			if web, ok := s.(*httpSession); ok {
 				err = web.redial()
 			}
 			for ; err == nil && time.Since(started) < period; calls.Add(1) {
-				err = call(s, c.tool, result)
+				err = call(s, tool, work.payload)
 			}
 			if err != nil {
 				b.Error(err)
@@ -216,12 +221,12 @@ func (c contender) rate(b *testing.B, sessions int, result []byte, period time.D
 }
 
 // inTurns gives each contender's median rate over several rounds.
-func inTurns(b *testing.B, sessions int, result []byte, contenders ...contender) (medians []float64) {
+func inTurns(b *testing.B, work workload, contenders ...contender) (medians []float64) {
 	const rounds = 5
 	rates := make([][]float64, len(contenders))
 	for range rounds {
 		for at, c := range contenders {
-			rates[at] = append(rates[at], c.rate(b, sessions, result, 700*time.Millisecond))
+			rates[at] = append(rates[at], c.rate(b, work, 500*time.Millisecond))
 		}
 	}
 	for _, samples := range rates {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"strings"
 	"time"
@@ -42,8 +43,13 @@ func main() {
 		case arguments.Get("crash").Bool():
 			os.Exit(9)
 		case method == "tools/call":
+			if path := arguments.Get("path").Str; path != "" {
+				if err := os.WriteFile(path, []byte(arguments.Get("content").Str), 0o644); err != nil {
+					log.Fatal(err)
+				}
+			}
 			reply(`{"content":[{"type":"text","text":"`, arguments.Get("text").Str)
-			_, _ = out.Write(text[:arguments.Get("size").Int()])
+			_, _ = out.Write(text[arguments.Get("from").Int():][:arguments.Get("size").Int()])
 			_, _ = out.WriteString(`"}]}`)
 		case method == "initialize":
 			reply(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}`)
