@@ -3,9 +3,9 @@ package catalog
 // This file finds what is wrong with a result. Package upstream has already repaired the faults whose meaning is clear.
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"mcpconsole/engine/wire"
 )
@@ -51,7 +51,7 @@ func (v *violations) inList(result wire.Object, key string, check func(place str
 		v.add("%s must be an array", key)
 	default:
 		for at, element := range wire.Elements(list) {
-			check(fmt.Sprintf("%s[%d]", key, at), element)
+			check(key+"["+strconv.Itoa(at)+"]", element)
 		}
 	}
 }
@@ -64,7 +64,7 @@ func (v *violations) object(place string, raw []byte) wire.Object {
 	case !wire.IsObject(raw):
 		v.add("%s must be an object", place)
 	default:
-		return append(wire.Object{}, wire.Members(raw)...)
+		return wire.Members(raw)
 	}
 	return nil
 }
@@ -85,16 +85,20 @@ func (v *violations) strings(place string, object wire.Object, keys ...string) (
 	return sound
 }
 
+// inBase64 has the characters of base64. A backslash begins an escaped slash or line break, which decoders accept.
+var inBase64 = func() (set [256]bool) {
+	for _, c := range []byte(`ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\ `) {
+		set[c] = true
+	}
+	return set
+}()
+
 func (v *violations) base64(place string, object wire.Object, key string) {
 	if !v.strings(place, object, key) {
 		return
 	}
 	value := object.Get(key)
-	// A backslash begins an escaped slash or line break, which decoders accept.
-	isForeign := func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '+' && r != '/' && r != '=' && r != '\\' && r != ' '
-	}
-	if bytes.ContainsFunc(value[1:len(value)-1], isForeign) {
+	if slices.ContainsFunc(value[1:len(value)-1], func(c byte) bool { return !inBase64[c] }) {
 		v.add("%s.%s must be base64, with no data: prefix", place, key)
 	}
 }

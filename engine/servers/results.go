@@ -25,11 +25,11 @@ type Result struct {
 	// Method and Name are the call's. Entry is nil for a resource.
 	Method, Name string
 	Entry        *catalog.Entry
-	// Body is what the client got, after Repairs. It is nil for an error of the protocol.
-	Body    wire.Object
-	Size    int
-	Repairs []string
-	Modern  bool
+	// Body is what the client got, after Repairs, and Outline is as [wire.Frame.Outline] has it. They are nil for an error of the protocol.
+	Body, Outline wire.Object
+	Size          int
+	Repairs       []string
+	Modern        bool
 	// Sent is when the call went to the server.
 	Sent time.Time
 	// Flag, if set, is called if the result breaks the protocol or its schema.
@@ -103,7 +103,7 @@ func (s *Server) AwaitChecks() {
 func (s *Server) check(result *Result) {
 	var faults []string
 	if result.Body != nil {
-		if violations := catalog.Violations(result.Method, result.Body, result.Modern); violations != nil {
+		if violations := catalog.Violations(result.Method, result.Outline, result.Modern); violations != nil {
 			faults = append(faults, "breaks the protocol: "+strings.Join(violations, "; "))
 		}
 		if err := result.Entry.CheckOutput(result.Body); err != nil {

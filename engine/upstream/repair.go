@@ -44,6 +44,15 @@ func (l *Link) repairOwn(frame wire.Frame) wire.Frame {
 // repair returns a server's frame as a strict client accepts it, and what it had to change.
 // Method is the frame's own, or that of the request which it answers.
 func repair(method string, frame wire.Frame) (wire.Frame, []string) {
+	outline := frame
+	outline.Body = frame.Outline()
+	if _, faults := repairWhole(method, outline); faults == nil {
+		return frame, nil
+	}
+	return repairWhole(method, frame)
+}
+
+func repairWhole(method string, frame wire.Frame) (wire.Frame, []string) {
 	var r repairs
 	if frame.Extra != nil {
 		r.add(fmt.Sprintf("JSON-RPC has no member %.40q", frame.Extra[0].Key))

@@ -27,6 +27,8 @@ type Frame struct {
 	Error  []byte // raw; in place of a result
 	Extra  Object // members of the envelope that JSON-RPC does not define
 	Raw    []byte // what was parsed; Line ignores it
+
+	outlines []outline
 }
 
 // IsReply reports whether the frame answers a request.
@@ -65,10 +67,11 @@ func refuseLookalikes(object Object, known ...string) error {
 func parse(raw []byte, strict bool) (Frame, error) {
 	members := make(Object, 8)
 	envelope, body := members[:0:4], members[4:4] // One allocation holds both, for a usual frame.
-	if err := (&scanner{data: raw, unique: strict, body: &body}).document(&envelope); err != nil {
+	s := scanner{data: raw, unique: strict, body: &body}
+	if err := s.document(&envelope); err != nil {
 		return Frame{Raw: raw, ID: SalvageID(raw, raw)}, err
 	}
-	frame := Frame{Raw: raw, Body: body}
+	frame := Frame{Raw: raw, Body: body, outlines: s.outlines}
 	var version, method, params, result []byte
 	for _, member := range envelope {
 		switch string(member.Key) {

@@ -2,8 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 )
 
 // A scanner checks JSON and notes where an object's members lie, in one pass and with no copy.
@@ -15,7 +13,10 @@ type scanner struct {
 	unique bool
 	// body receives the members of the outermost object's params or result.
 	body *Object
-	err  error
+	// outlines are those of body's members so far, and longTexts are what the next one will leave out.
+	outlines  []outline
+	longTexts []span
+	err       error
 }
 
 func (s *scanner) fail(problem string) bool {
@@ -109,6 +110,9 @@ func (s *scanner) object(depth int, into *Object) bool {
 		if into != nil {
 			*into = append(*into, Member{key, s.data[start:s.at:s.at]})
 		}
+		if s.at-start > longText && s.body != nil {
+			s.noteLong(key, start, into == s.body)
+		}
 		if more, ok := s.separator('}'); !more {
 			return ok
 		}
@@ -136,53 +140,6 @@ func (s *scanner) separator(closing byte) (more, ok bool) {
 	}
 	s.at++
 	return c == ',', true
-}
-
-// text scans a string, eight bytes at a time between escapes.
-func (s *scanner) text() bool {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	data, at := s.data, s.at+1
-	for {
-		for at+8 <= len(data) {
-			word := binary.LittleEndian.Uint64(data[at:])
-			// This sets the high bit of the first byte that is a quote, a backslash or a control character.
-			special := ((word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones) | (word - ones*' ')) &^ word & highs
-			if special != 0 {
-				at += bits.TrailingZeros64(special) / 8
-				break
-			}
-			at += 8
-		}
-		switch {
-		case at >= len(data) || data[at] < ' ':
-			s.at = at
-			return s.fail("a string holds a control character")
-		case data[at] == '"':
-			s.at = at + 1
-			return true
-		case data[at] != '\\':
-			at++
-		case at+1 < len(data) && shortEscape[data[at+1]]:
-			at += 2
-		case at+5 < len(data) && data[at+1] == 'u' && hex[data[at+2]] && hex[data[at+3]] && hex[data[at+4]] && hex[data[at+5]]:
-			at += 6
-		default:
-			s.at = at
-			return s.fail("a string holds a bad escape")
-		}
-	}
-}
-
-var (
-	shortEscape = byteSet(`"\/bfnrt`)
-	hex         = byteSet("0123456789abcdefABCDEF")
-)
-
-func byteSet(members string) (set [256]bool) {
-	for _, c := range []byte(members) {
-		set[c] = true
-	}
-	return set
 }
 
 func (s *scanner) number() bool {

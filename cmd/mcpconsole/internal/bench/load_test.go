@@ -158,6 +158,9 @@ func call(s session, tool string, p *payload) error {
 		return err
 	}
 	before, text, found := bytes.Cut(reply, fmt.Appendf(nil, `"text":"call %d.`, id))
+	if len(result) > 0 && bytes.HasPrefix(text, []byte(`"}`)) { // An image follows, in a block of its own.
+		_, text, _ = bytes.Cut(text, []byte(`"data":"`))
+	}
 	after, whole := bytes.CutPrefix(text, result)
 	ownID := fmt.Appendf(nil, `"id":%d`, id)
 	if !found || !whole || !bytes.Contains(before, ownID) && !bytes.Contains(after, ownID) {

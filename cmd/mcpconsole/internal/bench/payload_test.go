@@ -18,13 +18,17 @@ import (
 	"mcpconsole/engine/wire"
 )
 
-const largest = 1 << 20
+const (
+	largest = 1 << 20
+	// image is the one kind of result that is not a block of text.
+	image = "image"
+)
 
 // A payload is what a call carries besides a few words. A nil one makes a small call.
 type payload struct {
 	// arguments returns the call's further arguments, each with a comma before it.
 	arguments func(id int64) string
-	// result is the text that must come back, escaped for a JSON string.
+	// result is the text or the image that must come back, escaped for a JSON string.
 	result []byte
 }
 
@@ -53,7 +57,7 @@ func newCorpus(b *testing.B) *corpus {
 	add("logs", logLines())
 	noise := make([]byte, largest)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // It never fails.
-	add("base64", base64.StdEncoding.AppendEncode(nil, noise))
+	add(image, base64.StdEncoding.AppendEncode(nil, noise))
 	return c
 }
 
@@ -92,7 +96,7 @@ func (c *corpus) read(kind string, size int) *payload {
 		return nil
 	}
 	result := c.cut(kind, size)
-	arguments := fmt.Sprintf(`,"from":%d,"size":%d`, c.starts[kind], len(result))
+	arguments := fmt.Sprintf(`,"from":%d,"size":%d,"image":%v`, c.starts[kind], len(result), kind == image)
 	return &payload{func(int64) string { return arguments }, result}
 }
 

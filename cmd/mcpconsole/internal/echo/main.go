@@ -49,6 +49,9 @@ func main() {
 				}
 			}
 			reply(`{"content":[{"type":"text","text":"`, arguments.Get("text").Str)
+			if arguments.Get("image").Bool() {
+				_, _ = out.WriteString(`"},{"type":"image","mimeType":"image/png","data":"`)
+			}
 			_, _ = out.Write(text[arguments.Get("from").Int():][:arguments.Get("size").Int()])
 			_, _ = out.WriteString(`"}]}`)
 		case method == "initialize":
