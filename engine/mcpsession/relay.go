@@ -159,7 +159,7 @@ func (c *Call) keepForCheck(reply wire.Frame, repairs []string) {
 	}
 	if reply.Error == nil {
 		result.Body = append(wire.Object{}, reply.Body...)
-		result.Outline = reply.Outline()
+		result.Outline = reply.Outline("text")
 	}
 	if result.Entry != nil {
 		result.Name = result.Entry.Name

@@ -25,7 +25,7 @@ type Result struct {
 	// Method and Name are the call's. Entry is nil for a resource.
 	Method, Name string
 	Entry        *catalog.Entry
-	// Body is what the client got, after Repairs, and Outline is as [wire.Frame.Outline] has it. They are nil for an error of the protocol.
+	// Body is what the client got, after Repairs, and Outline is the same without its long texts. They are nil for an error of the protocol.
 	Body, Outline wire.Object
 	Size          int
 	Repairs       []string

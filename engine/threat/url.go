@@ -2,17 +2,23 @@ package threat
 
 import "mcpconsole/engine/record"
 
+// The characters of a URL's user, who may be named by a mail address. Every URL of a text is looked at.
+var (
+	userChars     = alnums.with("-._~%+")
+	mailUserChars = userChars.with("@")
+)
+
 // urlPassword masks the password of scheme://user:password@host, or a token that stands in place of the user.
 // People seldom escape a password for a URL, so it may hold any character but white space, and ends at the last @.
 func urlPassword(s *search, scheme, user cursor) record.Severity {
 	const minTokenLen = 20
-	name, n := user.skip(alnums.with("-._~%+"), unlimited)
+	name, n := user.skip(userChars, unlimited)
 	token := n >= minTokenLen && name.next() == '@' && user.contains(digits, name)
 	if token || n > 0 && (name.next() == '@' || s.cutAt(name)) && isDSN(scheme) {
 		s.addSecret(user, name)
 		return none
 	}
-	colon := name.skipAll(alnums.with("-._~%+@"))
+	colon := name.skipAll(mailUserChars)
 	if colon.next() != ':' {
 		return none
 	}

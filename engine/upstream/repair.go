@@ -45,7 +45,7 @@ func (l *Link) repairOwn(frame wire.Frame) wire.Frame {
 // Method is the frame's own, or that of the request which it answers.
 func repair(method string, frame wire.Frame) (wire.Frame, []string) {
 	outline := frame
-	outline.Body = frame.Outline()
+	outline.Body = frame.Outline("text", "data", "blob")
 	if _, faults := repairWhole(method, outline); faults == nil {
 		return frame, nil
 	}

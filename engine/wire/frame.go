@@ -28,7 +28,7 @@ type Frame struct {
 	Extra  Object // members of the envelope that JSON-RPC does not define
 	Raw    []byte // what was parsed; Line ignores it
 
-	outlines []outline
+	long map[*byte]longMember // by the first byte of the value
 }
 
 // IsReply reports whether the frame answers a request.
@@ -71,7 +71,7 @@ func parse(raw []byte, strict bool) (Frame, error) {
 	if err := s.document(&envelope); err != nil {
 		return Frame{Raw: raw, ID: SalvageID(raw, raw)}, err
 	}
-	frame := Frame{Raw: raw, Body: body, outlines: s.outlines}
+	frame := Frame{Raw: raw, Body: body, long: s.long}
 	var version, method, params, result []byte
 	for _, member := range envelope {
 		switch string(member.Key) {

@@ -13,10 +13,10 @@ type scanner struct {
 	unique bool
 	// body receives the members of the outermost object's params or result.
 	body *Object
-	// outlines are those of body's members so far, and longTexts are what the next one will leave out.
-	outlines  []outline
-	longTexts []span
-	err       error
+	// long are the long members of body so far, and longStrings have been found since the last of them.
+	long        map[*byte]longMember
+	longStrings []keyedSpan
+	err         error
 }
 
 func (s *scanner) fail(problem string) bool {
@@ -110,7 +110,7 @@ func (s *scanner) object(depth int, into *Object) bool {
 		if into != nil {
 			*into = append(*into, Member{key, s.data[start:s.at:s.at]})
 		}
-		if s.at-start > longText && s.body != nil {
+		if s.at-start > longString && s.body != nil {
 			s.noteLong(key, start, into == s.body)
 		}
 		if more, ok := s.separator('}'); !more {

@@ -39,14 +39,14 @@ func TestFaultInAStringIsPlaced(t *testing.T) {
 }
 
 func TestOutlineLeavesOutOnlyLongTexts(t *testing.T) {
-	long := `"` + strings.Repeat(`line\n`, longText) + `"`
+	long := `"` + strings.Repeat(`line\n`, longString) + `"`
 	const body = `{"content":[{"text":%[1]s,"a":null},{"text":"short"},{"data":%[2]s},{"text":[%[2]s]},{"in":{"text" : %[1]s}}],"text":%[1]s}`
 	frame, err := Parse(fmt.Appendf(nil, `{"extra":{"text":%s},"jsonrpc":"2.0","id":1,"result":%s}`, long, fmt.Sprintf(body, long, long)))
-	if got := frame.Outline().JSON(); err != nil || string(got) != fmt.Sprintf(body, `""`, long) {
+	if got := frame.Outline("text").JSON(); err != nil || string(got) != fmt.Sprintf(body, `""`, long) {
 		t.Errorf("%s: %v", strings.ReplaceAll(string(got), long, "LONG"), err)
 	}
 	frame.Body = frame.Body.Without("content").With("text", []byte(strings.ToUpper(long)))
-	if got := frame.Outline().JSON(); string(got) != string(frame.Body.JSON()) {
+	if got := frame.Outline("text").JSON(); string(got) != string(frame.Body.JSON()) {
 		t.Errorf("a replaced member has the outline %.80s", got)
 	}
 }

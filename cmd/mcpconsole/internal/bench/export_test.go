@@ -65,7 +65,7 @@ func BenchmarkExportCalls(b *testing.B) {
 			for at, more := range settings {
 				h, _ := echoHome(b, nil, more)
 				host := h.Serve()
-				rates[at] = append(rates[at], bridges(h, "e__echo", n).rate(b, n, nil, period))
+				rates[at] = append(rates[at], bridges(h, "e", n).rate(b, workload{n, "echo", nil}, period))
 				host.Stop(syscall.SIGTERM)
 			}
 		}

@@ -80,7 +80,8 @@ func logLines() (all []byte) {
 	paths := []string{"/api/items", "/api/session", "/oauth/token", "/static/app.js", "/healthz"}
 	for at := time.Unix(1e9, 0).UTC(); len(all) < largest; at = at.Add(time.Duration(random.IntN(1e9))) {
 		const line = `%s level=info msg="request handled" url=https://example.com%s?page=%d status=200 trace=%016x took=%dms` + "\n"
-		all = fmt.Appendf(all, line, at.Format(time.RFC3339Nano), paths[random.IntN(len(paths))], random.IntN(99), random.Uint64(), random.IntN(500))
+		path := paths[random.IntN(len(paths))]
+		all = fmt.Appendf(all, line, at.Format(time.RFC3339Nano), path, random.IntN(99), random.Uint64(), random.IntN(500))
 	}
 	return all
 }
