@@ -178,7 +178,7 @@ func (f *Feed) readGroup(db *database, mark *CallBookmark, page *record.Page[rec
 		switch {
 		case !inFlight(call.Outcome):
 			mark.Close(call.ID)
-			if mark.Wants(call.Time.Add(call.Duration)) {
+			if mark.Wants(call.End()) {
 				page.Records = append(page.Records, call)
 			}
 		case mark.Wants(call.Time) || HostIsAlive(f.log.path, call.ID):

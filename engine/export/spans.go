@@ -50,7 +50,7 @@ func (d *describer) call(call record.Call) {
 	d.masked(name)
 	d.raw(",")
 	d.time("startTimeUnixNano", call.Time)
-	d.time("endTimeUnixNano", call.Time.Add(max(0, call.Duration)))
+	d.time("endTimeUnixNano", call.End())
 
 	d.raw(`"attributes":[`)
 	d.identify(call)
@@ -62,6 +62,9 @@ func (d *describer) call(call record.Call) {
 	}
 	d.word("mcpconsole.call.verdict", string(call.Verdict))
 	d.word("mcpconsole.call.outcome", string(call.Outcome))
+	if call.Waited > 0 {
+		d.number("mcpconsole.call.wait_ns", int64(call.Waited))
+	}
 	d.number("mcpconsole.call.request.size", int64(call.RequestSize))
 	d.number("mcpconsole.call.reply.size", int64(call.ReplySize))
 	d.content(call)
