@@ -77,6 +77,9 @@ func (w *writer) insertCalls(calls []record.Call) error {
 		ids.first = min(ids.first, int64(calls[i].ID))
 		ids.last = max(ids.last, int64(calls[i].ID))
 	}
+	if err := w.db.unindexCalls(calls, ids); err != nil {
+		return err
+	}
 	if err := w.db.exec(insertBatchSQL, ids.first, ids.last); err != nil {
 		return err
 	}

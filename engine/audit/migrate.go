@@ -49,7 +49,7 @@ var migrations = []string{
 	CREATE TABLE identity AS SELECT random() AS id;
 	CREATE TABLE connections (seq INTEGER PRIMARY KEY AUTOINCREMENT, id INT UNIQUE, time INT, call INT, program TEXT, host TEXT, port INT,
 		outcome TEXT, decided_by TEXT, count INT, failed INT, reason TEXT, sent INT, received INT);
-	CREATE INDEX connections_by_call ON connections (call);`,
+	CREATE INDEX connections_by_call ON connections (call);` + indexTables,
 }
 
 // The first versions that have what their names say.

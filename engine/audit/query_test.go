@@ -123,6 +123,8 @@ func TestQueriesAgreeWithTheFilter(t *testing.T) {
 		}
 	}
 	check(logs[1].Flush())
+	check(logs[0].Flush())
+	indexAll(t, path)
 	rapid.Check(t, func(t *rapid.T) {
 		query := drawQuery(t, calls)
 		if got, want := must(logs[0].Calls(query)), answer(query, calls); !slices.Equal(got, want) {

@@ -128,6 +128,9 @@ func (w *writer) timeOfRow(n int64) (int64, error) {
 
 // remove deletes the chosen records, and the oldest batches that have no calls left.
 func (w *writer) remove(step removal) error {
+	if err := w.db.unindexRemoval(step); err != nil {
+		return err
+	}
 	for _, table := range recordTables {
 		sql := fmt.Sprintf(`DELETE FROM %[1]s WHERE time <= ?1 AND
 			rowid <= (SELECT max(r) FROM (SELECT rowid AS r FROM %[1]s ORDER BY rowid LIMIT ?2))`, table)

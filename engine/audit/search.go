@@ -27,12 +27,18 @@ const (
 // An idRange includes both its ends.
 type idRange struct{ first, last int64 }
 
+func (r idRange) intersect(other idRange) idRange {
+	return idRange{max(r.first, other.first), min(r.last, other.last)}
+}
+
 // A search is a query for the rows of one table that lie in a range of IDs and meet some conditions.
 type search struct {
 	columns string
 	from    string // the table, and the index to use
 	ids     idRange
 	where   conditions
+	// keys are those of the search index that every match has. With none, the index is not used.
+	keys []key
 }
 
 // searchCalls returns the search that reads the fewest rows to answer a query.
@@ -61,6 +67,10 @@ func (db *database) searchCalls(query operator.CallQuery) (s search, err error) 
 		return s, nil
 	}
 	s.chooseIndex(filter)
+	// The other terms have indexes of their own, and nearly every call has the method that a query implies.
+	if f := query.Filter; len(f.Words) > 0 || cmp.Or(f.Server, f.Tool, f.Project, f.Method, string(f.Verdict)) != "" {
+		s.keys = searchKeys(filter)
+	}
 	s.ids, err = db.narrowByTime(s.ids, filter)
 	return s, err
 }
@@ -99,10 +109,11 @@ func (db *database) narrowByTime(ids idRange, filter record.Filter) (idRange, er
 		}
 		return false
 	})
-	return idRange{max(ids.first, first), min(ids.last, last)}, err
+	return ids.intersect(idRange{first, last}), err
 }
 
 // statement returns the SQL of a search, which starts from the oldest row if forward is true, and its values.
+// The first two of those are the ends of the range of IDs.
 func (s search) statement(forward bool) (sql string, values []any) {
 	sql = "SELECT " + s.columns + " FROM " + s.from + " WHERE id BETWEEN ? AND ?" + s.where.sql + " ORDER BY id"
 	if !forward {
@@ -114,16 +125,22 @@ func (s search) statement(forward bool) (sql string, values []any) {
 // page runs a search until read has accepted the query's Limit of rows, and returns them oldest first.
 func page[T any](db *database, s search, query operator.CallQuery, read func(*row) (T, bool)) (found []T, err error) {
 	sql, values := s.statement(query.Forward)
-	err = db.each(sql, values, func(r *row) bool {
-		if value, matches := read(r); matches {
-			found = append(found, value)
-		}
-		return query.Limit <= 0 || len(found) < query.Limit
+	wantsMore := func() bool { return query.Limit <= 0 || len(found) < query.Limit }
+	var readErr error
+	err = db.eachRange(s, query.Forward, func(ids idRange) bool {
+		values[0], values[1] = ids.first, ids.last
+		readErr = db.each(sql, values, func(r *row) bool {
+			if value, matches := read(r); matches {
+				found = append(found, value)
+			}
+			return wantsMore()
+		})
+		return readErr == nil && wantsMore()
 	})
 	if !query.Forward {
 		slices.Reverse(found)
 	}
-	return found, err
+	return found, cmp.Or(err, readErr)
 }
 
 // effectiveFilter returns the query's filter, limited to tool calls unless the query asks for all frames or names a method.

@@ -43,6 +43,8 @@ func (b *binder) value(value any) {
 	switch value := value.(type) {
 	case string:
 		b.text(value)
+	case []byte:
+		b.keepFirst(b.statement.BindBlob(b.next(), value))
 	case int64:
 		b.int(value)
 	case time.Time:
@@ -67,6 +69,9 @@ func (r *row) next() int {
 
 func (r *row) int() int64   { return r.statement.ColumnInt64(r.next()) }
 func (r *row) text() string { return r.statement.ColumnText(r.next()) }
+
+// blob returns bytes that are valid only until SQLite is next called.
+func (r *row) blob() []byte { return r.statement.ColumnRawBlob(r.next()) }
 
 func (r *row) time() time.Time {
 	if n := r.int(); n != 0 {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ncruces/go-sqlite3"
+
 	"mcpconsole/engine/record"
 )
 
@@ -87,6 +89,7 @@ type writer struct {
 	// lastStep is the last step towards the size limit: how many rows of each table it could remove, and how many
 	// bytes too many there were before it.
 	lastStep struct{ rows, excess int64 }
+	indexing indexSchedule
 	// boundNames are the names that the statement insertManyCallsSQL holds from its last run.
 	boundNames [callsPerStatement]callNames
 	// spareBatches keeps the slices of stored calls for reuse. The garbage collector empties it while the host is idle.
@@ -101,7 +104,11 @@ func (w *writer) connect() error {
 	if err != nil {
 		return err
 	}
-	if err := w.keepWriterID(); err != nil {
+	_, err = db.conn.Config(sqlite3.DBCONFIG_ENABLE_TRIGGER, false) // See removeSegments.
+	if err == nil {
+		err = w.keepWriterID()
+	}
+	if err != nil {
 		db.close()
 		return err
 	}
@@ -111,7 +118,8 @@ func (w *writer) connect() error {
 	return nil
 }
 
-// run stores batches and enforces the limits until the Log is closed. No timer fires while there is nothing to do.
+// run stores batches, enforces the limits and builds the search index until the Log is closed.
+// No timer fires while there is nothing to do.
 func (w *writer) run() {
 	l := w.log
 	defer close(l.stopped)
@@ -123,6 +131,8 @@ func (w *writer) run() {
 	}
 	pruneTimer := time.NewTimer(0)
 	defer pruneTimer.Stop()
+	w.indexing = indexSchedule{timer: time.NewTimer(indexDelay), pending: true}
+	defer w.indexing.timer.Stop()
 
 	bytesUntilPrune := 0
 	for {
@@ -136,6 +146,9 @@ func (w *writer) run() {
 			} else {
 				pruneTimer.Reset(time.Minute) // If the cause lasts, the next write reports it.
 			}
+			continue
+		case <-w.indexing.timer.C:
+			w.index()
 			continue
 		case <-l.writeNow:
 		case <-writeTimer.C:
@@ -219,6 +232,7 @@ func (w *writer) writeQueue() (size int, closed bool) {
 	b.result.err = l.Fault()
 	close(b.result.done)
 	if err == nil {
+		w.indexing.stored(size, len(b.calls)+len(b.approvals))
 		clear(b.calls)
 		w.spareBatches.Put(&batch{calls: b.calls})
 	}
