@@ -16,7 +16,8 @@ import (
 //   - `mcpconsole audit` reads a file without migrating it. So a query checks database.version before it names
 //     something that a step added.
 var migrations = []string{
-	// Times are nanoseconds since 1970. See insertBatchSQL for what the table digests holds today.
+	// Times are nanoseconds since 1970, and durations are nanoseconds. An interrupted call stays stored as in flight; see markInterrupted.
+	// See insertBatchSQL for what the table digests holds today.
 	`CREATE TABLE calls (id INTEGER PRIMARY KEY, batch INT, time INT, duration INT, outcome TEXT,
 		session TEXT, client TEXT, server TEXT, method TEXT, tool TEXT, verdict TEXT,
 		request_size INT, reply_size INT, arguments TEXT, result TEXT);
