@@ -68,7 +68,7 @@ func (e *Engine) replay(ctx context.Context, command operator.Command) (string, 
 	if e.Policy().For(past.Server) == nil && slices.Contains(agent.Names(), past.Server) {
 		return "", errors.New("only the agent can call its own tools, so this call cannot be replayed")
 	}
-	request, err := e.requestToReplay(past.Call, command.Arguments)
+	arguments, err := e.argumentsToReplay(past.Call, command.Arguments)
 	if err != nil {
 		return "", err
 	}
@@ -79,20 +79,22 @@ func (e *Engine) replay(ctx context.Context, command operator.Command) (string, 
 	} else if place.Dir == "" {
 		return "", errors.New("the record of that call's session is gone, so it is unknown where the call ran")
 	}
-	if command.Action == operator.RestartReplay {
-		server, err := e.servers.Find(past.Server)
-		if err == nil {
-			err = server.RestartFor(ctx, place.Root, request)
-		}
-		if err != nil {
-			return "", err
-		}
+	server, err := e.servers.Find(past.Server)
+	if err == nil && command.Action == operator.RestartReplay {
+		err = server.RestartFor(ctx, place.Root, past.Call)
+	}
+	if err != nil {
+		return "", err
+	}
+	request, err := newRequest(past.Method, server.OwnName(past.Call), arguments)
+	if err != nil {
+		return "", err
 	}
 	return e.sendByHand(ctx, place, past.Server, request)
 }
 
-// requestToReplay repeats a call's real arguments. The audit has only a masked preview, which must not be sent in their place.
-func (e *Engine) requestToReplay(past record.Call, edited string) (wire.Frame, error) {
+// argumentsToReplay returns a call's real arguments. The audit has only a masked preview, which must not be sent in their place.
+func (e *Engine) argumentsToReplay(past record.Call, edited string) (string, error) {
 	stored := past.ReplayArguments("")
 	original := stored
 	if exchange := e.exchange(past.ID); exchange != nil {
@@ -100,10 +102,10 @@ func (e *Engine) requestToReplay(past record.Call, edited string) (wire.Frame, e
 	}
 	edited = cmp.Or(edited, original)
 	if strings.Contains(edited, threat.Masked) && (original == stored || !strings.Contains(original, threat.Masked)) {
-		return wire.Frame{}, errors.New("the arguments hold a masked secret; edit the call and put the real value in its place")
+		return "", errors.New("the arguments hold a masked secret; edit the call and put the real value in its place")
 	}
 	if edited == stored && wire.Members([]byte(edited)) == nil {
-		return wire.Frame{}, errors.New("only the start of this call's arguments was kept; edit the call to replay it")
+		return "", errors.New("only the start of this call's arguments was kept; edit the call to replay it")
 	}
-	return newRequest(past.Method, past.Tool, edited)
+	return edited, nil
 }

@@ -26,9 +26,9 @@ func (c *callActions) keys(call record.Call) []handler {
 	return slices.Concat(
 		when(inFlight(call), on(keyCancel, func() { c.cancel(call) })),
 		c.changes.callKeys(call),
-		when(!inFlight(call) && call.Tool != "" && call.Method == "tools/call" && !call.IsUndo(),
-			on(keyReplay, func() { c.replayUnchanged(call) }),
-			on(keyEditReplay, func() { c.editAndReplay(call.ID) })),
+		when(!inFlight(call) && call.CanReplay(), append(
+			c.replayKeys(replay{original: call}, func(act func()) { c.confirmReplay(call, act) }),
+			on(keyEditReplay, func() { c.editAndReplay(call) }))...),
 	)
 }
 
@@ -52,45 +52,30 @@ func (c *callActions) cancel(call record.Call) {
 	c.nav.dialog.answers[answerNo] = "Keep it"
 }
 
-// replayUnchanged confirms first unless the call went ahead the first time. A replay raises no prompt, so one stray key
+// confirmReplay confirms first unless the call went ahead the first time. A replay raises no prompt, so one stray key
 // would otherwise run what the operator has denied.
-func (c *callActions) replayUnchanged(call record.Call) {
-	if call.Outcome == record.OK || call.Outcome == record.Error {
-		c.replay(call.ID, "")
+func (c *callActions) confirmReplay(call record.Call, replay func()) {
+	if call.Outcome == record.OK || call.Outcome == record.Invalid || call.Outcome == record.Error {
+		replay()
 		return
 	}
 	const words = "%s %s was %s. A replay runs it with no prompt."
 	consequence := fmt.Sprintf(words, callName(call), head(argumentSummary(call.Arguments), 300), call.Outcome)
-	c.nav.confirm("Run it", consequence, func() { c.replay(call.ID, "") })
+	c.nav.confirm("Run it", consequence, replay)
 }
 
-// replay runs a call again, and compares the results. If arguments is empty, it uses those of the original.
-func (c *callActions) replay(original record.ID, arguments string) {
-	c.host.loop.showSuccess("Replaying…")
-	c.host.send(operator.Command{Action: operator.Replay, Call: original, Arguments: arguments}, func(result string, err error) {
-		if err != nil {
-			return
-		}
-		c.host.loop.background(func() (callback, error) {
-			id, idErr := parseID(result)
-			before, beforeErr := c.host.api.Call(original)
-			after, afterErr := c.host.api.Call(id)
-			comparison := newComparisonPage(c.export, before, after, c.open)
-			return func() { c.openResult(comparison, nil) }, cmp.Or(idErr, beforeErr, afterErr)
-		})
-	})
-}
-
-func (c *callActions) editAndReplay(id record.ID) {
+func (c *callActions) editAndReplay(call record.Call) {
 	c.host.loop.background(func() (callback, error) {
-		detail, err := c.host.api.Call(id)
-		original := cmp.Or(gjson.Get(detail.Request, "params.arguments").Raw, detail.Arguments, "{}")
+		detail, err := c.host.api.Call(call.ID)
+		original := cmp.Or(detail.ReplayArguments(detail.Request), "{}")
 		if err == nil && !gjson.Valid(original) {
 			err = errors.New("only the start of this call's arguments is kept, so they cannot be edited")
 		}
 		return func() {
 			// The editor shows masked secrets, so unchanged arguments are replayed from the host's own copy.
-			c.programs.editJSON(original, func(edited string) { c.replay(id, onlyIf(edited != compactJSON(original), edited)) })
+			c.programs.editJSON(original, func(edited string) {
+				c.replay(replay{original: call, arguments: onlyIf(edited != compactJSON(original), edited)})
+			})
 		}, err
 	})
 }

@@ -196,6 +196,7 @@ func (p *callPage) consequenceLines(width int) []string {
 		alerts = slices.Concat(alerts, wrap(summary, valueWidth), quotedLine(matchInContext(&alert, unbounded), valueWidth))
 	}
 	return slices.Concat(
+		violationLines(p.detail.Call, width),
 		titled("Changed", p.changedLines(valueWidth)...),
 		titled("Network", connectionLines(d.Connections, valueWidth)...),
 		titled("Alerts", alerts...),

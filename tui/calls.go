@@ -232,6 +232,8 @@ func outcome(o record.Outcome) string {
 		return accent.render("▸ " + name)
 	case record.Waiting, record.Deferred, record.Withheld:
 		return yellow.render("◆ " + name)
+	case record.Invalid:
+		return yellow.render("! " + name)
 	case record.Error:
 		return red.render("✗ " + name)
 	case record.Denied, record.Refused:

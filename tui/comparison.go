@@ -25,8 +25,8 @@ func resultText(detail record.Detail, whole bool) string {
 	return source
 }
 
-// newComparisonPage returns a page that shows how the result of a replay differs from the original's.
-func newComparisonPage(export *exporter, before, after record.Detail, openCall func(record.Call)) *page {
+// newComparisonPage returns a page that shows how the result of a replay differs from the original's. It has no ownKeys yet.
+func newComparisonPage(export *exporter, before, after record.Detail) *page {
 	whole := gjson.Valid(before.Reply) && gjson.Valid(after.Reply) // A long reply is cut short, and is then not valid.
 	result := resultText(after, whole)
 	diff := text.Diff(resultText(before, whole), result)
@@ -48,9 +48,6 @@ func newComparisonPage(export *exporter, before, after record.Detail, openCall f
 		export:   export,
 		content:  strings.Join(diff, "\n"),
 		fileName: "replay.diff",
-		ownKeys: func() []handler {
-			return []handler{on(keyOpen, func() { openCall(after.Call) }).withHint("open the replay")}
-		},
 	}
 	p.build = func(width int) []row {
 		describe := func(title string, c record.Call) []string {
@@ -60,6 +57,7 @@ func newComparisonPage(export *exporter, before, after record.Detail, openCall f
 		return plainRows(slices.Concat(
 			describe("- Before", before.Call),
 			describe("+ Replay", after.Call),
+			violationLines(after.Call, width),
 			heading("Result", onlyIf(!whole, "only previews are kept")),
 			diffLines(diff, width),
 		)...)

@@ -11,19 +11,32 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// A form is a page that calls a tool by hand. It has a parameter for each property of the tool's schema.
+// A form is a page that calls a tool by hand, or reads a resource or a prompt. It has a parameter for each value that it sends.
 // It draws its own fields, because those of Huh and Bubbles draw their values without escaping hidden characters.
 type form struct {
-	calls                     *callActions
-	server, tool, description string
-	parameters                []*parameter
-	cursor                    int
+	calls *callActions
+	// title is safe to draw, and verb is the hint of the key that submits.
+	title, verb, description string
+	// command makes the call from the values, and open shows its result.
+	command    func(arguments string) (operator.Command, error)
+	open       func(id record.ID, origin view)
+	parameters []*parameter
+	cursor     int
 	// sent is true while the call is in flight. The form then gives up the keys, because the call may raise a prompt.
 	sent bool
 }
 
 func newForm(calls *callActions, server string, tool operator.Entry) *form {
-	f := &form{calls: calls, server: server, tool: tool.Name, description: gjson.GetBytes(tool.Definition, "description").Str}
+	f := &form{
+		calls: calls, title: "Call " + label(tool.Name) + " on " + label(server), verb: "call",
+		description: gjson.GetBytes(tool.Definition, "description").Str,
+		command: func(arguments string) (operator.Command, error) {
+			return operator.Command{Action: operator.CallTool, Server: server, Tool: tool.Name, Arguments: arguments}, nil
+		},
+		open: func(id record.ID, origin view) {
+			calls.openResult(newCallPage(calls.host, calls.export, calls, record.Call{ID: id}), origin)
+		},
+	}
 	schema := gjson.GetBytes(tool.Definition, "inputSchema")
 	required := schema.Get("required").Array()
 	schema.Get("properties").ForEach(func(name, property gjson.Result) bool {
@@ -64,9 +77,13 @@ func (f *form) submit() {
 func (f *form) editAsJSON() { f.calls.programs.editJSON(f.arguments(), f.send) }
 
 func (f *form) send(arguments string) {
-	f.sent = true
 	host := f.calls.host
-	command := operator.Command{Action: operator.CallTool, Server: f.server, Tool: f.tool, Arguments: arguments}
+	command, err := f.command(arguments)
+	if err != nil {
+		host.loop.showError(err)
+		return
+	}
+	f.sent = true
 	host.send(command, func(result string, err error) {
 		f.sent = false
 		if err != nil {
@@ -77,7 +94,7 @@ func (f *form) send(arguments string) {
 			host.loop.showError(err)
 			return
 		}
-		f.calls.openResult(newCallPage(host, f.calls.export, f.calls, record.Call{ID: id}), f)
+		f.open(id, f)
 	})
 }
 
@@ -93,7 +110,7 @@ func (f *form) keys() []handler {
 	if f.sent {
 		return nil
 	}
-	handlers := []handler{on(keySubmit, f.submit).withHint("call"), on(keyAsJSON, f.editAsJSON), on(keyDismiss, f.calls.nav.back)}
+	handlers := []handler{on(keySubmit, f.submit).withHint(f.verb), on(keyAsJSON, f.editAsJSON), on(keyDismiss, f.calls.nav.back)}
 	if len(f.parameters) == 0 {
 		return handlers
 	}
@@ -127,7 +144,7 @@ func (f *form) draw(a area) []string {
 		rows = append(rows, placeholder("Its schema names no arguments.", a)...)
 	}
 	b := box{
-		title:  "Call " + label(f.tool) + " on " + label(f.server),
+		title:  f.title,
 		status: onlyIf(f.sent, accent.render("▸ calling…")),
 		scroll: scrollbar{top: max(cursorEnd-a.rows(), 0), total: len(rows) - 1},
 	}

@@ -135,7 +135,7 @@ func (p *serverPage) factLines(width int) []string {
 			problems = append(problems, wrapText(problem, yellow, valueWidth)...)
 		}
 	}
-	for _, line := range d.LastStderr[max(len(d.LastStderr)-6, 0):] {
+	for _, line := range d.LastStderr[ifElse(d.Crash == "", max(len(d.LastStderr)-6, 0), 0):] {
 		stderr = append(stderr, faint.render("│ ")+logText(head(line, 1000)))
 	}
 	process := dotted(
@@ -150,6 +150,7 @@ func (p *serverPage) factLines(width int) []string {
 	return slices.Concat(
 		lines,
 		titled("Problems", problems...),
+		watchFacts(d.Server, p.host.state.Host.UserHome, width),
 		fact("Runs", label(d.Target), width),
 		sandboxFacts(d.Server, p.host.state.Host.UserHome, width),
 		fact("Process", process, width),
@@ -233,8 +234,9 @@ func gateStyle(tool operator.Entry, rules []approvals.Grant) style {
 
 func (p *serverPage) keys() (handlers []handler) {
 	if entry, ok := p.selected(); ok {
-		toolKeys := when(p.tab == toolsTab, p.actions.toolKeys(p.detail.Name, entry)...)
-		handlers = append([]handler{on(keyOpen, func() { p.actions.openEntry(entry, toolKeys) })}, toolKeys...)
+		entryKeys := when(p.tab == toolsTab, p.actions.toolKeys(p.detail.Name, entry)...)
+		entryKeys = append(entryKeys, when(p.tab != toolsTab, p.actions.calls.readKey(p.detail.Name, entry, p.tab == promptsTab))...)
+		handlers = append([]handler{on(keyOpen, func() { p.actions.openEntry(entry, entryKeys) })}, entryKeys...)
 		if p.tab == toolsTab {
 			handlers = append(handlers, withoutHints(p.actions.gateKeys(p.detail.Name, entry)...)...)
 		}

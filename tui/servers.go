@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -41,8 +42,8 @@ func serverLines(server operator.Server, width int) []string {
 	}
 	if server.State != operator.Ready && server.Reason != "" {
 		_, st := stateStyle(server.State)
-		addNote(server.Reason, st, 2)
-		if n := len(server.LastStderr); n > 0 {
+		addNote(cmp.Or(server.Crash, server.Reason), st, ifElse(server.Crash == "", 2, 3))
+		if n := len(server.LastStderr); n > 0 && server.Crash == "" {
 			lines = append(lines, clip("  "+faint.render("│ ")+logText(head(server.LastStderr[n-1], 512)), width))
 		}
 	} else if len(server.Problems) > 0 && !wasDenied(server) {
@@ -51,7 +52,7 @@ func serverLines(server operator.Server, width int) []string {
 	if wasDenied(server) {
 		addNote("! "+denialSummary(server.Sandbox.Denied), yellow, 1)
 	}
-	return lines
+	return append(lines, changedLines(server, width)...)
 }
 
 func serverRow(server operator.Server, width int) string {

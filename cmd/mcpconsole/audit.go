@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -219,6 +220,9 @@ func (v auditView) printCalls(log *audit.Log, calls []record.Call, t *table) err
 	for at, call := range calls {
 		rows[at] = decidedCall{call, decisions[call.ID], connections[call.ID]}
 	}
+	if !v.output.json {
+		defer printViolations(calls)
+	}
 	const maxTitle = 400
 	home := userHome()
 	return printRows(v.output, t, rows, func(c decidedCall) []any {
@@ -227,6 +231,17 @@ func (v auditView) printCalls(log *audit.Log, calls []record.Call, t *table) err
 			c.Client, describeDecisions(c.Decisions), c.Server, c.Session, c.Tool,
 		}
 	})
+}
+
+// printViolations says on standard error, once for each fault, how results broke the protocol or their schema.
+func printViolations(calls []record.Call) {
+	told := map[string]bool{}
+	for _, call := range calls {
+		if words := call.Server + " " + call.Tool + ": " + call.Violation; call.Violation != "" && !told[words] {
+			told[words] = true
+			printLines(os.Stderr, words)
+		}
+	}
 }
 
 func describeDecisions(decisions []record.Decision) string {

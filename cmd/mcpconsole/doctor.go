@@ -241,6 +241,9 @@ func (d *diagnosis) host(state operator.State, timeout time.Duration) {
 		default:
 			d.fault(s.Name, s.Reason, s.LastStderr...)
 		}
+		if len(s.Changed) > 0 {
+			d.note(s.Name, changedNote(s))
+		}
 		for _, problem := range s.Problems {
 			d.fault(s.Name, problem)
 		}
@@ -250,4 +253,8 @@ func (d *diagnosis) host(state operator.State, timeout time.Duration) {
 			d.note(alert.Server, fmt.Sprintf("%s in the definition of %s; see the console's alerts", alert.Kind, alert.Tool))
 		}
 	}
+}
+
+func changedNote(s operator.Server) string {
+	return strings.Join(s.Changed, ", ") + " changed since it started; r in the console restarts it."
 }

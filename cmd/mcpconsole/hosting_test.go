@@ -216,9 +216,9 @@ func TestStrayRepliesAreDropped(t *testing.T) {
 		return `{"jsonrpc":"2.0","id":` + id + `,"result":{"content":[{"type":"text","text":"` + text + `"}]}}`
 	}
 	c.Succeeds(c.BeginCall("p__raw", object{"lines": []string{reply("9999", "stray"), reply("@ID", "first"), reply("@ID", "again")}}), "first")
+	wantIn(t, h.Server("p", "problems", "again").Raw, "unknown id 9999")
 	c.Fails(c.BeginCall("p__raw", object{"lines": []string{`{"jsonrpc":"2.0","id":@ID,"result":{"content":[}}`}}), "not valid JSON")
 	c.Succeeds(c.BeginCall("p__raw", object{"lines": []string{"[" + reply("@ID", "batched") + "]"}}), "batched")
-	wantIn(t, h.Server("p", "problems", "again").Raw, "unknown id 9999")
 	if all := fmt.Sprint(c.Frames()); strings.Contains(all, "stray") || strings.Contains(all, "again") {
 		t.Errorf("the client got %s", all)
 	}

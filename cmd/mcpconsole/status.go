@@ -52,8 +52,11 @@ func serversCommand(g *globals) *cobra.Command {
 		heading := []string{"NAME", "STATE", "KIND", "TOOLS", "CALLS", "ERRORS", "RESTARTS", "NOTE"}
 		return printTable(out, state.Servers, heading, func(s operator.Server) []any {
 			note := cmp.Or(s.Reason, strings.Join(s.Problems, " "))
-			if len(s.LastStderr) > 0 {
+			if len(s.LastStderr) > 0 && s.Crash == "" {
 				note += "; last on stderr: " + s.LastStderr[len(s.LastStderr)-1]
+			}
+			if len(s.Changed) > 0 {
+				note = strings.TrimSpace(changedNote(s) + " " + note)
 			}
 			return []any{s.Name, s.State, s.Kind, s.Tools, s.Calls, s.Errors, s.Restarts, note}
 		})

@@ -27,7 +27,9 @@ func Violations(method string, result wire.Object, modern bool) []string {
 	var v violations
 	switch method {
 	case wire.MethodCallTool:
-		v.inList(result, "content", v.inBlock)
+		if !wire.IsOneText(result.Get("content")) {
+			v.inList(result, "content", v.inBlock)
+		}
 		// The legacy era allows only an object.
 		if structured := result.Get("structuredContent"); structured != nil && !modern && !wire.IsObject(structured) {
 			v.add("structuredContent must be an object")

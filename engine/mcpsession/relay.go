@@ -21,8 +21,6 @@ type Approved struct {
 	Permit *local.Permit
 	// Replied is given the server's last reply, and must end the call. It must not block.
 	Replied func(reply wire.Frame)
-	// Violated is told, after the call has ended, if that reply breaks the protocol or its tool's outputSchema.
-	Violated func(violation string)
 }
 
 // Send sends the call to its server, and does not block. If the server cannot answer, the call ends with the reason.
@@ -155,7 +153,7 @@ func (r relay) Reply(reply wire.Frame) {
 func (c *Call) keepForCheck(reply wire.Frame, repairs []string) {
 	result := &servers.Result{
 		Method: c.frame.Method, Entry: c.target.entry, Size: len(reply.Raw), Repairs: repairs, Modern: c.target.backend.Info().Modern(),
-		Flag: c.approved.Violated,
+		Flag: c.flagResult,
 	}
 	if reply.Error == nil {
 		result.Body = append(wire.Object{}, reply.Body...)
@@ -170,6 +168,12 @@ func (c *Call) keepForCheck(reply wire.Frame, repairs []string) {
 	defer c.mu.Unlock()
 	result.Sent = c.ran
 	c.result = result
+}
+
+// flagResult corrects the record of the ended call, in the audit and in the console.
+func (c *Call) flagResult(violation string) {
+	c.target.server().Traffic.Amend(c.gated.FlagResult(violation))
+	c.session.host.Changes.Soon()
 }
 
 func (r relay) Fail(err error) { r.call.Fail(record.Error, err) }

@@ -125,6 +125,9 @@ func (c *Call) findTarget(mayWait bool) (to target, err error) {
 	to.entry = to.instance.List(kind).Find(name, ownName)
 	if to.entry == nil {
 		c.describe(server, name)
+		if faults := server.LoadErrors(); faults != "" && server.Name() != config.ShellServer {
+			return to, wire.Errorf(wire.CodeInvalidParams, "unknown tool %.200q; its server could not load everything: %s", name, faults)
+		}
 		return to, unknown(kind, name)
 	}
 	c.describe(server, to.entry.Name)

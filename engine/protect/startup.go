@@ -37,12 +37,17 @@ func (s *Set) UngatedUnder(dir string) []string {
 	for _, at := range s.startup.below(s.Plain(dir)) {
 		found = append(found, s.startup.paths[at])
 	}
+	return append(found, s.watchedBelow(dir)...)
+}
+
+// watchedBelow lists the paths strictly below dir at which a server's `watch` begins.
+func (s *Set) watchedBelow(dir string) (roots []string) {
 	for _, root := range s.watchedRoots {
 		if s.Within(dir, root) && !s.Same(dir, root) {
-			found = append(found, root)
+			roots = append(roots, root)
 		}
 	}
-	return found
+	return roots
 }
 
 // ungatedName is the part of [Set.RunsUngated] that holds in any directory. The path is folded.
@@ -126,13 +131,18 @@ func (s *Set) HoldsUngatedNames(dir string) bool {
 		slices.ContainsFunc(projectClientFiles, func(file string) bool { return strings.HasPrefix(file, prefix) })
 }
 
-// UngatedDirectoriesIn lists the directories of such files at the top of a project, apart from git's own.
+// UngatedDirectoriesIn lists the directories of such files at the top of a project, apart from git's own, and the watched ones.
 func (s *Set) UngatedDirectoriesIn(project string) (dirs []string) {
 	entries, _ := os.ReadDir(project) // A project that cannot be listed has none to protect.
 	for _, entry := range entries {
 		dir := filepath.Join(project, entry.Name())
 		if _, runs := s.RunsUngated(dir); entry.IsDir() && !strings.HasSuffix(fold(dir), ".git") && (runs || s.HoldsUngatedNames(dir)) {
 			dirs = append(dirs, dir)
+		}
+	}
+	for _, root := range s.watchedBelow(project) {
+		if IsDir(root) && !slices.ContainsFunc(dirs, func(dir string) bool { return s.Within(dir, root) }) {
+			dirs = append(dirs, root)
 		}
 	}
 	return dirs

@@ -23,6 +23,8 @@ const (
 	Deferred  Outcome = "deferred"  // answered "still waiting"
 	Cancelled Outcome = "cancelled" // by the client or the operator
 	Withheld  Outcome = "withheld"  // it ran, and its result was held back
+	// Invalid is a success whose result breaks the protocol or its tool's outputSchema. The client got it all the same.
+	Invalid Outcome = "invalid"
 	// Interrupted is how the audit reads a call whose host died before it ended.
 	Interrupted Outcome = "interrupted"
 )
@@ -62,6 +64,8 @@ type Call struct {
 	// Arguments and Result are masked JSON text, cut to a bound.
 	Arguments string `json:"arguments,omitempty"`
 	Result    string `json:"result,omitempty"`
+	// Violation says how the result breaks the protocol or its tool's outputSchema, if it does.
+	Violation string `json:"violation,omitempty"`
 	// Changed sums up what the call did to files. It is kept with the checkpoints, not in the audit.
 	Changed ChangeCount `json:"changed,omitzero"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -37,10 +38,22 @@ func (i *Instance) startBuiltIn(ctx context.Context, server local.Server) (Backe
 		server.Close()
 		return nil, err
 	}
-	b := &builtIn{Server: server, policy: i.host.Policy, version: i.host.Version, problem: i.Problem}
+	b := &builtIn{Server: server, policy: i.host.Policy, version: i.host.Version, problem: i.loadProblem}
 	b.ctx, b.end = context.WithCancelCause(context.Background())
 	b.describe()
 	return b, nil
+}
+
+// loadProblem names PowerShell's files as briefly as a crash does, so that the error itself fits the server's row.
+func (i *Instance) loadProblem(topic, words string) {
+	if scripts := i.scripts.Load(); scripts != nil {
+		for _, path := range scripts.paths {
+			if rest, found := strings.CutPrefix(words, path+":"); found {
+				words = i.server.shortPath(path) + ":" + rest
+			}
+		}
+	}
+	i.Problem(topic, words)
 }
 
 // describe asks the server how it looks under the policy in force.

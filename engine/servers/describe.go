@@ -20,6 +20,7 @@ func (s *Server) Row() operator.Server {
 	row := operator.Server{
 		Name: s.name, Kind: s.kind, State: now.State, Since: now.Since, Reason: now.Reason, LastStderr: now.LastStderr,
 		Restarts: int(s.restarts.Load()), Problems: s.problems.list(), Sandbox: s.describeSandbox(),
+		Crash: now.Crash, Changed: s.changedScripts(), Watch: s.Settings().Watch,
 	}
 	row.Calls, row.Errors = s.Traffic.Counts()
 	for _, tool := range lead.List(wire.Tools).Entries() {

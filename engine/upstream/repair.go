@@ -90,7 +90,7 @@ func (r *repairs) inToolResult(result wire.Object) wire.Object {
 		result = result.With("isError", wire.Encode(!slices.Contains([]string{`"false"`, `"False"`, `""`, "0"}, flag)))
 	}
 	switch content := result.Get("content"); {
-	case content == nil, isOneText(content):
+	case content == nil, wire.IsOneText(content):
 	case content[0] == '[':
 		result = result.With("content", r.inBlocks(content))
 	default:
@@ -98,12 +98,6 @@ func (r *repairs) inToolResult(result wire.Object) wire.Object {
 		result = result.With("content", r.inBlocks(asArray(content)))
 	}
 	return r.withoutNulls(result)
-}
-
-// isOneText recognises the usual content without parsing it.
-func isOneText(content []byte) bool {
-	rest, isText := bytes.CutPrefix(content, []byte(`[{"type":"text","text":"`))
-	return isText && bytes.HasSuffix(rest, []byte(`"}]`)) && !bytes.Contains(rest, []byte(`"type"`))
 }
 
 func asArray(content []byte) []byte {

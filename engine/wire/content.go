@@ -1,5 +1,7 @@
 package wire
 
+import "bytes"
+
 // A Content is one part of a result: a tool's block, one of a resource's contents, or a prompt's message.
 type Content struct {
 	// Role is set for a prompt's message.
@@ -30,4 +32,10 @@ func Contents(result Object) (parts []Content) {
 		parts = append(parts, ofBlock(message.Text("role"), raw))
 	}
 	return parts
+}
+
+// IsOneText recognises the usual content of a tool's result without parsing it.
+func IsOneText(content []byte) bool {
+	rest, isText := bytes.CutPrefix(content, []byte(`[{"type":"text","text":"`))
+	return isText && bytes.HasSuffix(rest, []byte(`"}]`)) && !bytes.Contains(rest, []byte(`"type"`))
 }
