@@ -50,8 +50,16 @@ func cpu(b *testing.B, h *rig.Home, p *rig.Process) (total time.Duration) {
 
 func privateMB(p *rig.Process) float64 { return float64(p.Memory(rig.PrivateMemory)) / 1e6 }
 
-func BenchmarkIdle(b *testing.B) {
+// idle lets a host come to rest, and says what it then takes.
+func idle(b *testing.B, h *rig.Home, host *rig.Process) string {
 	const period = 10 * time.Second
+	time.Sleep(3 * time.Second)
+	before := cpu(b, h, host)
+	time.Sleep(period)
+	return fmt.Sprintf("%.1f MB private, %.2f%% of a core", privateMB(host), 100*float64(cpu(b, h, host)-before)/float64(period))
+}
+
+func BenchmarkIdle(b *testing.B) {
 	for _, mode := range []string{"serve", "console"} {
 		h := rig.NewHome(b, manyServers(b, 10, "-tools", "10"))
 		var host *rig.Process
@@ -62,12 +70,7 @@ func BenchmarkIdle(b *testing.B) {
 		}
 		bridge := openStdio(h, h.Command("connect"))
 		must(b, call(bridge, "s9__echo", nil))
-		time.Sleep(3 * time.Second)
-		before := cpu(b, h, host)
-		time.Sleep(period)
-		busy := float64(cpu(b, h, host)-before) / float64(period)
-		row("idle, 10 servers, "+mode, "%.1f MB private, %.2f%% of a core; the bridge %.1f MB private",
-			privateMB(host), 100*busy, privateMB(bridge.Process))
+		row("idle, 10 servers, "+mode, "%s; the bridge %.1f MB private", idle(b, h, host), privateMB(bridge.Process))
 	}
 }
 

@@ -1,0 +1,131 @@
+//go:build linux
+
+package bench
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"mcpconsole/cmd/mcpconsole/internal/rig"
+)
+
+const grantedWrites = "[approvals]\nauto_approve = ['write']\n"
+
+// workForADay makes 300 calls in ten sessions. Most change one file of a project, and one in ten changes twenty.
+func workForADay(b *testing.B, h *rig.Home, c *sampler) {
+	var paths []string
+	for at := range 400 {
+		paths = append(paths, c.paths[at])
+		h.Write(filepath.Join(h.Work, c.paths[at]), c.files[at])
+	}
+	host := h.Serve()
+	for range 10 {
+		s := openStdio(h, h.Command("connect"))
+		for n := range 30 {
+			chosen := paths[c.IntN(len(paths)-20):][:20]
+			if n%10 != 0 {
+				chosen = chosen[:1]
+			}
+			line := fmt.Sprintf("echo '// step %d' | tee -a %s", c.Int(), strings.Join(chosen, " "))
+			calling(b, s, "execute_command", rig.Object{"command": line}, `"success":true`)()
+		}
+	}
+	host.Stop(syscall.SIGTERM)
+}
+
+// repeatOverAMonth copies that day's record to the 29 days before it, as other sessions, and gives each session times as many calls.
+func repeatOverAMonth(b *testing.B, h *rig.Home, times int) {
+	conn, err := sqlite3.Open(filepath.Join(h.State(), "undo/checkpoints.db"))
+	must(b, err)
+	defer conn.Close()
+	must(b, conn.Exec(fmt.Sprintf(`
+		CREATE TEMP TABLE copies AS SELECT day.value AS day, (day.value * 1440 + minute.value) * 60000000 AS microseconds
+			FROM generate_series(0, 29) AS day, generate_series(0, %d) AS minute WHERE microseconds > 0;
+		INSERT INTO calls (id, time, session, client, project, server, tool, summary, is_undo, files)
+			SELECT id - (microseconds << 10), time - microseconds * 1000, iif(day, printf('%%02d', day) || substr(session, 3), session),
+				client, project, server, tool, summary, is_undo, files FROM copies, calls ORDER BY 1;
+		INSERT INTO changes (call, git_dir, path, is_directory, doubt, guarded, before, after)
+			SELECT call - (microseconds << 10), git_dir, path, is_directory, doubt, guarded, before, after FROM copies, changes ORDER BY 1`,
+		times-1)))
+}
+
+// BenchmarkChanges times the Changes view and the changes command over a month of work.
+func BenchmarkChanges(b *testing.B) {
+	c := newSampler(b)
+	for _, times := range []int{1, 10} {
+		h := rig.NewHome(b, grantedWrites)
+		workForADay(b, h, c)
+		repeatOverAMonth(b, h, times)
+		row(fmt.Sprint(300*times, " changing calls a day"), "")
+		command := func(args ...string) string { return ms(timed(3, func() { h.Output(h.Binary, args...) })) }
+		session := h.Rows("changes", "--limit", "1")[0].Get("session").Str
+		plan := timed(3, func() {
+			// With no terminal to ask on, it shows the plan and fails.
+			if printed, _ := h.Command("undo", "--session", session).CombinedOutput(); !strings.Contains(string(printed), "no terminal") {
+				b.Fatalf("undo printed %s", printed)
+			}
+		})
+		row("the command", "changes %s; with a word that no call has %s; a day as JSON %s; the plan to undo a session %s",
+			command("changes"), command("changes", "absent"), command("changes", "--since", "23h", "--json"), ms(plan))
+
+		console := h.Console(160, 45)
+		until := func(keys string, texts ...string) string {
+			return ms(timed(1, func() {
+				console.Type(keys)
+				console.Shows(texts...)
+			}))
+		}
+		move := func(key string) string { return ms(timed(9, func() { press(console, key) })) }
+		opening := until("7", "7 Changes", "+ // step")
+		sessions := move("j")
+		console.Type("\r")
+		calls := move("j")
+		console.Type("\x1b[27u/")
+		console.Shows("Filter /")
+		filter := until(pasted("absent"), "No change matches")
+		console.Type("\x15\r")
+		console.Shows("+ // step")
+		row("the view", "opening %s; the next session %s; the next call %s; a word that no call has %s; the plan to undo a session %s",
+			opening, sessions, calls, filter, until("U", ".go", "undo: revert"))
+		console.Stop(syscall.SIGTERM)
+	}
+}
+
+// BenchmarkIdleProjects has a host watch ten projects, each with a session that has changed a file, and then leaves it alone.
+func BenchmarkIdleProjects(b *testing.B) {
+	c := newSampler(b)
+	for _, files := range []int{1000, 10_000} {
+		h := rig.NewHome(b, grantedWrites)
+		host := h.Serve()
+		for project := range 10 {
+			h.Work = h.Path(fmt.Sprint("project", project))
+			for n := range files {
+				_, text := c.excerpt(1000)
+				h.Write(filepath.Join(h.Work, fmt.Sprintf("internal/part%d/package%d/file%d.go", n/200, n/8, n)), text)
+			}
+			newWriter(b, h, "notes.txt").byShell()
+		}
+		row(fmt.Sprintf("idle, 10 projects of %d files", files), "%s", idle(b, h, host))
+		host.Stop(syscall.SIGTERM)
+	}
+}
+
+// press sends a key, and waits until at least three rows of the screen have changed, which a clock alone does not do.
+func press(console *rig.Terminal, key string) {
+	before := strings.Split(console.Screen(), "\n")
+	console.Type(key)
+	console.Until(fmt.Sprintf("%q to change the screen", key), func(screen string) bool {
+		changed := 0
+		for at, line := range strings.Split(screen, "\n") {
+			if at >= len(before) || line != before[at] {
+				changed++
+			}
+		}
+		return changed >= 3
+	})
+}
