@@ -159,8 +159,18 @@ func (c *capture) showLines(data []byte) {
 // catchUp waits until what has been written is kept. It gives up on a stream that never pauses.
 func (c *capture) catchUp() {
 	const catchUpTimeout = 250 * time.Millisecond
-	for began := time.Now(); !isDrained(c.reader) && time.Since(began) < catchUpTimeout; {
+	for began := time.Now(); !c.hasEnded() && !isDrained(c.reader) && time.Since(began) < catchUpTimeout; {
 		time.Sleep(time.Millisecond)
+	}
+}
+
+// hasEnded reports whether the stream has been read to its end.
+func (c *capture) hasEnded() bool {
+	select {
+	case <-c.drained:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -195,9 +205,7 @@ func (c *capture) take() Output {
 		c.file = nil
 	}
 	c.kept = text.ExcerptWriter{Limit: c.limit}
-	select {
-	case <-c.drained:
-	default:
+	if !c.hasEnded() {
 		end := &output.Head
 		if output.IsCut() {
 			end = &output.Tail
