@@ -10,7 +10,6 @@ import (
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/text"
 )
 
 // A callList is the calls pane.
@@ -28,6 +27,8 @@ type callList struct {
 	// height rows fit on screen, starting with the one at index top. topID is that row's id, which outlasts a change of the rows.
 	top, height int
 	topID       record.ID
+	// headlines are those of the rows on screen.
+	headlines headlines
 }
 
 // A callSource says which calls the pane lists.
@@ -80,6 +81,7 @@ func (l *callList) update(a area) {
 	previousTop := slices.IndexFunc(l.rows, func(c record.Call) bool { return c.ID >= l.topID })
 	l.top = scrollTo(l.cursor(), previousTop, max(l.height, 1), len(l.rows))
 	l.topID = l.rows[l.top].ID
+	l.headlines.update(l.visible(), l.host.state.Host.UserHome)
 	if slices.ContainsFunc(l.visible(), inFlight) {
 		l.host.loop.tickEverySecond()
 	}
@@ -123,7 +125,7 @@ const allCallColumnsWidth = 170
 func (l *callList) columns() []column {
 	visible := l.visible()
 	severalProjects := slices.ContainsFunc(l.rows, func(c record.Call) bool { return c.Project != l.rows[0].Project })
-	shrink := func(row, width int) string { return headline(visible[row], l.host.state.Host.UserHome, width) }
+	shrink := func(row, width int) string { return l.headlines.of[visible[row]].draw(width) }
 	return []column{
 		{title: "TIME", maxWidth: 14, minTableWidth: 50},
 		{title: "CALL", maxWidth: 100, shrink: shrink},
@@ -142,7 +144,7 @@ func (l *callList) cells(c record.Call) []string {
 	home, now := l.host.state.Host.UserHome, l.host.loop.now
 	return []string{
 		faint.render(onlyIf(l.source.audit, c.Time.Local().Format("01-02 ")) + clock(c.Time)),
-		headline(c, home, unbounded),
+		l.headlines.of[c].draw(unbounded),
 		outcomeCell(c, now),
 		took(c, now),
 		onlyIf(c.Project != "", shorten(label(filepath.Base(fromHome(c.Project, home))), maxProjectWidth)),
@@ -152,17 +154,6 @@ func (l *callList) cells(c record.Call) []string {
 		faint.render(label(c.Verdict)),
 		byteSize(c.RequestSize + c.ReplySize),
 	}
-}
-
-// headline shows a call's command, or its tool with its files or arguments, in width cells. The subject is cut in the middle.
-func headline(c record.Call, home string, width int) string {
-	name, subject := c.Headline(home)
-	subject = safe(strings.ReplaceAll(text.Ends(subject, 600), "\n", "↵"))
-	if name == "" {
-		return ifElse(c.IsUndo(), magenta, plain).render(shorten(subject, width))
-	}
-	name = shorten(label(name), max(width-cells(subject)-1, width/2))
-	return ifElse(c.IsUndo(), magenta, accent).render(name) + onlyIf(subject != "", " "+shorten(subject, width-cells(name)-1))
 }
 
 // outcomeCell says how a call ended and what it changed, or how long it has waited.
