@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
@@ -15,9 +16,9 @@ import (
 const maxMarkedBytes = 16 << 10
 
 var (
-	hunkHeader = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
+	hunkHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`) })
 	// diffWord matches a word, a run of spaces or tabs, or any other character.
-	diffWord = regexp.MustCompile(`[\pL\pN\pM_]+|[ \t]+|(?s:.)`)
+	diffWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pN\pM_]+|[ \t]+|(?s:.)`) })
 )
 
 // diff adds unified hunks. A removed line has its number in the old file, and any other line its number in the new one.
@@ -31,7 +32,7 @@ func (o *outline) diff(hunks string) {
 		removed := signedRun(lines[at:], "-")
 		added := signedRun(lines[at+len(removed):], "+")
 		line := lines[at]
-		switch header := hunkHeader.FindStringSubmatch(head(line, 100)); {
+		switch header := hunkHeader().FindStringSubmatch(head(line, 100)); {
 		case len(removed)+len(added) > 0:
 			markedOld, markedNew := markChanges(removed, added)
 			o.diffLines(before, "-", red, removed, markedOld)
@@ -89,7 +90,7 @@ func markChanges(removed, added []string) (markedOld, markedNew []string) {
 	if removed == nil || added == nil || len(oldText)+len(newText) > maxMarkedBytes {
 		return nil, nil
 	}
-	oldWords, newWords := diffWord.FindAllString(oldText, -1), diffWord.FindAllString(newText, -1)
+	oldWords, newWords := diffWord().FindAllString(oldText, -1), diffWord().FindAllString(newText, -1)
 	oldChanged, newChanged := make([]bool, len(oldWords)), make([]bool, len(newWords))
 	for _, change := range lcs.DiffLines(oldWords, newWords) {
 		for at := change.Start; at < change.End; at++ {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/project"
@@ -187,9 +188,9 @@ func programKey(server config.Server) string {
 		if at > 0 {
 			name = strings.Replace(word, "@modelcontextprotocol/", "mcp-", 1)
 		}
-		return "program " + packageVersion.ReplaceAllString(name, "")
+		return "program " + packageVersion().ReplaceAllString(name, "")
 	}
 	return ""
 }
 
-var packageVersion = regexp.MustCompile(`\b(@|==)[^/]*$`)
+var packageVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(@|==)[^/]*$`) })

@@ -127,7 +127,7 @@ func ProgramOf(line []string) string {
 	for at, word := range line {
 		isLauncher := slices.Contains(launchers, strings.TrimSuffix(programName(word), ".cmd"))
 		if word != "" && word[0] != '-' && !isLauncher && (at == 0 || !slices.Contains(takesValue, line[at-1])) {
-			return packageVersion.ReplaceAllString(word, "")
+			return packageVersion().ReplaceAllString(word, "")
 		}
 	}
 	return ""
