@@ -87,6 +87,7 @@ func TestEverySampleInTheManualLoads(t *testing.T) {
 			count++
 			t.Run(filepath.Base(page), func(t *testing.T) {
 				s := newScratch(t)
+				s.must(os.MkdirAll(filepath.Join(s.UserHome, "src", "my-server"), 0o700)) // The cwd of a server that the reader is writing.
 				wantUsable(t, s, s.write("sample.toml", sample))
 			})
 		}
