@@ -63,7 +63,7 @@ func sessionWords(state operator.State, command operator.Command) string {
 	words := "the session " + command.ID
 	for _, s := range state.Sessions {
 		if s.ID == command.ID {
-			words += " of " + s.Client
+			words = "the session " + s.ID + " of " + s.Client
 		}
 		if at := slices.IndexFunc(s.Jobs, func(job operator.Job) bool { return job.ID == command.Job }); at >= 0 {
 			return "the job " + s.Jobs[at].Command + ", of " + s.Client

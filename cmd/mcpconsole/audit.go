@@ -220,7 +220,7 @@ func (v auditView) printCalls(log *audit.Log, calls []record.Call, t *table) err
 	for at, call := range calls {
 		rows[at] = decidedCall{call, decisions[call.ID], connections[call.ID]}
 	}
-	if !v.output.json {
+	if !v.json {
 		defer printViolations(calls)
 	}
 	const maxTitle = 400

@@ -117,7 +117,9 @@ func TestCodexInItsSandboxAsksOnceAndIsRecorded(t *testing.T) {
 
 		var process int
 		_, id, _ := strings.Cut(neverAsked(h, a, execCommand(object{"cmd": "sleep 1; rm sub/kept.txt", "yield_time_ms": 250})), "session ID ")
-		fmt.Sscan(id, &process)
+		if _, err := fmt.Sscan(id, &process); err != nil {
+			t.Fatal(err)
+		}
 		wantIn(t, a.Call(agents.Call{Name: "write_stdin", Arguments: object{"session_id": process}}), "exited with code 0")
 		call, changes := lastChanges(h)
 		wantEqual(t, "the long command's changes", changes, "removed sub/kept.txt")

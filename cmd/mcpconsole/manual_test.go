@@ -217,14 +217,15 @@ func (r *reader) listTools(cmd *exec.Cmd) {
 func TestTheManualNamesEveryCommandAndOnlyRealFlags(t *testing.T) {
 	pages := manualPages(t)
 	root := rootCommand()
-	flags := root.PersistentFlags().FlagUsages()
+	var flags strings.Builder
+	flags.WriteString(root.PersistentFlags().FlagUsages())
 	for _, command := range root.Commands() {
 		wantIn(t, pages["docs/commands.md"], "`"+command.Name()+"`")
-		flags += command.Flags().FlagUsages()
+		flags.WriteString(command.Flags().FlagUsages())
 	}
 	for name, page := range pages {
 		for _, match := range regexp.MustCompile("`(?:[a-z]+ )?(--[a-z-]+)[ `]").FindAllStringSubmatch(page, -1) {
-			if !strings.Contains(flags, match[1]+" ") && match[1] != "--acp" { // That is Gemini CLI's.
+			if !strings.Contains(flags.String(), match[1]+" ") && match[1] != "--acp" { // That is Gemini CLI's.
 				t.Errorf("%s names %s, which no command has", name, match[1])
 			}
 		}

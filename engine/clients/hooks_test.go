@@ -30,7 +30,8 @@ var hookedAgents = []struct{ name, file, gate string }{
 
 // usersHooks is a file with a hook of the user's, whose command looks much like the console's.
 func usersHooks(name, gate string) string {
-	const layout = "{\r\n\t\"hooks\": {\r\n\t\t%q: [\r\n\t\t\t{\"hooks\": [{\"type\": \"command\", \"command\": \"lint hook %s\"}]}\r\n\t\t]\r\n\t}\r\n}"
+	const layout = "{\r\n\t\"hooks\": {\r\n\t\t%q: [\r\n" +
+		"\t\t\t{\"hooks\": [{\"type\": \"command\", \"command\": \"lint hook %s\"}]}\r\n\t\t]\r\n\t}\r\n}"
 	return fmt.Sprintf(layout, gate, name)
 }
 

@@ -171,7 +171,8 @@ func TestCodexIsMadeToWaitForTheConsoleUnlessTheUserHasChosenHowLong(t *testing.
 }
 
 func TestAnEntryReturnsToAChangedFileAsItWasWritten(t *testing.T) {
-	const written = "[mcp_servers.files] # slow\ncommand = 'files'\nargs = [\n  # '/old',\n  '/new', # mine\n]\n\n[mcp_servers.files.env]\nA = 'b'\n"
+	const written = "[mcp_servers.files] # slow\ncommand = 'files'\nargs = [\n  # '/old',\n  '/new', # mine\n]\n\n" +
+		"[mcp_servers.files.env]\nA = 'b'\n"
 	for _, lineEnd := range []string{"\n", "\r\n"} {
 		s := newScratch(t)
 		typed := strings.NewReplacer("\n", lineEnd).Replace

@@ -95,6 +95,10 @@ max_file_size = "5MB"
 bell = false
 terminal = false
 command = ["./notify", "~/x"]
+
+[export]
+otlp = "https://example.com:4318"
+content = "results"
 `
 
 func TestEveryKey(t *testing.T) {
@@ -140,6 +144,7 @@ func TestEveryKey(t *testing.T) {
 		Audit:   Audit{MaxAge: 7 * 24 * time.Hour, MaxSize: 2e9},
 		Undo:    Undo{MaxAge: 3 * 24 * time.Hour, MaxSize: 1e9, MaxFileSize: 5e6},
 		Notify:  Notify{Command: []string{s.path("notify"), s.path("user/x")}},
+		Export:  Export{OTLP: "https://example.com:4318", Content: ExportResults},
 		Secrets: []string{"sesame-seed"},
 	})
 }

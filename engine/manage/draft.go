@@ -58,7 +58,7 @@ func change(source config.Source, preview bool, edit func(*Draft) error) (*Draft
 		if err != nil {
 			return nil, err
 		}
-		defer unlock()
+		defer func() { _ = unlock() }() // The edit is already saved, and the lock ends with the process.
 	}
 	d, err := open(source)
 	if err != nil {

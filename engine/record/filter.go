@@ -107,7 +107,8 @@ func ParseOutcome(s string) (Outcome, error) {
 	if outcome == "canceled" {
 		return Cancelled, nil
 	}
-	if !slices.Contains([]Outcome{Waiting, Running, OK, Error, Invalid, Denied, Refused, Deferred, Withheld, Cancelled, Interrupted}, outcome) {
+	outcomes := []Outcome{Waiting, Running, OK, Error, Invalid, Denied, Refused, Deferred, Withheld, Cancelled, Interrupted}
+	if !slices.Contains(outcomes, outcome) {
 		const names = "ok, error, invalid, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running"
 		return "", fmt.Errorf("%q is not an outcome; use %s", s, names)
 	}

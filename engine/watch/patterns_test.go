@@ -20,7 +20,7 @@ func TestPatterns(t *testing.T) {
 		{"/p/.env*", "/p/.env /p/.env.local", "/p/env"},
 	} {
 		patterns := Parse(filepath.FromSlash(c.pattern))
-		for _, path := range strings.Fields(c.chosen + " " + c.others) {
+		for path := range strings.FieldsSeq(c.chosen + " " + c.others) {
 			if got := patterns.Match(filepath.FromSlash(path)); got != slices.Contains(strings.Fields(c.chosen), path) {
 				t.Errorf("%s matches %s: %v", c.pattern, path, got)
 			}

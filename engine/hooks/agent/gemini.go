@@ -41,10 +41,10 @@ func GeminiHookCommand(self []string, eventName string) string {
 		}
 		return command + " || true"
 	}
-	command := "&" // Gemini runs hooks with PowerShell there.
-	for _, word := range words {
-		command += " '" + strings.ReplaceAll(word, "'", "''") + "'"
+	for at, word := range words {
+		words[at] = "'" + strings.ReplaceAll(word, "'", "''") + "'"
 	}
+	command := "& " + strings.Join(words, " ") // Gemini runs hooks with PowerShell there.
 	if blocks {
 		return command + "; if (-not $?) { [Console]::Error.WriteLine('" + failure + "'); exit 2 }"
 	}

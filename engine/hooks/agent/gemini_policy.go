@@ -32,7 +32,8 @@ const GeminiKeysDirectory = "policies/zz-mcpconsole.keys"
 const geminiProcessVariable = "MCPCONSOLE_AGENT_PID"
 
 // The rule has the lowest priority, so that the user's rules come first. It leaves out plan mode, whose limits it would lift.
-const geminiPolicy = `# Written by mcpconsole. Its hook adds this key to each call that the console has allowed, so that Gemini does not ask again.
+const geminiPolicy = `# Written by mcpconsole.
+# Its hook adds this key to each call that the console has allowed, so that Gemini does not ask again.
 [[rule]]
 toolName = ["run_shell_command", "write_file", "replace", "web_fetch"]
 argsPattern = "%s"

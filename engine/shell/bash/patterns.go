@@ -109,7 +109,8 @@ func MisreadsBrackets(pieces []Piece, text string) bool {
 	isASCII := !strings.ContainsFunc(text, func(char rune) bool { return char > unicode.MaxASCII })
 	marked := joinMarked(pieces)
 	return slices.ContainsFunc(escapeOrBrackets().FindAllString(escapeMarked(marked), -1), func(brackets string) bool {
-		hasEscape := slices.ContainsFunc([]string{`\-`, `\]`, `[\!`, `[\^`}, func(escape string) bool { return strings.Contains(brackets, escape) })
+		isInBrackets := func(escape string) bool { return strings.Contains(brackets, escape) }
+		hasEscape := slices.ContainsFunc([]string{`\-`, `\]`, `[\!`, `[\^`}, isInBrackets)
 		return brackets[0] == '[' && (hasEscape && strings.Contains(marked, quoteMark) || !isASCII && WidenClasses(brackets) != brackets)
 	})
 }
@@ -118,7 +119,8 @@ func isText(part syntax.WordPart) bool { return isTextWith(part, "") }
 
 // Unquoted returns an unquoted expansion that gives text.
 func Unquoted(text string) *syntax.ParamExp {
-	return &syntax.ParamExp{Param: Text(BlankName), Exp: &syntax.Expansion{Op: syntax.AlternateUnset, Word: Word(&syntax.SglQuoted{Value: text})}}
+	alternate := &syntax.Expansion{Op: syntax.AlternateUnset, Word: Word(&syntax.SglQuoted{Value: text})}
+	return &syntax.ParamExp{Param: Text(BlankName), Exp: alternate}
 }
 
 var (

@@ -191,7 +191,8 @@ func (w *rewriter) checkUnsplitLists(word *syntax.Word) {
 	hasList := false
 	syntax.Walk(word, func(node syntax.Node) bool {
 		p, ok := node.(*syntax.ParamExp)
-		hasList = hasList || ok && bash.IsList(p) && !bash.IsStarred(p) && p.Param.Value != bash.BlankName && (bash.IsJoinedList(p) || p.Slice != nil)
+		isList := ok && bash.IsList(p) && !bash.IsStarred(p) && p.Param.Value != bash.BlankName
+		hasList = hasList || isList && (bash.IsJoinedList(p) || p.Slice != nil)
 		return !isSubstitution(node)
 	})
 	if hasList {

@@ -44,7 +44,7 @@ func exportTo(url string) string { return fmt.Sprintf("[export]\notlp = %q\n", u
 // cpuTime is what a process has used so far, in user and system mode.
 func cpuTime(b *testing.B, p *rig.Process) (used time.Duration) {
 	const tick = 10 * time.Millisecond
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Process.Pid))
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Pid))
 	must(b, err)
 	for _, field := range strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))[11:13] {
 		ticks, err := strconv.Atoi(field)
