@@ -154,7 +154,7 @@ func openDatabase(path string) (_ *database, err error) {
 	if db.key, err = loadKey(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	if db.pool, err = driver.Open(path, func(conn *sqlite3.Conn) error { return conn.BusyTimeout(busyTimeout) }); err != nil {
+	if db.pool, err = driver.Open(path, configure); err != nil {
 		return nil, err
 	}
 	if db.conn, err = db.pool.Conn(context.Background()); err != nil {
@@ -172,6 +172,12 @@ func openDatabase(path string) (_ *database, err error) {
 		_ = os.Chmod(path+suffix, 0o600) // SQLite makes them readable for all, but their directory is private too.
 	}
 	return db, nil
+}
+
+func configure(conn *sqlite3.Conn) error {
+	// Without the planner's stability guarantee, SQLite compiles some queries again each time that their values are bound.
+	_, err := conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true)
+	return errors.Join(err, conn.BusyTimeout(busyTimeout))
 }
 
 // companionSuffixes name the files that SQLite keeps beside a database.

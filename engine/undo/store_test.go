@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ncruces/go-sqlite3"
+
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
 )
@@ -127,5 +129,24 @@ func TestFilters(t *testing.T) {
 		if sets, err := m.store.ChangeSets(operator.ChangeQuery{Filter: filter}); err != nil || len(sets) != want {
 			t.Errorf("%q finds %d (%v), want %d", query, len(sets), err, want)
 		}
+	}
+}
+
+func TestACallCompilesNoQueryAgain(t *testing.T) {
+	m := newMachine(t)
+	for range 3 {
+		m.call("echo more >> a", removing("a"))
+	}
+	for _, c := range []*connection{m.store.reader, m.store.writer} {
+		m.must(c.use(func(db *database) error {
+			db.raw(func(conn *sqlite3.Conn) {
+				for statement := range conn.Stmts() {
+					if strings.HasPrefix(statement.SQL(), "SELECT") && statement.Status(sqlite3.STMTSTATUS_REPREPARE, false) > 1 {
+						t.Errorf("SQLite compiles this for each call: %s", statement.SQL())
+					}
+				}
+			})
+			return nil
+		}))
 	}
 }

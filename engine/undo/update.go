@@ -3,6 +3,7 @@ package undo
 // This file brings a tree's copy up to date. Each difference that it finds becomes a change of the calls that are running.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,19 +100,16 @@ func (u *update) run(r request) error {
 	}
 	for rest := u.candidates; len(rest) > 0; {
 		size := u.batchSize(rest)
-		if err := u.storeBatch(rest[:size]); err != nil {
+		if err := u.storeBatch(rest[:size], size == len(rest)); err != nil {
 			return err
 		}
 		rest = rest[size:]
 	}
-	if len(over) == 0 && len(u.touched) == 0 {
+	if len(over) == 0 {
 		return nil
 	}
 	defer u.store.changed()
 	return u.store.writer.write(func(db *database) (err error) {
-		for id := range u.touched {
-			err = errors.Join(err, db.countChanges(id))
-		}
 		for _, id := range over {
 			err = errors.Join(err, db.stopRunning(id, u.tree.id))
 		}
@@ -170,7 +168,8 @@ func (u *update) batchSize(candidates []candidate) (size int) {
 }
 
 // storeBatch reads the files inside the transaction, so that no process can replace a newer state of one with an older.
-func (u *update) storeBatch(batch []candidate) error {
+// The last batch also counts each call's changes, which saves a small write a transaction.
+func (u *update) storeBatch(batch []candidate, isLast bool) error {
 	if err := u.ctx.Err(); err != nil {
 		return context.Cause(u.ctx)
 	}
@@ -184,11 +183,19 @@ func (u *update) storeBatch(batch []candidate) error {
 		for at := 0; err == nil && at < len(batch); at++ {
 			err = u.replace(db, batch[at], entries[at])
 		}
+		for id := range u.touched {
+			if err == nil && isLast {
+				err = db.countChanges(id)
+			}
+		}
 		if err == nil {
 			size, err = db.size()
 		}
 		return err
 	})
+	if isLast && len(u.touched) > 0 {
+		u.store.changed()
+	}
 	if err == nil && size > u.MaxSize {
 		return u.store.trim(u.tree.id)
 	}
@@ -210,21 +217,23 @@ func (u *update) readAll(batch []candidate, chunks *chunkWriter) ([]entry, error
 	}
 	entries := make([]entry, len(batch))
 	var taken atomic.Int64
-	var readers errgroup.Group
-	for range min(len(batch), runtime.GOMAXPROCS(0), maxReaders) {
-		readers.Go(func() (err error) {
-			reader := fileReader{Settings: u.Settings, within: root, keep: chunks.keep}
-			defer reader.close()
-			for at := taken.Add(1) - 1; err == nil && at < int64(len(batch)); at = taken.Add(1) - 1 {
-				// The listing decides what is gone, since a file system that ignores case finds a renamed file under its old name too.
-				if batch[at].seen.kind != nothing {
-					entries[at], err = reader.read(batch[at].path)
-				}
+	read := func() (err error) {
+		reader := fileReader{Settings: u.Settings, within: root, keep: chunks.keep}
+		defer reader.close()
+		for at := taken.Add(1) - 1; err == nil && at < int64(len(batch)); at = taken.Add(1) - 1 {
+			// The listing decides what is gone, since a file system that ignores case finds a renamed file under its old name too.
+			if batch[at].seen.kind != nothing {
+				entries[at], err = reader.read(batch[at].path)
 			}
-			return err
-		})
+		}
+		return err
 	}
-	return entries, readers.Wait()
+	// Most batches are of one file, which needs no other goroutine.
+	var helpers errgroup.Group
+	for range min(len(batch), runtime.GOMAXPROCS(0), maxReaders) - 1 {
+		helpers.Go(read)
+	}
+	return entries, cmp.Or(read(), helpers.Wait())
 }
 
 // replace stores the state of one path.
