@@ -63,7 +63,7 @@ func (c *call) tookBack(taken undo.TakenBack) {
 			restored, err = c.engine.Undo(c.engine.ctx, request)
 		}
 		if err != nil || restored.Counts[operator.Leave]+restored.Counts[operator.Impossible] > 0 {
-			const words = "The change to %s could not be put back whole. `mcpconsole undo %d` says why."
+			const words = "Could not put back all of the change to %s. `mcpconsole undo %d` says why."
 			c.engine.gate.Alerts.AlertToChange(taken.Call, record.Medium, fmt.Sprintf(words, paths, taken.Undo.Done))
 			return
 		}
@@ -118,17 +118,17 @@ func (e *Engine) tookBack(taken undo.TakenBack) (paths string, effects []approva
 	paths = p.Mask(strings.Join(names, ", "))
 	if taken.Undo.Done != 0 {
 		e.recordUndo(taken.Undo)
-		const words = "A program changed %s, which later runs without asking you. That was taken back; `mcpconsole undo %d` puts it back."
+		const words = "Took back a program's change to %s, because that later runs without asking you. `mcpconsole undo %d` puts it back."
 		e.gate.Alerts.AlertToChange(taken.Call, record.Medium, fmt.Sprintf(words, paths, taken.Undo.Done))
 	}
 	for _, step := range taken.Undo.Steps {
 		if step.Action == operator.Impossible {
-			const words = "A program changed %s, which later runs without asking you, and that could not be taken back: %s. Check the file."
+			const words = "Could not take back a program's change to %s, which later runs without asking you: %s. Check the file."
 			e.gate.Alerts.AlertToChange(taken.Call, record.High, p.Mask(fmt.Sprintf(words, step.Path, step.Why)))
 		}
 	}
 	if taken.Err != nil {
-		const words = "A program may have changed git's hooks or an agent's settings, which could not be checked or taken back: %v"
+		const words = "Could not check git's hooks and the agents' settings, which a program may have changed: %v"
 		e.gate.Alerts.AlertToChange(taken.Call, record.High, p.Mask(fmt.Sprintf(words, taken.Err)))
 	}
 	return paths, effects

@@ -142,6 +142,9 @@ func (w wording) addWarnings(o *outline) {
 	}
 	var everyTime []string
 	for _, need := range w.Needs {
+		if need.Kind == approvals.SecretFile {
+			o.note(yellow.render("!"), yellow.render("Reads the secrets in ")+w.path(need.Subject)+onlyIf(!w.ByHand, ", for the model to see"))
+		}
 		words := yellow.render("Asks every time to ") + safe(w.sentence(need.String()))
 		if need.Irreversible {
 			words = yellow.render("Asks every time, because this cannot be undone")

@@ -23,7 +23,7 @@ func (w wording) sessionGoesOn() bool { return !w.ByHand || w.Running }
 func (w wording) projectWords() string {
 	rights, _ := w.Grants(approvals.ProjectSession)
 	words := onlyIf(len(placeRights(rights)) > 0, "all files and ") + "any sandboxed work " + w.where(w.Project)
-	return onlyIf(w.OffersProject && w.sessionGoesOn(), words+", this session")
+	return onlyIf(w.OffersProject, words+", this session")
 }
 
 // alwaysWords names what an approval for always keeps. It is empty if that would save no rule.
@@ -39,7 +39,7 @@ func (w wording) alwaysWords() string {
 	}
 	actions, places := w.actions(rules), w.places(rules)
 	// The answer for the session is on screen too, so a list that it spells out need not be repeated.
-	if actions != "" && len(placeRights(rules)) > 1 && places == w.places(ofSession) {
+	if w.sessionGoesOn() && actions != "" && len(placeRights(rules)) > 1 && places == w.places(ofSession) {
 		places = "and the same paths"
 	}
 	rest := listed(w.actions(forSession), w.places(forSession))

@@ -73,7 +73,8 @@ func (p *addPage) show(edit operator.Edit) {
 		plan, err := host.api.Edit(preview)
 		return func() {
 			p.busy = false
-			if p.problem = err; err == nil {
+			p.problem = err
+			if err == nil {
 				p.edit = edit
 				p.plan = &plan
 			}
@@ -99,7 +100,8 @@ func (p *addPage) add() {
 func (p *addPage) rename() {
 	line := p.actions.nav.openLine("Name", p.plan.Servers[0], "")
 	line.done = func(accepted bool) {
-		if edit := p.edit; accepted {
+		if accepted {
+			edit := p.edit
 			edit.Server = strings.TrimSpace(line.value())
 			p.show(edit)
 		}

@@ -71,7 +71,7 @@ func TestEachWayInGivesItsProject(t *testing.T) {
 		}
 	}
 	check()
-	wantIn(t, h.Run("sessions"), "PROJECT", api)
+	wantIn(t, h.Run("sessions"), "PROJECT", "~/api")
 
 	host.Stop(syscall.SIGTERM)
 	inSource.Run("call", "list_directories")
@@ -138,7 +138,7 @@ func TestPendingAndAuditShowAndFilterProjects(t *testing.T) {
 	c := api.Connect()
 	id := c.BeginCall("p__write", object{"text": "see /etc/passwd"})
 	wantEqual(t, "the request's project", h.Pending(1)[0].Get("project").Str, api.Work)
-	wantIn(t, h.Run("pending"), "PROJECT", api.Work)
+	wantIn(t, h.Run("pending"), "PROJECT", "~/api")
 	h.Deny("no")
 	c.Fails(id, "no")
 
@@ -149,7 +149,7 @@ func TestPendingAndAuditShowAndFilterProjects(t *testing.T) {
 		calls := h.Rows(strings.Fields("audit method:tools/call " + filter)...)
 		wantEqual(t, filter, fmt.Sprint(len(calls), calls[0].Get("project"), calls[0].Get("tool")), "1 "+api.Work+" write")
 	}
-	wantIn(t, api.Run("audit", "--project", "."), "PROJECT", api.Work)
+	wantIn(t, api.Run("audit", "--project", "."), "PROJECT", "~/api")
 	wantEqual(t, "calls of another project", len(h.Rows("audit", "--project", "pi")), 0)
 	wantIn(t, h.Run("audit", "--alerts"), "passwd", "hosts")
 	alerts := h.Run("audit", "--alerts", "--project", "api")

@@ -113,15 +113,17 @@ func (t *table) measure(rows [][]string, screen int) []int {
 	}
 	wanted := widths[t.main]
 	if t.grows {
+		const slack = 8 // for later cells that are wider than the first ones
+		screen -= slack
 		wanted = screen
 	}
-	const narrowest = 20
+	const narrowest, comfortable = 20, 32
 	for {
 		room := screen - len(gutter)*(len(widths)-1) + widths[t.main]
 		for _, width := range widths {
 			room -= width
 		}
-		if room >= min(wanted, screen*2/5) || len(widths) <= t.kept {
+		if room >= min(wanted, max(screen/3, comfortable)) || len(widths) <= t.kept {
 			widths[t.main] = min(wanted, max(room, narrowest))
 			return widths
 		}

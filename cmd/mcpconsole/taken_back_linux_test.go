@@ -24,6 +24,7 @@ func TestAPlantedHookStaysOnlyIfTheOperatorAcceptsIt(t *testing.T) {
 	wantIn(t, request.Get("effects.0.diff").Str, "+echo marker")
 	p.Deny("no hooks")
 	p.Pending(0)
+	wantIn(t, p.Run("audit", "--tool", "undo"), "took back a change to .git/hooks/pre-commit")
 
 	unasked(beta, "make settings")
 	p.Approve("once")

@@ -170,10 +170,11 @@ func (c *Call) prompt(p *policy.Policy, request Request) approvals.Request {
 	prompt := approvals.Request{
 		Session: about.Session, Client: about.Client, Project: about.Project, Dir: request.Dir, HasRun: request.heldSize > 0,
 		Server: about.Server, Tool: about.Tool, OwnTool: c.isByHook(), Needs: request.Missing,
-		ByHand:  c.session.transport == record.ViaConsole,
 		Command: p.Scanner.MaskPrompt(request.Command), Arguments: threat.MaskBytes(p.Scanner.MaskPrompt, c.arguments),
 		OffersUnconfined: request.OffersUnconfined, OffersProject: request.OffersProject,
 	}
+	prompt.ByHand = c.session.transport == record.ViaConsole
+	prompt.OffersProject = prompt.OffersProject && !prompt.ByHand
 	_, alerts := c.History()
 	for _, alert := range alerts {
 		prompt.Alerts = append(prompt.Alerts, fmt.Sprintf("%s (%s) in the %s: %s", alert.Kind, alert.Severity, alert.Place, alert.Context))

@@ -143,7 +143,8 @@ func (d *Draft) withOptions(root *document.Node, keys []string, given operator.N
 		}
 	}
 	for _, named := range []document.Field{{Key: "env", Value: variables}, {Key: "headers", Value: headers}} {
-		if fields := named.Value.([]document.Field); table.Get(named.Key) != nil {
+		fields := named.Value.([]document.Field)
+		if table.Get(named.Key) != nil {
 			for _, field := range fields {
 				set(field.Value, named.Key, field.Key)
 			}

@@ -188,7 +188,8 @@ func wordText(word *syntax.Word) (string, error) {
 				}
 				value = escape.ReplaceAllString(part.Value, "$1")
 			case *syntax.ParamExp:
-				if value = "${" + part.Param.Value + "}"; !part.Short {
+				value = "${" + part.Param.Value + "}"
+				if !part.Short {
 					err = syntax.NewPrinter().Print(&text, part)
 					value = ""
 				}

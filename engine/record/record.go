@@ -93,7 +93,7 @@ func (d Decision) Answer() string {
 	}
 	return "allowed" + map[approvals.Scope]string{
 		approvals.Once: " once", approvals.Session: " for the session", approvals.Always: " always",
-		approvals.ProjectSession: " with all sandboxed work", approvals.ProjectAlways: " with all sandboxed work, always,",
+		approvals.ProjectSession: " for the project", approvals.ProjectAlways: " for the project always",
 	}[d.Scope]
 }
 

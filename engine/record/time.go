@@ -24,7 +24,8 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 		return now.Add(-ago), nil
 	}
 	stamp := strings.Replace(strings.ToUpper(typed), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05 -0700", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+	layouts := []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05 -0700", "2006-01-02T15:04:05", "2006-01-02T15:04"}
+	for _, layout := range layouts {
 		for _, text := range []string{stamp, now.Format(time.DateOnly) + "T" + stamp} {
 			if t, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
 				return t, nil

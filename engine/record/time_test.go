@@ -11,7 +11,7 @@ func TestTimesAreReadAsPeopleTypeThem(t *testing.T) {
 	now := time.Date(2026, time.March, 4, 15, 30, 0, 0, zone) // a Wednesday
 	for want, spellings := range map[string][]string{
 		"2026-03-04 15:30": {"now", " NOW "},
-		"2026-03-04 13:30": {"2h", "2 hours ago", "2hrs", "-2h", "2h ago", "120 min", "1 hour and 60 minutes ago", "last 2 hours", "13:30", "1:30 PM"},
+		"2026-03-04 13:30": {"2h", "2 hours ago", "2hrs", "-2h", "2h ago", "120 min", "1h and 60m ago", "last 2 hours", "13:30", "1:30 PM"},
 		"2026-03-04 14:30": {"an hour ago", "last hour", "2026-03-04T12:30Z", "2026-03-04 13:30:00 +0100"},
 		"2026-03-01 15:30": {"3d", "3 days", "3 Days Ago"},
 		"2026-02-25 15:30": {"1w", "last week", "a week ago"},

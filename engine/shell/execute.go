@@ -39,7 +39,7 @@ func (s *Server) prepareLine(r request, readOnly bool) local.Work {
 	}
 	work := local.Work{Effect: rules.EffectOf(command, setting.Dir, line.Verdict)}
 	if line.Refusal != "" {
-		s.log("refused %s: %s", brief(command), line.Refusal)
+		s.log("%s (refused %s)", line.Refusal, brief(command))
 		work.Run = r.refused(line.Refusal).Run
 		return work
 	}

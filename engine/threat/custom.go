@@ -73,5 +73,5 @@ func (s *Scanner) excerpt(text string, match span) excerpt {
 	found := s.results().run(text, 0, false)
 	defer found.release()
 	found.addListedSecrets(span{0, len(text)})
-	return newExcerpt(text, match, found.secrets)
+	return newExcerpt(text, match, found.secrets, textMargin)
 }

@@ -13,9 +13,14 @@ type excerpt struct {
 	cutBefore, cutAfter bool
 }
 
-// newExcerpt cuts an excerpt out of text, whose secrets are sorted and do not overlap.
-func newExcerpt(text string, match span, secrets []span) excerpt {
-	const margin = 40    // characters on each side
+// The margins of an excerpt. That for arguments is wider, so that it mostly holds all of a command.
+const (
+	textMargin     = 40
+	argumentMargin = 80
+)
+
+// newExcerpt cuts an excerpt out of text, whose secrets are sorted and do not overlap. It has margin characters on each side.
+func newExcerpt(text string, match span, secrets []span, margin int) excerpt {
 	const maxMatch = 200 // bytes
 	from := cursor{text, match.from}
 	to := from

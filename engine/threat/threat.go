@@ -123,9 +123,13 @@ func (s *Scanner) find(filter *prefilter, where place, text string) []Finding {
 	if where == inResults && len(found.hits) > 0 {
 		found.addListedSecretsNearHits()
 	}
+	margin := textMargin
+	if where == inArguments {
+		margin = argumentMargin
+	}
 	var findings []Finding
 	for _, hit := range found.hits {
-		around := newExcerpt(text, hit.span, found.secrets).readable(inNestedJSON(text, hit.span.from))
+		around := newExcerpt(text, hit.span, found.secrets, margin).readable(inNestedJSON(text, hit.span.from))
 		findings = append(findings, around.finding(hit.rule.kindIn(where), hit.rule.pattern, hit.severity))
 	}
 	if len(s.custom) > 0 {

@@ -34,7 +34,8 @@ func (ps Patterns) Walk(limit int) (files, dirs []string, complete bool) {
 		if seen[path] || isDir && !ps.MayHold(path) || !isDir && !ps.Match(path) {
 			return
 		}
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return
 		}
 		seen[path] = true

@@ -107,7 +107,8 @@ func (n *Node) Unset(entry *Node) (*Node, error) {
 	var tokens []token
 	for at := inline.value.start; len(tokens) == 0 || tokens[len(tokens)-1].start < entry.value.end; {
 		t := token{span{at, at + tokenLength(n.Data[at:])}, n.Data[at]}
-		if at = t.end; !strings.ContainsRune(" \t\r\n#", rune(t.first)) {
+		at = t.end
+		if !strings.ContainsRune(" \t\r\n#", rune(t.first)) {
 			tokens = append(tokens, t)
 		}
 	}
