@@ -130,6 +130,7 @@ func TestTheRealCollectorTakesTheExport(t *testing.T) {
 	})
 	span := spans[0]
 	wantEqual(t, "the span", span.Name, "tools/call execute_command")
+	wantEqual(t, "its place in the client's trace", span.TraceID+" "+span.ParentSpanID, trace+" "+parent)
 	wantEqual(t, "it names a host", span.Get("host.name") != "", true)
 	wantEqual(t, "the transport", span.Get("network.transport"), "pipe")
 	wantIn(t, span.Get("gen_ai.tool.call.arguments"), "echo é [masked]", "made")

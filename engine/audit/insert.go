@@ -125,7 +125,7 @@ func (w *writer) execInsertCalls(sql string, batchNumber int64, calls []record.C
 		bound[i] = names
 		b.text(c.Summary)
 		b.int(int64(c.Waited))
-		b.text(c.Violation)
+		b.text(c.Violation, c.Traceparent)
 	}
 	if b.err != nil {
 		clear(bound)

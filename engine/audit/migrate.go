@@ -45,6 +45,7 @@ var migrations = []string{
 	ALTER TABLE calls ADD COLUMN summary TEXT DEFAULT '';
 	ALTER TABLE calls ADD COLUMN waited INT DEFAULT 0;
 	ALTER TABLE calls ADD COLUMN violation TEXT DEFAULT '';
+	ALTER TABLE calls ADD COLUMN traceparent TEXT DEFAULT '';
 	ALTER TABLE sessions ADD COLUMN project TEXT DEFAULT '';
 	ALTER TABLE sessions ADD COLUMN directory TEXT DEFAULT '';
 	ALTER TABLE sessions ADD COLUMN claimed INT DEFAULT 0;

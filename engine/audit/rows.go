@@ -11,7 +11,7 @@ import (
 // Each record's columns, in the order in which they are stored and read.
 const (
 	callColumnsV1 = "id, time, duration, request_size, reply_size, arguments, result, session, server, method, tool, verdict, outcome, client"
-	callColumns   = callColumnsV1 + ", project, summary, waited, violation"
+	callColumns   = callColumnsV1 + ", project, summary, waited, violation, traceparent"
 
 	decisionColumns = "time, call, request, session, needs, allow, scope, unconfined, reason, decided_by"
 	alertColumnsV1  = "id, time, call, session, server, tool, place, kind, pattern, severity, context"
@@ -27,7 +27,7 @@ const (
 // callColumns returns what to select for row.call, with defaults for the columns that the file's version lacks.
 func (db *database) callColumns() string {
 	if db.version < versionWithProjects {
-		return callColumnsV1 + ", '', '', 0, ''"
+		return callColumnsV1 + ", '', '', 0, '', ''"
 	}
 	return callColumns
 }
@@ -53,7 +53,7 @@ func (r *row) call() record.Call {
 		ID: record.ID(r.int()), Time: r.time(), Duration: time.Duration(r.int()), RequestSize: int(r.int()), ReplySize: int(r.int()),
 		Arguments: r.text(), Result: r.text(), Session: r.text(), Server: r.text(), Method: r.text(), Tool: r.text(),
 		Verdict: record.Verdict(r.text()), Outcome: record.Outcome(r.text()), Client: r.text(), Project: r.text(),
-		Summary: r.text(), Waited: time.Duration(r.int()), Violation: r.text(),
+		Summary: r.text(), Waited: time.Duration(r.int()), Violation: r.text(), Traceparent: r.text(),
 	}
 }
 

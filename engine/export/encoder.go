@@ -114,7 +114,7 @@ func (e *encoder) id(kind string, numbers ...int64) string {
 // span writes the IDs of a call's trace and span. It returns the client's span, if the call has one for a parent.
 func (e *encoder) span(call record.Call) (parent string) {
 	own := e.id("call", int64(call.ID))
-	trace, parent := record.ParseTraceparent("")
+	trace, parent := record.ParseTraceparent(call.Traceparent)
 	if trace == "" {
 		trace = own[:32]
 	}

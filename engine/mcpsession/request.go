@@ -79,6 +79,7 @@ func (s *Session) requestFrom(from *client, in Inbound, meta wire.Object) *Reque
 		arrival: record.Call{
 			ID: record.NewID(), Time: time.Now(), Session: s.ID(), Client: from.name, Project: s.Place().Root,
 			Method: frame.Method, Outcome: record.Running, RequestSize: len(frame.Raw),
+			Traceparent: record.Traceparent(meta.Text(wire.MetaTraceparent)),
 		},
 	}
 	if r.purpose == wire.Unserved {

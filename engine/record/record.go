@@ -66,6 +66,8 @@ type Call struct {
 	Result    string `json:"result,omitempty"`
 	// Violation says how the result breaks the protocol or its tool's outputSchema, if it does.
 	Violation string `json:"violation,omitempty"`
+	// Traceparent names the client's span, in the W3C format, if the client sent one.
+	Traceparent string `json:"traceparent,omitempty"`
 	// Changed sums up what the call did to files. It is kept with the checkpoints, not in the audit.
 	Changed ChangeCount `json:"changed,omitzero"`
 }

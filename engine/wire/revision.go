@@ -22,6 +22,7 @@ const (
 	MetaServer       = "io.modelcontextprotocol/serverInfo"
 	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
 	MetaProgress     = "progressToken"
+	MetaTraceparent  = "traceparent"
 )
 
 // IsLegacy reports whether revision is a known one that opens with initialize.
