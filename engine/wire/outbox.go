@@ -32,6 +32,7 @@ type Outbox struct {
 	drained sync.Cond
 	queue   [][]byte
 	backlog int // bytes queued or being written
+	widened bool
 	err     error
 }
 
@@ -63,6 +64,10 @@ func (o *Outbox) send(line []byte, tryWrite func([]byte) int) error {
 	}
 	if o.backlog+len(line) > maxBacklog {
 		return ErrNotReading
+	}
+	if len(line) > readerSize && !o.widened {
+		o.widened = true
+		widen(o.sink)
 	}
 	if o.backlog == 0 {
 		written := 0

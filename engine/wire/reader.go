@@ -83,6 +83,9 @@ func (r *Reader) fill(data []byte) []byte {
 // longLine reads a line that does not fit in the buffer, straight into the memory that the caller will own.
 func (r *Reader) longLine() ([]byte, error) {
 	const largestGuess = 2 << 20
+	if r.lastLong == 0 {
+		widen(r.source)
+	}
 	line := r.unread
 	for size := max(2*len(line), min(r.lastLong+r.lastLong/16, largestGuess)); ; size *= 4 {
 		// Go straight to the limit once it is near. A last small step would leave a copy of almost that size as garbage.
