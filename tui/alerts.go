@@ -136,6 +136,16 @@ var alertMeanings = map[string]string{
 	operator.KindToolChanged: "The server now describes this tool differently than when you first accepted it.",
 }
 
+// clientOf names the client of a session, if that is still connected.
+func (l *alertList) clientOf(session string) string {
+	for _, s := range l.host.state.Sessions {
+		if s.ID == session {
+			return clientName(s.Client)
+		}
+	}
+	return ""
+}
+
 func (l *alertList) newPage(alert operator.Alert) *page {
 	p := &page{
 		box:      box{title: "Alert: " + label(alert.Kind), status: severity(alert.Severity)},
@@ -155,7 +165,7 @@ func (l *alertList) newPage(alert operator.Alert) *page {
 			fact("Why", alertMeanings[alert.Kind], width),
 			fact("Pattern", label(alert.Pattern), width),
 			fact("Found in", dotted(label(alert.Server), label(alert.Tool), label(alert.Place)), width),
-			fact("Session", label(alert.Session), width),
+			fact("Session", dotted(label(alert.Session), l.clientOf(alert.Session)), width),
 			fact("Seen", text.Plural(alert.Count, "time")+", last at "+clock(alert.Time), width),
 		)...)
 	}

@@ -67,7 +67,9 @@ func readCall(d *record.Detail) callText {
 }
 
 // wentAhead reports whether the result of a call with this outcome is the tool's own, and not the console's words.
-func wentAhead(o record.Outcome) bool { return o == record.OK || o == record.Error }
+func wentAhead(o record.Outcome) bool {
+	return o == record.OK || o == record.Error || o == record.Invalid
+}
 
 func (t *callText) add(title, content string) {
 	if content != "" {

@@ -67,3 +67,27 @@ func TestTheOperatorsOwnCallOffersNothingForItsSession(t *testing.T) {
 		c.sent(operator.Command{Action: operator.Decide, ID: "r1", Decision: once})
 	})
 }
+
+func TestAnInvalidResultIsStillTheToolsResult(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		call := lineCall("editor", "notes", "count", "", `{"content":[{"type":"text","text":"many"}]}`)
+		call.Outcome = record.Invalid
+		c.set(func() { c.calls = []record.Detail{call} })
+		c.press(enter)
+		c.shows("Result", "│ many", "took 10ms")
+		c.lacks("Reason")
+	})
+}
+
+func TestAServersProblemKeepsItsPoint(t *testing.T) {
+	const problem = `A call of "slow" got no reply within the time limit of 2s, and was cancelled. If it needs longer, raise timeout.`
+	for _, screen := range []scenario{narrow, wide} {
+		screen.run(t, func(c *console) {
+			c.set(func() {
+				c.state.Servers = []operator.Server{{Name: "notes", State: operator.Ready, Problems: []string{problem}}}
+			})
+			c.press("1")
+			c.shows(`! A call of "slow" got no`, "timeout.")
+		})
+	}
+}

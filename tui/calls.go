@@ -113,7 +113,7 @@ func (l *callList) draw(a area) []string {
 		c := l.rows[l.cursor()]
 		session := onlyIf(c.Session != "", faint.render("session ")+label(c.Session))
 		project := projectName(c.Project, l.host.state.Host.UserHome, 2*maxProjectWidth)
-		b.foot = dotted(clip(label(c.Client), 20), project, onlyIf(c.Server != c.Client, label(c.Server)), session)
+		b.foot = dotted(clip(label(c.Client), 20), project, label(record.ServerBeside(c.Client, c.Server)), session)
 	}
 	return b.draw(a, drawTable(a, l.columns(), rows, l.cursor()-l.top))
 }
@@ -149,7 +149,7 @@ func (l *callList) cells(c record.Call) []string {
 		took(c, now),
 		onlyIf(c.Project != "", shorten(label(filepath.Base(fromHome(c.Project, home))), maxProjectWidth)),
 		label(c.Client),
-		shorten(label(c.Server), maxServerWidth),
+		shorten(label(record.ServerBeside(c.Client, c.Server)), maxServerWidth),
 		faint.render(label(c.Session)),
 		faint.render(label(c.Verdict)),
 		byteSize(c.RequestSize + c.ReplySize),

@@ -164,12 +164,18 @@ func (p *changesPage) keys() []handler {
 		goIn[0].hint = [...]string{"calls", "files", "diff"}[p.level]
 	}
 	goBack := when(p.level > p.first, on(keyBack, func() { p.level-- }))
+	// Tab stays among the boxes of this view. Esc and the digits leave it.
+	cycle := func(by changeLevel) func() {
+		count := p.deepest() - p.first + 1
+		return func() { p.level = p.first + (p.level-p.first+by+count)%count }
+	}
+	tabs := when(p.deepest() > p.first, on(keyNextPane, cycle(1)), on(keyPreviousPane, cycle(-1)))
 	// Esc leaves the calls with the filter in force, because that filter chose the sessions too.
 	if p.level == callsLevel {
-		return slices.Concat(goBack, goIn, p.calls.keys(), filter)
+		return slices.Concat(goBack, goIn, p.calls.keys(), filter, tabs)
 	}
 	otherFile := when(p.level == diffLevel && p.files.size() > 1, onPair(keyOtherFile, p.files.move))
-	return slices.Concat(goIn, otherFile, p.box(p.level).keys(), filter, goBack)
+	return slices.Concat(goIn, otherFile, p.box(p.level).keys(), filter, goBack, tabs)
 }
 
 func (p *changesPage) setFilter(query string) error {

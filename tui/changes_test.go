@@ -204,3 +204,17 @@ func TestARecoveryIsNotDrawnAsAFault(t *testing.T) {
 		c.shows("• Recovered at noon", "✗ The disk is full")
 	})
 }
+
+func TestTabStaysInChanges(t *testing.T) {
+	const tab, shiftTab = "\t", "\x1b[Z"
+	narrow.worked(t, 0, func(c *console) {
+		c.press("7", shiftTab)
+		c.shows("7 Changes", "Enter calls")
+		c.press(tab, tab)
+		c.shows("Enter diff")
+		c.press(tab, tab)
+		c.shows("Enter calls")
+		c.press("4")
+		c.shows("4 Calls")
+	})
+}

@@ -58,7 +58,7 @@ func (l *grantList) allRows() (rows []grantRow) {
 			row := l.newGrantRow(grant, cmp.Or(s.Project, approvals.NoProject))
 			row.term, row.style = "session", accent
 			row.holder = onlyIf(l.session == "", s.Client)
-			row.history = "granted to session " + s.ID + " at " + clock(grant.Granted)
+			row.history = "granted at " + clock(grant.Granted) + " to " + cmp.Or(s.Client, "a client") + ", session " + s.ID
 			rows = append(rows, row)
 		}
 	}
@@ -88,7 +88,7 @@ func (g grantRow) lines(width int) []string {
 		termWidth    = len("session ")
 		historyWidth = 110
 	)
-	words := dotted(safe(g.description), faint.render(label(g.holder)))
+	words := safe(g.description) + onlyIf(g.holder != "", faint.render(" for "+label(g.holder)))
 	lines := wrapHanging(" "+fit(g.style.render(g.term), termWidth), spaces(1+termWidth), words, ifElse(width < historyWidth, width, width/2))
 	if width >= historyWidth {
 		lines[0] = clip(fit(lines[0], width/2+2)+faint.render(label(g.history)), width)

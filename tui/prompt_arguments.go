@@ -10,10 +10,17 @@ import (
 	"mcpconsole/engine/text"
 )
 
+// patchTool is the tool with which Codex edits files.
+const patchTool = "apply_patch"
+
 // editShapes are the sets of arguments in which file tools take new text.
 var editShapes = [][]string{{"content"}, {"edits"}, {"old_string", "new_string"}}
 
-// abridge removes a command that is already shown from the arguments, and gives only the size of those that a diff shows.
+// editPlacers are the arguments in which an agent's own tools say where an edit applies. The diff shows that too.
+var editPlacers = []string{"file_path", "replace_all", "allow_multiple"}
+
+// abridge removes the arguments that the command or the diff shows. What a hosted tool does with its arguments is only
+// inferred, so of those it just replaces the edit's text by its size.
 func (w wording) abridge(arguments *node) {
 	if w.Command != "" {
 		arguments.children = slices.DeleteFunc(arguments.children, func(n *node) bool { return n.key == "command" && n.text == w.Command })
@@ -25,7 +32,13 @@ func (w wording) abridge(arguments *node) {
 	if !slices.ContainsFunc(w.Effects, hasWholeDiff) {
 		return
 	}
-	for _, argument := range append(editArguments(arguments), w.shownPatch(arguments)...) {
+	shown := append(editArguments(arguments), w.shownPatch(arguments)...)
+	if w.OwnTool && len(shown) > 0 {
+		isShown := func(n *node) bool { return slices.Contains(shown, n) || slices.Contains(editPlacers, n.key) }
+		arguments.children = slices.DeleteFunc(arguments.children, isShown)
+		return
+	}
+	for _, argument := range shown {
 		size := text.Plural(len(argument.children), "edit")
 		if argument.kind == stringNode {
 			size = text.Plural(len(splitLines(argument.text)), "line")
@@ -36,7 +49,7 @@ func (w wording) abridge(arguments *node) {
 
 // shownPatch returns the one argument of an agent's patch, if each file that the patch writes has its whole diff among the effects.
 func (w wording) shownPatch(arguments *node) []*node {
-	if !isAgentsOwn(w.Client, w.Server) || w.Tool != patchTool || !areStrings(arguments.children, "command") {
+	if !w.OwnTool || w.Tool != patchTool || !areStrings(arguments.children, "command") {
 		return nil
 	}
 	patch := arguments.children[0].text

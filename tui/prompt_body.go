@@ -170,7 +170,7 @@ func (w wording) asksAhead(category string) bool {
 	})
 }
 
-func clientName(name string) string { return ifElse(name == "", "(unnamed)", label(name)) }
+func clientName(name string) string { return ifElse(name == "", "(unnamed client)", label(name)) }
 
 func reloadLines(reload *operator.Reload, file string, width int) []string {
 	return slices.Concat(

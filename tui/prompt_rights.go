@@ -12,7 +12,7 @@ import (
 // sessionWords names what an approval for the session grants. It is empty if that is no more than an approval of one call grants.
 func (w wording) sessionWords() string {
 	rights, _ := w.Grants(approvals.Session)
-	words := listed(w.actions(rights), w.places(rights))
+	words := listed(w.actions(rights), w.placesAfterActions(rights))
 	return onlyIf(words != "" && w.sessionGoesOn(), words+", this session")
 }
 
@@ -37,12 +37,12 @@ func (w wording) alwaysWords() string {
 	if w.OffersProject && (approvals.Uncovered(ofSession, slices.Concat(rules, forSession)) == nil || w.places(rules) != "") {
 		return "always"
 	}
-	actions, places := w.actions(rules), w.places(rules)
+	actions, places := w.actions(rules), w.placesAfterActions(rules)
 	// The answer for the session is on screen too, so a list that it spells out need not be repeated.
-	if w.sessionGoesOn() && actions != "" && len(placeRights(rules)) > 1 && places == w.places(ofSession) {
+	if w.sessionGoesOn() && actions != "" && len(placeRights(rules)) > 1 && w.places(rules) == w.places(ofSession) {
 		places = "and the same paths"
 	}
-	rest := listed(w.actions(forSession), w.places(forSession))
+	rest := listed(w.actions(forSession), w.placesAfterActions(forSession))
 	return "always " + listed(actions, places) + onlyIf(rest != "", "; and "+rest+", this session")
 }
 
@@ -179,6 +179,31 @@ func (w wording) places(rights []approvals.Need) string {
 		phrases = append(phrases, onlyIf(paths != nil, group.words+joined(paths)))
 	}
 	return listed(append(phrases, onlyIf(hasLogin(rights), "your login"))...)
+}
+
+// placesAfterActions is like places, but does not repeat a directory in which the actions among the rights write.
+func (w wording) placesAfterActions(rights []approvals.Need) string {
+	var dirs, changed []string
+	for _, right := range rights {
+		if right.Kind == approvals.Tool || right.Kind == approvals.Program || right.Kind == approvals.Category {
+			dirs = withNew(dirs, right.Dir)
+		}
+		if right.Kind == approvals.Category && right.Subject == approvals.Write && right.Program == "" {
+			changed = append(changed, right.Dir)
+		}
+	}
+	var there string
+	var others []approvals.Need
+	for _, right := range rights {
+		switch {
+		case right.Kind == approvals.WriteDir && slices.Contains(changed, right.Subject):
+		case right.Kind == approvals.WriteDir && slices.Equal(dirs, []string{right.Subject}):
+			there = "writing there"
+		default:
+			others = append(others, right)
+		}
+	}
+	return listed(there, w.places(others))
 }
 
 // placeName returns the path or the host of a right. The usual port of the web is left out.

@@ -60,7 +60,7 @@ func TestPromptSaysEverythingAndTakesEachAnswer(t *testing.T) {
 			request.Arguments = []byte(`{"command":"mkdir /srv/x","cwd":"/srv/\u0061pp"}`)
 			c.ask(request)
 			c.shows("editor wants to run", "│ mkdir /srv/x", `cwd: "/srv/app"`, "Alert: file access: .env", " 10m00s ",
-				"s  ▲ changing files in /srv, writing to /srv, this session", "A  ▲ always `mkdir` in /srv, writing to /srv",
+				"s  ▲ changing files in /srv, this session", "A  ▲ always `mkdir` in /srv, writing there",
 				"u  ▲ unconfined", "N  never", "r  reason")
 			c.lacks("mkdir creates /srv/x")
 			c.press("d")

@@ -143,11 +143,12 @@ func (p *addPage) problemLines(width int) []string {
 }
 
 func (p *addPage) previewRows(width int) []row {
-	file := fromHome(p.plan.File, p.actions.host.state.Host.UserHome)
+	home := p.actions.host.state.Host.UserHome
+	file := fromHome(p.plan.File, home)
 	lines := slices.Concat(p.problemLines(width), wrapText("This will be added to "+file+":", plain, width), []string{""},
 		diffLines(p.plan.Diff, width))
 	for _, remark := range p.plan.Remarks {
-		lines = slices.Concat(lines, []string{""}, wrapText(remark, yellow, width))
+		lines = slices.Concat(lines, []string{""}, fitMessage(remark, home, yellow, width, unbounded))
 	}
 	return plainRows(lines...)
 }

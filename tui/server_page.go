@@ -259,7 +259,7 @@ func entryRows(entry operator.Entry, saved []string, tree *node, width int) []ro
 		rules = append(rules, wrapText(rule, plain, width-titleWidth)...)
 	}
 	lines := slices.Concat(
-		fact("Exposed as", label(entry.Exposed), width),
+		fact("Exposed as", onlyIf(entry.Exposed != entry.Name, label(entry.Exposed)), width),
 		fact("Gate", gateStyle(entry, nil).render(label(entry.Gate))+onlyIf(saved != nil, ", unless a saved rule answers"), width),
 		titled("Saved", rules...),
 		fact("Costs", onlyIf(entry.Tokens > 0, tokenCount(entry.Tokens)+" tokens"+faint.render(", as an estimate")), width),

@@ -47,7 +47,8 @@ func serverLines(server operator.Server, width int) []string {
 			lines = append(lines, clip("  "+faint.render("│ ")+logText(head(server.LastStderr[n-1], 512)), width))
 		}
 	} else if len(server.Problems) > 0 && !wasDenied(server) {
-		addNote("! "+server.Problems[0], yellow, 1)
+		const room = 140 // cells, which most problems fit in
+		lines = append(lines, indent("  ", fitMessage("! "+server.Problems[0], "", yellow, width-2, min(1+room/width, 3)))...)
 	}
 	if wasDenied(server) {
 		addNote("! "+denialSummary(server.Sandbox.Denied), yellow, 1)

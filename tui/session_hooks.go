@@ -2,7 +2,24 @@ package tui
 
 // This file says whether the own tools of a session's agent pass the gate.
 
-import "mcpconsole/engine/operator"
+import (
+	"mcpconsole/engine/operator"
+	"mcpconsole/engine/record"
+)
+
+// isHooksOnly reports whether a session has only an agent's own tools. Its calls over MCP, if any, are then another session.
+func isHooksOnly(s *operator.Session) bool { return s.Transport == record.ViaHook && s.Revision == "" }
+
+// sessionName names a session's client in width cells, and tells the two sessions of one agent apart.
+func sessionName(s *operator.Session, width int) string {
+	name := clientName(s.Client)
+	for _, mark := range []string{" (own tools)", " (own)"} {
+		if isHooksOnly(s) && cells(name+mark) <= width {
+			return name + faint.render(mark)
+		}
+	}
+	return name
+}
 
 func hookState(state operator.HookState) string {
 	switch {

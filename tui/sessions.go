@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -62,8 +63,12 @@ func (l *sessionList) draw(a area) []string {
 	isLimited := slices.ContainsFunc(l.visible(), func(r sessionRow) bool { return r.Server != "" })
 	originWidth := allColumnsWidth + ifElse(hasAgent, hooksColumnWidth, 0) + ifElse(isLimited, serversColumnWidth, 0)
 	projectWidth := ifElse(a.inside() < allColumnsWidth, min(a.inside()/3, maxProjectWidth), a.inside()/4)
+	clientWidth := ifElse(a.inside() < allColumnsWidth, a.inside()-projectWidth-8, 26)
+	// A column of paths and bare names together would read as two kinds of thing.
+	home := l.host.state.Host.UserHome
+	pathsFit := !slices.ContainsFunc(l.visible(), func(r sessionRow) bool { return cells(projectPath(r.Project, home)) > projectWidth })
 	columns := []column{
-		{title: "CLIENT", maxWidth: ifElse(a.inside() < allColumnsWidth, a.inside()-projectWidth-8, 26)},
+		{title: "CLIENT", maxWidth: clientWidth},
 		{title: "PROJECT", maxWidth: projectWidth},
 		{title: "ID", maxWidth: 12, minTableWidth: idColumnWidth},
 		{title: "VIA", maxWidth: 8, minTableWidth: originWidth},
@@ -78,17 +83,17 @@ func (l *sessionList) draw(a area) []string {
 			return []string{faint.render("└ ") + jobLine(r.job, l.host.loop.now, a.inside()-2)}
 		}
 		if r.isWarning {
-			return []string{faint.render("└ ") + hookWarning(r.Session, l.host.state.Host.UserHome, a.inside()-2)}
+			return []string{faint.render("└ ") + hookWarning(r.Session, home, a.inside()-2)}
 		}
 		calls := ifElse(r.Paused, yellow.render("paused"), fmt.Sprint(r.Calls)+onlyIf(r.InFlight > 0, accent.render(" ▸")))
 		// The mark comes first, so that a long name cannot push it out of the column.
 		claimed := onlyIf(r.Claimed, yellow.render("?"))
-		project := claimed + projectName(r.Project, l.host.state.Host.UserHome, projectWidth-cells(claimed))
+		name := ifElse(pathsFit || r.Project == "", r.Project, filepath.Base(r.Project))
+		project := claimed + projectName(name, home, projectWidth-cells(claimed))
 		id := faint.render(label(r.ID))
 		grants := fmt.Sprint(len(r.Grants))
-		return []string{
-			clientName(r.Client), project, id, label(r.Transport), clock(r.Started), grants, hookState(r.Hooks), label(r.Server), calls,
-		}
+		client := sessionName(r.Session, clientWidth)
+		return []string{client, project, id, label(r.Transport), clock(r.Started), grants, hookState(r.Hooks), label(r.Server), calls}
 	})
 	b := box{title: sessionsPane.title()}
 	if r, ok := l.selected(); ok && a.focused && a.inside() < idColumnWidth {
@@ -185,8 +190,8 @@ func (p *sessionPage) facts(width int) []string {
 		fact("Client", bold.render(clientName(s.Client))+faint.render("  as it calls itself"), width),
 		fact("Project", project+onlyIf(s.Claimed, yellow.render("  as the client claims; not verified")), width),
 		fact("Started in", onlyIf(s.Directory != s.Project, projectPath(s.Directory, home)), width),
-		fact("Via", dotted(label(s.Transport), label(s.Revision)), width),
-		fact("Servers", cmp.Or(label(s.Server), "all"), width),
+		fact("Via", dotted(label(s.Transport), label(s.Revision), onlyIf(isHooksOnly(s), "only its own tools, not its calls over MCP")), width),
+		fact("Servers", onlyIf(!isHooksOnly(s), cmp.Or(label(s.Server), "all")), width),
 		titled("Hooks", hookLines(s, home, width-titleWidth)...),
 		fact("Time", dotted("started "+clock(s.Started), onlyIf(!s.Active.IsZero(), "last active "+clock(s.Active))), width),
 		fact("Calls", dotted(fmt.Sprint(s.Calls), fmt.Sprint(s.InFlight, " in flight")), width),

@@ -228,7 +228,7 @@ func (v auditView) printCalls(log *audit.Log, calls []record.Call, t *table) err
 	return printRows(v.output, t, rows, func(c decidedCall) []any {
 		return []any{
 			recentTime(c.Time), oneLine(text.Ends(c.Title(home), maxTitle)), c.Outcome, c.Duration, homedir.Abbreviate(c.Project, home),
-			c.Client, describeDecisions(c.Decisions), c.Server, c.Session, c.Tool,
+			c.Client, describeDecisions(c.Decisions), record.ServerBeside(c.Client, c.Server), c.Session, c.Tool,
 		}
 	})
 }

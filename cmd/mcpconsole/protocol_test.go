@@ -290,8 +290,10 @@ func testTheBridgeOutlivesTheHost(t *testing.T, relayed bool) {
 	modern := h.Client(rig.Options{Revision: rig.Modern, Relayed: relayed})
 	modern.Begin("subscriptions/listen", object{"notifications": object{"toolsListChanged": true}})
 	modern.Expect("notifications/subscriptions/acknowledged")
+	h.Client(rig.Options{Name: "silent", Revision: rig.Modern, Relayed: relayed})
 
 	h.Serve()
+	rig.Eventually(t, "the name of a client that has not spoken since", func() bool { return strings.Contains(h.Run("sessions"), "silent") })
 	modern.Expect("notifications/tools/list_changed")
 	c.BeginCall("p__write", write)
 	wantEqual(t, "who asks again", h.Pending(1)[0].Get("client").Str, "patient")

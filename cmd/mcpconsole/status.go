@@ -117,7 +117,7 @@ func pendingCommand(g *globals) *cobra.Command {
 			call := record.Call{Tool: r.Tool, Project: r.Project, Summary: r.Command, Arguments: string(r.Arguments)}
 			return []any{
 				r.ID, oneLine(call.Title(home)), left, homedir.Abbreviate(r.Project, home), r.Client, strings.Join(needs, "; "),
-				r.Server, r.Tool, string(r.Arguments),
+				record.ServerBeside(r.Client, r.Server), r.Tool, string(r.Arguments),
 			}
 		})
 	})

@@ -91,7 +91,8 @@ func (t *inflight) noteMessage(message wire.Message, hosted bool) {
 			continue
 		}
 		switch purpose := purposeOf(frame.Method); {
-		case frame.Method == wire.MethodInitialize, purpose == wire.SetLogLevel:
+		// Without server/discover, the next host would not know a modern client's name until its next request.
+		case frame.Method == wire.MethodInitialize, frame.Method == wire.MethodDiscover, purpose == wire.SetLogLevel:
 			t.set(frame.Method, &frame)
 		case purpose == wire.Subscribe:
 			t.set("resource "+frame.Body.Text("uri"), &frame)

@@ -54,6 +54,9 @@ func (c Call) Headline(home string) (name, subject string) {
 	if files := filesIn(arguments, c.Project, home); files != "" {
 		return c.Tool, files
 	}
+	if url := arguments.Get("url").Str; url != "" {
+		return c.Tool, url
+	}
 	return c.Tool, argumentWords(arguments)
 }
 
@@ -61,6 +64,14 @@ func (c Call) Headline(home string) (name, subject string) {
 func (c Call) Title(home string) string {
 	name, subject := c.Headline(home)
 	return strings.TrimSpace(name + " " + subject)
+}
+
+// ServerBeside names a call's server for a table that names its client too. An agent is the server of its own tools.
+func ServerBeside(client, server string) string {
+	if server != "" && server == client {
+		return "(own tool)"
+	}
+	return server
 }
 
 // pathKeys are the names that file servers and agents give to arguments that hold paths.

@@ -16,6 +16,7 @@ func TestACallIsTitledByItsCommandOrItsFiles(t *testing.T) {
 		{"codex", "Edit", `{"file_path":"/home/u/web/a.js","old_string":"cut sho…`, "Edit a.js"},
 		{"codex", "Grep", `{"path":"/home/u/web/src","pattern":"TODO"}`, "Grep TODO in src"},
 		{"codex", "patch", `{"command":"*** Begin Patch\n*** Delete File: a \"b\"\n*** Add File: c\n+*** Add File: d\n…`, `patch a "b", c`},
+		{"codex", "WebFetch", `{"prompt":"Sum it up","url":"https://example.com/a"}`, "WebFetch https://example.com/a"},
 		{"files", "edit_file", `{"edits":[{"path":"decoy"}],"path":"/home/u/webapp/a"}`, "edit_file ~/webapp/a"},
 		{"files", "read_file", `{"path":"/home/u/web/../../../etc/hosts"}`, "read_file /etc/hosts"},
 		{"files", "read_many", `{"paths":["/home/u/web/a","b"]}`, "read_many a, b"},

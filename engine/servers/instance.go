@@ -116,7 +116,7 @@ func (i *Instance) lastWords(ending error) (summary string, lines []string) {
 	// A process that was killed, or ended in good order, has survived any error that it printed.
 	if exit, exited := errors.AsType[*upstream.ExitError](ending); exited && exit.Exit.Code != 0 && exit.Exit.Signal == "" {
 		if report, found := crash.Find(lines, i.server.Settings().InProject(i.project).Cwd); found {
-			return report.String(), report.Lines
+			return strings.TrimSuffix(report.String(), "."), report.Lines // The sentence goes on with how it ended.
 		}
 	}
 	return "", lines[max(len(lines)-maxLines, 0):]
