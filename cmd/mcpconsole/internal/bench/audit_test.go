@@ -165,12 +165,15 @@ func BenchmarkAuditSearch(b *testing.B) {
 			before := askAudit(b, path, size)
 			unindexed := timed(1, func() { h.Run("audit", "mortgage") })
 			host := h.Serve()
-			rig.Eventually(b, "the index", func() bool { return askAudit(b, path, "SELECT sum(calls) FROM segments") > int64(calls-4096) })
+			indexed := func() int { return int(askAudit(b, path, "SELECT sum(calls) FROM segments")) }
+			for done := 0; done <= calls-4096; done = indexed() { // On a busy machine, all of it takes longer than one wait may.
+				rig.Eventually(b, "the index to grow", func() bool { return indexed() > min(done+50_000, calls-4096) })
+			}
 			row(fmt.Sprint(calls, " calls"), "%d MB; indexing takes %.1f s of CPU and adds %d MB; a search without it takes %s",
 				before>>20, cpu(b, h, host).Seconds(), (askAudit(b, path, size)-before)>>20, ms(unindexed))
 			console := h.Console(160, 45)
-			console.Type("2h")
-			console.Shows("history")
+			console.Type("4h")
+			console.Shows("history", "OUTCOME")
 			for _, kind := range kinds {
 				timeSearches(h, console, kind)
 			}

@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -38,14 +39,15 @@ func workForADay(b *testing.B, h *rig.Home, c *sampler) {
 	host.Stop(syscall.SIGTERM)
 }
 
-// repeatOverAMonth copies that day's record to the 29 days before it, as other sessions, and gives each session times as many calls.
+// repeatOverAMonth copies that day's record to the 30 days before it, as other sessions, and gives each session times as many calls.
+// The oldest of those days has just expired.
 func repeatOverAMonth(b *testing.B, h *rig.Home, times int) {
 	conn, err := sqlite3.Open(filepath.Join(h.State(), "undo/checkpoints.db"))
 	must(b, err)
 	defer conn.Close()
 	must(b, conn.Exec(fmt.Sprintf(`
 		CREATE TEMP TABLE copies AS SELECT day.value AS day, (day.value * 1440 + minute.value) * 60000000 AS microseconds
-			FROM generate_series(0, 29) AS day, generate_series(0, %d) AS minute WHERE microseconds > 0;
+			FROM generate_series(0, 30) AS day, generate_series(0, %d) AS minute WHERE microseconds > 0;
 		INSERT INTO calls (id, time, session, client, project, server, tool, summary, is_undo, files)
 			SELECT id - (microseconds << 10), time - microseconds * 1000, iif(day, printf('%%02d', day) || substr(session, 3), session),
 				client, project, server, tool, summary, is_undo, files FROM copies, calls ORDER BY 1;
@@ -62,8 +64,14 @@ func BenchmarkChanges(b *testing.B) {
 		workForADay(b, h, c)
 		repeatOverAMonth(b, h, times)
 		row(fmt.Sprint(300*times, " changing calls a day"), "")
+		host := h.Serve()
+		w := newWriter(b, h, "notes.txt")
+		first := timed(1, w.byShell)
+		row("a write", "the first, while the host forgets the oldest day, %s; later ones %s", ms(first), ms(timed(21, w.byShell)))
+		host.Stop(syscall.SIGTERM)
+
 		command := func(args ...string) string { return ms(timed(3, func() { h.Output(h.Binary, args...) })) }
-		session := h.Rows("changes", "--limit", "1")[0].Get("session").Str
+		session := h.Rows("changes", "step", "--limit", "1")[0].Get("session").Str
 		plan := timed(3, func() {
 			// With no terminal to ask on, it shows the plan and fails.
 			if printed, _ := h.Command("undo", "--session", session).CombinedOutput(); !strings.Contains(string(printed), "no terminal") {
@@ -72,28 +80,42 @@ func BenchmarkChanges(b *testing.B) {
 		})
 		row("the command", "changes %s; with a word that no call has %s; a day as JSON %s; the plan to undo a session %s",
 			command("changes"), command("changes", "absent"), command("changes", "--since", "23h", "--json"), ms(plan))
-
-		console := h.Console(160, 45)
-		until := func(keys string, texts ...string) string {
-			return ms(timed(1, func() {
-				console.Type(keys)
-				console.Shows(texts...)
-			}))
-		}
-		move := func(key string) string { return ms(timed(9, func() { press(console, key) })) }
-		opening := until("7", "7 Changes", "+ // step")
-		sessions := move("j")
-		console.Type("\r")
-		calls := move("j")
-		console.Type("\x1b[27u/")
-		console.Shows("Filter /")
-		filter := until(pasted("absent"), "No change matches")
-		console.Type("\x15\r")
-		console.Shows("+ // step")
-		row("the view", "opening %s; the next session %s; the next call %s; a word that no call has %s; the plan to undo a session %s",
-			opening, sessions, calls, filter, until("U", ".go", "undo: revert"))
-		console.Stop(syscall.SIGTERM)
+		timeChangesView(h.Console(160, 45))
 	}
+}
+
+// timeChangesView times each key until the screen shows all that it asks for.
+func timeChangesView(console *rig.Terminal) {
+	defer console.Stop(syscall.SIGTERM)
+	until := func(keys string, texts ...string) string {
+		return ms(timed(1, func() {
+			console.Type(keys)
+			console.Shows(texts...)
+		}))
+	}
+	selectedCall := regexp.MustCompile(`│›[^│]*(// step \d{9})`)
+	var step string
+	next := func() {
+		console.Type("j")
+		console.Until("the diff of another call", func(screen string) bool {
+			selected := selectedCall.FindStringSubmatch(screen)
+			if selected == nil || selected[1] == step || !strings.Contains(screen, "+ "+selected[1]) {
+				return false
+			}
+			step = selected[1]
+			return true
+		})
+	}
+	opening := until("7", "7 Changes", "+ 22")
+	until("\x1b[27u", "undo the session")
+	sessions := ms(timed(9, next))
+	plan := until("U", ".go", "undo: revert")
+	until("\x1b[27u", "undo the session")
+	until("\r", "Enter files")
+	calls := ms(timed(9, next))
+	until("/", "Filter /")
+	row("the view", "opening %s; the next session %s; the next call %s; a word that no call has %s; the plan to undo a session %s",
+		opening, sessions, calls, until(pasted("absent"), "No change matches"), plan)
 }
 
 // BenchmarkIdleProjects has a host watch ten projects, each with a session that has changed a file, and then leaves it alone.
@@ -113,19 +135,4 @@ func BenchmarkIdleProjects(b *testing.B) {
 		row(fmt.Sprintf("idle, 10 projects of %d files", files), "%s", idle(b, h, host))
 		host.Stop(syscall.SIGTERM)
 	}
-}
-
-// press sends a key, and waits until at least three rows of the screen have changed, which a clock alone does not do.
-func press(console *rig.Terminal, key string) {
-	before := strings.Split(console.Screen(), "\n")
-	console.Type(key)
-	console.Until(fmt.Sprintf("%q to change the screen", key), func(screen string) bool {
-		changed := 0
-		for at, line := range strings.Split(screen, "\n") {
-			if at >= len(before) || line != before[at] {
-				changed++
-			}
-		}
-		return changed >= 3
-	})
 }

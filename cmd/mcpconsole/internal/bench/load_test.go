@@ -254,4 +254,9 @@ func timed(runs int, work func()) time.Duration {
 	return quantile(samples, 0.5)
 }
 
-func ms(d time.Duration) string { return fmt.Sprintf("%.3g ms", float64(d)/1e6) }
+func ms(d time.Duration) string {
+	if d >= 100*time.Millisecond {
+		return fmt.Sprint(d.Round(time.Millisecond).Milliseconds(), " ms")
+	}
+	return fmt.Sprintf("%.3g ms", float64(d)/1e6)
+}
