@@ -65,6 +65,18 @@ func TestChangesListsEachCallsPaths(t *testing.T) {
 	})
 }
 
+func TestChangesFindsAWordInAnyCaseOfAnyScript(t *testing.T) {
+	h := rig.NewHome(t, grantedWrites)
+	h.Write("work/old/отчёт", "text\n")
+	h.Serve()
+	c := h.Connect()
+	runLine(c, "touch Übersicht")
+	runLine(c, "rm -r old")
+	for word, want := range map[string]int{"übersicht": 1, "ОТЧЁТ": 2, "отчет": 0} {
+		wantEqual(t, "the rows for "+word, len(h.Rows("changes", word)), want)
+	}
+}
+
 func TestChangesIsBoundedForAPersonAndSaysSo(t *testing.T) {
 	t.Parallel()
 	h, _ := serve(t, grantedWrites)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"mcpconsole/engine/sqlmatch"
 )
 
 const (
@@ -52,7 +54,7 @@ func openReader(path string) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(db.conn.Exec("PRAGMA cache_size = -256"), db.defineFunctions())
+	err = errors.Join(db.conn.Exec("PRAGMA cache_size = -256"), sqlmatch.Define(db.conn))
 	if err != nil || db.version == 0 {
 		db.close()
 		return nil, err

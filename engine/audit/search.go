@@ -5,9 +5,6 @@ import (
 	"math"
 	"slices"
 	"time"
-	"unsafe"
-
-	"github.com/ncruces/go-sqlite3"
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
@@ -203,24 +200,3 @@ func (db *database) inProject(where *conditions, filter record.Filter, condition
 
 // maxWordsInSQL keeps a filter of many words within SQLite's limit on the size of an expression.
 const maxWordsInSQL = 8
-
-// defineFunctions adds two SQL functions. has_project(wanted, project) is [record.Filter.MatchProject]. has_word(word, text...) is
-// true if any text holds the word in any case. SQLite's LIKE cannot do this, since it folds only ASCII and stops at a NUL byte.
-func (db *database) defineFunctions() error {
-	// The strings point into SQLite's memory and do not outlive the call. This spares a copy of every row.
-	view := func(value sqlite3.Value) string {
-		text := value.RawText()
-		return unsafe.String(unsafe.SliceData(text), len(text))
-	}
-	const flags = sqlite3.DETERMINISTIC | sqlite3.DIRECTONLY
-	err := db.conn.CreateFunction("has_project", 2, flags, func(ctx sqlite3.Context, args ...sqlite3.Value) {
-		ctx.ResultBool(record.Filter{Project: view(args[0])}.MatchProject(view(args[1])))
-	})
-	if err != nil {
-		return err
-	}
-	return db.conn.CreateFunction("has_word", -1, flags, func(ctx sqlite3.Context, args ...sqlite3.Value) {
-		word := view(args[0])
-		ctx.ResultBool(slices.ContainsFunc(args[1:], func(text sqlite3.Value) bool { return record.ContainsFold(view(text), word) }))
-	})
-}

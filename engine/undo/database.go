@@ -15,6 +15,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
+
+	"mcpconsole/engine/sqlmatch"
 )
 
 // migrations are the steps from an empty file to the current format, whose version is their number. To change the format,
@@ -177,7 +179,7 @@ func openDatabase(path string) (_ *database, err error) {
 func configure(conn *sqlite3.Conn) error {
 	// Without the planner's stability guarantee, SQLite compiles some queries again each time that their values are bound.
 	_, err := conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true)
-	return errors.Join(err, conn.BusyTimeout(busyTimeout))
+	return errors.Join(err, conn.BusyTimeout(busyTimeout), sqlmatch.Define(conn))
 }
 
 // companionSuffixes name the files that SQLite keeps beside a database.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -29,11 +28,10 @@ func matching(filter record.Filter) (condition string, values []any) {
 	add(filter.Session != "", "session = ?", filter.Session)
 	add(filter.Server != "", "server = ?", filter.Server)
 	add(filter.Tool != "", "tool = ?", filter.Tool)
-	add(filepath.IsAbs(filter.Project), "project = ?", filter.Project)
-	add(filter.Project != "" && !filepath.IsAbs(filter.Project), "substr(project, -length(?)) = ?", separator+filter.Project)
+	add(filter.Project != "", "has_project(?, project)", filter.Project)
 	for _, word := range filter.Words {
-		add(true, `(CAST(id AS TEXT) = ? OR instr(lower(client || ' ' || tool || ' ' || summary), lower(?)) OR EXISTS (
-			SELECT 1 FROM changes WHERE call = calls.id AND git_dir = '' AND instr(lower(replace(path, project, '')), lower(?))))`, word)
+		add(true, `(CAST(id AS TEXT) = ? OR has_word(?, client, tool, summary) OR EXISTS (
+			SELECT 1 FROM changes WHERE call = calls.id AND git_dir = '' AND has_word(?, replace(path, project, ''))))`, word)
 	}
 	return strings.Join(conditions, " AND "), values
 }
