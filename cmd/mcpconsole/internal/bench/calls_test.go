@@ -3,11 +3,13 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -117,6 +119,19 @@ func BenchmarkCalls(b *testing.B) {
 			figures += fmt.Sprintf("; %s %.0f/s = %.2fx", contenders[at].name, rates[at], rates[at]/rates[0])
 		}
 		row(name, "%s", figures)
+	})
+	b.Run("write-flush", func(b *testing.B) { row("one flush, which each write waits for", "%s", ms(flushTime(b, h.Root))) })
+}
+
+// flushTime is how long the disk of a directory takes to store a page, in a file that does not grow. No checkpoint can be faster.
+func flushTime(b *testing.B, dir string) time.Duration {
+	file, err := os.CreateTemp(dir, "flush")
+	must(b, err)
+	defer file.Close()
+	page := make([]byte, 4096)
+	return timed(1000, func() {
+		_, err := file.WriteAt(page, 0)
+		must(b, errors.Join(err, syscall.Fdatasync(int(file.Fd()))))
 	})
 }
 
