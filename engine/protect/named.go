@@ -138,8 +138,9 @@ func (s *argumentScan) checkString(literal []byte, whole argument) {
 
 const wordDelimiters = " \t\r\n\"'`=,;|&<>()[]@"
 
-// checkWords checks the paths inside a text.
+// checkWords checks the paths inside a text, each once, since source code repeats its imports and routes.
 func (s *argumentScan) checkWords(text string) {
+	checked := map[string]bool{}
 	for !s.full() {
 		slash := strings.IndexByte(text, '/')
 		if s.set.onWindows() {
@@ -153,7 +154,9 @@ func (s *argumentScan) checkWords(text string) {
 			end = slash + length
 		}
 		word := text[start:end]
-		if len(word) > 2 && len(word) <= maxPathLength && (start == slash || strings.IndexByte("~$%.f", word[0]) >= 0 || word[1] == ':') {
+		mayBePath := len(word) > 2 && (start == slash || strings.IndexByte("~$%.f", word[0]) >= 0 || word[1] == ':')
+		if mayBePath && len(word) <= maxPathLength && !checked[word] {
+			checked[word] = true
 			s.checkArgument(argument{text: word, inText: true, namesOnly: true})
 		}
 		text = text[end:]

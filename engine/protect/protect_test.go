@@ -135,10 +135,14 @@ func TestPlainArgumentsCostNoAllocation(t *testing.T) {
 
 func BenchmarkNamed(b *testing.B) {
 	set, home := newSet(b)
+	var source strings.Builder
+	for n := range 25_000 { // A path that repeats is checked only once.
+		fmt.Fprintf(&source, `// See net/http and /usr/lib%d.\n\tx := a / b\n`, n)
+	}
 	for name, arguments := range map[string]string{
 		"plain":  `{"message":"hello there","count":3}`,
 		"path":   `{"path":"` + home + `/project/a.txt"}`,
-		"source": `{"content":"` + strings.Repeat(`// See net/http and /usr/lib.\n\tx := a / b\n`, 25_000) + `"}`,
+		"source": `{"content":"` + source.String() + `"}`,
 	} {
 		b.Run(name, func(b *testing.B) {
 			data := []byte(arguments)
