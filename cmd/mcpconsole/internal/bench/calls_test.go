@@ -114,11 +114,11 @@ func BenchmarkCalls(b *testing.B) {
 	}
 	eachWorkload(b, texts, texts.kinds, func(b *testing.B, name string, in func(dir string) workload) {
 		rates := inTurns(b, in(h.Work), contenders...)
-		figures := fmt.Sprintf("%s %.0f/s", contenders[0].name, rates[0])
+		figures := []string{fmt.Sprintf("%s %.0f/s", contenders[0].name, rates[0])}
 		for at := 1; at < len(rates); at++ {
-			figures += fmt.Sprintf("; %s %.0f/s = %.2fx", contenders[at].name, rates[at], rates[at]/rates[0])
+			figures = append(figures, fmt.Sprintf("%s %.0f/s = %.2fx", contenders[at].name, rates[at], rates[at]/rates[0]))
 		}
-		row(name, "%s", figures)
+		row(name, "%s", strings.Join(figures, "; "))
 	})
 	b.Run("write-flush", func(b *testing.B) { row("one flush, which each write waits for", "%s", ms(flushTime(b, h.Root))) })
 }
