@@ -5,7 +5,7 @@ package audit
 //
 // The index is made of segments. A segment covers every call in a range of IDs, and numbers them from 0. For each key
 // that any of them has, it holds a posting list: the numbers of those calls. A key is a trigram, which is three bytes in
-// a row of a call's text with its case folded, or it stands for a name such as the call's server.
+// a row of a call's text with its case folded. Or it stands for a name such as the call's server, or for two words that meet.
 //
 // A search reads every call that no segment covers, and a segment is removed when a call in its range is stored, changed or
 // deleted. So the index decides how long a search takes, and never what it finds.
@@ -16,6 +16,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
+	"iter"
 	"path/filepath"
 	"strings"
 	"unicode"
@@ -67,6 +68,23 @@ func nameKey(field, value string) key {
 	return string([]byte{0xFF, byte(sum >> 8), byte(sum)})
 }
 
+// pairKeys yields a key for each place where two words meet in folded text: a hash of the space, and the two bytes on each side.
+// Most calls have all the trigrams of a phrase such as "the if", although few have the phrase. The first byte is not UTF-8.
+func pairKeys(folded []byte) iter.Seq[[keyLen]byte] {
+	return func(yield func([keyLen]byte) bool) {
+		for at := 2; at+2 < len(folded); at++ {
+			if folded[at] != ' ' || folded[at-1] == ' ' || folded[at+1] == ' ' {
+				continue
+			}
+			const goldenRatio = 0x9E3779B1 // Multiplying by it spreads every bit of the input over the high bits.
+			hash := binary.BigEndian.Uint32([]byte{folded[at-2], folded[at-1], folded[at+1], folded[at+2]}) * goldenRatio
+			if !yield([keyLen]byte{0xFD, byte(hash >> 24), byte(hash >> 16)}) {
+				return
+			}
+		}
+	}
+}
+
 // nameKeys returns the keys of the names that a filter asks for.
 func nameKeys(f record.Filter) (keys []key) {
 	add := func(field, value string) {
@@ -113,9 +131,12 @@ func appendFolded(folded []byte, text string) []byte {
 func wordKeys(word string) (keys []key) {
 	// Bytes that are not UTF-8 match any others, and also a part of a letter, so they say nothing about the text.
 	for piece := range strings.FieldsFuncSeq(word, func(r rune) bool { return r == utf8.RuneError }) {
-		folded := string(appendFolded(nil, piece))
+		folded := appendFolded(nil, piece)
 		for at := range max(1, len(folded)-keyLen+1) {
-			keys = append(keys, folded[at:min(at+keyLen, len(folded))])
+			keys = append(keys, key(folded[at:min(at+keyLen, len(folded))]))
+		}
+		for pair := range pairKeys(folded) {
+			keys = append(keys, key(pair[:]))
 		}
 	}
 	return keys

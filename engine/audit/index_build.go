@@ -40,6 +40,9 @@ func (b *segmentBuilder) add(c *record.Call) {
 		b.folded = append(appendFolded(b.folded, text), 0, 0)
 	}
 	b.addKeys(b.folded)
+	for pair := range pairKeys(b.folded) {
+		b.addKeys(pair[:])
+	}
 	b.ids = binary.BigEndian.AppendUint64(b.ids, uint64(c.ID))
 }
 

@@ -41,7 +41,7 @@ func matching(log *Log, text string) []record.Call {
 // letters include cases of unlike length, cases that are neither upper nor lower, and bytes that are not UTF-8.
 var letters = []string{
 	"a", "A", "b", "k", "K", "\u212A", "s", "ſ", "σ", "ς", "Σ", "ß", "ẞ", "İ", "ı", "i", "é", "É", "я", "Я", "密", "😀", "𐐀", "𐐨",
-	" ", "\x00", "\uFFFD", "\xff", "\xc3", "\xa9", `"`, "/",
+	" ", " ", " ", "\x00", "\uFFFD", "\xff", "\xc3", "\xa9", `"`, "/",
 }
 
 func TestTheIndexChangesNoResult(t *testing.T) {
@@ -125,10 +125,15 @@ func twoSegments(t *testing.T, limits config.Audit) (*Log, []record.Call) {
 func TestASearchReadsOnlyTheCallsThatMayMatch(t *testing.T) {
 	log, calls := twoSegments(t, config.Audit{})
 	calls[77].Result, calls[77].Server, calls[77].Project = "Жук zq", "rare", "/src/api"
+	calls[77].Arguments += " the if"
 	log.Call(calls[77])
+	for _, call := range calls[100:110] {
+		call.Arguments += " the end, one item, or if" // It has each trigram of that phrase.
+		log.Call(call)
+	}
 	check(log.Flush())
 	indexAll(t, log.path)
-	for _, text := range []string{"жУК", "ж", "ZQ", "q", `"к z" hello`, "server:rare", "project:api", "project:/src/api"} {
+	for _, text := range []string{"жУК", "ж", "ZQ", "q", `"к z" hello`, `"THE if"`, "server:rare", "project:api", "project:/src/api"} {
 		check(log.read(func(db *database) error {
 			s := must(db.searchCalls(operator.CallQuery{Filter: must(record.ParseFilter(text, time.Now()))}))
 			var read int64
