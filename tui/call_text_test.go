@@ -91,3 +91,30 @@ func TestAServersProblemKeepsItsPoint(t *testing.T) {
 		})
 	}
 }
+
+func TestADeniedPathKeepsItsFileName(t *testing.T) {
+	wide.run(t, func(c *console) {
+		denied := []operator.Denial{{Subject: "/srv/" + strings.Repeat("a-long-directory/", 5) + "keys.json"}}
+		c.set(func() { c.state.Servers[0].Sandbox = &operator.Sandbox{Denied: denied} })
+		c.shows("! was denied", "keys.json")
+	})
+}
+
+func TestALongTitleGoesOnInThePromptsFirstRow(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.askInProject(approvals.Request{ID: "r1", Client: "editor", Server: "knowledge-base", Tool: "search_everything", HasRun: true})
+		c.shows("… has called search_everything of knowledge-base; its result waits")
+		if n := strings.Count(c.screen(), "editor in "); n != 1 {
+			t.Errorf("the client is named %d times:\n%s", n, c.screen())
+		}
+	})
+}
+
+func TestAnAnswerIsConfirmedByItsCommand(t *testing.T) {
+	narrow.run(t, func(c *console) {
+		c.ask(shellRequest("r1", "mkdir /srv/x\nls"))
+		c.wait(armWait)
+		c.press("n")
+		c.shows("Denied: mkdir /srv/x ls")
+	})
+}

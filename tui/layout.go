@@ -143,7 +143,7 @@ func (m *model) serversHeight(width int) int {
 	servers := m.host.state.Servers
 	height := 2
 	for _, server := range servers[:min(len(servers), m.height)] {
-		height += len(serverLines(server, width-4))
+		height += len(serverLines(server, m.host.state.Host.UserHome, width-4))
 	}
 	return max(height, minBoxHeight)
 }

@@ -139,7 +139,7 @@ func (p *parameter) cycleChoice(by int) {
 
 func (p *parameter) lines(focused bool, width int) []string {
 	title := ifElse(focused, accent.bold(), bold).render(label(p.name)) + "  " + dotted(
-		faint.render(label(p.valueType)),
+		faint.render(ifElse(p.valueType == anyType && p.choices != nil, "choice", label(p.valueType))),
 		onlyIf(p.required, yellow.render("required")),
 		onlyIf(p.defaultJSON != "", faint.render("default "+label(p.defaultJSON))),
 	)

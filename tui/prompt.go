@@ -153,7 +153,7 @@ func (p *prompt) choose() bool {
 	}
 	state := &p.host.state
 	p.question = p.waiting[at]
-	p.configFile = state.Host.ConfigFile
+	p.configFile = fromHome(state.Host.ConfigFile, state.Host.UserHome)
 	p.home = state.Host.UserHome
 	if p.request != nil && p.kind == "" {
 		if i := slices.IndexFunc(state.Servers, func(s operator.Server) bool { return s.Name == p.request.Server }); i >= 0 {
@@ -172,8 +172,9 @@ func (p *prompt) draw() []string {
 	b := box{title: "Apply the changed configuration?", highlight: yellow}
 	var unheld string
 	if r := p.request; r != nil {
+		title, _ := p.wording().title(p.area.inside() - titleMargin)
 		b = box{
-			title:     clip(p.wording().title(p.area.inside()-titleMargin), p.area.inside()-titleMargin),
+			title:     title,
 			highlight: ifElse(len(r.Alerts) > 0, red, yellow),
 			status:    age(r.Expires.Sub(p.host.loop.now)),
 		}

@@ -30,10 +30,23 @@ type wording struct {
 	home string
 }
 
-// title says who asks, where, and for what. It shortens the project if the sentence is wider than width.
-func (w wording) title(width int) string {
+// title says who asks, where, and for what. If that is wider than width, rest has the words that the first row must say instead.
+func (w wording) title(width int) (title, rest string) {
+	who, what := w.titleParts(width)
+	switch whole := who + " " + what; {
+	case cells(whole) <= width:
+		return whole, ""
+	case cells(who+" …") <= width:
+		return who + " …", what
+	default:
+		return clip(whole, width), whole
+	}
+}
+
+// titleParts shortens the project if the sentence is wider than width.
+func (w wording) titleParts(width int) (who, what string) {
 	tool := w.toolName(w.Tool)
-	what := "wants to use its tool " + tool
+	what = "wants to use its tool " + tool
 	if !w.OwnTool {
 		tool += onlyIf(w.Server != "", " of "+quotedName(w.Server))
 		what = "wants to call " + tool
@@ -48,12 +61,12 @@ func (w wording) title(width int) string {
 	case w.Command != "":
 		what = "wants to run" + onlyIf(w.kind == operator.PowerShellServer, " in PowerShell")
 	}
-	who := ifElse(w.Client == "", "A client with no name", shorten(quotedName(head(w.Client, 200)), maxClientWidth))
+	who = ifElse(w.Client == "", "A client with no name", shorten(quotedName(head(w.Client, 200)), maxClientWidth))
 	if w.Project == "" {
-		return who + " " + what
+		return who, what
 	}
 	room := max(width-cells(who+" in  "+what), minProjectWidth)
-	return who + " in " + shorten(safe(fromHome(w.Project, w.home)), room) + " " + what
+	return who + " in " + shorten(safe(fromHome(w.Project, w.home)), room), what
 }
 
 // connecting says which program of a running call waits for which host.
@@ -101,8 +114,8 @@ func (w wording) startsElsewhere() bool { return w.Dir != "" && !approvals.Withi
 // mainLines returns the rows of the main view that stand above the answers, which take answerRows. It stops after about maxLines.
 func (w wording) mainLines(width, answerRows, maxLines int) (lines []string, cut bool) {
 	o := outline{width: width, maxLines: maxLines}
-	if title := w.title(width - titleMargin); cells(title) > width-titleMargin {
-		o.note(faint.render("·"), title)
+	if _, rest := w.title(width - titleMargin); rest != "" {
+		o.note(faint.render("…"), bold.render(rest))
 	}
 	if w.Command != "" {
 		o.text("", w.Command, bold)

@@ -173,7 +173,8 @@ func (c choice) styles(armed bool) (key, words style) {
 
 func (p *prompt) decide(r *approvals.Request, decision approvals.Decision, message string) {
 	decision.By = approvals.ByConsole
-	p.answer(r.ID, operator.Command{Action: operator.Decide, ID: r.ID, Decision: decision}, message+": "+head(r.Tool, 60))
+	subject := strings.Join(strings.Fields(head(cmp.Or(r.Command, r.Tool), 40)), " ")
+	p.answer(r.ID, operator.Command{Action: operator.Decide, ID: r.ID, Decision: decision}, message+": "+subject)
 }
 
 // answer sends the command and takes the question off the screen at once. The question comes back if the command fails.

@@ -9,6 +9,7 @@ import (
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/config"
+	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/text"
 )
@@ -151,7 +152,7 @@ func (p *serverPage) factLines(width int) []string {
 		lines,
 		titled("Problems", problems...),
 		watchFacts(d.Server, p.host.state.Host.UserHome, width),
-		fact("Runs", label(d.Target), width),
+		fact("Runs", label(homedir.AbbreviateAll(d.Target, p.host.state.Host.UserHome)), width),
 		sandboxFacts(d.Server, p.host.state.Host.UserHome, width),
 		fact("Process", process, width),
 		titled("Sessions", p.processLines()...),

@@ -31,16 +31,12 @@ func stateStyle(state operator.ServerState) (sign string, st style) {
 }
 
 // serverLines returns a server's row, and under it the reason why it is not ready or else its first problem.
-func serverLines(server operator.Server, width int) []string {
+func serverLines(server operator.Server, home string, width int) []string {
 	lines := []string{serverRow(server, width)}
 	addNote := func(note string, st style, maxLines int) {
-		wrapped := indent("  ", wrap(st.render(label(note)), width-2))
-		if len(wrapped) > maxLines {
-			wrapped[maxLines-1] = clip(wrapped[maxLines-1]+faint.render("…"), width)
-		}
-		lines = append(lines, wrapped[:min(len(wrapped), maxLines)]...)
+		lines = append(lines, indent("  ", fitMessage(note, home, st, width-2, maxLines))...)
 	}
-	if server.State != operator.Ready && server.Reason != "" {
+	if server.State != operator.Ready && server.State != operator.Disabled && server.Reason != "" {
 		_, st := stateStyle(server.State)
 		addNote(cmp.Or(server.Crash, server.Reason), st, ifElse(server.Crash == "", 2, 3))
 		if n := len(server.LastStderr); n > 0 && server.Crash == "" {
@@ -48,7 +44,7 @@ func serverLines(server operator.Server, width int) []string {
 		}
 	} else if len(server.Problems) > 0 && !wasDenied(server) {
 		const room = 140 // cells, which most problems fit in
-		lines = append(lines, indent("  ", fitMessage("! "+server.Problems[0], "", yellow, width-2, min(1+room/width, 3)))...)
+		addNote("! "+server.Problems[0], yellow, min(1+room/width, 3))
 	}
 	if wasDenied(server) {
 		addNote("! "+denialSummary(server.Sandbox.Denied), yellow, 1)
@@ -93,17 +89,21 @@ func tokenCount(tokens int) string {
 	return fmt.Sprint("~", (tokens+500)/1000, "k")
 }
 
+func (l *serverList) lines(server operator.Server, a area) []string {
+	return serverLines(server, l.host.state.Host.UserHome, a.inside())
+}
+
 func (l *serverList) update(a area) {
 	l.set(l.host.state.Servers, func(s operator.Server) []string { return []string{s.Name, string(s.Kind), string(s.State)} })
 	if at := slices.IndexFunc(l.items, func(s operator.Server) bool { return s.Name == l.actions.added }); at >= 0 {
 		l.move(at - l.cursor)
 		l.actions.added = ""
 	}
-	l.scrollMultiline(a.rows(), func(s operator.Server) []string { return serverLines(s, a.inside()) })
+	l.scrollMultiline(a.rows(), func(s operator.Server) []string { return l.lines(s, a) })
 }
 
 func (l *serverList) draw(a area) []string {
-	rows := l.drawMultiline(a, func(s operator.Server) []string { return serverLines(s, a.inside()) })
+	rows := l.drawMultiline(a, func(s operator.Server) []string { return l.lines(s, a) })
 	total := 0
 	for _, server := range l.host.state.Servers {
 		total += server.Tokens
