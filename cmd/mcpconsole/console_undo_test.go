@@ -19,7 +19,7 @@ func TestUBringsBackADeletedFile(t *testing.T) {
 	c.Succeeds(id, `"success":true`)
 	wantEqual(t, "after the call", h.Read("work/draft.txt"), "")
 
-	console.Shows("CHANGED", "1 file")
+	console.Shows("✓ 1 file")
 	console.Type("d")
 	console.Shows("removed   draft.txt", "- the only copy")
 	console.Type("U")

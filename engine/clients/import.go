@@ -9,6 +9,7 @@ import (
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/config/document"
+	"mcpconsole/engine/homedir"
 	"mcpconsole/engine/protect"
 )
 
@@ -111,7 +112,7 @@ func (h *hosting) importAll(plan *Plan) (found []string, err error) {
 	}
 	h.importEntries(plan, entries)
 	if len(found) == 0 {
-		plan.remark("Found no servers to import in: %s", strings.Join(searched, ", "))
+		plan.remark("Found no servers to import in: %s", homedir.AbbreviateAll(strings.Join(searched, ", "), h.machine.UserHome))
 	}
 	return found, nil
 }

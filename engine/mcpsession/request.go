@@ -226,7 +226,7 @@ func (r *Request) replyAndRecord(outcome record.Outcome, reply *wire.Frame) (fir
 	}
 	r.log.Add(exchange)
 	if r.callsTool() {
-		r.log.Count(outcome, r.ran)
+		r.log.Count(outcome, r.ran, exchange.Duration)
 	}
 	return true
 }

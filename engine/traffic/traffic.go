@@ -93,9 +93,9 @@ func (l *Log) Amend(call record.Call) {
 	}
 }
 
-// Count adds a tool call to the figures. Its latency counts from when it began to run, if it did,
-// so that the time which the operator took is not blamed on the server.
-func (l *Log) Count(outcome record.Outcome, ran time.Time) {
+// Count adds a tool call to the figures. Its latency counts from when it began to run, if it did, and is at most the time for
+// which it worked. The time that the operator took, before the call or over its result, is thus not blamed on the server.
+func (l *Log) Count(outcome record.Outcome, ran time.Time, worked time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.calls++
@@ -103,7 +103,7 @@ func (l *Log) Count(outcome record.Outcome, ran time.Time) {
 		l.errors++
 	}
 	if !ran.IsZero() {
-		l.latencies = append(l.latencies[max(0, len(l.latencies)+1-maxLatencies):], time.Since(ran))
+		l.latencies = append(l.latencies[max(0, len(l.latencies)+1-maxLatencies):], min(time.Since(ran), worked))
 	}
 }
 

@@ -3,6 +3,7 @@ package traffic
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
@@ -42,5 +43,14 @@ func TestALogStaysWithinItsSize(t *testing.T) {
 	}
 	if last := log.Find(99); log.size > maxLogSize || log.Find(0) != nil || len(last.Reply) != cutFrameSize {
 		t.Errorf("the log takes %d bytes, and keeps %d of a large reply", log.size, len(last.Reply))
+	}
+}
+
+func TestAHeldResultIsNotTheServersLatency(t *testing.T) {
+	var l Log
+	l.Count(record.Withheld, time.Now().Add(-time.Minute), time.Millisecond)
+	l.Count(record.Denied, time.Time{}, time.Second)
+	if got := l.Latencies(); len(got) != 1 || got[0] != time.Millisecond {
+		t.Errorf("the latencies are %v", got)
 	}
 }
