@@ -229,7 +229,9 @@ func TestTheConsoleTurnsASandboxOnAndGrantsWhatItDenied(t *testing.T) {
 	screen.Type("b")
 	screen.Shows("Turn the sandbox off?")
 	screen.Type("y")
-	screen.Shows("has changes")
+	screen.Shows("accept or undo them", "NEEDS_URL", "▣ on", "● ready ━")
+	screen.Type("n")
+	h.Pending(0)
 
 	h.Configure(granted + "env.NEEDS_URL = 'http://start.test' \n")
 	h.Approve("once")
