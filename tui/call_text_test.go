@@ -20,7 +20,8 @@ func lineCall(client, server, tool, line, result string) record.Detail {
 func TestAShellCallReadsAsText(t *testing.T) {
 	line := "make " + strings.Repeat("VERBOSE=1 ", 8) + `\"the end\"`
 	for _, call := range []record.Detail{
-		lineCall("editor", "shell", "execute_command", line, `{"structuredContent":{"error":"no rule\n","exit_code":2,"output":"one\ntwo\u001b[2J…`),
+		lineCall("editor", "shell", "execute_command", line,
+			`{"structuredContent":{"error":"no rule\n","exit_code":2,"output":"one\ntwo\u001b[2J…`),
 		lineCall("codex", "codex", "Bash", line, `{"structuredContent":{"exit_code":2},"content":[{"text":"no rule\none\ntwo\u001b[2J…`),
 	} {
 		narrow.run(t, func(c *console) {

@@ -158,6 +158,9 @@ func (w wording) addWarnings(o *outline) {
 		if need.Kind == approvals.SecretFile {
 			o.note(yellow.render("!"), yellow.render("Reads the secrets in ")+w.path(need.Subject)+onlyIf(!w.ByHand, ", for the model to see"))
 		}
+		if need.Kind == approvals.ReadDir && w.Project != "" && len(w.Effects) == 0 && !w.startsElsewhere() {
+			o.note(faint.render("·"), "Reads in "+w.path(need.Subject)+", outside the project")
+		}
 		words := yellow.render("Asks every time to ") + safe(w.sentence(need.String()))
 		if need.Irreversible {
 			words = yellow.render("Asks every time, because this cannot be undone")

@@ -8,7 +8,6 @@ import (
 
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/record"
-	"mcpconsole/engine/text"
 )
 
 // A replay is a call to make again. If arguments is empty, it uses those of the original.
@@ -38,12 +37,11 @@ func (c *callActions) replayKeys(r replay, confirm func(act func())) []handler {
 	// A narrow footer has room for only the first.
 	needsRestart := len(server.Changed) > 0 || server.State != operator.Ready
 	return slices.Insert(handlers, ifElse(needsRestart, 0, 1), on(keyRerun, func() {
-		if server.InFlight == 0 {
-			start(true)
-			return
-		}
-		consequence := server.Name + " has " + text.Plural(server.InFlight, "call") + " in flight, which will fail."
-		c.nav.confirm("Restart", consequence, func() { start(true) })
+		// The state on screen may still count the call whose result has just been shown.
+		c.host.loop.background(func() (callback, error) {
+			now, err := c.host.api.Server(server.Name)
+			return c.nav.confirmIfBusy(now.Server, "Restart", func() { start(true) }), err
+		})
 	}))
 }
 

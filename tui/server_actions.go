@@ -32,8 +32,8 @@ func (s *serverActions) keys(server operator.Server) []handler {
 	controllable := server.Kind != operator.ShellServer && server.State != operator.Disabled
 	down := server.State == operator.Stopped || server.State == operator.Failed
 	return slices.Concat(
-		when(controllable, on(keyRestart, s.confirmIfBusy(server, "Restart", restart)).withHint(onlyIf(down, "start"))),
-		when(controllable && !down, on(keyStop, s.confirmIfBusy(server, "Stop", stop))),
+		when(controllable, on(keyRestart, s.nav.confirmIfBusy(server, "Restart", restart)).withHint(onlyIf(down, "start"))),
+		when(controllable && !down, on(keyStop, s.nav.confirmIfBusy(server, "Stop", stop))),
 		s.editKeys(server),
 		when(server.Kind == operator.StdioServer || server.Kind == operator.PowerShellServer, s.sandboxKey(server)),
 		[]handler{
@@ -44,12 +44,12 @@ func (s *serverActions) keys(server operator.Server) []handler {
 }
 
 // confirmIfBusy returns act, or a function that asks first if the server has calls in flight.
-func (s *serverActions) confirmIfBusy(server operator.Server, verb string, act func()) func() {
+func (n *navigator) confirmIfBusy(server operator.Server, verb string, act func()) func() {
 	if server.InFlight == 0 {
 		return act
 	}
 	return func() {
-		s.nav.confirm(verb, server.Name+" has "+text.Plural(server.InFlight, "call")+" in flight, which will fail.", act)
+		n.confirm(verb, server.Name+" has "+text.Plural(server.InFlight, "call")+" in flight, which will fail.", act)
 	}
 }
 

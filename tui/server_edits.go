@@ -46,7 +46,7 @@ func (s *serverActions) edit(edit operator.Edit, done string, then func(result o
 // editKeys returns the keys that change a server's table.
 func (s *serverActions) editKeys(server operator.Server) []handler {
 	name := server.Name
-	toggle := on(keyEnable, s.confirmIfBusy(server, "Disable", func() {
+	toggle := on(keyEnable, s.nav.confirmIfBusy(server, "Disable", func() {
 		s.edit(operator.Edit{Kind: operator.DisableServer, Server: name}, "Disabled "+name, nil)
 	}))
 	if server.State == operator.Disabled {

@@ -16,7 +16,7 @@ import (
 func (s *serverActions) sandboxKey(server operator.Server) handler {
 	name := server.Name
 	if server.Sandbox == nil {
-		return on(keySandbox, s.confirmIfBusy(server, "Restart in a sandbox", func() {
+		return on(keySandbox, s.nav.confirmIfBusy(server, "Restart in a sandbox", func() {
 			s.host.do(operator.Command{Action: operator.SandboxOn, Server: name}, "Saved sandbox = true; restarting "+name+" in its sandbox")
 		}))
 	}

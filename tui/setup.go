@@ -40,7 +40,7 @@ func (g *setupGuide) lines(width int) []string {
 		return wrapHanging((accent.bold()).render(b.short())+"  ", "   ", meaning, width)
 	}
 	lines := slices.Concat(
-		wrap(bold.render("No client is connected.")+" Put this in your client's MCP configuration:", width), []string{""},
+		wrap(bold.render("No client is connected.")+" To set one up, put this in its MCP configuration:", width), []string{""},
 		indent("  ", wrapText(g.clientEntry(), green, width-2)), []string{""})
 	lines = append(lines, offer(keyAdd, "add a server, from a command line, a URL or a pasted snippet")...)
 	if len(g.self) > 0 {

@@ -54,6 +54,7 @@ func doctorCommand(g *globals) *cobra.Command {
 				state, _ := host.State() // If the host does not answer, a later step says so.
 				sessions = state.Sessions
 			}
+			d.ungated(g.machine(source))
 			d.hooks(g.machine(source), sessions)
 			canStart := d.stores(ctx, source.Home)
 			hosted := err == nil && runsConfig(host, cfg.Path)

@@ -9,6 +9,17 @@ import (
 	"mcpconsole/engine/project"
 )
 
+// ungated names the servers that clients still run by themselves. That is no fault, since the user may mean it.
+func (d *diagnosis) ungated(m clients.Machine) {
+	sentences, err := clients.Ungated(m)
+	for _, sentence := range sentences {
+		d.note("clients", sentence)
+	}
+	if err != nil {
+		d.note("clients", "not all were checked for ungated servers: "+err.Error())
+	}
+}
+
 // hooks checks the hooks of each agent that the user has, in the project that the doctor is run in and in those of the agent's sessions.
 func (d *diagnosis) hooks(m clients.Machine, sessions []operator.Session) {
 	here := project.Around(m.Directory, m.UserHome)

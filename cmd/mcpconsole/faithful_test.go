@@ -41,8 +41,8 @@ func TestWhatAStrictClientWouldRefuseIsRepairedAndDiagnosed(t *testing.T) {
 		_, got, _ = strings.Cut(got, ",")
 		return strings.TrimSuffix(strings.TrimSpace(got), "}")
 	}
-	const sound = `"result":{"content":[{"type":"text","text":"{\"title\":null}"},{"type":"image","_meta":{"title":null}}],` +
-		`"structuredContent":{"title":null}}`
+	const sound = `"result":{"content":[{"type":"text","text":"{\"title\":null}"},` +
+		`{"type":"image","data":"","mimeType":"image/png","_meta":{"title":null}}],"structuredContent":{"title":null}}`
 	wantEqual(t, "a sound reply", reply(sound), sound)
 	wantEqual(t, "its problems", h.Server("p", "state", "ready").Get("problems").String(), "")
 

@@ -107,7 +107,9 @@ func TestCodexInItsSandboxAsksOnceAndIsRecorded(t *testing.T) {
 		askedOnce(h, a, a.Shell("./build trusted ruled"), "once")
 		wantEqual(t, "the files outside", len(h.Glob("user/escalated"))+len(h.Glob("user/ruled")), 2)
 		askedOnce(h, a, a.Shell("git tag one"), "once")
-		askedOnce(h, a, a.Shell("rm -rf inside"), "once")
+		wantIn(t, a.Hold(a.Shell("rm -rf inside")).Get("effects.#.words").Raw, "Deletes", "May run outside every sandbox")
+		h.Approve("once")
+		unaskedResult(h, a)
 		askedOnce(h, a, execCommand(object{"cmd": "echo hello", "shell": "sh", "sandbox_permissions": "require_escalated"}), "once")
 		wantIn(t, neverAsked(h, a, execCommand(object{"cmd": "cat", "tty": true})), "without tty")
 

@@ -49,7 +49,8 @@ func TestEveryCommandInTheManualRuns(t *testing.T) {
 	count := 0
 	for name, page := range manualPages(t) {
 		lines := commandsIn(page)
-		if count += len(lines); lines == nil {
+		count += len(lines)
+		if lines == nil {
 			continue
 		}
 		t.Run(filepath.Base(name), func(t *testing.T) {

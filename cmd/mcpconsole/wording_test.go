@@ -63,6 +63,7 @@ func TestATableGivesItsRoomToTheCall(t *testing.T) {
 	format := func(screen int) string {
 		return (&table{titles: []string{"TIME", "CALL", "OUTCOME", "PROJECT", "CLIENT"}, main: 1, kept: 3}).format(rows, screen)
 	}
-	wantEqual(t, "a narrow table", format(50), "TIME   CALL                                OUTCOME\n12:00  git commit -m 'A…ange' && git push  ok\n")
+	wantEqual(t, "a narrow table", format(50),
+		"TIME   CALL                                OUTCOME\n12:00  git commit -m 'A…ange' && git push  ok\n")
 	wantIn(t, format(0), strings.Join(rows[0][:3], "  "), "editor")
 }

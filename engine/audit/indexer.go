@@ -108,7 +108,8 @@ func (db *database) nextSegment(first int64) (ids idRange, found bool, err error
 		var calls, text int64
 		const sql = "SELECT id, octet_length(arguments), octet_length(result) FROM calls WHERE id BETWEEN ? AND ? ORDER BY id"
 		err := db.each(sql, []any{gap.first, gap.last}, func(r *row) bool {
-			if ids.last = r.int(); calls == 0 {
+			ids.last = r.int()
+			if calls == 0 {
 				ids.first = ids.last
 			}
 			calls++

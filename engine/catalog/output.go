@@ -3,6 +3,7 @@ package catalog
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 
@@ -59,7 +60,8 @@ func (o *outputSchema) validate(raw []byte) error {
 	// The validator names each schema on the way to the fault. The last says where that is.
 	words := err.Error()
 	if at := strings.LastIndex(words, "validating /"); at >= 0 {
-		return errors.New("at " + words[at+len("validating "):])
+		place, fault, _ := strings.Cut(words[at+len("validating "):], ": ")
+		return fmt.Errorf("at %s: %s", strings.ReplaceAll(place, "/properties/", "/"), fault)
 	}
 	return errors.New(strings.TrimPrefix(words, "validating root: "))
 }

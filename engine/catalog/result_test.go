@@ -43,7 +43,7 @@ func TestCheckOutput(t *testing.T) {
 		{counted, `{"structuredContent":{"n":1}}`, "<nil>"},
 		{counted, `{"isError":true}`, "<nil>"},
 		{counted, `{"content":[]}`, "it has no structuredContent"},
-		{counted, `{"structuredContent":{"n":"1"}}`, `at /properties/n: type: 1 has type "string", want "integer"`},
+		{counted, `{"structuredContent":{"n":"1"}}`, `at /n: type: 1 has type "string", want "integer"`},
 		{counted, `{"structuredContent":{}}`, `required: missing properties: ["n"]`},
 		{`"properties":{"next":{"$ref":"#"}}`, `{"structuredContent":{"next":{"next":1}}}`, `has type "integer", want "object"`},
 		{`"allOf":[{"$ref":"#"}]`, `{"structuredContent":{}}`, "is already being applied to this instance"},

@@ -31,6 +31,23 @@ func TestOneServerInTwoClientsIsImportedOnce(t *testing.T) {
 	wantEqual(t, "servers", strings.Count(s.read(configFile), "[mcp."), 3)
 }
 
+func TestAServerThatStaysInAClientIsCalledUngated(t *testing.T) {
+	s := newScratch(t)
+	ungated := func() string {
+		sentences, err := Ungated(s.Machine)
+		s.must(err)
+		return strings.Join(sentences, "\n")
+	}
+	s.write(".claude.json", servers(`"git": {"command": "git-mcp"}, "files": {"command": "files"}`))
+	s.write(cursorFile, servers(`"git": {"command": "git-mcp", "disabledTools": ["push"]}, "off": {"command": "db", "disabled": true}`))
+	wantEqual(t, "before any install", ungated(), "")
+	s.apply(Import(s.Machine, ""))
+	s.apply(Install(s.Machine, "cursor", ""))
+	s.apply(Install(s.Machine, "claude-code", ""))
+	wantEqual(t, "after both", ungated(),
+		"Claude Code runs git itself, outside the gate. `mcpconsole install claude-code` moves a server, or says why it cannot.")
+}
+
 func TestManyServersThereAndBack(t *testing.T) {
 	s := newScratch(t)
 	var entries []string

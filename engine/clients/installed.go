@@ -28,9 +28,13 @@ func (h *hosting) hideFromInstalled(plan *Plan) error {
 	return nil
 }
 
-func (h *hosting) hideFrom(plan *Plan, c client, path string) error {
+func (h *hosting) pointsAtConsole(c client, path string) bool {
 	f, _ := h.read(path) // A client cannot start the console from a file that is broken.
-	if f.Node == nil || !slices.ContainsFunc(h.machine.entries(c, f.Node, false), h.isConsole) {
+	return f.Node != nil && slices.ContainsFunc(h.machine.entries(c, f.Node, false), h.isConsole)
+}
+
+func (h *hosting) hideFrom(plan *Plan, c client, path string) error {
+	if !h.pointsAtConsole(c, path) {
 		return nil
 	}
 	s, err := h.readSetup(c, false, path)

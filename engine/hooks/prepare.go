@@ -124,7 +124,22 @@ func (u use) prepareCommand(sh *shell.Server, call local.Call, action agent.Acti
 		prepared.line = sh.JudgeAgentLine(call, command, prepared.runner)
 	}
 	prepared.Work = prepared.line.Work
+	if prepared.runner == judge.AgentShell && !offered.Replaceable && call.Policy.Shell.Confined {
+		prepared.Effects = outsideSandbox(prepared.Effects)
+	}
 	return prepared, refusalIn(prepared.line.Verdict)
+}
+
+// outsideSandbox adds to a line's effects why it asks, on a machine where the lines around it are sandboxed and may not.
+func outsideSandbox(effectsOf func(context.Context) []approvals.Effect) func(context.Context) []approvals.Effect {
+	return func(ctx context.Context) []approvals.Effect {
+		all := effectsOf(ctx)
+		at := slices.IndexFunc(all, func(e approvals.Effect) bool { return !e.Destructive })
+		if at < 0 {
+			at = len(all)
+		}
+		return slices.Insert(all, at, approvals.Effect{Words: "May run outside every sandbox, so no project grant covers it"})
+	}
 }
 
 // shell says how the agent would run a line. The answer to its own question can neither replace the line, nor keep it in a sandbox.

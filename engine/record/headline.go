@@ -75,7 +75,9 @@ func ServerBeside(client, server string) string {
 }
 
 // pathKeys are the names that file servers and agents give to arguments that hold paths.
-var pathKeys = []string{"path", "paths", "literalPath", "file_path", "filePath", "notebook_path", "absolute_path", "dir_path", "directory", "file"}
+var pathKeys = []string{
+	"path", "paths", "literalPath", "file_path", "filePath", "notebook_path", "absolute_path", "dir_path", "directory", "file",
+}
 
 // HoldsPaths reports whether an argument of this name is known to hold a path, or a list of them.
 func HoldsPaths(name string) bool { return slices.Contains(pathKeys, name) }

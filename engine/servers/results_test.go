@@ -14,7 +14,8 @@ func TestAnIncidentEndsWithTheAnswerToALaterCall(t *testing.T) {
 	withHost(t, func(f *fixture) {
 		f.Configure(program)
 		answer := func(sent time.Time) []string {
-			f.server().CheckResult(&servers.Result{Method: wire.MethodCallTool, Sent: sent, Body: wire.Members([]byte(`{"content":[]}`))})
+			body := wire.Members([]byte(`{"content":[]}`))
+			f.server().CheckResult(&servers.Result{Method: wire.MethodCallTool, Sent: sent, Body: body, Outline: body})
 			return f.server().Row().Problems
 		}
 		earlier := time.Now()

@@ -129,7 +129,7 @@ func (s *Scanner) find(filter *prefilter, where place, text string) []Finding {
 	}
 	var findings []Finding
 	for _, hit := range found.hits {
-		around := newExcerpt(text, hit.span, found.secrets, margin).readable(inNestedJSON(text, hit.span.from))
+		around := newExcerpt(text, hit.span, found.secrets, margin).readable(inNestedJSON(text, hit.from))
 		findings = append(findings, around.finding(hit.rule.kindIn(where), hit.rule.pattern, hit.severity))
 	}
 	if len(s.custom) > 0 {

@@ -63,7 +63,8 @@ func (f *Feed) Changes(mark *record.Bookmark) (page record.Page[FedChange], err 
 		}
 		// A change that its own call takes back leaves a gap in the numbers too, which shows as a loss while no older row is there.
 		hadRow := mark.Stamp != 0
-		if loss := mark.Resume(state); hadRow {
+		loss := mark.Resume(state)
+		if hadRow {
 			page.Loss = loss
 		}
 		if err := db.readEnded(mark, &page); err != nil || page.More {

@@ -141,7 +141,7 @@ func gitPartOf(gitDir, path string) gitPart {
 	case strings.HasPrefix(name, "hooks/"):
 		return gitPart{"hooks", false}
 	case strings.HasPrefix(name, "refs/remotes/"):
-		return gitPart{"remote branches", false}
+		return gitPart{"local copies of remote branches", false}
 	}
 	return gitPart{"logs and other files", false}
 }

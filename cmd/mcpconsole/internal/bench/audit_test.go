@@ -146,7 +146,9 @@ func (c *sampler) searches() []searchKind {
 		{"short words", strings.Fields("zq qj § ~ 7z e")},
 		{"words that are not ASCII", strings.Fields("ошибка чтение слово 读取 密码 GRÖSSE größer ж")},
 		{"phrases in the source", draw(`\b[a-z]+ [a-z]+ [a-z]+\b`, func(phrase string) string { return `"` + phrase + `"` })},
-		{"common words in an unusual order", []string{`"nil err"`, `"return func"`, `"the if"`, `"string the"`, `"error test"`, `"the the"`, `"the a the"`}},
+		{"common words in an unusual order", []string{
+			`"nil err"`, `"return func"`, `"the if"`, `"string the"`, `"error test"`, `"the the"`, `"the a the"`,
+		}},
 		{"common words, never together", []string{"oldText execute", "get_issue grep", "commit tracker", "ошибка 文件", "ш }; 无"}},
 		{"rare names", []string{"server:git", "tool:git_log", "project:site", "server:absent", "server:files tool:get_issue"}},
 	}
