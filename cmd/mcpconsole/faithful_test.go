@@ -63,7 +63,7 @@ func TestWhatAStrictClientWouldRefuseIsRepairedAndDiagnosed(t *testing.T) {
 		wantEqual(t, sent, reply(sent), want)
 	}
 	h.Server("p", "problems", "was repaired")
-	wantOutcomes(t, h, map[string]int{"error": 3, "ok": 8})
+	wantOutcomes(t, h, map[string]int{"error": 3, "invalid": 7, "ok": 1})
 }
 
 func TestACallFailsWhenItsLaunchersChildIsKilled(t *testing.T) {

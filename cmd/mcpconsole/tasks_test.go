@@ -90,13 +90,22 @@ func inEachEra(t *testing.T, settings, table string, test func(t *testing.T, h *
 // wantOutcomes checks the audit's outcomes for a server's calls, in any order.
 func wantOutcomes(t *testing.T, h *rig.Home, want map[string]int) {
 	t.Helper()
-	rig.Eventually(t, fmt.Sprint("the outcomes ", want), func() bool {
-		got := map[string]int{}
+	var got map[string]int
+	rig.Eventually(t, "the calls to be recorded", func() bool {
+		got = map[string]int{}
 		for _, row := range h.Rows("audit", "--server", "p") {
 			got[row.Get("outcome").Str]++
 		}
-		return fmt.Sprint(got) == fmt.Sprint(want)
+		return countOf(got) >= countOf(want) && got["running"]+got["waiting"] <= want["running"]+want["waiting"]
 	})
+	wantEqual(t, "the outcomes", fmt.Sprint(got), fmt.Sprint(want))
+}
+
+func countOf(outcomes map[string]int) (calls int) {
+	for _, n := range outcomes {
+		calls += n
+	}
+	return calls
 }
 
 func TestATaskIsAuthorizedFirstAndItsChangesAreRecordedAtItsEnd(t *testing.T) {

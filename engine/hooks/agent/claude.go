@@ -124,13 +124,28 @@ func (claude) Replacement(command string, replaced [][]string) string {
 func (claude) MayHaveRuleOn(*Event) bool { return true }
 
 // claudeRefusal finds in the transcript that Claude Code has refused a call which the hook had allowed. No hook fires after that.
-func claudeRefusal(call *Event, began time.Time) *Event {
+func claudeRefusal(call *Event, began time.Time, turnEnded bool) *Event {
+	record := claudeResult(call, began)
+	if record == nil && turnEnded {
+		// Claude Code writes its transcript a moment late, and a message that was queued during the call starts a turn at once.
+		const writingDelay = 250 * time.Millisecond
+		time.Sleep(writingDelay)
+		record = claudeResult(call, began)
+	}
+	if field(record, "toolDenialKind") == "" {
+		return nil
+	}
+	return call.reported(field(record, "message.content.0.content"), true)
+}
+
+// claudeResult returns the transcript's record of a call's result, or nil if there is none yet.
+func claudeResult(call *Event, began time.Time) []byte {
 	for record := range endOfTranscript(call, maxCallDistance).records() {
 		if written := gjson.GetBytes(record, "timestamp"); written.Exists() && written.Time().Before(began) {
 			break
 		}
-		if field(record, "message.content.0.tool_use_id") == call.Call && field(record, "toolDenialKind") != "" {
-			return call.reported(field(record, "message.content.0.content"), true)
+		if field(record, "message.content.0.tool_use_id") == call.Call {
+			return record
 		}
 	}
 	return nil

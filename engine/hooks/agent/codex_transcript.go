@@ -178,7 +178,7 @@ func hasFailed(event *Event) bool {
 func (a Agent) MissedReport(call *Event, began time.Time, turnEnded bool) *Event {
 	switch a.Name {
 	case ClaudeCode:
-		return claudeRefusal(call, began)
+		return claudeRefusal(call, began, turnEnded)
 	case Codex:
 		return codexMissedReport(call, began, turnEnded)
 	}
