@@ -98,7 +98,7 @@ func auditCommand(g *globals) *cobra.Command {
 	flags.BoolVarP(&view.follow, "follow", "f", false, "go on showing new records")
 	flags.IntVarP(&view.query.Limit, "limit", "n", 200, "show the last `N`; 0 is all, which is the default with --json")
 	only.addTo(cmd)
-	flags.StringVar(&only.outcome, "outcome", "", "ok, error, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running")
+	flags.StringVar(&only.outcome, "outcome", "", record.OutcomeNames)
 	cmd.MarkFlagsMutuallyExclusive("events", "alerts")
 	cmd.MarkFlagsMutuallyExclusive("events", "follow")
 	return cmd

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 )
 
 // A segmentBuilder collects the posting lists of calls, which are added in the order of their IDs.
@@ -14,7 +15,8 @@ type segmentBuilder struct {
 	// names and nameKeys are those of the last call, which the next one often repeats.
 	names    callNames
 	nameKeys []key
-	folded   []byte
+	// unescaped and folded are buffers for the text of one call.
+	unescaped, folded []byte
 }
 
 type postingList struct {
@@ -35,9 +37,14 @@ func (b *segmentBuilder) add(c *record.Call) {
 		b.addKeys([]byte(k))
 	}
 	b.folded = b.folded[:0]
-	for _, text := range []string{c.Session, c.Client, c.Server, c.Method, c.Tool, c.Arguments, c.Result} {
-		// The padding lets a key begin at each of the text's last bytes too.
-		b.folded = append(appendFolded(b.folded, text), 0, 0)
+	// The padding lets a key begin at each of a field's last bytes too.
+	add := func(field string) { b.folded = append(appendFolded(b.folded, field), 0, 0) }
+	for _, name := range []string{c.Session, c.Client, c.Server, c.Method, c.Tool} {
+		add(name)
+	}
+	for _, source := range []string{c.Arguments, c.Result} {
+		b.unescaped = text.AppendUnescaped(b.unescaped[:0], source)
+		add(string(b.unescaped))
 	}
 	b.addKeys(b.folded)
 	for pair := range pairKeys(b.folded) {
@@ -47,17 +54,17 @@ func (b *segmentBuilder) add(c *record.Call) {
 }
 
 // addKeys puts the call that is being added in the list of every three bytes in a row.
-func (b *segmentBuilder) addKeys(text []byte) {
+func (b *segmentBuilder) addKeys(rest []byte) {
 	call := b.calls()
-	for ; len(text) >= keyLen; text = text[1:] {
-		group := &b.lists[binary.BigEndian.Uint16(text)]
+	for ; len(rest) >= keyLen; rest = rest[1:] {
+		group := &b.lists[binary.BigEndian.Uint16(rest)]
 		if *group == nil {
 			*group = new([256]*postingList)
 		}
-		list := (*group)[text[2]]
+		list := (*group)[rest[2]]
 		if list == nil {
 			list = new(postingList)
-			(*group)[text[2]] = list
+			(*group)[rest[2]] = list
 		}
 		if list.next <= call {
 			list.skips = binary.AppendUvarint(list.skips, uint64(call-list.next))

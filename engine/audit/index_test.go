@@ -38,10 +38,10 @@ func matching(log *Log, text string) []record.Call {
 	return must(log.Calls(operator.CallQuery{Filter: must(record.ParseFilter(text, time.Now())), Frames: true}))
 }
 
-// letters include cases of unlike length, cases that are neither upper nor lower, and bytes that are not UTF-8.
+// letters include cases of unlike length, cases that are neither upper nor lower, bytes that are not UTF-8, and JSON's escapes.
 var letters = []string{
 	"a", "A", "b", "k", "K", "\u212A", "s", "ſ", "σ", "ς", "Σ", "ß", "ẞ", "İ", "ı", "i", "é", "É", "я", "Я", "密", "😀", "𐐀", "𐐨",
-	" ", " ", " ", "\x00", "\uFFFD", "\xff", "\xc3", "\xa9", `"`, "/",
+	" ", " ", " ", "\x00", "\uFFFD", "\xff", "\xc3", "\xa9", `"`, "/", `\`, `\\`, `\n`, "\n", `\"`, `\u00e9`, `\ud83d\ude00`,
 }
 
 func TestTheIndexChangesNoResult(t *testing.T) {

@@ -58,7 +58,7 @@ func (db *database) searchCalls(query operator.CallQuery) (s search, err error) 
 	}
 	s.where.equal("method", filter.Method)
 	for _, word := range filter.Words[:min(len(filter.Words), maxWordsInSQL)] {
-		s.where.and("has_word(?, session, client, server, method, tool, arguments, result)", word)
+		s.where.and("(json_has_word(?, arguments, result) OR has_word(?, session, client, server, method, tool))", word, word)
 	}
 	if db.version < versionWithIndexes {
 		return s, nil

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 )
 
 // ParseFilter reads a query such as `server:files status:error slower:500ms "two words"`.
@@ -101,6 +100,9 @@ func setText(set func(*Filter, string)) setter {
 	}
 }
 
+// OutcomeNames lists the outcomes for a person.
+const OutcomeNames = "ok, error, invalid, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running"
+
 // ParseOutcome reads an outcome's name, in any case.
 func ParseOutcome(s string) (Outcome, error) {
 	outcome := Outcome(strings.ToLower(strings.TrimSpace(s)))
@@ -109,8 +111,7 @@ func ParseOutcome(s string) (Outcome, error) {
 	}
 	outcomes := []Outcome{Waiting, Running, OK, Error, Invalid, Denied, Refused, Deferred, Withheld, Cancelled, Interrupted}
 	if !slices.Contains(outcomes, outcome) {
-		const names = "ok, error, invalid, denied, refused, deferred, withheld, cancelled, interrupted, waiting or running"
-		return "", fmt.Errorf("%q is not an outcome; use %s", s, names)
+		return "", fmt.Errorf("%q is not an outcome; use %s", s, OutcomeNames)
 	}
 	return outcome, nil
 }
@@ -120,7 +121,17 @@ func (f Filter) Match(call *Call) bool {
 	return f.during(call.Time) && emptyOrEqual(f.Session, call.Session) && emptyOrEqual(f.Server, call.Server) &&
 		emptyOrEqual(f.Tool, call.Tool) && emptyOrEqual(f.Method, call.Method) && emptyOrEqual(f.Verdict, call.Verdict) &&
 		emptyOrEqual(f.Outcome, call.Outcome) && call.Duration >= f.Slower && f.MatchProject(call.Project) &&
-		f.wordsIn(call.Session, call.Client, call.Server, call.Method, call.Tool, call.Arguments, call.Result)
+		f.wordsInCall(call)
+}
+
+func (f Filter) wordsInCall(call *Call) bool {
+	for _, word := range f.Words {
+		if !anyContains(word, call.Session, call.Client, call.Server, call.Method, call.Tool) &&
+			!JSONContainsFold(call.Arguments, word) && !JSONContainsFold(call.Result, word) {
+			return false
+		}
+	}
+	return true
 }
 
 // MatchAlert reports whether an alert matches the filter. It ignores the terms
@@ -138,45 +149,9 @@ func (f Filter) during(t time.Time) bool {
 func emptyOrEqual[T ~string](want, have T) bool { return want == "" || want == have }
 
 func (f Filter) wordsIn(fields ...string) bool {
-	for _, word := range f.Words {
-		if !slices.ContainsFunc(fields, func(field string) bool { return ContainsFold(field, word) }) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(f.Words, func(word string) bool { return !anyContains(word, fields...) })
 }
 
-// ContainsFold reports whether word occurs in text, in any case. It allocates nothing.
-func ContainsFold(text, word string) bool {
-	if word == "" {
-		return true
-	}
-	first, _ := utf8.DecodeRuneInString(word)
-	// SimpleFold cycles through the cases of the first letter, and the text is searched for each.
-	for r := first; ; {
-		if containsFoldFrom(text, word, r) {
-			return true
-		}
-		if r = unicode.SimpleFold(r); r == first {
-			return false
-		}
-	}
+func anyContains(word string, fields ...string) bool {
+	return slices.ContainsFunc(fields, func(field string) bool { return ContainsFold(field, word) })
 }
-
-// containsFoldFrom reports whether word occurs in text, in any case, at a place where text has the letter first.
-func containsFoldFrom(text, word string, first rune) bool {
-	last := len(word) - 1
-	for {
-		i := strings.IndexRune(text, first)
-		if i < 0 || len(text)-i < len(word) {
-			return false
-		}
-		if found := text[i : i+len(word)]; mayEqualFold(found[last], word[last]) && strings.EqualFold(found, word) {
-			return true
-		}
-		text = text[i+1:]
-	}
-}
-
-// mayEqualFold is a quick test that spares most calls of strings.EqualFold. It is false only if the bytes differ in every case.
-func mayEqualFold(a, b byte) bool { return a|0x20 == b|0x20 || b >= utf8.RuneSelf }

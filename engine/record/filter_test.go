@@ -68,6 +68,10 @@ func TestMatch(t *testing.T) {
 		"server:files session:s1 tool:read method:tools/call verdict:read status:ok slower:1s since:1m until:1m")
 	expect(false, "server:file", "session:s2", "tool:x", "method:ping", "verdict:write", "status:error",
 		"slower:2s", "since:59s", "until:2m", "editor absent")
+
+	call.Arguments = `{"path":"C:\\dir\/\u00dcbung.txt","text":"one\nline \"two\" \u003c"}`
+	expect(true, `c:\dir/übung`, `'line "two" <'`, `path":"c:`)
+	expect(false, `c:\\dir`, "nline", "u00dc")
 }
 
 func TestIDsRiseAndHoldTheirTimeAndWriterID(t *testing.T) {

@@ -11,20 +11,27 @@ import (
 	"mcpconsole/engine/record"
 )
 
-// Define adds two SQL functions. has_project(wanted, project) is [record.Filter.MatchProject]. has_word(word, text...) is
+// Define adds three SQL functions. has_project(wanted, project) is [record.Filter.MatchProject]. has_word(word, text...) is
 // true if any text holds the word in any case. SQLite's LIKE cannot do this, since it folds only ASCII and stops at a NUL byte.
+// json_has_word(word, json...) does the same for the text that JSON stands for.
 func Define(conn *sqlite3.Conn) error {
 	const flags = sqlite3.DETERMINISTIC | sqlite3.DIRECTONLY
-	return errors.Join(conn.CreateFunction("has_project", 2, flags, hasProject), conn.CreateFunction("has_word", -1, flags, hasWord))
+	return errors.Join(
+		conn.CreateFunction("has_project", 2, flags, hasProject),
+		conn.CreateFunction("has_word", -1, flags, hasWord(record.ContainsFold)),
+		conn.CreateFunction("json_has_word", -1, flags, hasWord(record.JSONContainsFold)),
+	)
 }
 
 func hasProject(ctx sqlite3.Context, args ...sqlite3.Value) {
 	ctx.ResultBool(record.Filter{Project: view(args[0])}.MatchProject(view(args[1])))
 }
 
-func hasWord(ctx sqlite3.Context, args ...sqlite3.Value) {
-	word := view(args[0])
-	ctx.ResultBool(slices.ContainsFunc(args[1:], func(text sqlite3.Value) bool { return record.ContainsFold(view(text), word) }))
+func hasWord(contains func(text, word string) bool) sqlite3.ScalarFunction {
+	return func(ctx sqlite3.Context, args ...sqlite3.Value) {
+		word := view(args[0])
+		ctx.ResultBool(slices.ContainsFunc(args[1:], func(text sqlite3.Value) bool { return contains(view(text), word) }))
+	}
 }
 
 // view returns a string that points into SQLite's memory, and must not outlive the function's call. This spares a copy of every row.

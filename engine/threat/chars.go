@@ -153,26 +153,3 @@ func lower(r rune) rune {
 	}
 	return r
 }
-
-// unescape appends text with one level of JSON escapes undone.
-func unescape(out []byte, text string) []byte {
-	for {
-		i := strings.IndexByte(text, '\\')
-		if i < 0 {
-			return append(out, text...)
-		}
-		r := '\\'
-		end := i + 2
-		switch text[i:min(end, len(text))] {
-		case `\\`:
-		case `\b`:
-			r = '\b'
-		case `\f`:
-			r = '\f'
-		default:
-			r, end = charAt(text, i)
-		}
-		out = utf8.AppendRune(append(out, text[:i]...), r)
-		text = text[end:]
-	}
-}

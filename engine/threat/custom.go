@@ -9,6 +9,7 @@ import (
 
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 )
 
 // A customPattern is a user's regular expression.
@@ -43,25 +44,25 @@ var decodeBuffers = sync.Pool{New: func() any { return new([2][]byte) }}
 // findCustom appends a finding for each custom pattern that matches the decoded text.
 // It decodes and matches a second time, because a JSON string often holds JSON.
 // Each pattern is a further pass over the text, and far slower than the built-in rules unless it begins with fixed text.
-func (s *Scanner) findCustom(findings []Finding, where place, text string) []Finding {
+func (s *Scanner) findCustom(findings []Finding, where place, payload string) []Finding {
 	if !slices.ContainsFunc(s.custom, func(custom customPattern) bool { return custom.where&where != 0 }) {
 		return findings
 	}
 	buffers := decodeBuffers.Get().(*[2][]byte)
 	defer decodeBuffers.Put(buffers)
 	for depth := range buffers {
-		buffers[depth] = unescape(buffers[depth][:0], text)
-		text = unsafeString(buffers[depth])
+		buffers[depth] = text.AppendUnescaped(buffers[depth][:0], payload)
+		payload = unsafeString(buffers[depth])
 		for _, custom := range s.custom {
 			found := func(f Finding) bool { return f.Kind == Custom && f.Pattern == custom.name }
 			if custom.where&where == 0 || slices.ContainsFunc(findings, found) {
 				continue
 			}
-			if match := custom.regexp.FindStringIndex(text); match != nil {
-				findings = append(findings, s.excerpt(text, span{match[0], match[1]}).finding(Custom, custom.name, custom.severity))
+			if match := custom.regexp.FindStringIndex(payload); match != nil {
+				findings = append(findings, s.excerpt(payload, span{match[0], match[1]}).finding(Custom, custom.name, custom.severity))
 			}
 		}
-		if !strings.Contains(text, `\`) {
+		if !strings.Contains(payload, `\`) {
 			break
 		}
 	}

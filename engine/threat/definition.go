@@ -15,7 +15,7 @@ import (
 // Definition scans all text of a tool's definition, its schemas included, for hidden
 // characters and for instructions to the model that a person would not expect.
 func (s *Scanner) Definition(rawToolJSON []byte) []Finding {
-	decoded := string(unescape(nil, unsafeString(rawToolJSON)))
+	decoded := string(text.AppendUnescaped(nil, unsafeString(rawToolJSON)))
 	findings := s.findHidden(decoded)
 	plain := strings.Map(plainRune, decoded)
 	lowered := lowerASCII(plain)

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"mcpconsole/engine/record"
+	"mcpconsole/engine/text"
 )
 
 // An excerpt is a match with the text on each side of it, all masked.
@@ -59,7 +60,7 @@ func newExcerpt(text string, match span, secrets []span, margin int) excerpt {
 // unescaped undoes one level of JSON escapes, for an excerpt of a raw payload.
 func (e excerpt) unescaped() excerpt {
 	for _, part := range []*string{&e.before, &e.match, &e.after} {
-		*part = string(unescape(nil, *part))
+		*part = string(text.AppendUnescaped(nil, *part))
 	}
 	return e
 }

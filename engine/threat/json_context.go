@@ -5,6 +5,8 @@ package threat
 import (
 	"slices"
 	"strings"
+
+	"mcpconsole/engine/text"
 )
 
 // plainKeys are the names of members whose value speaks for itself.
@@ -99,16 +101,16 @@ func splitAtQuotes(text string) (pieces []string) {
 }
 
 // inNestedJSON reports whether the JSON string around an offset holds JSON text, as many tools' results do.
-func inNestedJSON(text string, at int) bool {
+func inNestedJSON(payload string, at int) bool {
 	// A payload may be megabytes of escaped quotes, and each of its findings comes here.
 	const maxQuotes = 4096
 	for range maxQuotes {
-		if at = strings.LastIndexByte(text[:at], '"'); at < 0 {
+		if at = strings.LastIndexByte(payload[:at], '"'); at < 0 {
 			return false
 		}
-		if backslashes := at - len(strings.TrimRight(text[:at], `\`)); backslashes%2 == 0 {
+		if backslashes := at - len(strings.TrimRight(payload[:at], `\`)); backslashes%2 == 0 {
 			const maxOpening = 80
-			opening := string(unescape(nil, text[at+1:min(at+maxOpening, len(text))]))
+			opening := string(text.AppendUnescaped(nil, payload[at+1:min(at+maxOpening, len(payload))]))
 			inside := strings.TrimLeft(opening, "{[ \t\r\n")
 			return strings.HasPrefix(inside, `"`) && strings.ContainsAny(opening[:len(opening)-len(inside)], "{[")
 		}
