@@ -23,6 +23,7 @@ import (
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/environ"
 	"mcpconsole/engine/text"
+	"mcpconsole/engine/threat"
 	"mcpconsole/engine/wire"
 )
 
@@ -206,7 +207,9 @@ func (c *collector) unreachable(err error) error {
 		err = failure.Err
 	}
 	hint := ""
-	if c.base.Port() == grpcPort {
+	if strings.Contains(err.Error(), "malformed HTTP response") {
+		err, hint = errors.New("its answer is not HTTP/1"), "; the port may be gRPC's, and OTLP over HTTP is usually at 4318"
+	} else if c.base.Port() == grpcPort {
 		hint = "; port " + grpcPort + " is usually gRPC's, and OTLP over HTTP is at 4318"
 	}
 	return &unavailableError{error: fmt.Errorf("cannot reach %s: %w%s", c.base.Host, err, hint)}
@@ -256,7 +259,7 @@ func (c *collector) excerpt(message string) string {
 			}
 		}
 	}
-	message = strings.Join(strings.Fields(config.Mask(message, secrets, func(string) string { return "‹secret›" })), " ")
+	message = strings.Join(strings.Fields(config.Mask(message, secrets, func(string) string { return threat.Masked })), " ")
 	if len(message) > maxLength {
 		return text.WholeCharacters(message[:maxLength]) + "…"
 	}

@@ -139,13 +139,27 @@ func TestHeadersGoToTheCollectorAndNowhereElse(t *testing.T) {
 	})
 	m.call("a")
 	m.send(e)
-	wantFault(t, e, "‹secret› has moved; a redirect is not followed")
+	wantFault(t, e, "[masked] has moved; a redirect is not followed")
 	m.Close()
 	m.send(e)
 	wantFault(t, e, "cannot reach 127.0.0.1")
 	stored, err := os.ReadFile(e.cursor.file.Path)
 	m.must(err)
 	wantEqual(t, "a secret is stored", strings.Contains(string(stored), "opensesame") || strings.Contains(string(stored), "letmein"), false)
+}
+
+func TestAPortThatSpeaksGRPCIsRecognized(t *testing.T) {
+	m := newMachine(t)
+	m.Intercept(func(w http.ResponseWriter, _ *http.Request, _ []exporttest.Item) bool {
+		const emptySettingsFrame = "\x00\x00\x00\x04\x00\x00\x00\x00\x00"
+		conn, _, err := http.NewResponseController(w).Hijack()
+		m.must(err)
+		fmt.Fprint(conn, emptySettingsFrame)
+		m.must(conn.Close())
+		return true
+	})
+	said := fmt.Sprint(Check(context.Background(), m.settings, m.source, "1"))
+	wantEqual(t, said, strings.HasSuffix(said, "the port may be gRPC's, and OTLP over HTTP is usually at 4318"), true)
 }
 
 func TestTheMachinesProxyAndCertificatesApply(t *testing.T) {

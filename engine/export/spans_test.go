@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"os"
+	"os/user"
 	"strings"
 	"testing"
 	"time"
@@ -24,8 +25,11 @@ func TestACallIsASpanOfTheConventionsForMCP(t *testing.T) {
 	span, alert := m.Spans()[0], m.Events("mcpconsole.alert")[0]
 	wantEqual(t, "the span", fmt.Sprint(span.Name, " ", span.Kind, span.Status.Code, span.End-span.Start), "tools/call read 2 0 3000000000")
 	machine, _ := os.Hostname()
+	owner, err := user.Current()
+	m.must(err)
 	wantAttributes(t, span, map[string]string{
-		"host.name": machine, "service.name": "mcpconsole", "service.version": "1.2", "mcp.method.name": "tools/call",
+		"host.name": machine, "process.owner": owner.Username,
+		"service.name": "mcpconsole", "service.version": "1.2", "mcp.method.name": "tools/call",
 		"gen_ai.tool.name": "read", "gen_ai.operation.name": "execute_tool", "mcp.session.id": "s1", "mcp.protocol.version": "2025-11-25",
 		"network.transport": "tcp", "network.protocol.name": "http", "error.type": "", "mcpconsole.call.id": fmt.Sprint(call.ID),
 		"mcpconsole.call.wait_ns": "2000000000",

@@ -5,6 +5,7 @@ package export
 import (
 	"cmp"
 	"os"
+	"os/user"
 	"runtime"
 	"time"
 
@@ -151,7 +152,9 @@ func (e *Exporter) resource() []byte {
 	out.word("service.instance.id", e.cursor.Origin)
 	out.word("host.name", machine)
 	out.word("os.type", runtime.GOOS)
-	out.word("process.owner", cmp.Or(e.options.Source.Getenv("USER"), e.options.Source.Getenv("USERNAME")))
+	if owner, err := user.Current(); err == nil {
+		out.word("process.owner", owner.Username)
+	}
 	out.close(']')
 	return out.take()
 }
