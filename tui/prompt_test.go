@@ -229,6 +229,7 @@ func TestHugeRequestIsLaidOutAsItIsRead(t *testing.T) {
 		request := shellRequest("r1", "")
 		request.Arguments = []byte(`{"text":` + asJSON(strings.Join(numbered(1, initialLines+500), "\n")) + `}`)
 		c.ask(request)
+		c.shows("more of " + byteSize(len(request.Arguments)) + " unread")
 		c.press("G")
 		c.wait(armWait)
 		c.press("y", "g")

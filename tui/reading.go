@@ -136,8 +136,10 @@ func (r *reading) armingStatus() string {
 	switch main := &r.main; {
 	case main.unread() && r.showsDetails:
 		return bold.render("d goes back to what is unread")
+	case main.cut: // The lines that have been laid out may be a small part of it.
+		return bold.render("↓ more of " + byteSize(max(len(r.request.Arguments), len(r.request.Command))) + " unread: Space shows more")
 	case main.unread():
-		return bold.render("↓ " + onlyIf(main.cut, "over ") + text.Plural(len(main.lines)-main.seen, "line") + " unread: Space shows more")
+		return bold.render("↓ " + text.Plural(len(main.lines)-main.seen, "line") + " unread: Space shows more")
 	}
 	return r.status()
 }
