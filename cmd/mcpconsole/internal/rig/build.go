@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -32,6 +34,9 @@ func BuiltEnv() string { return builtVariable + "=" + binDir }
 
 // Main runs a package's tests, and then removes what they built.
 func Main(m *testing.M) {
+	if signal.Ignored(syscall.SIGHUP) { // Under nohup, the programs that the tests start would ignore it too.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	if binDir = os.Getenv(builtVariable); binDir != "" {
 		m.Run()
 		return
