@@ -108,6 +108,11 @@ func BenchmarkCalls(b *testing.B) {
 		bridges(h, "e", sessions),
 		contend("HTTP", "e__", sessions, func() session { return openHTTP(b, "http://"+address+"/mcp", token) }),
 		contend("direct", "", sessions, func() session { return openStdio(h, h.Program(echo[0], echo[1:]...)) }),
+		// This does no work of its own, so it shows what any program between a client and a server must cost.
+		contend("cat", "", sessions, func() session {
+			const relay = `exec 2>/dev/null; cat | "$@" | cat` // The rig would wait for a cat that still held its stderr.
+			return openStdio(h, h.Program("sh", append([]string{"-c", relay, "sh"}, echo...)...))
+		}),
 	}
 	if binary := os.Getenv("GO_PEER"); binary != "" {
 		contenders = append(contenders, goPeer(b, h, echo, binary))
