@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"mcpconsole/approvals"
 	"mcpconsole/engine/gate"
@@ -247,12 +248,21 @@ func (c *call) scanResult(mayWait bool) error {
 	switch {
 	case c.held || c.plan.Verdict == record.VerdictRefused:
 		// A held result has been scanned before, and a refusal is in the host's own words.
-	case !mayWait && p.Scanner.Slow(len(c.reply.Raw)):
-		return mcpsession.ErrMustWait // The replies to other sessions come in on this goroutine.
+	case !mayWait && p.Scanner.ResultTime(len(c.reply.Raw)) > c.longestInlineScan():
+		return mcpsession.ErrMustWait
 	default:
 		c.held = c.gated.ScanResult(p, c.reply.Raw)
 	}
 	return nil
+}
+
+// longestInlineScan is how long a scan may hold up the goroutine that reads a server's other replies.
+// Moving to another goroutine costs about 15 µs, which is worth paying sooner if other calls wait.
+func (c *call) longestInlineScan() time.Duration {
+	if c.engine.gate.InFlight() > 1 {
+		return 50 * time.Microsecond
+	}
+	return 200 * time.Microsecond
 }
 
 func (c *call) holdResult(mayWait bool) error {

@@ -52,11 +52,15 @@ type Gate struct {
 	ctx     context.Context // ends with the host
 	// notifyFault is why the last notify.command failed.
 	notifyFault atomic.Pointer[error]
+	inFlight    atomic.Int64
 
 	// sharing guards the sessions that others may join, and what they keep about that.
 	sharing sync.Mutex
 	shared  []*Session
 }
+
+// InFlight counts the calls of all sessions that have begun and not ended.
+func (g *Gate) InFlight() int { return int(g.inFlight.Load()) }
 
 // Open reads the saved rules and mutes from the state directory. Programs that the gate starts end with ctx.
 func Open(ctx context.Context, options Options) (*Gate, error) {

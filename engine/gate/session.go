@@ -137,6 +137,7 @@ func (s *Session) callBegan(now time.Time) {
 	s.expireIfIdle(now)
 	s.calls++
 	s.inFlight++
+	s.gate.inFlight.Add(1)
 	s.active = now
 }
 
@@ -144,6 +145,7 @@ func (s *Session) callEnded(now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.inFlight--
+	s.gate.inFlight.Add(-1)
 	s.active = now
 }
 

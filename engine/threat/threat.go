@@ -97,12 +97,10 @@ func (s *Scanner) Result(rawJSON []byte) []Finding {
 	return s.find(s.results(), inResults, unsafeString(rawJSON))
 }
 
-// Slow reports whether Result may take longer than about 200 µs on size bytes, so that a
-// caller that others wait for can scan on another goroutine. It is an estimate for real
-// text: a text made only of near matches takes up to 40 times as long for the built-in rules.
-func (s *Scanner) Slow(size int) bool {
+// ResultTime says how long Result may take on size bytes. It is an estimate for real text:
+// a text made only of near matches takes up to 40 times as long for the built-in rules.
+func (s *Scanner) ResultTime(size int) time.Duration {
 	const (
-		budget = 200 * time.Microsecond
 		// These are costs per byte. The built-in rules take about 1 ns on source code, and more on text that is rich in secrets.
 		builtInCost = 3 * time.Nanosecond
 		// A regular expression takes up to about 50 ns, and runs again on JSON inside a string.
@@ -114,7 +112,7 @@ func (s *Scanner) Slow(size int) bool {
 			cost += customCost
 		}
 	}
-	return size > int(budget/cost)
+	return time.Duration(size) * cost
 }
 
 func (s *Scanner) find(filter *prefilter, where place, text string) []Finding {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"mcpconsole/engine/config"
@@ -206,7 +207,7 @@ func TestMatchSurvivesJSONAfterInvalidUTF8(t *testing.T) {
 	}
 }
 
-func TestSlowDependsOnSizeAndOnPatternsForResults(t *testing.T) {
+func TestResultTimeDependsOnSizeAndOnPatternsForResults(t *testing.T) {
 	forArguments := config.ThreatPattern{Regexp: "a", Arguments: true}
 	forResults := config.ThreatPattern{Regexp: "a", Results: true}
 	for _, example := range []struct {
@@ -219,7 +220,8 @@ func TestSlowDependsOnSizeAndOnPatternsForResults(t *testing.T) {
 		{slices.Repeat([]config.ThreatPattern{forResults}, 10), 100, 400},
 	} {
 		scanner := New(config.Threats{Patterns: example.patterns}, nil, nil)
-		if scanner.Slow(example.fast) || !scanner.Slow(example.slow) {
+		const limit = 200 * time.Microsecond
+		if scanner.ResultTime(example.fast) > limit || scanner.ResultTime(example.slow) <= limit {
 			t.Errorf("with %v, want %d bytes to be fast and %d slow", example.patterns, example.fast, example.slow)
 		}
 	}
