@@ -88,7 +88,7 @@ func (g grantRow) lines(width int) []string {
 		termWidth    = len("session ")
 		historyWidth = 110
 	)
-	words := safe(g.description) + onlyIf(g.holder != "", faint.render(" for "+label(g.holder)))
+	words := safe(g.description) + onlyIf(g.holder != "", faint.render(", for "+label(g.holder)))
 	lines := wrapHanging(" "+fit(g.style.render(g.term), termWidth), spaces(1+termWidth), words, ifElse(width < historyWidth, width, width/2))
 	if width >= historyWidth {
 		lines[0] = clip(fit(lines[0], width/2+2)+faint.render(label(g.history)), width)

@@ -71,7 +71,7 @@ func TestAnAgentsOwnToolsAreToldFromItsCallsOverMCP(t *testing.T) {
 		})
 		c.shows("10ms  (own tool)")
 		c.press("3")
-		c.shows("files here for codex", "to codex, session s1")
+		c.shows("files here, for codex", "to codex, session s1")
 		c.press("2")
 		c.shows("codex (own tools)")
 		c.lacks("claude-code (own")
