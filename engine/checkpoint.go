@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/chans"
 	"mcpconsole/engine/effects"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/mcpsession"
@@ -159,7 +160,7 @@ func (c *call) recordChanges(mayWait bool) error {
 }
 
 func (u *checkpoint) Record() (notes []string) {
-	if work := u.work.Load(); work == nil || isClosed((*work).Done()) {
+	if work := u.work.Load(); work == nil || chans.IsClosed((*work).Done()) {
 		u.settling.Do(func() {})
 		u.end()
 		u.awaitDecision()
@@ -181,15 +182,6 @@ func (u *checkpoint) note(sentence string) {
 	defer u.mu.Unlock()
 	if !slices.Contains(u.notes, sentence) {
 		u.notes = append(u.notes, sentence)
-	}
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
 	}
 }
 

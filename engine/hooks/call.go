@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/chans"
 	"mcpconsole/engine/gate"
 	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/local"
@@ -130,24 +131,15 @@ func resultOf(text string, failed bool) json.RawMessage {
 	return wire.Encode(wire.Fields{"content": []wire.Fields{{"type": "text", "text": text}}, "isError": failed})
 }
 
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
-}
-
 // isRepeatedBy reports whether an event asks about this very call again, as Codex does about a patch that it finds in a command.
 func (c *Call) isRepeatedBy(event *agent.Event) bool {
-	return event.Call != "" && event.Call == c.event.Call && !isClosed(c.reported) && c.agent.DoesTheSame(c.event, event)
+	return event.Call != "" && event.Call == c.event.Call && !chans.IsClosed(c.reported) && c.agent.DoesTheSame(c.event, event)
 }
 
 // awaitsReportOf reports whether the call is allowed, and is the one that an event is about. Not every event has the call's id.
 func (c *Call) awaitsReportOf(event *agent.Event) bool {
 	switch {
-	case !isClosed(c.allowed) || isClosed(c.reported):
+	case !chans.IsClosed(c.allowed) || chans.IsClosed(c.reported):
 		return false
 	case event.Call != "" && c.event.Call != "":
 		return event.Call == c.event.Call
@@ -193,7 +185,7 @@ func (c *Call) takeReport(ctx context.Context, event *agent.Event) agent.Answer 
 
 // giveUp ends a call of which the agent will report nothing. A line that the host runs goes on while the agent keeps its process.
 func (c *Call) giveUp(why string) {
-	if !isClosed(c.allowed) {
+	if !chans.IsClosed(c.allowed) {
 		c.Fail(record.Cancelled, errors.New("The agent withdrew this call."))
 	}
 	c.reporting.Do(func() {
@@ -204,7 +196,7 @@ func (c *Call) giveUp(why string) {
 
 // interrupt ends a call whose session is ending.
 func (c *Call) interrupt(by approvals.Decider) {
-	if isClosed(c.allowed) {
+	if chans.IsClosed(c.allowed) {
 		c.Fail(record.Cancelled, fmt.Errorf("the session was ended by %s; the call may or may not have taken effect", by))
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/chans"
 	"mcpconsole/engine/gate"
 	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/policy"
@@ -141,7 +142,7 @@ func (s *Session) allowedFor(event *agent.Event) *Call {
 // takeMissedReports ends the calls that are over without a hook after them, so that they are not charged with later changes.
 func (s *Session) takeMissedReports(ctx context.Context, event *agent.Event) {
 	for _, c := range s.inFlight() {
-		if !isClosed(c.allowed) || isClosed(c.reported) {
+		if !chans.IsClosed(c.allowed) || chans.IsClosed(c.reported) {
 			continue
 		}
 		turnEnded := !event.Gates() && c.event.Subagent == event.Subagent

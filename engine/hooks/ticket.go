@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcpconsole/engine/chans"
 	"mcpconsole/engine/hooks/agent"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/protect"
@@ -87,10 +88,10 @@ func (h *Host) serveTicket(ctx context.Context, asked request, out *json.Encoder
 
 func (h *Host) redeem(p *presenter) (status int, err error) {
 	calls := h.InFlight()
-	at := slices.IndexFunc(calls, func(c *Call) bool { return isClosed(c.allowed) && c.ticket != nil && c.ticket.code == p.Ticket })
+	at := slices.IndexFunc(calls, func(c *Call) bool { return chans.IsClosed(c.allowed) && c.ticket != nil && c.ticket.code == p.Ticket })
 	if p.AsksDirectory {
 		dir := "." // The call has ended only if the agent has sent the line to the background, where a cd does not last.
-		if at >= 0 && isClosed(calls[at].ticket.finished) {
+		if at >= 0 && chans.IsClosed(calls[at].ticket.finished) {
 			dir = calls[at].ticket.dir
 		}
 		return 0, p.send(output{Stdout: []byte(dir)})
@@ -181,7 +182,7 @@ func (c *Call) distrustReplacements() {
 
 // goesOnInBackground reports whether the agent has reported a line that the host still runs, or is yet to start.
 func (c *Call) goesOnInBackground() bool {
-	return c.ticket != nil && !isClosed(c.ticket.finished) && (c.ticket.used.Load() || c.prepared.line.Background)
+	return c.ticket != nil && !chans.IsClosed(c.ticket.finished) && (c.ticket.used.Load() || c.prepared.line.Background)
 }
 
 // replacement is the command that the agent runs in the place of the line.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpconsole/engine/chans"
 	"mcpconsole/engine/config"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/wire"
@@ -37,14 +38,7 @@ func (c *Call) FindProject(mayWait bool) error {
 	return nil
 }
 
-func (s *Session) knowsRoots() bool {
-	select {
-	case <-s.rootsKnown:
-		return true
-	default:
-		return false
-	}
-}
+func (s *Session) knowsRoots() bool { return chans.IsClosed(s.rootsKnown) }
 
 // worthAskingForRoots spares a modern client, which must repeat its call to answer, unless the call's server works in the project.
 func (c *Call) worthAskingForRoots() bool {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"mcpconsole/engine/chans"
 )
 
 // maxSessions bounds the workers of one server, each of which is a whole pwsh.
@@ -276,19 +278,12 @@ func (s *slot) await(ctx context.Context) (*worker, error) {
 	}
 }
 
-func (s *slot) started() bool { return isClosed(s.ready) }
+func (s *slot) started() bool { return chans.IsClosed(s.ready) }
 
 func (s *slot) running() bool { return s != nil && s.started() && !s.dead() }
 
-func (s *slot) dead() bool { return s.started() && (s.err != nil || isClosed(s.worker.child.Done())) }
-
-func isClosed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
+func (s *slot) dead() bool {
+	return s.started() && (s.err != nil || chans.IsClosed(s.worker.child.Done()))
 }
 
 func (s *slot) stop() {

@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"mcpconsole/engine/chans"
 )
 
 const (
@@ -134,14 +136,7 @@ func (c *Child) unregister() {
 	delete(registry.children, c)
 }
 
-func (c *Child) exited() bool {
-	select {
-	case <-c.done:
-		return true
-	default:
-		return false
-	}
-}
+func (c *Child) exited() bool { return chans.IsClosed(c.done) }
 
 func (c *Child) await(limit time.Duration) {
 	if c.exited() {

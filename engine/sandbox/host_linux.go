@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mcpconsole/engine/chans"
 	"mcpconsole/engine/proc"
 	"mcpconsole/engine/sandbox/hardlinks"
 	"mcpconsole/engine/sandbox/network"
@@ -166,14 +167,7 @@ func startInit(options Options) (*initProcess, error) {
 	return p, nil
 }
 
-func (p *initProcess) hasExited() bool {
-	select {
-	case <-p.child.Done():
-		return true
-	default:
-		return false
-	}
-}
+func (p *initProcess) hasExited() bool { return chans.IsClosed(p.child.Done()) }
 
 func (p *initProcess) close() {
 	p.control.Close()

@@ -19,6 +19,7 @@ import (
 	"slices"
 	"time"
 
+	"mcpconsole/engine/chans"
 	"mcpconsole/engine/operator"
 	"mcpconsole/engine/project"
 	"mcpconsole/engine/record"
@@ -276,15 +277,6 @@ func (s *Server) retire(session Session) {
 	if s.owned[session].status().State == operator.Failed {
 		s.problems.set(secondProcessTopic, "")
 	}
-	s.retiring = append(slices.DeleteFunc(slices.Clone(s.retiring), isClosed), s.owned[session].stop())
+	s.retiring = append(slices.DeleteFunc(slices.Clone(s.retiring), chans.IsClosed), s.owned[session].stop())
 	delete(s.owned, session)
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mcpconsole/approvals"
+	"mcpconsole/engine/chans"
 	"mcpconsole/engine/local"
 	"mcpconsole/engine/policy"
 	"mcpconsole/engine/record"
@@ -36,14 +37,7 @@ type job struct {
 	news string
 }
 
-func (j *job) ended() bool {
-	select {
-	case <-j.run.Done():
-		return true
-	default:
-		return false
-	}
-}
+func (j *job) ended() bool { return chans.IsClosed(j.run.Done()) }
 
 // A Job is a line that goes on in the background after its call was answered.
 type Job struct {

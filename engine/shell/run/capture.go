@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpconsole/engine/chans"
 	"mcpconsole/engine/text"
 )
 
@@ -165,14 +166,7 @@ func (c *capture) catchUp() {
 }
 
 // hasEnded reports whether the stream has been read to its end.
-func (c *capture) hasEnded() bool {
-	select {
-	case <-c.drained:
-		return true
-	default:
-		return false
-	}
-}
+func (c *capture) hasEnded() bool { return chans.IsClosed(c.drained) }
 
 // finish reads what is still in the pipe. The deadline covers a process that escaped and keeps the pipe open.
 func (c *capture) finish() {
