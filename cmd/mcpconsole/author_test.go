@@ -118,7 +118,7 @@ func TestBadResultsAreFlaggedUntilGoodOnesFollow(t *testing.T) {
 	c.Call("a__count", object{"result": object{"content": content}})
 	c.Call("a__count", object{"result": object{"content": content, "structuredContent": object{"n": "3"}}})
 	rig.Eventually(t, "three flags", func() bool { return len(h.Rows("audit", "status:invalid")) == 3 })
-	for at, want := range []string{`unknown type "json"`, "it has no structuredContent", `/properties/n`} {
+	for at, want := range []string{`unknown type "json"`, "it has no structuredContent", `at /n:`} {
 		wantIn(t, h.Rows("audit", "status:invalid")[at].Get("violation").Str, want)
 	}
 	table, explained, _ := h.Try("audit")
