@@ -111,6 +111,11 @@ func (w wording) sentence(s string) string {
 
 func (w wording) startsElsewhere() bool { return w.Dir != "" && !approvals.Within(w.Project, w.Dir) }
 
+// isOutside is false of every path if the session has no project.
+func (w wording) isOutside(path string) bool {
+	return w.Project != "" && !approvals.Within(w.Project, path)
+}
+
 // mainLines returns the rows of the main view that stand above the answers, which take answerRows. It stops after about maxLines.
 func (w wording) mainLines(width, answerRows, maxLines int) (lines []string, cut bool) {
 	o := outline{width: width, maxLines: maxLines}
@@ -145,7 +150,7 @@ func (w wording) addWarnings(o *outline) {
 		o.note(red.bold().render("▲"), red.bold().render("Alert: ")+red.render(safe(alert)))
 	}
 	if w.Dir != "" && w.Dir != w.Project {
-		outside := w.startsElsewhere() && w.Project != ""
+		outside := w.isOutside(w.Dir)
 		o.note(ifElse(outside, yellow.render("!"), faint.render("·")), "Starts in "+w.path(w.Dir)+onlyIf(outside, ", outside the project"))
 	}
 	if w.TakenBack {
@@ -158,7 +163,7 @@ func (w wording) addWarnings(o *outline) {
 		if need.Kind == approvals.SecretFile {
 			o.note(yellow.render("!"), yellow.render("Reads the secrets in ")+w.path(need.Subject)+onlyIf(!w.ByHand, ", for the model to see"))
 		}
-		if need.Kind == approvals.ReadDir && w.Project != "" && len(w.Effects) == 0 && !w.startsElsewhere() {
+		if need.Kind == approvals.ReadDir && w.isOutside(need.Subject) && len(w.Effects) == 0 && !w.startsElsewhere() {
 			o.note(faint.render("·"), "Reads in "+w.path(need.Subject)+", outside the project")
 		}
 		words := yellow.render("Asks every time to ") + safe(w.sentence(need.String()))

@@ -56,6 +56,19 @@ func TestOneLineCommandTakesAtMostNineLines(t *testing.T) {
 	})
 }
 
+func TestOnlyAReadOutsideTheProjectIsCalledSo(t *testing.T) {
+	for dir, outside := range map[string]bool{filepath.Join(userHome, "notes"): true, webapp: false, filepath.Join(webapp, "src"): false} {
+		narrow.run(t, func(c *console) {
+			request := shellRequest("r1", "cat a.txt")
+			request.Needs = []approvals.Need{{Kind: approvals.ReadDir, Subject: dir}}
+			c.askInProject(request)
+			if strings.Contains(c.screen(), "outside the project") != outside {
+				t.Errorf("a read in %s:\n%s", dir, c.screen())
+			}
+		})
+	}
+}
+
 func TestAForcedPushTakesAtMostNineLines(t *testing.T) {
 	narrow.run(t, func(c *console) {
 		request := shellRequest("r1", "git push -f")
