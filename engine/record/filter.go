@@ -121,17 +121,10 @@ func (f Filter) Match(call *Call) bool {
 	return f.during(call.Time) && emptyOrEqual(f.Session, call.Session) && emptyOrEqual(f.Server, call.Server) &&
 		emptyOrEqual(f.Tool, call.Tool) && emptyOrEqual(f.Method, call.Method) && emptyOrEqual(f.Verdict, call.Verdict) &&
 		emptyOrEqual(f.Outcome, call.Outcome) && call.Duration >= f.Slower && f.MatchProject(call.Project) &&
-		f.wordsInCall(call)
-}
-
-func (f Filter) wordsInCall(call *Call) bool {
-	for _, word := range f.Words {
-		if !anyContains(word, call.Session, call.Client, call.Server, call.Method, call.Tool) &&
-			!JSONContainsFold(call.Arguments, word) && !JSONContainsFold(call.Result, word) {
-			return false
-		}
-	}
-	return true
+		f.everyWord(func(word string) bool {
+			return anyContains(word, call.Session, call.Client, call.Server, call.Method, call.Tool) ||
+				JSONContainsFold(call.Arguments, word) || JSONContainsFold(call.Result, word)
+		})
 }
 
 // MatchAlert reports whether an alert matches the filter. It ignores the terms
@@ -139,7 +132,10 @@ func (f Filter) wordsInCall(call *Call) bool {
 func (f Filter) MatchAlert(alert *Alert) bool {
 	return f.during(alert.Time) && emptyOrEqual(f.Session, alert.Session) && emptyOrEqual(f.Server, alert.Server) &&
 		emptyOrEqual(f.Tool, alert.Tool) &&
-		f.wordsIn(alert.Session, alert.Server, alert.Tool, string(alert.Place), alert.Kind, alert.Pattern, string(alert.Severity), alert.Context)
+		f.everyWord(func(word string) bool {
+			return anyContains(word, alert.Session, alert.Server, alert.Tool, string(alert.Place), alert.Kind, alert.Pattern,
+				string(alert.Severity), alert.Context)
+		})
 }
 
 func (f Filter) during(t time.Time) bool {
@@ -148,8 +144,8 @@ func (f Filter) during(t time.Time) bool {
 
 func emptyOrEqual[T ~string](want, have T) bool { return want == "" || want == have }
 
-func (f Filter) wordsIn(fields ...string) bool {
-	return !slices.ContainsFunc(f.Words, func(word string) bool { return !anyContains(word, fields...) })
+func (f Filter) everyWord(isFound func(word string) bool) bool {
+	return !slices.ContainsFunc(f.Words, func(word string) bool { return !isFound(word) })
 }
 
 func anyContains(word string, fields ...string) bool {
