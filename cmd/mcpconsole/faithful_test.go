@@ -93,14 +93,15 @@ func TestAResultIsFittedToItsOutputSchemaIfNothingIsLost(t *testing.T) {
 	h.Serve()
 	c := h.Connect()
 	block := func(text string) string { return fmt.Sprintf(`{"text":%q,"type":"text"}`, text) }
-	for sent, want := range map[string]string{
-		`"content":[` + block(`{"n":1}`) + `]`:                      `"content":[` + block(`{"n":1}`) + `],"structuredContent":{"n":1}`,
-		`"content":[` + block(`{"m":1}`) + `]`:                      "",
-		`"content":[],"isError":true,"structuredContent":{"why":7}`: `"content":[` + block(`{"why":7}`) + `],"isError":true`,
-		`"content":[],"isError":true,"structuredContent":{"n":7}`:   "",
+	// The one sound result comes first, because a diagnosis is that of the tool's latest result.
+	for _, result := range []struct{ sent, want string }{
+		{`"content":[],"isError":true,"structuredContent":{"n":7}`, ""},
+		{`"content":[` + block(`{"n":1}`) + `]`, `"content":[` + block(`{"n":1}`) + `],"structuredContent":{"n":1}`},
+		{`"content":[` + block(`{"m":1}`) + `]`, ""},
+		{`"content":[],"isError":true,"structuredContent":{"why":7}`, `"content":[` + block(`{"why":7}`) + `],"isError":true`},
 	} {
-		got := c.Call("p__typed", object{"result": json.RawMessage("{" + sent + "}")})
-		wantEqual(t, sent, got.Get("result").Raw, "{"+cmp.Or(want, sent)+"}")
+		got := c.Call("p__typed", object{"result": json.RawMessage("{" + result.sent + "}")})
+		wantEqual(t, result.sent, got.Get("result").Raw, "{"+cmp.Or(result.want, result.sent)+"}")
 	}
 	h.Server("p", "problems", `A result of \"typed\"`)
 }
