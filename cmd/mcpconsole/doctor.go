@@ -54,8 +54,9 @@ func doctorCommand(g *globals) *cobra.Command {
 				state, _ := host.State() // If the host does not answer, a later step says so.
 				sessions = state.Sessions
 			}
-			d.ungated(g.machine(source))
-			d.hooks(g.machine(source), sessions)
+			machine := g.machine(source)
+			d.ungated(machine)
+			d.hooks(machine, sessions)
 			canStart := d.stores(ctx, source.Home)
 			hosted := err == nil && runsConfig(host, cfg.Path)
 			d.export(ctx, source, cfg, hosted, timeout)

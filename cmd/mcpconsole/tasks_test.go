@@ -91,21 +91,14 @@ func inEachEra(t *testing.T, settings, table string, test func(t *testing.T, h *
 func wantOutcomes(t *testing.T, h *rig.Home, want map[string]int) {
 	t.Helper()
 	var got map[string]int
-	rig.Eventually(t, "the calls to be recorded", func() bool {
+	defer func() { t.Log("the audit has", got) }()
+	rig.Eventually(t, fmt.Sprint("the outcomes ", want), func() bool {
 		got = map[string]int{}
 		for _, row := range h.Rows("audit", "--server", "p") {
 			got[row.Get("outcome").Str]++
 		}
-		return countOf(got) >= countOf(want) && got["running"]+got["waiting"] <= want["running"]+want["waiting"]
+		return fmt.Sprint(got) == fmt.Sprint(want)
 	})
-	wantEqual(t, "the outcomes", fmt.Sprint(got), fmt.Sprint(want))
-}
-
-func countOf(outcomes map[string]int) (calls int) {
-	for _, n := range outcomes {
-		calls += n
-	}
-	return calls
 }
 
 func TestATaskIsAuthorizedFirstAndItsChangesAreRecordedAtItsEnd(t *testing.T) {
